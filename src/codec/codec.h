@@ -1,0 +1,55 @@
+/* HDF5's deflate, shuffle and Fletcher32 filters, without HDF5, so that any thread can run them. */
+#ifndef PL_CODEC_CODEC_H
+#define PL_CODEC_CODEC_H
+
+#include "core/memory.h"
+
+enum {
+    PL_FILTER_DEFLATE = 1,
+    PL_FILTER_SHUFFLE = 2,
+    PL_FILTER_FLETCHER32 = 3
+};
+
+typedef struct pl_filter {
+    int id;
+    unsigned flags;
+    const char *name; /* as the file gives it; may be NULL */
+    int value_count;
+    const unsigned *values; /* deflate: the level; shuffle: the element size */
+} pl_filter;
+
+/* Filters in the order in which they are applied on writing. */
+typedef struct pl_pipeline {
+    int count;
+    const pl_filter *filters;
+} pl_pipeline;
+
+/* Whether this layer can decode and encode it. */
+bool pl_pipeline_is_native(const pl_pipeline *pipeline);
+/* The filter with this id, or NULL. */
+const pl_filter *pl_pipeline_find(const pl_pipeline *pipeline, int id);
+
+/* One thread's compressors and scratch memory, each made when first needed. */
+typedef struct pl_codec pl_codec;
+
+plait_status pl_codec_create(plait_context *context, pl_codec **out);
+void pl_codec_destroy(pl_codec *codec);
+
+/* Decodes a stored chunk into exactly `raw_size` bytes; bit i of `mask` means that filter i was skipped. Returns NULL,
+ * or a constant text that says what is wrong with the chunk, and then the caller records the failure, naming the file
+ * and dataset. Only a lack of memory is recorded here. */
+const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
+                      int64_t stored_size, void *raw, int64_t raw_size);
+
+enum {
+    PL_EFFORT_FASTEST = 0 /* ISA-L if built in; 1 to 12 are libdeflate's levels */
+};
+
+/* The most that pl_encode can write. */
+int64_t pl_encode_bound(const pl_pipeline *pipeline, int64_t raw_size);
+
+/* Applies every filter, and returns the stored size, or -1 after recording a failure. */
+int64_t pl_encode(pl_codec *codec, const pl_pipeline *pipeline, int effort, const void *raw, int64_t raw_size,
+                  void *stored);
+
+#endif

@@ -1,0 +1,77 @@
+/* Rectangular parts of N-dimensional arrays in C order. */
+#include "core/box.h"
+
+#include <string.h>
+
+int64_t pl_box_volume(const pl_box *box) {
+    int64_t volume = 1;
+    for (int axis = 0; axis < box->rank; axis++)
+        volume *= box->count[axis];
+    return volume;
+}
+
+bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out) {
+    bool any = true;
+    out->rank = a->rank;
+    for (int axis = 0; axis < a->rank; axis++) {
+        int64_t start = pl_max(a->start[axis], b->start[axis]);
+        int64_t end = pl_min(a->start[axis] + a->count[axis], b->start[axis] + b->count[axis]);
+        out->start[axis] = start;
+        out->count[axis] = pl_max(end - start, 0);
+        any &= end > start;
+    }
+    return any;
+}
+
+int64_t pl_box_offset(const pl_box *box, const int64_t *point) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < box->rank; axis++)
+        offset = offset * box->count[axis] + (point[axis] - box->start[axis]);
+    return offset;
+}
+
+bool pl_box_next(const pl_box *box, int axes, int64_t *point) {
+    for (int axis = axes - 1; axis >= 0; axis--) {
+        if (++point[axis] < box->start[axis] + box->count[axis])
+            return true;
+        point[axis] = box->start[axis];
+    }
+    return false;
+}
+
+int pl_box_outer_axes(const pl_box *part, const pl_box *whole) {
+    int axes = part->rank > 0 ? part->rank - 1 : 0;
+    while (axes > 0 && part->count[axes] == whole->count[axes])
+        axes--;
+    return axes;
+}
+
+void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size) {
+    pl_box part;
+    if (!pl_box_overlap(from_box, to_box, &part))
+        return;
+    int outer = (int)pl_max(pl_box_outer_axes(&part, from_box), pl_box_outer_axes(&part, to_box));
+    size_t run = element_size;
+    int64_t point[PL_MAX_RANK] = {0};
+    for (int axis = 0; axis < part.rank; axis++) {
+        point[axis] = part.start[axis];
+        run *= axis < outer ? 1 : (size_t)part.count[axis];
+    }
+    do
+        memcpy((char *)to + (size_t)pl_box_offset(to_box, point) * element_size,
+               (const char *)from + (size_t)pl_box_offset(from_box, point) * element_size, run);
+    while (pl_box_next(&part, outer, point));
+}
+
+void pl_fill(void *values, int64_t count, const void *element, size_t element_size) {
+    int64_t size = count * (int64_t)element_size;
+    if (size <= 0)
+        return;
+    if (!element) {
+        memset(values, 0, (size_t)size);
+        return;
+    }
+    memcpy(values, element, element_size);
+    for (int64_t done = (int64_t)element_size; done < size; done *= 2)
+        memcpy((char *)values + done, values, (size_t)pl_min(done, size - done));
+}

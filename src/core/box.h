@@ -1,0 +1,41 @@
+/* Rectangular parts of N-dimensional arrays in C order. */
+#ifndef PL_CORE_BOX_H
+#define PL_CORE_BOX_H
+
+#include "core/sizes.h"
+
+#include <stddef.h>
+
+enum {
+    PL_MAX_RANK = 32 /* HDF5's limit */
+};
+
+/* A box of rank 0 holds one element. */
+typedef struct pl_box {
+    int rank;
+    int64_t start[PL_MAX_RANK], count[PL_MAX_RANK];
+} pl_box;
+
+/* The box must lie in an array whose size has been checked. */
+int64_t pl_box_volume(const pl_box *box);
+
+/* False if they share nothing. `out` may be either of them. */
+bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out);
+
+/* The position, in elements, of `point` in an array that holds `box`. */
+int64_t pl_box_offset(const pl_box *box, const int64_t *point);
+
+/* Steps `point` through the first `axes` axes of `box` in C order; false after the last. */
+bool pl_box_next(const pl_box *box, int axes, int64_t *point);
+
+/* How many leading axes must be stepped through so that the rest of `part` is one run in an array that holds `whole`.
+ */
+int pl_box_outer_axes(const pl_box *part, const pl_box *whole);
+
+/* Copies what the two boxes share, between arrays that hold them. */
+void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size);
+
+/* Sets `count` elements to `element`, or to zeros if that is NULL. */
+void pl_fill(void *values, int64_t count, const void *element, size_t element_size);
+
+#endif

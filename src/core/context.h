@@ -1,0 +1,83 @@
+/* The context's state, and how a call records a failure.
+ *
+ * A failure is sticky: the first one stays in the context until the next public call begins with pl_enter. Only public
+ * functions call pl_enter, so the library's own code uses the pl_ form of another part's call. */
+#ifndef PL_CORE_CONTEXT_H
+#define PL_CORE_CONTEXT_H
+
+#include <plait/core.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#define PL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PL_KIB ((int64_t)1 << 10)
+#define PL_MIB ((int64_t)1 << 20)
+#define PL_GIB ((int64_t)1 << 30)
+
+enum {
+    PL_MESSAGE_SIZE = 4096
+};
+
+typedef struct pl_counters {
+    _Atomic int64_t reads, bytes_read, writes, bytes_written, syncs, messages, bytes_sent, collectives;
+} pl_counters;
+
+struct plait_context {
+    MPI_Comm comm;
+    int rank, size;
+    bool one_node;
+    plait_options options; /* with defaults filled in; `memory` and `io` are equal on all ranks */
+    pl_counters counters;
+
+    const char *operation; /* the public call under way */
+    uint32_t signature;    /* of the operation and the arguments that must match */
+    double deadline;       /* on pl_now's clock; 0 for none */
+    bool ended;            /* after a timeout or an MPI failure, nothing more is sent */
+    uint64_t plans_made;   /* lets `exchange` keep one plan's messages from another's */
+
+    int64_t ballot[4]; /* the agreement under way */
+    _Atomic plait_status status;
+    char message[PL_MESSAGE_SIZE];
+};
+
+/* Begins a public call: clears the last failure, unless it ended the context. False if the context is NULL or ended,
+ * and then the call returns pl_status(context). */
+bool pl_enter(plait_context *context, const char *operation);
+
+/* Records a failure on this rank, unless one is recorded already, and returns the recorded status. Thread-safe. */
+plait_status pl_fail(plait_context *context, plait_status status, const char *format, ...) PL_PRINTF(3);
+
+/* Fails with the status that fits the errno value `code`, and appends ": " and its text. Thread-safe. */
+plait_status pl_fail_errno(plait_context *context, int code, const char *format, ...) PL_PRINTF(3);
+
+/* Puts the text and ": " before the recorded message, if there is one. Not while worker threads run. */
+void pl_fail_prefix(plait_context *context, const char *format, ...) PL_PRINTF(2);
+
+/* Forgets this rank's failure, for code that has a way round it. */
+void pl_forgive(plait_context *context);
+
+static inline plait_status pl_status(const plait_context *context) {
+    return context ? context->status : PLAIT_ERROR_ARGUMENT;
+}
+
+static inline bool pl_ok(const plait_context *context) {
+    return context->status == PLAIT_OK;
+}
+
+/* Passes a warning to the user's callback, on rank 0 only. */
+void pl_warn(plait_context *context, const char *format, ...) PL_PRINTF(2);
+
+/* Calls the progress callback; a request to stop is recorded as a failure. */
+void pl_progress(plait_context *context, const char *phase, int64_t done, int64_t total);
+
+/* Copies a user's option struct, which may be NULL or come from an older or newer release, over `size` zeroed bytes.
+ * Fails if its size is unset, or if it sets an option that this release does not know. */
+plait_status pl_options_read(plait_context *context, const void *given, void *options, size_t size);
+
+/* Copies a result struct into the user's, as far as the size at its start allows. */
+void pl_result_write(void *wanted, const void *result, size_t size);
+
+/* Seconds on a monotonic clock. */
+double pl_now(void);
+
+#endif

@@ -1,0 +1,37 @@
+/* Any number of files that one rank reads, from any thread, through a bounded number of descriptors. */
+#ifndef PL_FILE_INPUTS_H
+#define PL_FILE_INPUTS_H
+
+#include "core/context.h"
+
+typedef struct pl_inputs pl_inputs;
+
+typedef struct pl_identity {
+    int64_t device, inode, size, modified; /* nanoseconds */
+} pl_identity;
+
+/* Follows links. Fails, naming the path, unless it is a regular file. */
+plait_status pl_identify(plait_context *context, const char *path, pl_identity *out);
+
+plait_status pl_inputs_create(plait_context *context, pl_inputs **out);
+
+/* Returns the file's number, the same for a path given again, or -1 on failure. First rolls back a journal left on it.
+ * While a file is open it has HDF5's shared lock; a file that has changed since it was added is a failure.
+ * Not while worker threads read. */
+int64_t pl_inputs_add(pl_inputs *inputs, const char *path);
+
+/* The same for a file that this job holds through pl_output_update: it is not locked, and reads as it was before. */
+int64_t pl_inputs_add_held(pl_inputs *inputs, const char *path);
+
+const char *pl_inputs_path(const pl_inputs *inputs, int64_t file);
+int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file);
+
+/* Thread-safe. Reading past the end is PLAIT_ERROR_FORMAT. */
+plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
+
+/* Fails if any file has changed since it was added. */
+plait_status pl_inputs_check(pl_inputs *inputs);
+
+void pl_inputs_destroy(pl_inputs *inputs);
+
+#endif

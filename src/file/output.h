@@ -1,0 +1,46 @@
+/* A file that all ranks write at offsets of their own, and that changes all at once or not at all. */
+#ifndef PL_FILE_OUTPUT_H
+#define PL_FILE_OUTPUT_H
+
+#include "file/inputs.h"
+
+typedef struct pl_output pl_output;
+
+typedef struct pl_output_options {
+    bool replace; /* else an existing file is PLAIT_ERROR_EXISTS, at the start and again at the commit */
+    bool no_sync;
+} pl_output_options;
+
+/* Collective; agrees first and last. A new file, which appears under `path` at the commit. */
+plait_status pl_output_create(plait_context *context, const char *path, const pl_output_options *options,
+                              pl_output **out);
+
+/* Collective; agrees first and last. An existing file, held under HDF5's exclusive lock. Its old bytes stay as they are
+ * until the commit, which changes them through the journal. */
+plait_status pl_output_update(plait_context *context, const char *path, const pl_output_options *options,
+                              pl_output **out);
+
+const char *pl_output_path(const pl_output *output);
+
+/* Whether worker threads may write and copy: true on the POSIX back end. */
+bool pl_output_threaded(const pl_output *output);
+
+/* Not collective. Ranks write disjoint bytes. Large writes start on their way to storage at once. */
+plait_status pl_output_write(pl_output *output, int64_t offset, int64_t size, const void *bytes);
+plait_status pl_output_copy(pl_output *output, int64_t offset, int64_t size, pl_inputs *inputs, int64_t file,
+                            int64_t file_offset);
+
+/* Not collective. Sees the old contents and this rank's own writes; zeros past the end. */
+plait_status pl_output_read(pl_output *output, int64_t offset, int64_t size, void *bytes);
+
+/* Rank 0 only. The size at opening, or the last one set. The file is cut or extended to a set size at the commit. */
+int64_t pl_output_size(const pl_output *output);
+void pl_output_set_size(pl_output *output, int64_t size);
+
+/* Collective; agrees first and last, so a failure on any rank leaves the old file. */
+plait_status pl_output_commit(pl_output *output);
+
+/* Not collective. Without a commit, discards what was written. */
+void pl_output_destroy(pl_output *output);
+
+#endif

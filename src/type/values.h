@@ -1,0 +1,25 @@
+/* Converting, comparing and packing values of a pl_type, at any alignment and on any thread. */
+#ifndef PL_TYPE_VALUES_H
+#define PL_TYPE_VALUES_H
+
+#include "type/type.h"
+
+/* Converts between buffers that do not overlap: from any type to one that pl_type_unify made from it, and between any
+ * two numeric types, an enum counting as its integer. Returns the index of the first value that does not fit (out of
+ * range, or a fraction or NaN for an integer; rounding to a narrower float fits), or `count`. Padding becomes zeros.
+ * What the results point to is copied into `arena`, which may be NULL for flat types; a failure there is recorded. */
+int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const pl_type *from_type, const void *from,
+                   const pl_type *to_type, void *to);
+
+/* The index of the first value that differs, or `count`. Numbers compare by their bits; padding is ignored. */
+int64_t pl_values_compare(const pl_type *type, int64_t count, const void *a, const void *b);
+
+/* Packs values together with what they point to. */
+void pl_values_pack(plait_context *context, const pl_type *type, int64_t count, const void *values, pl_buffer *bytes);
+void pl_values_unpack(plait_context *context, pl_arena *arena, const pl_type *type, int64_t count, pl_cursor *bytes,
+                      void *values);
+
+/* Writes a short text for messages, such as `0.01`, `"GeV"` or `[1, 2, ...]`, and returns it. */
+const char *pl_values_describe(const pl_type *type, int64_t count, const void *values, char text[PL_TYPE_TEXT_SIZE]);
+
+#endif
