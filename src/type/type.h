@@ -7,6 +7,10 @@
 
 #include "core/memory.h"
 
+enum {
+    PL_MAX_NESTING = 64 /* types within types */
+};
+
 typedef enum pl_kind {
     PL_INTEGER, /* 1, 2, 4 or 8 bytes, every bit used */
     PL_FLOAT,   /* IEEE 754 of 2, 4 or 8 bytes */
