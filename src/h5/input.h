@@ -51,6 +51,8 @@ typedef struct pl_visitor {
 plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out);
 /* Close its files first. */
 void pl_h5_reader_destroy(pl_h5_reader *reader);
+/* Leaves all parsing to HDF5, for a check that must share no fault with what it checks. Call before opening a file. */
+void pl_h5_reader_distrust(pl_h5_reader *reader);
 
 /* `file` is a number from pl_inputs_add. */
 plait_status pl_h5_open(pl_h5_reader *reader, int64_t file, pl_h5_file **out);

@@ -1,0 +1,88 @@
+/* HDF5's error handler and error stack, and the versions of the libraries that plait uses. */
+#include "h5/library.h"
+
+#include <libdeflate.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#ifdef PLAIT_WITH_ISAL
+#include <isa-l.h>
+#endif
+
+typedef struct cause {
+    char text[200];
+    bool out_of_memory;
+} cause;
+
+pl_h5_handler pl_h5_silence(void) {
+    pl_h5_handler handler = {0};
+    handler.saved = H5Eget_auto2(H5E_DEFAULT, &handler.print, &handler.data) >= 0 && handler.print;
+    if (handler.saved)
+        H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    return handler;
+}
+
+void pl_h5_restore(pl_h5_handler handler) {
+    if (handler.saved)
+        H5Eset_auto2(H5E_DEFAULT, handler.print, handler.data);
+}
+
+/* The innermost entry says what went wrong, and the others who was asking. A search for plugins only adds noise. */
+static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *state) {
+    (void)depth;
+    cause *found = state;
+    if (found->text[0] || !error->desc || error->maj_num == H5E_PLUGIN)
+        return 0;
+    (void)snprintf(found->text, sizeof found->text, "%.*s", (int)strcspn(error->desc, "\n"), error->desc);
+    found->out_of_memory =
+        error->maj_num == H5E_RESOURCE && (error->min_num == H5E_NOSPACE || error->min_num == H5E_CANTALLOC);
+    return 0;
+}
+
+plait_status pl_h5_fail(plait_context *context, plait_status status, const char *format, ...) {
+    cause found = {0};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, &found);
+    H5Eclear2(H5E_DEFAULT);
+
+    char text[PL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return pl_fail(context, found.out_of_memory ? PLAIT_ERROR_MEMORY : status, "%s%s%s", text,
+                   found.text[0] ? ": " : "", found.text);
+}
+
+void pl_h5_release(hid_t id) {
+    if (id >= 0)
+        H5Idec_ref(id);
+}
+
+static char dependencies[512];
+
+static void describe_dependencies(void) {
+    unsigned major = 0, minor = 0, release = 0;
+    H5get_libversion(&major, &minor, &release);
+
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length = 0;
+    MPI_Get_library_version(mpi, &length);
+    mpi[strcspn(mpi, ",\n")] = '\0';
+    for (char *tab = mpi; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+
+    char isal[32] = "not built in";
+#ifdef PLAIT_WITH_ISAL
+    (void)snprintf(isal, sizeof isal, "%d.%d.%d", ISAL_MAJOR_VERSION, ISAL_MINOR_VERSION, ISAL_PATCH_VERSION);
+#endif
+    (void)snprintf(dependencies, sizeof dependencies, "HDF5 %u.%u.%u\nMPI %.200s\nlibdeflate %s\nISA-L %s\n", major,
+                   minor, release, mpi, LIBDEFLATE_VERSION_STRING, isal);
+}
+
+const char *plait_dependencies(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_dependencies);
+    return dependencies;
+}

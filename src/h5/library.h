@@ -1,0 +1,27 @@
+/* Calling HDF5 without letting it print, and reporting its failures in plain words. */
+#ifndef PL_H5_LIBRARY_H
+#define PL_H5_LIBRARY_H
+
+#include "core/context.h"
+
+#include <hdf5.h>
+
+typedef struct pl_h5_handler {
+    bool saved;
+    H5E_auto2_t print;
+    void *data;
+} pl_h5_handler;
+
+/* Every pl_h5_ call that reaches HDF5 runs between these two, which may nest. */
+pl_h5_handler pl_h5_silence(void);
+void pl_h5_restore(pl_h5_handler handler);
+
+/* Records the text, ": " and the cause on HDF5's error stack, which the next HDF5 call would clear. The status is
+ * PLAIT_ERROR_MEMORY if HDF5 ran out of memory. A failure that is recorded already, such as a driver callback's, stays.
+ */
+plait_status pl_h5_fail(plait_context *context, plait_status status, const char *format, ...) PL_PRINTF(3);
+
+/* Releases an identifier of any kind, and ignores a negative one. For those whose closing cannot fail. */
+void pl_h5_release(hid_t id);
+
+#endif
