@@ -18,7 +18,7 @@ const pl_type *pl_h5_type_import(plait_context *context, pl_arena *arena, hid_t 
 hid_t pl_h5_type_export(plait_context *context, const pl_type *type);
 
 /* Call after H5Dread or H5Aread with the exported type. In place: moves what the values point to into the arena, frees
- * HDF5's copies (also on failure), and turns object references into paths; one that leads nowhere is a failure.
+ * HDF5's copies (also on failure), and turns object references into paths; one to a deleted object becomes NULL.
  * `location` is the dataset or attribute that was read, or anything else in its file. Does nothing for a flat type. */
 bool pl_h5_values_import(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type, int64_t count,
                          void *values);

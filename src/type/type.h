@@ -11,6 +11,8 @@ enum {
     PL_MAX_NESTING = 64 /* types within types */
 };
 
+#define PL_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
 typedef enum pl_kind {
     PL_INTEGER, /* 1, 2, 4 or 8 bytes, every bit used */
     PL_FLOAT,   /* IEEE 754 of 2, 4 or 8 bytes */
@@ -57,7 +59,7 @@ struct pl_type {
     int rank; /* array */
     const int64_t *shape;
     const char *description; /* other, unsupported */
-    int64_t encoded_size;    /* other: HDF5's own encoding of it */
+    int64_t encoded_size;    /* other: HDF5's own encoding of it; none for the machine's long double */
     const void *encoded;
 };
 
@@ -65,6 +67,14 @@ struct pl_type {
 const pl_type *pl_type_native(plait_type type);
 /* The public type that holds the same values, in whatever byte order, or PLAIT_TYPE_STORED. */
 plait_type pl_type_public(const pl_type *type);
+
+/* An integer or float of the machine's byte order, as a constant. */
+const pl_type *pl_type_number(pl_kind kind, int64_t size, bool is_signed);
+bool pl_type_is_long_double(const pl_type *type);
+/* An integer, a float, the machine's long double or an enum. */
+bool pl_type_is_numeric(const pl_type *type);
+/* The member with this name, or NULL. It is looked for first at position `hint`. */
+const pl_member *pl_type_member(const pl_type *type, const char *name, int hint);
 
 bool pl_type_equal(const pl_type *a, const pl_type *b);
 /* Whether it is, or holds at any depth, this kind. */
@@ -81,6 +91,10 @@ const char *pl_type_describe(const pl_type *type, char text[PL_TYPE_TEXT_SIZE]);
 /* Equal types give equal bytes. */
 void pl_type_pack(plait_context *context, const pl_type *type, pl_buffer *bytes);
 const pl_type *pl_type_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes);
+
+/* Copy what pl_put and pl_put_text wrote into the arena. NULL or false after recording a failure. */
+const void *pl_unpack_bytes(plait_context *context, pl_arena *arena, pl_cursor *bytes, int64_t size);
+bool pl_unpack_text(plait_context *context, pl_arena *arena, pl_cursor *bytes, const char **out);
 
 /* The narrowest type that holds every value of all of them; the first one itself if it does. NULL, with no failure
  * recorded, if there is none. */

@@ -1,0 +1,198 @@
+/* Values that point elsewhere, to and from the form that HDF5 gives them in memory. */
+#include "h5/types.h"
+
+#include "type/scalars.h"
+
+typedef struct translator translator;
+
+struct translator {
+    plait_context *context;
+    pl_arena *arena;
+    hid_t location, file;
+    pl_h5_paths *paths;
+    pl_map seen; /* each reference or path met so far, to its position in `results` */
+    PL_LIST(hobj_ref_t) results;
+    bool ok;
+    /* Called for each string, sequence and reference. */
+    void (*translate)(translator *state, const pl_type *type, char *value);
+};
+
+static void translate_all(translator *state, const pl_type *type, int64_t count, char *values, int64_t step) {
+    if (count <= 0 || pl_type_is_flat(type) || type->kind == PL_UNSUPPORTED)
+        return;
+    if (type->kind == PL_COMPOUND) {
+        for (int at = 0; at < type->member_count; at++)
+            translate_all(state, type->members[at].type, count, values + type->members[at].offset, step);
+        return;
+    }
+    for (int64_t at = 0; at < count; at++) {
+        if (type->kind == PL_ARRAY)
+            translate_all(state, type->base, type->size / type->base->size, values + at * step, type->base->size);
+        else
+            state->translate(state, type, values + at * step);
+    }
+}
+
+static bool translate(translator *state, const pl_type *type, int64_t count, void *values) {
+    state->file = H5I_INVALID_HID;
+    state->ok = true;
+    translate_all(state, type, count, values, type->size);
+    if (state->file >= 0)
+        H5Fclose(state->file);
+    pl_map_clear(&state->seen);
+    free(state->results.items);
+    return state->ok;
+}
+
+static hid_t file_of(translator *state) {
+    if (state->file < 0)
+        state->file = H5Iget_file_id(state->location);
+    return state->file;
+}
+
+static void *copy_to_arena(translator *state, const void *bytes, int64_t size) {
+    void *copy = state->ok ? pl_arena_copy(state->context, state->arena, bytes, size) : NULL;
+    state->ok = copy != NULL;
+    return copy;
+}
+
+/* If `key` was met before, writes what it became over `value`. */
+static bool recall(const translator *state, const void *key, size_t size, char *value) {
+    int64_t at = pl_map_get(&state->seen, key, size);
+    if (at >= 0)
+        memcpy(value, &state->results.items[at], sizeof(hobj_ref_t));
+    return at >= 0;
+}
+
+static void remember(translator *state, const void *key, size_t size, const char *value) {
+    hobj_ref_t result = 0;
+    memcpy(&result, value, sizeof result);
+    state->ok = state->ok && PL_PUSH(state->context, &state->results, result) &&
+                pl_map_set(state->context, &state->seen, key, size, state->results.count - 1);
+}
+
+/* An object with several names keeps the first, as in a walk by name. */
+static bool add_path(const translator *state, hobj_ref_t address, const char *name) {
+    pl_h5_paths *paths = state->paths;
+    if (pl_map_get(&paths->starts, &address, sizeof address) >= 0)
+        return true;
+    int64_t start = paths->text.count, size = (int64_t)strlen(name) + 1;
+    char *path = pl_buffer_extend(state->context, &paths->text, size + 1);
+    if (!path)
+        return false;
+    path[0] = '/';
+    memcpy(path + 1, name, (size_t)size);
+    return pl_map_set(state->context, &paths->starts, &address, sizeof address, start);
+}
+
+static herr_t add_link(hid_t root, const char *name, const H5L_info_t *link, void *state) {
+    if (link->type != H5L_TYPE_HARD)
+        return 0;
+    /* In the native file format a link's token starts with the object's address, just as a reference does. */
+    hobj_ref_t address = 0;
+    memcpy(&address, &link->u, sizeof address);
+    (void)root;
+    return add_path(state, address, name) ? 0 : -1;
+}
+
+static bool search(translator *state) {
+    hobj_ref_t root = 0;
+    hid_t file = file_of(state);
+    if (H5Rcreate(&root, file, "/", H5R_OBJECT, H5I_INVALID_HID) >= 0 && add_path(state, root, "") &&
+        H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add_link, state) >= 0)
+        return true;
+    pl_fail(state->context, PLAIT_ERROR_FORMAT, "cannot search the file for the objects that its references name");
+    return false;
+}
+
+static void import_reference(translator *state, char *value) {
+    hobj_ref_t address = 0;
+    memcpy(&address, value, sizeof address);
+    pl_store_text(NULL, value);
+    if (!address || !state->ok || recall(state, &address, sizeof address, value))
+        return;
+    pl_h5_paths *paths = state->paths;
+    if (!paths->searched)
+        state->ok = paths->searched = search(state);
+    int64_t start = pl_map_get(&paths->starts, &address, sizeof address);
+    if (start >= 0) {
+        const char *path = (const char *)paths->text.items + start;
+        pl_store_text(copy_to_arena(state, path, (int64_t)strlen(path)), value);
+    }
+    remember(state, &address, sizeof address, value);
+}
+
+static void import_value(translator *state, const pl_type *type, char *value) {
+    if (type->kind == PL_REFERENCE) {
+        import_reference(state, value);
+    } else if (type->kind == PL_STRING) {
+        char *text = pl_load_text(value);
+        pl_store_text(text ? copy_to_arena(state, text, (int64_t)strlen(text)) : NULL, value);
+        H5free_memory(text);
+    } else {
+        pl_sequence read = pl_load_sequence(value), moved = {0};
+        int64_t count = (int64_t)read.count;
+        translate_all(state, type->base, count, read.items, type->base->size);
+        moved.items = count ? copy_to_arena(state, read.items, count * type->base->size) : NULL;
+        moved.count = moved.items ? read.count : 0;
+        memcpy(value, &moved, sizeof moved);
+        H5free_memory(read.items);
+    }
+}
+
+bool pl_h5_values_import_with(plait_context *context, pl_arena *arena, hid_t location, pl_h5_paths *paths,
+                              const pl_type *type, int64_t count, void *values) {
+    translator state = {
+        .context = context, .arena = arena, .location = location, .paths = paths, .translate = import_value};
+    return translate(&state, type, count, values);
+}
+
+bool pl_h5_values_import(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type, int64_t count,
+                         void *values) {
+    pl_h5_paths paths = {0};
+    bool ok = pl_h5_values_import_with(context, arena, location, &paths, type, count, values);
+    pl_h5_paths_clear(&paths);
+    return ok;
+}
+
+void pl_h5_paths_clear(pl_h5_paths *paths) {
+    pl_map_clear(&paths->starts);
+    free(paths->text.items);
+    *paths = (pl_h5_paths){0};
+}
+
+static void export_reference(translator *state, char *value) {
+    const char *path = pl_load_text(value);
+    if (!path || recall(state, path, strlen(path), value))
+        return;
+    hobj_ref_t address = 0;
+    if (H5Rcreate(&address, file_of(state), path, H5R_OBJECT, H5I_INVALID_HID) < 0) {
+        pl_fail(state->context, PLAIT_ERROR_NOT_FOUND, "it refers to %s, which is not in the output", path);
+        state->ok = false;
+    }
+    memcpy(value, &address, sizeof address);
+    remember(state, path, strlen(path), value);
+}
+
+static void export_value(translator *state, const pl_type *type, char *value) {
+    if (!state->ok || !pl_type_holds(type, PL_REFERENCE))
+        return;
+    if (type->kind == PL_REFERENCE) {
+        export_reference(state, value);
+        return;
+    }
+    pl_sequence sequence = pl_load_sequence(value);
+    sequence.items = copy_to_arena(state, sequence.items, (int64_t)sequence.count * type->base->size);
+    memcpy(value, &sequence, sizeof sequence);
+    if (sequence.items)
+        translate_all(state, type->base, (int64_t)sequence.count, sequence.items, type->base->size);
+}
+
+const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type,
+                                int64_t count, const void *values) {
+    if (!values || !pl_type_holds(type, PL_REFERENCE))
+        return values;
+    void *copy = pl_arena_copy(context, arena, values, count * type->size);
+    translator state = {.context = context, .arena = arena, .location = location, .translate = export_value};
+    return copy && translate(&state, type, count, copy) ? copy : NULL;
+}
