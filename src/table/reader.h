@@ -1,0 +1,62 @@
+/* The table reader as the library's own code uses it: the calls of plait/table.h without pl_enter, for any type.
+ *
+ * The collective calls here agree first and last, so a rank that has failed may call them, and all ranks then fail. */
+#ifndef PL_TABLE_READER_H
+#define PL_TABLE_READER_H
+
+#include "h5/model.h"
+#include "table/selection.h"
+
+#include <plait/table.h>
+
+/* A dataset over all of a table's files, the same on every rank. It lives as long as the table. */
+typedef struct pl_dataset {
+    const char *path;    /* with the leading slash */
+    const pl_form *form; /* of the first file that has rows of it, or else that has it; NULL if no file has it */
+    const pl_type *type; /* holds the values of every file */
+    int64_t rows, row_elements;
+} pl_dataset;
+
+/* One dataset to read. All but `values` must match among ranks. */
+typedef struct pl_request {
+    const char *path;
+    const pl_type *type; /* a numeric type, or one that holds the dataset's values; NULL for the dataset's own */
+    int64_t first_column, column_count; /* as in plait_table_request */
+    void *values;
+} pl_request;
+
+/* Collective. `held` says that this job holds the files through pl_output_update. */
+plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool held,
+                           plait_table **out);
+
+plait_context *pl_table_context(const plait_table *table);
+int64_t pl_table_file_count(const plait_table *table);
+const char *pl_table_file(const plait_table *table, int64_t file);
+/* For messages: the file's path, or the first one's and how many more there are. */
+const char *pl_table_name(const plait_table *table);
+
+/* Collective. Looks up datasets, all in one pass over the files. One that no file has is not a failure. */
+plait_status pl_table_find(plait_table *table, int64_t count, const char *const *paths, const pl_dataset **out);
+
+/* Collective. `rows` is given the dataset's row count in each file. */
+plait_status pl_table_file_rows(plait_table *table, const pl_dataset *dataset, int64_t *rows);
+
+/* Collective. The entries are in `arena`. A group that no file has gives a count of -1, and is not a failure. */
+plait_status pl_table_list(plait_table *table, const char *group, bool recursive, pl_arena *arena, int64_t *count,
+                           const plait_table_entry **entries);
+
+/* Collective. From the first file that has it, as stored, in `arena`. If none has, `out->name` is NULL. */
+plait_status pl_table_attribute(plait_table *table, const char *path, const char *name, pl_arena *arena,
+                                pl_attribute *out);
+
+/* Collective. What the values point to goes in `arena`, which may be NULL for flat types. Strings may be NULL. */
+plait_status pl_table_read(plait_table *table, const plait_selection *selection, int64_t count,
+                           const pl_request *requests, pl_arena *arena);
+
+/* Whether values of one type can be read as the other, if they fit. */
+bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to);
+
+/* The public type that a stored one is best read as, or PLAIT_TYPE_STORED. */
+plait_type pl_table_natural_type(const pl_type *type);
+
+#endif
