@@ -1,0 +1,37 @@
+/* What the files behind cli_main need of each other. Commands need only cli.h. */
+#ifndef PLAIT_CLI_FRAME_H
+#define PLAIT_CLI_FRAME_H
+
+#include "cli.h"
+
+/* options.c */
+extern const cli_option cli_shared_options[];
+/* Parses argv[1...] and moves the operands to its end, from `*first_operand`. Returns an exit code. */
+int cli_parse_options(const cli_command *command, int argc, char **argv, int *first_operand, bool *help);
+void cli_free_options(const cli_command *command);
+
+/* help.c. A NULL `group` lists every command. */
+void cli_print_commands(const char *program, const cli_command *const *commands, const char *group);
+void cli_print_help(const char *program, const cli_command *command);
+void cli_print_manual(const cli_command *const *commands);
+void cli_print_completion(const cli_command *const *commands);
+bool cli_in_group(const cli_command *command, const char *group);
+
+/* launch.c */
+bool cli_has_launcher(void);
+void cli_start_mpi(void);
+void cli_stop_mpi(void);
+
+/* signals.c */
+void cli_catch_signals(void);
+void cli_note_temporary_file(void *user_data, const char *path, int exists);
+
+/* progress.c */
+int cli_show_progress(void *user_data, const char *phase, int64_t done, int64_t total);
+void cli_clear_progress(void);
+
+/* report.c */
+void cli_set_names(const char *program, const char *command);
+int cli_finish_output(int code);
+
+#endif
