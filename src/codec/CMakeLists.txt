@@ -1,0 +1,5 @@
+if(PLAIT_WITH_ISAL)
+  pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET GLOBAL libisal)
+  target_link_libraries(plait_objects PUBLIC PkgConfig::ISAL)
+  target_compile_definitions(plait_objects PUBLIC PLAIT_WITH_ISAL)
+endif()

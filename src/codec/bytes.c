@@ -1,0 +1,118 @@
+/* Byte shuffling and the Fletcher32 sum. */
+#include "codec/bytes.h"
+
+#include "core/sizes.h"
+
+#include <string.h>
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+
+enum {
+    LANES = 16
+};
+
+/* Interleaves the two halves of the vectors' bytes, which rotates the bits of each byte's position left by one. A
+ * position is an element's number (4 bits) then a byte's; so 4 rounds shuffle, and log2(width) rounds unshuffle. */
+static ALWAYS_INLINE void riffle(__m128i *vectors, int64_t width, int rounds) {
+#pragma GCC unroll 4
+    for (int round = 0; round < rounds; round++) {
+        __m128i mixed[8];
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < width / 2; at++) {
+            mixed[2 * at] = _mm_unpacklo_epi8(vectors[at], vectors[at + width / 2]);
+            mixed[2 * at + 1] = _mm_unpackhi_epi8(vectors[at], vectors[at + width / 2]);
+        }
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < width; at++)
+            vectors[at] = mixed[at];
+    }
+}
+
+/* Returns how many elements it moved. */
+static ALWAYS_INLINE int64_t transpose_vectors(bool forward, int64_t width, const unsigned char *from, int64_t count,
+                                               unsigned char *to) {
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        __m128i vectors[8];
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < width; at++)
+            vectors[at] =
+                _mm_loadu_si128((const __m128i *)(from + (forward ? done * width + at * LANES : at * count + done)));
+        riffle(vectors, width, forward ? 4 : __builtin_ctzll((uint64_t)width));
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < width; at++)
+            _mm_storeu_si128((__m128i *)(to + (forward ? at * count + done : done * width + at * LANES)), vectors[at]);
+    }
+    return done;
+}
+#else
+/* With a constant width, compilers turn this into their target's interleaved loads and stores. */
+static ALWAYS_INLINE int64_t transpose_vectors(bool forward, int64_t width, const unsigned char *from, int64_t count,
+                                               unsigned char *to) {
+#pragma omp simd
+    for (int64_t element = 0; element < count; element++)
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < width; at++)
+            to[forward ? at * count + element : element * width + at] =
+                from[forward ? element * width + at : at * count + element];
+    return count;
+}
+#endif
+
+static ALWAYS_INLINE void transpose(bool forward, int64_t width, const unsigned char *from, int64_t size,
+                                    unsigned char *to) {
+    int64_t count = width > 1 ? size / width : 0;
+    int64_t done = width == 2   ? transpose_vectors(forward, 2, from, count, to)
+                   : width == 4 ? transpose_vectors(forward, 4, from, count, to)
+                   : width == 8 ? transpose_vectors(forward, 8, from, count, to)
+                                : 0;
+    /* Tiles keep the side that is walked with a stride in the cache. */
+    for (; done < count; done += 128) {
+        int64_t end = pl_min(done + 128, count);
+        for (int64_t at = 0; at < width; at++)
+            for (int64_t element = done; element < end; element++)
+                to[forward ? at * count + element : element * width + at] =
+                    from[forward ? element * width + at : at * count + element];
+    }
+    if (size > count * width)
+        memcpy(to + count * width, from + count * width, (size_t)(size - count * width));
+}
+
+void pl_shuffle(int64_t element_size, const unsigned char *from, int64_t size, unsigned char *to) {
+    transpose(true, element_size, from, size, to);
+}
+
+void pl_unshuffle(int64_t element_size, const unsigned char *from, int64_t size, unsigned char *to) {
+    transpose(false, element_size, from, size, to);
+}
+
+/* The remainder by 65535, but 65535 for a multiple other than zero: HDF5 adds with an end-around carry. */
+static uint64_t fold(uint64_t sum) {
+    return sum ? (sum - 1) % 65535 + 1 : 0;
+}
+
+uint32_t pl_fletcher32(const unsigned char *bytes, int64_t size) {
+    uint64_t low = 0, high = 0;
+    for (int64_t left = size / 2; left > 0;) {
+        int words = (int)pl_min(left, 256); /* few enough for the weighted sum to fit 32 bits */
+        uint32_t sum = 0, weighted = 0;
+#pragma omp simd reduction(+ : sum, weighted)
+        for (int at = 0; at < words; at++) {
+            uint16_t word = (uint16_t)(bytes[2 * (int64_t)at] << 8 | bytes[2 * (int64_t)at + 1]);
+            sum += word;
+            weighted += (uint32_t)word * (uint16_t)(words - at);
+        }
+        high = fold(high + (uint64_t)words * low + weighted);
+        low = fold(low + sum);
+        bytes += 2 * (int64_t)words;
+        left -= words;
+    }
+    if (size % 2) {
+        low = fold(low + ((uint64_t)bytes[0] << 8));
+        high = fold(high + low);
+    }
+    return (uint32_t)(high << 16 | low);
+}
