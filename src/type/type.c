@@ -1,8 +1,6 @@
 /* The constant types, and inspecting, comparing and packing types. */
 #include "type/type.h"
 
-#include "core/box.h"
-
 #include <string.h>
 
 #define NUMBER(of_kind, bytes, has_sign)                                                                               \
@@ -44,6 +42,10 @@ bool pl_type_is_long_double(const pl_type *type) {
 
 bool pl_type_is_numeric(const pl_type *type) {
     return type->kind == PL_INTEGER || type->kind == PL_FLOAT || type->kind == PL_ENUM || pl_type_is_long_double(type);
+}
+
+bool pl_type_is_text(const pl_type *type) {
+    return type->kind == PL_FIXED_STRING || type->kind == PL_STRING;
 }
 
 const pl_member *pl_type_member(const pl_type *type, const char *name, int hint) {
@@ -140,7 +142,7 @@ typedef struct header {
 } header;
 
 static header header_of(const pl_type *type) {
-    bool is_text = type->kind == PL_FIXED_STRING || type->kind == PL_STRING;
+    bool is_text = pl_type_is_text(type);
     const pl_type *number = type->kind == PL_ENUM ? type->base : type;
     return (header){.size = type->size,
                     .encoded_size = type->encoded_size,

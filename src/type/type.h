@@ -73,6 +73,8 @@ const pl_type *pl_type_number(pl_kind kind, int64_t size, bool is_signed);
 bool pl_type_is_long_double(const pl_type *type);
 /* An integer, a float, the machine's long double or an enum. */
 bool pl_type_is_numeric(const pl_type *type);
+/* A string of fixed or variable length. */
+bool pl_type_is_text(const pl_type *type);
 /* The member with this name, or NULL. It is looked for first at position `hint`. */
 const pl_member *pl_type_member(const pl_type *type, const char *name, int hint);
 
@@ -97,7 +99,7 @@ const void *pl_unpack_bytes(plait_context *context, pl_arena *arena, pl_cursor *
 bool pl_unpack_text(plait_context *context, pl_arena *arena, pl_cursor *bytes, const char **out);
 
 /* The narrowest type that holds every value of all of them; the first one itself if it does. NULL, with no failure
- * recorded, if there is none. */
+ * recorded, if there is none. It may share parts with them, so they must live as long. */
 const pl_type *pl_type_unify(plait_context *context, pl_arena *arena, const pl_type *const *types, int64_t count);
 
 #endif
