@@ -1,0 +1,260 @@
+/* Groups a rank's items by destination with a counting sort, in memory that follows its neighbours, not the ranks. */
+#include "exchange/layout.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    FIRST_TABLE_BITS = 5,
+    SHORTEST_USEFUL_RUN = 32, /* items; below it on average, copying item by item is faster */
+    SCAN_BLOCK = 64
+};
+
+typedef struct tally {
+    int rank;        /* -1 in a free slot */
+    int64_t entries; /* items or batches; once counted, where the next one goes */
+} tally;
+
+/* A hash table of destinations. It is probed twice for each item, which pl_map is too slow for. */
+typedef struct tallies {
+    tally *slots;
+    unsigned bits;
+    int64_t used;
+} tallies;
+
+static inline tally *find(tally *slots, unsigned bits, int rank) {
+    uint32_t at = (uint32_t)rank * 2654435769U >> (32 - bits);
+    while (__builtin_expect(slots[at].rank != rank, 0) && slots[at].rank >= 0)
+        at = (at + 1) & (UINT32_MAX >> (32 - bits));
+    return &slots[at];
+}
+
+static int64_t capacity(const tallies *table) {
+    return table->slots ? (int64_t)1 << table->bits : 0;
+}
+
+static bool grow(plait_context *context, tallies *table) {
+    unsigned bits = table->slots ? table->bits + 1 : FIRST_TABLE_BITS;
+    tally *slots = pl_allocate(context, (int64_t)1 << bits, sizeof *slots);
+    if (!slots)
+        return false;
+    for (int64_t at = 0; at < (int64_t)1 << bits; at++)
+        slots[at] = (tally){.rank = -1};
+    for (int64_t at = 0; at < capacity(table); at++)
+        if (table->slots[at].rank >= 0)
+            *find(slots, bits, table->slots[at].rank) = table->slots[at];
+    free(table->slots);
+    table->slots = slots;
+    table->bits = bits;
+    return true;
+}
+
+static bool refuse_destination(plait_context *context, const char *noun, int64_t index, int rank) {
+    pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d sends %s %" PRId64 " to rank %d, but the last rank is %d",
+            context->operation, context->rank, noun, index, rank, context->size - 1);
+    return false;
+}
+
+static tally *add(plait_context *context, tallies *table, int rank) {
+    if (4 * ++table->used > capacity(table) && !grow(context, table))
+        return NULL;
+    tally *slot = find(table->slots, table->bits, rank);
+    slot->rank = rank;
+    return slot;
+}
+
+/* Counts the items, or with `counts` the batches that are not empty, for each destination. */
+static inline bool count_entries(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
+                                 tallies *table) {
+    if (!grow(context, table))
+        return false;
+    tally *slots = table->slots;
+    unsigned bits = table->bits;
+    for (int64_t at = 0; at < count; at++) {
+        int rank = destinations[at];
+        if (rank < 0 || (counts && !counts[at]))
+            continue;
+        tally *slot = find(slots, bits, rank);
+        if (slot->rank != rank) {
+            if (rank >= context->size)
+                return refuse_destination(context, "item", at, rank);
+            if (!(slot = add(context, table, rank)))
+                return false;
+            slots = table->slots;
+            bits = table->bits;
+        }
+        slot->entries++;
+    }
+    return true;
+}
+
+static int by_rank(const void *a, const void *b) {
+    return ((const pl_lane *)a)->rank - ((const pl_lane *)b)->rank;
+}
+
+void pl_lanes_sort(pl_lanes *lanes) {
+    if (lanes->count > 1)
+        qsort(lanes->items, (size_t)lanes->count, sizeof *lanes->items, by_rank);
+}
+
+/* Makes a lane for each destination, measured in entries, and returns their total, or -1. */
+static int64_t open_lanes(plait_context *context, tallies *table, pl_lanes *lanes) {
+    for (int64_t at = 0; at < capacity(table); at++) {
+        const tally *slot = &table->slots[at];
+        if (slot->rank >= 0 && !PL_PUSH(context, lanes, (pl_lane){.rank = slot->rank, .count = slot->entries}))
+            return -1;
+    }
+    pl_lanes_sort(lanes);
+    int64_t total = 0;
+    for (int64_t at = 0; at < lanes->count; at++) {
+        pl_lane *lane = &lanes->items[at];
+        find(table->slots, table->bits, lane->rank)->entries = lane->packed = total;
+        total += lane->count;
+    }
+    return total;
+}
+
+static void sort_items(plait_context *context, const int *destinations, tallies *table, pl_layout *layout) {
+    int64_t count = layout->item_count;
+    if (!count_entries(context, count, destinations, NULL, table) ||
+        (layout->kept_count = open_lanes(context, table, &layout->targets)) < 0)
+        return;
+    uint32_t *positions = layout->positions = pl_allocate(context, layout->kept_count, sizeof *positions);
+    if (!positions)
+        return;
+    tally *slots = table->slots;
+    unsigned bits = table->bits;
+    for (int64_t at = 0; at < count; at++)
+        if (destinations[at] >= 0)
+            positions[find(slots, bits, destinations[at])->entries++] = (uint32_t)at;
+    for (int64_t at = 0; at < layout->targets.count; at++) {
+        pl_lane *lane = &layout->targets.items[at];
+        lane->start = positions[lane->packed];
+        lane->scattered = positions[lane->packed + lane->count - 1] - lane->start != lane->count - 1;
+    }
+}
+
+/* Takes sorted batches, with their lengths in `packed`, and joins those that touch. Lanes now count items. */
+static void join_runs(pl_layout *layout) {
+    pl_run *runs = layout->runs;
+    for (int64_t at = 0; at < layout->targets.count; at++) {
+        pl_lane *lane = &layout->targets.items[at];
+        pl_range batches = {lane->packed, lane->packed + lane->count};
+        int64_t first_run = layout->run_count, end = -1;
+        lane->packed = layout->kept_count;
+        lane->start = runs[batches.start].start;
+        for (int64_t next = batches.start; next < batches.end; next++) {
+            pl_run batch = runs[next];
+            if (batch.start != end)
+                runs[layout->run_count++] = (pl_run){layout->kept_count, batch.start};
+            layout->kept_count += batch.packed;
+            end = batch.start + batch.packed;
+        }
+        lane->count = layout->kept_count - lane->packed;
+        lane->scattered = layout->run_count > first_run + 1;
+    }
+    runs[layout->run_count] = (pl_run){.packed = layout->kept_count};
+}
+
+static void sort_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
+                         tallies *table, pl_layout *layout) {
+    int64_t kept = 0;
+    if (!count_entries(context, count, destinations, counts, table) ||
+        (kept = open_lanes(context, table, &layout->targets)) < 0 ||
+        !(layout->runs = pl_allocate(context, kept + 1, sizeof *layout->runs)))
+        return;
+    for (int64_t at = 0, start = 0; at < count; start += counts[at++])
+        if (destinations[at] >= 0 && counts[at])
+            layout->runs[find(table->slots, table->bits, destinations[at])->entries++] = (pl_run){counts[at], start};
+    join_runs(layout);
+}
+
+static bool check_list(plait_context *context, int64_t count, bool given) {
+    if (count < 0)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave a negative count", context->operation, context->rank);
+    else if (count && !given)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave a NULL array", context->operation, context->rank);
+    return pl_ok(context);
+}
+
+void pl_layout_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
+                       pl_layout *layout) {
+    if (!check_list(context, count, destinations && counts))
+        return;
+    for (int64_t at = 0; at < count; at++) {
+        if (destinations[at] >= context->size) {
+            refuse_destination(context, "batch", at, destinations[at]);
+            return;
+        }
+        if (counts[at] < 0) {
+            check_list(context, counts[at], true);
+            return;
+        }
+        if (!pl_add(layout->item_count, counts[at], &layout->item_count)) {
+            pl_fail(context, PLAIT_ERROR_LIMIT, "%s: the counts of rank %d overflow a size", context->operation,
+                    context->rank);
+            return;
+        }
+    }
+    tallies table = {0};
+    sort_batches(context, count, destinations, counts, &table, layout);
+    free(table.slots);
+}
+
+static int64_t end_of_run(const int *destinations, int64_t start, int64_t count) {
+    int64_t end = start + 1;
+    while (end + SCAN_BLOCK <= count && !memcmp(destinations + end - 1, destinations + end, SCAN_BLOCK * sizeof(int)))
+        end += SCAN_BLOCK;
+    while (end < count && destinations[end] == destinations[start])
+        end++;
+    return end;
+}
+
+/* Treats runs of equal destinations as batches. Gives up, with false, as soon as they prove short. */
+static bool try_runs(plait_context *context, int64_t count, const int *destinations, pl_layout *layout) {
+    PL_LIST(int) ranks = {0};
+    PL_LIST(int64_t) lengths = {0};
+    bool useful = true;
+    for (int64_t at = 0, end = 0; at < count && useful && pl_ok(context); at = end) {
+        end = end_of_run(destinations, at, count);
+        if (destinations[at] >= context->size)
+            refuse_destination(context, "item", at, destinations[at]);
+        else if (PL_PUSH(context, &ranks, destinations[at]) && PL_PUSH(context, &lengths, end - at))
+            useful = count > UINT32_MAX || ranks.count <= 1 + (end + count / 16) / SHORTEST_USEFUL_RUN;
+    }
+    if (useful)
+        pl_layout_batches(context, lengths.count, ranks.items, lengths.items, layout);
+    free(ranks.items);
+    free(lengths.items);
+    return useful;
+}
+
+void pl_layout_items(plait_context *context, int64_t count, const int *destinations, pl_layout *layout) {
+    if (!check_list(context, count, destinations) || try_runs(context, count, destinations, layout))
+        return;
+    tallies table = {0};
+    layout->item_count = count;
+    sort_items(context, destinations, &table, layout);
+    free(table.slots);
+}
+
+void pl_layout_destinations(const pl_layout *layout, int *destinations) {
+    for (int64_t at = 0; at < layout->item_count; at++)
+        destinations[at] = -1;
+    const pl_run *run = layout->runs;
+    for (int64_t target = 0; target < layout->targets.count; target++) {
+        const pl_lane *lane = &layout->targets.items[target];
+        for (int64_t at = lane->packed; at < lane->packed + lane->count; at++) {
+            if (run && at == run[1].packed)
+                run++;
+            destinations[run ? run->start + (at - run->packed) : layout->positions[at]] = lane->rank;
+        }
+    }
+}
+
+void pl_layout_clear(pl_layout *layout) {
+    free(layout->targets.items);
+    free(layout->positions);
+    free(layout->runs);
+    *layout = (pl_layout){0};
+}

@@ -1,0 +1,92 @@
+/* The copy loops between the caller's order and packed order. Each is compiled once for each direction and common item
+ * size, so that a small item costs a load and a store and no call. */
+#include "exchange/layout.h"
+
+#include <string.h>
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* One side is the caller's buffer and the other a piece; `packing` says that `from` is the caller's. */
+typedef struct ends {
+    const char *from;
+    char *to;
+    bool packing;
+} ends;
+
+SPECIALISED void copy(ends sides, int64_t in_items, int64_t in_piece, int64_t size) {
+    memcpy(sides.to + (sides.packing ? in_piece : in_items), sides.from + (sides.packing ? in_items : in_piece),
+           (size_t)size);
+}
+
+SPECIALISED void copy_each(ends sides, const uint32_t *positions, int64_t count, int64_t in_piece, int64_t size) {
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < count; at++)
+        copy(sides, positions[at] * size, in_piece + at * size, size);
+}
+
+SPECIALISED void copy_items(ends sides, const uint32_t *positions, int64_t count, int64_t in_piece, int64_t size) {
+#define SIZE_CASE(constant)                                                                                            \
+    case constant:                                                                                                     \
+        copy_each(sides, positions, count, in_piece, constant);                                                        \
+        break
+    switch (size) {
+        SIZE_CASE(1);
+        SIZE_CASE(2);
+        SIZE_CASE(4);
+        SIZE_CASE(8);
+        SIZE_CASE(12);
+        SIZE_CASE(16);
+        SIZE_CASE(24);
+        SIZE_CASE(32);
+        SIZE_CASE(48);
+        SIZE_CASE(64);
+    default:
+        copy_each(sides, positions, count, in_piece, size);
+    }
+}
+
+SPECIALISED void copy_by_position(ends sides, const uint32_t *positions, int64_t item_size, pl_range bytes) {
+    int64_t item = bytes.start / item_size, cut = bytes.start % item_size, size = pl_length(bytes), done = 0;
+    if (cut) {
+        done = pl_min(item_size - cut, size);
+        copy(sides, positions[item++] * item_size + cut, 0, done);
+    }
+    int64_t whole = (size - done) / item_size;
+    copy_items(sides, positions + item, whole, done, item_size);
+    done += whole * item_size;
+    if (done < size)
+        copy(sides, positions[item + whole] * item_size, done, size - done);
+}
+
+static const pl_run *run_holding(const pl_layout *layout, int64_t packed) {
+    int64_t low = 0, high = layout->run_count;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        *(layout->runs[middle].packed <= packed ? &low : &high) = middle;
+    }
+    return &layout->runs[low];
+}
+
+SPECIALISED void copy_by_run(ends sides, const pl_layout *layout, int64_t item_size, pl_range bytes) {
+    const pl_run *run = run_holding(layout, bytes.start / item_size);
+    for (int64_t at = bytes.start; at < bytes.end; run++) {
+        int64_t end = pl_min(run[1].packed * item_size, bytes.end);
+        copy(sides, (run->start - run->packed) * item_size + at, at - bytes.start, end - at);
+        at = end;
+    }
+}
+
+SPECIALISED void copy_range(ends sides, const pl_layout *layout, int64_t item_size, pl_range bytes) {
+    if (layout->positions)
+        copy_by_position(sides, layout->positions, item_size, bytes);
+    else
+        copy_by_run(sides, layout, item_size, bytes);
+}
+
+void pl_pack(const pl_layout *layout, int64_t item_size, pl_range bytes, const char *items, char *piece) {
+    copy_range((ends){items, piece, true}, layout, item_size, bytes);
+}
+
+void pl_unpack(const pl_layout *layout, int64_t item_size, pl_range bytes, const char *piece, char *items) {
+    copy_range((ends){piece, items, false}, layout, item_size, bytes);
+}

@@ -1,0 +1,83 @@
+/* What a plan holds, shared by the files of this layer only. */
+#ifndef PL_EXCHANGE_STATE_H
+#define PL_EXCHANGE_STATE_H
+
+#include "core/collective.h"
+#include "exchange/layout.h"
+#include "exchange/plan.h"
+
+enum {
+    PL_TAG_DISCOVERY = PL_TAG_FIRST_FREE,
+    PL_TAG_FIRST_PLAN,
+    PL_WINDOW = 4, /* messages in flight on one lane */
+    PL_LARGEST_MESSAGE = 1 << 30
+};
+
+/* A lane to or from another rank, as the bytes of one exchange. It is cut into pieces, each one message. */
+typedef struct pl_stream {
+    const pl_lane *lane;
+    bool staged;    /* its pieces pass through scratch memory on this rank */
+    bool is_target; /* it leaves this rank in a forward exchange */
+    int64_t posted; /* bytes handed to MPI */
+} pl_stream;
+
+typedef struct pl_piece {
+    pl_range bytes; /* of its stream */
+    char *slot;     /* of scratch memory, if staged */
+} pl_piece;
+
+/* The exchange under way. Stream i owns the PL_WINDOW pieces and requests from i * PL_WINDOW on. */
+typedef struct pl_transfer {
+    bool active, reverse;
+    int64_t item_size;
+    const char *send; /* NULL if unusable: empty messages then tell the receivers */
+    char *receive;
+    char *stand_in;       /* takes the place of an unusable receive buffer */
+    const char *bad_call; /* what was wrong with the buffers */
+    int bad_peer;         /* a rank whose message had the wrong length, or -1 */
+    int64_t unposted;     /* streams with bytes left to post */
+    int64_t in_flight;
+    int64_t own_bytes_left; /* of what this rank sends itself */
+
+    int stream_count;
+    pl_stream *streams;
+    pl_piece *pieces;
+    MPI_Request *requests;
+    MPI_Status *statuses;
+    int *completed;
+    char *scratch, **free_slots;
+    int64_t scratch_size, free_count;
+} pl_transfer;
+
+struct plait_plan {
+    plait_context *context;
+    plait_plan_options options;
+    int tag;
+    pl_layout layout;
+    pl_lanes sources; /* by rank; none is empty */
+    const pl_lane *own_target, *own_source;
+    int *source_ranks;
+    int64_t *source_offsets;
+    int64_t received_count;
+    int64_t largest_count; /* of items given or received, on any rank */
+    pl_transfer transfer;
+    pl_arena memory; /* the arrays of `transfer`, and the sources as the caller sees them */
+};
+
+/* Collective, and agrees first. Tells each target what it gets, and lists this rank's sources in any order. */
+plait_status pl_discover(plait_context *context, const pl_lanes *targets, pl_lanes *sources);
+
+/* Allocates all that the plan's exchanges will need. */
+void pl_transfer_prepare(plait_plan *plan);
+/* Withdraws an unfinished exchange as far as MPI allows, and frees what MPI can no longer touch. */
+void pl_transfer_release(pl_transfer *transfer);
+
+void pl_transfer_start(plait_plan *plan);
+/* Does what can be done without waiting, and returns whether that was anything. */
+bool pl_transfer_advance(plait_plan *plan);
+
+static inline bool pl_transfer_done(const pl_transfer *transfer) {
+    return !transfer->unposted && !transfer->in_flight && !transfer->own_bytes_left;
+}
+
+#endif
