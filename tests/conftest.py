@@ -1,6 +1,7 @@
 """Fixtures that every folder of tests may use. The modules in tests/support are importable by name."""
 
 import pytest
+
 from programs import Program
 
 

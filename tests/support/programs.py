@@ -46,7 +46,7 @@ def started(program, *args, ranks=None, env=None, text=True, **popen):
 
 
 def run(program, *args, expect=0, timeout=120, input=None, **how):
-    """Runs to the end and returns a CompletedProcess. The exit code must be `expect`, unless that is None.
+    """Runs to the end and returns a CompletedProcess. The exit code must be `expect` (or among it), unless None.
 
     `how` may hold ranks, env, text=False for bytes, and whatever subprocess.Popen takes, such as cwd.
     """
@@ -58,7 +58,10 @@ def run(program, *args, expect=0, timeout=120, input=None, **how):
     call = shlex.join(map(os.fsdecode, process.args))[:1000]
     assert "HDF5-DIAG" not in said, f"{call}: a raw HDF5 error stack reached the user:\n{said}"
     assert "Sanitizer" not in said, f"{call}:\n{said}"
-    assert expect in (None, process.returncode), f"{call}: exit {process.returncode}, expected {expect}:\n{said}"
+    allowed = expect if isinstance(expect, tuple) else (expect,)
+    assert expect is None or process.returncode in allowed, (
+        f"{call}: exit {process.returncode}, expected {expect}:\n{said}"
+    )
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
