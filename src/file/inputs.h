@@ -29,6 +29,10 @@ int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file);
 /* Thread-safe. Reading past the end is PLAIT_ERROR_FORMAT. */
 plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
 
+/* Thread-safe. Checks a range as a read does, and lends the file's descriptor until pl_inputs_return; -1 on failure. */
+int pl_inputs_borrow(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size);
+void pl_inputs_return(pl_inputs *inputs, int64_t file);
+
 /* Fails if any file has changed since it was added. */
 plait_status pl_inputs_check(pl_inputs *inputs);
 

@@ -4,11 +4,15 @@
 
 #include "file/inputs.h"
 
+#define PL_PREVIOUS_SUFFIX ".previous"
+
 typedef struct pl_output pl_output;
 
 typedef struct pl_output_options {
     bool replace; /* else an existing file is PLAIT_ERROR_EXISTS, at the start and again at the commit */
     bool no_sync;
+    bool keep_previous;    /* a replaced file stays, with PL_PREVIOUS_SUFFIX after its name */
+    const MPI_Info *hints; /* for the MPI-IO back end, or NULL */
 } pl_output_options;
 
 /* Collective; agrees first and last. A new file, which appears under `path` at the commit. */

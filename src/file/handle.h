@@ -1,0 +1,49 @@
+/* One rank's hold on one open file, through either back end, with every count checked. Nothing here is collective. */
+#ifndef PL_FILE_HANDLE_H
+#define PL_FILE_HANDLE_H
+
+#include "core/context.h"
+
+typedef struct pl_handle {
+    plait_context *context;
+    const char *name; /* for messages; not owned */
+    int descriptor;   /* -1 when closed */
+    bool mpiio;       /* reads, writes and syncs go through `file`, and only on the calling thread */
+    MPI_File file;
+    bool write_back;           /* start written bytes on their way to storage early */
+    _Atomic int64_t unstarted; /* bytes of small writes since that was last done */
+    _Atomic bool unsynced;
+} pl_handle;
+
+static inline pl_handle pl_handle_of(plait_context *context, const char *name, int descriptor) {
+    return (pl_handle){.context = context, .name = name, .descriptor = descriptor};
+}
+
+/* These return the outcome of their own work, so they can clean up on a rank that has failed already. */
+
+/* `flags` are those of open(2). */
+plait_status pl_handle_open(pl_handle *handle, const char *path, int flags);
+/* Moves an open handle to the MPI-IO back end. `path` names its file, or is NULL if that has no name. */
+plait_status pl_handle_use_mpiio(pl_handle *handle, const char *path, MPI_Info hints);
+
+/* Reading past the end is PLAIT_ERROR_FORMAT. */
+plait_status pl_handle_read(pl_handle *handle, int64_t offset, int64_t size, void *bytes);
+/* Gives zeros past the end. */
+plait_status pl_handle_read_padded(pl_handle *handle, int64_t offset, int64_t size, void *bytes);
+plait_status pl_handle_write(pl_handle *handle, int64_t offset, int64_t size, const void *bytes);
+/* Copies inside the kernel as far as it will, and returns how many bytes that was. Records no failure. */
+int64_t pl_handle_clone(pl_handle *handle, int64_t offset, int64_t size, int source, int64_t source_offset);
+
+plait_status pl_handle_size(pl_handle *handle, int64_t *size);
+plait_status pl_handle_resize(pl_handle *handle, int64_t size);
+/* Does nothing unless the handle is `unsynced`. */
+plait_status pl_handle_sync(pl_handle *handle);
+
+/* Both accept a closed handle. */
+plait_status pl_handle_close(pl_handle *handle);
+void pl_handle_abandon(pl_handle *handle);
+
+/* Creates an empty file through MPI-IO, since striping hints act only then. False if that did not work. */
+bool pl_create_with_hints(int folder, const char *name, MPI_Info hints);
+
+#endif

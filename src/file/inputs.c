@@ -1,0 +1,220 @@
+/* Input files behind a cache of descriptors. A read of an open file takes no lock. */
+#include "file/inputs.h"
+
+#include "core/map.h"
+#include "core/sizes.h"
+#include "file/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    CLOSED = -1,
+    SHARE_OF_LIMIT = 8, /* MPI, HDF5 and the caller need descriptors too */
+    FEWEST_OPEN = 2,
+    MOST_OPEN = 512
+};
+
+typedef struct input {
+    const char *path, *resolved;
+    pl_identity identity;
+    bool held;
+    int descriptor;
+    _Atomic int borrowers; /* or CLOSED */
+    _Atomic bool recent;
+} input;
+
+struct pl_inputs {
+    plait_context *context;
+    PL_LIST(input *) files;
+    pl_map numbers;
+    pl_arena arena;
+    pthread_mutex_t mutex; /* guards opening, closing and what follows */
+    PL_LIST(input *) open;
+    int64_t most_open, hand;
+};
+
+static pl_identity identity_of(const struct stat *status) {
+    uint64_t modified = (uint64_t)status->st_mtim.tv_sec * 1000000000U + (uint64_t)status->st_mtim.tv_nsec;
+    return (pl_identity){(int64_t)status->st_dev, (int64_t)status->st_ino, status->st_size, (int64_t)modified};
+}
+
+plait_status pl_identify(plait_context *context, const char *path, pl_identity *out) {
+    struct stat status;
+    if (!path || !path[0])
+        return pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+    if (stat(path, &status))
+        return pl_fail_errno(context, errno, "%s", path);
+    *out = identity_of(&status);
+    return pl_require_regular(context, path, &status);
+}
+
+plait_status pl_inputs_create(plait_context *context, pl_inputs **out) {
+    pl_inputs *inputs = *out = pl_allocate_zeroed(context, 1, sizeof *inputs);
+    if (!inputs)
+        return pl_status(context);
+    struct rlimit limit = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    inputs->context = context;
+    inputs->most_open = pl_clamp((int64_t)(limit.rlim_cur / SHARE_OF_LIMIT), FEWEST_OPEN, MOST_OPEN);
+    pthread_mutex_init(&inputs->mutex, NULL);
+    return PLAIT_OK;
+}
+
+static plait_status check_unchanged(plait_context *context, const input *file, const struct stat *status) {
+    pl_identity now = identity_of(status);
+    if (file->held ? now.inode == file->identity.inode : !memcmp(&now, &file->identity, sizeof now))
+        return PLAIT_OK;
+    return pl_fail(context, PLAIT_ERROR_IO, "%s: changed while it was being read", file->path);
+}
+
+/* Closes an idle file, passing once over those used since the hand last came by. */
+static bool close_one(pl_inputs *inputs) {
+    for (int64_t step = 0; step < 2 * inputs->open.count; step++) {
+        inputs->hand = (inputs->hand + 1) % inputs->open.count;
+        input *file = inputs->open.items[inputs->hand];
+        int idle = 0;
+        if (atomic_exchange(&file->recent, false) || !atomic_compare_exchange_strong(&file->borrowers, &idle, CLOSED))
+            continue;
+        close(file->descriptor);
+        inputs->open.items[inputs->hand] = inputs->open.items[--inputs->open.count];
+        return true;
+    }
+    return false;
+}
+
+/* Leaves the file with one borrower. The caller has the mutex. */
+static bool open_file(pl_inputs *inputs, input *file) {
+    plait_context *context = inputs->context;
+    while (inputs->open.count >= inputs->most_open && close_one(inputs))
+        continue;
+    pl_handle handle = pl_handle_of(context, file->path, -1);
+    do
+        handle.descriptor = open(file->resolved, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    while (handle.descriptor < 0 && (errno == EMFILE || errno == ENFILE) && close_one(inputs));
+    struct stat status;
+    if (handle.descriptor < 0 || fstat(handle.descriptor, &status)) {
+        pl_fail_errno(context, errno, "%s: cannot open", file->path);
+    } else if ((file->held || !pl_lock(&handle, false)) && !check_unchanged(context, file, &status) &&
+               PL_PUSH(context, &inputs->open, file)) {
+        file->descriptor = handle.descriptor;
+        file->recent = true;
+        file->borrowers = 1;
+        return true;
+    }
+    pl_handle_abandon(&handle);
+    return false;
+}
+
+static bool borrow_if_open(input *file) {
+    for (int borrowers = file->borrowers; borrowers != CLOSED;)
+        if (atomic_compare_exchange_weak(&file->borrowers, &borrowers, borrowers + 1)) {
+            atomic_store_explicit(&file->recent, true, memory_order_relaxed);
+            return true;
+        }
+    return false;
+}
+
+static int64_t add(pl_inputs *inputs, const char *path, bool held) {
+    plait_context *context = inputs->context;
+    int64_t number = path ? pl_map_get(&inputs->numbers, path, strlen(path)) : -1;
+    if (number >= 0)
+        return number;
+    char resolved[PATH_MAX];
+    pl_identity identity;
+    if (pl_identify(context, path, &identity) || !path)
+        return -1;
+    /* A file reached through /proc may have no name of its own. */
+    const char *place = realpath(path, resolved) ? resolved : path;
+    input *file = pl_arena_allocate(context, &inputs->arena, 1, sizeof *file);
+    if (!file)
+        return -1;
+    *file = (input){.path = pl_arena_text(context, &inputs->arena, path),
+                    .resolved = pl_arena_text(context, &inputs->arena, place),
+                    .identity = identity,
+                    .held = held,
+                    .borrowers = CLOSED};
+    if (!file->path || !file->resolved || !open_file(inputs, file))
+        return -1;
+    file->borrowers = 0;
+    number = inputs->files.count;
+    return PL_PUSH(context, &inputs->files, file) && pl_map_set(context, &inputs->numbers, path, strlen(path), number)
+               ? number
+               : -1;
+}
+
+int64_t pl_inputs_add(pl_inputs *inputs, const char *path) {
+    return add(inputs, path, false);
+}
+
+int64_t pl_inputs_add_held(pl_inputs *inputs, const char *path) {
+    return add(inputs, path, true);
+}
+
+const char *pl_inputs_path(const pl_inputs *inputs, int64_t file) {
+    return inputs->files.items[file]->path;
+}
+
+int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file) {
+    return inputs->files.items[file]->identity.size;
+}
+
+int pl_inputs_borrow(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size) {
+    input *wanted = inputs->files.items[file];
+    if (offset < 0 || size < 0 || offset > wanted->identity.size - size) {
+        pl_fail(inputs->context, PLAIT_ERROR_FORMAT,
+                "%s: is cut off or damaged: it has %" PRId64 " bytes, and %" PRId64 " are wanted at offset %" PRId64,
+                wanted->path, wanted->identity.size, size, offset);
+        return -1;
+    }
+    if (borrow_if_open(wanted))
+        return wanted->descriptor;
+    pthread_mutex_lock(&inputs->mutex);
+    bool borrowed = borrow_if_open(wanted) || open_file(inputs, wanted);
+    pthread_mutex_unlock(&inputs->mutex);
+    return borrowed ? wanted->descriptor : -1;
+}
+
+void pl_inputs_return(pl_inputs *inputs, int64_t file) {
+    inputs->files.items[file]->borrowers--;
+}
+
+plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes) {
+    pl_handle handle =
+        pl_handle_of(inputs->context, pl_inputs_path(inputs, file), pl_inputs_borrow(inputs, file, offset, size));
+    if (handle.descriptor < 0)
+        return pl_status(inputs->context);
+    plait_status status = pl_handle_read(&handle, offset, size, bytes);
+    pl_inputs_return(inputs, file);
+    return status;
+}
+
+plait_status pl_inputs_check(pl_inputs *inputs) {
+    for (int64_t number = 0; number < inputs->files.count && pl_ok(inputs->context); number++) {
+        const input *file = inputs->files.items[number];
+        struct stat status;
+        if (stat(file->resolved, &status))
+            pl_fail_errno(inputs->context, errno, "%s: changed while it was being read", file->path);
+        else
+            check_unchanged(inputs->context, file, &status);
+    }
+    return pl_status(inputs->context);
+}
+
+void pl_inputs_destroy(pl_inputs *inputs) {
+    if (!inputs)
+        return;
+    for (int64_t at = 0; at < inputs->open.count; at++)
+        close(inputs->open.items[at]->descriptor);
+    pthread_mutex_destroy(&inputs->mutex);
+    pl_map_clear(&inputs->numbers);
+    pl_arena_clear(&inputs->arena);
+    free(inputs->open.items);
+    free(inputs->files.items);
+    free(inputs);
+}

@@ -1,0 +1,179 @@
+/* Opening one file on all ranks, and committing it. */
+#include "file/output.h"
+
+#include "core/collective.h"
+#include "core/sizes.h"
+#include "file/draft.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    COPY_STEP = 1 << 20,
+    SMALLEST_CLONE = 16 << 10
+};
+
+struct pl_output {
+    plait_context *context;
+    pl_output_options options;
+    pl_handle handle;
+    pl_draft *draft; /* on rank 0 */
+    int64_t size;
+    bool size_set, finished;
+    char path[];
+};
+
+/* How the other ranks find the file that rank 0 has opened. */
+typedef struct address {
+    int64_t device, inode;
+    bool nameless;
+    char path[PATH_MAX];
+} address;
+
+static pl_output *allocate_output(plait_context *context, const char *path, const pl_output_options *options) {
+    if (!path || !path[0]) {
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+        return NULL;
+    }
+    size_t length = strlen(path) + 1;
+    pl_output *output = pl_allocate_zeroed(context, 1, sizeof *output + length);
+    if (!output)
+        return NULL;
+    memcpy(output->path, path, length);
+    output->context = context;
+    output->handle = pl_handle_of(context, output->path, -1);
+    if (options)
+        output->options = *options;
+    output->handle.write_back = !output->options.no_sync;
+    pl_match_text(context, path);
+    pl_match_int(context, output->options.replace + 2 * output->options.no_sync + 4 * output->options.keep_previous);
+    return output;
+}
+
+static void start_draft(pl_draft *draft, bool nameless, address *found) {
+    struct stat status = {0};
+    if (pl_draft_start(draft, nameless))
+        return;
+    (void)fstat(draft->descriptor, &status);
+    *found = (address){(int64_t)status.st_dev, (int64_t)status.st_ino, .nameless = !draft->hidden[0]};
+    if (found->nameless)
+        (void)snprintf(found->path, sizeof found->path, "/proc/%d/fd/%d", (int)getpid(), draft->descriptor);
+    else
+        memcpy(found->path, draft->hidden, sizeof found->path);
+}
+
+/* Ranks in containers of their own share a node, but not its process ids. */
+static bool can_reach(const address *found) {
+    struct stat status;
+    return !found->nameless || (!stat(found->path, &status) && (int64_t)status.st_dev == found->device &&
+                                (int64_t)status.st_ino == found->inode);
+}
+
+/* Collective. Rank 0 starts the draft and all open it. False if some rank cannot reach a nameless one. */
+static bool share_draft(pl_output *output, bool nameless) {
+    plait_context *context = output->context;
+    address found = {0};
+    if (output->draft)
+        start_draft(output->draft, nameless, &found);
+    pl_broadcast(context, 0, &found, sizeof found);
+    int64_t unreachable = !can_reach(&found);
+    if (found.path[0] && !unreachable && !pl_handle_open(&output->handle, found.path, O_RDWR) &&
+        context->options.io == PLAIT_IO_MPIIO)
+        pl_handle_use_mpiio(&output->handle, found.nameless ? NULL : found.path,
+                            output->options.hints ? *output->options.hints : MPI_INFO_NULL);
+    if (pl_agree_max(context, &unreachable) || !unreachable)
+        return true;
+    pl_handle_abandon(&output->handle);
+    return false;
+}
+
+plait_status pl_output_create(plait_context *context, const char *path, const pl_output_options *options,
+                              pl_output **out) {
+    pl_output *output = allocate_output(context, path, options);
+    if (context->rank == 0 && output && pl_ok(context))
+        pl_draft_create(context, output->path, &output->options, &output->draft);
+    if (!pl_agree(context) && output && !share_draft(output, context->one_node))
+        share_draft(output, false);
+    *out = pl_ok(context) ? output : NULL;
+    if (!*out)
+        pl_output_destroy(output);
+    return pl_status(context);
+}
+
+const char *pl_output_path(const pl_output *output) {
+    return output->path;
+}
+
+bool pl_output_threaded(const pl_output *output) {
+    return !output->handle.mpiio;
+}
+
+plait_status pl_output_write(pl_output *output, int64_t offset, int64_t size, const void *bytes) {
+    return pl_handle_write(&output->handle, offset, size, bytes);
+}
+
+plait_status pl_output_copy(pl_output *output, int64_t offset, int64_t size, pl_inputs *inputs, int64_t file,
+                            int64_t file_offset) {
+    int source = pl_inputs_borrow(inputs, file, file_offset, size);
+    if (source < 0)
+        return pl_status(output->context);
+    int64_t done = size >= SMALLEST_CLONE ? pl_handle_clone(&output->handle, offset, size, source, file_offset) : 0;
+    pl_inputs_return(inputs, file);
+    /* What the kernel would not copy goes through memory, which also tells which of the two files is at fault. */
+    char *buffer = done < size ? pl_allocate(output->context, pl_min(size - done, COPY_STEP), 1) : NULL;
+    while (buffer && done < size) {
+        int64_t part = pl_min(size - done, COPY_STEP);
+        if (pl_inputs_read(inputs, file, file_offset + done, part, buffer) ||
+            pl_output_write(output, offset + done, part, buffer))
+            break;
+        done += part;
+    }
+    free(buffer);
+    return done < size ? pl_status(output->context) : PLAIT_OK;
+}
+
+plait_status pl_output_read(pl_output *output, int64_t offset, int64_t size, void *bytes) {
+    return pl_handle_read_padded(&output->handle, offset, size, bytes);
+}
+
+int64_t pl_output_size(const pl_output *output) {
+    return output->size;
+}
+
+void pl_output_set_size(pl_output *output, int64_t size) {
+    output->size = size;
+    output->size_set = true;
+}
+
+static plait_status sync_and_close(pl_output *output) {
+    if (!output->options.no_sync && pl_handle_sync(&output->handle))
+        return pl_status(output->context);
+    return pl_handle_close(&output->handle);
+}
+
+plait_status pl_output_commit(pl_output *output) {
+    plait_context *context = output->context;
+    if (output->finished)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a file can be committed only once", output->path);
+    output->finished = true;
+    if (context->rank != 0 && pl_ok(context))
+        sync_and_close(output);
+    if (pl_agree(context))
+        return pl_status(context);
+    if (context->rank == 0) {
+        output->handle.unsynced = true;
+        if (!(output->size_set && pl_handle_resize(&output->handle, output->size)) && !sync_and_close(output))
+            pl_draft_publish(output->draft);
+    }
+    return pl_agree(context);
+}
+
+void pl_output_destroy(pl_output *output) {
+    if (!output)
+        return;
+    pl_handle_abandon(&output->handle);
+    pl_draft_destroy(output->draft);
+    free(output);
+}

@@ -1,0 +1,28 @@
+/* What a path names: links, folders, kinds of file, and HDF5's lock. Nothing here is collective. */
+#ifndef PL_FILE_PATH_H
+#define PL_FILE_PATH_H
+
+#include "file/handle.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+/* The absolute path, free of links, at which `path` is or would be created. */
+plait_status pl_path_resolve(plait_context *context, const char *path, char resolved[PATH_MAX]);
+
+/* These take a resolved path. */
+const char *pl_path_name(const char *resolved);
+void pl_path_folder(const char *resolved, char folder[PATH_MAX]);
+/* Puts the file's entry in its folder on storage. `name` is for messages. */
+plait_status pl_path_sync(plait_context *context, const char *name, const char *resolved);
+
+/* Fails, saying what it is, unless the file is a regular one. */
+plait_status pl_require_regular(plait_context *context, const char *name, const struct stat *status);
+
+/* Takes the lock that HDF5 takes, without waiting, unless HDF5_USE_FILE_LOCKING turns it off. Closing releases it. */
+plait_status pl_lock(pl_handle *handle, bool exclusive);
+
+/* Whether the file is on NFS, where MPI-IO's own locks wait for ever on that one. */
+bool pl_on_nfs(const pl_handle *handle);
+
+#endif

@@ -1,0 +1,1 @@
+plait_add_c_test(file_output SOURCES output.c support.c RANKS 1 3)
