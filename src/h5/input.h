@@ -1,6 +1,7 @@
 /* Reading HDF5 files on one rank: their trees, where their chunks lie, and values that only HDF5 can decode.
  *
- * Paths are absolute, as "/a/b". Failures name the file and the object. Only for the calling thread. */
+ * Paths are absolute, as "/a/b". Failures name the file and the object. Only for the calling thread. Files that a
+ * file refers to are added to pl_inputs when they are met, so no worker thread may be reading from it then. */
 #ifndef PL_H5_INPUT_H
 #define PL_H5_INPUT_H
 
@@ -11,6 +12,11 @@
  * addresses can be compared. */
 typedef struct pl_h5_reader pl_h5_reader;
 typedef struct pl_h5_file pl_h5_file;
+
+enum {
+    PL_H5_MAX_DEPTH = 256,       /* of an object below the start of a walk */
+    PL_H5_MAX_OBJECTS = 10000000 /* in one walk. Also, a chunk holds less than 4 GiB */
+};
 
 typedef enum pl_object_kind {
     PL_ABSENT,
@@ -38,7 +44,7 @@ typedef struct pl_object {
 typedef enum pl_admission {
     PL_SKIP,  /* neither opened nor entered */
     PL_TAKE,  /* soft links and further hard links are reported as links; external links are followed */
-    PL_FOLLOW /* reported as the object that it leads to; a cycle is a failure */
+    PL_FOLLOW /* reported as the object that it leads to, or as a soft link if there is none; a cycle is a failure */
 } pl_admission;
 
 typedef struct pl_visitor {
@@ -60,14 +66,16 @@ void pl_h5_close(pl_h5_file *file);
 int64_t pl_h5_user_block_size(const pl_h5_file *file);
 
 /* Visits `root` and all below it, depth first and by name, until the context holds a failure. A visit may call
- * pl_h5_list_chunks, pl_h5_find and pl_h5_read. A virtual dataset whose source is missing is a failure. */
+ * pl_h5_list_chunks, pl_h5_find and pl_h5_read. A virtual dataset whose source is missing is a failure. `root` is
+ * followed without being admitted. Behind an external link, soft links are followed and references are unsupported. */
 plait_status pl_h5_walk(pl_h5_file *file, const char *root, const pl_visitor *visitor);
 
 /* Describes one object, with its attributes, following links. One that does not exist is PL_ABSENT, not a failure. */
 plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out);
 
 /* Visits, by rising index, the stored chunks of a chunked dataset that hold any of `rows`. Each lies inside
- * `dataset->file`. A chunk left out is a true hole: a damaged index is a failure. */
+ * `dataset->file`. A chunk left out is a true hole: a damaged index is a failure. `dataset` may be a
+ * copy from an earlier opening of the file, if its `path` is valid or NULL. */
 plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_range rows,
                                void (*visit)(void *state, const pl_chunk *chunk), void *state);
 
