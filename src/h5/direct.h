@@ -38,6 +38,9 @@ static inline bool pl_h5_holds(const pl_h5_volume *volume, uint64_t address, uin
 bool pl_h5_load(pl_h5_volume *volume, uint64_t address, uint64_t size, pl_buffer *out);
 /* Whether the last four bytes are the checksum of the others. */
 bool pl_h5_checksum_holds(const unsigned char *bytes, int64_t size);
+/* Loads a structure that starts with the signature, version 0 and `kind`, and ends with its checksum. */
+bool pl_h5_load_signed(pl_h5_volume *volume, uint64_t address, uint64_t size, const char *signature, int kind,
+                       pl_buffer *out);
 
 /* direct_header.c */
 
@@ -152,5 +155,34 @@ typedef struct pl_h5_grid {
 uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index);
 
 bool pl_h5_direct_chunks(pl_h5_place dataset, const pl_h5_grid *grid, pl_h5_chunks *out);
+
+typedef struct pl_h5_listing {
+    pl_h5_volume *volume;
+    const pl_h5_grid *grid;
+    pl_h5_placement placement;
+    bool filtered;
+    uint64_t plain_size; /* of a chunk without filters */
+    pl_h5_chunks *chunks;
+} pl_h5_listing;
+
+/* What an index says of one chunk. */
+typedef struct pl_h5_entry {
+    uint64_t address, size;
+    uint32_t mask;
+} pl_h5_entry;
+
+/* Checks the chunk at a position on the grid, and keeps it if it is wanted. */
+bool pl_h5_listing_add(pl_h5_listing *listing, const uint64_t *cell, pl_h5_entry entry);
+
+/* Every index but the version 1 B-tree writes an entry as an address and, if there are filters, a size and a mask. */
+bool pl_h5_entry_size_fits(const pl_h5_listing *listing, int64_t size);
+pl_h5_entry pl_h5_entry_parse(const pl_h5_listing *listing, const unsigned char *bytes, int64_t size);
+
+/* direct_tree1.c, direct_tree2.c, direct_arrays.c */
+
+bool pl_h5_list_tree_1(pl_h5_listing *listing);
+bool pl_h5_list_tree_2(pl_h5_listing *listing);
+bool pl_h5_list_fixed_array(pl_h5_listing *listing);
+bool pl_h5_list_extensible_array(pl_h5_listing *listing);
 
 #endif

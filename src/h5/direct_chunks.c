@@ -1,136 +1,82 @@
-/* Listing chunks from a version 1 B-tree, the index of every file written with HDF5's default settings. */
+/* What listing chunks has in common for every kind of index. */
 #include "h5/direct.h"
 
 enum {
-    NODE_PREFIX = 24,
-    KEY_PREFIX = 8, /* the chunk's size and mask, before its position */
-    MOST_LEVELS = 16
+    ADDRESS_AND_MASK = 12
 };
 
-typedef struct tree {
-    pl_h5_volume *volume;
-    const pl_h5_grid *grid;
-    int rank;
-    uint64_t element_size;
-    uint64_t plain_size;      /* of every chunk if there are no filters, else 0 */
-    int64_t key_size, stride; /* keys alternate with the addresses of children */
-    pl_buffer nodes[MOST_LEVELS];
-    pl_h5_chunks *chunks;
-} tree;
-
-/* A key has one axis more than the dataset, for the bytes of an element. */
-static uint64_t position(const unsigned char *key, int64_t axis) {
-    return pl_h5_number(key + KEY_PREFIX + 8 * axis, 8);
-}
-
-static int compare_keys(const tree *index, const unsigned char *a, const unsigned char *b) {
-    for (int axis = 0; axis <= index->rank; axis++)
-        if (position(a, axis) != position(b, axis))
-            return position(a, axis) < position(b, axis) ? -1 : 1;
+uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index) {
+    pl_box chunk;
+    pl_form_chunk_box(grid->form, index, &chunk);
+    for (int axis = 0; axis < chunk.rank; axis++)
+        if (chunk.start[axis] + chunk.count[axis] > grid->shape[axis])
+            return (uint32_t)(((uint64_t)1 << grid->form->pipeline.count) - 1);
     return 0;
 }
 
-static bool is_aligned(const tree *index, const unsigned char *key) {
-    for (int axis = 0; axis < index->rank; axis++)
-        if (position(key, axis) % (uint64_t)index->grid->form->chunk[axis])
-            return false;
-    return position(key, index->rank) % index->element_size == 0;
+bool pl_h5_entry_size_fits(const pl_h5_listing *listing, int64_t size) {
+    return listing->filtered ? size > ADDRESS_AND_MASK && size <= ADDRESS_AND_MASK + 8 : size == 8;
 }
 
-static bool add_chunk(tree *index, const unsigned char *key) {
-    const pl_h5_grid *grid = index->grid;
-    int64_t number = 0;
-    for (int axis = 0; axis < index->rank; axis++) {
-        uint64_t start = position(key, axis), length = (uint64_t)grid->form->chunk[axis];
-        uint64_t cell = start == 0 ? 0 : start / length;
-        if (cell * length != start || start >= (uint64_t)grid->shape[axis])
+pl_h5_entry pl_h5_entry_parse(const pl_h5_listing *listing, const unsigned char *bytes, int64_t size) {
+    if (!listing->filtered)
+        return (pl_h5_entry){pl_h5_number(bytes, 8), listing->plain_size, 0};
+    return (pl_h5_entry){pl_h5_number(bytes, 8), pl_h5_number(bytes + 8, (int)size - ADDRESS_AND_MASK),
+                         (uint32_t)pl_h5_number(bytes + size - 4, 4)};
+}
+
+bool pl_h5_listing_add(pl_h5_listing *listing, const uint64_t *cell, pl_h5_entry entry) {
+    const pl_h5_grid *grid = listing->grid;
+    int64_t index = 0;
+    for (int axis = 0; axis < listing->placement.rank; axis++) {
+        if (cell[axis] >= (uint64_t)grid->counts[axis])
             return false;
-        number = number * grid->counts[axis] + (int64_t)cell;
+        index = index * grid->counts[axis] + (int64_t)cell[axis];
     }
-    uint64_t size = pl_h5_number(key, 4), address = pl_h5_number(key + index->key_size, 8);
-    if (position(key, index->rank) != 0 || size == 0 || (index->plain_size && size != index->plain_size) ||
-        !pl_h5_holds(index->volume, address, size))
+    if (entry.size == 0 || entry.size > UINT32_MAX || (!listing->filtered && entry.size != listing->plain_size) ||
+        !pl_h5_holds(listing->volume, entry.address, entry.size))
         return false;
-    if (number >= grid->wanted.start && number < grid->wanted.end)
-        index->chunks->items[index->chunks->count++] = (pl_chunk){number, index->volume->base + (int64_t)address,
-                                                                  (uint32_t)size, (uint32_t)pl_h5_number(key + 4, 4)};
-    return true;
+    if (index < grid->wanted.start || index >= grid->wanted.end)
+        return true;
+    if (listing->placement.plain_edges)
+        entry.mask |= pl_h5_edge_mask(grid, index);
+    return PL_PUSH(listing->volume->context, listing->chunks,
+                   (pl_chunk){index, listing->volume->base + (int64_t)entry.address, (uint32_t)entry.size, entry.mask});
 }
 
-static bool list_leaf(tree *index, const unsigned char *keys, int64_t count) {
-    if (!PL_RESERVE(index->volume->context, index->chunks, index->chunks->count + count))
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        if (!add_chunk(index, keys + i * index->stride))
-            return false;
-    return true;
-}
-
-static bool list_node(tree *index, uint64_t address, int depth, const unsigned char *parent_key, int parent_level);
-
-/* The child nearest to the wanted rows is always read, so that a damaged key cannot pass for a hole. */
-static bool list_children(tree *index, const unsigned char *keys, int64_t count, int depth, int level) {
-    const pl_h5_grid *grid = index->grid;
-    uint64_t start = (uint64_t)(grid->bands.start * grid->form->chunk[0]),
-             end = (uint64_t)(grid->bands.end * grid->form->chunk[0]);
-    for (int64_t i = 0; i < count; i++) {
-        const unsigned char *key = keys + i * index->stride;
-        if (i > 0 && position(key, 0) >= end)
-            break;
-        if ((i + 1 == count || position(key + index->stride, 0) >= start) &&
-            !list_node(index, pl_h5_number(key + index->key_size, 8), depth + 1, key, level))
-            return false;
-    }
-    return true;
-}
-
-/* Levels fall, keys rise, and a node's outer keys are its parent's; so no node can be read twice. */
-static bool list_node(tree *index, uint64_t address, int depth, const unsigned char *parent_key, int parent_level) {
-    pl_buffer *node = &index->nodes[depth];
-    int64_t most = index->volume->chunk_fanout;
-    if (!pl_h5_load(index->volume, address, (uint64_t)(NODE_PREFIX + most * index->stride + index->key_size), node) ||
-        memcmp(node->items, "TREE\1", 5) != 0)
-        return false;
-    int level = node->items[5];
-    int64_t count = (int64_t)pl_h5_number(node->items + 6, 2);
-    if (count == 0 || count > most || level >= MOST_LEVELS)
-        return count == 0 && level == 0 && !parent_key;
-
-    const unsigned char *keys = node->items + NODE_PREFIX, *last = keys + count * index->stride;
-    if (parent_key && (level != parent_level - 1 || compare_keys(index, keys, parent_key) != 0 ||
-                       compare_keys(index, last, parent_key + index->stride) != 0))
-        return false;
-    for (const unsigned char *key = keys; key < last; key += index->stride)
-        if (compare_keys(index, key, key + index->stride) >= 0)
-            return false;
-    if (!is_aligned(index, last))
-        return false;
-    return level == 0 ? list_leaf(index, keys, count) : list_children(index, keys, count, depth, level);
+static bool list_single_chunk(pl_h5_listing *listing) {
+    const pl_h5_placement *placement = &listing->placement;
+    pl_h5_entry entry = {placement->address, placement->size, placement->mask};
+    if (!listing->filtered && entry.size == 0)
+        entry.size = listing->plain_size;
+    return listing->grid->total == 1 && pl_h5_listing_add(listing, (uint64_t[PL_MAX_RANK]){0}, entry);
 }
 
 bool pl_h5_direct_chunks(pl_h5_place dataset, const pl_h5_grid *grid, pl_h5_chunks *out) {
-    const pl_h5_header *header = pl_h5_header_load(dataset);
-    pl_h5_placement placement;
-    if (!header || !pl_h5_placement_parse(header, &placement) || !placement.chunked ||
-        placement.rank != grid->form->rank)
-        return false;
-    if (placement.address == PL_H5_UNDEFINED)
-        return true;
-    if (placement.index != PL_H5_TREE_1)
-        return false;
-
     const pl_form *form = grid->form;
-    tree index = {.volume = dataset.volume,
-                  .grid = grid,
-                  .rank = form->rank,
-                  .element_size = placement.element_size,
-                  .chunks = out};
-    index.key_size = KEY_PREFIX + 8 * ((int64_t)form->rank + 1);
-    index.stride = index.key_size + 8;
-    if (form->pipeline.count == 0)
-        index.plain_size = (uint64_t)(pl_form_chunk_size(form) / form->type->size) * placement.element_size;
-    bool sound = list_node(&index, placement.address, 0, NULL, 0);
-    for (int depth = 0; depth < MOST_LEVELS; depth++)
-        free(index.nodes[depth].items);
-    return sound;
+    const pl_h5_header *header = pl_h5_header_load(dataset);
+    pl_h5_listing listing = {
+        .volume = dataset.volume, .grid = grid, .filtered = form->pipeline.count > 0, .chunks = out};
+    const pl_h5_placement *placement = &listing.placement;
+    if (!header || !pl_h5_placement_parse(header, &listing.placement) || !placement->chunked ||
+        placement->rank != form->rank)
+        return false;
+    if (placement->address == PL_H5_UNDEFINED)
+        return true;
+    listing.plain_size = (uint64_t)(pl_form_chunk_size(form) / form->type->size) * placement->element_size;
+
+    switch (placement->index) {
+    case PL_H5_TREE_1:
+        return pl_h5_list_tree_1(&listing);
+    case PL_H5_TREE_2:
+        return pl_h5_list_tree_2(&listing);
+    case PL_H5_FIXED_ARRAY:
+        return pl_h5_list_fixed_array(&listing);
+    case PL_H5_EXTENSIBLE_ARRAY:
+        return pl_h5_list_extensible_array(&listing);
+    case PL_H5_SINGLE_CHUNK:
+        return list_single_chunk(&listing);
+    default:
+        return false;
+    }
 }

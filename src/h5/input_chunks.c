@@ -15,19 +15,6 @@ typedef struct search {
     PL_LIST(int64_t) hints; /* indices at which HDF5 says that there are chunks */
 } search;
 
-static bool reaches_past_edge(const pl_h5_grid *grid, const pl_box *chunk) {
-    for (int axis = 0; axis < chunk->rank; axis++)
-        if (chunk->start[axis] + chunk->count[axis] > grid->shape[axis])
-            return true;
-    return false;
-}
-
-uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index) {
-    pl_box chunk;
-    pl_form_chunk_box(grid->form, index, &chunk);
-    return reaches_past_edge(grid, &chunk) ? (uint32_t)(((uint64_t)1 << grid->form->pipeline.count) - 1) : 0;
-}
-
 static bool read_into_marker(hid_t dataset, const hsize_t *start, uint32_t *mask, void *marker) {
 #if H5_VERSION_GE(2, 0, 0)
     size_t room = SIZE_MAX;

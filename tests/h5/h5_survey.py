@@ -1,27 +1,17 @@
 """Runs the survey program, and checks what it finds against h5py."""
 
 import json
-import os
-import subprocess
 import zlib
-from pathlib import Path
 
 import h5py
 import numpy as np
 
 
 class Survey:
-    """One process that answers every request."""
+    """A running survey program."""
 
-    def __init__(self):
-        program = Path(os.environ["PLAIT_BUILD"]) / "tests/bin/h5_survey"
-        environment = {**os.environ, "OMPI_MCA_ess_singleton_isolated": "1"}
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen([program], stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment)
-
-    def close(self):
-        _, errors = self.process.communicate(timeout=60)
-        assert (self.process.returncode, errors) == (0, "")
+    def __init__(self, process):
+        self.process = process
 
     def ask(self, path, **request):
         print(json.dumps({"file": str(path), **request}), file=self.process.stdin, flush=True)

@@ -1,7 +1,7 @@
 /* Prints all that the HDF5 reader finds in files, for the tests to compare with h5py.
  *
- * Each line of standard input is a JSON request, {"file", "distrust", "follow", "skip", "root", "find", "values"}, and is
- * answered by a line of JSON. Requests share their readers, as the inputs of one job do. */
+ * Each line of standard input is a JSON request, {"file", "distrust", "follow", "skip", "root", "find", "values"}, and
+ * is answered by a line of JSON. Requests share their readers, as the inputs of one job do. */
 #include "h5/input_state.h"
 #include "type/values.h"
 
@@ -69,7 +69,8 @@ static json_t *values_in(survey *job, const pl_object *dataset, const pl_box *bo
     void *values = pl_arena_allocate(job->context, &arena, count, (size_t)type->size);
     if (values)
         memset(values, 0xee, (size_t)(count * type->size));
-    json_t *result = values && !pl_h5_read(job->file, dataset->path, box, &arena, values) ? digest(type, count, values) : NULL;
+    json_t *result =
+        values && !pl_h5_read(job->file, dataset->path, box, &arena, values) ? digest(type, count, values) : NULL;
     pl_arena_clear(&arena);
     return result;
 }
@@ -94,12 +95,12 @@ static void add_dataset(survey *job, const pl_object *dataset, json_t *out) {
     json_t *filters = json_array();
     for (int i = 0; i < form->pipeline.count; i++)
         json_array_append_new(filters, json_integer(form->pipeline.filters[i].id));
-    json_object_update_new(
-        out, json_pack("{s:o, s:I, s:I, s:s, s:o, s:o, s:s?, s:I, s:I}", "shape",
-                       form->space == PL_SPACE_NULL ? json_null() : numbers(whole.count, form->rank), "rows",
-                       (json_int_t)dataset->rows, "unlimited", (json_int_t)form->unlimited, "layout", layouts[form->layout],
-                       "filters", filters, "fill", digest(form->type, 1, form->fill), "type_path", form->type_path,
-                       "address", (json_int_t)dataset->address, "form_id", (json_int_t)(intptr_t)form));
+    json_object_update_new(out, json_pack("{s:o, s:I, s:I, s:s, s:o, s:o, s:s?, s:I, s:I}", "shape",
+                                          form->space == PL_SPACE_NULL ? json_null() : numbers(whole.count, form->rank),
+                                          "rows", (json_int_t)dataset->rows, "unlimited", (json_int_t)form->unlimited,
+                                          "layout", layouts[form->layout], "filters", filters, "fill",
+                                          digest(form->type, 1, form->fill), "type_path", form->type_path, "address",
+                                          (json_int_t)dataset->address, "form_id", (json_int_t)(intptr_t)form));
     if (form->layout == PL_CHUNKED) {
         json_object_set_new(out, "chunk", numbers(form->chunk, form->rank));
         json_object_set_new(out, "middle_chunks",
@@ -116,15 +117,17 @@ static void visit(void *state, const pl_object *object) {
     json_t *attributes = json_array();
     for (int64_t i = 0; i < object->attributes->count; i++) {
         const pl_attribute *item = &object->attributes->items[i];
-        json_array_append_new(attributes, json_pack("[s, o, o?]", item->name,
-                                                    item->space == PL_SPACE_NULL ? json_null() : numbers(item->shape, item->rank),
-                                                    digest(item->type, item->count, item->values)));
+        json_array_append_new(attributes,
+                              json_pack("[s, o, o?]", item->name,
+                                        item->space == PL_SPACE_NULL ? json_null() : numbers(item->shape, item->rank),
+                                        digest(item->type, item->count, item->values)));
     }
     char text[PL_TYPE_TEXT_SIZE];
-    json_t *out = json_pack("{s:s, s:s?, s:I, s:b, s:o, s:s?, s:s?}", "kind", kinds[object->kind], "target", object->target,
-                            "order", (json_int_t)object->creation_order, "tracks_order", object->tracks_order,
-                            "attributes", attributes, "type", object->form ? pl_type_describe(object->form->type, text) : NULL,
-                            "file", object->kind == PL_ABSENT ? NULL : pl_inputs_path(job->inputs, object->file));
+    json_t *out =
+        json_pack("{s:s, s:s?, s:I, s:b, s:o, s:s?, s:s?}", "kind", kinds[object->kind], "target", object->target,
+                  "order", (json_int_t)object->creation_order, "tracks_order", object->tracks_order, "attributes",
+                  attributes, "type", object->form ? pl_type_describe(object->form->type, text) : NULL, "file",
+                  object->kind == PL_ABSENT ? NULL : pl_inputs_path(job->inputs, object->file));
     if (object->kind == PL_DATASET && object->form)
         add_dataset(job, object, out);
     json_object_set_new(job->objects, object->path, out);
@@ -146,14 +149,16 @@ static json_t *answer(survey *job, pl_h5_reader *reader) {
         pl_object found;
         user_block = pl_h5_user_block_size(job->file);
         if (!given(job, "find"))
-            pl_h5_walk(job->file, given(job, "root") ? given(job, "root") : "/", &(pl_visitor){job, true, admit, visit});
+            pl_h5_walk(job->file, given(job, "root") ? given(job, "root") : "/",
+                       &(pl_visitor){job, true, admit, visit});
         else if (!pl_h5_find(job->file, given(job, "find"), &found))
             visit(job, &found);
         pl_h5_close(job->file);
     }
-    return json_pack("{s:o, s:o?, s:I, s:I, s:I}", "objects", job->objects, "error", json_string(plait_context_error(job->context)),
-                     "user_block", (json_int_t)user_block, "opened", (json_int_t)objects_opened, "left_open",
-                     (json_int_t)H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE | H5F_OBJ_GROUP | H5F_OBJ_DATASET | H5F_OBJ_ATTR));
+    return json_pack(
+        "{s:o, s:o?, s:I, s:I, s:I}", "objects", job->objects, "error", json_string(plait_context_error(job->context)),
+        "user_block", (json_int_t)user_block, "opened", (json_int_t)objects_opened, "left_open",
+        (json_int_t)H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE | H5F_OBJ_GROUP | H5F_OBJ_DATASET | H5F_OBJ_ATTR));
 }
 
 int main(int argc, char **argv) {
@@ -162,7 +167,8 @@ int main(int argc, char **argv) {
     survey job = {0};
     pl_h5_reader *trusting = NULL, *distrusting = NULL;
     if (plait_context_create(MPI_COMM_SELF, NULL, &job.context) || pl_inputs_create(job.context, &job.inputs) ||
-        pl_h5_reader_create(job.context, job.inputs, &trusting) || pl_h5_reader_create(job.context, job.inputs, &distrusting))
+        pl_h5_reader_create(job.context, job.inputs, &trusting) ||
+        pl_h5_reader_create(job.context, job.inputs, &distrusting))
         return 1;
     pl_h5_reader_distrust(distrusting);
 

@@ -1,19 +1,23 @@
 """The HDF5 reader finds what h5py finds, whether plait or HDF5 parses the file."""
 
+import subprocess
+
 import h5py
 import numpy as np
 import pytest
 from h5_samples import add_plain_edges, write_mixed
 from h5_survey import Survey, check_file, checksum
+from programs import started
 
 LIBVERS = ["earliest", "latest"]
 
 
 @pytest.fixture(scope="module")
 def survey():
-    running = Survey()
-    yield running
-    running.close()
+    with started("h5_survey", stdin=subprocess.PIPE, env={"OMPI_MCA_ess_singleton_isolated": 1}) as process:
+        yield Survey(process)
+        _, errors = process.communicate(timeout=60)
+        assert (process.returncode, errors) == (0, "")
 
 
 @pytest.fixture
@@ -253,7 +257,11 @@ def test_cut_off_files_are_called_so(survey, path, tmp_path, libver):
     assert survey.error(cut).endswith(f"{size} of its {len(whole)} bytes")
 
 
-@pytest.mark.parametrize("start, hint", [(b"", "empty"), (b"a,b\n" * 999, "HDF5"), (b"CDF\1" + bytes(99), "nccopy")])
+@pytest.mark.parametrize(
+    "start, hint",
+    [(b"", "empty"), (b"a,b\n" * 999, "HDF5"), (b"CDF\1" + bytes(9), "nccopy")],
+    ids=["empty", "text", "netcdf"],
+)
 def test_other_formats_are_called_so(survey, path, start, hint):
     path.write_bytes(start)
     message = survey.error(path)
@@ -262,7 +270,12 @@ def test_other_formats_are_called_so(survey, path, start, hint):
 
 @pytest.mark.parametrize(
     "libver, most, signature",
-    [("earliest", None, b"TREE\1"), ("latest", None, b"FADB"), ("latest", (None, 1), b"EADB"), ("latest", (None, None), b"BTLF")],
+    [
+        ("earliest", None, b"TREE\1"),
+        ("latest", None, b"FADB"),
+        ("latest", (None, 1), b"EADB"),
+        ("latest", (None, None), b"BTLF"),
+    ],
 )
 def test_a_damaged_index_is_not_a_hole(survey, path, libver, most, signature):
     with h5py.File(path, "w", libver=libver) as file:
