@@ -38,9 +38,6 @@ static inline bool pl_h5_holds(const pl_h5_volume *volume, uint64_t address, uin
 bool pl_h5_load(pl_h5_volume *volume, uint64_t address, uint64_t size, pl_buffer *out);
 /* Whether the last four bytes are the checksum of the others. */
 bool pl_h5_checksum_holds(const unsigned char *bytes, int64_t size);
-/* Loads a structure that starts with the signature, version 0 and `kind`, and ends with its checksum. */
-bool pl_h5_load_signed(pl_h5_volume *volume, uint64_t address, uint64_t size, const char *signature, int kind,
-                       pl_buffer *out);
 
 /* direct_header.c */
 
@@ -151,6 +148,8 @@ typedef struct pl_h5_grid {
     pl_range wanted; /* the indices in them */
 } pl_h5_grid;
 
+void pl_h5_grid_lay_out(const pl_object *dataset, pl_range rows, pl_h5_grid *out);
+
 /* All filters, if the chunk reaches past an edge of the dataset. */
 uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index);
 
@@ -173,6 +172,10 @@ typedef struct pl_h5_entry {
 
 /* Checks the chunk at a position on the grid, and keeps it if it is wanted. */
 bool pl_h5_listing_add(pl_h5_listing *listing, const uint64_t *cell, pl_h5_entry entry);
+
+/* Loads a structure that starts with the signature, version 0 and `kind`, and ends with its checksum. */
+bool pl_h5_load_signed(pl_h5_volume *volume, uint64_t address, uint64_t size, const char *signature, int kind,
+                       pl_buffer *out);
 
 /* Every index but the version 1 B-tree writes an entry as an address and, if there are filters, a size and a mask. */
 bool pl_h5_entry_size_fits(const pl_h5_listing *listing, int64_t size);

@@ -44,9 +44,3 @@ static uint32_t lookup3(const unsigned char *bytes, int64_t size) {
 bool pl_h5_checksum_holds(const unsigned char *bytes, int64_t size) {
     return size > 4 && lookup3(bytes, size - 4) == pl_h5_number(bytes + size - 4, 4);
 }
-
-bool pl_h5_load_signed(pl_h5_volume *volume, uint64_t address, uint64_t size, const char *signature, int kind,
-                       pl_buffer *out) {
-    return pl_h5_load(volume, address, size, out) && memcmp(out->items, signature, 4) == 0 && out->items[4] == 0 &&
-           out->items[5] == kind && pl_h5_checksum_holds(out->items, out->count);
-}

@@ -5,6 +5,19 @@ enum {
     ADDRESS_AND_MASK = 12
 };
 
+void pl_h5_grid_lay_out(const pl_object *dataset, pl_range rows, pl_h5_grid *out) {
+    const pl_form *form = dataset->form;
+    out->form = form;
+    for (int axis = 0; axis < form->rank; axis++) {
+        out->shape[axis] = axis == 0 ? dataset->rows : form->shape[axis];
+        out->counts[axis] = pl_divide_up(out->shape[axis], form->chunk[axis]);
+    }
+    int64_t across = pl_form_chunks_across(form);
+    out->total = pl_divide_up(dataset->rows, form->chunk[0]) * across;
+    out->bands = (pl_range){rows.start / form->chunk[0], pl_divide_up(rows.end, form->chunk[0])};
+    out->wanted = (pl_range){out->bands.start * across, out->bands.end * across};
+}
+
 uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index) {
     pl_box chunk;
     pl_form_chunk_box(grid->form, index, &chunk);
@@ -12,6 +25,12 @@ uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index) {
         if (chunk.start[axis] + chunk.count[axis] > grid->shape[axis])
             return (uint32_t)(((uint64_t)1 << grid->form->pipeline.count) - 1);
     return 0;
+}
+
+bool pl_h5_load_signed(pl_h5_volume *volume, uint64_t address, uint64_t size, const char *signature, int kind,
+                       pl_buffer *out) {
+    return pl_h5_load(volume, address, size, out) && memcmp(out->items, signature, 4) == 0 && out->items[4] == 0 &&
+           out->items[5] == kind && pl_h5_checksum_holds(out->items, out->count);
 }
 
 bool pl_h5_entry_size_fits(const pl_h5_listing *listing, int64_t size) {

@@ -177,19 +177,6 @@ static void ask_hdf5(pl_h5_place place, const pl_h5_grid *grid, pl_h5_chunks *ou
     pl_h5_restore(handler);
 }
 
-static void lay_out_grid(const pl_object *dataset, pl_range rows, pl_h5_grid *out) {
-    const pl_form *form = dataset->form;
-    out->form = form;
-    for (int axis = 0; axis < form->rank; axis++) {
-        out->shape[axis] = axis == 0 ? dataset->rows : form->shape[axis];
-        out->counts[axis] = pl_divide_up(out->shape[axis], form->chunk[axis]);
-    }
-    int64_t across = pl_form_chunks_across(form);
-    out->total = pl_divide_up(dataset->rows, form->chunk[0]) * across;
-    out->bands = (pl_range){rows.start / form->chunk[0], pl_divide_up(rows.end, form->chunk[0])};
-    out->wanted = (pl_range){out->bands.start * across, out->bands.end * across};
-}
-
 plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_range rows,
                                void (*visit)(void *state, const pl_chunk *chunk), void *state) {
     plait_context *context = file->context;
@@ -198,7 +185,7 @@ plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_ra
         return pl_status(context);
 
     pl_h5_grid grid;
-    lay_out_grid(dataset, rows, &grid);
+    pl_h5_grid_lay_out(dataset, rows, &grid);
     pl_h5_chunks chunks = {0};
     pl_h5_place place = {pl_h5_volume_get(file, dataset->file), dataset->private_[0]};
     if (place.volume && !pl_h5_direct_chunks(place, &grid, &chunks) && pl_ok(context)) {

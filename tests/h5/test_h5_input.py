@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from h5_samples import add_plain_edges, write_mixed
 from h5_survey import Survey, check_file, checksum
-from programs import started
+from programs import run, started
 
 LIBVERS = ["earliest", "latest"]
+ALONE = {"OMPI_MCA_ess_singleton_isolated": 1}  # starts Open MPI without a daemon, and so quickly
 
 
 @pytest.fixture(scope="module")
 def survey():
-    with started("h5_survey", stdin=subprocess.PIPE, env={"OMPI_MCA_ess_singleton_isolated": 1}) as process:
+    with started("h5_survey", stdin=subprocess.PIPE, env=ALONE) as process:
         yield Survey(process)
         _, errors = process.communicate(timeout=60)
         assert (process.returncode, errors) == (0, "")
@@ -299,3 +300,8 @@ def test_limits_are_kept(survey, path):
     assert len(survey.objects(path, root="/deep")) == 257
     assert "nested more than 256 deep" in survey.error(path)
     assert "/vast: its shape stands for 4 EiB" in survey.error(path, skip="/deep")
+
+
+def test_the_parser_withstands_damage(tmp_path):
+    paths = [write_mixed(tmp_path / f"{libver}.h5", 9, count=30, libver=libver) for libver in LIBVERS]
+    run("h5_damage", *paths, env=ALONE)
