@@ -9,7 +9,7 @@ import numpy as np
 SET_CHUNK_OPTIONS = ctypes.CDLL(h5py.h5p.__file__).H5Pset_chunk_opts
 PLAIN_EDGES = 2
 TYPES = ["u1", "<i4", ">i4", "f8", "S5", np.dtype([("n", "i2"), ("e", "f4", (2,))])]
-FILTERS = [{}, {}, {"compression": 1}, {"compression": 4, "shuffle": True}, {"compression": "lzf"}]
+FILTERS = [{}, {}, {"compression": 1}, {"compression": 4, "shuffle": True}, {"fletcher32": True}]
 
 
 def pick(rng, options):
@@ -72,9 +72,12 @@ def add_attributes(rng, item):
 def add_plain_edges(file, name, most):
     dcpl = settings()
     dcpl.set_chunk((4, 4))
+    dcpl.set_shuffle()
+    dcpl.set_deflate(1)
     assert SET_CHUNK_OPTIONS(ctypes.c_int64(dcpl.id), PLAIN_EDGES) == 0
-    values = np.arange(90, dtype="i4").reshape(10, 9)
-    file.create_dataset(name, data=values, chunks=(4, 4), maxshape=most, compression=1, shuffle=True, dcpl=dcpl)
+    space = h5py.h5s.create_simple((10, 9), tuple(length or h5py.h5s.UNLIMITED for length in most))
+    h5py.h5d.create(file.id, name.encode(), h5py.h5t.NATIVE_INT32, space, dcpl)
+    file[name][...] = np.arange(90).reshape(10, 9)
 
 
 def add_large_indexes(rng, file):

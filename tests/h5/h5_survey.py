@@ -32,7 +32,7 @@ class Survey:
 
     def objects(self, path, **request):
         reply = self.both_ways(path, **{"values": True, **request})
-        assert reply["error"] == ""
+        assert not reply["error"], reply["error"]
         return reply["objects"]
 
     def error(self, path, **request):
