@@ -23,7 +23,7 @@ class Workload:
     filled_every: int
     rows: int
     libver: str = "earliest"
-    target: float | None = None
+    target: float = 0
 
 
 WORKLOADS = [

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from h5_samples import add_plain_edges, write_mixed
 from h5_survey import Survey, check_file, checksum
+
 from programs import run, started
 
 LIBVERS = ["earliest", "latest"]
