@@ -60,8 +60,9 @@ def test_every_layout_reads_as_in_h5py(survey, path, seed, options):
     write_mixed(path, seed, **options)
     objects = survey.objects(path)
     check_file(path, objects)
-    assert survey.objects(path) == objects  # now every kind of header is known
-    assert survey.ask(path)["user_block"] == options.get("userblock_size", 0)
+    again = survey.ask(path, values=True)  # now every kind of header is known
+    assert (again["objects"], again["user_block"]) == (objects, options.get("userblock_size", 0))
+    assert survey.ask(path, root="/large")["opened"] == 1  # to look the root up; every index is parsed directly
 
 
 def test_narrow_addresses_are_left_to_hdf5(survey, path):
@@ -111,17 +112,33 @@ def test_unfiltered_edge_chunks_are_masked(survey, path, most):
     assert {size for _, _, size, mask in chunks if mask} == {64}
 
 
-@pytest.mark.parametrize("libver, most", [("earliest", (None, None)), ("latest", (None, None))])
-def test_huge_sparse_datasets_are_listed(survey, path, libver, most):
+@pytest.mark.parametrize(
+    "libver, rows, most",
+    [
+        ("earliest", 10**12, (None, 4)),
+        ("latest", 10**12, (None, None)),
+        ("latest", 10**6, (None, 4)),
+        ("latest", 10**6, (10**6, None)),
+        ("latest", 10**6, (10**6, 4)),
+    ],
+)
+def test_sparse_datasets_are_listed(survey, path, libver, rows, most):
     with h5py.File(path, "w", libver=libver) as file:
         for name in ("empty", "sparse"):
-            dataset = file.create_dataset(name, (10**12, 4), "u1", chunks=(10, 2), maxshape=most)
-        for row in (5, 5 * 10**11, 10**12 - 1):
+            dataset = file.create_dataset(name, (rows, 4), "u1", chunks=(10, 2), maxshape=most)
+        for row in (5, rows // 2, rows - 1):
             dataset[row, 3] = 1
     objects = survey.objects(path, values=False)
     assert objects["/empty"]["chunks"] == []
-    assert [chunk[0] for chunk in objects["/sparse"]["chunks"]] == [1, 10**11 + 1, 2 * 10**11 - 1]
+    assert [chunk[0] for chunk in objects["/sparse"]["chunks"]] == [1, rows // 10 + 1, rows // 5 - 1]
     assert objects["/sparse"]["middle_chunks"] == objects["/sparse"]["chunks"][1:2]
+    assert survey.ask(path)["opened"] == 0
+
+
+def test_a_huge_extensible_array_is_not_stepped_through(survey, path):
+    with h5py.File(path, "w", libver="latest") as file:
+        file.create_dataset("x", (4 * 10**9,), "u1", chunks=(1,), maxshape=(None,))[-1] = 1
+    assert [chunk[0] for chunk in survey.ask(path)["objects"]["/x"]["chunks"]] == [4 * 10**9 - 1]
 
 
 @pytest.mark.parametrize("libver", LIBVERS)
