@@ -1,0 +1,1 @@
+plait_add_pytest(probe test_probe.py)
