@@ -98,7 +98,7 @@ static void check_folder(plait_context *context, const char *folder) {
     else if (stat(folder, &status))
         pl_fail_errno(context, errno, "%s", folder);
     else if (!S_ISDIR(status.st_mode))
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: not a folder", folder);
+        pl_fail_errno(context, ENOTDIR, "%s", folder);
 }
 
 /* Returns the memory to free. The data is noise, which storage cannot compress. */

@@ -40,4 +40,4 @@ def test_one_rank_prints_a_table(plait, tmp_path):
 def test_what_is_no_folder_is_refused(plait, tmp_path):
     (tmp_path / "file").touch()
     plait.refuses("probe", "missing", naming=["missing", "No such file"])
-    plait.refuses("probe", "file", naming=["file", "not a folder"])
+    plait.refuses("probe", "file", naming=["file", "Not a directory"])
