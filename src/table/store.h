@@ -42,8 +42,9 @@ typedef struct pl_source {
 plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_column *columns,
                       int64_t count, const pl_source *source);
 
-/* Sets `form->chunk` for a dataset that will have `rows` rows, or -1 if that is not known. A chunk holds about
- * `chunk_size` bytes, or a default if that is 0. `like`, which may be NULL, is the form that the rows are read from. */
+/* Sets `form->chunk`, once its filters are chosen, for a dataset that will have `rows` rows, or -1 if that is not
+ * known. A chunk holds about `chunk_size` bytes, or a default if that is 0. `like`, which may be NULL, is the form that
+ * the rows are read from. */
 void pl_choose_chunks(pl_form *form, int64_t rows, int64_t chunk_size, const pl_form *like);
 
 /* Gives `form` a gzip pipeline, in `arena`. */

@@ -1,0 +1,32 @@
+/* A task queue on OpenMP threads. */
+#include "core/tasks.h"
+
+#include "core/sizes.h"
+
+#include <omp.h>
+
+int pl_worker_count(const plait_context *context) {
+    return (int)pl_min(context->options.threads, 2 + context->options.memory / (4 * PL_MIB));
+}
+
+int64_t pl_worker_memory(const plait_context *context) {
+    return pl_max(context->options.memory / 8 / pl_worker_count(context), PL_MIB);
+}
+
+static bool is_pinned(const pl_tasks *tasks, int64_t task) {
+    return tasks->is_pinned && tasks->is_pinned(tasks->state, task);
+}
+
+void pl_run_tasks(plait_context *context, const pl_tasks *tasks) {
+    _Atomic int64_t next = 0;
+#pragma omp parallel num_threads(pl_worker_count(context)) if (tasks->count > 1)
+    {
+        int worker = omp_get_thread_num();
+        for (int64_t task = 0; worker == 0 && task < tasks->count && pl_ok(context); task++)
+            if (is_pinned(tasks, task))
+                tasks->run(tasks->state, worker, task);
+        for (int64_t task = next++; task < tasks->count && pl_ok(context); task = next++)
+            if (!is_pinned(tasks, task))
+                tasks->run(tasks->state, worker, task);
+    }
+}

@@ -1,0 +1,25 @@
+/* Sharing independent tasks among this rank's threads. */
+#ifndef PL_CORE_TASKS_H
+#define PL_CORE_TASKS_H
+
+#include "core/context.h"
+
+typedef struct pl_tasks {
+    void *state;
+    int64_t count;
+    /* `worker` is below pl_worker_count, and 0 on the calling thread. */
+    void (*run)(void *state, int worker, int64_t task);
+    /* Whether a task must run on the calling thread; NULL if none must. Asked on any thread. */
+    bool (*is_pinned)(void *state, int64_t task);
+} pl_tasks;
+
+/* The threads that the options ask for, as far as the memory budget gives each room to work. */
+int pl_worker_count(const plait_context *context);
+
+/* The bytes that one of a worker's few scratch buffers should stay under. */
+int64_t pl_worker_memory(const plait_context *context);
+
+/* Runs the tasks, roughly in order, until the context holds a failure. */
+void pl_run_tasks(plait_context *context, const pl_tasks *tasks);
+
+#endif
