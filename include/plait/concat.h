@@ -77,6 +77,11 @@ PLAIT_API plait_status plait_verify(plait_context *context, const char *output, 
                                     const char *const *inputs, const plait_concat_options *options,
                                     plait_concat_summary *summary);
 
+/* Collective; all arguments but `order` must match. Fills `order` with the numbers of the inputs in the order that the
+ * option `sort_by` would give them. Ties keep their order, and an input with an empty dataset comes last. */
+PLAIT_API plait_status plait_concat_order(plait_context *context, int64_t input_count, const char *const *inputs,
+                                          const char *const *sort_by, int64_t *order);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,235 @@
+/* From an input's stored values to the output's: the way of reading, the conversion and the shift. */
+#include "concat/gather.h"
+
+#include "core/tasks.h"
+#include "table/store.h"
+#include "type/values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    SHIFTED_AT_ONCE = 1024,
+    FIRST_UNKNOWN_ROWS = 16 /* of variable-length values, whose size shows only when they are read */
+};
+
+plait_status pl_gatherer_create(pl_job *job) {
+    plait_context *context = job->context;
+    job->gatherer = pl_arena_allocate(context, &job->arena, 1, sizeof *job->gatherer);
+    if (job->gatherer)
+        job->gatherer->workers =
+            pl_arena_allocate(context, &job->arena, pl_worker_count(context), sizeof(pl_gather_worker));
+    return pl_status(context);
+}
+
+void pl_gatherer_destroy(pl_job *job) {
+    pl_gatherer *gatherer = job->gatherer;
+    for (int at = 0; gatherer && at < PL_OPEN_FILES && gatherer->open[at].file; at++)
+        pl_h5_close(gatherer->open[at].file);
+    for (int at = 0; gatherer && gatherer->workers && at < pl_worker_count(job->context); at++) {
+        pl_gather_worker *worker = &gatherer->workers[at];
+        pl_codec_destroy(worker->codec);
+        free(worker->chunks.items);
+        free(worker->stored.items);
+        free(worker->unconverted.items);
+        free(worker->decoded.items);
+    }
+    job->gatherer = NULL;
+}
+
+pl_h5_file *pl_open_input(pl_job *job, int64_t input) {
+    __typeof__(*job->gatherer->open) *open = job->gatherer->open;
+    int at = 0;
+    while (at < PL_OPEN_FILES - 1 && open[at].file && open[at].input != input)
+        at++;
+    pl_h5_file *file = open[at].file;
+    if (!file || open[at].input != input) {
+        int64_t number = pl_ok(job->context) ? pl_job_file(job, input) : -1;
+        if (number < 0 || pl_h5_open(job->reader, number, &file))
+            return NULL;
+        if (open[at].file)
+            pl_h5_close(open[at].file);
+    }
+    memmove(open + 1, open, (size_t)at * sizeof *open);
+    open[0].input = input;
+    open[0].file = file;
+    return file;
+}
+
+plait_status pl_find_piece(pl_job *job, const pl_entry *entry, int64_t input, pl_piece *out) {
+    pl_h5_file *file = pl_open_input(job, input);
+    pl_object object;
+    if (!file || pl_h5_find(file, entry->path, &object))
+        return pl_status(job->context);
+    *out =
+        (pl_piece){.form = object.form, .input = input, .file = object.file, .rows = object.rows, .access = PL_BY_HDF5};
+    if (object.kind != PL_DATASET)
+        pl_refuse(job, input, entry, "there is no such dataset");
+    else if (entry->rule.action == PL_STACK && !pl_is_held(job, input))
+        pl_stack_piece(job, entry, out);
+    return pl_status(job->context);
+}
+
+static bool needs_hdf5(const pl_piece *piece) {
+    return piece->access == PL_BY_HDF5 || (piece->access == PL_BY_CHUNKS && !pl_pipeline_is_native(&piece->form->pipeline));
+}
+
+bool pl_piece_is_pinned(const pl_job *job, const pl_piece *piece) {
+    /* The budget has room for one thread's copy of a huge chunk, which it then keeps for its next boxes. */
+    return needs_hdf5(piece) || (piece->access == PL_BY_CHUNKS && piece->form->pipeline.count &&
+                                 pl_form_chunk_size(piece->form) > 2 * pl_worker_memory(job->context));
+}
+
+static void read_by_hdf5(pl_job *job, const pl_entry *entry, const pl_piece *piece, const pl_box *box, pl_arena *arena,
+                         void *values) {
+    pl_box stored = {.rank = box->rank - piece->stacked};
+    memcpy(stored.start, box->start + piece->stacked, (size_t)stored.rank * sizeof *stored.start);
+    memcpy(stored.count, box->count + piece->stacked, (size_t)stored.rank * sizeof *stored.count);
+    pl_h5_file *file = pl_open_input(job, piece->input);
+    if (file)
+        pl_h5_read(file, entry->path, &stored, arena, values);
+}
+
+static void read_unconverted(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
+                             pl_arena *arena, char *values) {
+    const pl_type *type = piece->form->type;
+    pl_box held = *box;
+    if (box->rank)
+        held.count[0] = pl_clamp(piece->rows - box->start[0], 0, box->count[0]);
+    int64_t count = pl_box_volume(&held);
+    pl_fill(values + count * type->size, pl_box_volume(box) - count, piece->form->fill, (size_t)type->size);
+    if (count && needs_hdf5(piece))
+        read_by_hdf5(job, entry, piece, &held, arena, values);
+    else if (count)
+        pl_read_stored(job, worker, entry, piece, &held, values);
+}
+
+void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
+                   const pl_type *type, pl_arena *arena, void *values) {
+    const pl_type *stored = piece->form->type;
+    if (stored == type || pl_type_equal(stored, type)) {
+        read_unconverted(job, worker, entry, piece, box, arena, values);
+        return;
+    }
+    int64_t count = pl_box_volume(box);
+    pl_buffer *unconverted = &job->gatherer->workers[worker].unconverted;
+    if (PL_RESERVE(job->context, unconverted, count * stored->size))
+        read_unconverted(job, worker, entry, piece, box, arena, (char *)unconverted->items);
+    int64_t fitting =
+        pl_ok(job->context) ? pl_convert(job->context, arena, count, stored, unconverted->items, type, values) : count;
+    char value[PL_TYPE_TEXT_SIZE], name[PL_TYPE_TEXT_SIZE];
+    if (fitting < count && pl_ok(job->context))
+        pl_refuse(job, piece->input, entry, "the value %s does not fit in %s",
+                  pl_values_describe(stored, 1, unconverted->items + fitting * stored->size, value),
+                  pl_type_describe(type, name));
+}
+
+/* The inputs' own keys must be rows of the master, and the master's must be its own row numbers. */
+static void check_keys(pl_job *job, const pl_entry *entry, const pl_piece *piece, int64_t row, const int64_t *keys,
+                       int64_t count) {
+    const pl_entry *entries = job->catalog.entries.items, *master = &entries[entries[entry->numbered].parent];
+    int64_t step = pl_max(entry->form->shape[1], 1);
+    for (int64_t at = 0; at < count && pl_ok(job->context); at += step, row++)
+        if (keys[at] < 0 || keys[at] >= piece->limit || (master == &entries[entry->parent] && keys[at] != row))
+            pl_refuse(job, piece->input, entry,
+                      "row %" PRId64 " holds %" PRId64 ", which does not fit the %" PRId64
+                      " rows of the master group %s; --key rebuilds the keys",
+                      row, keys[at], piece->limit, master->path);
+}
+
+/* A negative row number means "none" and stays. One past the target's last row is allowed, as the end of a range. */
+static bool shift_numbers(pl_job *job, const pl_entry *entry, const pl_piece *piece, int64_t row, int64_t *numbers,
+                          int64_t count) {
+    bool rebases = entry->rule.action == PL_REBASE;
+    bool is_count_table = entry->rule.action == PL_KEY && entry->form->shape[1] == 2;
+    if (entry->rule.action == PL_KEY && piece->access != PL_BY_SPOOL)
+        check_keys(job, entry, piece, row, numbers, count);
+    for (int64_t at = 0; at < count; at++) {
+        if (rebases && numbers[at] > piece->limit) {
+            pl_refuse(job, piece->input, entry, "holds row number %" PRId64 ", but %s has %" PRId64 " rows there",
+                      numbers[at], entry->rule.target, piece->limit);
+            return false;
+        }
+        bool stays = (rebases && numbers[at] < 0) || (is_count_table && at % 2);
+        if (!stays && !pl_add(numbers[at], piece->shift, &numbers[at]))
+            return false;
+    }
+    return true;
+}
+
+void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
+                    pl_arena *arena, void *values) {
+    plait_context *context = job->context;
+    const pl_type *type = entry->form->type, *wide = pl_type_native(PLAIT_TYPE_INT64);
+    pl_read_piece(job, worker, entry, piece, box, type, arena, values);
+    if (!pl_piece_is_shifted(entry, piece))
+        return;
+    int64_t numbers[SHIFTED_AT_ONCE], total = pl_box_volume(box);
+    for (int64_t done = 0; done < total && pl_ok(context); done += SHIFTED_AT_ONCE) {
+        int64_t count = pl_min(total - done, SHIFTED_AT_ONCE);
+        char *part = (char *)values + done * type->size;
+        if (pl_convert(context, NULL, count, type, part, wide, numbers) < count ||
+            !shift_numbers(job, entry, piece, pl_row_of_value(box, done), numbers, count) ||
+            pl_convert(context, NULL, count, wide, numbers, type, part) < count)
+            pl_refuse(job, piece->input, entry, "a value overflows when it is shifted by %" PRId64, piece->shift);
+    }
+}
+
+void pl_blocks_start(pl_job *job, const pl_piece *piece, const pl_type *type, pl_range rows, pl_blocks *out) {
+    *out = (pl_blocks){.grid = *piece->form, .rows = pl_form_row_size(piece->form) ? rows : (pl_range){0}, .height = 1};
+    if (!out->grid.rank)
+        return;
+    out->grid.type = type;
+    out->grid.layout = PL_CHUNKED;
+    pl_choose_chunks(&out->grid, -1, pl_min(pl_worker_memory(job->context), 2 * PL_MIB), piece->form);
+    int64_t height = out->grid.chunk[0], grain = piece->form->chunk[0];
+    if (grain && grain <= pl_worker_memory(job->context) / (pl_form_chunk_size(&out->grid) / height))
+        out->grid.chunk[0] = pl_max(height / grain, 1) * grain;
+    out->height = pl_type_is_flat(type) ? out->grid.chunk[0] : pl_min(FIRST_UNKNOWN_ROWS, out->grid.chunk[0]);
+}
+
+bool pl_blocks_next(pl_job *job, pl_blocks *blocks) {
+    int64_t used = blocks->arena.total;
+    pl_arena_clear(&blocks->arena);
+    if (!pl_length(blocks->rows) || !pl_ok(job->context))
+        return false;
+    if (!blocks->grid.rank) {
+        blocks->rows.start++;
+        return true;
+    }
+    if (!blocks->tile && used && !pl_type_is_flat(blocks->grid.type))
+        blocks->height = pl_clamp(used > pl_worker_memory(job->context) / 2 ? blocks->height / 2 : 2 * blocks->height,
+                                  1, blocks->grid.chunk[0]);
+    pl_box whole;
+    pl_form_box(&blocks->grid, blocks->rows.end, &whole);
+    pl_form_chunk_box(&blocks->grid, blocks->tile, &blocks->box);
+    blocks->box.start[0] = blocks->rows.start;
+    blocks->box.count[0] = blocks->height - blocks->rows.start % blocks->height;
+    pl_box_overlap(&blocks->box, &whole, &blocks->box);
+    blocks->tile = (blocks->tile + 1) % pl_form_chunks_across(&blocks->grid);
+    blocks->rows.start += blocks->tile ? 0 : blocks->box.count[0];
+    return true;
+}
+
+void pl_each_piece_by_input(pl_job *job, bool (*wanted)(const pl_entry *entry),
+                            void (*visit)(pl_job *job, void *state, const pl_entry *entry, const pl_piece *piece),
+                            void *state) {
+    typedef struct {
+        const pl_entry *entry;
+        int64_t next;
+    } cursor;
+    PL_LIST(cursor) cursors = {0};
+    PL_EACH(entry, job->catalog.entries)
+        if (entry->kind == PL_DATASET && entry->pieces.count && wanted(entry))
+            (void)PL_PUSH(job->context, &cursors, (cursor){entry, 0});
+    PL_EACH(share, job->shares)
+        PL_EACH(at, cursors)
+            while (pl_ok(job->context) && at->next < at->entry->pieces.count &&
+                   at->entry->pieces.items[at->next].input == share->input)
+                visit(job, state, at->entry, &at->entry->pieces.items[at->next++]);
+    free(cursors.items);
+}
+
+int64_t pl_row_of_value(const pl_box *box, int64_t index) {
+    return box->rank ? box->start[0] + index / (pl_box_volume(box) / box->count[0]) : 0;
+}

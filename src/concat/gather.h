@@ -1,0 +1,79 @@
+/* Reading boxes of values out of the inputs. `worker` numbers the thread, as in pl_run_tasks. */
+#ifndef PL_CONCAT_GATHER_H
+#define PL_CONCAT_GATHER_H
+
+#include "concat/job.h"
+
+typedef struct pl_gather_worker {
+    pl_codec *codec;
+    pl_buffer chunks, stored, unconverted;
+    pl_buffer decoded; /* the last chunk that was needed only in part */
+    int64_t decoded_file, decoded_address;
+} pl_gather_worker;
+
+enum {
+    PL_OPEN_FILES = 8
+};
+
+typedef struct pl_gatherer {
+    pl_gather_worker *workers;
+    struct {
+        int64_t input;
+        pl_h5_file *file;
+    } open[PL_OPEN_FILES]; /* the most recently used first */
+} pl_gatherer;
+
+plait_status pl_gatherer_create(pl_job *job);
+void pl_gatherer_destroy(pl_job *job);
+
+/* An input, open in HDF5 at least until the next but one call. NULL on failure. Only for the calling thread. */
+pl_h5_file *pl_open_input(pl_job *job, int64_t input);
+
+/* Describes an entry's dataset in any input as a piece that HDF5 reads. Only for the calling thread. */
+plait_status pl_find_piece(pl_job *job, const pl_entry *entry, int64_t input, pl_piece *out);
+
+/* Whether only the calling thread may read the piece. */
+bool pl_piece_is_pinned(const pl_job *job, const pl_piece *piece);
+
+/* Reads a box, in the input's coordinates, as values of `type`, unshifted. `arena` may be NULL for flat types. */
+void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
+                   const pl_type *type, pl_arena *arena, void *values);
+
+/* The same, as the values that the output should hold. */
+void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
+                    pl_arena *arena, void *values);
+
+/* Reads a box of a flat type as it is stored, without HDF5. */
+void pl_read_stored(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
+                    void *values);
+
+/* The piece's first listed chunk whose index is `index` or more: returns its position in the list, which is the list's
+ * length if there is none. */
+int64_t pl_seek_chunk(const pl_job *job, const pl_piece *piece, int64_t index, pl_chunk *out);
+
+/* Whether any stored chunk touches the box. */
+bool pl_has_chunks_in(const pl_job *job, const pl_piece *piece, const pl_box *box);
+
+/* Visits, input by input as HDF5 reads best, the pieces of the entries that `wanted` accepts, until the context holds a
+ * failure. */
+void pl_each_piece_by_input(pl_job *job, bool (*wanted)(const pl_entry *entry),
+                            void (*visit)(pl_job *job, void *state, const pl_entry *entry, const pl_piece *piece),
+                            void *state);
+
+/* The row, in the box's coordinates, that holds its value number `index`. */
+int64_t pl_row_of_value(const pl_box *box, int64_t index);
+
+/* Steps through some rows of a piece in boxes of a moderate size that suit its chunks. */
+typedef struct pl_blocks {
+    pl_form grid;
+    pl_range rows;
+    int64_t tile, height;
+    pl_box box;
+    pl_arena arena; /* for the caller's use, and cleared at each step; what it held steers the next box's size */
+} pl_blocks;
+
+void pl_blocks_start(pl_job *job, const pl_piece *piece, const pl_type *type, pl_range rows, pl_blocks *out);
+/* False at the end or after a failure. */
+bool pl_blocks_next(pl_job *job, pl_blocks *blocks);
+
+#endif

@@ -1,0 +1,91 @@
+/* What the steps of a job share: messages, inputs and look-ups. */
+#include "concat/job.h"
+
+#include "core/collective.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST_WARNINGS = 24,
+    MOST_LINKS = 16 /* HDF5's own limit on a chain of soft links */
+};
+
+int64_t pl_job_file(pl_job *job, int64_t input) {
+    return (pl_is_held(job, input) && job->output ? pl_inputs_add_held : pl_inputs_add)(job->files, job->inputs[input]);
+}
+
+const pl_share *pl_job_share(const pl_job *job, int64_t input) {
+    return &job->shares.items[input - job->shares.items[0].input];
+}
+
+void pl_job_warn(pl_job *job, const char *format, ...) {
+    char message[PL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (!pl_ok(job->context))
+        return;
+    if (++job->summary.warnings <= MOST_WARNINGS)
+        pl_warn(job->context, "%s", message);
+    else if (job->summary.warnings == MOST_WARNINGS + 1)
+        pl_warn(job->context, "further warnings are not shown");
+}
+
+void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *format, ...) {
+    char cause[PL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    pl_fail(job->context, PLAIT_ERROR_DATA, "%s: %s: %s", input == PL_NONE ? job->output_path : job->inputs[input],
+            entry->path, cause);
+}
+
+int64_t *pl_entry_vector(pl_job *job, int width) {
+    int64_t *vector = pl_allocate_zeroed(job->context, job->catalog.entries.count * width, sizeof *vector);
+    if (!pl_agree(job->context))
+        return vector;
+    free(vector);
+    return NULL;
+}
+
+/* Replaces the first link on the way by its target; NULL if there is none. */
+static char *follow_link(pl_job *job, const char *path) {
+    const pl_catalog *catalog = &job->catalog;
+    for (size_t parent = 0, end = 0; path[end]; parent = end) {
+        end += 1 + strcspn(path + end + 1, "/");
+        int64_t at = pl_map_get(&catalog->by_path, path, end);
+        const char *target = at < 0 ? NULL : catalog->entries.items[at].target;
+        if (target)
+            return pl_format(job->context, "%.*s/%s%s", *target == '/' ? 0 : (int)parent, path, target, path + end);
+    }
+    return NULL;
+}
+
+pl_entry *pl_job_dataset(pl_job *job, const char *path) {
+    for (int links = 0; path && links <= MOST_LINKS; links++) {
+        path = pl_absolute_path(job->context, &job->arena, path);
+        pl_entry *entry = path ? pl_catalog_find(&job->catalog, path) : NULL;
+        if (entry && entry->kind == PL_DATASET)
+            return entry;
+        char *next = path ? follow_link(job, path) : NULL;
+        path = next ? pl_arena_text(job->context, &job->arena, next) : NULL;
+        free(next);
+    }
+    return NULL;
+}
+
+const char *pl_shape_text(const pl_form *form, int64_t rows, char text[PL_TYPE_TEXT_SIZE]) {
+    if (form->space != PL_SPACE_SIMPLE)
+        return form->space == PL_SPACE_SCALAR ? "scalar" : "null";
+    int used =
+        rows < 0 ? snprintf(text, PL_TYPE_TEXT_SIZE, "(N") : snprintf(text, PL_TYPE_TEXT_SIZE, "(%" PRId64, rows);
+    for (int axis = 1; axis < form->rank && used < PL_TYPE_TEXT_SIZE - 32; axis++)
+        used += snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ", %" PRId64, form->shape[axis]);
+    (void)snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ")");
+    return text;
+}

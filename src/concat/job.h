@@ -1,0 +1,101 @@
+/* One run of concat or verify, and its steps, in order. A step marked collective ends with an agreement; the others
+ * decide the same on every rank, and may leave a failure for the next agreement. */
+#ifndef PL_CONCAT_JOB_H
+#define PL_CONCAT_JOB_H
+
+#include "concat/catalog.h"
+#include "file/spool.h"
+#include "h5/output.h"
+
+/* The fractions of an input's rows, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs, so
+ * its rows of each dataset are one run of the output. */
+typedef struct pl_share {
+    int64_t input;
+    double start, end;
+} pl_share;
+
+typedef struct pl_job {
+    plait_context *context;
+    plait_concat_options options;
+    plait_concat_summary summary;
+    pl_arena arena;
+    pl_rules rules;
+    bool verifying;
+
+    const char *output_path;
+    const char **inputs; /* in their final order; when appending, the output is input 0 */
+    int64_t input_count;
+    PL_LIST(pl_share) shares;
+
+    pl_inputs *files;
+    pl_h5_reader *reader;
+    pl_spool *chunk_lists, *computed;
+    pl_map followed;  /* links that cannot stay links */
+    pl_map inherited; /* from a hard link's target to the link, in `links`, whose rule it takes */
+    PL_LIST(const char *) links;
+    pl_catalog catalog;
+    struct pl_gatherer *gatherer;
+
+    pl_output *output;
+    pl_h5_writer *writer; /* rank 0's */
+} pl_job;
+
+/* Collective. Gives the inputs from `first` on, counted from there, in the order of `sort_by`. */
+plait_status pl_order_inputs(pl_job *job, int64_t first, int64_t *order);
+/* Collective. */
+plait_status pl_share_inputs(pl_job *job);
+/* Collective. Fills the catalog and this rank's pieces. */
+plait_status pl_scan(pl_job *job);
+/* Chooses between joining and keeping once by the dimension scales, and mends the attributes that attach them. */
+void pl_apply_scales(pl_job *job);
+/* Decides each dataset's type and shape, and refuses what cannot be joined. */
+void pl_decide_schema(pl_job *job);
+/* Collective. Compares what is kept once across the inputs. */
+plait_status pl_check_once(pl_job *job);
+/* Collective. Decides which partition keys the output has, and computes their pieces. */
+plait_status pl_build_keys(pl_job *job);
+/* Collective. Gives each piece its place in the output and its shift. */
+plait_status pl_place_rows(pl_job *job);
+/* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
+void pl_review(pl_job *job);
+/* Collective. Chooses layouts, chunks, filters and effort. */
+plait_status pl_choose_storage(pl_job *job);
+/* Tells the `describe` callback. */
+void pl_describe(pl_job *job);
+/* On rank 0, makes the output's objects and attributes. */
+void pl_build_tree(pl_job *job);
+/* Collective. Compares the output with what the steps up to pl_review say that it should hold. */
+plait_status pl_compare_output(pl_job *job);
+
+static inline bool pl_is_held(const pl_job *job, int64_t input) {
+    return job->options.append && input == 0;
+}
+
+/* Whether its values change, or must be checked, on the way. */
+static inline bool pl_piece_is_shifted(const pl_entry *entry, const pl_piece *piece) {
+    return piece->shift || entry->numbered != PL_NONE;
+}
+
+/* The input's number in `job->files`, or -1 on failure. */
+int64_t pl_job_file(pl_job *job, int64_t input);
+/* This rank's share of one of its inputs. */
+const pl_share *pl_job_share(const pl_job *job, int64_t input);
+/* Counts a warning, and passes on the first few. */
+void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
+/* Records a failure as "FILE: PATH: cause". */
+void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *format, ...) PL_PRINTF(4);
+/* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
+int64_t *pl_entry_vector(pl_job *job, int width);
+/* Sets a piece's access, and lists its chunks that hold any of `rows`. Returns their stored size. */
+int64_t pl_locate_piece(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows, pl_piece *piece);
+/* Makes a piece one row of a dataset with one more axis. Its chunks keep their numbers. */
+void pl_stack_piece(pl_job *job, const pl_entry *entry, pl_piece *piece);
+/* The dataset that a path names, through any links, or NULL. */
+pl_entry *pl_job_dataset(pl_job *job, const char *path);
+/* Whether a dataset with this path could be a partition key, and is one by its shape and its sibling. */
+bool pl_is_key(pl_job *job, const pl_entry *entry);
+
+/* Writes a shape, such as "(N, 3)" when `rows` is negative, and returns it. */
+const char *pl_shape_text(const pl_form *form, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);
+
+#endif

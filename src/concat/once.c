@@ -1,0 +1,90 @@
+/* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
+#include "concat/attributes.h"
+#include "concat/gather.h"
+#include "core/collective.h"
+#include "type/values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool is_kept_once(const pl_entry *entry) {
+    return entry->rule.action == PL_ONCE && entry->input_count > 1 && entry->largest_size;
+}
+
+static pl_attribute read_scalar(pl_job *job, const pl_entry *entry, const pl_piece *piece, pl_arena *arena) {
+    const pl_type *type = piece->form->type;
+    void *value = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
+    if (value)
+        pl_read_piece(job, 0, entry, piece, &(pl_box){0}, type, arena, value);
+    return (pl_attribute){.type = type, .space = PL_SPACE_SCALAR, .count = 1, .values = value};
+}
+
+static bool scalars_equal(pl_job *job, const pl_entry *entry, const pl_piece *kept, const pl_piece *piece) {
+    pl_arena arena = {0};
+    pl_attribute a = read_scalar(job, entry, kept, &arena), b = read_scalar(job, entry, piece, &arena);
+    bool equal = !pl_ok(job->context) || pl_attributes_equal(job->context, &a, &b);
+    pl_arena_clear(&arena);
+    return equal;
+}
+
+static const char *way_round(const pl_entry *entry) {
+    return entry->rule.given ? "--stack keeps each input's"
+                             : "it is not on the joined dimension; --stack keeps each input's";
+}
+
+/* Each of the ranks that share an input compares its part of the rows, whose chunks it has listed. */
+static void compare_arrays(pl_job *job, const pl_entry *entry, const pl_piece *kept, const pl_piece *piece) {
+    const pl_type *type = entry->form->type;
+    if (kept->rows != piece->rows) {
+        pl_refuse(job, piece->input, entry, "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s",
+                  piece->rows, kept->rows, job->inputs[kept->input], way_round(entry));
+        return;
+    }
+    pl_blocks blocks;
+    for (pl_blocks_start(job, piece, type, piece->taken, &blocks); pl_blocks_next(job, &blocks);) {
+        int64_t count = pl_box_volume(&blocks.box);
+        char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);
+        if (!a)
+            continue;
+        char *b = a + count * type->size;
+        pl_read_piece(job, 0, entry, kept, &blocks.box, type, &blocks.arena, a);
+        pl_read_piece(job, 0, entry, piece, &blocks.box, type, &blocks.arena, b);
+        int64_t same = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
+        if (same < count)
+            pl_refuse(job, piece->input, entry, "is kept once, but row %" PRId64 " differs from that in %s; %s",
+                      pl_row_of_value(&blocks.box, same), job->inputs[kept->input], way_round(entry));
+    }
+}
+
+/* `state` has, for each entry, how far from the last input its first differing scalar is; 0 if there is none. */
+static void compare_piece(pl_job *job, void *state, const pl_entry *entry, const pl_piece *piece) {
+    int64_t *differs = (int64_t *)state + (entry - job->catalog.entries.items), first = entry->variants.items[0].input;
+    pl_piece kept;
+    if (piece->input == first || !pl_length(piece->taken) || *differs || pl_find_piece(job, entry, first, &kept))
+        return;
+    if (entry->form->rank)
+        compare_arrays(job, entry, &kept, piece);
+    else if (!scalars_equal(job, entry, &kept, piece))
+        *differs = job->input_count - piece->input;
+    if (*differs && entry->rule.given)
+        pl_refuse(job, piece->input, entry, "is kept once, but differs from that in %s; %s", job->inputs[first],
+                  way_round(entry));
+}
+
+plait_status pl_check_once(pl_job *job) {
+    plait_context *context = job->context;
+    int64_t *differs = pl_entry_vector(job, 1);
+    if (!differs)
+        return pl_status(context);
+    pl_each_piece_by_input(job, is_kept_once, compare_piece, differs);
+    if (!pl_agree(context) && !pl_allreduce(context, differs, job->catalog.entries.count, MPI_MAX))
+        PL_EACH(entry, job->catalog.entries) {
+            int64_t from_end = differs[entry - job->catalog.entries.items];
+            if (from_end)
+                pl_job_warn(
+                    job, "%s: %s: the scalar differs from that in %s, which is kept; --stack keeps each input's",
+                    job->inputs[job->input_count - from_end], entry->path, job->inputs[entry->variants.items[0].input]);
+        }
+    free(differs);
+    return pl_status(context);
+}

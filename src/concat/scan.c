@@ -1,0 +1,300 @@
+/* Reading the inputs' trees into the catalog, and noting where this rank's rows lie. */
+#include "concat/job.h"
+
+#include "core/collective.h"
+
+#include <libdeflate.h>
+#include <string.h>
+
+enum {
+    MOST_PASSES = 64
+};
+
+typedef struct scanner {
+    pl_job *job;
+    const pl_share *share;
+    pl_h5_file *file;
+    PL_LIST(pl_tally) tallies;
+} scanner;
+
+typedef struct listing {
+    pl_spool *spool;
+    int64_t count, stored_size;
+} listing;
+
+static void list_chunk(void *state, const pl_chunk *chunk) {
+    listing *list = state;
+    pl_spool_append(list->spool, chunk, sizeof *chunk);
+    list->count++;
+    /* The index entry counts too: it is a good part of a tiny chunk's cost. */
+    list->stored_size += chunk->size + (int64_t)sizeof *chunk;
+}
+
+int64_t pl_locate_piece(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows, pl_piece *piece) {
+    const pl_form *form = object->form;
+    piece->access = PL_BY_HDF5;
+    piece->has_holes = false;
+    piece->file = object->file;
+    rows = pl_overlap(rows, (pl_range){0, object->rows});
+    if (job->verifying || !pl_length(rows) || !pl_type_is_flat(form->type) || !pl_form_row_size(form) ||
+        (form->layout != PL_CONTIGUOUS && form->layout != PL_CHUNKED))
+        return pl_length(rows) * pl_form_row_size(form);
+    if (form->layout == PL_CONTIGUOUS) {
+        piece->access = PL_BY_ADDRESS;
+        piece->address = object->address;
+        piece->has_holes = object->address == PL_NONE;
+        return piece->has_holes ? 0 : pl_length(rows) * pl_form_row_size(form);
+    }
+    listing list = {.spool = job->chunk_lists};
+    piece->access = PL_BY_CHUNKS;
+    piece->address = pl_spool_size(job->chunk_lists);
+    pl_h5_list_chunks(file, object, rows, list_chunk, &list);
+    piece->chunk_count = list.count;
+    int64_t bands = pl_divide_up(rows.end, form->chunk[0]) - rows.start / form->chunk[0];
+    piece->has_holes = list.count < bands * pl_form_chunks_across(form);
+    return list.stored_size;
+}
+
+/* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
+static int64_t cut_rows(const pl_piece *piece, const char *path, double fraction) {
+    if (fraction <= 0 || fraction >= 1)
+        return fraction <= 0 ? 0 : piece->rows;
+    int64_t height = piece->form->layout == PL_CHUNKED ? piece->form->chunk[0] : 1;
+    double dither = libdeflate_crc32(0, path, strlen(path)) * 0x1p-32;
+    return pl_min((int64_t)(fraction * (double)pl_divide_up(piece->rows, height) + dither) * height, piece->rows);
+}
+
+void pl_stack_piece(pl_job *job, const pl_entry *entry, pl_piece *piece) {
+    pl_form form = *piece->form;
+    if (form.rank == PL_MAX_RANK || form.space == PL_SPACE_NULL) {
+        pl_refuse(job, piece->input, entry, "cannot be stacked: %s",
+                  form.rank ? "it has 32 axes already" : "it has no value");
+        return;
+    }
+    form.shape[0] = form.rank ? piece->rows : 0;
+    memmove(form.shape + 1, form.shape, (size_t)form.rank * sizeof *form.shape);
+    memmove(form.chunk + 1, form.chunk, (size_t)form.rank * sizeof *form.chunk);
+    form.shape[0] = 0;
+    form.chunk[0] = form.layout == PL_CHUNKED;
+    form.unlimited <<= 1U;
+    form.rank++;
+    form.space = PL_SPACE_SIMPLE;
+    piece->form = pl_catalog_form(&job->catalog, &form);
+    piece->rows = 1;
+    piece->stacked = true;
+}
+
+static bool has_scales(const pl_object *object) {
+    for (int64_t at = 0; at < object->attributes->count; at++)
+        if (pl_attribute_is(&object->attributes->items[at], "DIMENSION_LIST", NULL) ||
+            pl_attribute_is(&object->attributes->items[at], "CLASS", "DIMENSION_SCALE"))
+            return true;
+    return false;
+}
+
+static pl_piece take_piece(scanner *scan, pl_entry *entry, const pl_object *object, pl_action action) {
+    pl_job *job = scan->job;
+    pl_piece piece = {.form = object->form, .input = scan->share->input, .rows = object->rows};
+    bool held = pl_is_held(job, piece.input);
+    if (action == PL_STACK && !held)
+        pl_stack_piece(job, entry, &piece);
+    if (!pl_ok(job->context))
+        return piece;
+    piece.taken = (pl_range){cut_rows(&piece, object->path, scan->share->start),
+                             cut_rows(&piece, object->path, scan->share->end)};
+    /* An append rewrites only the last chunks of what is there. */
+    pl_range needed = held ? (pl_range){piece.rows - 1, piece.rows} : piece.taken;
+    if (piece.stacked && pl_length(needed))
+        needed = (pl_range){0, object->rows};
+    int64_t stored_size = pl_locate_piece(job, scan->file, object, needed, &piece);
+    entry->stored_size += held ? 0 : stored_size;
+    /* An empty variable may yet be padded to the length of its dimension. */
+    if (piece.rows || (piece.form->space == PL_SPACE_SIMPLE && has_scales(object)))
+        (void)PL_PUSH(job->context, &entry->pieces, piece);
+
+    pl_range *last = entry->present.count ? &entry->present.items[entry->present.count - 1] : NULL;
+    if (last && last->end == piece.input)
+        last->end++;
+    else
+        (void)PL_PUSH(job->context, &entry->present, (pl_range){piece.input, piece.input + 1});
+    return piece;
+}
+
+static void describe_piece(const pl_job *job, const pl_piece *piece, pl_variant *variant, pl_entry *seen) {
+    const pl_pipeline *pipeline = &piece->form->pipeline;
+    *variant = (pl_variant){piece->form, piece->input};
+    seen->variants.items = variant;
+    seen->variants.count = piece->rows > 0;
+    seen->rows = piece->rows;
+    seen->largest = piece->form;
+    seen->largest_size = piece->rows * pl_form_row_size(piece->form);
+    if (!seen->largest_size)
+        seen->first_filled = PL_NONE;
+    for (int at = 0; seen->largest_size && at < pipeline->count; at++) {
+        int id = pipeline->filters[at].id;
+        seen->checksummed |= id == PL_FILTER_FLETCHER32;
+        seen->compressed |= id != PL_FILTER_FLETCHER32 && id != PL_FILTER_SHUFFLE;
+    }
+    if (pl_is_held(job, piece->input)) {
+        seen->held = piece->form;
+        seen->held_rows = piece->rows;
+    }
+}
+
+static void list_attributes(scanner *scan, const pl_object *object, pl_entry *seen) {
+    pl_job *job = scan->job;
+    scan->tallies.count = 0;
+    for (int64_t at = 0; at < object->attributes->count; at++) {
+        const pl_attribute *attribute = &object->attributes->items[at];
+        pl_action action = object->kind == PL_DATASET ? seen->rule.action : PL_ONCE;
+        pl_tally tally = {.value = *attribute,
+                          .rule = pl_rules_for_attribute(job->context, &job->rules, object->path, action, attribute),
+                          .input = seen->first_input,
+                          .provisional = seen->first_filled == PL_NONE,
+                          .differs_in = PL_NONE,
+                          .absent_from = PL_NONE};
+        (void)PL_PUSH(job->context, &scan->tallies, tally);
+    }
+    seen->attributes.items = scan->tallies.items;
+    seen->attributes.count = scan->tallies.count;
+}
+
+static pl_rule rule_for(pl_job *job, const pl_object *dataset) {
+    pl_rule rule = pl_rules_given(&job->rules, dataset->path);
+    int64_t link = rule.given ? PL_NONE : pl_map_get(&job->inherited, dataset->path, strlen(dataset->path));
+    if (link != PL_NONE)
+        rule = pl_rules_given(&job->rules, job->links.items[link]);
+    return rule.given ? rule : pl_rules_implied(job->context, &job->arena, dataset);
+}
+
+static void visit(void *state, const pl_object *object) {
+    scanner *scan = state;
+    pl_job *job = scan->job;
+    bool included = pl_rules_include(&job->rules, object->path), is_link = object->kind >= PL_SOFT_LINK;
+    pl_entry *entry = included || object->kind == PL_GROUP ? pl_catalog_enter(&job->catalog, object->path) : NULL;
+    if (!entry)
+        return;
+    pl_entry seen = {.kind = object->kind,
+                     .target = is_link ? object->target : NULL,
+                     .first_input = scan->share->input,
+                     .creation_order = object->creation_order,
+                     .tracks_order = object->tracks_order,
+                     .included = included,
+                     .input_count = 1,
+                     .first_filled = scan->share->input,
+                     .conflict_input = PL_NONE,
+                     .largest = object->kind == PL_NAMED_TYPE ? object->form : NULL};
+    pl_variant variant;
+    if (object->kind == PL_DATASET) {
+        seen.rule = rule_for(job, object);
+        pl_piece piece = take_piece(scan, entry, object, seen.rule.action);
+        if (pl_ok(job->context))
+            describe_piece(job, &piece, &variant, &seen);
+    }
+    /* Of the ranks that share an input, the first speaks for it. */
+    if (scan->share->start > 0 || !pl_ok(job->context))
+        return;
+    if (!is_link)
+        list_attributes(scan, object, &seen);
+    pl_entry_merge(&job->catalog, entry, &seen);
+}
+
+static pl_admission admit(void *state, const char *path) {
+    pl_job *job = ((scanner *)state)->job;
+    if (!pl_rules_admit(&job->rules, path))
+        return PL_SKIP;
+    return pl_map_get(&job->followed, path, strlen(path)) == PL_NONE ? PL_TAKE : PL_FOLLOW;
+}
+
+static void note_user_block(scanner *scan, int64_t file) {
+    pl_job *job = scan->job;
+    pl_user_block block = {scan->share->input, pl_h5_user_block_size(scan->file), 0, PL_NONE};
+    unsigned char bytes[4096];
+    for (int64_t at = 0, size = 0; at < block.size && pl_ok(job->context); at += size) {
+        size = pl_min(block.size - at, sizeof bytes);
+        if (!pl_inputs_read(job->files, file, at, size, bytes))
+            block.checksum = libdeflate_crc32((uint32_t)block.checksum, bytes, (size_t)size);
+    }
+    pl_catalog_merge_user_block(&job->catalog, block);
+}
+
+static void scan_shares(pl_job *job) {
+    scanner scan = {.job = job};
+    pl_visitor visitor = {.state = &scan, .attributes = true, .admit = admit, .visit = visit};
+    for (int64_t at = 0; at < job->shares.count && pl_ok(job->context); at++) {
+        int64_t total = job->summary.input_bytes;
+        pl_progress(job->context, "scan", total / job->shares.count * at, total);
+        scan.share = &job->shares.items[at];
+        int64_t file = pl_job_file(job, scan.share->input);
+        if (file < 0 || pl_h5_open(job->reader, file, &scan.file))
+            break;
+        if (scan.share->start <= 0)
+            note_user_block(&scan, file);
+        pl_h5_walk(scan.file, "/", &visitor);
+        pl_h5_close(scan.file);
+    }
+    free(scan.tallies.items);
+}
+
+static const char *kind_name(pl_object_kind kind) {
+    return kind == PL_GROUP ? "a group" : kind == PL_DATASET ? "a dataset" : "a named type";
+}
+
+/* A link stays one only if it is the same link in every input, and a hard link only if its target is joined too.
+ * Returns whether the inputs must be scanned again. */
+static bool reconsider(pl_job *job, const pl_entry *entry) {
+    plait_context *context = job->context;
+    bool conflicts = entry->conflict_input != PL_NONE, hard = entry->kind == PL_HARD_LINK;
+    const pl_entry *target = hard ? pl_catalog_find(&job->catalog, entry->target) : NULL;
+    if (conflicts && entry->kind < PL_SOFT_LINK && entry->conflict_kind < PL_SOFT_LINK) {
+        pl_refuse(job, entry->conflict_input, entry, "is %s, but %s in %s; --exclude leaves it out",
+                  kind_name(entry->conflict_kind), kind_name(entry->kind), job->inputs[entry->first_input]);
+        return false;
+    }
+    if (conflicts || (hard && (!target || !target->included)))
+        return pl_map_set(context, &job->followed, entry->path, strlen(entry->path), 0);
+    if (!target || target->kind != PL_DATASET || !pl_rules_given(&job->rules, entry->path).given || target->rule.given)
+        return false;
+    return PL_PUSH(context, &job->links, pl_arena_text(context, &job->arena, entry->path)) &&
+           pl_map_set(context, &job->inherited, target->path, strlen(target->path), job->links.count - 1);
+}
+
+/* Sets each entry's parent, and drops the groups that were only searched for something to include. */
+static void link_parents(pl_catalog *catalog) {
+    pl_entry *entries = catalog->entries.items;
+    PL_EACH(entry, catalog->entries)
+        if (entry->path[1])
+            entry->parent = pl_map_get(&catalog->by_path, entry->path,
+                                       (size_t)pl_max(pl_last_name(entry->path) - entry->path - 1, 1));
+    PL_EACH(entry, catalog->entries)
+        for (int64_t at = entry->parent; entry->included && at != PL_NONE && !entries[at].included;
+             at = entries[at].parent)
+            entries[at].included = true;
+    PL_EACH(entry, catalog->entries)
+        if (!entry->included && entry->path[1])
+            entry->kind = PL_ABSENT;
+}
+
+plait_status pl_scan(pl_job *job) {
+    plait_context *context = job->context;
+    bool again = true;
+    for (int pass = 0; again && !pl_agree(context); pass++) {
+        pl_catalog_clear(&job->catalog);
+        scan_shares(job);
+        if (pl_catalog_unite(&job->catalog))
+            return pl_status(context);
+        again = false;
+        PL_EACH(entry, job->catalog.entries) {
+            if (!pl_ok(context) || !reconsider(job, entry))
+                continue;
+            again = true;
+            if (pass == MOST_PASSES)
+                pl_refuse(job, entry->first_input, entry, "the inputs' links differ too deeply to be joined");
+        }
+        again |= !pl_ok(context);
+    }
+    if (again)
+        return pl_status(context);
+    link_parents(&job->catalog);
+    return pl_agree(context);
+}

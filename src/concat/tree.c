@@ -1,0 +1,114 @@
+/* Making the output's groups, datasets, links and attributes, on rank 0, in the order in which the inputs made them. */
+#include "concat/job.h"
+
+#include <string.h>
+
+typedef struct placed {
+    pl_entry *entry;
+    int64_t depth;
+} placed;
+
+static int by_creation(const void *left, const void *right) {
+    const placed *a = left, *b = right;
+    const int64_t keys[][2] = {{a->depth, b->depth},
+                               {a->entry->parent, b->entry->parent},
+                               {a->entry->first_input, b->entry->first_input},
+                               {a->entry->creation_order, b->entry->creation_order},
+                               {0, b->entry - a->entry}};
+    for (int64_t at = 0; at < PL_COUNT(keys); at++)
+        if (keys[at][0] != keys[at][1])
+            return keys[at][0] < keys[at][1] ? -1 : 1;
+    return 0;
+}
+
+static bool is_there(const pl_job *job, const pl_entry *entry) {
+    return !entry->path[1] || pl_is_held(job, entry->first_input);
+}
+
+static bool is_fresh(const pl_job *job, const pl_entry *entry) {
+    return !pl_is_held(job, entry->first_input) || entry->replaces;
+}
+
+/* References are written last, when what they point to exists. An append writes only what may have changed. */
+static void put_attributes(pl_job *job, const pl_entry *entry, bool references) {
+    PL_EACH(tally, entry->attributes) {
+        bool changed = is_fresh(job, entry) || references || tally->rule == PL_SUM || !pl_is_held(job, tally->input);
+        if (changed && pl_type_holds(tally->value.type, PL_REFERENCE) == references && pl_ok(job->context))
+            pl_h5_put_attribute(job->writer, entry->path, &tally->value);
+    }
+}
+
+static void make(pl_job *job, pl_entry *entry);
+
+/* The objects that must exist before this one. */
+static void make_needs(pl_job *job, pl_entry *entry) {
+    if (entry->parent != PL_NONE)
+        make(job, &job->catalog.entries.items[entry->parent]);
+    const char *needed = entry->kind == PL_HARD_LINK ? entry->target
+                         : entry->kind == PL_DATASET ? entry->form->type_path
+                                                     : NULL;
+    pl_entry *other = needed ? pl_catalog_find(&job->catalog, needed) : NULL;
+    if (other)
+        make(job, other);
+    if (other && entry->kind == PL_HARD_LINK)
+        entry->replaces = other->replaces && is_there(job, entry);
+}
+
+static void make(pl_job *job, pl_entry *entry) {
+    pl_h5_writer *writer = job->writer;
+    if (entry->created)
+        return;
+    entry->created = true;
+    make_needs(job, entry);
+    if (!pl_ok(job->context) || (entry->replaces && pl_h5_remove(writer, entry->path)))
+        return;
+    if (is_there(job, entry) && !entry->replaces) {
+        if (entry->kind == PL_DATASET && entry->rows > entry->held_rows)
+            pl_h5_resize(writer, entry->path, entry->rows);
+    } else if (entry->kind == PL_GROUP) {
+        pl_h5_make_group(writer, entry->path, entry->tracks_order);
+    } else if (entry->kind == PL_DATASET) {
+        pl_h5_make_dataset(writer, entry->path, entry->form, entry->rows, entry->tracks_order);
+    } else if (entry->kind == PL_NAMED_TYPE) {
+        pl_h5_make_named_type(writer, entry->path, entry->largest->type);
+    } else {
+        pl_h5_make_link(writer, entry->path, entry->target, entry->kind == PL_HARD_LINK);
+    }
+    put_attributes(job, entry, false);
+}
+
+static void open_writer(pl_job *job) {
+    const pl_user_block *block = &job->catalog.user_block;
+    if (job->options.append) {
+        pl_h5_update(job->context, job->output, &job->writer);
+        return;
+    }
+    int64_t file = block->size ? pl_job_file(job, block->input) : -1;
+    if (file >= 0)
+        pl_output_copy(job->output, 0, block->size, job->files, file, 0);
+    if (pl_ok(job->context))
+        pl_h5_create(job->context, job->output, block->size, pl_catalog_find(&job->catalog, "/")->tracks_order,
+                     &job->writer);
+}
+
+void pl_build_tree(pl_job *job) {
+    PL_LIST(placed) order = {0};
+    open_writer(job);
+    PL_EACH(entry, job->catalog.entries) {
+        int64_t depth = 0;
+        for (int64_t at = entry->parent; at != PL_NONE; at = job->catalog.entries.items[at].parent)
+            depth++;
+        if (entry->kind != PL_ABSENT)
+            (void)PL_PUSH(job->context, &order, (placed){entry, depth});
+    }
+    if (pl_ok(job->context))
+        qsort(order.items, (size_t)order.count, sizeof *order.items, by_creation);
+    for (int64_t at = 0; at < order.count && pl_ok(job->context); at++) {
+        if (at % 1024 == 0)
+            pl_progress(job->context, "create", 0, job->summary.value_bytes);
+        make(job, order.items[at].entry);
+    }
+    PL_EACH(item, order)
+        put_attributes(job, item->entry, true);
+    free(order.items);
+}
