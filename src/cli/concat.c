@@ -1,0 +1,262 @@
+/* `plait concat` and `plait verify`, which take the same options so that one can check the other. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <plait/concat.h>
+#include <stdio.h>
+#include <string.h>
+
+static plait_concat_options chosen = {.size = sizeof chosen};
+static const char *output;
+static cli_list lists, include, exclude, once, stack, offsets, indptr, rebase, summed, first, key, sort_by;
+static int json;
+
+static bool parse_compression(const char *text) {
+    int64_t level = 0;
+    if (strcmp(text, "keep") == 0)
+        chosen.compression = PLAIT_COMPRESSION_DEFAULT;
+    else if (strcmp(text, "none") == 0)
+        chosen.compression = PLAIT_COMPRESSION_NONE;
+    else if (strcmp(text, "gzip") == 0 || (strncmp(text, "gzip:", 5) == 0 && cli_parse_integer(text + 5, 1, 9, &level)))
+        chosen.compression = PLAIT_COMPRESSION_GZIP;
+    else
+        return false;
+    chosen.level = (int)level;
+    return true;
+}
+
+static const cli_option options[] = {
+    {"output", 'o', "OUT", "the joined file", .text = &output},
+    {"input-list", 'i', "LIST", "a file of input paths, one a line, or - for standard input; they follow any INPUT",
+     .list = &lists},
+    {"force", 'f', .help = "replace an existing OUT, once the new one is complete", .flag = &chosen.replace},
+    {"append", .help = "add the inputs to an earlier OUT, all or nothing", .flag = &chosen.append},
+    {"dry-run", 'n', .help = "list what would happen to each dataset, and write nothing", .flag = &chosen.dry_run},
+    {"json", .help = "print the summary, the time of each phase and the I/O counts as JSON", .flag = &json},
+    {"no-sync", .help = "do not wait until OUT is on the disk", .flag = &chosen.no_sync},
+
+    {"compress", 0, "keep|none|gzip[:1-9]", "default keep: gzip what is compressed in the inputs",
+     .parse = parse_compression},
+    {"no-shuffle", .help = "never use the shuffle filter when compressing", .flag = &chosen.no_shuffle},
+    {"contiguous", .help = "no chunks and no compression; OUT cannot be appended to", .flag = &chosen.contiguous},
+    {"contiguous-below", 0, "SIZE", "the same, for datasets smaller than SIZE", .size = &chosen.contiguous_below},
+    {"chunk", 0, "SIZE", "bytes in a chunk, before compression (default: fitted to the data)",
+     .size = &chosen.chunk_size},
+
+    {"include", 0, "GLOB", "take only these paths", .list = &include},
+    {"exclude", 0, "GLOB", "leave out these paths", .list = &exclude},
+    {"once", 0, "GLOB", "keep one copy, and check that all inputs agree", .list = &once},
+    {"stack", 0, "GLOB", "add a first axis, with a row for each input", .list = &stack},
+    {"offsets", 0, "GLOB", "running ends: shift each input's by the last value so far", .list = &offsets},
+    {"indptr", 0, "GLOB", "the same, dropping each later input's leading zero", .list = &indptr},
+    {"rebase", 0, "COLUMN=TARGET", "COLUMN holds row numbers of the dataset TARGET: shift them", .list = &rebase},
+    {"sum-attr", 0, "GLOB", "add up these attributes over the inputs", .list = &summed},
+    {"first-attr", 0, "GLOB", "keep the first input's value of these attributes, whatever the others hold",
+     .list = &first},
+    {"dimension", 0, "NAME", "the dimension scale (netCDF-4 dimension) to join along", .text = &chosen.dimension},
+
+    {"key", 0, "PATH[,PATH...]", "write NAME.seq beside each key column: the row of its event in this group",
+     .comma_list = &key},
+    {"key-counts", .help = "also write NAME.seq_cnt, the number of rows of each event", .flag = &chosen.key_counts},
+    {"sort-by", 0, "PATH[,PATH...]", "order the inputs by the first values of these datasets", .comma_list = &sort_by},
+    {0}};
+
+/* --dry-run */
+
+typedef struct shape_text {
+    char text[1024];
+} shape_text;
+
+static shape_text format_shape(int rank, const int64_t *extents) {
+    shape_text shape = {"scalar"};
+    size_t length = 0;
+    for (int axis = 0; axis < rank && length < sizeof shape.text; axis++)
+        length += (size_t)snprintf(shape.text + length, sizeof shape.text - length, "%s%" PRId64, axis ? "x" : "",
+                                   extents[axis]);
+    return shape;
+}
+
+static void print_item(void *user_data, const plait_concat_item *item) {
+    (void)user_data;
+    if (strcmp(item->action, "link") == 0) {
+        cli_print("%-7s %s -> %s\n", item->action, item->path, item->reason);
+        return;
+    }
+    cli_print("%-7s %s: %s %s, ", item->action, item->path, item->type, format_shape(item->rank, item->shape).text);
+    if (item->chunk)
+        cli_print("chunks %s, filters %s", format_shape(item->rank, item->chunk).text, item->filters);
+    else
+        cli_print("contiguous");
+    cli_print(", method %s", item->method);
+    if (*item->reason)
+        cli_print(" (%s)", item->reason);
+    cli_print("\n");
+}
+
+static json_t *items; /* for --dry-run with --json; NULL once anything has failed */
+
+static json_t *json_shape(int rank, const int64_t *extents) {
+    json_t *shape = json_array();
+    for (int axis = 0; axis < rank; axis++) {
+        if (json_array_append_new(shape, json_integer(extents[axis])) != 0) {
+            json_decref(shape);
+            return NULL;
+        }
+    }
+    return shape;
+}
+
+static void collect_item(void *user_data, const plait_concat_item *item) {
+    (void)user_data;
+    json_t *entry;
+    if (strcmp(item->action, "link") == 0)
+        entry = json_pack("{so ss so}", "path", cli_json_text(item->path), "action", item->action, "target",
+                          cli_json_text(item->reason));
+    else
+        entry = json_pack("{so ss so so so so so ss}", "path", cli_json_text(item->path), "action", item->action,
+                          "reason", cli_json_text(item->reason), "type", cli_json_text(item->type), "shape",
+                          json_shape(item->rank, item->shape), "chunk",
+                          item->chunk ? json_shape(item->rank, item->chunk) : json_null(), "filters",
+                          cli_json_text(item->filters), "method", item->method);
+    if (json_array_append_new(items, entry) != 0) {
+        json_decref(items);
+        items = NULL;
+    }
+}
+
+/* The summary */
+
+static int print_json_summary(const plait_context *context, const plait_concat_summary *summary, double seconds) {
+    json_t *phases = json_pack("{sf sf sf sf sf sf}", "scan", summary->scan_seconds, "plan", summary->plan_seconds,
+                               "create", summary->create_seconds, "move", summary->move_seconds, "commit",
+                               summary->commit_seconds, "total", seconds);
+    json_t *report =
+        json_pack("{so sb si sI sI sI sI sI sI sI so so}", "output", cli_json_text(output), "dry_run", chosen.dry_run,
+                  "ranks", cli_ranks(), "inputs", (json_int_t)summary->inputs, "groups", (json_int_t)summary->groups,
+                  "datasets", (json_int_t)summary->datasets, "input_bytes", (json_int_t)summary->input_bytes,
+                  "output_bytes", (json_int_t)summary->output_bytes, "value_bytes", (json_int_t)summary->value_bytes,
+                  "warnings", (json_int_t)summary->warnings, "seconds", phases, "counts", cli_json_statistics(context));
+    if (chosen.dry_run && json_object_set(report, "items", items) != 0) {
+        json_decref(report);
+        report = NULL;
+    }
+    return cli_print_json(report);
+}
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static void print_summary(const plait_concat_summary *summary, const char *verb, double seconds) {
+    cli_print("%s: %s %" PRId64 " dataset%s from %" PRId64 " file%s (%s of values)", output, verb, summary->datasets,
+              plural(summary->datasets), summary->inputs, plural(summary->inputs), cli_size(summary->value_bytes).text);
+    if (summary->output_bytes > 0 && !chosen.dry_run)
+        cli_print(", %s on disk, in %.2f s", cli_size(summary->output_bytes).text, seconds);
+    cli_print("\n");
+}
+
+/* The commands */
+
+static int gather_inputs(int count, const char *const *operands, cli_list *inputs) {
+    for (int i = 0; i < count; i++)
+        cli_list_add(inputs, operands[i], strlen(operands[i]));
+    for (int64_t i = 0; i < lists.count; i++)
+        if (cli_read_list(lists.items[i], inputs) != CLI_OK)
+            return CLI_FAILURE;
+    if (inputs->count > 0)
+        return CLI_OK;
+    if (lists.count > 0)
+        return cli_fail("%s: the list names no input files", lists.items[0]);
+    return cli_wrong_call("no input files: name them, or give a list with -i");
+}
+
+static void complete_options(void) {
+    chosen.include = include.items;
+    chosen.exclude = exclude.items;
+    chosen.once = once.items;
+    chosen.stack = stack.items;
+    chosen.offsets = offsets.items;
+    chosen.indptr = indptr.items;
+    chosen.rebase = rebase.items;
+    chosen.sum_attributes = summed.items;
+    chosen.first_attributes = first.items;
+    chosen.key = key.items;
+    chosen.sort_by = sort_by.items;
+    if (chosen.dry_run)
+        chosen.describe = json ? collect_item : print_item;
+}
+
+typedef plait_status library_call(plait_context *context, const char *output, int64_t input_count,
+                                  const char *const *inputs, const plait_concat_options *options,
+                                  plait_concat_summary *summary);
+
+static int call_and_report(plait_context *context, library_call *call, const char *verb, int count,
+                           const char *const *operands) {
+    cli_list inputs = {0};
+    plait_concat_summary summary = {.size = sizeof summary};
+    double start = MPI_Wtime();
+    complete_options();
+    items = json_array();
+    int code = gather_inputs(count, operands, &inputs);
+    if (code == CLI_OK)
+        code = cli_check(context, call(context, output, inputs.count, inputs.items, &chosen, &summary));
+    if (code == CLI_OK && json)
+        code = print_json_summary(context, &summary, MPI_Wtime() - start);
+    else if (code == CLI_OK && !cli_shared.quiet)
+        print_summary(&summary, verb, MPI_Wtime() - start);
+    json_decref(items);
+    cli_list_free(&inputs);
+    return code;
+}
+
+static int run_concat(plait_context *context, int count, const char *const *operands) {
+    if (!output)
+        return cli_wrong_call("no output file: name it with -o");
+    const char *verb = chosen.append ? "appended to" : "joined";
+    if (chosen.dry_run)
+        verb = chosen.append ? "would append to" : "would join";
+    return call_and_report(context, plait_concat, verb, count, operands);
+}
+
+static int run_verify(plait_context *context, int count, const char *const *operands) {
+    if (chosen.dry_run)
+        return cli_wrong_call("--dry-run would verify nothing");
+    if (output)
+        return call_and_report(context, plait_verify, "verified", count, operands);
+    if (count == 0)
+        return cli_wrong_call("no file to verify: name it before its inputs");
+    output = operands[0];
+    return call_and_report(context, plait_verify, "verified", count - 1, operands + 1);
+}
+
+const cli_command cli_concat = {
+    .name = "concat",
+    .operands = "-o OUT [INPUT...] [-i LIST]",
+    .most = INT_MAX,
+    .summary = "join HDF5 files along the first axis of every dataset",
+    .details = "Datasets are matched by path and joined in the order of the inputs. OUT appears whole and synced, or "
+               "not at all.\n"
+               "A GLOB matches paths such as /group/dataset, and a matching group takes its contents along; quote it "
+               "against the shell. Options that take a GLOB may be repeated. In a LIST, blank lines and lines that "
+               "start with # are skipped, and paths are relative to the working folder.",
+    .examples = "plait concat -o all.h5 run_*.h5\n"
+                "mpiexec -n 64 plait concat -o all.h5 -i list.txt --key /spill/evt\n"
+                "plait concat -o all.h5 --once '/setup/*' --exclude /debug --dry-run run_*.h5\n"
+                "plait concat -o all.h5 --append tonight.h5\n",
+    .options = options,
+    .run = run_concat,
+};
+
+const cli_command cli_verify = {
+    .name = "verify",
+    .operands = "OUT [INPUT...] [-i LIST]",
+    .most = INT_MAX,
+    .summary = "prove that a joined file holds the values of its inputs",
+    .details = "Reads both sides through HDF5 itself, and names the first difference. Give the options of the run that "
+               "is checked: its command line works with `verify` in place of `concat`. For a file that was appended "
+               "to, name all of its inputs.",
+    .examples = "plait verify all.h5 run_*.h5\n"
+                "mpiexec -n 64 plait verify all.h5 -i list.txt --key /spill/evt\n",
+    .options = options,
+    .run = run_verify,
+};

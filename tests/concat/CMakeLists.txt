@@ -1,0 +1,3 @@
+foreach(topic agreeing differing keyed formats options safety verify random)
+  plait_add_pytest(concat_${topic} test_concat_${topic}.py)
+endforeach()
