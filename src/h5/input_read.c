@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    CHUNK_CACHE_SLOTS = 4099 /* a prime, so that a band of chunks spreads over them */
+    CHUNK_CACHE_SLOTS = 4099, /* a prime, so that a band of chunks spreads over them */
+    CHUNKS_AT_ONCE = 256      /* HDF5 takes kilobytes for each chunk that a read touches, however small */
 };
 
 typedef struct pl_h5_dataset {
@@ -32,7 +33,7 @@ void pl_h5_forget_last_read(pl_h5_file *file) {
 /* Room for one band of chunks if memory allows, so that reading row by row decodes each chunk once. */
 static int64_t chunk_cache_size(const plait_context *context, const pl_form *form) {
     int64_t most = context->options.memory / 8;
-    if (form->layout != PL_CHUNKED)
+    if (form->pipeline.count == 0)
         return PL_MIB;
     /* A variable-length value takes up to twice as much in a chunk as in memory. */
     int64_t chunk = pl_form_chunk_size(form) * (pl_type_is_flat(form->type) ? 1 : 2);
@@ -178,17 +179,34 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
     pl_h5_release(memory);
 }
 
+static void read_in_slabs(const dataset *source, const pl_box *box, pl_arena *arena, char *values) {
+    const pl_form *form = source->object.form;
+    int64_t step = form->chunk[0] * pl_max(CHUNKS_AT_ONCE / pl_form_chunks_across(form), 1);
+    int64_t end = box->start[0] + box->count[0];
+    for (pl_box slab = *box; slab.start[0] < end && pl_ok(source->volume->context); slab.start[0] += slab.count[0]) {
+        slab.count[0] = pl_min(step - slab.start[0] % step, end - slab.start[0]);
+        read_through_hdf5(source, &slab, arena, values);
+        values += pl_box_volume(&slab) * form->type->size;
+    }
+}
+
 static void read_box(const dataset *source, const pl_box *box, pl_arena *arena, void *values) {
     const pl_form *form = source->object.form;
     if (form->space == PL_SPACE_NULL)
         return;
     pl_box whole;
     pl_form_box(form, source->object.rows, &whole);
-    if (!lies_within(box, &whole))
+    if (!lies_within(box, &whole)) {
         pl_fail(source->volume->context, PLAIT_ERROR_ARGUMENT, "the part to be read lies outside it");
-    else if (pl_box_volume(box) > 0 && form->layout == PL_EXTERNAL)
+        return;
+    }
+    if (pl_box_volume(box) == 0)
+        return;
+    if (form->layout == PL_EXTERNAL)
         read_external(source, box, &whole, values);
-    else if (pl_box_volume(box) > 0)
+    else if (form->layout == PL_CHUNKED)
+        read_in_slabs(source, box, arena, values);
+    else
         read_through_hdf5(source, box, arena, values);
 }
 

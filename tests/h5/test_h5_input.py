@@ -323,3 +323,16 @@ def test_limits_are_kept(survey, path):
 def test_the_parser_withstands_damage(tmp_path):
     paths = [write_mixed(tmp_path / f"{libver}.h5", 9, count=30, libver=libver) for libver in LIBVERS]
     run("h5_damage", *paths, env=ALONE)
+
+
+def test_failed_reads_and_allocations_are_reported(path, tmp_path):
+    write(tmp_path / "source.h5", {"x": np.arange(5)})
+    write_virtual(path, "source.h5")
+    (tmp_path / "raw.bin").write_bytes(b"abcd")
+    with h5py.File(path, "a") as file:
+        file["g/linked"] = h5py.ExternalLink("source.h5", "x")
+        file["type"] = np.dtype("i2")
+        file.create_dataset("holes", (9,), file["type"], chunks=(2,), compression=1, fillvalue=3)[4] = 1
+        file.create_dataset("outside", (4,), "u1", external=[("raw.bin", 0, 4)])
+        file.create_dataset("words", data=["a", "bc"]).attrs.update({"n": 1, "s": "text", "r": file["g"].ref})
+    run("h5_failures", path, env=ALONE)
