@@ -170,6 +170,18 @@ static herr_t fit_size(H5FD_t *base, hid_t transfer, hbool_t closing) {
     return 0;
 }
 
+/* The file layer holds the real lock. Only under a driver that locks does HDF5 refuse a file that is marked as being
+ * written, as one is under a SWMR writer or after its writer died. */
+static herr_t lock_file(H5FD_t *base, hbool_t writing) {
+    (void)base, (void)writing;
+    return 0;
+}
+
+static herr_t unlock_file(H5FD_t *base) {
+    (void)base;
+    return 0;
+}
+
 static const H5FD_class_t driver_class = {
 #if H5_VERSION_GE(1, 13, 2)
     .version = H5FD_CLASS_VERSION,
@@ -192,6 +204,8 @@ static const H5FD_class_t driver_class = {
     .read = read_bytes,
     .write = write_bytes,
     .truncate = fit_size,
+    .lock = lock_file,
+    .unlock = unlock_file,
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 

@@ -225,6 +225,18 @@ def test_virtual_sources_are_found_beside_the_file(survey, path, tmp_path):
         assert survey.objects(name)["/v"]["values"] == checksum([1, 2, 3, 4, -1, -1])
 
 
+def test_a_pattern_of_virtual_sources_takes_those_that_exist(survey, path, tmp_path):
+    for number in range(3):
+        write(tmp_path / f"part{number}.h5", {"x": np.arange(4) + 4 * number})
+    space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+    space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (4,), (4,))
+    settings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    settings.set_virtual(space, b"part%b.h5", b"x", h5py.h5s.create_simple((4,)))
+    with h5py.File(path, "w") as file:
+        h5py.h5d.create(file.id, b"v", h5py.h5t.NATIVE_INT64, space, settings)
+    assert survey.objects(path)["/v"]["values"] == checksum(np.arange(12))
+
+
 @pytest.mark.parametrize(
     "source, cause",
     [
@@ -301,6 +313,14 @@ def test_a_damaged_index_is_not_a_hole(survey, path, libver, most, signature):
         file.create_dataset("x", data=np.ones((300, 1)), chunks=(1, 1), maxshape=most)
     overwrite(path, path.read_bytes().rindex(signature), b"?")
     assert "/x: its index of chunks is damaged" in survey.error(path)
+
+
+def test_a_file_that_its_writer_never_closed_is_refused(survey, path, tmp_path):
+    with h5py.File(tmp_path / "open.h5", "w", libver="latest") as file:
+        file["x"] = [1]
+        file.flush()
+        path.write_bytes((tmp_path / "open.h5").read_bytes())
+    assert "h5clear" in survey.error(path)
 
 
 def test_data_past_the_end_is_refused(survey, path):
