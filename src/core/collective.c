@@ -13,8 +13,7 @@ enum {
     SPINS_BEFORE_YIELD = 64,
     SPINS_BEFORE_SLEEP = 1 << 15,
     SLEEP_NANOSECONDS = 20000,
-    LARGEST_CALL = 1 << 27, /* items in one MPI call */
-    OPERATION_NAME_SIZE = 64
+    LARGEST_CALL = 1 << 27 /* items in one MPI call */
 };
 
 /* The fields of the agreement's reduction, which takes the largest of each. */
@@ -137,21 +136,26 @@ plait_status pl_allgather(plait_context *context, void *all, int size) {
 }
 
 static void share_failure(plait_context *context, int rank) {
-    int64_t head[] = {pl_status(context), (int64_t)strlen(context->message) + 1};
-    if (!pl_broadcast(context, rank, head, sizeof head) && !pl_broadcast(context, rank, context->message, head[1]))
+    int64_t *head = context->ballot;
+    head[0] = pl_status(context);
+    head[1] = (int64_t)strlen(context->message) + 1;
+    if (!pl_broadcast(context, rank, head, 2 * sizeof *head) && !pl_broadcast(context, rank, context->message, head[1]))
         context->status = (plait_status)head[0];
 }
 
 static void report_mismatch(plait_context *context, int64_t signature) {
-    char first[OPERATION_NAME_SIZE] = "", other[OPERATION_NAME_SIZE] = "";
-    (void)snprintf(first, sizeof first, "%s", context->operation);
-    memcpy(other, first, sizeof other);
-    int64_t expected = signature;
-    pl_broadcast(context, 0, &expected, sizeof expected);
-    int64_t rank = expected == signature ? context->size : context->rank;
-    pl_allreduce(context, &rank, 1, MPI_MIN);
-    pl_broadcast(context, 0, first, sizeof first);
-    pl_broadcast(context, (int)rank, other, sizeof other);
+    char *first = context->callers[0], *other = context->callers[1];
+    size_t name_size = sizeof context->callers[0];
+    (void)snprintf(first, name_size, "%s", context->operation);
+    memcpy(other, first, name_size);
+    int64_t *shared = context->ballot;
+    *shared = signature;
+    pl_broadcast(context, 0, shared, sizeof *shared);
+    *shared = *shared == signature ? context->size : context->rank;
+    pl_allreduce(context, shared, 1, MPI_MIN);
+    int64_t rank = *shared;
+    pl_broadcast(context, 0, first, (int64_t)name_size);
+    pl_broadcast(context, (int)rank, other, (int64_t)name_size);
     if (strcmp(first, other) != 0)
         pl_fail(context, PLAIT_ERROR_MISMATCH, "rank %d called %s while rank 0 called %s", (int)rank, other, first);
     else
@@ -188,7 +192,9 @@ plait_status pl_broadcast_buffer(plait_context *context, int root, pl_buffer *bu
         return pl_status(context);
     if (PL_RESERVE(context, buffer, size))
         buffer->count = size;
-    return pl_agree(context) ? pl_status(context) : pl_broadcast(context, root, buffer->items, size);
+    if (!pl_agree(context) && pl_broadcast(context, root, buffer->items, size))
+        *buffer = (pl_buffer){0}; /* left to MPI, which may still use it */
+    return pl_status(context);
 }
 
 static void transfer(plait_context *context, bool sending, int peer, void *bytes, int64_t size) {
@@ -206,12 +212,17 @@ static void transfer(plait_context *context, bool sending, int peer, void *bytes
 
 /* The receiver answers the offered size with what it has room for, all or nothing, so neither side is left waiting. */
 static void hand_over(plait_context *context, bool sending, int peer, pl_buffer *bytes) {
-    int64_t size = pl_ok(context) ? bytes->count : 0;
-    transfer(context, sending, peer, &size, sizeof size);
+    int64_t *size = context->ballot;
+    *size = pl_ok(context) ? bytes->count : 0;
+    transfer(context, sending, peer, size, sizeof *size);
     if (!sending)
-        bytes->count = size = pl_ok(context) && PL_RESERVE(context, bytes, size) ? size : 0;
-    transfer(context, !sending, peer, &size, sizeof size);
-    transfer(context, sending, peer, bytes->items, size);
+        bytes->count = *size = pl_ok(context) && PL_RESERVE(context, bytes, *size) ? *size : 0;
+    transfer(context, !sending, peer, size, sizeof *size);
+    if (context->ended)
+        return;
+    transfer(context, sending, peer, bytes->items, *size);
+    if (context->ended)
+        *bytes = (pl_buffer){0}; /* left to MPI, which may still use it */
 }
 
 plait_status pl_merge(plait_context *context, void *state, void (*pack)(void *state, pl_buffer *bytes),

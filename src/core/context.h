@@ -35,7 +35,10 @@ struct plait_context {
     bool ended;            /* after a timeout or an MPI failure, nothing more is sent */
     uint64_t plans_made;   /* lets `exchange` keep one plan's messages from another's */
 
-    int64_t ballot[4]; /* the agreement under way */
+    /* What an agreement or a merge has in flight. It lives here because MPI may write it even after a timeout. */
+    int64_t ballot[4];
+    char callers[2][64];
+
     _Atomic plait_status status;
     char message[PL_MESSAGE_SIZE];
 };

@@ -1,0 +1,119 @@
+/* The parts of the core that need no other rank: sized structs, memory, maps, blocks and boxes. */
+#include "core/box.h"
+#include "core/map.h"
+#include "mpi_test.h"
+
+typedef struct older {
+    size_t size;
+    int64_t first;
+} older;
+
+typedef struct newer {
+    size_t size;
+    int64_t first, second;
+} newer;
+
+static plait_status read_options(const void *given, void *options, size_t size) {
+    pl_enter(test_context, "work");
+    return pl_options_read(test_context, given, options, size);
+}
+
+static void structs_pass_between_releases(void **state) {
+    (void)state;
+    newer wide = {0, -1, -1};
+    older narrow = {0};
+    assert_ok(read_options(&(older){sizeof(older), 7}, &wide, sizeof wide));
+    assert_true(wide.size == sizeof wide && wide.first == 7 && wide.second == 0);
+    assert_ok(read_options(&wide, &narrow, sizeof narrow));
+    assert_int_equal(narrow.first, 7);
+    assert_int_equal(read_options(&(newer){sizeof(newer), 7, 1}, &narrow, sizeof narrow), PLAIT_ERROR_UNSUPPORTED);
+    assert_int_equal(read_options(&(older){0, 7}, &narrow, sizeof narrow), PLAIT_ERROR_ARGUMENT);
+    assert_ok(read_options(NULL, &wide, sizeof wide));
+    assert_int_equal(wide.first, 0);
+
+    wide = (newer){sizeof(older), -1, -1};
+    pl_result_write(&wide, &(newer){0, 3, 4}, sizeof(newer));
+    assert_true(wide.size == sizeof(older) && wide.first == 3 && wide.second == -1);
+    wide.size = sizeof wide;
+    pl_result_write(&wide, &(older){0, 5}, sizeof(older));
+    assert_true(wide.first == 5 && wide.second == 0);
+}
+
+static void overflows_and_overruns_are_caught(void **state) {
+    (void)state;
+    pl_enter(test_context, "work");
+    pl_buffer buffer = {0};
+    pl_put_text(test_context, &buffer, NULL);
+    pl_put_text(test_context, &buffer, "cut");
+    pl_cursor cursor = {.at = buffer.items, .left = buffer.count - 1};
+    assert_true(!pl_take_text(&cursor) && !cursor.overrun);
+    assert_true(!pl_take_text(&cursor) && cursor.overrun);
+    assert_null(pl_buffer_extend(test_context, &buffer, INT64_MAX));
+    assert_null(pl_allocate(test_context, (int64_t)1 << 61, 8));
+    assert_int_equal(pl_status(test_context), PLAIT_ERROR_LIMIT);
+    free(buffer.items);
+}
+
+static void a_map_finds_what_was_set(void **state) {
+    (void)state;
+    pl_map map = {0};
+    assert_int_equal(pl_map_get(&map, "", 0), -1);
+    assert_true(pl_map_set(test_context, &map, "", 0, 9));
+    for (int64_t at = 0; at < 6000; at++)
+        assert_true(pl_map_set(test_context, &map, &(int64_t){at % 3000}, sizeof at, at));
+    assert_int_equal(map.count, 3001);
+    for (int64_t key = 0; key < 6000; key++)
+        assert_int_equal(pl_map_get(&map, &key, sizeof key), key < 3000 ? key + 3000 : -1);
+    assert_int_equal(pl_map_get(&map, "", 0), 9);
+    pl_map_clear(&map);
+}
+
+static void blocks_and_owners_agree(void **state) {
+    (void)state;
+    for (int64_t count = 0; count < 30; count++)
+        for (int parts = 1; parts < 9; parts++)
+            for (int part = 0, item = 0; part < parts; part++) {
+                assert_int_equal(plait_block_start(count, parts, part), item);
+                for (int64_t left = count / parts + (part < count % parts); left > 0; left--)
+                    assert_int_equal(pl_block_owner(count, parts, item++), part);
+            }
+    assert_int_equal(plait_block_start(INT64_MAX, 1000, 1000), INT64_MAX);
+}
+
+/* Where element `at` of `box` lies in `other`, or -1. */
+static int64_t position_in(const pl_box *other, const pl_box *box, int64_t at) {
+    int64_t position = 0, stride = 1;
+    for (int axis = box->rank - 1; axis >= 0; at /= box->count[axis], stride *= other->count[axis--]) {
+        int64_t index = box->start[axis] + at % box->count[axis] - other->start[axis];
+        if (index < 0 || index >= other->count[axis])
+            return -1;
+        position += index * stride;
+    }
+    return position;
+}
+
+static void boxes_copy_exactly_what_they_share(void **state) {
+    (void)state;
+    int16_t from[256], to[256];
+    for (int at = 0; at < PL_COUNT(from); at++)
+        from[at] = (int16_t)at;
+    for (uint64_t trial = 0, seed = 1; trial < 3000; trial++) {
+        pl_box boxes[2] = {{.rank = (int)(trial % 5)}, {.rank = (int)(trial % 5)}};
+        for (int at = 0; at < 2 * boxes[0].rank; at++) {
+            boxes[at % 2].start[at / 2] = test_random(&seed, 2);
+            boxes[at % 2].count[at / 2] = test_random(&seed, 5);
+        }
+        pl_fill(to, PL_COUNT(to), &(int16_t){-1}, sizeof *to);
+        pl_box_copy(&boxes[0], from, &boxes[1], to, sizeof *to);
+        for (int64_t at = 0; at < PL_COUNT(to); at++)
+            assert_int_equal(to[at], at < pl_box_volume(&boxes[1]) ? position_in(&boxes[0], &boxes[1], at) : -1);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(structs_pass_between_releases), cmocka_unit_test(overflows_and_overruns_are_caught),
+        cmocka_unit_test(a_map_finds_what_was_set), cmocka_unit_test(blocks_and_owners_agree),
+        cmocka_unit_test(boxes_copy_exactly_what_they_share)};
+    return RUN_MPI_TESTS(tests);
+}
