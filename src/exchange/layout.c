@@ -2,12 +2,14 @@
 #include "exchange/layout.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 enum {
     FIRST_TABLE_BITS = 5,
     SHORTEST_USEFUL_RUN = 32, /* items; below it on average, copying item by item is faster */
-    SCAN_BLOCK = 64
+    SCAN_BLOCK = 64,
+    FEW_RANKS = 4 /* up to here, one sweep for each is faster than the counting sort */
 };
 
 typedef struct tally {
@@ -127,6 +129,39 @@ static void sort_items(plait_context *context, const int *destinations, tallies 
     for (int64_t at = 0; at < count; at++)
         if (destinations[at] >= 0)
             positions[find(slots, bits, destinations[at])->entries++] = (uint32_t)at;
+}
+
+/* The ranks from the lowest destination to the highest. */
+static pl_range span_of(int64_t count, const int *destinations) {
+    int lowest = INT_MAX, highest = -1;
+#pragma omp simd reduction(min : lowest) reduction(max : highest)
+    for (int64_t at = 0; at < count; at++) {
+        int rank = destinations[at], kept = rank < 0 ? INT_MAX : rank;
+        lowest = kept < lowest ? kept : lowest;
+        highest = rank > highest ? rank : highest;
+    }
+    return (pl_range){lowest, (int64_t)highest + 1};
+}
+
+/* Without a branch: every position is written, and the next overwrites it unless it belongs to the rank. */
+static void sweep_items(plait_context *context, const int *destinations, pl_range ranks, pl_layout *layout) {
+    int64_t count = layout->item_count, kept = 0;
+    uint32_t *positions = layout->positions = pl_allocate(context, count + 1, sizeof *positions);
+    for (int rank = (int)ranks.start; rank < ranks.end && pl_ok(context); rank++) {
+        int64_t first = kept;
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < count; at++) {
+            positions[kept] = (uint32_t)at;
+            kept += destinations[at] == rank;
+        }
+        if (kept > first)
+            (void)PL_PUSH(context, &layout->targets, (pl_lane){.rank = rank, .count = kept - first, .packed = first});
+    }
+    layout->kept_count = kept;
+}
+
+static void locate_lanes(pl_layout *layout) {
+    const uint32_t *positions = layout->positions;
     for (int64_t at = 0; at < layout->targets.count; at++) {
         pl_lane *lane = &layout->targets.items[at];
         lane->start = positions[lane->packed];
@@ -234,7 +269,13 @@ void pl_layout_items(plait_context *context, int64_t count, const int *destinati
         return;
     tallies table = {0};
     layout->item_count = count;
-    sort_items(context, destinations, &table, layout);
+    pl_range ranks = span_of(count, destinations);
+    if (pl_length(ranks) <= FEW_RANKS && ranks.end <= context->size)
+        sweep_items(context, destinations, ranks, layout);
+    else
+        sort_items(context, destinations, &table, layout);
+    if (pl_ok(context))
+        locate_lanes(layout);
     free(table.slots);
 }
 

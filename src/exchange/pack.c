@@ -6,6 +6,11 @@
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
+enum {
+    LOOK_AHEAD = 32, /* items */
+    SPARSE = 4       /* items in the buffer for each that is copied */
+};
+
 /* One side is the caller's buffer and the other a piece; `packing` says that `from` is the caller's. */
 typedef struct ends {
     const char *from;
@@ -19,8 +24,15 @@ SPECIALISED void copy(ends sides, int64_t in_items, int64_t in_piece, int64_t si
 }
 
 SPECIALISED void copy_each(ends sides, const uint32_t *positions, int64_t count, int64_t in_piece, int64_t size) {
+    int64_t at = 0;
+    /* The hardware cannot foresee items that lie far apart. */
+    if (count > LOOK_AHEAD && (positions[count - 1] - positions[0]) / count >= SPARSE)
+        for (; at < count - LOOK_AHEAD; at++) {
+            __builtin_prefetch((sides.packing ? sides.from : sides.to) + positions[at + LOOK_AHEAD] * size);
+            copy(sides, positions[at] * size, in_piece + at * size, size);
+        }
 #pragma GCC unroll 4
-    for (int64_t at = 0; at < count; at++)
+    for (; at < count; at++)
         copy(sides, positions[at] * size, in_piece + at * size, size);
 }
 
