@@ -9,6 +9,7 @@
 #define PLAIT_TABLE_H
 
 #include <plait/selection.h>
+#include <plait/table_writer.h>
 
 #ifdef __cplusplus
 extern "C" {

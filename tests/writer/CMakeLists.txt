@@ -1,0 +1,4 @@
+add_executable(writer_player player.c)
+set_target_properties(writer_player PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_link_libraries(writer_player PRIVATE plait)
+plait_add_pytest(writer test_writer.py)
