@@ -1,10 +1,10 @@
 add_executable(bench_exchange exchange.c methods.c)
 target_link_libraries(bench_exchange PRIVATE plait)
 
-find_path(PLAIT_ZOLTAN_INCLUDE zoltan_comm.h PATH_SUFFIXES trilinos)
-find_library(PLAIT_ZOLTAN_LIBRARY NAMES trilinos_zoltan zoltan)
 option(PLAIT_BENCH_ZOLTAN "Compare with Zoltan_Comm, which must be built for the same MPI" OFF)
 if(PLAIT_BENCH_ZOLTAN)
+  find_path(PLAIT_ZOLTAN_INCLUDE zoltan_comm.h PATH_SUFFIXES trilinos REQUIRED)
+  find_library(PLAIT_ZOLTAN_LIBRARY NAMES trilinos_zoltan zoltan REQUIRED)
   target_compile_definitions(bench_exchange PRIVATE WITH_ZOLTAN)
   target_include_directories(bench_exchange SYSTEM PRIVATE ${PLAIT_ZOLTAN_INCLUDE})
   target_link_libraries(bench_exchange PRIVATE ${PLAIT_ZOLTAN_LIBRARY})

@@ -33,6 +33,11 @@ static int by_double(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median(double *seconds) {
+    qsort(seconds, (size_t)repeats, sizeof *seconds, by_double);
+    return seconds[repeats / 2];
+}
+
 /* The slowest rank's time for one exchange: over `plan`, or if that is NULL over a plan made for it. */
 static double time_once(const method *way, void *plan, const workload *work) {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -54,11 +59,8 @@ static void print_medians(const char *name, void **plans, const workload *work) 
             for (int run = 0; run < 2; run++)
                 seconds[way * repeats + repeat] = time_once(&methods[way], plans ? plans[way] : NULL, work);
     printf(", \"%s\": {", name);
-    for (int way = 0; way < method_count; way++) {
-        double *own = seconds + (ptrdiff_t)way * repeats;
-        qsort(own, (size_t)repeats, sizeof *own, by_double);
-        printf("%s\"%s\": %g", way ? ", " : "", methods[way].name, own[repeats / 2]);
-    }
+    for (int way = 0; way < method_count; way++)
+        printf("%s\"%s\": %g", way ? ", " : "", methods[way].name, median(seconds + (ptrdiff_t)way * repeats));
     printf("}");
     free(seconds);
 }
@@ -73,6 +75,19 @@ static void check_results(void **plans, const workload *work, size_t size) {
         require(!memcmp(first, work->receive, size), "the methods' results differ");
     }
     free(first);
+}
+
+/* The least that any method could take: every rank copies as many bytes as it sends. */
+static void print_copy_time(const workload *work) {
+    size_t size = (size_t)work->count * (size_t)work->item_size;
+    workload local = *work;
+    local.receive = allocate(size, 1);
+    double *seconds = allocate((size_t)repeats, sizeof *seconds);
+    for (int repeat = 0; repeat < repeats; repeat++)
+        seconds[repeat] = time_once(&plain_copy, &local, &local);
+    printf(", \"memcpy\": %g", median(seconds));
+    free(seconds);
+    free(local.receive);
 }
 
 static int64_t messages_so_far(const workload *work) {
@@ -94,6 +109,7 @@ static void measure(workload *work) {
            messages_so_far(work) - planned);
     print_medians("reused", plans, work);
     print_medians("once", NULL, work);
+    print_copy_time(work);
     for (int way = 0; way < method_count; way++)
         methods[way].destroy(plans[way]);
     free((void *)plans);

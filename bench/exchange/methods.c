@@ -111,6 +111,13 @@ static void zoltan_destroy(void *state) {
 }
 #endif
 
+static void copy_all(void *plan, const workload *work) {
+    (void)plan;
+    memcpy(work->receive, work->send, (size_t)work->count * (size_t)work->item_size);
+}
+
+const method plain_copy = {.name = "memcpy", .exchange = copy_all};
+
 const method methods[] = {
     {"plait", own_plan, own_exchange, own_destroy},
     {"MPI_Alltoallv", dense_plan_create, dense_exchange, dense_destroy},

@@ -21,6 +21,8 @@ typedef struct method {
 /* plait comes first. */
 extern const method methods[];
 extern const int method_count;
+/* Has only `exchange`, which is one memcpy. */
+extern const method plain_copy;
 
 /* These end the job on failure. */
 void require(int holds, const char *otherwise);

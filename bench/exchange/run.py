@@ -23,13 +23,13 @@ def name_of(case: Case) -> str:
 
 
 def report_times(cases: list[Case], use: str) -> list[Case]:
-    print(f"\n{'2 ranks, plan used ' + use if use == 'once' else '2 ranks, plan reused':32}", end="")
-    print("".join(f"{name + ' ms':>18}" for name in cases[0][use]), "  ratio  target")
+    columns = "".join(f"{name:>15}" for name in [*cases[0][use], "memcpy"])
+    print(f"\n{f'2 ranks, plan {use}, ms':32}{columns}   ratio  target")
     for case in cases:
         seconds = case[use]
         ratio = seconds["plait"] / min(time for name, time in seconds.items() if name != "plait")
         target = 0.5 if (case["pattern"], case["order"]) == ("mostly-self", "shuffled") else 1.05
-        times = "".join(f"{time * 1000:18.3f}" for time in seconds.values())
+        times = "".join(f"{time * 1000:15.4f}" for time in [*seconds.values(), case["memcpy"]])
         print(f"{name_of(case):32}{times} {ratio:7.2f} {target:7.2f}{'  missed' if ratio > target else ''}")
     return [{"case": f"{name_of(case)}, {use}", "seconds": case[use]} for case in cases]
 

@@ -154,14 +154,15 @@ static bool post_piece(plait_plan *plan, int index) {
                                                           : receive_piece(plan, stream->lane, piece, request));
 }
 
-/* Receives go first, so that messages find them waiting. The streams take turns at the scratch memory. */
+/* The streams take turns at the scratch memory. Sends go first: posting a receive may copy a whole message that is
+ * already waiting, and the peer should be copying meanwhile. */
 static bool post_pieces(plait_plan *plan) {
     const pl_transfer *transfer = &plan->transfer;
     bool any = false;
     for (bool more = true; more && transfer->unposted; any |= more) {
         more = false;
         for (int step = 0; step < transfer->stream_count; step++)
-            more |= post_piece(plan, transfer->reverse ? transfer->stream_count - 1 - step : step);
+            more |= post_piece(plan, transfer->reverse ? step : transfer->stream_count - 1 - step);
     }
     return any;
 }

@@ -1,4 +1,5 @@
 plait_add_c_test(exchange_model SOURCES model.c RANKS 1 2 3 5 8)
+plait_add_c_test(exchange_layout SOURCES layout.c RANKS 1)
 plait_add_c_test(exchange_traffic SOURCES traffic.c RANKS 2 5)
 plait_add_c_test(exchange_failures SOURCES failures.c RANKS 3)
 target_link_options(test_exchange_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
