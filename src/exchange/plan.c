@@ -134,10 +134,10 @@ plait_status plait_plan_create_varying(plait_plan *plan, const int64_t *lengths,
     int *destinations = pl_allocate(context, plan->layout.item_count, sizeof *destinations);
     if (destinations)
         pl_layout_destinations(&plan->layout, destinations);
-    plait_status status = pl_plan_create_batches(context, plan->layout.item_count, destinations, lengths, out);
+    pl_plan_create_batches(context, plan->layout.item_count, destinations, lengths, out);
     free(destinations);
-    if (status)
-        return status;
+    if (!out || !*out)
+        return pl_status(context);
     (*out)->options = plan->options;
     pl_exchange(plan, sizeof *lengths, lengths, received_lengths);
     if (!pl_agree(context))

@@ -18,7 +18,7 @@ static int64_t items[6], received[6];
 /* The linker sends plait's allocations here; the one at which the count reaches zero fails. */
 static int64_t allocations_left = -1;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
@@ -34,7 +34,7 @@ void *__wrap_calloc(size_t count, size_t size) {
 void *__wrap_realloc(void *memory, size_t size) {
     return allocations_left-- ? __real_realloc(memory, size) : NULL;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 static plait_plan *all_to_all(plait_context *context) {
     plait_plan *plan = NULL;
