@@ -59,4 +59,10 @@ bool pl_table_converts(plait_context *context, const pl_type *from, const pl_typ
 /* The public type that a stored one is best read as, or PLAIT_TYPE_STORED. */
 plait_type pl_table_natural_type(const pl_type *type);
 
+/* pl_type_native that records an unknown type as a failure. */
+const pl_type *pl_table_requested_type(plait_context *context, plait_type type);
+
+/* The public calls give "" where a file holds a null string. */
+void pl_table_replace_null_texts(const char **texts, int64_t count);
+
 #endif

@@ -1,0 +1,125 @@
+/* Asking the keepers where a round's bytes lie, so that a rank learns of just the chunks that it is about to read. */
+#include "table/sort.h"
+#include "table/stage.h"
+
+#include <string.h>
+
+typedef struct question {
+    int64_t file, strip;
+    pl_range rows; /* of the file */
+    int64_t rank, load;
+} question;
+
+bool pl_stage_decodes(const pl_form *form) {
+    return form->space == PL_SPACE_SIMPLE && pl_type_is_flat(form->type) &&
+           (form->layout == PL_CONTIGUOUS || (form->layout == PL_CHUNKED && pl_pipeline_is_native(&form->pipeline)));
+}
+
+static bool continues(const pl_strip *strip, const pl_unit *unit) {
+    const pl_unit *before = unit - 1;
+    if (unit->file != before->file || unit->rows.start != before->rows.end ||
+        pl_loads_in_place(strip, unit) != pl_loads_in_place(strip, before))
+        return false;
+    return !pl_loads_in_place(strip, unit) || unit->position == before->position + pl_length(before->rows);
+}
+
+static void make_loads(pl_stage *stage) {
+    plait_context *context = stage->table->context;
+    const pl_unit *units = stage->routing->units.items;
+    int64_t most_bytes = pl_min(2 * PL_MIB, context->options.memory / 16);
+    stage->loads.count = 0;
+    for (int64_t number = 0; number < stage->strip_count && pl_ok(context); number++) {
+        const pl_strip *strip = &stage->strips[number];
+        int64_t most_rows = most_bytes / strip->elements / strip->dataset->type->size;
+        for (int64_t first = stage->units.start, end = first; first < stage->units.end; first = end) {
+            do
+                end++;
+            while (end < stage->units.end && continues(strip, &units[end]) &&
+                   units[end].rows.end - units[first].rows.start <= most_rows);
+            PL_PUSH(context, &stage->loads,
+                    (pl_load){.file = units[first].file, .strip = number, .units = {first, end}});
+        }
+    }
+    pl_sort_records(context, stage->loads.items, stage->loads.count, sizeof(pl_load));
+}
+
+static void ask(pl_stage *stage) {
+    plait_context *context = stage->table->context;
+    for (int64_t i = 0; i < stage->loads.count && pl_ok(context); i++) {
+        const pl_load *load = &stage->loads.items[i];
+        const pl_unit *first = &stage->routing->units.items[load->units.start];
+        const pl_unit *last = first + pl_length(load->units) - 1;
+        pl_range rows = {first->rows.start - first->file_start, last->rows.end - first->file_start};
+        pl_put(context, &stage->mail.outgoing, &(question){load->file, load->strip, rows, context->rank, i},
+               sizeof(question));
+        pl_mail_address(context, &stage->mail, pl_table_keeper(stage->table, load->file));
+    }
+}
+
+static void put_chunk(void *state, const pl_chunk *chunk) {
+    pl_stage *stage = state;
+    pl_put(stage->table->context, &stage->mail.outgoing, chunk, sizeof *chunk);
+}
+
+static void answer(pl_stage *stage, const question *asked) {
+    plait_table *table = stage->table;
+    plait_context *context = table->context;
+    pl_buffer *bytes = &stage->mail.outgoing;
+    const pl_object *object = pl_table_object(table, stage->strips[asked->strip].dataset, asked->file);
+    pl_put_int(context, bytes, asked->load);
+    pl_form_pack(context, object->form, bytes);
+    pl_put_text(context, bytes, pl_inputs_path(table->inputs, object->file));
+    pl_put_int(context, bytes, pl_inputs_size(table->inputs, object->file));
+    pl_put_int(context, bytes, object->address);
+    pl_put_int(context, bytes, 0);
+    int64_t chunks_at = bytes->count;
+    if (pl_ok(context) && object->form->layout == PL_CHUNKED && pl_stage_decodes(object->form)) {
+        pl_h5_file *handle = pl_table_h5(table, asked->file);
+        if (!handle || pl_h5_list_chunks(handle, object, asked->rows, put_chunk, stage))
+            return;
+        int64_t size = bytes->count - chunks_at;
+        memcpy(bytes->items + chunks_at - sizeof size, &size, sizeof size);
+    }
+    pl_mail_address(context, &stage->mail, (int)asked->rank);
+}
+
+/* The bytes lie in another file than the table's own where an external link leads there. */
+static int64_t open_input(plait_table *table, int64_t file, const char *path, int64_t size) {
+    int64_t input = strcmp(path, table->files[file]) ? pl_inputs_add(table->inputs, path) : pl_table_input(table, file);
+    if (input >= 0 && !table->held && pl_inputs_size(table->inputs, input) != size)
+        pl_fail(table->context, PLAIT_ERROR_IO, "%s has changed, or is not the same file on all ranks", path);
+    return input;
+}
+
+static void take_answer(pl_stage *stage, pl_cursor *bytes) {
+    plait_context *context = stage->table->context;
+    pl_load *load = &stage->loads.items[pl_take_int(bytes)];
+    load->form = pl_form_unpack(context, &stage->arena, bytes);
+    if (!load->form)
+        return;
+    const char *path = pl_take_text(bytes);
+    load->input = open_input(stage->table, load->file, path, pl_take_int(bytes));
+    load->address = pl_take_int(bytes);
+    int64_t size = pl_take_int(bytes);
+    load->chunks = pl_arena_copy(context, &stage->arena, pl_take(bytes, size), size);
+    load->chunk_count = size / (int64_t)sizeof(pl_chunk);
+}
+
+plait_status pl_stage_locate(pl_stage *stage) {
+    plait_context *context = stage->table->context;
+    pl_mail *mail = &stage->mail;
+    make_loads(stage);
+    ask(stage);
+    if (pl_mail_send(context, mail))
+        return pl_status(context);
+    question *questions = (question *)mail->received.items;
+    int64_t count = mail->received.count / (int64_t)sizeof *questions;
+    pl_sort_records(context, questions, count, sizeof *questions);
+    for (int64_t i = 0; i < count && pl_ok(context); i++)
+        answer(stage, &questions[i]);
+    if (pl_mail_send(context, mail))
+        return pl_status(context);
+    for (pl_cursor answers = pl_mail_cursor(mail); answers.left > 0 && pl_ok(context);)
+        take_answer(stage, &answers);
+    return PLAIT_OK;
+}

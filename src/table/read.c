@@ -1,0 +1,305 @@
+/* A read from start to end: requests are checked, grouped by grid, cut into strips, bundled, and served in rounds. */
+#include "table/stage.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    CHUNK_RECORD_WEIGHT = 3 * sizeof(pl_chunk), /* in the keeper's answer, as received, and in a load */
+    LOAD_WEIGHT = 1024                          /* mostly its form */
+};
+
+typedef struct reading {
+    plait_table *table;
+    plait_context *context;
+    const plait_selection *selection;
+    int64_t count;
+    const pl_request *requests;
+    const pl_dataset **datasets;
+    PL_LIST(pl_strip) bundle;
+    int64_t bundle_row_size;
+    pl_stage stage;
+} reading;
+
+bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to) {
+    if (pl_type_holds(from, PL_UNSUPPORTED))
+        return false;
+    if (pl_type_equal(from, to) || (pl_type_is_numeric(from) && pl_type_is_numeric(to)))
+        return true;
+    if (to->kind == PL_STRING)
+        return from->kind == PL_STRING || from->kind == PL_FIXED_STRING;
+    pl_arena arena = {0};
+    bool holds = pl_type_unify(context, &arena, (const pl_type *[]){to, from}, 2) == to;
+    pl_arena_clear(&arena);
+    return holds;
+}
+
+/* The strip that is the whole of a request. */
+static pl_strip whole_strip(const reading *r, int64_t number) {
+    const pl_request *request = &r->requests[number];
+    const pl_dataset *dataset = r->datasets[number];
+    pl_strip strip = {
+        .dataset = dataset, .type = request->type ? request->type : dataset->type, .values = request->values};
+    pl_form_box(dataset->form, 1, &strip.request);
+    strip.request.rank = (int)pl_max(dataset->form->rank, 1);
+    strip.request.start[0] = 0;
+    strip.request.count[0] = 1;
+    if (strip.request.rank > 1) {
+        strip.request.start[1] = request->first_column;
+        strip.request.count[1] =
+            request->column_count ? request->column_count : dataset->form->shape[1] - request->first_column;
+    }
+    strip.box = strip.request;
+    strip.elements = pl_box_volume(&strip.box);
+    strip.as_stored = pl_type_is_flat(strip.type) && pl_type_equal(strip.type, dataset->type);
+    return strip;
+}
+
+static void check_request(const reading *r, int64_t number) {
+    const pl_request *request = &r->requests[number];
+    const pl_dataset *dataset = r->datasets[number];
+    const char *file = r->table->name, *path = dataset->path;
+    int64_t columns = dataset->form->rank > 1 ? dataset->form->shape[1] : 1, size = 0;
+    if (request->first_column < 0 || request->column_count < 0 || request->first_column > columns ||
+        request->column_count > columns - request->first_column || (request->first_column && dataset->form->rank < 2)) {
+        pl_fail(r->context, PLAIT_ERROR_ARGUMENT,
+                "%s: %s has %" PRId64 " columns, so %" PRId64 " from column %" PRId64 " on cannot be read", file, path,
+                columns, request->column_count, request->first_column);
+        return;
+    }
+    pl_strip strip = whole_strip(r, number);
+    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
+    if (dataset->rows && !pl_table_converts(r->context, dataset->type, strip.type))
+        pl_fail(r->context, pl_type_holds(dataset->type, PL_UNSUPPORTED) ? PLAIT_ERROR_UNSUPPORTED : PLAIT_ERROR_DATA,
+                "%s: %s holds %s, which cannot be read as %s", file, path, pl_type_describe(dataset->type, stored),
+                pl_type_describe(strip.type, wanted));
+    else if (r->selection->end > dataset->rows)
+        pl_fail(r->context, PLAIT_ERROR_ARGUMENT, "%s: %s has %" PRId64 " rows, but rank %d asks for row %" PRId64,
+                file, path, dataset->rows, r->context->rank, r->selection->end - 1);
+    else if (!pl_multiply(strip.elements, strip.type->size, &size) || !pl_multiply(size, r->selection->rows, &size))
+        pl_fail(r->context, PLAIT_ERROR_LIMIT, "%s: %s: the rows asked for overflow a size", file, path);
+    else if (size && !request->values)
+        pl_fail(r->context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no room for the rows of %s", r->context->operation,
+                r->context->rank, path);
+}
+
+/* Takes the next units that fit the stage, and at least one. */
+static void fill_stage(reading *r) {
+    pl_stage *stage = &r->stage;
+    const plait_options *options = &r->context->options;
+    int64_t room = pl_min(options->memory / 4, 8 * PL_MIB * (options->threads + 1)), rows = 0, cell_weight = 0;
+    for (int64_t i = 0; i < stage->strip_count; i++)
+        if (stage->strips[i].dataset->form->layout == PL_CHUNKED)
+            cell_weight += CHUNK_RECORD_WEIGHT * pl_form_chunks_across(stage->strips[i].dataset->form);
+    for (stage->units.start = stage->units.end; stage->units.end < stage->routing->units.count; stage->units.end++) {
+        pl_unit *unit = &stage->routing->units.items[stage->units.end];
+        room -= pl_length(unit->rows) * r->bundle_row_size +
+                pl_divide_up(pl_length(unit->rows), unit->cell_rows) * cell_weight;
+        room -= rows && unit[-1].rows.end != unit->rows.start ? stage->strip_count * LOAD_WEIGHT : 0;
+        if (room < 0 && rows)
+            break;
+        unit->staged = rows;
+        rows += pl_length(unit->rows);
+    }
+    pl_arena_clear(&stage->arena);
+    pl_arena_clear(&stage->texts);
+    int64_t alignment = _Alignof(max_align_t), offset = 0;
+    if (!PL_RESERVE(r->context, &stage->memory, rows * r->bundle_row_size + stage->strip_count * alignment))
+        return;
+    for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+        strip->staged = (char *)stage->memory.items + offset;
+        offset += pl_round_up(rows * strip->elements * strip->dataset->type->size, alignment);
+    }
+}
+
+static plait_status serve_bundle(reading *r) {
+    pl_stage *stage = &r->stage;
+    stage->strips = r->bundle.items;
+    stage->strip_count = r->bundle.count;
+    stage->units = (pl_range){0};
+    for (int64_t more = stage->strip_count; more;) {
+        fill_stage(r);
+        if (pl_stage_locate(stage))
+            break;
+        pl_stage_load(stage);
+        more = stage->units.end < stage->routing->units.count;
+        if (pl_stage_deliver(stage) || pl_agree_max(r->context, &more))
+            break;
+    }
+    r->bundle.count = r->bundle_row_size = 0;
+    return pl_status(r->context);
+}
+
+/* Every rank decides alike here, and the bundle always has room for one more strip. */
+static plait_status add_strip(reading *r, const pl_strip *strip) {
+    int64_t row_size = strip->elements * pl_table_value_weight(strip->dataset->type);
+    int64_t most = pl_min(r->context->options.memory / 16, 4 * PL_MIB) / r->stage.routing->largest_unit;
+    bool joins =
+        r->bundle.count == 0 || (r->bundle_row_size + row_size <= most && r->bundle.count < r->bundle.capacity &&
+                                 pl_type_is_flat(strip->type) == pl_type_is_flat(r->bundle.items->type));
+    if (!joins && serve_bundle(r))
+        return pl_status(r->context);
+    r->bundle.items[r->bundle.count++] = *strip;
+    r->bundle_row_size += row_size;
+    return PLAIT_OK;
+}
+
+/* The largest part of a row, made of whole chunks, of which a unit fits the stage. */
+static pl_box choose_tile(const reading *r, const pl_strip *strip) {
+    const pl_form *form = strip->dataset->form;
+    int64_t most =
+        r->context->options.memory / 4 / r->stage.routing->largest_unit / pl_table_value_weight(strip->dataset->type);
+    pl_box tile = strip->request;
+    for (int axis = 1; axis < tile.rank && pl_box_volume(&tile) > most; axis++) {
+        int64_t grain = pl_max(form->chunk[axis], 1), across = pl_box_volume(&tile) / tile.count[axis];
+        tile.count[axis] = pl_max(most / across / grain, 1) * grain;
+        tile.start[axis] -= tile.start[axis] % grain;
+    }
+    return tile;
+}
+
+static plait_status add_request(reading *r, int64_t number) {
+    pl_strip strip = whole_strip(r, number);
+    int64_t elements = strip.elements, point[PL_MAX_RANK] = {0};
+    if (!elements)
+        return PLAIT_OK;
+    pl_box first = choose_tile(r, &strip), tiles = {.rank = first.rank};
+    for (int axis = 0; axis < tiles.rank; axis++)
+        tiles.count[axis] =
+            pl_divide_up(strip.request.start[axis] + strip.request.count[axis] - first.start[axis], first.count[axis]);
+    do {
+        pl_box tile = first;
+        for (int axis = 0; axis < tile.rank; axis++)
+            tile.start[axis] += point[axis] * tile.count[axis];
+        pl_box_overlap(&tile, &strip.request, &strip.box);
+        strip.elements = pl_box_volume(&strip.box);
+        strip.whole = strip.elements == elements;
+    } while (!add_strip(r, &strip) && pl_box_next(&tiles, tiles.rank, point));
+    return pl_status(r->context);
+}
+
+static bool are_siblings(const pl_dataset *a, const pl_dataset *b) {
+    int64_t length = strrchr(a->path, '/') - a->path;
+    return length == strrchr(b->path, '/') - b->path && !memcmp(a->path, b->path, (size_t)length);
+}
+
+/* A column that one file lacks would pair its later rows with the wrong rows of its siblings. */
+static void check_alignment(const reading *r, const pl_dataset *const *pair, const int64_t *grids) {
+    const int64_t *other = grids + pl_grid_length(r->table);
+    if (!pair[0]->rows || !pair[1]->rows || !are_siblings(pair[0], pair[1]))
+        return;
+    for (int64_t file = 0; file < r->table->file_count; file++) {
+        bool first_lacks = !grids[2 * file + PL_GRID_ROWS], second_lacks = !other[2 * file + PL_GRID_ROWS];
+        if (first_lacks != second_lacks)
+            pl_fail(r->context, PLAIT_ERROR_DATA,
+                    "%s has rows of %s but none of %s, so the two do not line up; read them apart if that is meant",
+                    r->table->files[file], pair[first_lacks]->path, pair[second_lacks]->path);
+    }
+}
+
+/* Serves together the requests that have the same grid. A grid that has been served starts with 0. */
+static void serve_grids(reading *r, pl_range batch, int64_t *grids) {
+    int64_t length = pl_grid_length(r->table);
+    for (int64_t first = batch.start; first < batch.end && pl_ok(r->context); first++) {
+        int64_t *grid = grids + (first - batch.start) * length;
+        if (!grid[0] || !r->datasets[first]->rows)
+            continue;
+        r->stage.routing = pl_routing_get(r->table, r->selection, grid);
+        for (int64_t i = first; i < batch.end && pl_ok(r->context); i++) {
+            int64_t *other = grids + (i - batch.start) * length;
+            if (!memcmp(other, r->stage.routing->grid, (size_t)length * sizeof *grid) && !add_request(r, i))
+                other[0] = 0;
+        }
+        if (pl_ok(r->context))
+            serve_bundle(r);
+    }
+}
+
+static void serve_requests(reading *r) {
+    plait_context *context = r->context;
+    int64_t length = pl_grid_length(r->table);
+    int64_t step = pl_clamp(context->options.memory / 16 / (length * (int64_t)sizeof length), 1, r->bundle.capacity);
+    int64_t *grids = pl_allocate(context, (pl_min(step, r->count) + 1) * length, sizeof *grids);
+    for (int64_t first = 0; !pl_agree(context) && first < r->count; first += step) {
+        int64_t end = pl_min(first + step, r->count), known = pl_min(end + 1, r->count) - first;
+        memset(grids, 0, (size_t)(known * length) * sizeof *grids);
+        for (int64_t i = 0; i < known; i++)
+            pl_grid_start(r->table, r->datasets[first + i], grids + i * length);
+        pl_allreduce(context, grids, known * length, MPI_MAX);
+        for (int64_t i = 0; i + 1 < known; i++)
+            check_alignment(r, &r->datasets[first + i], grids + i * length);
+        serve_grids(r, (pl_range){first, end}, grids);
+        if (pl_ok(context) && !r->table->held)
+            pl_inputs_check(r->table->inputs);
+    }
+    free(grids);
+}
+
+static plait_status find_datasets(reading *r) {
+    plait_context *context = r->context;
+    const char **paths = pl_allocate(context, r->count, sizeof *paths);
+    r->datasets = pl_allocate(context, r->count, sizeof(pl_dataset *));
+    pl_buffer types = {0};
+    if (!r->selection)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no selection", context->operation, context->rank);
+    for (int64_t i = 0; i < r->count && pl_ok(context); i++) {
+        const pl_request *request = &r->requests[i];
+        paths[i] = request->path;
+        pl_put_int(context, &types, request->type != NULL);
+        if (request->type)
+            pl_type_pack(context, request->type, &types);
+        pl_match_int(context, request->first_column);
+        pl_match_int(context, request->column_count);
+    }
+    pl_match(context, types.items, (size_t)types.count);
+    pl_table_require(r->table, r->count, paths, r->datasets);
+    free(types.items);
+    free(paths);
+    return pl_status(context);
+}
+
+static void release(reading *r) {
+    pl_stage *stage = &r->stage;
+    for (int i = 0; stage->loaders && i < r->context->options.threads; i++) {
+        pl_loader *loader = &stage->loaders[i];
+        if (loader->codec)
+            pl_codec_destroy(loader->codec);
+        free(loader->stored.items);
+        free(loader->chunk.items);
+        free(loader->unconverted.items);
+        free(loader->runs.items);
+    }
+    free(stage->loaders);
+    free(stage->loads.items);
+    free(stage->memory.items);
+    pl_arena_clear(&stage->arena);
+    pl_arena_clear(&stage->texts);
+    pl_mail_clear(&stage->mail);
+    free(stage->sending.items);
+    free(stage->arriving.items);
+    free(r->bundle.items);
+    free(r->datasets);
+}
+
+plait_status pl_table_read(plait_table *table, const plait_selection *selection, int64_t count,
+                           const pl_request *requests, pl_arena *arena) {
+    plait_context *context = table->context;
+    reading r = {table, context, selection, count, requests, .stage = {.table = table, .results = arena}};
+    if (!find_datasets(&r)) {
+        for (int64_t i = 0; i < count && pl_ok(context); i++)
+            check_request(&r, i);
+        r.stage.loaders = pl_allocate_zeroed(context, context->options.threads, sizeof(pl_loader));
+        PL_RESERVE(context, &r.bundle, pl_min(count, context->options.memory / 16 / (int64_t)sizeof(pl_strip)));
+        int64_t changed = selection->serial != table->routed_serial;
+        if (!pl_agree_max(context, &changed)) {
+            if (changed)
+                pl_routing_forget(table);
+            table->routed_serial = selection->serial;
+            serve_requests(&r);
+        }
+    }
+    if (!pl_ok(context))
+        pl_routing_forget(table);
+    release(&r);
+    return pl_status(context);
+}

@@ -1,0 +1,242 @@
+/* The public calls of the table reader: their checks, and the public view of types and storage. */
+#include "table/catalog.h"
+#include "type/values.h"
+
+#include <string.h>
+
+static bool enter(plait_table *table, const char *operation, bool complete) {
+    if (!pl_enter(pl_table_context(table), operation))
+        return false;
+    if (!complete)
+        pl_fail(table->context, PLAIT_ERROR_ARGUMENT, "%s: an argument is NULL or a count is negative", operation);
+    return true;
+}
+
+plait_status plait_table_open(plait_context *context, int64_t file_count, const char *const *paths, plait_table **out) {
+    if (out)
+        *out = NULL;
+    return pl_enter(context, __func__) ? pl_table_open(context, file_count, paths, false, out) : pl_status(context);
+}
+
+plait_status plait_table_list(plait_table *table, const char *group, int recursive, int64_t *count,
+                              const plait_table_entry **entries) {
+    if (!enter(table, __func__, count && entries))
+        return pl_status(pl_table_context(table));
+    pl_arena listing = {0}; /* `group` may lie in the last listing */
+    int64_t found = 0;
+    const plait_table_entry *list = NULL;
+    if (!pl_table_list(table, group, recursive, &listing, &found, &list) && found < 0)
+        pl_fail(table->context, PLAIT_ERROR_NOT_FOUND, "%s: there is no group %s", table->name, group);
+    pl_arena_clear(&table->listing);
+    table->listing = listing;
+    if (count && entries) {
+        *count = pl_ok(table->context) ? found : 0;
+        *entries = pl_ok(table->context) ? list : NULL;
+    }
+    return pl_status(table->context);
+}
+
+plait_type pl_table_natural_type(const pl_type *type) {
+    if (type->kind == PL_ENUM)
+        return pl_type_public(type->base);
+    if (type->kind == PL_FIXED_STRING || type->kind == PL_STRING)
+        return PLAIT_TYPE_STRING;
+    return type->kind == PL_FLOAT && type->size == 2 ? PLAIT_TYPE_FLOAT32 : pl_type_public(type);
+}
+
+static const char *describe_filters(plait_table *table, const pl_pipeline *pipeline) {
+    static const char *const names[] = {
+        [PL_FILTER_DEFLATE] = "gzip", [PL_FILTER_SHUFFLE] = "shuffle", [PL_FILTER_FLETCHER32] = "fletcher32"};
+    plait_context *context = table->context;
+    pl_buffer text = {0};
+    for (int i = 0; i < pipeline->count; i++) {
+        const pl_filter *filter = &pipeline->filters[i];
+        const char *name = filter->id > 0 && filter->id < PL_COUNT(names) ? names[filter->id] : filter->name;
+        /* Plugins append their home pages to their names. */
+        char *word = name && *name ? pl_format(context, "%.*s", (int)strcspn(name, ";:"), name)
+                                   : pl_format(context, "filter %d", filter->id);
+        pl_put(context, &text, "+", i > 0);
+        pl_put(context, &text, word, word ? (int64_t)strlen(word) : 0);
+        free(word);
+    }
+    const char *filters = pipeline->count ? pl_arena_copy(context, &table->arena, text.items, text.count) : "none";
+    free(text.items);
+    return filters;
+}
+
+static void make_info(plait_table *table, const pl_dataset *dataset, plait_dataset_info *out) {
+    static const char *const layouts[] = {[PL_CONTIGUOUS] = "contiguous",
+                                          [PL_CHUNKED] = "chunked",
+                                          [PL_COMPACT] = "compact",
+                                          [PL_VIRTUAL] = "virtual",
+                                          [PL_EXTERNAL] = "external"};
+    const pl_form *form = dataset->form;
+    char type[PL_TYPE_TEXT_SIZE];
+    int64_t shape[PL_MAX_RANK];
+    memcpy(shape, form->shape, sizeof shape);
+    shape[0] = dataset->rows;
+    int rank = form->rank == 0 && dataset->rows != 1 ? 1 : form->rank;
+    *out = (plait_dataset_info){
+        .rows = dataset->rows,
+        .row_elements = dataset->row_elements,
+        .element_size = dataset->type->size,
+        .type = pl_table_natural_type(dataset->type),
+        .rank = rank,
+        .shape = pl_arena_copy(table->context, &table->arena, shape, rank * (int64_t)sizeof *shape),
+        .type_name = pl_arena_text(table->context, &table->arena, pl_type_describe(dataset->type, type)),
+        .chunk = form->layout == PL_CHUNKED ? form->chunk : NULL,
+        .layout = layouts[form->layout],
+        .filters = describe_filters(table, &form->pipeline)};
+    out->size = pl_ok(table->context) ? sizeof *out : 0;
+}
+
+plait_status plait_table_describe(plait_table *table, const char *path, plait_dataset_info *out) {
+    const pl_dataset *dataset = NULL;
+    if (!enter(table, __func__, out))
+        return pl_status(pl_table_context(table));
+    if (out && out->size <= sizeof out->size)
+        pl_fail(table->context, PLAIT_ERROR_ARGUMENT, "%s: set the result's `size` to its sizeof", __func__);
+    if (pl_table_require(table, 1, &path, &dataset))
+        return pl_status(table->context);
+    plait_dataset_info *info = &((pl_catalog_entry *)dataset)->info;
+    if (!info->size)
+        make_info(table, dataset, info);
+    if (!pl_agree(table->context))
+        pl_result_write(out, info, sizeof *info);
+    return pl_status(table->context);
+}
+
+static void add_chunk_size(void *state, const pl_chunk *chunk) {
+    *(int64_t *)state += chunk->size;
+}
+
+plait_status plait_table_stored_size(plait_table *table, const char *path, int64_t *bytes) {
+    const pl_dataset *dataset = NULL;
+    if (!enter(table, __func__, bytes) || pl_table_require(table, 1, &path, &dataset))
+        return pl_status(pl_table_context(table));
+    plait_context *context = table->context;
+    *bytes = 0;
+    for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++) {
+        const pl_object *object = pl_table_object(table, dataset, file);
+        if (!object->rows)
+            continue;
+        pl_layout layout = object->form->layout;
+        pl_h5_file *handle = layout == PL_CHUNKED ? pl_table_h5(table, file) : NULL;
+        if (handle)
+            pl_h5_list_chunks(handle, object, (pl_range){0, object->rows}, add_chunk_size, bytes);
+        else if (layout == PL_COMPACT || (layout == PL_CONTIGUOUS && object->address >= 0))
+            *bytes += object->rows * pl_form_row_size(object->form);
+    }
+    return pl_agree(context) ? pl_status(context) : pl_allreduce(context, bytes, 1, MPI_SUM);
+}
+
+const pl_type *pl_table_requested_type(plait_context *context, plait_type type) {
+    if (type != PLAIT_TYPE_STORED && !pl_type_native(type))
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: %d is no plait_type", context->operation, (int)type);
+    return pl_type_native(type);
+}
+
+void pl_table_replace_null_texts(const char **texts, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        texts[i] = texts[i] ? texts[i] : "";
+}
+
+static void refuse_pointers(plait_table *table, const char *path, const pl_type *type) {
+    char text[PL_TYPE_TEXT_SIZE];
+    if (!pl_type_is_flat(type) && type->kind != PL_STRING)
+        pl_fail(table->context, PLAIT_ERROR_UNSUPPORTED, "%s: %s holds %s, which has no fixed size", table->name, path,
+                pl_type_describe(type, text));
+}
+
+static void read_translated(plait_table *table, const plait_selection *selection, int64_t count,
+                            const pl_request *requests, const char **paths, const pl_dataset **datasets) {
+    if (pl_table_require(table, count, paths, datasets))
+        return;
+    for (int64_t i = 0; i < count; i++)
+        if (!requests[i].type)
+            refuse_pointers(table, datasets[i]->path, datasets[i]->type);
+    pl_arena texts = {0}; /* a path may lie among the last read's texts */
+    pl_table_read(table, selection, count, requests, &texts);
+    pl_arena_clear(&table->texts);
+    table->texts = texts;
+    for (int64_t i = 0; i < count && pl_ok(table->context); i++) {
+        const pl_request *request = &requests[i];
+        int64_t elements = datasets[i]->row_elements, columns = datasets[i]->form->shape[1];
+        if (datasets[i]->form->rank > 1 && columns)
+            elements =
+                elements / columns * (request->column_count ? request->column_count : columns - request->first_column);
+        if ((request->type ? request->type : datasets[i]->type)->kind == PL_STRING)
+            pl_table_replace_null_texts(request->values, selection->rows * elements);
+    }
+}
+
+static plait_status read_many(plait_table *table, const plait_selection *selection, int64_t count,
+                              const plait_table_request *given) {
+    plait_context *context = table->context;
+    pl_request *requests = pl_allocate(context, count, sizeof *requests);
+    const char **paths = pl_allocate(context, count, sizeof *paths);
+    const pl_dataset **datasets = pl_allocate(context, count, sizeof(pl_dataset *));
+    for (int64_t i = 0; i < count && pl_ok(context); i++) {
+        plait_table_request request;
+        pl_options_read(context, (const char *)given + (size_t)i * given->size, &request, sizeof request);
+        requests[i] = (pl_request){request.path, pl_table_requested_type(context, request.type), request.first_column,
+                                   request.column_count, request.values};
+        paths[i] = request.path;
+    }
+    read_translated(table, selection, count, requests, paths, datasets);
+    free(requests);
+    free(paths);
+    free(datasets);
+    return pl_status(context);
+}
+
+plait_status plait_table_read(plait_table *table, const plait_selection *selection, const char *path, plait_type type,
+                              void *values) {
+    plait_table_request request = {.size = sizeof request, .path = path, .type = type, .values = values};
+    return enter(table, __func__, true) ? read_many(table, selection, 1, &request) : pl_status(pl_table_context(table));
+}
+
+plait_status plait_table_read_many(plait_table *table, const plait_selection *selection, int64_t count,
+                                   const plait_table_request *requests) {
+    return enter(table, __func__, count == 0 || (count > 0 && requests)) ? read_many(table, selection, count, requests)
+                                                                         : pl_status(pl_table_context(table));
+}
+
+static void *convert_attribute(plait_table *table, const char *path, const pl_attribute *attribute, const pl_type *type,
+                               pl_arena *arena) {
+    plait_context *context = table->context;
+    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
+    refuse_pointers(table, attribute->name, type);
+    void *values = pl_arena_allocate(context, arena, attribute->count, (size_t)type->size);
+    if (!pl_ok(context))
+        return NULL;
+    if (!pl_table_converts(context, attribute->type, type) ||
+        pl_convert(context, arena, attribute->count, attribute->type, attribute->values, type, values) <
+            attribute->count)
+        pl_fail(context, PLAIT_ERROR_DATA, "%s: the attribute %s of %s, of type %s, does not fit %s", table->name,
+                attribute->name, path, pl_type_describe(attribute->type, stored), pl_type_describe(type, wanted));
+    else if (type->kind == PL_STRING)
+        pl_table_replace_null_texts(values, attribute->count);
+    return values;
+}
+
+plait_status plait_table_read_attribute(plait_table *table, const char *path, const char *name, plait_type type,
+                                        int64_t *count, const void **values) {
+    if (!enter(table, __func__, path && name && count && values))
+        return pl_status(pl_table_context(table));
+    plait_context *context = table->context;
+    const pl_type *wanted = pl_table_requested_type(context, type);
+    pl_arena arena = {0};
+    pl_attribute attribute;
+    pl_match_int(context, type);
+    if (!pl_table_attribute(table, path, name, &arena, &attribute)) {
+        if (attribute.name)
+            *values = convert_attribute(table, path, &attribute, wanted ? wanted : attribute.type, &arena);
+        else
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no attribute %s", table->name, path, name);
+        *count = pl_agree(context) ? 0 : attribute.count;
+    }
+    pl_arena_clear(&table->attribute);
+    table->attribute = arena;
+    return pl_status(context);
+}
