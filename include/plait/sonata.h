@@ -45,7 +45,7 @@ typedef struct plait_population_request {
 } plait_population_request;
 
 /* Collective; `kind` must match. The names of the file's populations, in order; there may be none. They belong to the
- * table until its next listing, or until a population is opened. */
+ * table until its next listing. */
 PLAIT_API plait_status plait_population_list(plait_table *table, plait_population_kind kind, int64_t *count,
                                              const char *const **names);
 

@@ -65,4 +65,11 @@ const pl_type *pl_table_requested_type(plait_context *context, plait_type type);
 /* The public calls give "" where a file holds a null string. */
 void pl_table_replace_null_texts(const char **texts, int64_t count);
 
+/* pl_enter for a public call on a table. Records a failure, and still returns true, unless its arguments are
+ * `complete`. */
+bool pl_table_enter(plait_table *table, const char *operation, bool complete);
+
+/* Frees the listing that a public call last handed out, and returns the arena for the next. */
+pl_arena *pl_table_new_listing(plait_table *table);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static bool enter(plait_table *table, const char *operation, bool complete) {
+bool pl_table_enter(plait_table *table, const char *operation, bool complete) {
     if (!pl_enter(pl_table_context(table), operation))
         return false;
     if (!complete)
@@ -18,17 +18,21 @@ plait_status plait_table_open(plait_context *context, int64_t file_count, const 
     return pl_enter(context, __func__) ? pl_table_open(context, file_count, paths, false, out) : pl_status(context);
 }
 
+pl_arena *pl_table_new_listing(plait_table *table) {
+    pl_arena_clear(&table->listing);
+    return &table->listing;
+}
+
 plait_status plait_table_list(plait_table *table, const char *group, int recursive, int64_t *count,
                               const plait_table_entry **entries) {
-    if (!enter(table, __func__, count && entries))
+    if (!pl_table_enter(table, __func__, count && entries))
         return pl_status(pl_table_context(table));
     pl_arena listing = {0}; /* `group` may lie in the last listing */
     int64_t found = 0;
     const plait_table_entry *list = NULL;
     if (!pl_table_list(table, group, recursive, &listing, &found, &list) && found < 0)
         pl_fail(table->context, PLAIT_ERROR_NOT_FOUND, "%s: there is no group %s", table->name, group);
-    pl_arena_clear(&table->listing);
-    table->listing = listing;
+    *pl_table_new_listing(table) = listing;
     if (count && entries) {
         *count = pl_ok(table->context) ? found : 0;
         *entries = pl_ok(table->context) ? list : NULL;
@@ -92,7 +96,7 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
 
 plait_status plait_table_describe(plait_table *table, const char *path, plait_dataset_info *out) {
     const pl_dataset *dataset = NULL;
-    if (!enter(table, __func__, out))
+    if (!pl_table_enter(table, __func__, out))
         return pl_status(pl_table_context(table));
     if (out && out->size <= sizeof out->size)
         pl_fail(table->context, PLAIT_ERROR_ARGUMENT, "%s: set the result's `size` to its sizeof", __func__);
@@ -112,7 +116,7 @@ static void add_chunk_size(void *state, const pl_chunk *chunk) {
 
 plait_status plait_table_stored_size(plait_table *table, const char *path, int64_t *bytes) {
     const pl_dataset *dataset = NULL;
-    if (!enter(table, __func__, bytes) || pl_table_require(table, 1, &path, &dataset))
+    if (!pl_table_enter(table, __func__, bytes) || pl_table_require(table, 1, &path, &dataset))
         return pl_status(pl_table_context(table));
     plait_context *context = table->context;
     *bytes = 0;
@@ -193,12 +197,12 @@ static plait_status read_many(plait_table *table, const plait_selection *selecti
 plait_status plait_table_read(plait_table *table, const plait_selection *selection, const char *path, plait_type type,
                               void *values) {
     plait_table_request request = {.size = sizeof request, .path = path, .type = type, .values = values};
-    return enter(table, __func__, true) ? read_many(table, selection, 1, &request) : pl_status(pl_table_context(table));
+    return pl_table_enter(table, __func__, true) ? read_many(table, selection, 1, &request) : pl_status(pl_table_context(table));
 }
 
 plait_status plait_table_read_many(plait_table *table, const plait_selection *selection, int64_t count,
                                    const plait_table_request *requests) {
-    return enter(table, __func__, count == 0 || (count > 0 && requests)) ? read_many(table, selection, count, requests)
+    return pl_table_enter(table, __func__, count == 0 || (count > 0 && requests)) ? read_many(table, selection, count, requests)
                                                                          : pl_status(pl_table_context(table));
 }
 
@@ -222,7 +226,7 @@ static void *convert_attribute(plait_table *table, const char *path, const pl_at
 
 plait_status plait_table_read_attribute(plait_table *table, const char *path, const char *name, plait_type type,
                                         int64_t *count, const void **values) {
-    if (!enter(table, __func__, path && name && count && values))
+    if (!pl_table_enter(table, __func__, path && name && count && values))
         return pl_status(pl_table_context(table));
     plait_context *context = table->context;
     const pl_type *wanted = pl_table_requested_type(context, type);
