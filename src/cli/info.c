@@ -82,7 +82,8 @@ static void print_sizes(const item *it) {
 static void print_dataset(const item *it, int shape_width, int type_width) {
     const plait_dataset_info *dataset = &it->dataset;
     char text[SHAPE_TEXT_SIZE];
-    cli_print("  %*s  %-*s  ", shape_width, shape_text(dataset->rank, dataset->shape, text), type_width, dataset->type_name);
+    cli_print("  %*s  %-*s  ", shape_width, shape_text(dataset->rank, dataset->shape, text), type_width,
+              dataset->type_name);
     if (dataset->chunk)
         cli_print("chunks of %s, %s, ", shape_text(dataset->rank, dataset->chunk, text),
                   strcmp(dataset->filters, "none") ? dataset->filters : "uncompressed");
@@ -105,7 +106,8 @@ static int print_tree(const item *items, int64_t count) {
         int indent = 2 * it->depth, padded = it->dataset.size && name_width > indent ? name_width - indent : 0;
         cli_print("%*s%-*s", indent, "", padded, name_of(it));
         if (it->entry.link) {
-            cli_print(" -> %s%s\n", it->entry.link, it->entry.kind == PLAIT_ENTRY_OTHER ? "  (no group or dataset)" : "");
+            cli_print(" -> %s%s\n", it->entry.link,
+                      it->entry.kind == PLAIT_ENTRY_OTHER ? "  (no group or dataset)" : "");
         } else if (it->entry.kind == PLAIT_ENTRY_DATASET) {
             print_dataset(it, shape_width, type_width);
         } else if (it->entry.kind == PLAIT_ENTRY_GROUP) {
@@ -188,7 +190,8 @@ const cli_command cli_info = {
     .least = 1,
     .most = 1,
     .summary = "show an HDF5 file's tree, with shapes, types, chunks, compression and sizes",
-    .details = "A group's sizes are those of all datasets below it. What variable-length values point to is not counted.",
+    .details =
+        "A group's sizes are those of all datasets below it. What variable-length values point to is not counted.",
     .examples = "plait info run.h5\n",
     .options = options,
     .run = run};

@@ -296,8 +296,10 @@ static int run_nodes(plait_context *context, int count, const char *const *opera
     return print_population(context, operands[0], PLAIT_POPULATION_NODES);
 }
 
-#define POPULATION_OPTION {"population", .value = "NAME", .help = "needed if the file has several", .text = &population_name}
-#define COLUMNS_OPTION {"columns", .value = "A,B", .help = "the properties to print; default: all", .comma_list = &column_names}
+#define POPULATION_OPTION                                                                                              \
+    { "population", .value = "NAME", .help = "needed if the file has several", .text = &population_name }
+#define COLUMNS_OPTION                                                                                                 \
+    { "columns", .value = "A,B", .help = "the properties to print; default: all", .comma_list = &column_names }
 #define CSV_DETAILS                                                                                                    \
     "The first column is the row number. Numbers read back exactly, enumerations print as their labels, and a value "  \
     "that a row's group lacks is empty. A range START:END leaves END out."

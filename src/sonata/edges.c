@@ -47,7 +47,7 @@ static plait_status follow(plait_population *population, const pl_dataset *pairs
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s: %s should have two columns", file, pairs->path);
     /* An unsigned index may mark a node without edges by a -1 that has wrapped round. */
     bool wraps = pairs->type->kind == PL_INTEGER && !pairs->type->is_signed;
-    int64_t wrapped = wraps && pairs->type->size == 4 ? UINT32_MAX : -1;
+    int64_t wrapped = wraps && pairs->type->size == 4 ? (int64_t)UINT32_MAX : -1;
     pl_range *read = rows ? pl_allocate(context, rows->rows, sizeof *read) : NULL;
     pl_request request = {pairs->path, pl_type_native(wraps ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64), .values = read};
     plait_status status = pl_table_read(population->table, rows, 1, &request, NULL);

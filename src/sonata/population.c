@@ -38,7 +38,8 @@ static plait_status list_names(plait_table *table, plait_population_kind kind, p
     if (pl_table_file_count(table) > 1)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a population lies in one file, whose rows its indices count",
                 pl_table_name(table));
-    if (pl_table_list(table, kind == PLAIT_POPULATION_NODES ? "/nodes" : "/edges", false, arena, &entry_count, &entries))
+    if (pl_table_list(table, kind == PLAIT_POPULATION_NODES ? "/nodes" : "/edges", false, arena, &entry_count,
+                      &entries))
         return pl_status(context);
     const char **names = pl_arena_allocate(context, arena, entry_count + 1, sizeof *names);
     for (int64_t i = 0; names && i < entry_count; i++)
@@ -78,8 +79,8 @@ static void choose(plait_population *population, const char *name) {
             population->info.name = names[i];
     if (!population->info.name)
         refuse_name(population, name, count, names);
-    population->path = join(population, population->kind == PLAIT_POPULATION_NODES ? "/nodes" : "/edges",
-                            population->info.name);
+    population->path =
+        join(population, population->kind == PLAIT_POPULATION_NODES ? "/nodes" : "/edges", population->info.name);
 }
 
 static void note_group(plait_population *population, const char *path) {
@@ -106,7 +107,8 @@ static plait_status list_datasets(plait_population *population, const char *grou
 
 /* Collective. NULL on failure. */
 static const pl_dataset **find_all(plait_population *population, const text_list *paths) {
-    const pl_dataset **found = pl_arena_allocate(population->context, &population->arena, paths->count, sizeof(pl_dataset *));
+    const pl_dataset **found =
+        pl_arena_allocate(population->context, &population->arena, paths->count, sizeof(pl_dataset *));
     return pl_table_find(population->table, paths->count, paths->items, found) ? NULL : found;
 }
 
@@ -117,7 +119,8 @@ static pl_property *add_property(plait_population *population, const char *name,
         return &population->properties.items[number];
     pl_property property = {.name = name, .own = own};
     if (!own)
-        property.groups = pl_arena_allocate(context, &population->arena, population->groups.count, sizeof *property.groups);
+        property.groups =
+            pl_arena_allocate(context, &population->arena, population->groups.count, sizeof *property.groups);
     bool added = pl_ok(context) && PL_PUSH(context, &population->properties, property) &&
                  pl_map_set(context, &population->numbers, name, strlen(name), population->properties.count - 1);
     return added ? &population->properties.items[population->properties.count - 1] : NULL;
@@ -125,7 +128,8 @@ static pl_property *add_property(plait_population *population, const char *name,
 
 static plait_status add_own_datasets(plait_population *population) {
     text_list paths = {0};
-    const pl_dataset **found = list_datasets(population, population->path, true, &paths) ? NULL : find_all(population, &paths);
+    const pl_dataset **found =
+        list_datasets(population, population->path, true, &paths) ? NULL : find_all(population, &paths);
     for (int64_t i = 0; found && i < paths.count; i++)
         add_property(population, last_name(paths.items[i]), found[i]);
     pl_sort_records(population->context, population->groups.items, population->groups.count, sizeof(pl_sonata_group));
@@ -169,7 +173,8 @@ static void describe(plait_population *population, pl_property *property) {
     plait_property_info *info = &property->info;
     bool settled = false;
     for (int64_t group = 0; group < (property->own ? 1 : population->groups.count); group++) {
-        pl_sonata_attribute attribute = property->own ? (pl_sonata_attribute){property->own, NULL} : property->groups[group];
+        pl_sonata_attribute attribute =
+            property->own ? (pl_sonata_attribute){property->own, NULL} : property->groups[group];
         if (!attribute.values || (settled && !attribute.values->rows))
             continue;
         plait_type type = attribute.library ? PLAIT_TYPE_STRING : pl_table_natural_type(attribute.values->type);
@@ -285,7 +290,8 @@ const pl_property *pl_population_property(const plait_population *population, co
 const pl_property *pl_population_require(const plait_population *population, const char *name) {
     const pl_property *property = pl_population_property(population, name);
     if (!name)
-        pl_fail(population->context, PLAIT_ERROR_ARGUMENT, "%s: a property's name is NULL", population->context->operation);
+        pl_fail(population->context, PLAIT_ERROR_ARGUMENT, "%s: a property's name is NULL",
+                population->context->operation);
     else if (!property)
         pl_fail(population->context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no property \"%s\"",
                 pl_table_name(population->table), population->path, name);

@@ -58,8 +58,8 @@ static void take_wish(lookup *l, const void *given, wish *out) {
         return;
     const pl_type *type = pl_table_requested_type(l->context, request.type ? request.type : property->info.type);
     if (!type || property->ragged)
-        pl_fail(l->context, PLAIT_ERROR_DATA, "%s: %s: %s has no one %s; read its datasets through the table", file_of(l),
-                l->population->path, request.name, property->ragged ? "shape" : "numeric or text type");
+        pl_fail(l->context, PLAIT_ERROR_DATA, "%s: %s: %s has no one %s; read its datasets through the table",
+                file_of(l), l->population->path, request.name, property->ragged ? "shape" : "numeric or text type");
     else if (!request.values && l->selection->rows)
         pl_fail(l->context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no room for %s", l->context->operation,
                 l->context->rank, request.name);
@@ -80,8 +80,8 @@ static void take_wishes(lookup *l, const plait_population_request *given) {
         pl_fail(l->context, PLAIT_ERROR_ARGUMENT, "%s: %s has %" PRId64 " rows, but rank %d asks for row %" PRId64,
                 file_of(l), population->path, population->info.rows, l->context->rank, l->selection->end - 1);
     else if (l->grouped && population->groups.count > 1 && !population->group_id)
-        pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s has several groups, but no group id to tell each row's", file_of(l),
-                population->path);
+        pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s has several groups, but no group id to tell each row's",
+                file_of(l), population->path);
 }
 
 static plait_status read_own_datasets(lookup *l) {
@@ -139,8 +139,9 @@ static bool wants_labels(const wish *w, const pl_sonata_attribute *attribute) {
 
 static void mark_absent(const lookup *l, const wish *w, const share *s) {
     if (s->count && !w->present)
-        pl_fail(l->context, PLAIT_ERROR_DATA, "%s: %s: rank %d asks for %s of rows in group %" PRId64 ", which lacks it",
-                file_of(l), l->population->path, l->context->rank, w->property->name, l->ids ? l->ids[position_of(s, 0)] : 0);
+        pl_fail(l->context, PLAIT_ERROR_DATA,
+                "%s: %s: rank %d asks for %s of rows in group %" PRId64 ", which lacks it", file_of(l),
+                l->population->path, l->context->rank, w->property->name, l->ids ? l->ids[position_of(s, 0)] : 0);
     for (int64_t i = 0; w->present && i < s->count; i++) {
         w->present[position_of(s, i)] = 0;
         memset(w->values + position_of(s, i) * w->row_size, 0, (size_t)w->row_size);
@@ -153,8 +154,9 @@ static pl_range check_pointers(const lookup *l, const char *holder, const int64_
     pl_range span = {count ? INT64_MAX : 0, 0};
     for (int64_t i = 0; i < count; i++) {
         if (numbers[i] < 0 || numbers[i] >= dataset->rows) {
-            pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s points to row %" PRId64 " of %s, which has %" PRId64 " rows",
-                    file_of(l), holder, numbers[i], dataset->path, dataset->rows);
+            pl_fail(l->context, PLAIT_ERROR_FORMAT,
+                    "%s: %s points to row %" PRId64 " of %s, which has %" PRId64 " rows", file_of(l), holder,
+                    numbers[i], dataset->path, dataset->rows);
             return (pl_range){0};
         }
         span = (pl_range){pl_min(span.start, numbers[i]), pl_max(span.end, numbers[i] + 1)};
@@ -168,14 +170,17 @@ static plait_status look_up_labels(lookup *l, const pl_sonata_attribute *attribu
     const int64_t *codes = values;
     pl_range span = check_pointers(l, attribute->values->path, codes, count, attribute->library);
     if (attribute->library->rows && attribute->library->row_elements != 1)
-        pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s should hold one label in each row", file_of(l), attribute->library->path);
+        pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s should hold one label in each row", file_of(l),
+                attribute->library->path);
     bool dense = pl_length(span) <= count;
-    plait_selection *rows = dense ? pl_selection_create(l->context, 1, &span) : pl_selection_create_rows(l->context, count, codes);
+    plait_selection *rows =
+        dense ? pl_selection_create(l->context, 1, &span) : pl_selection_create_rows(l->context, count, codes);
     const char **labels = pl_allocate(l->context, dense ? pl_length(span) : count, sizeof *labels);
     pl_request request = {attribute->library->path, pl_type_native(PLAIT_TYPE_STRING), .values = labels};
     if (!pl_table_read(l->population->table, rows, 1, &request, &l->texts))
         for (int64_t i = 0; i < count; i++)
-            memcpy((char *)values + (size_t)i * sizeof *labels, &labels[dense ? codes[i] - span.start : i], sizeof *labels);
+            memcpy((char *)values + (size_t)i * sizeof *labels, &labels[dense ? codes[i] - span.start : i],
+                   sizeof *labels);
     plait_selection_destroy(rows);
     free(labels);
     return pl_status(l->context);
@@ -221,7 +226,8 @@ static plait_status place_attributes(lookup *l, const share *s) {
         if (!attribute)
             continue;
         char *values = (request++)->values;
-        if (wants_labels(w, attribute) && look_up_labels(l, attribute, s->count * w->property->info.row_elements, values))
+        if (wants_labels(w, attribute) &&
+            look_up_labels(l, attribute, s->count * w->property->info.row_elements, values))
             return pl_status(l->context);
         for (int64_t i = 0; s->members && i < s->count; i++)
             memcpy(w->values + s->members[i].position * w->row_size, values + i * w->row_size, (size_t)w->row_size);
@@ -237,7 +243,8 @@ static plait_status read_group(lookup *l, const share *s) {
     if (!count)
         return PLAIT_OK;
     plait_selection *rows = select_in_group(l, s, shortest);
-    plait_status status = pl_table_read(l->population->table, rows ? rows : l->selection, count, l->requests, &l->texts);
+    plait_status status =
+        pl_table_read(l->population->table, rows ? rows : l->selection, count, l->requests, &l->texts);
     if (!status)
         status = place_attributes(l, s);
     plait_selection_destroy(rows);
@@ -292,8 +299,8 @@ static const pl_dataset *find_library(const plait_population *population, const 
     return NULL;
 }
 
-plait_status plait_population_read_labels(plait_population *population, const char *name, int64_t group,
-                                          int64_t *count, const char *const **labels) {
+plait_status plait_population_read_labels(plait_population *population, const char *name, int64_t group, int64_t *count,
+                                          const char *const **labels) {
     if (!pl_population_enter(population, __func__, count && labels))
         return pl_population_status(population);
     plait_context *context = population->context;

@@ -51,7 +51,8 @@ static void collect_runs(scan *s, pl_range rows, const int64_t *ids) {
             PL_PUSH(s->context, &s->runs, (run){ids[first], {rows.start + first, rows.start + end}});
     }
     pl_sort_records(s->context, s->runs.items, s->runs.count, sizeof(run));
-    s->met = s->runs.count ? (pl_range){s->runs.items[0].node, s->runs.items[s->runs.count - 1].node + 1} : (pl_range){0};
+    s->met =
+        s->runs.count ? (pl_range){s->runs.items[0].node, s->runs.items[s->runs.count - 1].node + 1} : (pl_range){0};
 }
 
 static void post(scan *s) {
@@ -90,7 +91,8 @@ static void answer(scan *s) {
     pl_sort_records(s->context, runs, count, sizeof *runs);
     for (pl_cursor questions = pl_mail_cursor(mail); questions.left > 0 && pl_ok(s->context);) {
         const question *asked = pl_take(&questions, sizeof *asked);
-        for (int64_t i = first_run_from(runs, count, asked->nodes.start); i < count && runs[i].node < asked->nodes.end; i++)
+        for (int64_t i = first_run_from(runs, count, asked->nodes.start); i < count && runs[i].node < asked->nodes.end;
+             i++)
             pl_put(s->context, &mail->outgoing, &runs[i].edges, sizeof(pl_range));
         pl_mail_address(s->context, mail, (int)asked->rank);
     }

@@ -197,13 +197,15 @@ static plait_status read_many(plait_table *table, const plait_selection *selecti
 plait_status plait_table_read(plait_table *table, const plait_selection *selection, const char *path, plait_type type,
                               void *values) {
     plait_table_request request = {.size = sizeof request, .path = path, .type = type, .values = values};
-    return pl_table_enter(table, __func__, true) ? read_many(table, selection, 1, &request) : pl_status(pl_table_context(table));
+    return pl_table_enter(table, __func__, true) ? read_many(table, selection, 1, &request)
+                                                 : pl_status(pl_table_context(table));
 }
 
 plait_status plait_table_read_many(plait_table *table, const plait_selection *selection, int64_t count,
                                    const plait_table_request *requests) {
-    return pl_table_enter(table, __func__, count == 0 || (count > 0 && requests)) ? read_many(table, selection, count, requests)
-                                                                         : pl_status(pl_table_context(table));
+    return pl_table_enter(table, __func__, count == 0 || (count > 0 && requests))
+               ? read_many(table, selection, count, requests)
+               : pl_status(pl_table_context(table));
 }
 
 static void *convert_attribute(plait_table *table, const char *path, const pl_attribute *attribute, const pl_type *type,
