@@ -1,1 +1,6 @@
 plait_add_c_test(selection SOURCES test_selection.c RANKS 1)
+
+add_executable(read_driver read_driver.c)
+set_target_properties(read_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_link_libraries(read_driver PRIVATE plait::plait)
+plait_add_pytest(table_reader test_table_reader.py)
