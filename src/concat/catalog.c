@@ -173,6 +173,7 @@ static void free_lists(pl_entry *entry) {
     free(entry->variants.items);
     free(entry->pieces.items);
     free(entry->present.items);
+    free(entry->starts.items);
 }
 
 static void absorb_entry(pl_catalog *catalog, pl_cursor *bytes) {

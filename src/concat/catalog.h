@@ -82,6 +82,7 @@ typedef struct pl_entry {
     pl_pieces computed;        /* a key's next pieces, while they are being made */
     PL_LIST(pl_range) present; /* the inputs that have it */
     int64_t stored_size;
+    PL_LIST(int64_t) starts; /* each input's first row in the output, as far as region references have asked */
 
     /* Decided after the merge, alike on all ranks. */
     int64_t parent;

@@ -71,7 +71,8 @@ plait_status pl_find_piece(pl_job *job, const pl_entry *entry, int64_t input, pl
 }
 
 static bool needs_hdf5(const pl_piece *piece) {
-    return piece->access == PL_BY_HDF5 || (piece->access == PL_BY_CHUNKS && !pl_pipeline_is_native(&piece->form->pipeline));
+    return piece->access == PL_BY_HDF5 ||
+           (piece->access == PL_BY_CHUNKS && !pl_pipeline_is_native(&piece->form->pipeline));
 }
 
 bool pl_piece_is_pinned(const pl_job *job, const pl_piece *piece) {
@@ -162,6 +163,8 @@ void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_pie
     plait_context *context = job->context;
     const pl_type *type = entry->form->type, *wide = pl_type_native(PLAIT_TYPE_INT64);
     pl_read_piece(job, worker, entry, piece, box, type, arena, values);
+    if (arena)
+        pl_shift_regions(job, entry, piece->input, arena, type, pl_box_volume(box), values);
     if (!pl_piece_is_shifted(entry, piece))
         return;
     int64_t numbers[SHIFTED_AT_ONCE], total = pl_box_volume(box);

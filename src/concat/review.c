@@ -1,7 +1,7 @@
 /* What the user should hear before the join: attributes that differ, and structures that a join does not mend.
  * Warnings of one kind are folded into one, however many objects and inputs they concern. */
 #include "concat/attributes.h"
-#include "concat/job.h"
+#include "concat/gather.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -60,6 +60,8 @@ static void settle(pl_job *job, const pl_entry *entry, pl_tally *tally) {
                   describe_difference(job, tally), tally->value.name);
     else if (entry->kind == PL_DATASET && !strcmp(tally->value.name, "_FillValue"))
         widen_fill_value(job, entry, &tally->value);
+    else
+        pl_shift_attribute_regions(job, entry, tally);
 }
 
 static bool deserves_warning(const pl_entry *entry, const pl_tally *tally) {

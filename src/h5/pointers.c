@@ -1,6 +1,8 @@
 /* Values that point elsewhere, to and from the form that HDF5 gives them in memory. */
 #include "h5/types.h"
 
+#include "h5/library.h"
+#include "h5/regions.h"
 #include "type/scalars.h"
 
 typedef struct translator translator;
@@ -122,8 +124,29 @@ static void import_reference(translator *state, char *value) {
     remember(state, &address, sizeof address, value);
 }
 
+static void import_region(translator *state, char *value) {
+    static const char NOWHERE[sizeof(hdset_reg_ref_t)];
+    hobj_ref_t dataset = 0;
+    pl_region region = {0};
+    if (state->ok && memcmp(value, NOWHERE, sizeof NOWHERE) != 0) {
+        hid_t object = H5Rdereference2(file_of(state), H5P_DEFAULT, H5R_DATASET_REGION, value);
+        state->ok = pl_h5_region_import(state->context, file_of(state), value, &region);
+        H5Rcreate(&dataset, object, ".", H5R_OBJECT, H5I_INVALID_HID);
+        pl_h5_release(object);
+    }
+    memcpy(value, NOWHERE, sizeof NOWHERE);
+    import_reference(state, (char *)&dataset);
+    region.path = pl_load_text(&dataset);
+    const char *text = region.path ? pl_region_print(state->context, state->arena, &region) : NULL;
+    state->ok = state->ok && (text || !region.path);
+    pl_store_text(text, value);
+    free(region.coordinates);
+}
+
 static void import_value(translator *state, const pl_type *type, char *value) {
-    if (type->kind == PL_REFERENCE) {
+    if (pl_type_is_region(type)) {
+        import_region(state, value);
+    } else if (type->kind == PL_REFERENCE) {
         import_reference(state, value);
     } else if (type->kind == PL_STRING) {
         char *text = pl_load_text(value);
@@ -174,11 +197,20 @@ static void export_reference(translator *state, char *value) {
     remember(state, path, strlen(path), value);
 }
 
+static void export_region(translator *state, char *value) {
+    const char *text = pl_load_text(value);
+    pl_region region = {0};
+    memset(value, 0, sizeof(hdset_reg_ref_t));
+    state->ok = !text || (pl_region_parse(state->context, text, &region) &&
+                          pl_h5_region_export(state->context, file_of(state), &region, value));
+    free(region.coordinates);
+}
+
 static void export_value(translator *state, const pl_type *type, char *value) {
     if (!state->ok || !pl_type_holds(type, PL_REFERENCE))
         return;
     if (type->kind == PL_REFERENCE) {
-        export_reference(state, value);
+        (pl_type_is_region(type) ? export_region : export_reference)(state, value);
         return;
     }
     pl_sequence sequence = pl_load_sequence(value);

@@ -2,6 +2,7 @@
 #include "h5/types.h"
 
 #include "core/box.h"
+#include "type/region.h"
 #include "type/scalars.h"
 
 #include <stdio.h>
@@ -109,7 +110,7 @@ static hid_t export_any(plait_context *context, const pl_type *type) {
     case PL_SEQUENCE:
         return export_derived(context, type);
     case PL_REFERENCE:
-        return H5Tcopy(H5T_STD_REF_OBJ);
+        return H5Tcopy(pl_type_is_region(type) ? H5T_STD_REF_DSETREG : H5T_STD_REF_OBJ);
     case PL_OTHER:
         return export_other(type);
     default:
@@ -276,9 +277,10 @@ static bool import_array(importer *in, hid_t stored, pl_type *type) {
 }
 
 static void import_reference(hid_t stored, pl_type *type) {
-    type->kind = H5Tequal(stored, H5T_STD_REF_OBJ) > 0 ? PL_REFERENCE : PL_UNSUPPORTED;
+    type->kind = H5Tequal(stored, H5T_STD_REF_OBJ) > 0 || H5Tequal(stored, H5T_STD_REF_DSETREG) > 0 ? PL_REFERENCE
+                                                                                                    : PL_UNSUPPORTED;
     if (type->kind == PL_UNSUPPORTED)
-        type->description = H5Tequal(stored, H5T_STD_REF_DSETREG) > 0 ? "region reference" : "HDF5 1.12 reference";
+        type->description = "HDF5 1.12 reference";
 }
 
 static bool import_class(importer *in, hid_t stored, pl_type *type) {

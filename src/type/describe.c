@@ -1,4 +1,5 @@
 /* Short texts about types and values, for people. */
+#include "type/region.h"
 #include "type/values.h"
 
 #include "type/numbers.h"
@@ -92,7 +93,7 @@ static void say_type(line *out, const pl_type *type) {
         say_type(out, type->base);
         break;
     case PL_REFERENCE:
-        say(out, "object reference");
+        say(out, "%s reference", pl_type_is_region(type) ? "region" : "object");
         break;
     default:
         say(out, "%s", type->description);

@@ -23,7 +23,7 @@ typedef enum pl_kind {
     PL_OTHER,      /* any other fixed-size type: moved as bytes, and joined only with its equal */
     PL_STRING,     /* in memory a char *, which may be NULL */
     PL_SEQUENCE,   /* in memory a pl_sequence */
-    PL_REFERENCE,  /* in memory a char *: the path of the object, or NULL */
+    PL_REFERENCE,  /* in memory a char *: the path of the object, a region (see region.h), or NULL */
     PL_UNSUPPORTED /* named in `description`; its values cannot be read */
 } pl_kind;
 

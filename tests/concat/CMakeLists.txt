@@ -1,3 +1,3 @@
-foreach(topic agreeing differing keyed formats options safety verify random)
+foreach(topic agreeing differing corners keyed formats options safety verify random)
   plait_add_pytest(concat_${topic} test_concat_${topic}.py)
 endforeach()

@@ -122,12 +122,11 @@ static void expect_failure(plait_status status, const char *words) {
 
 static void what_cannot_be_read_is_named(void **state) {
     (void)state;
-    const pl_type *type = sent(imported(RECORD("nr", 0, H5T_STD_I8LE, H5T_STD_REF_DSETREG)));
+#if H5_VERSION_GE(1, 12, 0)
+    const pl_type *type = sent(imported(RECORD("nr", 0, H5T_STD_I8LE, H5T_STD_REF)));
     assert_true(pl_type_holds(type, PL_UNSUPPORTED) && !pl_type_is_flat(type));
     assert_true(pl_h5_type_export(test_context, type) < 0);
-    expect_failure(PLAIT_ERROR_UNSUPPORTED, "region reference");
-#if H5_VERSION_GE(1, 12, 0)
-    assert_int_equal(imported(H5T_STD_REF)->kind, PL_UNSUPPORTED);
+    expect_failure(PLAIT_ERROR_UNSUPPORTED, "1.12 reference");
 #endif
     hid_t deep = H5T_STD_I8LE;
     for (int depth = 0; depth < PL_MAX_NESTING; depth++)

@@ -1,0 +1,164 @@
+"""Inputs on which a plain join would be wrong without saying so."""
+
+import h5py
+import numpy as np
+
+from joining import TEXT, column, same
+
+
+def test_regions_move_with_their_rows(run):
+    for index in range(3):
+        with run.file({"x": np.arange(12).reshape(6, 2) + 100 * index}) as file:
+            x, regions = file["x"], file.create_dataset("regions", (4,), h5py.regionref_dtype)
+            regions[0], regions[1], regions[2] = x.regionref[1:5:2], x.regionref[x[()] % 100 == 7], x.regionref[...]
+            if index:
+                file.attrs["best"] = x.regionref[4]
+    with run.concat() as out:
+        x, regions = out["x"], out["regions"][()].reshape(3, 4)
+        for index, (block, point, everything, nothing) in enumerate(regions):
+            assert (x[block].ravel() - 100 * index).tolist() == [2, 3, 6, 7]
+            assert x[point].tolist() == [100 * index + 7]
+            assert x[everything].ravel().tolist() == list(range(100 * index, 100 * index + 12))
+            assert not nothing
+        assert x[out.attrs["best"]].ravel().tolist() == [108, 109]
+
+
+def test_links_that_differ_become_data(run):
+    with run.file({"a/x": [1], "b/x": [2], "view/best": h5py.SoftLink("/a/x")}) as file:
+        file["view/twin"] = file["a/x"]
+    run.files({"a/x": [3], "b/x": [4], "view/best": h5py.SoftLink("/b/x"), "view/twin": [5]})
+    with run.concat() as out:
+        same(out["view/best"], [1, 4])
+        same(out["view/twin"], [1, 5])
+        same(out["a/x"], [1, 3])
+
+
+def test_a_hard_link_carries_its_rule_and_survives_its_twin(alone):
+    for index in range(2):
+        with alone.file({"a/mask": [7, 8], "x": [index]}) as file:
+            file["z/mask"] = file["a/mask"]
+    with alone.concat("--once", "/z") as out:
+        same(out["a/mask"], [7, 8])
+        assert out["a/mask"] == out["z/mask"]
+    with alone.concat("--force", "--include", "*z/mask") as out:
+        assert list(out) == ["z"]
+        same(out["z/mask"], [7, 8, 7, 8])
+
+
+def test_short_variables_are_padded_to_their_dimension(run):
+    for day, written in enumerate([1, 0, 3]):
+        with run.file() as file:
+            file.create_dataset("time", data=np.arange(3) + 3 * day, maxshape=(None,)).make_scale()
+            file.create_dataset("rain", data=np.full(written, day), maxshape=(None,), fillvalue=-9)
+            file.create_dataset("note", data=np.array(["wet"] * written, TEXT), maxshape=(None,))
+            for name in ("rain", "note"):
+                file[name].dims[0].attach_scale(file["time"])
+    with run.concat() as out:
+        same(out["rain"], [0, -9, -9, -9, -9, -9, 2, 2, 2])
+        assert list(out["note"].asstr()) == ["wet"] + [""] * 5 + ["wet"] * 3
+
+
+def test_the_joined_dimension_on_a_later_axis_is_refused(alone):
+    for _ in range(2):
+        with alone.file({"rain": [[1], [2]]}) as file:
+            file.create_dataset("time", data=[0], maxshape=(None,)).make_scale()
+            file["rain"].dims[1].attach_scale(file["time"])
+    alone.refused(naming=["rain", "time"])
+
+
+def test_a_mistyped_rule_is_refused(alone):
+    alone.files({"v/ends": [2]}, {"v/ends": [3]})
+    alone.refused("--offsets", "ends", naming=["--offsets", "*/NAME"])
+
+
+def test_rules_that_shift_are_remembered(alone):
+    alone.files(*[{"ends": [2, 5], "hit": [1, -1], "track": [0.5, 1.5]}] * 2)
+    alone.concat("--offsets", "ends", "--rebase", "hit=track").close()
+    alone.out.rename(alone.folder / "first.h5")
+    with alone.concat(inputs=["first.h5", "in0.h5"]) as out:
+        same(out["ends"], [2, 5, 7, 10, 12, 15])
+        same(out["hit"], [1, -1, 3, -1, 5, -1])
+
+
+def test_a_row_number_past_its_target_is_refused(alone):
+    alone.files({"hit": [0], "track": [0.5]}, {"hit": [4], "track": [0.5]})
+    alone.refused("--rebase", "hit=track", naming=["in1.h5", "hit", "4"])
+
+
+def test_sums_widen_and_do_not_depend_on_the_ranks(run):
+    weights = np.random.default_rng(0).normal(size=9) * 10.0 ** np.arange(-12, 15, 3)
+    for weight in weights:
+        with run.file({"x": [0]}) as file:
+            file.attrs.update(count=np.array([100, 1], "i1"), weight=weight)
+    with run.concat("--sum-attr", "*") as out:
+        assert out.attrs["count"].tolist() == [900, 9]
+        assert out.attrs["weight"] == float(sum(weights.astype(np.longdouble)))
+
+
+def test_units_must_be_given_wherever_there_are_values(alone):
+    alone.files({"e": np.zeros(0)})
+    with alone.file({"e": [1.0]}) as file:
+        file["e"].attrs["units"] = "GeV"
+    with alone.concat() as out:
+        assert out["e"].attrs["units"] == "GeV"
+    alone.files({"e": [1000.0]})
+    alone.refused("--force", naming=["in2.h5", "units", "--first-attr"])
+
+
+def test_a_huge_sparse_dataset_costs_only_its_chunks(run):
+    for index in range(2):
+        with run.file() as file:
+            file.create_dataset("x", (10**12 + 1,), "i4", chunks=(256,), fillvalue=-1)[10**11 * (index + 1)] = index
+    with run.concat(verify=False) as out:
+        assert out["x"][10**11 - 1 : 10**11 + 1].tolist() == [-1, 0]
+        assert out["x"][12 * 10**11 : 12 * 10**11 + 2].tolist() == [-1, 1]
+    assert run.out.stat().st_size < 100_000
+
+
+def test_tall_chunks_and_long_rows_fit_a_small_budget(run):
+    rng = np.random.default_rng(2)
+    parts = [
+        {"tall": rng.integers(0, 9, (rows, 70, 90), "i4"), "long": rng.random((2, 700_000))} for rows in (400, 333)
+    ]
+    for part in parts:
+        with run.file({"long": part["long"]}) as file:
+            file.create_dataset("tall", data=part["tall"], chunks=(len(part["tall"]), 3, 4), compression=1)
+    with run.concat("--memory", "1MiB") as out:
+        for name in parts[0]:
+            same(out[name], np.concatenate([part[name] for part in parts]))
+
+
+def test_keys_of_other_programs_are_renumbered(run):
+    def keyed(spill, hits):
+        rows = [spill.index(event) for event in hits]
+        return {
+            "events/id": column(spill),
+            "events/id.seq": column(range(len(spill)), "i8"),
+            "calo/id": column(hits),
+            "calo/id.seq": column(rows, "i8"),
+            "calo/id.seq_cnt": np.stack(np.unique(rows, return_counts=True), 1),
+        }
+
+    run.files(keyed([5, 7, 9], [5, 7, 7, 9]), keyed([5, 6], [6]), {"events/id": column([1, 2]), "calo/id": column([2])})
+    with run.concat() as out:
+        same(out["events/id.seq"], column(range(7)))
+        same(out["calo/id.seq"], column([0, 1, 1, 2, 4, 6]))
+        same(out["calo/id.seq_cnt"], [[0, 1], [1, 2], [2, 1], [4, 1], [6, 1]])
+
+
+def test_a_repeated_master_key_is_refused(alone):
+    alone.files({"spill/evt": column([9, 4242, 3, 4242])})
+    alone.refused("--key", "/spill/evt", naming=["in0.h5", "spill", "4242"])
+
+
+def test_keys_of_one_large_input_shared_by_ranks(run):
+    rng = np.random.default_rng(3)
+    events = rng.permutation(90_000)
+    rows = rng.integers(0, len(events), 200_000)
+    with run.file() as file:
+        for group, ids in (("spill", events), ("hits", events[rows])):
+            file.create_dataset(f"{group}/run", data=(ids // 300).astype("i2"), chunks=(999,), compression=1)
+            file.create_dataset(f"{group}/evt", data=column(ids % 300, "u8"), chunks=(500, 1), compression=1)
+    with run.concat("--key", "spill/run,spill/evt", "--key-counts") as out:
+        same(out["hits/evt.seq"], column(rows, "i8"))
+        same(out["hits/evt.seq_cnt"], np.stack(np.unique(rows, return_counts=True), 1))
