@@ -23,7 +23,7 @@ typedef struct plait_partition_info {
     size_t size;
     int64_t count; /* regions, classes or ids */
     plait_partition_kind kind;
-    int dimensions; /* of a bisection's points; otherwise 0 */
+    int dimensions; /* of a bisection's points; otherwise 0, as from an older redev server, which does not say */
 } plait_partition_info;
 
 /* Collective; all arguments must match. A bisection of space in 1 to 3 `dimensions`, from given cuts, in redev's form.
@@ -58,7 +58,7 @@ PLAIT_API void plait_partition_describe(const plait_partition *partition, plait_
 /* Not collective. Each of these three writes the owners of `count` things to `ranks`, and needs a partition of its own
  * kind. A thing without an owner (a coordinate that is NaN, an unknown class, an id out of range) gets -1, and the
  * call, having looked up all the others, returns PLAIT_ERROR_NOT_FOUND and names the first.
- * `dimensions` must be the partition's. */
+ * `dimensions` must be the partition's, if it has any. */
 PLAIT_API plait_status plait_partition_locate_points(const plait_partition *partition, int dimensions, int64_t count,
                                                      const double *points, int *ranks);
 PLAIT_API plait_status plait_partition_locate_classes(const plait_partition *partition, int64_t count,

@@ -1,0 +1,2 @@
+add_executable(example_couple flame.c)
+target_link_libraries(example_couple PRIVATE plait m)
