@@ -13,20 +13,23 @@ enum {
     PL_LARGEST_MESSAGE = 1 << 30
 };
 
+typedef struct pl_piece {
+    pl_range bytes; /* of its stream */
+    char *slot;     /* of scratch memory, if staged */
+    MPI_Request request;
+} pl_piece;
+
 /* A lane to or from another rank, as the bytes of one exchange. It is cut into pieces, each one message. */
 typedef struct pl_stream {
     const pl_lane *lane;
     bool staged;    /* its pieces pass through scratch memory on this rank */
     bool is_target; /* it leaves this rank in a forward exchange */
     int64_t posted; /* bytes handed to MPI */
+    unsigned oldest, in_flight;
+    pl_piece pieces[PL_WINDOW]; /* a ring */
 } pl_stream;
 
-typedef struct pl_piece {
-    pl_range bytes; /* of its stream */
-    char *slot;     /* of scratch memory, if staged */
-} pl_piece;
-
-/* The exchange under way. Stream i owns the PL_WINDOW pieces and requests from i * PL_WINDOW on. */
+/* The exchange under way. */
 typedef struct pl_transfer {
     bool active, reverse;
     int64_t item_size;
@@ -41,10 +44,6 @@ typedef struct pl_transfer {
 
     int stream_count;
     pl_stream *streams;
-    pl_piece *pieces;
-    MPI_Request *requests;
-    MPI_Status *statuses;
-    int *completed;
     char *scratch, **free_slots;
     int64_t scratch_size, free_count;
 } pl_transfer;

@@ -36,7 +36,8 @@ static int64_t add_streams(plait_plan *plan, const pl_lanes *lanes, bool is_targ
         if (lane->rank == plan->context->rank)
             continue;
         bool staged = is_target && lane->scattered;
-        transfer->streams[transfer->stream_count++] = (pl_stream){lane, staged, is_target, 0};
+        transfer->streams[transfer->stream_count++] =
+            (pl_stream){.lane = lane, .staged = staged, .is_target = is_target};
         staged_count += staged;
     }
     return staged_count;
@@ -46,17 +47,10 @@ void pl_transfer_prepare(plait_plan *plan) {
     plait_context *context = plan->context;
     pl_transfer *transfer = &plan->transfer;
     int64_t streams = plan->layout.targets.count + plan->sources.count - (plan->own_target ? 2 : 0);
-    int64_t pieces = streams * PL_WINDOW;
     transfer->streams = pl_arena_allocate(context, &plan->memory, streams, sizeof(pl_stream));
-    transfer->pieces = pl_arena_allocate(context, &plan->memory, pieces, sizeof(pl_piece));
-    transfer->requests = pl_arena_allocate(context, &plan->memory, pieces, sizeof(MPI_Request));
-    transfer->statuses = pl_arena_allocate(context, &plan->memory, pieces, sizeof(MPI_Status));
-    transfer->completed = pl_arena_allocate(context, &plan->memory, pieces, sizeof(int));
-    transfer->free_slots = (char **)pl_arena_allocate(context, &plan->memory, pieces, sizeof(char *));
+    transfer->free_slots = (char **)pl_arena_allocate(context, &plan->memory, streams * PL_WINDOW, sizeof(char *));
     if (!pl_ok(context))
         return;
-    for (int64_t at = 0; at < pieces; at++)
-        transfer->requests[at] = MPI_REQUEST_NULL;
     add_streams(plan, &plan->sources, false);
     int64_t staged_count = add_streams(plan, &plan->layout.targets, true);
     transfer->scratch_size = pl_min(staged_count * PL_WINDOW, MOST_SLOTS) * staged_piece_size(context);
@@ -68,22 +62,25 @@ static bool sends(const pl_transfer *transfer, const pl_stream *stream) {
     return stream->is_target != transfer->reverse;
 }
 
-void pl_transfer_release(pl_transfer *transfer) {
-    int finalized = 0;
-    if (transfer->in_flight)
-        MPI_Finalized(&finalized);
-    for (int at = 0; at < transfer->stream_count * PL_WINDOW && transfer->in_flight && !finalized; at++) {
-        MPI_Request *request = &transfer->requests[at];
-        if (*request == MPI_REQUEST_NULL)
-            continue;
+static void withdraw(pl_transfer *transfer, pl_stream *stream) {
+    for (; stream->in_flight; stream->in_flight--) {
+        MPI_Request *request = &stream->pieces[stream->oldest++ % PL_WINDOW].request;
         int done = 0;
-        if (!sends(transfer, &transfer->streams[at / PL_WINDOW]))
+        if (*request != MPI_REQUEST_NULL && !sends(transfer, stream))
             MPI_Cancel(request);
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (*request != MPI_REQUEST_NULL)
             MPI_Request_free(request);
         transfer->in_flight -= done;
     }
+}
+
+void pl_transfer_release(pl_transfer *transfer) {
+    int finalized = 0;
+    if (transfer->in_flight)
+        MPI_Finalized(&finalized);
+    for (int at = 0; at < transfer->stream_count && !finalized; at++)
+        withdraw(transfer, &transfer->streams[at]);
     if (!transfer->in_flight || finalized) {
         free(transfer->scratch);
         free(transfer->stand_in);
@@ -112,7 +109,7 @@ static pl_range packed_bytes(const pl_transfer *transfer, const pl_lane *lane, p
     return (pl_range){base + bytes.start, base + bytes.end};
 }
 
-static int send_piece(plait_plan *plan, const pl_lane *lane, const pl_piece *piece, MPI_Request *request) {
+static int send_piece(plait_plan *plan, const pl_lane *lane, pl_piece *piece) {
     const pl_transfer *transfer = &plan->transfer;
     int size = transfer->send ? (int)pl_length(piece->bytes) : 0;
     const char *from = piece->slot;
@@ -123,13 +120,14 @@ static int send_piece(plait_plan *plan, const pl_lane *lane, const pl_piece *pie
         from = transfer->send + lane->start * transfer->item_size + piece->bytes.start;
     plan->context->counters.messages++;
     plan->context->counters.bytes_sent += size;
-    return MPI_Isend(from, size, MPI_BYTE, lane->rank, plan->tag, plan->context->comm, request);
+    return MPI_Isend(from, size, MPI_BYTE, lane->rank, plan->tag, plan->context->comm, &piece->request);
 }
 
-static int receive_piece(plait_plan *plan, const pl_lane *lane, const pl_piece *piece, MPI_Request *request) {
+static int receive_piece(plait_plan *plan, const pl_lane *lane, pl_piece *piece) {
     const pl_transfer *transfer = &plan->transfer;
     char *to = piece->slot ? piece->slot : transfer->receive + lane->start * transfer->item_size + piece->bytes.start;
-    return MPI_Irecv(to, (int)pl_length(piece->bytes), MPI_BYTE, lane->rank, plan->tag, plan->context->comm, request);
+    return MPI_Irecv(to, (int)pl_length(piece->bytes), MPI_BYTE, lane->rank, plan->tag, plan->context->comm,
+                     &piece->request);
 }
 
 /* Posts the next piece of a stream, if it has one and there is room. */
@@ -137,48 +135,44 @@ static bool post_piece(plait_plan *plan, int index) {
     pl_transfer *transfer = &plan->transfer;
     pl_stream *stream = &transfer->streams[index];
     int64_t size = stream->lane->count * transfer->item_size;
-    if (stream->posted == size || (stream->staged && !transfer->free_count) || plan->context->ended)
+    if (stream->posted == size || stream->in_flight == PL_WINDOW || (stream->staged && !transfer->free_count) ||
+        plan->context->ended)
         return false;
-    int at = index * PL_WINDOW;
-    while (transfer->requests[at] != MPI_REQUEST_NULL)
-        if (++at == (index + 1) * PL_WINDOW)
-            return false;
-    pl_piece *piece = &transfer->pieces[at];
+    pl_piece *piece = &stream->pieces[(stream->oldest + stream->in_flight++) % PL_WINDOW];
+    piece->request = MPI_REQUEST_NULL;
     piece->bytes.start = stream->posted;
     piece->bytes.end = stream->posted += pl_min(size - stream->posted, piece_size(plan, stream->lane));
     piece->slot = stream->staged ? transfer->free_slots[--transfer->free_count] : NULL;
     transfer->unposted -= stream->posted == size;
     transfer->in_flight++;
-    MPI_Request *request = &transfer->requests[at];
-    return !pl_mpi(plan->context, sends(transfer, stream) ? send_piece(plan, stream->lane, piece, request)
-                                                          : receive_piece(plan, stream->lane, piece, request));
+    return !pl_mpi(plan->context, (sends(transfer, stream) ? send_piece : receive_piece)(plan, stream->lane, piece));
 }
 
 /* The streams take turns at the scratch memory. Sends go first: posting a receive may copy a whole message that is
  * already waiting, and the peer should be copying meanwhile. */
-static bool post_pieces(plait_plan *plan) {
+static void post_pieces(plait_plan *plan) {
     const pl_transfer *transfer = &plan->transfer;
-    bool any = false;
-    for (bool more = true; more && transfer->unposted; any |= more) {
+    for (bool more = true; more && transfer->unposted;) {
         more = false;
         for (int step = 0; step < transfer->stream_count; step++)
             more |= post_piece(plan, transfer->reverse ? step : transfer->stream_count - 1 - step);
     }
-    return any;
 }
 
-static void complete_piece(plait_plan *plan, int at, MPI_Status *status, int code) {
+/* Retires a stream's oldest piece, if MPI is done with it. Requests are tested one by one because MPICH gives an error
+ * in MPI_Testsome to the handler of MPI_COMM_WORLD, which aborts. */
+static bool complete_piece(plait_plan *plan, pl_stream *stream) {
     pl_transfer *transfer = &plan->transfer;
-    const pl_stream *stream = &transfer->streams[at / PL_WINDOW];
-    const pl_piece *piece = &transfer->pieces[at];
-    int kind = MPI_SUCCESS, size = -1;
+    pl_piece *piece = &stream->pieces[stream->oldest % PL_WINDOW];
+    MPI_Status status;
+    int done = 0, kind = MPI_SUCCESS, size = -1, code = MPI_Test(&piece->request, &done, &status);
     if (code != MPI_SUCCESS)
         MPI_Error_class(code, &kind);
-    if (kind != MPI_ERR_TRUNCATE && pl_mpi(plan->context, code))
-        return;
+    if (kind != MPI_ERR_TRUNCATE && (pl_mpi(plan->context, code) || !done))
+        return false;
     if (!sends(transfer, stream)) {
         if (kind == MPI_SUCCESS)
-            MPI_Get_count(status, MPI_BYTE, &size);
+            MPI_Get_count(&status, MPI_BYTE, &size);
         if (size != pl_length(piece->bytes))
             transfer->bad_peer = stream->lane->rank;
         else if (piece->slot)
@@ -187,25 +181,20 @@ static void complete_piece(plait_plan *plan, int at, MPI_Status *status, int cod
     }
     if (piece->slot)
         transfer->free_slots[transfer->free_count++] = piece->slot;
+    stream->oldest++;
+    stream->in_flight--;
     transfer->in_flight--;
+    return true;
 }
 
 static bool complete_pieces(plait_plan *plan) {
-    pl_transfer *transfer = &plan->transfer;
-    if (!transfer->in_flight)
-        return false;
-    int count = 0, kind = MPI_SUCCESS;
-    int code = MPI_Testsome(transfer->stream_count * PL_WINDOW, transfer->requests, &count, transfer->completed,
-                            transfer->statuses);
-    if (code != MPI_SUCCESS)
-        MPI_Error_class(code, &kind);
-    if (kind != MPI_ERR_IN_STATUS && pl_mpi(plan->context, code))
-        return false;
-    for (int at = 0; at < count; at++) {
-        MPI_Status *status = &transfer->statuses[at];
-        complete_piece(plan, transfer->completed[at], status, code == MPI_SUCCESS ? code : status->MPI_ERROR);
+    bool any = false;
+    for (int at = 0; at < plan->transfer.stream_count; at++) {
+        pl_stream *stream = &plan->transfer.streams[at];
+        while (stream->in_flight && !plan->context->ended && complete_piece(plan, stream))
+            any = true;
     }
-    return count > 0;
+    return any;
 }
 
 /* Goes straight from the send buffer to the receive buffer. */
