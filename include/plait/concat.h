@@ -2,7 +2,7 @@
 #ifndef PLAIT_CONCAT_H
 #define PLAIT_CONCAT_H
 
-#include <plait/core.h>
+#include <plait/selection.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -70,6 +70,12 @@ typedef struct plait_concat_summary {
 PLAIT_API plait_status plait_concat(plait_context *context, const char *output, int64_t input_count,
                                     const char *const *inputs, const plait_concat_options *options,
                                     plait_concat_summary *summary);
+
+/* Collective; as plait_concat, but each joined dataset that has rows gets only those of `selection`, in its order.
+ * The selection must match too. Not with `append`, `stack` or `key`. */
+PLAIT_API plait_status plait_extract(plait_context *context, const char *output, int64_t input_count,
+                                     const char *const *inputs, const plait_selection *selection,
+                                     const plait_concat_options *options, plait_concat_summary *summary);
 
 /* Collective, with the arguments of the plait_concat call to check; for an appended output, give all its inputs.
  * Reads both sides through HDF5 alone. The first difference is PLAIT_ERROR_DATA. Changes nothing. */

@@ -92,9 +92,10 @@ typedef struct pl_entry {
     pl_range mine;
     int effort;
     bool copies, all_copied;
-    bool settled;  /* its filters are not plait's to choose */
-    bool by_hdf5;  /* rank 0 writes it through H5Dwrite */
-    bool replaces; /* an empty dataset in the output being appended to */
+    bool settled;   /* its filters are not plait's to choose */
+    bool by_hdf5;   /* rank 0 writes it through H5Dwrite */
+    bool replaces;  /* an empty dataset in the output being appended to */
+    bool extracted; /* it gets only the selected rows */
     bool created;
 } pl_entry;
 

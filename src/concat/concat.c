@@ -1,4 +1,5 @@
-/* plait_concat and plait_verify: the steps of a job, in order. */
+/* plait_concat, plait_extract and plait_verify: the steps of a job, in order. */
+#include "concat/extract.h"
 #include "concat/source.h"
 #include "core/collective.h"
 
@@ -26,6 +27,8 @@ static void check_options(pl_job *job) {
         fault = "--contiguous leaves no chunks to compress or to size";
     else if (options->append && options->replace)
         fault = "--append and --force exclude each other";
+    else if (job->selection && (options->append || options->stack || options->key))
+        fault = "rows cannot be extracted with --append, --stack or --key";
     else if (options->key_counts && !(options->key && *options->key))
         fault = "--key-counts needs --key";
     if (fault)
@@ -81,6 +84,7 @@ static plait_status start(pl_job *job, int64_t count, const char *const *inputs,
 }
 
 static plait_status finish(pl_job *job, plait_concat_summary *summary) {
+    plait_table_destroy(job->table);
     pl_gatherer_destroy(job);
     pl_h5_writer_destroy(job->writer);
     pl_h5_reader_destroy(job->reader);
@@ -166,7 +170,7 @@ static plait_status write_output(pl_job *job, double *clock) {
     if (context->rank == 0)
         pl_build_tree(job);
     job->summary.create_seconds = lap(clock);
-    if (pl_write_by_hdf5(job) || pl_store_entries(job))
+    if (pl_write_by_hdf5(job) || pl_store_entries(job) || (job->selection && pl_move_selected_rows(job)))
         return pl_status(context);
     job->summary.move_seconds = lap(clock);
     pl_gatherer_destroy(job);
@@ -178,20 +182,37 @@ static plait_status write_output(pl_job *job, double *clock) {
     return pl_status(context);
 }
 
+static plait_status join(pl_job *job, int64_t count, const char *const *inputs, const plait_concat_options *options,
+                         plait_concat_summary *summary) {
+    double clock = pl_now();
+    if (start(job, count, inputs, options) || sort_inputs(job) || pl_share_inputs(job) || open_output(job) ||
+        plan(job, &clock) || pl_choose_storage(job) || (job->selection && pl_select_rows(job)))
+        return finish(job, summary);
+    pl_describe(job);
+    job->summary.plan_seconds = lap(&clock);
+    if (!job->options.dry_run)
+        write_output(job, &clock);
+    return finish(job, summary);
+}
+
 plait_status plait_concat(plait_context *context, const char *output, int64_t input_count, const char *const *inputs,
                           const plait_concat_options *options, plait_concat_summary *summary) {
     if (!pl_enter(context, __func__))
         return pl_status(context);
-    double clock = pl_now();
-    pl_job job = {.context = context, .output_path = output};
-    if (start(&job, input_count, inputs, options) || sort_inputs(&job) || pl_share_inputs(&job) || open_output(&job) ||
-        plan(&job, &clock) || pl_choose_storage(&job))
-        return finish(&job, summary);
-    pl_describe(&job);
-    job.summary.plan_seconds = lap(&clock);
-    if (!job.options.dry_run)
-        write_output(&job, &clock);
-    return finish(&job, summary);
+    return join(&(pl_job){.context = context, .output_path = output}, input_count, inputs, options, summary);
+}
+
+plait_status plait_extract(plait_context *context, const char *output, int64_t input_count, const char *const *inputs,
+                           const plait_selection *selection, const plait_concat_options *options,
+                           plait_concat_summary *summary) {
+    if (!pl_enter(context, __func__))
+        return pl_status(context);
+    if (selection)
+        pl_match(context, selection->ranges, (size_t)selection->count * sizeof *selection->ranges);
+    else
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "plait_extract: there is no selection");
+    pl_job job = {.context = context, .output_path = output, .selection = selection};
+    return join(&job, input_count, inputs, options, summary);
 }
 
 plait_status plait_verify(plait_context *context, const char *output, int64_t input_count, const char *const *inputs,

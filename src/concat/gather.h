@@ -43,6 +43,7 @@ void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piec
 void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
                     pl_arena *arena, void *values);
 
+bool pl_holds_regions(const pl_type *type);
 /* Moves any region references among an input's values to their rows in the output. Only for the calling thread. */
 void pl_shift_regions(pl_job *job, const pl_entry *entry, int64_t input, pl_arena *arena, const pl_type *type,
                       int64_t count, void *values);

@@ -21,6 +21,8 @@ typedef struct pl_job {
     pl_arena arena;
     pl_rules rules;
     bool verifying;
+    const plait_selection *selection; /* the rows to extract; NULL for all */
+    struct plait_table *table;        /* which they are read from */
 
     const char *output_path;
     const char **inputs; /* in their final order; when appending, the output is input 0 */

@@ -33,16 +33,16 @@ static void shift_region(pl_job *job, const pl_entry *entry, int64_t input, pl_a
     free(region.coordinates);
 }
 
-static bool holds_regions(const pl_type *type) {
-    bool holds = pl_type_is_region(type) || (type->base && holds_regions(type->base));
+bool pl_holds_regions(const pl_type *type) {
+    bool holds = pl_type_is_region(type) || (type->base && pl_holds_regions(type->base));
     for (int at = 0; type->kind == PL_COMPOUND && at < type->member_count; at++)
-        holds |= holds_regions(type->members[at].type);
+        holds |= pl_holds_regions(type->members[at].type);
     return holds;
 }
 
 void pl_shift_regions(pl_job *job, const pl_entry *entry, int64_t input, pl_arena *arena, const pl_type *type,
                       int64_t count, void *values) {
-    for (int64_t at = holds_regions(type) ? 0 : count; at < count && pl_ok(job->context); at++) {
+    for (int64_t at = pl_holds_regions(type) ? 0 : count; at < count && pl_ok(job->context); at++) {
         char *value = (char *)values + at * type->size;
         if (type->kind == PL_REFERENCE)
             shift_region(job, entry, input, arena, value);
@@ -60,7 +60,7 @@ void pl_shift_regions(pl_job *job, const pl_entry *entry, int64_t input, pl_aren
 void pl_shift_attribute_regions(pl_job *job, const pl_entry *entry, pl_tally *tally) {
     plait_context *context = job->context;
     pl_attribute *value = &tally->value;
-    void *copy = holds_regions(value->type)
+    void *copy = pl_holds_regions(value->type)
                      ? pl_arena_allocate(context, &job->arena, value->count, (size_t)value->type->size)
                      : NULL;
     if (!copy)

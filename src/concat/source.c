@@ -144,7 +144,7 @@ static void add_column(joined *all, const pl_entry *entry) {
 plait_status pl_store_entries(pl_job *job) {
     joined all = {.job = job};
     PL_EACH(entry, job->catalog.entries)
-        if (entry->kind == PL_DATASET && !entry->by_hdf5)
+        if (entry->kind == PL_DATASET && !entry->by_hdf5 && !entry->extracted)
             add_column(&all, entry);
     pl_source source = {&all, fill, needs_calling_thread, skip_holes, is_hole, find_stored, job->files};
     pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &source);

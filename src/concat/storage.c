@@ -51,7 +51,7 @@ static bool may_copy(const pl_job *job, const pl_entry *entry) {
     const plait_concat_options *options = &job->options;
     const pl_form *like = entry->largest;
     const pl_pipeline *filters = &like->pipeline;
-    if (options->compression == PLAIT_COMPRESSION_NONE || options->level || options->chunk_size ||
+    if (job->selection || options->compression == PLAIT_COMPRESSION_NONE || options->level || options->chunk_size ||
         !entry->largest_size || like->layout != PL_CHUNKED || !pl_type_equal(like->type, entry->form->type) ||
         entry->rule.action > PL_STACK)
         return false;

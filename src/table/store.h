@@ -9,10 +9,10 @@ typedef struct pl_column {
     const char *path;
     const pl_form *form; /* its filters are native, unless every chunk is copied */
     int effort;          /* for pl_encode */
-    pl_range rows;       /* written by all ranks together: from the start of a chunk to the end of the dataset */
-    pl_range mine;       /* the ranks' runs do not overlap, and together are `rows` */
-    int64_t grain;       /* the source is cheapest when asked for this many rows at once; may be 0 */
-    bool copies;         /* whether to ask the source for stored chunks */
+    pl_range rows; /* written by all ranks together: from the start of a chunk to the end of one, or of the dataset */
+    pl_range mine; /* the ranks' runs do not overlap, and together are `rows` */
+    int64_t grain; /* the source is cheapest when asked for this many rows at once; may be 0 */
+    bool copies;   /* whether to ask the source for stored chunks */
 } pl_column;
 
 /* Where a stored chunk lies in one of the source's files. */

@@ -1,0 +1,45 @@
+"""`plait extract`, judged by indexing with numpy."""
+
+import h5py
+import numpy as np
+
+from joining import TEXT, same
+
+
+def extract(job, rows, *options):
+    job.plait("extract", "-o", "out.h5", "--rows", rows, *options, *job.inputs)
+    return h5py.File(job.out)
+
+
+def test_rows_come_in_the_order_asked_across_files(run):
+    for start, dtype in ((0, "i2"), (6, ">i4")):
+        rows = np.arange(start, start + 6)
+        values = {"g/n": rows.astype(dtype), "name": np.array([f"é{row}" for row in rows], TEXT), "gain": 2.5}
+        with run.file({**values, "never": np.zeros((0, 3)), "alias": h5py.SoftLink("/g/n")}) as file:
+            file.create_dataset("g/t", data=np.rec.fromarrays([rows, rows / 2], names="a,b"), compression=4)
+            file["g/t"].attrs.update(NROWS=6, units="m")
+    wanted = [5, 6, 7, 8, 0, 1, 2, 7]
+    with extract(run, "5:9,0:3,7") as out:
+        same(out["alias"], wanted, "i4")
+        assert out["g/t"][()].tolist() == [(row, row / 2) for row in wanted]
+        assert list(out["name"].asstr()) == [f"é{row}" for row in wanted]
+        assert dict(out["g/t"].attrs) == {"NROWS": 8, "units": "m"} and out["g/t"].compression == "gzip"
+        assert out["gain"][()] == 2.5 and out["never"].shape == (0, 3)
+
+
+def test_more_rows_than_the_budget_holds(run):
+    values = {name: np.random.default_rng(0).random((40_000, width)) for name, width in zip("abcd", (9, 1, 1, 2))}
+    with run.file({name: values[name] for name in "bcd"}) as file:
+        file.create_dataset("a", data=values["a"], chunks=(700, 4), compression=1)
+    with extract(run, "30000:40000,5:20000", "--memory", "1MiB") as out:
+        for name, whole in values.items():
+            same(out[name], whole[np.r_[30000:40000, 5:20000]])
+
+
+def test_a_row_that_one_dataset_lacks_is_refused(run):
+    run.files({"long/x": np.arange(9), "short/x": [1, 2]})
+    run.plait.refuses("extract", "-o", "out.h5", "--rows", "4", "in0.h5", naming=["in0.h5", "/short/x", "--include"])
+    assert not run.out.exists()
+    with extract(run, "4", "--include", "long") as out:
+        assert list(out) == ["long"]
+        same(out["long/x"], [4])
