@@ -4,6 +4,15 @@
 
 #include <string.h>
 
+enum {
+    NEAR_CHUNKS = 64 /* about what one node of a chunk index holds */
+};
+
+typedef struct listing {
+    plait_context *context;
+    PL_LIST(pl_chunk) chunks;
+} listing;
+
 typedef struct question {
     int64_t file, strip;
     pl_range rows; /* of the file */
@@ -56,31 +65,68 @@ static void ask(pl_stage *stage) {
     }
 }
 
-static void put_chunk(void *state, const pl_chunk *chunk) {
-    pl_stage *stage = state;
-    pl_put(stage->table->context, &stage->mail.outgoing, chunk, sizeof *chunk);
+static void note_chunk(void *state, const pl_chunk *chunk) {
+    listing *found = state;
+    PL_PUSH(found->context, &found->chunks, *chunk);
 }
 
-static void answer(pl_stage *stage, const question *asked) {
+static void answer(pl_stage *stage, const question *asked, const pl_object *object, const pl_chunk *chunks,
+                   int64_t count) {
     plait_table *table = stage->table;
     plait_context *context = table->context;
     pl_buffer *bytes = &stage->mail.outgoing;
-    const pl_object *object = pl_table_object(table, stage->strips[asked->strip].dataset, asked->file);
     pl_put_int(context, bytes, asked->load);
     pl_form_pack(context, object->form, bytes);
     pl_put_text(context, bytes, pl_inputs_path(table->inputs, object->file));
     pl_put_int(context, bytes, pl_inputs_size(table->inputs, object->file));
     pl_put_int(context, bytes, object->address);
-    pl_put_int(context, bytes, 0);
-    int64_t chunks_at = bytes->count;
-    if (pl_ok(context) && object->form->layout == PL_CHUNKED && pl_stage_decodes(object->form)) {
-        pl_h5_file *handle = pl_table_h5(table, asked->file);
-        if (!handle || pl_h5_list_chunks(handle, object, asked->rows, put_chunk, stage))
-            return;
-        int64_t size = bytes->count - chunks_at;
-        memcpy(bytes->items + chunks_at - sizeof size, &size, sizeof size);
-    }
+    pl_put_int(context, bytes, count * (int64_t)sizeof *chunks);
+    pl_put(context, bytes, chunks, count * (int64_t)sizeof *chunks);
     pl_mail_address(context, &stage->mail, (int)asked->rank);
+}
+
+/* Answers the first question and those that follow closely, with one visit to the chunk index. Returns how many. */
+static int64_t answer_adjoining(pl_stage *stage, const question *asked, int64_t most, listing *found) {
+    const pl_object *object = pl_table_object(stage->table, stage->strips[asked->strip].dataset, asked->file);
+    const pl_form *form = object->form;
+    if (form->layout != PL_CHUNKED || !pl_stage_decodes(form)) {
+        answer(stage, asked, object, NULL, 0);
+        return 1;
+    }
+    int64_t count = 1, across = pl_form_chunks_across(form);
+    while (count < most && asked[count].file == asked->file && asked[count].strip == asked->strip &&
+           (asked[count].rows.start - asked[count - 1].rows.end) / form->chunk[0] * across <= NEAR_CHUNKS)
+        count++;
+    found->chunks.count = 0;
+    pl_h5_file *handle = pl_table_h5(stage->table, asked->file);
+    if (handle && PL_RESERVE(found->context, &found->chunks, 1))
+        pl_h5_list_chunks(handle, object, (pl_range){asked->rows.start, asked[count - 1].rows.end}, note_chunk, found);
+    const pl_chunk *chunks = found->chunks.items;
+    for (int64_t i = 0, first = 0, end = 0; i < count && pl_ok(found->context); i++, first = end) {
+        for (; end < found->chunks.count && chunks[end].index / across * form->chunk[0] < asked[i].rows.end; end++)
+            first += chunks[end].index / across * form->chunk[0] < asked[i].rows.start;
+        answer(stage, &asked[i], object, chunks + first, end - first);
+    }
+    return count;
+}
+
+static int compare_questions(const void *left, const void *right) {
+    const question *a = left, *b = right;
+    int64_t difference = a->file != b->file     ? a->file - b->file
+                         : a->strip != b->strip ? a->strip - b->strip
+                                                : a->rows.start - b->rows.start;
+    return (difference > 0) - (difference < 0);
+}
+
+static void answer_all(pl_stage *stage) {
+    listing found = {.context = stage->table->context};
+    question *questions = (question *)stage->mail.received.items;
+    int64_t count = stage->mail.received.count / (int64_t)sizeof *questions;
+    if (count)
+        qsort(questions, (size_t)count, sizeof *questions, compare_questions);
+    for (int64_t i = 0; i < count && pl_ok(found.context);)
+        i += answer_adjoining(stage, &questions[i], count - i, &found);
+    free(found.chunks.items);
 }
 
 /* The bytes lie in another file than the table's own where an external link leads there. */
@@ -112,11 +158,7 @@ plait_status pl_stage_locate(pl_stage *stage) {
     ask(stage);
     if (pl_mail_send(context, mail))
         return pl_status(context);
-    question *questions = (question *)mail->received.items;
-    int64_t count = mail->received.count / (int64_t)sizeof *questions;
-    pl_sort_records(context, questions, count, sizeof *questions);
-    for (int64_t i = 0; i < count && pl_ok(context); i++)
-        answer(stage, &questions[i]);
+    answer_all(stage);
     if (pl_mail_send(context, mail))
         return pl_status(context);
     for (pl_cursor answers = pl_mail_cursor(mail); answers.left > 0 && pl_ok(context);)
