@@ -1,0 +1,16 @@
+add_executable(bench_sonata main.c with_hdf5.c)
+target_link_libraries(bench_sonata PRIVATE plait::plait HDF5::HDF5)
+
+# The collective peer needs a parallel HDF5. Debian's can share a process with its serial one, which plait links.
+if(HDF5_IS_PARALLEL)
+  set(parallel_hdf5 HDF5::HDF5)
+elseif(MPI_C_LIBRARIES MATCHES "openmpi" AND HDF5_C_LIBRARIES MATCHES "/hdf5/serial/")
+  pkg_check_modules(PARALLEL_HDF5 QUIET IMPORTED_TARGET hdf5-openmpi)
+  if(PARALLEL_HDF5_FOUND)
+    set(parallel_hdf5 PkgConfig::PARALLEL_HDF5)
+  endif()
+endif()
+if(parallel_hdf5)
+  add_executable(bench_sonata_parallel main.c with_hdf5.c)
+  target_link_libraries(bench_sonata_parallel PRIVATE plait::plait ${parallel_hdf5})
+endif()

@@ -1,0 +1,2 @@
+plait_add_pytest(sonata_library test_sonata_library.py)
+plait_add_pytest(sonata_commands test_sonata_commands.py)
