@@ -1,6 +1,6 @@
 /* Files of plain bytes that all ranks read and write together, and that a failure never leaves half written.
  *
- * Offsets and sizes are in bytes and limited only by 63 bits. A full disk, a short write and a failed sync are errors;
+ * Offsets and sizes are in bytes, and may reach 4 EiB. A full disk, a short write and a failed sync are errors;
  * reading past the end is PLAIT_ERROR_FORMAT. A call that is refused for its arguments writes nothing. Once a write or
  * a sync has failed on any rank, even in a call that is not collective, the file can no longer be committed. After a
  * failed read the buffer's contents are unspecified. A buffer that nothing moves through may be NULL.

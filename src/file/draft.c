@@ -2,6 +2,7 @@
 #include "file/draft.h"
 
 #include "core/memory.h"
+#include "file/journal.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -105,6 +106,8 @@ static plait_status inspect_target(const pl_draft *draft, struct stat *status, p
         return pl_status(draft->context);
     if (!draft->options.replace)
         return fail_exists(draft);
+    if (pl_recover_outgoing(draft->context, draft->name, draft->target))
+        return pl_status(draft->context);
     old->descriptor = open(draft->target, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return old->descriptor < 0 ? PLAIT_OK : pl_lock(old, false);
 }
@@ -216,25 +219,35 @@ static void replace_old(pl_draft *draft, const struct stat *old) {
             pl_fail_errno(context, errno, "%s: cannot keep the previous file", draft->name);
         if (!pl_ok(context) && spared)
             (void)rename(spare, draft->target);
+        else
+            pl_journal_discard(context, draft->target);
     }
     remove_hidden(draft, spare);
+}
+
+/* False if another file has taken the name since it was seen to be free. */
+static bool appear(pl_draft *draft) {
+    if (pl_recover_outgoing(draft->context, draft->name, draft->target))
+        return true;
+    if (!take_free_name(draft)) {
+        if (sync_name(draft))
+            unlink(draft->target);
+    } else if (errno != EEXIST) {
+        pl_fail_errno(draft->context, errno, "%s: cannot create", draft->name);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 plait_status pl_draft_publish(pl_draft *draft) {
     struct stat status;
     pl_handle old;
-    if (!inspect_target(draft, &status, &old)) {
-        if (status.st_mode)
-            replace_old(draft, &status);
-        else if (!take_free_name(draft))
-            (void)(sync_name(draft) && unlink(draft->target));
-        else if (errno != EEXIST)
-            pl_fail_errno(draft->context, errno, "%s: cannot create", draft->name);
-        else if (!draft->options.replace)
-            fail_exists(draft);
-        else if (!inspect_target(draft, &status, &old))
-            replace_old(draft, &status);
-    }
+    bool blocked = !inspect_target(draft, &status, &old) && !status.st_mode && !appear(draft);
+    if (blocked && !inspect_target(draft, &status, &old) && !status.st_mode)
+        fail_exists(draft);
+    if (pl_ok(draft->context) && status.st_mode)
+        replace_old(draft, &status);
     pl_handle_abandon(&old);
     discard(draft);
     return pl_status(draft->context);

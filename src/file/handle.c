@@ -209,6 +209,11 @@ plait_status pl_handle_sync(pl_handle *handle) {
     return PLAIT_OK;
 }
 
+plait_status pl_handle_push(pl_handle *handle) {
+    int copy = fcntl(handle->descriptor, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 || close(copy) ? fail_system(handle, "write") : PLAIT_OK;
+}
+
 plait_status pl_handle_close(pl_handle *handle) {
     int code = handle->mpiio ? MPI_File_close(&handle->file) : MPI_SUCCESS;
     plait_status status = code != MPI_SUCCESS ? fail_mpi(handle, "close", code) : PLAIT_OK;

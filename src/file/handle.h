@@ -39,6 +39,9 @@ plait_status pl_handle_resize(pl_handle *handle, int64_t size);
 /* Does nothing unless the handle is `unsynced`. */
 plait_status pl_handle_sync(pl_handle *handle);
 
+/* Hands written bytes to a network file system's server, and reports what closing would, but keeps the file open. */
+plait_status pl_handle_push(pl_handle *handle);
+
 /* Both accept a closed handle. */
 plait_status pl_handle_close(pl_handle *handle);
 void pl_handle_abandon(pl_handle *handle);

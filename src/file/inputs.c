@@ -3,7 +3,7 @@
 
 #include "core/map.h"
 #include "core/sizes.h"
-#include "file/path.h"
+#include "file/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,6 +131,9 @@ static int64_t add(pl_inputs *inputs, const char *path, bool held) {
         return -1;
     /* A file reached through /proc may have no name of its own. */
     const char *place = realpath(path, resolved) ? resolved : path;
+    if (!held && place == resolved &&
+        (pl_recover(context, path, resolved, NULL) || pl_identify(context, path, &identity)))
+        return -1;
     input *file = pl_arena_allocate(context, &inputs->arena, 1, sizeof *file);
     if (!file)
         return -1;

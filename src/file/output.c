@@ -3,7 +3,7 @@
 
 #include "core/collective.h"
 #include "core/sizes.h"
-#include "file/draft.h"
+#include "file/output_state.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,16 +15,6 @@ enum {
     SMALLEST_CLONE = 16 << 10
 };
 
-struct pl_output {
-    plait_context *context;
-    pl_output_options options;
-    pl_handle handle;
-    pl_draft *draft; /* on rank 0 */
-    int64_t size;
-    bool size_set, finished;
-    char path[];
-};
-
 /* How the other ranks find the file that rank 0 has opened. */
 typedef struct address {
     int64_t device, inode;
@@ -32,7 +22,8 @@ typedef struct address {
     char path[PATH_MAX];
 } address;
 
-static pl_output *allocate_output(plait_context *context, const char *path, const pl_output_options *options) {
+static pl_output *allocate_output(plait_context *context, const char *path, pl_access access,
+                                  const pl_output_options *options) {
     if (!path || !path[0]) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
         return NULL;
@@ -43,13 +34,29 @@ static pl_output *allocate_output(plait_context *context, const char *path, cons
         return NULL;
     memcpy(output->path, path, length);
     output->context = context;
+    output->access = access;
     output->handle = pl_handle_of(context, output->path, -1);
+    output->journal.handle = output->handle;
     if (options)
         output->options = *options;
     output->handle.write_back = !output->options.no_sync;
     pl_match_text(context, path);
+    pl_match_int(context, access);
     pl_match_int(context, output->options.replace + 2 * output->options.no_sync + 4 * output->options.keep_previous);
     return output;
+}
+
+static plait_status hand_over(plait_context *context, pl_output *output, pl_output **out) {
+    *out = pl_ok(context) ? output : NULL;
+    if (!*out)
+        pl_output_destroy(output);
+    return pl_status(context);
+}
+
+static void choose_back_end(pl_output *output, const char *path) {
+    bool locked_on_nfs = output->access != PL_ACCESS_CREATE && pl_on_nfs(&output->handle);
+    if (output->context->options.io == PLAIT_IO_MPIIO && !locked_on_nfs)
+        pl_handle_use_mpiio(&output->handle, path, output->options.hints ? *output->options.hints : MPI_INFO_NULL);
 }
 
 static void start_draft(pl_draft *draft, bool nameless, address *found) {
@@ -79,10 +86,8 @@ static bool share_draft(pl_output *output, bool nameless) {
         start_draft(output->draft, nameless, &found);
     pl_broadcast(context, 0, &found, sizeof found);
     int64_t unreachable = !can_reach(&found);
-    if (found.path[0] && !unreachable && !pl_handle_open(&output->handle, found.path, O_RDWR) &&
-        context->options.io == PLAIT_IO_MPIIO)
-        pl_handle_use_mpiio(&output->handle, found.nameless ? NULL : found.path,
-                            output->options.hints ? *output->options.hints : MPI_INFO_NULL);
+    if (found.path[0] && !unreachable && !pl_handle_open(&output->handle, found.path, O_RDWR))
+        choose_back_end(output, found.nameless ? NULL : found.path);
     if (pl_agree_max(context, &unreachable) || !unreachable)
         return true;
     pl_handle_abandon(&output->handle);
@@ -91,15 +96,62 @@ static bool share_draft(pl_output *output, bool nameless) {
 
 plait_status pl_output_create(plait_context *context, const char *path, const pl_output_options *options,
                               pl_output **out) {
-    pl_output *output = allocate_output(context, path, options);
+    pl_output *output = allocate_output(context, path, PL_ACCESS_CREATE, options);
     if (context->rank == 0 && output && pl_ok(context))
         pl_draft_create(context, output->path, &output->options, &output->draft);
     if (!pl_agree(context) && output && !share_draft(output, context->one_node))
         share_draft(output, false);
-    *out = pl_ok(context) ? output : NULL;
-    if (!*out)
-        pl_output_destroy(output);
-    return pl_status(context);
+    return hand_over(context, output, out);
+}
+
+static plait_status open_existing(pl_output *output) {
+    return pl_handle_open(&output->handle, output->resolved, output->access == PL_ACCESS_READ ? O_RDONLY : O_RDWR);
+}
+
+/* On rank 0, whose lock stands for the whole job. */
+static void claim_existing(pl_output *output) {
+    plait_context *context = output->context;
+    pl_identity identity;
+    if (pl_identify(context, output->path, &identity) || pl_path_resolve(context, output->path, output->resolved) ||
+        pl_recover(context, output->path, output->resolved, NULL) || open_existing(output) ||
+        pl_lock(&output->handle, output->access != PL_ACCESS_READ) || pl_handle_size(&output->handle, &output->size) ||
+        output->access != PL_ACCESS_UPDATE)
+        return;
+    output->old_size = output->size;
+    pl_journal_init(&output->journal, context, output->path, output->resolved);
+    pl_journal_create(&output->journal, &output->handle, output->old_size, !output->options.no_sync);
+}
+
+static void join_existing(pl_output *output) {
+    if (open_existing(output) || output->access != PL_ACCESS_UPDATE)
+        return;
+    pl_journal_init(&output->journal, output->context, output->path, output->resolved);
+    pl_journal_join(&output->journal);
+}
+
+plait_status pl_output_open(plait_context *context, const char *path, pl_access access,
+                            const pl_output_options *options, pl_output **out) {
+    pl_output *output = allocate_output(context, path, access, options);
+    if (output && access == PL_ACCESS_UPDATE)
+        pl_patches_create(context, &output->patches);
+    if (pl_agree(context) || !output)
+        return hand_over(context, output, out);
+    if (context->rank == 0)
+        claim_existing(output);
+    if (!pl_agree_max(context, &output->old_size) &&
+        !pl_broadcast(context, 0, output->resolved, sizeof output->resolved)) {
+        if (context->rank != 0)
+            join_existing(output);
+        if (pl_ok(context))
+            choose_back_end(output, output->resolved);
+        pl_agree(context);
+    }
+    return hand_over(context, output, out);
+}
+
+plait_status pl_output_update(plait_context *context, const char *path, const pl_output_options *options,
+                              pl_output **out) {
+    return pl_output_open(context, path, PL_ACCESS_UPDATE, options, out);
 }
 
 const char *pl_output_path(const pl_output *output) {
@@ -110,8 +162,18 @@ bool pl_output_threaded(const pl_output *output) {
     return !output->handle.mpiio;
 }
 
+/* How many bytes of a range lie below the old end of an update. */
+static int64_t old_part(const pl_output *output, int64_t offset, int64_t size) {
+    return offset < 0 ? 0 : pl_clamp(output->old_size - offset, 0, size);
+}
+
 plait_status pl_output_write(pl_output *output, int64_t offset, int64_t size, const void *bytes) {
-    return pl_handle_write(&output->handle, offset, size, bytes);
+    int64_t old = old_part(output, offset, size);
+    if (!old)
+        return pl_handle_write(&output->handle, offset, size, bytes);
+    if (pl_patches_add(output->patches, offset, old, bytes))
+        return pl_status(output->context);
+    return pl_handle_write(&output->handle, offset + old, size - old, (const char *)bytes + old);
 }
 
 plait_status pl_output_copy(pl_output *output, int64_t offset, int64_t size, pl_inputs *inputs, int64_t file,
@@ -119,7 +181,8 @@ plait_status pl_output_copy(pl_output *output, int64_t offset, int64_t size, pl_
     int source = pl_inputs_borrow(inputs, file, file_offset, size);
     if (source < 0)
         return pl_status(output->context);
-    int64_t done = size >= SMALLEST_CLONE ? pl_handle_clone(&output->handle, offset, size, source, file_offset) : 0;
+    bool clone = size >= SMALLEST_CLONE && !old_part(output, offset, size);
+    int64_t done = clone ? pl_handle_clone(&output->handle, offset, size, source, file_offset) : 0;
     pl_inputs_return(inputs, file);
     /* What the kernel would not copy goes through memory, which also tells which of the two files is at fault. */
     char *buffer = done < size ? pl_allocate(output->context, pl_min(size - done, COPY_STEP), 1) : NULL;
@@ -135,7 +198,10 @@ plait_status pl_output_copy(pl_output *output, int64_t offset, int64_t size, pl_
 }
 
 plait_status pl_output_read(pl_output *output, int64_t offset, int64_t size, void *bytes) {
-    return pl_handle_read_padded(&output->handle, offset, size, bytes);
+    if (pl_handle_read_padded(&output->handle, offset, size, bytes))
+        return pl_status(output->context);
+    int64_t old = old_part(output, offset, size);
+    return old ? pl_patches_overlay(output->patches, offset, old, bytes) : PLAIT_OK;
 }
 
 int64_t pl_output_size(const pl_output *output) {
@@ -158,13 +224,16 @@ plait_status pl_output_commit(pl_output *output) {
     if (output->finished)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a file can be committed only once", output->path);
     output->finished = true;
+    if (output->access == PL_ACCESS_UPDATE)
+        return pl_update_commit(output);
     if (context->rank != 0 && pl_ok(context))
         sync_and_close(output);
     if (pl_agree(context))
         return pl_status(context);
     if (context->rank == 0) {
-        output->handle.unsynced = true;
-        if (!(output->size_set && pl_handle_resize(&output->handle, output->size)) && !sync_and_close(output))
+        output->handle.unsynced = output->access != PL_ACCESS_READ;
+        if (!(output->size_set && pl_handle_resize(&output->handle, output->size)) && !sync_and_close(output) &&
+            output->draft)
             pl_draft_publish(output->draft);
     }
     return pl_agree(context);
@@ -174,6 +243,8 @@ void pl_output_destroy(pl_output *output) {
     if (!output)
         return;
     pl_handle_abandon(&output->handle);
+    pl_journal_abandon(&output->journal);
+    pl_patches_destroy(output->patches);
     pl_draft_destroy(output->draft);
     free(output);
 }

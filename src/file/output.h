@@ -44,7 +44,7 @@ void pl_output_set_size(pl_output *output, int64_t size);
 /* Collective; agrees first and last, so a failure on any rank leaves the old file. */
 plait_status pl_output_commit(pl_output *output);
 
-/* Not collective. Without a commit, discards what was written. */
+/* Not collective. Without a commit, discards what was written: for an update, once every rank has made this call. */
 void pl_output_destroy(pl_output *output);
 
 #endif

@@ -1,0 +1,44 @@
+/* The file beside one that is being changed in place, from which the change can be undone. Nothing here is collective.
+ *
+ * Each call takes the changed file's `name`, for messages, and its `resolved` path. */
+#ifndef PL_FILE_JOURNAL_H
+#define PL_FILE_JOURNAL_H
+
+#include "file/journal_format.h"
+#include "file/path.h"
+
+typedef struct pl_journal {
+    pl_handle handle;
+    const char *name, *resolved; /* not owned */
+    char path[PATH_MAX];
+    bool tidies; /* whether this rank may be the one that undoes an abandoned change */
+} pl_journal;
+
+/* Names the journal, and opens nothing. */
+void pl_journal_init(pl_journal *journal, plait_context *context, const char *name, const char *resolved);
+
+/* On the rank that has locked `file`: creates the journal, with its header. */
+plait_status pl_journal_create(pl_journal *journal, pl_handle *file, int64_t old_size, bool sync);
+/* On the other ranks, after that. */
+plait_status pl_journal_join(pl_journal *journal);
+
+/* Fails if another program has taken the journal away, as it can where locks do not reach across hosts. */
+plait_status pl_journal_seal(pl_journal *journal, pl_seal seal, bool sync);
+
+/* After a change that is done. */
+void pl_journal_remove(pl_journal *journal);
+
+/* Lets go of the journal, after the file's handle. The last rank to do so undoes the change; if it cannot, the journal
+ * stays for pl_recover. Records no failure. */
+void pl_journal_abandon(pl_journal *journal);
+
+/* Undoes a change whose writer has died, if there is one; PLAIT_ERROR_LOCKED if the writer lives. Any number of ranks
+ * may call it at once. `rolled_back` may be NULL. */
+plait_status pl_recover(plait_context *context, const char *name, const char *resolved, bool *rolled_back);
+
+/* For a file that is about to be replaced or removed: as pl_recover, but only a living writer is a failure. */
+plait_status pl_recover_outgoing(plait_context *context, const char *name, const char *resolved);
+/* Once it has been. */
+void pl_journal_discard(plait_context *context, const char *resolved);
+
+#endif

@@ -1,0 +1,40 @@
+/* What an output holds, shared by the files of this layer only. A plait_file is built on one, even for reading. */
+#ifndef PL_FILE_OUTPUT_STATE_H
+#define PL_FILE_OUTPUT_STATE_H
+
+#include "file/draft.h"
+#include "file/journal.h"
+
+typedef enum pl_access {
+    PL_ACCESS_CREATE,
+    PL_ACCESS_UPDATE,
+    PL_ACCESS_IN_PLACE,
+    PL_ACCESS_READ
+} pl_access;
+
+struct pl_output {
+    plait_context *context;
+    pl_access access;
+    pl_output_options options;
+    pl_handle handle;
+    int64_t size; /* on rank 0 */
+    bool size_set, finished;
+
+    pl_draft *draft; /* of a new file, on rank 0 */
+
+    char resolved[PATH_MAX]; /* of an existing file */
+    int64_t old_size;        /* of an update: the bytes that only the journal may change */
+    pl_patches *patches;
+    pl_journal journal;
+
+    char path[];
+};
+
+/* Collective; agrees first and last. Any access to an existing file. */
+plait_status pl_output_open(plait_context *context, const char *path, pl_access access,
+                            const pl_output_options *options, pl_output **out);
+
+/* Collective; agrees last. Commits an update. */
+plait_status pl_update_commit(pl_output *output);
+
+#endif
