@@ -93,6 +93,28 @@ static void reserved_room_holds_values_and_holes_hold_the_fill(void **state) {
     H5Fclose(file);
 }
 
+static void an_update_replaces_a_chunk_and_its_mask(void **state) {
+    (void)state;
+    start(0, false);
+    pl_form form = column(2);
+    form.pipeline = (pl_pipeline){1, &shuffle};
+    assert_ok(pl_h5_make_dataset(writer, "/x", &form, 1, false));
+    assert_ok(pl_h5_make_dataset(writer, "/gone", &form, 1, false));
+    put_chunk("/x", 0, 0, (char[8]){1}, 8);
+    H5Fclose(finish());
+
+    assert_ok(pl_output_update(test_context, path, &(pl_output_options){.no_sync = true}, &output));
+    assert_ok(pl_h5_update(test_context, output, &writer));
+    assert_ok(pl_h5_resize(writer, "/x", 4));
+    put_chunk("/x", 0, 1, (int32_t[]){1, 258}, 8);
+    put_chunk("/x", 1, 1, (int32_t[]){3, 70000}, 8);
+    assert_ok(pl_h5_remove(writer, "/gone"));
+    hid_t file = finish();
+    assert_values(file, "/x", (int32_t[]){1, 258, 3, 70000}, 4);
+    assert_int_equal(H5Lexists(file, "/gone", H5P_DEFAULT), 0);
+    H5Fclose(file);
+}
+
 static void the_tree_keeps_order_links_and_large_attributes(void **state) {
     (void)state;
     start(0, true);
@@ -242,6 +264,7 @@ static void a_failure_names_the_file_and_the_object(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reserved_room_holds_values_and_holes_hold_the_fill),
+        cmocka_unit_test(an_update_replaces_a_chunk_and_its_mask),
         cmocka_unit_test(the_tree_keeps_order_links_and_large_attributes),
         cmocka_unit_test(strings_pass_through_filters_with_a_fill),
         cmocka_unit_test(rewritten_filter_values_are_noticed),
