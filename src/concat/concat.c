@@ -125,10 +125,9 @@ static plait_status sort_inputs(pl_job *job) {
 static plait_status open_output(pl_job *job) {
     plait_context *context = job->context;
     pl_output_options options = {.replace = job->options.replace, .no_sync = job->options.no_sync};
-    if (!job->options.dry_run && job->options.append)
-        return pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s: appending is not supported yet", job->output_path);
     if (!job->options.dry_run)
-        return pl_output_create(context, job->output_path, &options, &job->output);
+        return (job->options.append ? pl_output_update : pl_output_create)(context, job->output_path, &options,
+                                                                           &job->output);
     pl_identity identity;
     bool exists = !pl_identify(context, job->output_path, &identity);
     pl_forgive(context);
