@@ -1,0 +1,7 @@
+find_package(BLAS QUIET)
+if(BLAS_FOUND)
+  add_executable(correlate main.c matrix.c)
+  target_link_libraries(correlate PRIVATE plait::plait BLAS::BLAS m)
+else()
+  message(STATUS "No BLAS: the correlate example is left out")
+endif()

@@ -1,0 +1,3 @@
+if(TARGET correlate)
+  plait_add_pytest(correlate test_correlate.py)
+endif()

@@ -1,0 +1,32 @@
+"""The correlate example, judged by numpy."""
+
+import h5py
+import numpy as np
+import pytest
+
+from programs import Program
+
+
+def correlate(folder, ranks, *options, **matrices):
+    with h5py.File(folder / "in.h5", "w") as file:
+        for name, values in matrices.items():
+            file.create_dataset(name, data=values, compression=1)
+    Program("correlate", cwd=folder, ranks=ranks)(*options, "in.h5", "x", "out.bin")
+    return np.fromfile(folder / "out.bin").reshape(-1, matrices["x"].shape[1])
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_columns_of_one_matrix(tmp_path, ranks):
+    x = np.random.default_rng(0).normal(1e6, 1, (20, 37))
+    x[:, 5] = 0.1
+    expected = np.corrcoef(x, rowvar=False)
+    expected[5, :] = expected[:, 5] = np.nan
+    np.fill_diagonal(expected, 1)
+    np.testing.assert_allclose(correlate(tmp_path, ranks, x=x), expected, atol=1e-9)
+
+
+def test_two_matrices_larger_than_the_memory(tmp_path, ranks):
+    rng = np.random.default_rng(1)
+    x, y = rng.integers(0, 9, (500, 700), "i2"), rng.random((500, 2), "f4")
+    got = correlate(tmp_path, ranks, "--y", "y", "--distance", "--mib", "4", x=x, y=y)
+    np.testing.assert_allclose(got, 1 - np.corrcoef(y, x, rowvar=False)[:2, 2:], atol=1e-12)
