@@ -5,6 +5,7 @@ import struct
 import h5py
 import numpy as np
 import pytest
+
 from programs import run
 
 NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", np.longdouble, "c16"]
