@@ -1,0 +1,22 @@
+/* Lets the leak sanitizer judge plait and not MPI, through MPI's profiling interface. MPI leaks as it starts, and as it
+ * ends it unloads the plugins that point to its other memory; so the first is not counted, and the check comes before
+ * the second. */
+#include <mpi.h>
+#include <sanitizer/lsan_interface.h>
+
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+    __lsan_disable();
+    int result = PMPI_Init_thread(argc, argv, required, provided);
+    __lsan_enable();
+    return result;
+}
+
+int MPI_Init(int *argc, char ***argv) {
+    int provided = 0;
+    return MPI_Init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
+}
+
+int MPI_Finalize(void) {
+    __lsan_do_leak_check();
+    return PMPI_Finalize();
+}
