@@ -205,7 +205,7 @@ static void set_aside(const matcher *match, pl_entry *entry, const void *values,
     pl_job *job = match->job;
     pl_piece piece = {
         .form = entry->form, .input = match->input, .rows = rows, .taken = {0, rows}, .access = PL_BY_SPOOL};
-#pragma omp critical(pl_computed_spool)
+#pragma omp critical
     {
         piece.address = pl_spool_size(job->computed);
         pl_spool_append(job->computed, values, rows * pl_form_row_size(piece.form));

@@ -1,9 +1,9 @@
 """The output appears whole or not at all: on a full disk, after a signal, and beside other programs' locks."""
 
-import os
 import resource
 import signal
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -31,15 +31,20 @@ def test_no_room_leaves_the_old_output(large, ranks, io):
     large.refused("--force", "--io", io, naming=["out.h5"], ranks=ranks, preexec_fn=limit_file_size)
 
 
+def bytes_written(process):
+    """The new file may have no name yet, so the folder shows nothing."""
+    counts = dict(line.split(": ") for line in Path(f"/proc/{process.pid}/io").read_text().splitlines())
+    return int(counts["wchar"])
+
+
 def interrupt(job, number):
     """Sends the signal once a slow run has begun to write. Returns its exit code."""
-    before = set(os.listdir(job.folder))
-    with job.plait.started("concat", "-o", "out.h5", "--force", "--compress", "gzip:9", *job.inputs * 50) as process:
+    slow = ["--memory", "8MiB", *job.inputs * 50]
+    with job.plait.started("concat", "-o", "out.h5", "--force", "--compress", "gzip:9", *slow) as process:
         deadline = time.monotonic() + 60
-        while set(os.listdir(job.folder)) == before:
+        while bytes_written(process) < 1 << 20:
             assert process.poll() is None and time.monotonic() < deadline
             time.sleep(0.005)
-        time.sleep(0.05)
         process.send_signal(number)
         return process.wait(60)
 
