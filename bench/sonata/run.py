@@ -97,9 +97,8 @@ def main() -> None:
     programs, nodes = args.build / "bin", 2000 if args.quick else 20000
     rank_counts = (2, 8) if args.quick else (2, 8, 32)
     records = []
-    print(
-        f"{'storage, edges, ranks':24}{'reader':20}{'seconds':>9}{'time/plait':>12}{'bytes/stored':>14}{'reads':>9}  target"
-    )
+    headings = f"{'seconds':>9}{'time/plait':>12}{'bytes/stored':>14}{'reads':>9}"
+    print(f"{'storage, edges, ranks':24}{'reader':20}{headings}  target")
     for storage in "contiguous", "gzip":
         path = args.work / f"edges-{nodes}-{storage}.h5"
         cases = [Case(storage, way, ranks) for way in STEPS for ranks in rank_counts]

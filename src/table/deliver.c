@@ -260,22 +260,42 @@ static void unpack(delivery *d, int64_t total) {
         unpack_parcel(d, &d->incoming.items[i]);
 }
 
-static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
+static plait_status exchange_parcels(delivery *d) {
     pl_stage *stage = d->stage;
+    plait_status status = pl_exchange(d->plan, 1, stage->sending.items, stage->arriving.items);
+    if (!status)
+        unpack(d, plait_plan_received_count(d->plan));
+    return status;
+}
+
+static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
     int64_t total = size_parcels(d, slice, slices);
     if (d->flat)
         pack_flat(d, total);
     else
         pack_pointed(d);
-    bool measured_exactly = d->flat && slices == 1;
-    if (!measured_exactly && make_plan(d))
+    if (make_plan(d))
         return pl_status(d->context);
-    int64_t arriving = plait_plan_received_count(d->plan);
-    PL_RESERVE(d->context, &stage->arriving, arriving);
-    if (pl_agree(d->context) || pl_exchange(d->plan, 1, stage->sending.items, stage->arriving.items))
-        return pl_status(d->context);
-    unpack(d, arriving);
-    return PLAIT_OK;
+    PL_RESERVE(d->context, &d->stage->arriving, plait_plan_received_count(d->plan));
+    return pl_agree(d->context) ? pl_status(d->context) : exchange_parcels(d);
+}
+
+/* Packs at once in the usual case, where everything fits, so that it needs no further agreement. */
+static plait_status send_parcels(delivery *d) {
+    plait_context *context = d->context;
+    int64_t most = pl_min(context->options.memory / 4, 32 * PL_MIB), sent = size_parcels(d, 0, 1);
+    if (make_plan(d))
+        return pl_status(context);
+    int64_t arriving = plait_plan_received_count(d->plan), busiest = pl_max(sent, arriving);
+    if (d->flat && busiest <= most && PL_RESERVE(context, &d->stage->arriving, arriving))
+        pack_flat(d, sent);
+    plait_status status = pl_agree_max(context, &busiest);
+    int64_t slices = pl_divide_up(busiest, most);
+    if (!status && d->flat && slices == 1)
+        return exchange_parcels(d);
+    for (int64_t slice = 0; slice < slices && !status; slice++)
+        status = send_slice(d, slice, slices);
+    return status;
 }
 
 static void survey_strips(delivery *d) {
@@ -299,15 +319,7 @@ plait_status pl_stage_deliver(pl_stage *stage) {
     survey_strips(&d);
     copy_own_rows(&d);
     list_parcels(&d);
-    int64_t busiest = size_parcels(&d, 0, 1);
-    plait_status status = make_plan(&d);
-    if (!status) {
-        busiest = pl_max(busiest, plait_plan_received_count(d.plan));
-        status = pl_agree_max(context, &busiest);
-    }
-    int64_t slices = pl_divide_up(busiest, pl_min(context->options.memory / 4, 32 * PL_MIB));
-    for (int64_t slice = 0; slice < slices && !status; slice++)
-        status = send_slice(&d, slice, slices);
+    plait_status status = send_parcels(&d);
     plait_plan_destroy(d.plan);
     free(d.outgoing.items);
     free(d.incoming.items);

@@ -152,7 +152,7 @@ static int compare_addresses(const void *left, const void *right) {
 
 /* Reads the first chunk together with those that lie close behind it, and returns how many that is. */
 static int64_t read_adjoining_chunks(const loading *l, const pl_chunk *chunks, int64_t most) {
-    int64_t longest = pl_min(4 * PL_MIB, l->context->options.memory / 16);
+    int64_t longest = pl_min(2 * PL_MIB, l->context->options.memory / 16);
     int64_t start = chunks->address, size = chunks->size, useful = size, count = 1;
     for (; count < most; count++) {
         int64_t longer = pl_max(size, chunks[count].address + chunks[count].size - start);
@@ -235,25 +235,28 @@ static bool needs_calling_thread(const pl_stage *stage, const pl_load *load) {
 }
 
 /* A thread holds a read, a chunk, and the codec's copy of it. */
-static int affordable_threads(const pl_stage *stage) {
-    const plait_options *options = &stage->table->context->options;
+static int affordable_threads(const plait_options *options, const pl_load *loads, int64_t count) {
     int64_t largest = pl_min(PL_MIB, options->memory / 64);
-    for (int64_t i = 0; i < stage->loads.count; i++)
-        if (stage->loads.items[i].form->layout == PL_CHUNKED)
-            largest = pl_max(largest, pl_form_chunk_size(stage->loads.items[i].form));
-    return (int)pl_clamp(pl_min(options->memory / 4 / (3 * largest), stage->loads.count), 1, options->threads);
+    for (int64_t i = 0; i < count; i++)
+        if (loads[i].form->layout == PL_CHUNKED)
+            largest = pl_max(largest, pl_form_chunk_size(loads[i].form));
+    return (int)pl_clamp(pl_min(options->memory / 2 / (3 * largest), count), 1, options->threads);
 }
 
 void pl_stage_load(pl_stage *stage) {
     plait_context *context = stage->table->context;
-    pl_load *loads = stage->loads.items;
-    if (!pl_ok(context))
+    int64_t first = stage->next_load;
+    while (stage->next_load < stage->loads.count && stage->loads.items[stage->next_load].units.start < stage->units.end)
+        stage->next_load++;
+    int64_t count = stage->next_load - first;
+    if (!pl_ok(context) || !count)
         return;
-#pragma omp parallel for schedule(dynamic) num_threads(affordable_threads(stage))
-    for (int64_t i = 0; i < stage->loads.count; i++)
+    pl_load *loads = &stage->loads.items[first];
+#pragma omp parallel for schedule(dynamic) num_threads(affordable_threads(&context->options, loads, count))
+    for (int64_t i = 0; i < count; i++)
         if (pl_ok(context) && !needs_calling_thread(stage, &loads[i]))
             run_load(stage, &stage->loaders[omp_get_thread_num()], &loads[i]);
-    for (int64_t i = 0; i < stage->loads.count && pl_ok(context); i++)
+    for (int64_t i = 0; i < count && pl_ok(context); i++)
         if (needs_calling_thread(stage, &loads[i]))
             run_load(stage, stage->loaders, &loads[i]);
 }

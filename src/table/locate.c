@@ -1,5 +1,5 @@
-/* Asking the keepers where a round's bytes lie, so that a rank learns of just the chunks that it is about to read. */
-#include "table/sort.h"
+/* Asking the keepers where the next rounds' bytes lie, so that a rank learns of just the chunks that it is about to
+ * read. */
 #include "table/stage.h"
 
 #include <string.h>
@@ -26,30 +26,40 @@ bool pl_stage_decodes(const pl_form *form) {
 
 static bool continues(const pl_strip *strip, const pl_unit *unit) {
     const pl_unit *before = unit - 1;
-    if (unit->file != before->file || unit->rows.start != before->rows.end ||
-        pl_loads_in_place(strip, unit) != pl_loads_in_place(strip, before))
+    if (unit->rows.start != before->rows.end || pl_loads_in_place(strip, unit) != pl_loads_in_place(strip, before))
         return false;
     return !pl_loads_in_place(strip, unit) || unit->position == before->position + pl_length(before->rows);
 }
 
-static void make_loads(pl_stage *stage) {
+/* For units of one round and one file. */
+static void add_loads(pl_stage *stage, pl_range some) {
     plait_context *context = stage->table->context;
     const pl_unit *units = stage->routing->units.items;
-    int64_t most_bytes = pl_min(2 * PL_MIB, context->options.memory / 16);
-    stage->loads.count = 0;
+    int64_t most_bytes = pl_min(PL_MIB, context->options.memory / 16);
     for (int64_t number = 0; number < stage->strip_count && pl_ok(context); number++) {
         const pl_strip *strip = &stage->strips[number];
         int64_t most_rows = most_bytes / strip->elements / strip->dataset->type->size;
-        for (int64_t first = stage->units.start, end = first; first < stage->units.end; first = end) {
+        for (int64_t first = some.start, end = first; first < some.end; first = end) {
             do
                 end++;
-            while (end < stage->units.end && continues(strip, &units[end]) &&
+            while (end < some.end && continues(strip, &units[end]) &&
                    units[end].rows.end - units[first].rows.start <= most_rows);
             PL_PUSH(context, &stage->loads,
                     (pl_load){.file = units[first].file, .strip = number, .units = {first, end}});
         }
     }
-    pl_sort_records(context, stage->loads.items, stage->loads.count, sizeof(pl_load));
+}
+
+static void make_loads(pl_stage *stage, pl_range all) {
+    const pl_unit *units = stage->routing->units.items;
+    pl_arena_clear(&stage->arena);
+    stage->loads.count = stage->next_load = 0;
+    for (int64_t first = all.start, end = first; first < all.end; first = end) {
+        do
+            end++;
+        while (end < all.end && units[end].staged && units[end].file == units[first].file);
+        add_loads(stage, (pl_range){first, end});
+    }
 }
 
 static void ask(pl_stage *stage) {
@@ -151,10 +161,10 @@ static void take_answer(pl_stage *stage, pl_cursor *bytes) {
     load->chunk_count = size / (int64_t)sizeof(pl_chunk);
 }
 
-plait_status pl_stage_locate(pl_stage *stage) {
+plait_status pl_stage_locate(pl_stage *stage, pl_range units) {
     plait_context *context = stage->table->context;
     pl_mail *mail = &stage->mail;
-    make_loads(stage);
+    make_loads(stage, units);
     ask(stage);
     if (pl_mail_send(context, mail))
         return pl_status(context);

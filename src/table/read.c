@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    LOADS_PER_THREAD = 8,
     CHUNK_RECORD_WEIGHT = 3 * sizeof(pl_chunk), /* in the keeper's answer, as received, and in a load */
     LOAD_WEIGHT = 1024                          /* mostly its form */
 };
@@ -83,27 +84,55 @@ static void check_request(const reading *r, int64_t number) {
                 r->context->rank, path);
 }
 
-/* Takes the next units that fit the stage, and at least one. */
-static void fill_stage(reading *r) {
-    pl_stage *stage = &r->stage;
+/* Rounds are small, so that rows are still in the cache when they are copied on, but grow with the number of ranks, so
+ * that messages stay large. */
+static int64_t round_size(const plait_context *context) {
+    return pl_min(pl_clamp(context->size * (512 * PL_KIB), PL_MIB, 16 * PL_MIB), context->options.memory / 4);
+}
+
+/* Threads need several loads each. So does decoding, whose time varies, or the ranks would wait for one another. */
+static int64_t round_rows(const reading *r) {
     const plait_options *options = &r->context->options;
-    int64_t room = pl_min(options->memory / 4, 8 * PL_MIB * (options->threads + 1)), rows = 0, cell_weight = 0;
+    bool varies = options->threads > 1;
+    for (int64_t i = 0; i < r->stage.strip_count; i++)
+        varies |= r->stage.strips[i].dataset->form->pipeline.count > 0;
+    int64_t size = round_size(r->context);
+    if (varies)
+        size = pl_max(size, PL_MIB * LOADS_PER_THREAD * options->threads);
+    return pl_min(size, options->memory / 4) / r->bundle_row_size;
+}
+
+/* Takes as many units as the chunk lists leave room for, and divides them into rounds. Returns how many rounds. */
+static int64_t plan_rounds(reading *r, pl_range *taken) {
+    const pl_stage *stage = &r->stage;
+    const plait_options *options = &r->context->options;
+    int64_t most_rows = round_rows(r);
+    int64_t room = pl_min(options->memory / 16, 16 * PL_MIB) / pl_min(r->context->size, 16), cell_weight = 0;
     for (int64_t i = 0; i < stage->strip_count; i++)
         if (stage->strips[i].dataset->form->layout == PL_CHUNKED)
             cell_weight += CHUNK_RECORD_WEIGHT * pl_form_chunks_across(stage->strips[i].dataset->form);
-    for (stage->units.start = stage->units.end; stage->units.end < stage->routing->units.count; stage->units.end++) {
-        pl_unit *unit = &stage->routing->units.items[stage->units.end];
-        room -= pl_length(unit->rows) * r->bundle_row_size +
-                pl_divide_up(pl_length(unit->rows), unit->cell_rows) * cell_weight;
-        room -= rows && unit[-1].rows.end != unit->rows.start ? stage->strip_count * LOAD_WEIGHT : 0;
-        if (room < 0 && rows)
+    int64_t rounds = 0, rows = 0;
+    for (taken->start = taken->end; taken->end < stage->routing->units.count; taken->end++) {
+        pl_unit *unit = &stage->routing->units.items[taken->end];
+        bool fits = rows + pl_length(unit->rows) <= most_rows;
+        if (room < 0 && (!fits || room < -options->memory / 16))
             break;
-        unit->staged = rows;
-        rows += pl_length(unit->rows);
+        room -= pl_divide_up(pl_length(unit->rows), unit->cell_rows) * cell_weight + stage->strip_count * LOAD_WEIGHT;
+        unit->staged = fits ? rows : 0;
+        rounds += unit->staged == 0;
+        rows = unit->staged + pl_length(unit->rows);
     }
-    pl_arena_clear(&stage->arena);
+    return rounds;
+}
+
+/* Moves on to the next round, which is empty on a rank that has fewer than others, and makes room for it. */
+static void set_stage(reading *r, pl_range taken) {
+    pl_stage *stage = &r->stage;
+    const pl_unit *units = stage->routing->units.items;
+    int64_t rows = 0, alignment = _Alignof(max_align_t), offset = 0;
+    for (stage->units.start = stage->units.end; stage->units.end < taken.end && units[stage->units.end].staged == rows;)
+        rows += pl_length(units[stage->units.end++].rows);
     pl_arena_clear(&stage->texts);
-    int64_t alignment = _Alignof(max_align_t), offset = 0;
     if (!PL_RESERVE(r->context, &stage->memory, rows * r->bundle_row_size + stage->strip_count * alignment))
         return;
     for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
@@ -117,14 +146,17 @@ static plait_status serve_bundle(reading *r) {
     stage->strips = r->bundle.items;
     stage->strip_count = r->bundle.count;
     stage->units = (pl_range){0};
-    for (int64_t more = stage->strip_count; more;) {
-        fill_stage(r);
-        if (pl_stage_locate(stage))
+    plait_status status = PLAIT_OK;
+    for (pl_range taken = {0}; !status && stage->strip_count;) {
+        int64_t rounds = plan_rounds(r, &taken);
+        if (pl_agree_max(r->context, &rounds) || !rounds)
             break;
-        pl_stage_load(stage);
-        more = stage->units.end < stage->routing->units.count;
-        if (pl_stage_deliver(stage) || pl_agree_max(r->context, &more))
-            break;
+        status = pl_stage_locate(stage, taken);
+        for (; !status && rounds > 0; rounds--) {
+            set_stage(r, taken);
+            pl_stage_load(stage);
+            status = pl_stage_deliver(stage);
+        }
     }
     r->bundle.count = r->bundle_row_size = 0;
     return pl_status(r->context);
@@ -133,7 +165,7 @@ static plait_status serve_bundle(reading *r) {
 /* Every rank decides alike here, and the bundle always has room for one more strip. */
 static plait_status add_strip(reading *r, const pl_strip *strip) {
     int64_t row_size = strip->elements * pl_table_value_weight(strip->dataset->type);
-    int64_t most = pl_min(r->context->options.memory / 16, 4 * PL_MIB) / r->stage.routing->largest_unit;
+    int64_t most = round_size(r->context) / PL_UNITS_IN_STRIPE / r->stage.routing->largest_unit;
     bool joins =
         r->bundle.count == 0 || (r->bundle_row_size + row_size <= most && r->bundle.count < r->bundle.capacity &&
                                  pl_type_is_flat(strip->type) == pl_type_is_flat(r->bundle.items->type));

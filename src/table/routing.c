@@ -12,7 +12,6 @@
 enum {
     MOST_CELLS = 64,
     MOST_UNIT_ROWS = 1 << 16,
-    UNITS_IN_STRIPE = 4,
     LEAST_UNITS_PER_RANK = 64, /* keeps small the share of a rank's block that lies in its two boundary units */
     POINTED_TO_BYTES = 128
 };
@@ -66,7 +65,7 @@ static void lay_out(router *r, const int64_t *grid) {
         r->routing->largest_unit = pl_max(r->routing->largest_unit, pl_min(part->unit_rows, file_rows));
     }
     int64_t units = pl_max(r->segments[files].first_unit, 1);
-    r->stripe_units = pl_max(pl_min(UNITS_IN_STRIPE * grid[0] / pl_max(rows / units, 1), units / ranks), 1);
+    r->stripe_units = pl_max(pl_min(PL_UNITS_IN_STRIPE * grid[0] / pl_max(rows / units, 1), units / ranks), 1);
 }
 
 static const segment *segment_of(const router *r, int64_t row) {

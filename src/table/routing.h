@@ -9,6 +9,10 @@
 #include "table/catalog.h"
 #include "table/mail.h"
 
+enum {
+    PL_UNITS_IN_STRIPE = 4 /* adjoining units that are dealt to one rank */
+};
+
 /* Rows of one unit, and where they start among the rows that their claimant gets. */
 typedef struct pl_piece {
     int64_t row, count, position;
@@ -32,7 +36,7 @@ typedef struct pl_unit {
     uint64_t cells;
     pl_range claims;  /* in `served` */
     int64_t position; /* if only this rank wants it, and as one whole piece: that piece's; else -1 */
-    int64_t staged;   /* its first row's place in the stage, while it is there */
+    int64_t staged;   /* its first row's place in the stage; 0 starts a round */
 } pl_unit;
 
 typedef struct pl_routing {

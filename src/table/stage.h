@@ -1,4 +1,4 @@
-/* One round of a read: each rank locates some of its units, loads them into its stage, and delivers them. */
+/* The rounds of a read: each rank loads some of its units into its stage, and delivers them. */
 #ifndef PL_TABLE_STAGE_H
 #define PL_TABLE_STAGE_H
 
@@ -41,12 +41,13 @@ typedef struct pl_stage {
     pl_routing *routing;
     pl_strip *strips; /* a bundle: either all or none have flat types */
     int64_t strip_count;
-    pl_range units;
+    pl_range units; /* of this round */
 
     pl_buffer memory;
-    pl_arena arena; /* the round's forms and chunk lists */
-    pl_arena texts; /* what the staged values point to */
-    PL_LIST(pl_load) loads;
+    pl_arena arena;         /* the loads' forms and chunk lists */
+    pl_arena texts;         /* what the staged values point to */
+    PL_LIST(pl_load) loads; /* of several rounds, in order */
+    int64_t next_load;
     pl_loader *loaders;
     pl_mail mail;
     pl_buffer sending, arriving;
@@ -60,8 +61,9 @@ static inline bool pl_loads_in_place(const pl_strip *strip, const pl_unit *unit)
 /* Whether plait can fetch the values without HDF5. */
 bool pl_stage_decodes(const pl_form *form);
 
-/* Collective; agrees first. Divides the units into loads, and asks the keepers where their bytes lie. */
-plait_status pl_stage_locate(pl_stage *stage);
+/* Collective; agrees first. Divides the units of the next rounds into loads, and asks the keepers where their bytes
+ * lie. */
+plait_status pl_stage_locate(pl_stage *stage, pl_range units);
 
 /* Not collective. */
 void pl_stage_load(pl_stage *stage);

@@ -166,7 +166,8 @@ def add_awkward_cases(script, file):
     # None of these fits the memory budget in one piece.
     for name, first, count in ("big/tall", 0, 0), ("big/tall", 1, 4), ("big/wide", 1, 2), ("big/column", 0, 0):
         values = file[name][...]
-        script.select(lambda rank, rows=len(values): [(rank % rows, min(rows, 70_000)), (0, 2)])
+        rows = min(len(values), 70_000)
+        script.select(lambda rank, rows=rows: [(rank % rows, rows), (0, 2)])
         script.read((name, values, "f4", first, count))
 
 
