@@ -6,8 +6,9 @@ import io
 import h5py
 import numpy as np
 import pytest
-from programs import run
 from sonata_model import Population, make_network
+
+from programs import run
 
 
 def check_csv(text, model, rows, names=None):

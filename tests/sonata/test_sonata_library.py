@@ -3,6 +3,8 @@
 import h5py
 import numpy as np
 import pytest
+from sonata_model import NODES, Population, make_network
+
 from read_script import (
     ARGUMENT,
     DATA,
@@ -18,7 +20,6 @@ from read_script import (
     rows_of,
     texts,
 )
-from sonata_model import NODES, Population, make_network
 
 FLOAT64, INT64 = TYPES[np.dtype("f8")], TYPES[np.dtype("i8")]
 

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from programs import run
 
 STORED, STRING = 0, 13
-TYPES = {np.dtype(name): code for code, name in enumerate("i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 g c16".split(), 1)}
+TYPES = {
+    np.dtype(name): code
+    for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "g", "c16"], 1)
+}
 ARGUMENT, MISMATCH, NOT_FOUND, FORMAT, DATA, UNSUPPORTED = 1, 2, 5, 8, 9, 10
 MIB = 1 << 20
 

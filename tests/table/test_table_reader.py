@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+
 from read_script import (
     ARGUMENT,
     DATA,
