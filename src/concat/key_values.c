@@ -4,7 +4,6 @@
 #include "core/tasks.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 static const int64_t ROWS_AT_ONCE = 1 << 16;
@@ -13,8 +12,8 @@ static const int64_t ROWS_AT_ONCE = 1 << 16;
 typedef struct tuples {
     const pl_entry *entries[PL_MOST_KEY_VALUES];
     pl_piece pieces[PL_MOST_KEY_VALUES];
-    int piece_count, width;
-    bool is_unsigned[PL_MOST_KEY_VALUES]; /* for each value of a row: its bits are those of a uint64 */
+    int piece_count;
+    pl_tuple_form form;
     int64_t rows;
 } tuples;
 
@@ -46,11 +45,8 @@ static void add_source(matcher *match, const pl_entry *entry, tuples *source) {
     source->pieces[source->piece_count++] = piece;
     if (!piece.rows)
         return;
-    int64_t width = piece.form->rank == 2 ? piece.form->shape[1] : 1;
-    if (piece.form->type->kind != PL_INTEGER || piece.form->rank > 2 || source->width + width > PL_MOST_KEY_VALUES)
+    if (!pl_tuple_add_column(&source->form, piece.form))
         pl_refuse(job, match->input, entry, "a key needs columns of integers, at most %d in all", PL_MOST_KEY_VALUES);
-    for (int64_t at = 0; at < width && pl_ok(job->context); at++)
-        source->is_unsigned[source->width++] = !piece.form->type->is_signed;
 
     /* A rank lists only its own part of an input that it shares. */
     pl_h5_file *file = pl_length(piece.taken) < piece.rows ? pl_open_input(job, match->input) : NULL;
@@ -73,57 +69,35 @@ static void read_tuples(pl_job *job, int worker, const tuples *source, pl_range 
         pl_form_box(piece->form, pl_length(rows), &box);
         box.start[0] = rows.start;
         int width = box.rank == 2 ? (int)box.count[1] : 1;
-        const pl_type *type = pl_type_native(source->is_unsigned[first] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64);
+        const pl_type *type = pl_type_native(source->form.is_unsigned[first] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64);
         pl_read_piece(job, worker, source->entries[at], piece, &box, type, NULL,
-                      width == source->width ? values : spare);
-        for (int64_t row = 0; width < source->width && row < pl_length(rows) && pl_ok(job->context); row++)
-            memcpy(values + row * source->width + first, spare + row * width, (size_t)width * sizeof *values);
+                      width == source->form.width ? values : spare);
+        for (int64_t row = 0; width < source->form.width && row < pl_length(rows) && pl_ok(job->context); row++)
+            memcpy(values + row * source->form.width + first, spare + row * width, (size_t)width * sizeof *values);
         first += width;
     }
 }
-
-static int compare_tuples(const int64_t *a, const int64_t *b, int width) {
-    for (int at = 0; at < width; at++)
-        if (a[at] != b[at])
-            return a[at] < b[at] ? -1 : 1;
-    return 0;
-}
-
-static const char *tuple_text(const tuples *source, const int64_t *tuple, char *text, size_t size) {
-    int used = snprintf(text, size, "%s", source->width > 1 ? "(" : "");
-    for (int at = 0; at < source->width; at++)
-        used += snprintf(text + used, size - (size_t)used, source->is_unsigned[at] ? "%" PRIu64 "%s" : "%" PRId64 "%s",
-                         tuple[at],
-                         at + 1 < source->width ? ", "
-                         : source->width > 1    ? ")"
-                                                : "");
-    return text;
-}
-
-enum {
-    TUPLE_TEXT_SIZE = 24 * PL_MOST_KEY_VALUES
-};
 
 static int64_t row_at(const matcher *match, int64_t position) {
     return match->order ? match->order[position] : position;
 }
 
 static const int64_t *tuple_at(const matcher *match, int64_t position) {
-    return match->values + row_at(match, position) * match->master.width;
+    return match->values + row_at(match, position) * match->master.form.width;
 }
 
 static int by_tuple(const void *left, const void *right, void *state) {
     const matcher *match = state;
-    int width = match->master.width;
-    return compare_tuples(match->values + *(const int64_t *)left * width,
-                          match->values + *(const int64_t *)right * width, width);
+    int width = match->master.form.width;
+    return pl_tuple_compare(match->values + *(const int64_t *)left * width,
+                            match->values + *(const int64_t *)right * width, width);
 }
 
 /* The first position whose tuple is not above the one before, or the row count. */
 static int64_t first_disorder(const matcher *match) {
     int64_t at = pl_min(1, match->master.rows);
     while (at < match->master.rows &&
-           compare_tuples(tuple_at(match, at - 1), tuple_at(match, at), match->master.width) < 0)
+           pl_tuple_compare(tuple_at(match, at - 1), tuple_at(match, at), match->master.form.width) < 0)
         at++;
     return at;
 }
@@ -131,12 +105,12 @@ static int64_t first_disorder(const matcher *match) {
 static void index_master(matcher *match) {
     pl_job *job = match->job;
     const tuples *master = &match->master;
-    size_t tuple_size = (size_t)master->width * sizeof(int64_t);
+    size_t tuple_size = (size_t)master->form.width * sizeof(int64_t);
     match->values = pl_allocate(job->context, master->rows, tuple_size);
     int64_t *spare = pl_allocate(job->context, pl_min(master->rows, ROWS_AT_ONCE), tuple_size);
     for (int64_t row = 0; row < master->rows && pl_ok(job->context); row += ROWS_AT_ONCE)
         read_tuples(job, 0, master, (pl_range){row, pl_min(row + ROWS_AT_ONCE, master->rows)},
-                    match->values + row * master->width, spare);
+                    match->values + row * master->form.width, spare);
     free(spare);
     if (!pl_ok(job->context) || first_disorder(match) == master->rows)
         return;
@@ -147,24 +121,24 @@ static void index_master(matcher *match) {
         match->order[row] = row;
     qsort_r(match->order, (size_t)master->rows, sizeof *match->order, by_tuple, match);
     int64_t repeat = first_disorder(match);
-    char text[TUPLE_TEXT_SIZE];
+    char text[PL_TUPLE_TEXT_SIZE];
     if (repeat < master->rows)
         pl_refuse(job, match->input, master->entries[master->piece_count - 1],
                   "the key %s is repeated, in rows %" PRId64 " and %" PRId64
                   "; --key must name columns that tell the rows apart",
-                  tuple_text(master, tuple_at(match, repeat), text, sizeof text), row_at(match, repeat - 1),
+                  pl_tuple_text(&master->form, tuple_at(match, repeat), text), row_at(match, repeat - 1),
                   row_at(match, repeat));
 }
 
 /* Rows mostly come in the master's order, so the search starts at the last hit. PL_NONE if the tuple is absent. */
 static int64_t find_tuple(const matcher *match, const int64_t *tuple, int64_t last) {
-    int width = match->master.width;
+    int width = match->master.form.width;
     for (int64_t near = last; near < pl_min(last + 4, match->master.rows); near++)
-        if (!compare_tuples(tuple_at(match, near), tuple, width))
+        if (!pl_tuple_compare(tuple_at(match, near), tuple, width))
             return near;
     for (int64_t low = 0, high = match->master.rows; low < high;) {
         int64_t middle = (low + high) / 2;
-        int order = compare_tuples(tuple_at(match, middle), tuple, width);
+        int order = pl_tuple_compare(tuple_at(match, middle), tuple, width);
         if (!order)
             return middle;
         low = order < 0 ? middle + 1 : low;
@@ -173,27 +147,20 @@ static int64_t find_tuple(const matcher *match, const int64_t *tuple, int64_t la
     return PL_NONE;
 }
 
-/* A negative number and a huge unsigned one can have the same bits. */
-static bool differs_in_sign(const matcher *match, const tuples *source, const int64_t *tuple) {
-    for (int at = 0; at < source->width; at++)
-        if (tuple[at] < 0 && source->is_unsigned[at] != match->master.is_unsigned[at])
-            return true;
-    return false;
-}
-
 static void number_rows(const matcher *match, const task *work, pl_range rows, const int64_t *values,
                         int64_t *numbers) {
     const tuples *source = &work->source;
-    char text[TUPLE_TEXT_SIZE];
+    char text[PL_TUPLE_TEXT_SIZE];
     for (int64_t at = 0, position = 0; at < pl_length(rows); at++) {
-        const int64_t *tuple = values + at * source->width;
-        position = !work->matches                          ? *tuple
-                   : differs_in_sign(match, source, tuple) ? PL_NONE
-                                                           : find_tuple(match, tuple, position);
+        const int64_t *tuple = values + at * source->form.width;
+        position = !work->matches ? *tuple
+                   : pl_tuple_differs_in_sign(&source->form, &match->master.form, tuple)
+                       ? PL_NONE
+                       : find_tuple(match, tuple, position);
         if (position < 0 || position >= match->master.rows) {
             pl_refuse(match->job, match->input, source->entries[source->piece_count - 1],
                       "the key %s in row %" PRId64 " is not in the master group %s",
-                      tuple_text(source, tuple, text, sizeof text), rows.start + at,
+                      pl_tuple_text(&source->form, tuple, text), rows.start + at,
                       match->job->catalog.entries.items[match->key->master].path);
             return;
         }
@@ -231,7 +198,7 @@ static void run_task(void *state, int worker, int64_t index) {
     const matcher *match = state;
     plait_context *context = match->job->context;
     const task *work = &match->tasks.items[index];
-    int64_t block = pl_min(work->source.rows, ROWS_AT_ONCE), room = block * work->source.width;
+    int64_t block = pl_min(work->source.rows, ROWS_AT_ONCE), room = block * work->source.form.width;
     int64_t *values = pl_allocate(context, 2 * room, sizeof *values);
     int64_t *counts = work->counts ? pl_allocate_zeroed(context, match->master.rows, sizeof *counts) : NULL;
     for (int64_t row = 0; row < work->source.rows && pl_ok(context); row += block) {
@@ -299,9 +266,9 @@ static void compute_input(matcher *match, bool leads) {
     find_columns(match, master, &match->master);
     PL_EACH(work, match->tasks) {
         matches |= work->matches;
-        if (work->matches && match->master.rows && work->source.width != match->master.width)
+        if (work->matches && match->master.rows && work->source.form.width != match->master.form.width)
             pl_refuse(job, match->input, work->source.entries[0], "has %d values in a key, but the master group has %d",
-                      work->source.width, match->master.width);
+                      work->source.form.width, match->master.form.width);
     }
     if (matches && pl_ok(job->context))
         index_master(match);

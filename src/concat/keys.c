@@ -7,9 +7,6 @@
 
 #include <string.h>
 
-/* On the master's key dataset: the paths of the key's columns, with commas between them. */
-static const char KEY_ATTRIBUTE[] = "plait_key";
-
 static pl_entry *entry_at(const pl_job *job, int64_t at) {
     return &job->catalog.entries.items[at];
 }
@@ -58,7 +55,7 @@ static void add_column(pl_job *job, pl_key *key, const char *typed) {
 
 static bool define_from_attribute(pl_job *job, const char *name, pl_key *key) {
     PL_EACH(entry, job->catalog.entries) {
-        const pl_tally *note = belongs_to(entry, name) ? pl_entry_attribute(entry, KEY_ATTRIBUTE) : NULL;
+        const pl_tally *note = belongs_to(entry, name) ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
         const char *text = NULL;
         size_t length = 0;
         if (!note || !pl_attribute_text(&note->value, &text, &length))
@@ -109,7 +106,7 @@ static int64_t guess_master(pl_job *job, const char *name) {
             continue;
         const char *group = entry_at(job, entry->parent)->path;
         int64_t rows = input == INT64_MAX ? 1 : rows_as_master(job, entry, name, input);
-        int64_t score = 2 * rows + (rows && (!strcmp(group, "/spill") || !strcmp(group, "/event_table")));
+        int64_t score = 2 * rows + (rows && pl_is_usual_master(group));
         best = score > best_score ? entry->parent : best;
         best_score = pl_max(score, best_score);
     }
@@ -212,7 +209,7 @@ static void note_definition(pl_job *job, const pl_key *key, pl_entry *entry) {
         free(path);
     }
     if (pl_ok(job->context))
-        pl_entry_set_text(&job->catalog, entry, KEY_ATTRIBUTE, (const char *)text.items);
+        pl_entry_set_text(&job->catalog, entry, PL_KEY_ATTRIBUTE, (const char *)text.items);
     free(text.items);
 }
 

@@ -4,10 +4,7 @@
 #define PL_CONCAT_KEYS_H
 
 #include "concat/job.h"
-
-enum {
-    PL_MOST_KEY_VALUES = 16 /* in one row, over all the key's columns */
-};
+#include "table/tuples.h"
 
 /* Entries by number, or PL_NONE. */
 typedef struct pl_keyed_group {

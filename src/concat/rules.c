@@ -63,26 +63,6 @@ const char *pl_action_name(pl_action action) {
     return NAMES[action];
 }
 
-const char *pl_last_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *pl_absolute_path(plait_context *context, pl_arena *arena, const char *typed) {
-    char *path = pl_arena_allocate(context, arena, (int64_t)strlen(typed) + 2, 1), *end = path;
-    if (!path)
-        return NULL;
-    for (size_t length = 0; *typed; typed += length + (typed[length] == '/')) {
-        length = strcspn(typed, "/");
-        if (length > 1 || (length == 1 && *typed != '.')) {
-            *end++ = '/';
-            end = mempcpy(end, typed, length);
-        }
-    }
-    path[0] = '/';
-    return path;
-}
-
 static void add_pattern(plait_context *context, pl_arena *arena, pl_rules *rules, int list, const char *given) {
     pl_match_int(context, list);
     pl_match_text(context, given);
@@ -149,17 +129,10 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
     return warnings;
 }
 
-/* A name may itself hold brackets or stars, so the pattern is also tried as plain text. */
-static bool covers(const char *glob, const char *path) {
-    size_t length = strlen(glob);
-    return !strcmp(glob, "/") || (!strncmp(glob, path, length) && (!path[length] || path[length] == '/')) ||
-           !fnmatch(glob, path, FNM_LEADING_DIR);
-}
-
 static bool list_covers(pl_rules *rules, int list, const char *path) {
     bool any = false;
     for (int64_t at = 0; at < rules->patterns.count; at++)
-        if (rules->patterns.items[at].list == list && covers(rules->patterns.items[at].glob, path)) {
+        if (rules->patterns.items[at].list == list && pl_glob_covers(rules->patterns.items[at].glob, path)) {
             rules->uses[at] = 1;
             any = true;
         }
@@ -193,25 +166,13 @@ pl_rule pl_rules_given(pl_rules *rules, const char *path) {
     const pl_pattern *best = NULL;
     for (int64_t at = 0; at < rules->patterns.count; at++) {
         const pl_pattern *pattern = &rules->patterns.items[at];
-        if (pattern->list >= INCLUDE || !covers(pattern->glob, path))
+        if (pattern->list >= INCLUDE || !pl_glob_covers(pattern->glob, path))
             continue;
         rules->uses[at] = true;
         if (!best || strlen(pattern->glob) > strlen(best->glob))
             best = pattern;
     }
     return best ? (pl_rule){(pl_action)best->list, REASONS[best->list], best->target, true} : (pl_rule){0};
-}
-
-bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length) {
-    pl_kind kind = attribute->type->kind;
-    if (attribute->count != 1 || (kind != PL_STRING && kind != PL_FIXED_STRING))
-        return false;
-    *text = attribute->values;
-    if (kind == PL_STRING)
-        memcpy(text, attribute->values, sizeof *text);
-    *text = *text ? *text : "";
-    *length = kind == PL_STRING ? strlen(*text) : strnlen(*text, (size_t)attribute->type->size);
-    return true;
 }
 
 bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text) {
@@ -255,7 +216,7 @@ static bool names_attribute(plait_context *context, const char *glob, const char
     if (!strchr(glob, '/'))
         return !strcmp(glob, name) || !fnmatch(glob, name, 0);
     char *whole = pl_format(context, "%s/%s", path[1] ? path : "", name);
-    bool matches = whole && covers(glob, whole);
+    bool matches = whole && pl_glob_covers(glob, whole);
     free(whole);
     return matches;
 }

@@ -3,6 +3,7 @@
 #define PL_CONCAT_RULES_H
 
 #include "h5/input.h"
+#include "h5/names.h"
 
 #include <plait/concat.h>
 
@@ -67,12 +68,6 @@ const char *pl_rules_caution(const char *path, const pl_attribute *attribute);
 
 const char *pl_action_name(pl_action action);
 
-/* "/a/b" for a path typed as "a/b", "/a/b/" or "./a/b". */
-const char *pl_absolute_path(plait_context *context, pl_arena *arena, const char *typed);
-const char *pl_last_name(const char *path);
-
-/* Whether the attribute is one string, and if so its text and length. */
-bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length);
 bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text);
 
 #endif

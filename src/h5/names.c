@@ -1,0 +1,56 @@
+/* Paths inside an HDF5 file, patterns on them, and attributes that hold text. */
+#include "h5/names.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+const char *pl_last_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *pl_absolute_path(plait_context *context, pl_arena *arena, const char *typed) {
+    char *path = pl_arena_allocate(context, arena, (int64_t)strlen(typed) + 2, 1), *end = path;
+    if (!path)
+        return NULL;
+    for (size_t length = 0; *typed; typed += length + (typed[length] == '/')) {
+        length = strcspn(typed, "/");
+        if (length > 1 || (length == 1 && *typed != '.')) {
+            *end++ = '/';
+            end = mempcpy(end, typed, length);
+        }
+    }
+    path[0] = '/';
+    return path;
+}
+
+const char *pl_child_path(plait_context *context, pl_arena *arena, const char *group, const char *name,
+                          const char *suffix) {
+    char *path = pl_format(context, "%s/%s%s", group[1] ? group : "", name, suffix);
+    const char *kept = path ? pl_arena_text(context, arena, path) : NULL;
+    free(path);
+    return kept;
+}
+
+const char *pl_parent_path(plait_context *context, pl_arena *arena, const char *path) {
+    return pl_arena_copy(context, arena, path, pl_max(pl_last_name(path) - path - 1, 1));
+}
+
+/* A name may itself hold brackets or stars, so the pattern is also tried as plain text. */
+bool pl_glob_covers(const char *glob, const char *path) {
+    size_t length = strlen(glob);
+    return !strcmp(glob, "/") || (!strncmp(glob, path, length) && (!path[length] || path[length] == '/')) ||
+           !fnmatch(glob, path, FNM_LEADING_DIR);
+}
+
+bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length) {
+    pl_kind kind = attribute->type->kind;
+    if (attribute->count != 1 || (kind != PL_STRING && kind != PL_FIXED_STRING))
+        return false;
+    *text = attribute->values;
+    if (kind == PL_STRING)
+        memcpy(text, attribute->values, sizeof *text);
+    *text = *text ? *text : "";
+    *length = kind == PL_STRING ? strlen(*text) : strnlen(*text, (size_t)attribute->type->size);
+    return true;
+}

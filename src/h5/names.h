@@ -1,0 +1,20 @@
+/* Paths inside an HDF5 file, patterns on them, and attributes that hold text. */
+#ifndef PL_H5_NAMES_H
+#define PL_H5_NAMES_H
+
+#include "h5/model.h"
+
+/* "/a/b" for a path typed as "a/b", "/a/b/" or "./a/b". This and the next two return NULL on failure. */
+const char *pl_absolute_path(plait_context *context, pl_arena *arena, const char *typed);
+const char *pl_child_path(plait_context *context, pl_arena *arena, const char *group, const char *name,
+                          const char *suffix);
+const char *pl_parent_path(plait_context *context, pl_arena *arena, const char *path);
+const char *pl_last_name(const char *path);
+
+/* Whether the pattern matches the path or a group above it, as a glob or letter for letter. */
+bool pl_glob_covers(const char *glob, const char *path);
+
+/* Whether the attribute is one string, and if so its text and length. */
+bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length);
+
+#endif
