@@ -95,11 +95,11 @@ plait_status pl_journal_join(pl_journal *journal) {
     return PLAIT_OK;
 }
 
-plait_status pl_journal_seal(pl_journal *journal, pl_seal seal, bool sync) {
+plait_status pl_journal_advance(pl_journal *journal, pl_stage stage, bool sync) {
     if (!still_named(journal))
         return pl_fail(journal->handle.context, PLAIT_ERROR_LOCKED,
                        "%s: another program removed its journal during the update", journal->name);
-    if (pl_journal_write_seal(&journal->handle, seal) || (sync && pl_handle_sync(&journal->handle)))
+    if (pl_journal_write_stage(&journal->handle, stage) || (sync && pl_handle_sync(&journal->handle)))
         return pl_status(journal->handle.context);
     return PLAIT_OK;
 }

@@ -23,7 +23,7 @@ plait_status pl_journal_create(pl_journal *journal, pl_handle *file, int64_t old
 plait_status pl_journal_join(pl_journal *journal);
 
 /* Fails if another program has taken the journal away, as it can where locks do not reach across hosts. */
-plait_status pl_journal_seal(pl_journal *journal, pl_seal seal, bool sync);
+plait_status pl_journal_advance(pl_journal *journal, pl_stage stage, bool sync);
 
 /* After a change that is done. */
 void pl_journal_remove(pl_journal *journal);

@@ -17,6 +17,7 @@
 enum {
     VERSION = 1,
     SEAL_AT = 512, /* in a sector of its own, so that a torn write cannot harm the header */
+    STAGE_AT = 544,
     SAMPLE_SIZE = 4096,
     MOST_SAMPLES = 64
 };
@@ -32,7 +33,6 @@ enum {
     HEADER_WORDS = HEADER_FINGERPRINT + 2
 };
 enum {
-    SEAL_STAGE,
     SEAL_RECORDS_SIZE,
     SEAL_NEW_SIZE,
     SEAL_WORDS = SEAL_NEW_SIZE + 2
@@ -136,8 +136,12 @@ plait_status pl_journal_write_header(pl_handle *journal, pl_handle *file, int64_
 }
 
 plait_status pl_journal_write_seal(pl_handle *journal, pl_seal seal) {
-    int64_t words[SEAL_WORDS] = {seal.stage, seal.records_size, seal.new_size};
+    int64_t words[SEAL_WORDS] = {seal.records_size, seal.new_size};
     return write_words(journal, SEAL_AT, words, SEAL_WORDS, 0);
+}
+
+plait_status pl_journal_write_stage(pl_handle *journal, pl_stage stage) {
+    return pl_handle_write(journal, STAGE_AT, 1, &(unsigned char){stage});
 }
 
 static int64_t record_size(int64_t patch_size) {
@@ -241,15 +245,17 @@ static plait_status read_header(pl_handle *journal, const pl_handle *file, int64
     return sound ? PLAIT_OK : fail_damaged(journal, file);
 }
 
-static plait_status read_seal(pl_handle *journal, const pl_handle *file, pl_seal *seal) {
-    static const int64_t unwritten[SEAL_WORDS];
+/* The seal counts only from the second stage on. */
+static plait_status read_seal(pl_handle *journal, const pl_handle *file, unsigned char *stage, pl_seal *seal) {
     int64_t words[SEAL_WORDS];
-    if (pl_handle_read_padded(journal, SEAL_AT, sizeof words, words))
+    if (pl_handle_read_padded(journal, STAGE_AT, 1, stage) ||
+        pl_handle_read_padded(journal, SEAL_AT, sizeof words, words))
         return pl_status(journal->context);
-    if (memcmp(words, unwritten, sizeof words) != 0 &&
-        (!decode_words(words, SEAL_WORDS, 0) || (uint64_t)words[SEAL_STAGE] > PL_STAGE_DONE))
+    if (*stage == PL_STAGE_GROWING)
+        return PLAIT_OK;
+    if ((*stage != PL_STAGE_PATCHING && *stage != PL_STAGE_DONE) || !decode_words(words, SEAL_WORDS, 0))
         return fail_damaged(journal, file);
-    *seal = (pl_seal){(pl_stage)words[SEAL_STAGE], words[SEAL_RECORDS_SIZE], words[SEAL_NEW_SIZE]};
+    *seal = (pl_seal){words[SEAL_RECORDS_SIZE], words[SEAL_NEW_SIZE]};
     return PLAIT_OK;
 }
 
@@ -261,8 +267,9 @@ plait_status pl_journal_examine(pl_handle *journal, pl_handle *file, pl_finding 
     if (status || !begun)
         return status;
     pl_seal seal = {0};
+    unsigned char stage = PL_STAGE_GROWING;
     comparison found = {0};
-    if (read_seal(journal, file, &seal) || identify(file, present) || pl_handle_size(file, &size) ||
+    if (read_seal(journal, file, &stage, &seal) || identify(file, present) || pl_handle_size(file, &size) ||
         compare(journal, file, header, seal.records_size, &found))
         return pl_status(file->context);
 
@@ -272,7 +279,7 @@ plait_status pl_journal_examine(pl_handle *journal, pl_handle *file, pl_finding 
     bool fits = size >= old_size && found.same_fingerprint && !found.has_other;
     /* Only the file itself, moved or copied along with its journal, can be an exact mixture of old and new. */
     bool belongs = fits && (same_file || (found.has_old && found.has_new));
-    if (seal.stage != PL_STAGE_DONE)
+    if (stage != PL_STAGE_DONE)
         *out = (pl_finding){belongs ? PL_REMEDY_ROLL_BACK : PL_REMEDY_FOREIGN, old_size, seal.records_size};
     else if (belongs && !found.has_old && size == old_size && seal.new_size < old_size)
         *out = (pl_finding){.remedy = PL_REMEDY_FINISH, .size = seal.new_size};

@@ -9,14 +9,14 @@ enum {
     PL_JOURNAL_RECORDS = 1024 /* where the first record starts */
 };
 
+/* Stored as one byte, whose write cannot be torn. */
 typedef enum pl_stage {
-    PL_STAGE_GROWING,  /* no old byte has changed */
-    PL_STAGE_PATCHING, /* the records are whole, and any of them may have been applied */
-    PL_STAGE_DONE      /* the new contents are on storage */
+    PL_STAGE_GROWING = 0,    /* no old byte has changed */
+    PL_STAGE_PATCHING = 'P', /* the records are whole, and any of them may have been applied */
+    PL_STAGE_DONE = 'D'      /* the new contents are on storage */
 } pl_stage;
 
 typedef struct pl_seal {
-    pl_stage stage;
     int64_t records_size, new_size;
 } pl_seal;
 
@@ -36,6 +36,7 @@ typedef struct pl_finding {
 
 plait_status pl_journal_write_header(pl_handle *journal, pl_handle *file, int64_t old_size);
 plait_status pl_journal_write_seal(pl_handle *journal, pl_seal seal);
+plait_status pl_journal_write_stage(pl_handle *journal, pl_stage stage);
 
 /* The room that these patches' records take, and writing them from `position` on. */
 int64_t pl_journal_records_size(const pl_patches *patches);

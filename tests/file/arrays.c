@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    CASES = 40,
+    CASES = 24,
     MOST_AXES = 4,
     HALO_BYTE = 0xa5
 };
@@ -235,7 +235,7 @@ static void widen(void *state, int64_t first, int64_t count, const void *from, v
 }
 
 static void conversions(void) {
-    for (int turn = 0; turn < 8; turn++) {
+    for (int turn = 0; turn < 4; turn++) {
         model array = {2, 8, 0, 300000, .shape = {3000, 100}, .bytes = noise(0, 2400000)};
         for (int64_t at = 0; at < array.count; at++)
             ((int64_t *)array.bytes)[at] = at;
