@@ -260,12 +260,25 @@ static void unpack(delivery *d, int64_t total) {
         unpack_parcel(d, &d->incoming.items[i]);
 }
 
+static void read_into_parcels(const delivery *d, int64_t total) {
+    pl_stage *stage = d->stage;
+    if (!PL_RESERVE(d->context, &stage->sending, total))
+        return;
+    for (const parcel *p = d->outgoing.items; p < d->outgoing.items + d->outgoing.count; p++) {
+        p->claim->parcel = (char *)stage->sending.items + p->offset;
+        seal(d, p);
+    }
+    pl_stage_read_tiles(stage);
+}
+
 static plait_status exchange_parcels(delivery *d) {
     pl_stage *stage = d->stage;
-    plait_status status = pl_exchange(d->plan, 1, stage->sending.items, stage->arriving.items);
-    if (!status)
-        unpack(d, plait_plan_received_count(d->plan));
-    return status;
+    int64_t arriving = plait_plan_received_count(d->plan);
+    PL_RESERVE(d->context, &stage->arriving, arriving);
+    if (pl_agree(d->context) || pl_exchange(d->plan, 1, stage->sending.items, stage->arriving.items))
+        return pl_status(d->context);
+    unpack(d, arriving);
+    return PLAIT_OK;
 }
 
 static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
@@ -274,25 +287,28 @@ static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
         pack_flat(d, total);
     else
         pack_pointed(d);
-    if (make_plan(d))
-        return pl_status(d->context);
-    PL_RESERVE(d->context, &d->stage->arriving, plait_plan_received_count(d->plan));
-    return pl_agree(d->context) ? pl_status(d->context) : exchange_parcels(d);
+    bool planned = d->flat && slices == 1;
+    return !planned && make_plan(d) ? pl_status(d->context) : exchange_parcels(d);
 }
 
-/* Packs at once in the usual case, where everything fits, so that it needs no further agreement. */
+/* The first plan tells each rank how much would arrive if nothing were sliced. */
 static plait_status send_parcels(delivery *d) {
     plait_context *context = d->context;
-    int64_t most = pl_min(context->options.memory / 4, 32 * PL_MIB), sent = size_parcels(d, 0, 1);
+    int64_t sent = size_parcels(d, 0, 1);
     if (make_plan(d))
         return pl_status(context);
-    int64_t arriving = plait_plan_received_count(d->plan), busiest = pl_max(sent, arriving);
-    if (d->flat && busiest <= most && PL_RESERVE(context, &d->stage->arriving, arriving))
-        pack_flat(d, sent);
+    int64_t busiest = pl_max(sent, plait_plan_received_count(d->plan));
     plait_status status = pl_agree_max(context, &busiest);
-    int64_t slices = pl_divide_up(busiest, most);
-    if (!status && d->flat && slices == 1)
-        return exchange_parcels(d);
+    int64_t slices = pl_divide_up(busiest, pl_min(context->options.memory / 4, 32 * PL_MIB));
+    if (status)
+        return status;
+    if (d->flat && slices <= 1 && pl_stage_is_tiled(d->stage)) {
+        read_into_parcels(d, sent);
+        return slices ? exchange_parcels(d) : PLAIT_OK;
+    }
+    if (d->flat)
+        pl_stage_load(d->stage);
+    copy_own_rows(d);
     for (int64_t slice = 0; slice < slices && !status; slice++)
         status = send_slice(d, slice, slices);
     return status;
@@ -303,11 +319,18 @@ static void survey_strips(delivery *d) {
     d->flat = pl_type_is_flat(stage->strips->type);
     d->threads = d->flat ? d->context->options.threads : 1;
     d->whole = true;
-    for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+    for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
         d->whole &= strip->whole;
+        strip->packed_after = d->row_size;
         d->row_size += strip->elements * (d->flat ? strip->type->size : strip->type->size + strip->dataset->type->size);
     }
-    if (!d->flat && pl_length(stage->units)) {
+}
+
+/* What values point to can be measured only once they are loaded. */
+static void load_and_measure(delivery *d) {
+    pl_stage *stage = d->stage;
+    pl_stage_load(stage);
+    if (pl_length(stage->units)) {
         const pl_unit *last = &stage->routing->units.items[stage->units.end - 1];
         d->row_size += stage->texts.total / (last->staged + pl_length(last->rows));
     }
@@ -317,7 +340,8 @@ plait_status pl_stage_deliver(pl_stage *stage) {
     plait_context *context = stage->table->context;
     delivery d = {.stage = stage, .context = context};
     survey_strips(&d);
-    copy_own_rows(&d);
+    if (!d.flat)
+        load_and_measure(&d);
     list_parcels(&d);
     plait_status status = send_parcels(&d);
     plait_plan_destroy(d.plan);

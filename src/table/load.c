@@ -245,13 +245,10 @@ static int affordable_threads(const plait_options *options, const pl_load *loads
 
 void pl_stage_load(pl_stage *stage) {
     plait_context *context = stage->table->context;
-    int64_t first = stage->next_load;
-    while (stage->next_load < stage->loads.count && stage->loads.items[stage->next_load].units.start < stage->units.end)
-        stage->next_load++;
-    int64_t count = stage->next_load - first;
+    int64_t count = pl_length(stage->round);
     if (!pl_ok(context) || !count)
         return;
-    pl_load *loads = &stage->loads.items[first];
+    pl_load *loads = &stage->loads.items[stage->round.start];
 #pragma omp parallel for schedule(dynamic) num_threads(affordable_threads(&context->options, loads, count))
     for (int64_t i = 0; i < count; i++)
         if (pl_ok(context) && !needs_calling_thread(stage, &loads[i]))

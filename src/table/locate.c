@@ -53,7 +53,8 @@ static void add_loads(pl_stage *stage, pl_range some) {
 static void make_loads(pl_stage *stage, pl_range all) {
     const pl_unit *units = stage->routing->units.items;
     pl_arena_clear(&stage->arena);
-    stage->loads.count = stage->next_load = 0;
+    stage->loads.count = 0;
+    stage->round = (pl_range){0};
     for (int64_t first = all.start, end = first; first < all.end; first = end) {
         do
             end++;

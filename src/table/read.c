@@ -132,6 +132,9 @@ static void set_stage(reading *r, pl_range taken) {
     int64_t rows = 0, alignment = _Alignof(max_align_t), offset = 0;
     for (stage->units.start = stage->units.end; stage->units.end < taken.end && units[stage->units.end].staged == rows;)
         rows += pl_length(units[stage->units.end++].rows);
+    stage->round.start = stage->round.end;
+    while (stage->round.end < stage->loads.count && stage->loads.items[stage->round.end].units.start < stage->units.end)
+        stage->round.end++;
     pl_arena_clear(&stage->texts);
     if (!PL_RESERVE(r->context, &stage->memory, rows * r->bundle_row_size + stage->strip_count * alignment))
         return;
@@ -154,7 +157,6 @@ static plait_status serve_bundle(reading *r) {
         status = pl_stage_locate(stage, taken);
         for (; !status && rounds > 0; rounds--) {
             set_stage(r, taken);
-            pl_stage_load(stage);
             status = pl_stage_deliver(stage);
         }
     }

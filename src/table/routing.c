@@ -212,14 +212,15 @@ static void make_units(const router *r) {
                           (pl_range){rows.start + skipped * part->cell_rows, rows.start + reached * part->cell_rows});
         bool whole = end - first == 1 && claims[first].rank == context->rank && claims[first].piece_count == 1 &&
                      piece->count == pl_length(rows);
-        PL_PUSH(context, &routing->units,
-                (pl_unit){.file = part - r->segments,
-                          .file_start = part->start,
-                          .rows = rows,
-                          .cell_rows = part->cell_rows,
-                          .cells = cells >> skipped,
-                          .claims = {first, end},
-                          .position = whole ? piece->position : -1});
+        pl_unit unit = {.file = part - r->segments,
+                        .file_start = part->start,
+                        .rows = rows,
+                        .cell_rows = part->cell_rows,
+                        .cells = cells >> skipped,
+                        .claims = {first, end},
+                        .position = whole ? piece->position : -1};
+        pl_tile_unit(context, routing, &unit);
+        PL_PUSH(context, &routing->units, unit);
     }
 }
 
@@ -231,6 +232,7 @@ static void destroy(pl_routing *routing) {
     free(routing->asked.items);
     free(routing->served.items);
     free(routing->units.items);
+    free(routing->tiles.items);
     pl_mail_clear(&routing->mail);
     free(routing);
 }

@@ -26,7 +26,13 @@ typedef struct pl_claim {
     int64_t piece_count;
     const pl_piece *pieces;
     int64_t next_piece, next_row; /* how far its delivery has come; both 0 before and after */
+    char *parcel;                 /* while its rows are read straight into one */
 } pl_claim;
+
+/* A piece of one of the claims in `served`, and its first row's place: on this rank, or else in the claim's parcel. */
+typedef struct pl_tile {
+    int64_t row, count, claim, place;
+} pl_tile;
 
 /* A unit that this rank reads, less the unwanted cells at its ends. */
 typedef struct pl_unit {
@@ -35,6 +41,7 @@ typedef struct pl_unit {
     int64_t cell_rows;
     uint64_t cells;
     pl_range claims;  /* in `served` */
+    pl_range tiles;   /* by row; empty unless long pieces cover it exactly once */
     int64_t position; /* if only this rank wants it, and as one whole piece: that piece's; else -1 */
     int64_t staged;   /* its first row's place in the stage; 0 starts a round */
 } pl_unit;
@@ -45,6 +52,7 @@ typedef struct pl_routing {
     PL_LIST(pl_piece) pieces;
     PL_LIST(pl_claim) asked, served; /* by this rank; both by unit */
     PL_LIST(pl_unit) units;
+    PL_LIST(pl_tile) tiles;
     pl_mail mail; /* holds the other claimants' pieces */
 } pl_routing;
 
@@ -67,6 +75,9 @@ int64_t pl_table_value_weight(const pl_type *type);
 /* Collective, among ranks that have agreed. The table owns the result, and gives it again for the same grid until
  * pl_routing_forget. NULL on failure. The selection lies within the grid. */
 pl_routing *pl_routing_get(plait_table *table, const plait_selection *selection, const int64_t *grid);
+
+/* Gives a new unit its tiles, if it can have any. */
+void pl_tile_unit(plait_context *context, pl_routing *routing, pl_unit *unit);
 
 /* Every rank does this at the same point, for each must keep the same routings. */
 void pl_routing_forget(plait_table *table);

@@ -9,11 +9,12 @@ typedef struct pl_strip {
     const pl_dataset *dataset;
     const pl_type *type; /* as requested */
     char *values;
-    pl_box request, box; /* each of one row */
-    int64_t elements;    /* in `box` */
-    bool whole;          /* `box` is all of `request` */
-    bool as_stored;      /* the type is flat and the dataset's own */
-    char *staged;        /* the round's rows, in the dataset's type */
+    pl_box request, box;  /* each of one row */
+    int64_t elements;     /* in `box` */
+    bool whole;           /* `box` is all of `request` */
+    bool as_stored;       /* the type is flat and the dataset's own */
+    char *staged;         /* the round's rows, in the dataset's type */
+    int64_t packed_after; /* bytes of each row that come before this strip in a parcel */
 } pl_strip;
 
 /* Adjoining units of one strip, loaded by one thread. */
@@ -47,7 +48,7 @@ typedef struct pl_stage {
     pl_arena arena;         /* the loads' forms and chunk lists */
     pl_arena texts;         /* what the staged values point to */
     PL_LIST(pl_load) loads; /* of several rounds, in order */
-    int64_t next_load;
+    pl_range round;         /* this round's loads */
     pl_loader *loaders;
     pl_mail mail;
     pl_buffer sending, arriving;
@@ -65,10 +66,14 @@ bool pl_stage_decodes(const pl_form *form);
  * lie. */
 plait_status pl_stage_locate(pl_stage *stage, pl_range units);
 
-/* Not collective. */
+/* Not collective. Fills the stage. */
 void pl_stage_load(pl_stage *stage);
 
-/* Collective; agrees first. Converts the staged rows and puts them where their claimants want them. */
+/* Not collective. Whether the round can skip the stage, and reading it so, once the claims have their parcels. */
+bool pl_stage_is_tiled(const pl_stage *stage);
+void pl_stage_read_tiles(const pl_stage *stage);
+
+/* Collective; agrees first. Loads the round's rows, converts them and puts them where their claimants want them. */
 plait_status pl_stage_deliver(pl_stage *stage);
 
 #endif

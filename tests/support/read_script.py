@@ -7,10 +7,8 @@ import numpy as np
 from programs import run
 
 STORED, STRING = 0, 13
-TYPES = {
-    np.dtype(name): code
-    for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "g", "c16"], 1)
-}
+NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "g", "c16"]
+TYPES = {np.dtype(name): code for code, name in enumerate(NUMBERS, 1)}
 ARGUMENT, MISMATCH, NOT_FOUND, FORMAT, DATA, UNSUPPORTED = 1, 2, 5, 8, 9, 10
 MIB = 1 << 20
 
@@ -89,9 +87,8 @@ class Script:
     def read(self, *columns, fails=None, check=None):
         """A column is a path, all its values, and optionally a dtype or STRING, a first column and a column count."""
         words, wanted = ["read", len(columns)], []
-        for path, values, kind, first, count in (
-            (*column, None, 0, 0)[:5] if len(column) == 2 else (*column, 0, 0)[:5] for column in columns
-        ):
+        for column in columns:
+            path, values, kind, first, count = (*column, *(None, 0, 0)[len(column) - 2 :])
             part = values[:, first : first + count if count else None] if values.ndim > 1 else values
             code = STORED if kind is None else STRING if kind is STRING else TYPES[np.dtype(kind)]
             dtype = np.dtype(object if kind is STRING else kind or values.dtype)

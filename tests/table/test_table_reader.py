@@ -101,7 +101,8 @@ def make_awkward(path):
         file.create_dataset("ragged", (100,), h5py.vlen_dtype("i4"))
         file.create_dataset("big/tall", data=rng.random((3000, 6, 20)), chunks=(3000, 2, 5), compression=1)
         file.create_dataset("big/wide", data=rng.random((6, 3, 40_000)))
-        file.create_dataset("big/column", data=rng.integers(0, 1000, COSTLY_ROWS))
+        file.create_dataset("big/column", data=rng.integers(0, 1000, COSTLY_ROWS, "i2"))
+        file["big/triples"] = rng.integers(0, 256, (COSTLY_ROWS, 3), "u1")
         for name in "ab":
             file.create_dataset(
                 f"cost/{name}", data=rng.random(COSTLY_ROWS, "f4"), chunks=(COSTLY_CHUNK,), compression=1
@@ -172,6 +173,18 @@ def add_awkward_cases(script, file):
         script.read((name, values, "f4", first, count))
 
 
+def add_tiled_cases(script, file):
+    """Long pieces that cover contiguous data once, backwards; and then nearly so, with a gap and an overlap."""
+    columns = [(name, file[name][...]) for name in ("big/column", "big/triples")]
+    script.context(threads=2)
+    for copies, shift in (1, 0), (1, 1), (2, 0):
+        script.open(*[file.filename] * copies)
+        starts = range(COSTLY_ROWS * copies - 160, -1, -160)
+        pieces = [(start + shift, start + 160 + shift) if start == 80_000 else (start, start + 160) for start in starts]
+        script.select(lambda rank, pieces=pieces: pieces[rank :: script.ranks])
+        script.read(*((name, np.concatenate([values] * copies)) for name, values in columns))
+
+
 def add_cost_cases(script, file):
     columns = [(f"cost/{name}", file[f"cost/{name}"][...]) for name in "ab"]
     stored = sum(file[name].id.get_storage_size() for name, _ in columns)
@@ -238,6 +251,7 @@ def test_reader(tmp_path, tables, awkward, rank_count):
     script = Script(tmp_path, rank_count)
     add_seeded_cases(script, tables)
     add_awkward_cases(script, awkward)
+    add_tiled_cases(script, awkward)
     add_cost_cases(script, awkward)
     add_refusals(script, awkward)
     script.run()
