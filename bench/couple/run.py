@@ -16,6 +16,7 @@ from pathlib import Path
 
 ISOLATED = Path(__file__).resolve().parents[2] / "tests" / "couple" / "isolated.sh"
 SKIPPED = 77
+ENGINES = ("bp4", "bp5", "sst")
 PATTERNS = ("rendezvous", "mapped")
 Times = dict[tuple[str, str], float]
 
@@ -50,6 +51,11 @@ def in_two_launches(launcher: list[str], program: Path, options: list[str], fold
     return client_times(done.stdout)
 
 
+def best_of(runs: list[Times]) -> Times:
+    """Times through files vary with the state of the page cache, which only ever adds to them."""
+    return {key: min(times[key] for times in runs if key in times) for run in runs for key in run}
+
+
 def print_table(cases: dict[str, dict[str, float]]) -> None:
     targets = {"plain": 1.1, "redev": 1.0, "redev, best engine": 1 / 8}
     print(f"{'case':18} {'plait s':>9}  {'peer':18} {'peer s':>9} {'ratio':>6} {'target':>7}")
@@ -72,6 +78,7 @@ def main() -> None:
     parser.add_argument(
         "--redev", type=Path, help="a program on redev's library with bench_couple's options and output"
     )
+    parser.add_argument("--engines", nargs="*", choices=ENGINES, default=ENGINES, help="ADIOS2 engines to time")
     arguments = parser.parse_args()
     program = arguments.build.resolve() / "bin" / "bench_couple"
     launcher = [
@@ -82,11 +89,11 @@ def main() -> None:
     size = ["--mib", "4" if arguments.quick else "64"]
 
     runs = {"mpi": in_one_launch(launcher, program, [*size, "--steps", "21"])}
-    for engine in ("bp4", "bp5", "sst") if cached(arguments.build, "PLAIT_HAS_ADIOS2") == "ON" else ():
-        options = [*size, "--steps", "5", "--transport", engine]
-        runs[engine] = in_two_launches(launcher, program, options, arguments.work / "streams")
-        if arguments.redev and engine != "bp5":
-            runs[engine] |= in_two_launches(launcher, arguments.redev.resolve(), options, arguments.work / "streams")
+    for engine in arguments.engines if cached(arguments.build, "PLAIT_HAS_ADIOS2") == "ON" else ():
+        options = [*size, "--steps", "3", "--transport", engine]
+        rivals = [program, arguments.redev.resolve()] if arguments.redev and engine != "bp5" else [program]
+        turns = rivals * (1 if arguments.quick else 3)
+        runs[engine] = best_of([in_two_launches(launcher, one, options, arguments.work / "streams") for one in turns])
 
     cases: dict[str, dict[str, float]] = {}
     for transport, times in runs.items():

@@ -35,7 +35,7 @@ static MPI_Comm join_launches(plait_channel *channel) {
     char port[MPI_MAX_PORT_NAME] = "";
     bool listens = channel->server && context->rank == 0;
     if (listens)
-        check(channel, open_port(port), "open a port for a separate launch");
+        check(channel, open_port(port), "open a port for a separate launch (MPICH may need MPIR_CVAR_CH4_NETMOD=ofi)");
     listens = listens && pl_ok(context);
     if (context->rank == 0 && pl_ok(context))
         pl_meet_by_file(channel, port);
@@ -44,7 +44,7 @@ static MPI_Comm join_launches(plait_channel *channel) {
         check(channel,
               channel->server ? MPI_Comm_accept(port, MPI_INFO_NULL, 0, context->comm, &both)
                               : MPI_Comm_connect(port, MPI_INFO_NULL, 0, context->comm, &both),
-              "connect the two launches");
+              "connect the two launches (Open MPI 4 needs ompi-server)");
     if (listens)
         MPI_Close_port(port);
     return both;

@@ -1,4 +1,5 @@
 /* Programs that disagree, leave or stay silent: every rank gets the same clear error. Needs 4 ranks. */
+#include "couple/channel.h"
 #include "programs.h"
 
 #include <string.h>
@@ -229,17 +230,16 @@ static void transports_differ(void **state) {
 /* The client turns up only after the server has given up. The server's context goes on working. */
 static void peer_falls_silent(void **state) {
     (void)state;
-    self.options.timeout = 1.5;
     connect();
+    self.side.channel->options.timeout = short_timeout; /* only now, so that a slow machine can still connect */
     if (self.side.server)
         assert_fails(&self, receive_field("heat", PLAIT_TYPE_FLOAT64), PLAIT_ERROR_TIMEOUT,
-                     "channel 'faulty': the client did not send a phase within 1.5 s");
+                     "channel 'faulty': the client did not send a phase within 0.2 s");
     rest();
     if (self.side.server)
         assert_fails(&self, disconnect(), PLAIT_ERROR_TIMEOUT, "did not send");
     else
         assert_int_not_equal(disconnect(), PLAIT_OK);
-    self.options.timeout = 60;
     connect();
     side_round(&self.side, 1);
     must(&self.side, disconnect());

@@ -101,9 +101,8 @@ def test_contact_file_of_a_dead_server(launch, folder):
 
 
 def test_peer_dies_and_its_files_are_not_read_again(launch):
-    server = launch("server", 2, timeout=3)
     client = launch("client", 1, mode="die")
-    said = failures(server)
+    said = failures(launch("server", 2, timeout=3))
     assert client.wait(60) != 0
     # MPI may end the surviving launch itself.
     if TRANSPORT != "mpi" or said[0].startswith("failed "):
