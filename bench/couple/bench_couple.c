@@ -189,9 +189,10 @@ static void prepare(const bench *self, traffic *flow) {
     }
     flow->received = allocate(total, sizeof *flow->received);
     flow->sent = self->server ? flow->received : allocate(total, sizeof *flow->sent);
+    plait_layout *layout = NULL;
     if (!self->server)
-        check(self,
-              plait_layout_create_batches(self->channel, flow->peer_count, flow->peers, flow->counts, &flow->layout));
+        check(self, plait_layout_create_batches(self->channel, flow->peer_count, flow->peers, flow->counts, &layout));
+    flow->layout = layout;
 }
 
 /* Fills `values` with what they should be, or counts those that are not. */

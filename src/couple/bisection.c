@@ -189,20 +189,22 @@ static void split_regions(bisection *job) {
     job->region_count *= 2;
 }
 
-static void allocate_job(bisection *job, int64_t parts) {
+static bool allocate_job(bisection *job, int64_t parts) {
     plait_context *context = job->context;
     job->weights = pl_allocate(context, job->count, sizeof *job->weights);
     job->homes = pl_allocate_zeroed(context, job->count, sizeof *job->homes);
     job->regions = pl_allocate(context, 2 * parts, sizeof *job->regions);
     job->tally = pl_allocate(context, parts * BINS, sizeof *job->tally);
     job->partition = pl_partition_new(context, PLAIT_PARTITION_BISECTION);
-    if (!job->partition || !job->regions || !PL_RESERVE(context, &job->partition->cuts, 2 * parts))
-        return;
+    if (!job->weights || !job->homes || !job->regions || !job->tally || !job->partition ||
+        !PL_RESERVE(context, &job->partition->cuts, 2 * parts))
+        return false;
     job->partition->dimensions = job->dimensions;
     job->partition->count = job->partition->parts = parts;
     PL_PUSH(context, &job->partition->cuts, (pl_cut){0, PL_LEAF, 0});
     job->regions[0] = (region){.parts = (int)parts, .axis = job->dimensions - 1};
     job->region_count = 1;
+    return true;
 }
 
 plait_status plait_partition_create_bisection(plait_context *context, int parts, int dimensions, int64_t count,
@@ -213,19 +215,22 @@ plait_status plait_partition_create_bisection(plait_context *context, int parts,
         return pl_status(context);
     bisection job = {.context = context, .dimensions = dimensions, .count = count, .points = points};
     parts = parts ? parts : context->size;
+    bool ready = false;
     if (parts < 0 || dimensions < 1 || dimensions > PL_MOST_DIMENSIONS || count < 0 || (count && !points))
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: cannot cut %" PRId64 " points%s of %d dimensions into %d parts",
                 __func__, count, points ? "" : " at NULL", dimensions, parts);
     else if (parts > PL_MOST_REGIONS)
         pl_fail(context, PLAIT_ERROR_LIMIT, "a bisection has at most %d regions", PL_MOST_REGIONS);
     else
-        allocate_job(&job, parts);
-    check_points(&job, weights);
+        ready = allocate_job(&job, parts);
+    if (ready)
+        check_points(&job, weights);
     pl_match_int(context, parts);
     pl_match_int(context, dimensions);
-    if (!pl_agree(context))
+    ready = !pl_agree(context) && ready;
+    if (ready)
         scale_weights(&job, weights);
-    while (pl_ok(context) && job.region_count < parts) {
+    while (ready && pl_ok(context) && job.region_count < parts) {
         measure_regions(&job);
         find_medians(&job);
         split_regions(&job);

@@ -44,7 +44,7 @@ static MPI_Comm join_launches(plait_channel *channel) {
         check(channel,
               channel->server ? MPI_Comm_accept(port, MPI_INFO_NULL, 0, context->comm, &both)
                               : MPI_Comm_connect(port, MPI_INFO_NULL, 0, context->comm, &both),
-              "connect the two launches (Open MPI 4 needs ompi-server)");
+              "connect the two launches");
     if (listens)
         MPI_Close_port(port);
     return both;

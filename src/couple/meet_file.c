@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +20,7 @@
 
 enum {
     TOKEN_DIGITS = 16,
+    TERMS_DIGITS = 9, /* one for the transport, and the rest for its reach */
     CONTACT_SIZE = MPI_MAX_PORT_NAME + 64,
     ROOM_FOR_SUFFIX = 64
 };
@@ -26,7 +28,7 @@ enum {
 /* The contact file is the heading, then a line each for these. */
 typedef struct contact {
     char token[TOKEN_DIGITS + 1];
-    char transport; /* a digit */
+    char terms[TERMS_DIGITS + 1];
     char port[MPI_MAX_PORT_NAME];
 } contact;
 
@@ -74,31 +76,45 @@ static bool read_contact(const char *path, contact *found) {
     if (!read_private(path, text, sizeof text) || strncmp(text, HEADING, strlen(HEADING)) != 0)
         return false;
     const char *token = text + strlen(HEADING);
-    if (strspn(token, "0123456789abcdef") != TOKEN_DIGITS || strlen(token) < TOKEN_DIGITS + strlen("\n0\n"))
+    if (strspn(token, "0123456789abcdef") != TOKEN_DIGITS || strlen(token) < TOKEN_DIGITS + TERMS_DIGITS + 2)
         return false;
-    const char *port = token + TOKEN_DIGITS + strlen("\n0\n");
+    const char *terms = token + TOKEN_DIGITS + 1, *port = terms + TERMS_DIGITS + 1;
     (void)snprintf(found->token, sizeof found->token, "%.*s", TOKEN_DIGITS, token);
-    found->transport = token[TOKEN_DIGITS + 1];
+    (void)snprintf(found->terms, sizeof found->terms, "%.*s", TERMS_DIGITS, terms);
     (void)snprintf(found->port, sizeof found->port, "%.*s", (int)strcspn(port, "\n"), port);
     return true;
 }
 
-static char transport_digit(const plait_channel *channel) {
-    return (char)('0' + channel->options.transport);
+/* Equal for programs that MPI can connect. Open MPI 4 reaches only its own launcher's unless it has an ompi-server, and
+ * then fails the client while leaving the server in MPI_Comm_accept for ever. */
+static uint32_t mpi_reach(void) {
+    const char *reach = getenv("OMPI_MCA_pmix_server_uri") ? "ompi-server" : getenv("OMPI_MCA_orte_hnp_uri");
+    return reach ? libdeflate_crc32(0, reach, strlen(reach)) : 0;
 }
 
-static void compare_transports(plait_channel *channel, char theirs) {
+static const char *own_terms(const plait_channel *channel, char terms[TERMS_DIGITS + 1]) {
+    plait_transport transport = channel->options.transport;
+    (void)snprintf(terms, TERMS_DIGITS + 1, "%c%08" PRIx32, '0' + transport,
+                   transport == PLAIT_TRANSPORT_MPI ? mpi_reach() : 0);
+    return terms;
+}
+
+static void compare_terms(plait_channel *channel, const char *theirs) {
     static const char *const names[] = {"MPI", "BP4", "BP5", "SST"};
-    unsigned other = (unsigned)(theirs - '0');
-    if (theirs != transport_digit(channel))
+    char terms[TERMS_DIGITS + 1];
+    unsigned other = (unsigned)(theirs[0] - '0');
+    if (other != channel->options.transport)
         pl_fail(channel->context, PLAIT_ERROR_MISMATCH, "the %s uses the %s transport, but the %s uses %s",
                 pl_role(channel->server), names[channel->options.transport], pl_peer(channel),
                 other <= PLAIT_TRANSPORT_SST ? names[other] : "an unknown one");
+    if (strcmp(theirs, own_terms(channel, terms)) != 0)
+        pl_fail(channel->context, PLAIT_ERROR_MPI,
+                "Open MPI 4 connects separate launches only if both are started with `mpiexec --ompi-server`");
 }
 
 static bool publish(plait_channel *channel, const char *token, const char *port, const paths *files) {
-    char text[CONTACT_SIZE];
-    (void)snprintf(text, sizeof text, HEADING "%s\n%c\n%s\n", token, transport_digit(channel), port);
+    char text[CONTACT_SIZE], terms[TERMS_DIGITS + 1];
+    (void)snprintf(text, sizeof text, HEADING "%s\n%s\n%s\n", token, own_terms(channel, terms), port);
     ino_t inode = 0;
     int code = write_private(files->draft, text, &inode);
     if (!code && rename(files->draft, files->contact)) {
@@ -116,7 +132,7 @@ static void serve(plait_channel *channel, const char *port) {
         pl_fail_errno(channel->context, errno, "cannot draw a random token");
         return;
     }
-    char token[TOKEN_DIGITS + 1], request[2];
+    char token[TOKEN_DIGITS + 1], request[TERMS_DIGITS + 1];
     (void)snprintf(token, sizeof token, "%016" PRIx64, random);
     paths files;
     name_files(channel, token, &files);
@@ -130,7 +146,7 @@ static void serve(plait_channel *channel, const char *port) {
     if (read_contact(files.contact, &current) && !strcmp(current.token, token))
         (void)unlink(files.contact);
     if (met) {
-        compare_transports(channel, request[0]);
+        compare_terms(channel, request);
     } else {
         pl_channel_time_out(channel, "come");
         pl_fail_prefix(channel->context, "%s", files.contact);
@@ -148,7 +164,8 @@ static bool request_channel(plait_channel *channel, const contact *offer) {
     paths files;
     name_files(channel, offer->token, &files);
     ino_t inode = 0;
-    int code = write_private(files.request, (char[]){transport_digit(channel), '\n', '\0'}, &inode);
+    char terms[TERMS_DIGITS + 1];
+    int code = write_private(files.request, own_terms(channel, terms), &inode);
     if (code) {
         if (code != EEXIST)
             pl_fail_errno(channel->context, code, "cannot write %s", files.request);
@@ -173,7 +190,7 @@ static void visit(plait_channel *channel, char *port) {
     do {
         if (read_contact(files.contact, &offer) && request_channel(channel, &offer)) {
             memcpy(port, offer.port, sizeof offer.port);
-            compare_transports(channel, offer.transport);
+            compare_terms(channel, offer.terms);
             return;
         }
     } while (pl_ok(channel->context) && pl_channel_pause(channel));

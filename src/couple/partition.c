@@ -258,7 +258,7 @@ plait_partition *pl_partition_unpack(plait_context *context, const pl_buffer *by
 
 plait_status pl_partition_share(plait_context *context, int root, plait_partition **partition) {
     pl_buffer bytes = {0};
-    if (context->rank == root && pl_ok(context))
+    if (context->rank == root && *partition && pl_ok(context))
         pl_partition_pack(context, *partition, &bytes);
     if (!pl_broadcast_buffer(context, root, &bytes) && context->rank != root) {
         plait_partition_destroy(*partition);
@@ -284,9 +284,10 @@ static bool begin_lookup(const plait_partition *partition, const char *operation
     if (partition->kind != kind)
         pl_fail(partition->context, PLAIT_ERROR_ARGUMENT, "%s: this is a partition of %s", operation,
                 kinds[partition->kind]);
-    if (count < 0 || (count && !arrays_given))
+    bool usable = count == 0 || (count > 0 && arrays_given);
+    if (!usable)
         pl_fail(partition->context, PLAIT_ERROR_ARGUMENT, "%s: the count is negative or an array is NULL", operation);
-    return pl_ok(partition->context);
+    return usable && pl_ok(partition->context);
 }
 
 /* A partition of unstated dimensions takes the point's axes in turn. */

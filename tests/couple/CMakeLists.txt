@@ -24,8 +24,8 @@ function(add_isolated_test name transport)
       set(command sh -c "echo 'skipped: this build has no ADIOS2' && exit 77")
     endif()
   endif()
-  # BP5 goes through the same code as BP4.
-  if(transport STREQUAL "bp5" AND NOT name STREQUAL "channel")
+  # BP5 goes through the same code as BP4, and every SST stream takes tenths of a second to close.
+  if("${name}.${transport}" MATCHES "^(channel_faults.bp5|separate_launches.(bp5|sst))$")
     list(APPEND labels slow)
   endif()
   add_test(NAME ${name}.${transport} COMMAND ${command})

@@ -33,8 +33,8 @@ typedef struct pattern {
 
 /* ADIOS2 2.12's SST draws a process's identity with the seed pid + time, and crashes when two peers get the same. Test
  * ranks have neighbouring pids and start SST seconds apart, so this replaces the C library's call for it. */
-__attribute__((visibility("default"))) void srand48(long seed) {
-    seed48((unsigned short[]){(unsigned short)seed, (unsigned short)getpid(), (unsigned short)(getpid() >> 16)});
+__attribute__((visibility("default"))) void srand48(long seedval) {
+    seed48((unsigned short[]){(unsigned short)seedval, (unsigned short)getpid(), (unsigned short)(getpid() >> 16)});
 }
 
 plait_transport transport_named(const char *name) {

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+
 from programs import built, run
 
 

@@ -8,12 +8,13 @@ import subprocess
 import time
 from contextlib import ExitStack
 
-import programs
 import pytest
+
+import programs
 
 TRANSPORT = os.environ.get("PLAIT_TRANSPORT", "mpi")
 ISOLATED = [name for _, name in socket.if_nameindex()] == ["lo"] and os.environ.get("ADIOS2_IP") == "127.0.0.1"
-IO_ERROR, TIMEOUT = 4, 13
+IO_ERROR, MPI_ERROR, TIMEOUT = 4, 12, 13
 
 pytestmark = pytest.mark.skipif(not ISOLATED, reason="opens sockets: run it through tests/couple/isolated.sh")
 
@@ -109,6 +110,16 @@ def test_peer_dies_and_its_files_are_not_read_again(launch):
         assert said == [said[0]] * 2
         assert "lost the client" in said[0] or "the client did not send a phase within 3 s" in said[0]
     succeed(launch("client", 1), launch("server", 1))
+
+
+def test_launches_that_cannot_connect(launch, monkeypatch):
+    if "--ompi-server" not in programs.MPIEXEC:
+        pytest.skip("about Open MPI 4 without ompi-server")
+    monkeypatch.setattr(programs, "MPIEXEC", programs.MPIEXEC[:-2])
+    for process in [launch("server", 2), launch("client", 2)]:
+        said = failures(process)
+        assert len(said) == 2
+        assert all(line.startswith(f"failed {MPI_ERROR}: ") and "ompi-server" in line for line in said)
 
 
 @pytest.mark.skipif(TRANSPORT != "sst", reason="about SST's own contact file")
