@@ -37,7 +37,9 @@ static int64_t sampled_row(const pl_entry *entry) {
 
 static void sample_box(const pl_entry *entry, pl_box *out) {
     pl_form small = *entry->form;
-    pl_choose_chunks(&small, -1, PL_SAMPLE_SIZE, NULL);
+    /* A sample is encoded twice, so it must stay a small part of a small dataset. */
+    int64_t size = pl_clamp(entry->rows * pl_form_row_size(&small) / 16, PL_SAMPLE_SIZE / 4, PL_SAMPLE_SIZE);
+    pl_choose_chunks(&small, -1, size, NULL);
     pl_form_chunk_box(&small, 0, out);
     int64_t first = pl_max(entry->mine.start, entry->held_rows);
     out->count[0] = pl_min(out->count[0], entry->mine.end - first);
