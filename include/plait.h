@@ -7,6 +7,7 @@
 #include <plait/couple.h>
 #include <plait/exchange.h>
 #include <plait/file.h>
+#include <plait/key.h>
 #include <plait/lime.h>
 #include <plait/partition.h>
 #include <plait/probe.h>

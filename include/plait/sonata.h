@@ -84,6 +84,25 @@ PLAIT_API plait_status plait_population_connecting(plait_population *population,
 /* Not collective. */
 PLAIT_API void plait_population_destroy(plait_population *population);
 
+typedef struct plait_index_options {
+    size_t size;
+    const char *population;             /* default: every edge population */
+    int64_t source_nodes, target_nodes; /* rows in each index; default: the highest id plus one */
+    int replace;                        /* else an existing index is PLAIT_ERROR_EXISTS */
+    int no_sync;
+} plait_index_options;
+
+typedef struct plait_index_summary {
+    size_t size;
+    int64_t populations, edges;
+} plait_index_summary;
+
+/* Collective; all arguments but `summary` must match. Writes both edge indices into the file at `path`, in place and in
+ * the form that libsonata reads. No table may have the file open. `options` and `summary` may be NULL. What does not
+ * fit in the memory budget waits under TMPDIR. A failure leaves the file as it was. */
+PLAIT_API plait_status plait_population_index(plait_context *context, const char *path,
+                                              const plait_index_options *options, plait_index_summary *summary);
+
 #ifdef __cplusplus
 }
 #endif

@@ -106,6 +106,10 @@ typedef struct cli_size_text {
 } cli_size_text;
 cli_size_text cli_size(int64_t bytes);
 
+static inline const char *cli_plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* Each returns false, leaving `out` alone, unless all of `text` is a size of at least a byte, or a number in range. */
 bool cli_parse_size(const char *text, int64_t *out);
 bool cli_parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);

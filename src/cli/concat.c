@@ -143,13 +143,10 @@ static int print_json_summary(const plait_context *context, const plait_concat_s
     return cli_print_json(report);
 }
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void print_summary(const plait_concat_summary *summary, const char *verb, double seconds) {
     cli_print("%s: %s %" PRId64 " dataset%s from %" PRId64 " file%s (%s of values)", output, verb, summary->datasets,
-              plural(summary->datasets), summary->inputs, plural(summary->inputs), cli_size(summary->value_bytes).text);
+              cli_plural(summary->datasets), summary->inputs, cli_plural(summary->inputs),
+              cli_size(summary->value_bytes).text);
     if (summary->output_bytes > 0 && !chosen.dry_run)
         cli_print(", %s on disk, in %.2f s", cli_size(summary->output_bytes).text, seconds);
     cli_print("\n");

@@ -19,7 +19,7 @@ LAYERS = [
     ["h5"],
     ["table"],
     ["key"],
-    ["concat", "sonata", "lime", "couple"],
+    ["concat", "key", "sonata", "lime", "couple"],
 ]
 LEVEL = {layer: level for level, layers in enumerate(LAYERS) for layer in layers}
 PROGRAMS = ["cli", "compat"]

@@ -1,0 +1,140 @@
+/* An edit's commit: rank 0 changes the tree, and the collective writer takes each rank's rows from its spool. */
+#include "table/edit.h"
+
+#include "core/collective.h"
+#include "h5/names.h"
+#include "table/catalog.h"
+#include "table/store.h"
+
+#include <string.h>
+
+typedef struct commit {
+    pl_edit *edit;
+    pl_h5_writer *writer;
+    pl_column *columns;
+} commit;
+
+plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync, pl_edit *out) {
+    *out = (pl_edit){.context = context, .path = path};
+    if (!path || !*path)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: the file has no name", context->operation);
+    pl_match_text(context, path);
+    pl_match_int(context, no_sync);
+    pl_spool_create(context, context->options.memory / 8, &out->spool);
+    if (!pl_agree(context) && !pl_output_update(context, path, &(pl_output_options){.no_sync = no_sync}, &out->output))
+        pl_table_open(context, 1, &path, true, &out->table);
+    return pl_status(context);
+}
+
+static const pl_form *choose_form(pl_edit *edit, const pl_addition *added, int64_t rows) {
+    pl_form form = {.type = added->type, .rank = added->width ? 2 : 1, .shape = {0, added->width}};
+    if (!added->contiguous) {
+        form.layout = PL_CHUNKED;
+        form.unlimited = 1;
+        if (added->gzip)
+            pl_choose_gzip(edit->context, &edit->arena, &form, 1, added->shuffle, false);
+        pl_choose_chunks(&form, rows, 0, NULL);
+    }
+    return pl_arena_copy(edit->context, &edit->arena, &form, sizeof form);
+}
+
+static int64_t own_rows(const pl_addition *added) {
+    return pl_length(added->mine) / (pl_max(added->width, 1) * added->type->size);
+}
+
+/* Collective; agrees first and last. */
+static plait_status place_rows(commit *job) {
+    pl_edit *edit = job->edit;
+    plait_context *context = edit->context;
+    int64_t count = edit->additions.count;
+    int64_t *starts = pl_arena_allocate(context, &edit->arena, 2 * count, sizeof *starts);
+    job->columns = pl_arena_allocate(context, &edit->arena, count, sizeof *job->columns);
+    for (int64_t at = 0; at < count && starts; at++)
+        starts[at] = starts[count + at] = own_rows(&edit->additions.items[at]);
+    if (pl_agree(context) || pl_prefix_sum(context, starts, count) ||
+        pl_allreduce(context, starts + count, count, MPI_SUM))
+        return pl_status(context);
+    for (int64_t at = 0; at < count; at++) {
+        const pl_addition *added = &edit->additions.items[at];
+        job->columns[at] =
+            (pl_column){added->path, choose_form(edit, added, starts[count + at]), .rows = {0, starts[count + at]},
+                        .mine = {starts[at], starts[at] + own_rows(added)}};
+    }
+    return pl_agree(context);
+}
+
+/* The journal covers this file alone. */
+static void require_own_parent(pl_edit *edit, const char *path) {
+    plait_context *context = edit->context;
+    const char *parent = pl_ok(context) ? pl_parent_path(context, &edit->arena, path) : NULL;
+    pl_h5_file *file = parent ? pl_table_h5(edit->table, 0) : NULL;
+    pl_object group;
+    if (file && !pl_h5_find(file, parent, &group) && group.kind != PL_ABSENT &&
+        group.file != pl_table_input(edit->table, 0))
+        pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s: %s is a link into another file, which would have to change too",
+                edit->path, parent);
+}
+
+static void make_dataset(const commit *job, const pl_addition *added, const pl_column *column) {
+    if (pl_h5_make_dataset(job->writer, added->path, column->form, column->rows.end, false) ||
+        (added->alias && pl_h5_make_link(job->writer, added->alias, added->path, true)) || !added->note[0])
+        return;
+    pl_type text = {.kind = PL_FIXED_STRING, .size = (int64_t)strlen(added->note[1]) + 1, .utf8 = true};
+    pl_h5_put_attribute(job->writer, added->path,
+                        &(pl_attribute){added->note[0], &text, PL_SPACE_SCALAR, .count = 1, .values = added->note[1]});
+}
+
+static void change_tree(commit *job) {
+    pl_edit *edit = job->edit;
+    plait_context *context = edit->context;
+    for (int64_t at = 0; at < edit->groups.count; at++)
+        require_own_parent(edit, edit->groups.items[at]);
+    for (int64_t at = 0; at < edit->additions.count; at++)
+        require_own_parent(edit, edit->additions.items[at].path);
+    if (pl_ok(context))
+        pl_h5_update(context, edit->output, &job->writer);
+    for (int64_t at = 0; at < edit->removals.count && pl_ok(context); at++)
+        pl_h5_remove(job->writer, edit->removals.items[at]);
+    for (int64_t at = 0; at < edit->groups.count && pl_ok(context); at++)
+        pl_h5_make_group(job->writer, edit->groups.items[at], false);
+    for (int64_t at = 0; at < edit->additions.count && pl_ok(context); at++)
+        make_dataset(job, &edit->additions.items[at], &job->columns[at]);
+}
+
+/* A row is a few bytes, so no chunk splits one. */
+static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
+    (void)worker;
+    const commit *job = state;
+    int64_t row_size = pl_form_row_size(job->columns[column].form);
+    int64_t skipped = (box->start[0] - job->columns[column].mine.start) * row_size;
+    pl_spool_read(job->edit->spool, job->edit->additions.items[column].mine.start + skipped, box->count[0] * row_size,
+                  values);
+}
+
+plait_status pl_edit_commit(pl_edit *edit) {
+    plait_context *context = edit->context;
+    commit job = {.edit = edit};
+    if (place_rows(&job))
+        return pl_status(context);
+    if (context->rank == 0)
+        change_tree(&job);
+    if (!pl_store(context, edit->output, job.writer, job.columns, edit->additions.count,
+                  &(pl_source){.state = &job, .fill = fill})) {
+        if (job.writer)
+            pl_h5_finish(job.writer);
+        pl_output_commit(edit->output);
+    }
+    pl_h5_writer_destroy(job.writer);
+    return pl_status(context);
+}
+
+plait_status pl_edit_close(pl_edit *edit) {
+    plait_table_destroy(edit->table);
+    pl_output_destroy(edit->output);
+    pl_spool_destroy(edit->spool);
+    free(edit->removals.items);
+    free(edit->groups.items);
+    free(edit->additions.items);
+    pl_arena_clear(&edit->arena);
+    return pl_status(edit->context);
+}

@@ -1,0 +1,1 @@
+plait_add_pytest(compat test_compat.py)
