@@ -21,15 +21,17 @@ typedef union block {
 /* Converts aligned values, and returns whether all of them fit. */
 typedef bool kernel(int64_t count, const void *from, void *to);
 
+#define IS_SIGNED(T) ((T)-1 < 1)
+
 /* Each step sets `result` from `value`, and clears `fits` if that changes it by more than rounding. */
 #define INTEGER_TO_INTEGER(From, To)                                                                                   \
     To result = (To)value;                                                                                             \
-    fits &= ((From)result == value) & ((result > 0) == (value > 0))
+    fits &= (sizeof(To) > sizeof(From) && IS_SIGNED(To) >= IS_SIGNED(From)) ||                                         \
+            (((From)result == value) & ((result > 0) == (value > 0)))
 #define INTEGER_TO_FLOAT(From, To) To result = (To)value
 #define FLOAT_TO_FLOAT(From, To)                                                                                       \
     To result = (To)value;                                                                                             \
-    fits &= (result < (To)INFINITY) == (value < (From)INFINITY) && (result > (To)-INFINITY) == (value > (From)-INFINITY)
-#define IS_SIGNED(T) ((T)-1 < 1)
+    fits &= sizeof(To) >= sizeof(From) || !isinf(result) || isinf(value)
 #define HALF_RANGE(From, To) ((From)((uint64_t)1 << (8 * sizeof(To) - 1)))
 #define FLOAT_TO_INTEGER(From, To)                                                                                     \
     bool inside = IS_SIGNED(To) ? (value >= -HALF_RANGE(From, To)) & (value < HALF_RANGE(From, To))                    \
