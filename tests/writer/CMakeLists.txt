@@ -2,3 +2,6 @@ add_executable(writer_player player.c)
 set_target_properties(writer_player PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(writer_player PRIVATE plait)
 plait_add_pytest(writer test_writer.py)
+
+plait_add_c_test(writer_faults SOURCES test_faults.c RANKS 2)
+target_link_libraries(test_writer_faults PRIVATE plait_faults_linked)
