@@ -86,12 +86,12 @@ plait_status pl_file_note_damage(plait_file *file) {
 
 plait_status pl_file_commit(plait_file *file) {
     pl_file_check(file);
-    pl_file_transfer_clear(&file->transfer);
+    if (pl_agree(file->context))
+        return pl_status(file->context);
     if (file->damage)
         pl_fail(file->context, file->damage, "%s (an earlier failure, which rules out the commit)",
                 file->damage_message);
-    /* So that no rank writes on while another, in a different call, gives up. */
-    pl_agree(file->context);
+
     return pl_output_commit(file->output);
 }
 

@@ -73,6 +73,8 @@ plait_status pl_file_end(plait_file *file) {
     pl_file_transfer *transfer = &file->transfer;
     if (!transfer->begun)
         return pl_fail(file->context, PLAIT_ERROR_ARGUMENT, "%s: no transfer has begun", pl_file_path(file));
+    if (transfer->collective && pl_agree(file->context))
+        return pl_status(file->context);
     if (transfer->has_errand) {
         pl_errand_end(&transfer->errand, transfer->passage.handle);
         if (transfer->shares.count && !transfer->passage.writing)

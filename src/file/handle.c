@@ -141,7 +141,7 @@ static void note_written(pl_handle *handle, int64_t offset, int64_t size) {
         return;
     if (size >= LARGE_WRITE) {
         (void)sync_file_range(handle->descriptor, offset, size, SYNC_FILE_RANGE_WRITE);
-    } else if ((handle->unstarted += size) >= WRITE_BACK_STEP) {
+    } else if (atomic_fetch_add(&handle->unstarted, size) + size >= WRITE_BACK_STEP) {
         handle->unstarted = 0;
         (void)sync_file_range(handle->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
     }

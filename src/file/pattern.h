@@ -31,7 +31,7 @@ typedef struct pl_stretch {
 } pl_stretch;
 
 /* Not collective. These two check a user's arguments, and match those that must. `name` is the file's. */
-plait_status pl_pattern_of_block(plait_context *context, const char *name, const plait_file_block *block,
+plait_status pl_pattern_of_block(plait_context *context, const char *name, const plait_file_block *given,
                                  const void *values, pl_pattern *out);
 plait_status pl_pattern_of_rows(plait_context *context, const char *name, int64_t row_size, int64_t count,
                                 const int64_t *rows, const void *values, pl_pattern *out);

@@ -51,7 +51,7 @@ plait_status pl_shares_plan(const pl_passage *passage, const pl_pattern *pattern
     pl_range positions = {-most[2], most[3]};
     int64_t base = (passage->offset + positions.start * stored_size) / stripe * stripe;
     int64_t length = passage->offset + positions.end * stored_size - base;
-    double readers = (double)pl_divide_up(wanted, pl_length(positions));
+    double readers = (double)pl_divide_up(wanted, pl_max(pl_length(positions), 1));
     int64_t window = window_size(context, readers * (double)pl_divide_up(pattern->element_size, stored_size));
     int64_t size = pl_round_up(pl_max(pl_divide_up(length, context->size), window), stripe);
     *out = (pl_shares){.count = (int)pl_divide_up(length, size),

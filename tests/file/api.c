@@ -98,6 +98,8 @@ static void refusals(void) {
     assert_fails(plait_file_write_ordered(file, INT64_MAX, 1, "x", NULL), PLAIT_ERROR_LIMIT, "4 EiB");
     assert_fails(plait_file_write_at(file, -1, 1, "x"), wrong, "negative");
     assert_fails(plait_file_end(file), wrong, "no transfer");
+    assert_fails(test_rank ? plait_file_flush(file) : plait_file_commit(file), PLAIT_ERROR_MISMATCH,
+                 "plait_file_flush");
     assert_int_equal(size_of(file), 0);
 
     assert_ok(plait_file_write_at_begin(file, test_rank, test_rank < 2, "x"));

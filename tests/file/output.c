@@ -42,7 +42,7 @@ static void writes_and_copies(void) {
     assert_ok(pl_output_copy(output, start + half, half, inputs, 0, start + half));
     assert_ok(pl_output_read(output, size, 2, tail));
     assert_int_equal(tail[0] + tail[1], 0);
-    assert_entries(1);
+    assert_entries(test_context->one_node ? 1 : 2);
     pl_output_set_size(output, size - 5);
     assert_ok(pl_output_commit(output));
     pl_output_destroy(output);
@@ -103,6 +103,38 @@ static void test_outputs(void **state) {
     on_both_back_ends(yields_to_a_file_that_came_meanwhile);
 }
 
+static void note_temporary(void *name, const char *path, int exists) {
+    (void)snprintf(name, PATH_MAX, "%s", exists ? path : "");
+}
+
+static void test_hidden_names(void **state) {
+    (void)state;
+    char hidden[PATH_MAX] = "", living[PATH_MAX] = "", dead[PATH_MAX + 16] = "";
+    plait_options options = {.size = sizeof options, .user_data = hidden, .temporary_file = note_temporary};
+    plait_context *context = NULL;
+    pl_output *output = NULL;
+    assert_ok(plait_context_create(MPI_COMM_WORLD, &options, &context));
+    context->one_node = false;
+    assert_ok(pl_output_create(context, "out", NULL, &output));
+    if (test_rank == 0) {
+        /* The same name, with a process id that no system gives out. */
+        memcpy(living, hidden, sizeof living);
+        *strrchr(living, '-') = '\0';
+        (void)snprintf(dead, sizeof dead, "%.*s-7fffffff-1.tmp", (int)(strrchr(living, '-') - living), living);
+        assert_int_equal(link(hidden, dead), 0);
+    }
+    put_file(".out.plait-notes.tmp", "", 0);
+    put_file(".out.plait-1-7fffffff-1.tmp", "", 0); /* a recent one from another host */
+    assert_entries(4);
+    assert_ok(write_text("out", NULL, "x"));
+    assert_true(test_rank || (access(dead, F_OK) && !access(hidden, F_OK)));
+    pl_output_destroy(output);
+    assert_string_equal(hidden, "");
+    assert_entries(3);
+    plait_context_destroy(context);
+    empty_folder();
+}
+
 static void test_many_inputs_from_many_threads(void **state) {
     (void)state;
     enum {
@@ -160,7 +192,7 @@ static void test_spool(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_outputs),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_outputs), cmocka_unit_test(test_hidden_names),
                                        cmocka_unit_test(test_many_inputs_from_many_threads),
                                        cmocka_unit_test(test_spool)};
     return RUN_MPI_TESTS(tests);

@@ -1,6 +1,8 @@
 /* Shared steps of the file layer's tests. Files are made and judged with stdio, never with plait. */
 #include "support.h"
 
+#include "core/context.h"
+
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +42,7 @@ void on_both_back_ends(void (*test)(void)) {
     for (plait_io io = PLAIT_IO_POSIX; io <= PLAIT_IO_MPIIO; io++) {
         plait_options options = {.size = sizeof options, .io = io, .memory = 1 << 20};
         assert_ok(plait_context_create(MPI_COMM_WORLD, &options, &test_context));
+        test_context->one_node = io == PLAIT_IO_POSIX || test_size <= 2;
         test();
         empty_folder();
         plait_context_destroy(test_context);

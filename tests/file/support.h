@@ -7,7 +7,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* Runs `test` in an empty working folder for each back end, with test_context set to it and a 1 MiB budget. */
+/* Runs `test` in an empty working folder for each back end, with test_context set to it and a 1 MiB budget.
+ * On MPI-IO, more than two ranks act as if they were on several nodes. */
 void on_both_back_ends(void (*test)(void));
 
 /* Seeded bytes, to be freed. */
