@@ -86,6 +86,8 @@ def random_layout(rng, dtype, rows, tail):
 
 def write_dataset(rng, file, path, values, layout):
     """Leaves some rows of some numeric datasets unwritten, under a fill value of their own."""
+    if "scaleoffset" in layout:
+        values = values % 16  # HDF5 1.14.6 cannot read such a chunk whose values need every bit of their type
     holey = values.dtype.kind in "iuf" and not values.dtype.metadata and rng.random() < 0.25
     fill = {"fillvalue": int(rng.integers(0, 4))} if holey else {}
     dataset = file.create_dataset(path, values.shape, values.dtype, **layout, **fill)

@@ -20,3 +20,8 @@ int MPI_Finalize(void) {
     __lsan_do_leak_check();
     return PMPI_Finalize();
 }
+
+/* Open MPI's process manager leaks on a thread of its own. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+    return "leak:libpmix.so\n";
+}
