@@ -31,7 +31,8 @@ typedef struct input {
 
 struct pl_inputs {
     plait_context *context;
-    PL_LIST(input *) files;
+    input **_Atomic files; /* in the arena, so that a thread may still look at an outgrown table */
+    int64_t count, capacity;
     pl_map numbers;
     pl_arena arena;
     pthread_mutex_t mutex; /* guards opening, closing and what follows */
@@ -120,6 +121,20 @@ static bool borrow_if_open(input *file) {
     return false;
 }
 
+static bool make_room(pl_inputs *inputs) {
+    if (inputs->count < inputs->capacity)
+        return true;
+    int64_t capacity = pl_max(2 * inputs->capacity, 16);
+    input **larger = pl_arena_allocate(inputs->context, &inputs->arena, capacity, sizeof(input *));
+    if (!larger)
+        return false;
+    for (int64_t number = 0; number < inputs->count; number++)
+        larger[number] = inputs->files[number];
+    inputs->files = larger;
+    inputs->capacity = capacity;
+    return true;
+}
+
 static int64_t add(pl_inputs *inputs, const char *path, bool held) {
     plait_context *context = inputs->context;
     int64_t number = path ? pl_map_get(&inputs->numbers, path, strlen(path)) : -1;
@@ -142,13 +157,15 @@ static int64_t add(pl_inputs *inputs, const char *path, bool held) {
                     .identity = identity,
                     .held = held,
                     .borrowers = CLOSED};
-    if (!file->path || !file->resolved || !open_file(inputs, file))
+    pthread_mutex_lock(&inputs->mutex);
+    bool opened = file->path && file->resolved && make_room(inputs) && open_file(inputs, file);
+    pthread_mutex_unlock(&inputs->mutex);
+    if (!opened)
         return -1;
     file->borrowers = 0;
-    number = inputs->files.count;
-    return PL_PUSH(context, &inputs->files, file) && pl_map_set(context, &inputs->numbers, path, strlen(path), number)
-               ? number
-               : -1;
+    number = inputs->count++;
+    inputs->files[number] = file;
+    return pl_map_set(context, &inputs->numbers, path, strlen(path), number) ? number : -1;
 }
 
 int64_t pl_inputs_add(pl_inputs *inputs, const char *path) {
@@ -160,15 +177,15 @@ int64_t pl_inputs_add_held(pl_inputs *inputs, const char *path) {
 }
 
 const char *pl_inputs_path(const pl_inputs *inputs, int64_t file) {
-    return inputs->files.items[file]->path;
+    return inputs->files[file]->path;
 }
 
 int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file) {
-    return inputs->files.items[file]->identity.size;
+    return inputs->files[file]->identity.size;
 }
 
 int pl_inputs_borrow(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size) {
-    input *wanted = inputs->files.items[file];
+    input *wanted = inputs->files[file];
     if (offset < 0 || size < 0 || offset > wanted->identity.size - size) {
         pl_fail(inputs->context, PLAIT_ERROR_FORMAT,
                 "%s: is cut off or damaged: it has %" PRId64 " bytes, and %" PRId64 " are wanted at offset %" PRId64,
@@ -184,7 +201,7 @@ int pl_inputs_borrow(pl_inputs *inputs, int64_t file, int64_t offset, int64_t si
 }
 
 void pl_inputs_return(pl_inputs *inputs, int64_t file) {
-    inputs->files.items[file]->borrowers--;
+    inputs->files[file]->borrowers--;
 }
 
 plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes) {
@@ -198,8 +215,8 @@ plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int
 }
 
 plait_status pl_inputs_check(pl_inputs *inputs) {
-    for (int64_t number = 0; number < inputs->files.count && pl_ok(inputs->context); number++) {
-        const input *file = inputs->files.items[number];
+    for (int64_t number = 0; number < inputs->count && pl_ok(inputs->context); number++) {
+        const input *file = inputs->files[number];
         struct stat status;
         if (stat(file->resolved, &status))
             pl_fail_errno(inputs->context, errno, "%s: changed while it was being read", file->path);
@@ -218,6 +235,5 @@ void pl_inputs_destroy(pl_inputs *inputs) {
     pl_map_clear(&inputs->numbers);
     pl_arena_clear(&inputs->arena);
     free(inputs->open.items);
-    free(inputs->files.items);
     free(inputs);
 }

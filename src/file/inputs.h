@@ -17,7 +17,7 @@ plait_status pl_inputs_create(plait_context *context, pl_inputs **out);
 
 /* Returns the file's number, the same for a path given again, or -1 on failure. First rolls back a journal left on it.
  * While a file is open it has HDF5's shared lock; a file that has changed since it was added is a failure.
- * Not while worker threads read. */
+ * Only for the calling thread; others may read meanwhile. */
 int64_t pl_inputs_add(pl_inputs *inputs, const char *path);
 
 /* The same for a file that this job holds through pl_output_update: it is not locked, and reads as it was before. */

@@ -1,7 +1,7 @@
 /* Reading HDF5 files on one rank: their trees, where their chunks lie, and values that only HDF5 can decode.
  *
  * Paths are absolute, as "/a/b". Failures name the file and the object. Only for the calling thread. Files that a
- * file refers to are added to pl_inputs when they are met, so no worker thread may be reading from it then. */
+ * file refers to are added to pl_inputs when they are met. */
 #ifndef PL_H5_INPUT_H
 #define PL_H5_INPUT_H
 
