@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* The allocator is called before a sanitizer is ready. */
@@ -146,6 +147,15 @@ INTERPOSED ssize_t pread64(int file, void *bytes, size_t size, off64_t offset) {
     FIND_REAL(pread64);
     verdict given = judge(FAULT_READ, CALLER);
     return given == FAIL ? -1 : real(file, bytes, allowed(given, size), offset);
+}
+
+/* A short one fills half of the first place. */
+INTERPOSED ssize_t preadv64(int file, const struct iovec *places, int count, off64_t offset) {
+    FIND_REAL(preadv64);
+    verdict given = judge(FAULT_READ, CALLER);
+    struct iovec first = {places->iov_base, allowed(given, places->iov_len)};
+    bool whole = first.iov_len == places->iov_len;
+    return given == FAIL ? -1 : real(file, whole ? places : &first, whole ? count : 1, offset);
 }
 
 INTERPOSED ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset) {
