@@ -1,2 +1,4 @@
 plait_add_pytest(sonata_library test_sonata_library.py)
 plait_add_pytest(sonata_commands test_sonata_commands.py)
+plait_add_c_test(read_faults SOURCES test_read_faults.c RANKS 2)
+target_link_libraries(test_read_faults PRIVATE plait_faults_linked)

@@ -5,3 +5,4 @@ set_target_properties(read_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 target_link_libraries(read_driver PRIVATE plait::plait)
 plait_add_pytest(table_reader test_table_reader.py)
 plait_add_pytest(table_info test_table_info.py)
+plait_add_c_test(read_large SOURCES test_read_large.c RANKS 2 LABELS slow)
