@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    LOADS_PER_THREAD = 8,
+    LOADS_PER_THREAD = 16,
     CHUNK_RECORD_WEIGHT = 3 * sizeof(pl_chunk), /* in the keeper's answer, as received, and in a load */
     LOAD_WEIGHT = 1024                          /* mostly its form */
 };

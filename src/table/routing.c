@@ -246,7 +246,7 @@ static pl_routing *make(plait_table *table, const plait_selection *selection, co
         *routing = draft;
     else
         free(draft.grid);
-    if (!pl_agree(context)) {
+    if (!pl_agree(context) && routing) {
         memcpy(routing->grid, grid, (size_t)pl_grid_length(table) * sizeof *grid);
         lay_out(&r, grid);
         if (cut_pieces(&r, selection))

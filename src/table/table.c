@@ -235,7 +235,7 @@ plait_status plait_table_read_attribute(plait_table *table, const char *path, co
     pl_arena arena = {0};
     pl_attribute attribute;
     pl_match_int(context, type);
-    if (!pl_table_attribute(table, path, name, &arena, &attribute)) {
+    if (!pl_table_attribute(table, path, name, &arena, &attribute) && count && values) {
         if (attribute.name)
             *values = convert_attribute(table, path, &attribute, wanted ? wanted : attribute.type, &arena);
         else
