@@ -1,0 +1,11 @@
+add_executable(split_driver split_driver.c)
+add_executable(failure_driver failure_driver.c)
+set_target_properties(split_driver failure_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_link_libraries(split_driver PRIVATE plait::plait)
+target_link_libraries(failure_driver PRIVATE plait::plait plait_faults_linked PkgConfig::DEFLATE)
+target_include_directories(failure_driver PRIVATE ../support)
+
+foreach(topic key_add key_check key_split sonata_index append in_place)
+  plait_add_pytest(${topic} test_${topic}.py)
+endforeach()
+plait_add_pytest(in_place_slow test_in_place_slow.py LABELS slow)
