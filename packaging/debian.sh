@@ -16,7 +16,8 @@ as_root() {
 }
 
 apt_get() {
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" </dev/null >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o DPkg::Use-Pty=0 \
+        "$@" </dev/null >&2
 }
 
 # need PACKAGE...: inside a conda environment, and on other systems, the user provides the dependencies.

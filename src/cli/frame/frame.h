@@ -27,7 +27,7 @@ void cli_catch_signals(void);
 void cli_note_temporary_file(void *user_data, const char *path, int exists);
 
 /* progress.c */
-int cli_show_progress(void *user_data, const char *phase, int64_t done, int64_t total);
+int cli_show_progress(void *user_data, const char *name, int64_t done, int64_t total);
 void cli_clear_progress(void);
 
 /* report.c */
