@@ -98,7 +98,9 @@ def test_plait_h_gathers_every_header():
     assert gathered == {f"plait/{header.name}" for header in HEADERS if header.name != "plait.h"}
 
 
-@pytest.mark.parametrize("compiler", ["cc -x c -std=c99", "c++ -x c++ -std=c++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX"])
+@pytest.mark.parametrize(
+    "compiler", ["cc -x c -std=c99", "c++ -x c++ -std=c++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX"]
+)
 def test_each_header_compiles_alone(compiler):
     mpi = [f"-isystem{folder}" for folder in os.environ["PLAIT_MPI_INCLUDES"].split(":") if folder]
     strict = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT / 'include'}"]
