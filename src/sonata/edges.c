@@ -93,7 +93,7 @@ static plait_selection *find_edges(plait_population *population, const direction
     if (population->kind != PLAIT_POPULATION_EDGES)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: %s holds nodes, not edges", context->operation, population->path);
     pl_ranges list = {0};
-    for (int64_t i = 0; pl_ok(context) && i < given->count; i++)
+    for (int64_t i = 0; given && i < given->count; i++)
         pl_ranges_add(context, &list, given->ranges[i]);
     plait_selection *nodes = adopt_sorted(context, &list);
     edge_index index = {0};

@@ -72,7 +72,7 @@ static void refuse_name(const plait_population *population, const char *name, in
 static void choose(plait_population *population, const char *name) {
     int64_t count = 0;
     const char *const *names = NULL;
-    if (list_names(population->table, population->kind, &population->arena, &count, &names))
+    if (list_names(population->table, population->kind, &population->arena, &count, &names) || !names)
         return;
     for (int64_t i = 0; i < count; i++)
         if (name ? !strcmp(name, names[i]) : count == 1)
@@ -321,7 +321,7 @@ plait_status plait_population_list(plait_table *table, plait_population_kind kin
     int64_t found = 0;
     const char *const *list = NULL;
     if (pl_table_enter(table, __func__, count && names) &&
-        !list_names(table, kind, pl_table_new_listing(table), &found, &list)) {
+        !list_names(table, kind, pl_table_new_listing(table), &found, &list) && count && names) {
         *count = found;
         *names = list;
     }

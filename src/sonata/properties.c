@@ -271,11 +271,12 @@ plait_status plait_population_read(plait_population *population, const plait_sel
     if (!pl_population_enter(population, __func__, selection && (count == 0 || (count > 0 && requests))))
         return pl_population_status(population);
     lookup l = {population, population->context, selection, .count = count};
-    if (pl_ok(l.context))
-        take_wishes(&l, requests);
+    if (!selection || !pl_ok(l.context))
+        return pl_agree(l.context);
+    take_wishes(&l, requests);
     if (!pl_agree(l.context) && !read_own_datasets(&l) && l.grouped)
         read_groups(&l);
-    for (int64_t i = 0; i < count && pl_ok(l.context); i++)
+    for (int64_t i = 0; l.wishes && i < count && pl_ok(l.context); i++)
         if (l.wishes[i].type->kind == PL_STRING)
             pl_table_replace_null_texts((const char **)l.wishes[i].values,
                                         selection->rows * l.wishes[i].property->info.row_elements);
@@ -310,7 +311,7 @@ plait_status plait_population_read_labels(plait_population *population, const ch
     plait_selection *all = library ? pl_selection_create(context, 1, &(pl_range){0, library->rows}) : NULL;
     pl_request request = {library ? library->path : NULL, pl_type_native(PLAIT_TYPE_STRING),
                           .values = pl_arena_allocate(context, &arena, total, sizeof(char *))};
-    if (!pl_table_read(population->table, all, 1, &request, &arena)) {
+    if (!pl_table_read(population->table, all, 1, &request, &arena) && count && labels) {
         pl_table_replace_null_texts(request.values, total);
         *count = total;
         *labels = request.values;
