@@ -4,6 +4,14 @@
 
 #include <string.h>
 
+/* What MPI may still write to after a timeout is kept on purpose. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define KEEPING_MEMORY(call) (__lsan_disable(), (call), __lsan_enable())
+#else
+#define KEEPING_MEMORY(call) (call)
+#endif
+
 static const double short_timeout = 0.2;
 
 static program self;
@@ -227,9 +235,8 @@ static void transports_differ(void **state) {
     assert_fails(&self, program_open(&self, "faulty"), PLAIT_ERROR_MISMATCH, "transport, but the");
 }
 
-/* The client turns up only after the server has given up. The server's context goes on working. */
-static void peer_falls_silent(void **state) {
-    (void)state;
+/* The client turns up only after the server has given up. */
+static void time_out_in_a_phase(void) {
     connect();
     self.side.channel->options.timeout = short_timeout; /* only now, so that a slow machine can still connect */
     if (self.side.server)
@@ -240,6 +247,11 @@ static void peer_falls_silent(void **state) {
         assert_fails(&self, disconnect(), PLAIT_ERROR_TIMEOUT, "did not send");
     else
         assert_int_not_equal(disconnect(), PLAIT_OK);
+}
+
+static void context_outlives_a_silent_peer(void **state) {
+    (void)state;
+    KEEPING_MEMORY(time_out_in_a_phase());
     connect();
     side_round(&self.side, 1);
     must(&self.side, disconnect());
@@ -258,6 +270,6 @@ int main(void) {
                                        FAULT(wrong_calls_change_nothing),
                                        FAULT(protocol_limits_are_refused),
                                        FAULT(transports_differ),
-                                       FAULT(peer_falls_silent)};
+                                       FAULT(context_outlives_a_silent_peer)};
     return RUN_MPI_TESTS(tests);
 }

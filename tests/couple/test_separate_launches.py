@@ -31,6 +31,7 @@ def launches_can_connect(tmp_path_factory):
     """What each MPI needs for connect and accept."""
     version = subprocess.run([*programs.MPIEXEC, "--version"], capture_output=True, text=True, check=False).stdout
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        patch.setenv("LSAN_OPTIONS", "detect_leaks=0")  # MPI's own connect and accept leak.
         if TRANSPORT == "mpi":
             patch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
         if TRANSPORT == "mpi" and "OpenRTE" in version:
