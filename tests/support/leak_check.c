@@ -25,3 +25,12 @@ int MPI_Finalize(void) {
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
     return "leak:libpmix.so\n";
 }
+
+/* Open MPI 4 leaks a string each time it joins two groups. */
+int MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm bridge_comm, int remote_leader, int tag,
+                         MPI_Comm *newintercomm) {
+    __lsan_disable();
+    int result = PMPI_Intercomm_create(local_comm, local_leader, bridge_comm, remote_leader, tag, newintercomm);
+    __lsan_enable();
+    return result;
+}
