@@ -37,7 +37,7 @@ static void assert_agreed(plait_status status) {
     (void)snprintf(message, sizeof message, "%d %s", status, plait_context_error(test_context));
     char first[sizeof message];
     memcpy(first, message, sizeof first);
-    MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD);
+    broadcast(0, first, sizeof first);
     assert_string_equal(message, first);
 }
 
@@ -48,7 +48,7 @@ static bool try_fault(const job *work, int rank, fault_kind kind, int64_t at, fa
         fault_set(kind, at, action);
     plait_status status = work->run();
     int64_t counted = fault_clear();
-    MPI_Bcast(&counted, 1, MPI_INT64_T, rank, MPI_COMM_WORLD);
+    broadcast(rank, &counted, sizeof counted);
     assert_agreed(status);
     assert_int_equal(open_descriptors(), descriptors);
     if (counted < at || action == FAULT_SHORT)

@@ -4,13 +4,28 @@
 #include "core/context.h"
 
 #include <dirent.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+/* MPICH spins in a blocking call, which starves the other ranks where they outnumber the cores. */
+static void await(MPI_Request *request) {
+    for (int done = 0; !MPI_Test(request, &done, MPI_STATUS_IGNORE) && !done;)
+        sched_yield();
+}
+
 void barrier(void) {
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    await(&request);
+}
+
+void broadcast(int root, void *bytes, int size) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibcast(bytes, size, MPI_BYTE, root, MPI_COMM_WORLD, &request);
+    await(&request);
 }
 
 static int visit_entries(bool removing) {

@@ -16,6 +16,7 @@ unsigned char *noise(uint64_t seed, int64_t size);
 
 /* Collective. */
 void barrier(void);
+void broadcast(int root, void *bytes, int size);
 void put_file(const char *path, const void *bytes, int64_t size);
 void empty_folder(void);
 void assert_file(const char *path, const void *bytes, int64_t size);

@@ -113,7 +113,7 @@ static bool killed_at(int64_t at, int64_t size) {
         _exit((int)(size ? scenario_update(alone, "file", new_bytes, size) : plait_file_recover(alone, "file", NULL)));
     }
     assert_true(test_rank || waitpid(child, &status, 0) == child);
-    MPI_Bcast(&status, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    broadcast(0, &status, sizeof status);
     assert_true(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
     return status != 0;
 }
