@@ -21,9 +21,9 @@ int MPI_Finalize(void) {
     return PMPI_Finalize();
 }
 
-/* Open MPI's process manager leaks on a thread of its own. */
+/* Open MPI's process manager leaks on a thread of its own, and its ROMIO loses 8 bytes for each file. */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
-    return "leak:libpmix.so\n";
+    return "leak:libpmix.so\nleak:mca_io_romio\n";
 }
 
 /* Open MPI 4 leaks a string each time it joins two groups. */
