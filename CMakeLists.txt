@@ -62,6 +62,7 @@ function(plait_add_parts folder)
 endfunction()
 
 plait_add_parts(src)
+add_subdirectory(bindings/python)
 if(PLAIT_BUILD_EXAMPLES)
   plait_add_parts(examples)
   plait_add_parts(bench)

@@ -1,0 +1,144 @@
+"""Checks numpy arrays before C sees their memory. An input is copied only if it has to be, and an output never."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._errors import ArgumentError
+from ._library import items_at
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+STORED, STRING = 0, 13
+NUMBERS: dict[int, np.dtype[Any]] = {
+    code: np.dtype(name)
+    for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f", "d", "g", "D"], 1)
+}
+TEXT = np.dtype(object)
+_CODES = {dtype: code for code, dtype in NUMBERS.items()}
+_TEXT_KINDS = "OSTU"
+
+
+def type_code(dtype: DTypeLike) -> int:
+    """The plait_type of a dtype."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in _TEXT_KINDS:
+        return STRING
+    if dtype not in _CODES:
+        names = ", ".join(map(str, NUMBERS.values()))
+        raise ArgumentError(f"the dtype must be str or, in the machine's byte order, one of {names}; not {dtype}")
+    return _CODES[dtype]
+
+
+def as_array(values: ArrayLike) -> Array:
+    if np.ma.is_masked(values):  # type: ignore[no-untyped-call]
+        raise ArgumentError("the array has masked values; fill them first")
+    return np.asarray(values)
+
+
+def packed(array: Array) -> Array:
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy(order="C")
+
+
+def plain(values: ArrayLike) -> Array:
+    """An array whose bytes are its values. It need not be contiguous."""
+    array = np.frombuffer(values, np.uint8) if isinstance(values, bytes) else as_array(values)
+    if array.dtype.hasobject:
+        raise ArgumentError("an array of Python objects holds only pointers, which mean nothing elsewhere")
+    return array
+
+
+def integers(values: ArrayLike, what: str, dtype: DTypeLike = np.int64, axes: int = 1) -> Array:
+    array, wanted = as_array(values), np.dtype(dtype)
+    if array.ndim != axes:
+        raise ArgumentError(f"{what} must have {axes} {'axis' if axes == 1 else 'axes'}, not the shape {array.shape}")
+    if array.size and array.dtype.kind not in "iu":
+        raise ArgumentError(f"{what} must be integers, not {array.dtype}")
+    if array.size and not np.can_cast(array.dtype, wanted):
+        limits = np.iinfo(wanted.name)
+        if int(array.min()) < limits.min or int(array.max()) > limits.max:
+            raise ArgumentError(f"{what} must fit {wanted}")
+    return packed(array.astype(wanted, copy=False))
+
+
+def writable(out: Array) -> Array:
+    if not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray):
+        raise ArgumentError(f"`out` must be a numpy array, not {type(out).__name__}")
+    if not out.flags.writeable:
+        raise ArgumentError("`out` is read-only")
+    return plain(out)
+
+
+def output(out: Array, shape: Shape | None = None, dtype: np.dtype[Any] | None = None) -> Array:
+    """Checks an array that C is to fill."""
+    writable(out)
+    if not (out.flags.c_contiguous and out.flags.aligned):
+        raise ArgumentError("`out` must be aligned and contiguous in C order")
+    if shape is not None and out.shape != shape:
+        raise ArgumentError(f"`out` must have the shape {shape}, not {out.shape}")
+    if dtype is not None and out.dtype != dtype:
+        raise ArgumentError(f"`out` must have the dtype {dtype}, not {out.dtype}")
+    return out
+
+
+def row_size(array: Array, rows: int) -> int:
+    """The bytes in each of the `rows` rows that the array must have."""
+    if array.shape[:1] != (rows,):
+        raise ArgumentError(f"the array must have {rows} rows, not the shape {array.shape}")
+    return array.itemsize * math.prod(array.shape[1:])
+
+
+def element_form(array: Array, axes: int) -> str:
+    """What one index of the first `axes` axes holds, for ranks to compare."""
+    return f"{array.dtype.descr if array.dtype.names else array.dtype.str} {array.shape[axes:]}"
+
+
+def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
+    """The plait_type, shape and memory of numbers or texts that C is to convert."""
+    array = as_array(values)
+    if array.dtype.kind in _TEXT_KINDS:
+        # numpy makes text of the numbers in a mixed list, and drops final NULs.
+        texts = (array if isinstance(values, np.ndarray) else np.array(values, object)).ravel().tolist()
+        pointers = (ctypes.c_char_p * len(texts))()
+        pointers[:] = [_encode_value(text) for text in texts]
+        return STRING, array.shape, pointers
+    widened = {"?": "B", "e": "f", "F": "D"}.get(array.dtype.char)
+    array = packed(array.astype(widened or array.dtype.newbyteorder("="), copy=False))
+    return type_code(array.dtype), array.shape, array
+
+
+def _encode_value(text: object) -> bytes:
+    encoded = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
+    if not isinstance(encoded, bytes) or b"\0" in encoded:
+        raise ArgumentError(f"{text!r:.80} is not text without NUL characters, nor in an array of numbers")
+    return encoded
+
+
+def room_for(code: int, shape: Shape) -> Array:
+    """Memory for values of a plait_type; `finished` makes it what the user sees."""
+    return np.empty(shape, np.uintp if code == STRING else NUMBERS[code])
+
+
+def finished(code: int, room: Array) -> Array:
+    return copied(room.ctypes.data, room.size, STRING).reshape(room.shape) if code == STRING else room
+
+
+def copied(address: int | None, count: int, code: int) -> Array:
+    """A copy of values that belong to C."""
+    if code == STRING:
+        texts = items_at(address, count, ctypes.c_char_p)
+        return np.array([(text or b"").decode("utf-8", "surrogateescape") for text in texts], TEXT)
+    array = room_for(code, (count,))
+    if address and count:
+        ctypes.memmove(array.ctypes.data, address, array.nbytes)
+    return array
+
+
+def lengths_at(address: int | None, count: int) -> Shape:
+    return tuple(items_at(address, count, ctypes.c_int64))

@@ -1,0 +1,150 @@
+"""Joining HDF5 files, taking rows out of them, and proving the result."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import numpy as np
+
+from . import _structs
+from ._arrays import Shape, lengths_at
+from ._context import Context, collective, context_or_world
+from ._errors import ArgumentError
+from ._library import Names, PathLike, Paths, choose, text_array
+from ._selection import Rows, selection_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True)
+class ConcatItem:
+    """What happens to one dataset or link. `chunk` is None if it is contiguous."""
+
+    path: str
+    action: str
+    reason: str
+    type: str
+    filters: str
+    method: str
+    shape: Shape
+    chunk: Shape | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The counts are for the whole job, and the times are this rank's."""
+
+    inputs: int
+    groups: int
+    datasets: int
+    input_bytes: int
+    output_bytes: int
+    value_bytes: int
+    warnings: int
+    scan_seconds: float
+    plan_seconds: float
+    create_seconds: float
+    move_seconds: float
+    commit_seconds: float
+
+
+class ConcatOptions(TypedDict, total=False):
+    """The keywords of `concat`, `extract` and `verify`, which mean what they do in plait/concat.h."""
+
+    compression: Literal["none", "gzip"] | None
+    level: int
+    no_shuffle: bool
+    contiguous: bool
+    contiguous_below: int
+    chunk_size: int
+    replace: bool
+    append: bool
+    no_sync: bool
+    dry_run: bool
+    include: Names
+    exclude: Names
+    once: Names
+    stack: Names
+    offsets: Names
+    indptr: Names
+    rebase: Names
+    sum_attributes: Names
+    first_attributes: Names
+    dimension: str | None
+    key: Names
+    key_counts: bool
+    sort_by: Names
+    describe: Callable[[ConcatItem], object] | None
+
+
+_DESCRIBE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_structs.ConcatItem))
+
+
+def _describer(context: Context, describe: Callable[[ConcatItem], object]) -> Any:
+    def report(item: _structs.ConcatItem) -> None:
+        texts = (item.path, item.action, item.reason, item.type, item.filters, item.method)
+        path, action, reason, kind, filters, method = (os.fsdecode(text or b"") for text in texts)
+        shape, chunk = lengths_at(item.shape, item.rank), lengths_at(item.chunk, item.rank)
+        describe(ConcatItem(path, action, reason, kind, filters, method, shape, chunk or None))
+
+    return _DESCRIBE(lambda _, item: context._ranks.shielded(report, item.contents))
+
+
+def _run(name: str, context: Context | None, output: PathLike, inputs: Paths, options: Any, *rows: int) -> Summary:
+    context, paths = context_or_world(context), text_array(inputs)
+    kinds = {field[0]: field[1] for field in _structs.ConcatOptions._fields_}
+    values: dict[str, Any] = {}
+    for option, value in options.items():
+        if option not in ConcatOptions.__annotations__:
+            raise ArgumentError(f"{name} has no option {option!r}")
+        if value is None:
+            continue
+        if option == "compression":
+            values[option] = choose(option, value, _structs.COMPRESSIONS)
+        elif option == "describe":
+            describer = _describer(context, value)
+            values[option] = ctypes.cast(describer, ctypes.c_void_p).value
+        else:
+            values[option] = text_array(value) if kinds[option] is ctypes.c_void_p else value
+    settings, summary = _structs.ConcatOptions(**values), _structs.ConcatSummary()
+    context._together(name, context._resource.handle, output, len(paths) - 1, paths, *rows, settings, summary)
+    return Summary(*(getattr(summary, field.name) for field in fields(Summary)))
+
+
+@collective
+def concat(
+    output: PathLike, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
+) -> Summary:
+    """Collective. Joins the inputs along the first axis of every dataset. A failure leaves the output as it was."""
+    return _run("concat", context, output, inputs, options)
+
+
+@collective
+def extract(
+    output: PathLike, inputs: Paths, rows: Rows, *, context: Context | None = None, **options: Unpack[ConcatOptions]
+) -> Summary:
+    """Collective. As `concat`, but keeps only `rows`, which must be the same on every rank."""
+    selection = selection_of(rows)
+    return _run("extract", context, output, inputs, options, selection._resource.handle)
+
+
+@collective
+def verify(
+    output: PathLike, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
+) -> Summary:
+    """Collective. Checks the `concat` that had these arguments. The first difference is a DataError."""
+    return _run("verify", context, output, inputs, options)
+
+
+@collective
+def concat_order(inputs: Paths, sort_by: Names, *, context: Context | None = None) -> list[int]:
+    """Collective. The numbers of the inputs, in the order that the option `sort_by` gives them."""
+    context, paths = context_or_world(context), text_array(inputs)
+    order = np.empty(len(paths) - 1, np.int64)
+    context._together("concat_order", context._resource.handle, len(order), paths, text_array(sort_by), order)
+    return [int(number) for number in order]

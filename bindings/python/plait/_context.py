@@ -1,0 +1,238 @@
+"""The context that every call works in, and what all handles share."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar, cast
+
+from . import _mpi, _structs
+from ._errors import ArgumentError, error_for
+from ._library import choose, functions, invoke, lock
+from ._ranks import Ranks
+from ._resources import Resource
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Self = TypeVar("Self", bound="Closable")
+Progress = Callable[[str, int, int], object]
+
+_WARNING = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+_PROGRESS = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What this rank has done since its context was made."""
+
+    reads: int
+    bytes_read: int
+    writes: int
+    bytes_written: int
+    syncs: int
+    messages: int
+    bytes_sent: int
+    collectives: int
+
+
+class Closable:
+    """Something that C owns. It is closed by `close`, by leaving a `with` block, or when it is collected."""
+
+    _resource: Resource
+    _ranks: Ranks
+
+    @property
+    def closed(self) -> bool:
+        return not self._resource.is_open
+
+    def close(self) -> None:
+        """Not collective. Also closes what was opened through this, and discards what was not committed."""
+        with lock:
+            self._ranks.refuse_reentry()
+            self._resource.release()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
+
+
+class Context(Closable):
+    """Collective. A group of ranks, and the resources that plait may use on them.
+
+    `comm` is a communicator of mpi4py, "world" or "self". `memory` is bytes of scratch memory, and zero is any number's
+    default. `progress(phase, done, total)` runs on every rank during a long call, and cancels it by returning True.
+    """
+
+    def __init__(
+        self,
+        comm: _mpi.Communicator | Literal["world", "self"] = "world",
+        *,
+        memory: int = 0,
+        threads: int = 0,
+        io: Literal["auto", "posix", "mpiio"] = "auto",
+        progress: Progress | None = None,
+    ) -> None:
+        handle = _mpi.handle_of(comm)
+        self._ranks = Ranks(handle)
+        self._ranks.run("Context", lambda: self._create(handle, memory, threads, io, progress))
+
+    def _create(self, comm: int, memory: int, threads: int, io: str, progress: Progress | None) -> None:
+        if progress is not None and not callable(progress):
+            raise ArgumentError("`progress` must be callable")
+        self._callbacks = _callbacks(self._ranks, progress)
+        addresses = {name: ctypes.cast(function, ctypes.c_void_p).value for name, function in self._callbacks.items()}
+        options = _structs.Options(memory=memory, threads=threads, io=choose("io", io, _structs.BACK_ENDS), **addresses)
+        made = ctypes.c_void_p()
+        try:
+            self._ranks.call("python_context_create", (comm, options, made), "", lambda: _message(made.value))
+        finally:
+            if made.value:
+                self._resource = Resource(self, made.value, "context_destroy", self._ranks.resource)
+
+    @property
+    def rank(self) -> int:
+        return self._ranks.rank
+
+    @property
+    def size(self) -> int:
+        return self._ranks.size
+
+    def close(self) -> None:
+        """Not collective. Also closes every handle of this context."""
+        super().close()
+        self._ranks.resource.release()
+
+    def statistics(self) -> Statistics:
+        """Not collective."""
+        counted = _structs.Statistics()
+        invoke("context_statistics", self._resource.handle, counted)
+        return Statistics(*(getattr(counted, field.name) for field in fields(Statistics)))
+
+    def share(self, count: int) -> range:
+        """Not collective. This rank's part when `count` items are split evenly, in rank order."""
+        if count < 0:
+            raise ArgumentError(f"cannot share {count} items")
+        return range(*(invoke("block_start", count, self.size, part) for part in (self.rank, self.rank + 1)))
+
+    def _together(self, name: str, *values: Any, match: str = "") -> None:
+        """Makes a collective C call. Only for the body of a `collective` function."""
+        self._ranks.call(name, values, match, lambda: _message(self._resource.handle))
+
+    def _alone(self, name: str, *values: Any) -> None:
+        with lock:
+            self._ranks.refuse_reentry()
+            status = invoke(name, *values)
+            if status:
+                raise error_for(status, _message(self._resource.handle))
+
+
+def _message(context: int | None) -> str:
+    return str(invoke("context_error", context).decode(errors="replace"))
+
+
+def _callbacks(ranks: Ranks, progress: Progress | None) -> dict[str, Any]:
+    def warn(_: int, message: bytes) -> None:
+        ranks.warnings.append(message.decode(errors="replace"))
+
+    # This runs even without `progress`, because Python notices a signal only while it runs code.
+    def report(_: int, phase: bytes, done: int, total: int) -> bool:
+        stop = ranks.shielded(lambda: bool(progress and progress(phase.decode(), done, total)))
+        return stop or ranks.held is not None
+
+    return {
+        "warning": _WARNING(warn),
+        "progress": _PROGRESS(report),
+        "temporary_file": functions["python_note_temporary_file"],
+    }
+
+
+_shared_contexts: dict[str, Context] = {}
+
+
+def shared_context(comm: Literal["world", "self"]) -> Context:
+    with lock:
+        if comm not in _shared_contexts or _shared_contexts[comm].closed:
+            _shared_contexts[comm] = Context(comm)
+        return _shared_contexts[comm]
+
+
+def world() -> Context:
+    """The context of calls that are given none: every rank of the job. Collective the first time."""
+    return shared_context("world")
+
+
+def context_or_world(context: Context | None) -> Context:
+    if context is not None and not isinstance(context, Context):
+        raise ArgumentError(f"`context` must be a plait.Context, such as plait.Context(comm), not {context!r}")
+    return context or world()
+
+
+def collective(function: Function) -> Function:
+    """Makes a function fail on all ranks or none. They are those of its first open handle, or of its `context`."""
+
+    @functools.wraps(function)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        handles = (each for each in (*arguments, *keywords.values()) if isinstance(each, Handle))
+        opened = next((handle.context for handle in handles if hasattr(handle, "context")), None)
+        context = opened or context_or_world(keywords.get("context"))
+        return context._ranks.run(function.__qualname__, functools.partial(function, *arguments, **keywords))
+
+    return cast(Function, run)
+
+
+class Handle(Closable):
+    """Something that lives in a context, and keeps it alive."""
+
+    context: Context
+
+    def _open(self, parent: Context | Handle, name: str, destroy: str, *values: Any) -> None:
+        """Makes the collective C call that takes `parent` and `values`, and gives the handle."""
+        context = parent if isinstance(parent, Context) else parent.context
+        made = ctypes.c_void_p()
+        context._together(name, parent._resource.handle, *values, made)
+        self._adopt(context, parent, made, destroy)
+
+    def _adopt(self, context: Context, parent: Closable, made: ctypes.c_void_p, destroy: str) -> None:
+        self.context, self._parent, self._ranks = context, parent, context._ranks
+        self._resource = Resource(self, made.value or 0, destroy, parent._resource)
+
+    def _together(self, name: str, *values: Any, match: str = "") -> None:
+        self.context._together(name, self._resource.handle, *values, match=match)
+
+    def _alone(self, name: str, *values: Any) -> None:
+        self.context._alone(name, self._resource.handle, *values)
+
+    def _ask(self, name: str, *values: Any) -> Any:
+        return invoke(name, self._resource.handle, *values)
+
+    def _transfer(self, name: str, wait: bool, *values: Any, match: str = "") -> None:
+        """Moves data, or without `wait` begins to, and then keeps the buffers alive until the next one."""
+        self._together(name if wait else f"{name}_begin", *values, match=match)
+        self._resource.buffers = [] if wait else list(values)
+
+
+class Committable(Handle):
+    """A file that a `with` block commits, unless an exception leaves the block."""
+
+    _commit_call: str
+    _needs_commit = False
+
+    @collective
+    def commit(self) -> None:
+        """Collective. Puts what was written on storage and in place, and closes the file."""
+        self._together(self._commit_call)
+        self._resource.buffers = []
+        self.close()
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        try:
+            if kind is None and self._needs_commit and not self.closed:
+                self.commit()
+        finally:
+            self.close()

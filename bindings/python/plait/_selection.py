@@ -1,0 +1,125 @@
+"""Selections: which rows a rank wants, and in what order."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arrays
+from ._context import Context, shared_context
+from ._errors import ArgumentError
+from ._library import invoke
+from ._resources import Resource
+
+
+class Selection:
+    """Rows in any order, with repeats: from row numbers, a range, or text such as "5:9,0:3,7".
+
+    It never changes, and serves any context. Nothing about it is collective. `|`, `&` and `-` work as on sets, and give
+    ascending rows.
+    """
+
+    def __init__(self, rows: ArrayLike | range | str = ()) -> None:
+        if isinstance(rows, str):
+            self._make("selection_parse", _local()._resource.handle, rows)
+        elif isinstance(rows, range) and rows.step == 1:
+            self._make_ranges([[rows.start, rows.stop]] if rows else [])
+        else:
+            given: Any = np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
+            numbers = _arrays.integers(given, "the rows")
+            self._make("selection_create_rows", _local()._resource.handle, len(numbers), numbers)
+
+    @classmethod
+    def from_ranges(cls, ranges: ArrayLike) -> Selection:
+        """From pairs of a first row and the row after the last."""
+        selection = cls.__new__(cls)
+        selection._make_ranges(ranges)
+        return selection
+
+    def _make_ranges(self, ranges: ArrayLike) -> None:
+        given = _arrays.as_array(ranges)
+        pairs = _arrays.integers(given if given.size else given.reshape(0, 2), "the ranges", axes=2)
+        if pairs.shape[1] != 2:
+            raise ArgumentError(f"the ranges must be pairs, not of the shape {pairs.shape}")
+        self._make("selection_create", _local()._resource.handle, len(pairs), pairs)
+
+    def _make(self, name: str, *values: Any) -> None:
+        made = ctypes.c_void_p()
+        _local()._alone(name, *values, made)
+        self._resource = Resource(self, made.value or 0, "selection_destroy", _local()._resource)
+
+    def _derive(self, name: str, *others: Selection) -> Selection:
+        if not all(isinstance(other, Selection) for other in others):
+            raise ArgumentError("a Selection combines only with another")
+        selection = Selection.__new__(Selection)
+        selection._make(name, *(each._resource.handle for each in (self, *others)))
+        return selection
+
+    @property
+    def ranges(self) -> NDArray[np.int64]:
+        """The half-open ranges, as an array of pairs."""
+        return _ranges_at(self._resource.handle)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Every row number, in order."""
+        starts, ends = self.ranges.T
+        lengths = ends - starts
+        rows: NDArray[np.int64] = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(len(self))
+        return rows
+
+    def canonical(self) -> Selection:
+        """The same rows, ascending and without repeats."""
+        return self._derive("selection_canonical")
+
+    def __len__(self) -> int:
+        return int(invoke("selection_row_count", self._resource.handle))
+
+    def __or__(self, other: Selection) -> Selection:
+        return self._derive("selection_union", other)
+
+    def __and__(self, other: Selection) -> Selection:
+        return self._derive("selection_intersection", other)
+
+    def __sub__(self, other: Selection) -> Selection:
+        return self._derive("selection_difference", other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Selection.from_ranges, (self.ranges,)
+
+    def __repr__(self) -> str:
+        ranges = self.ranges
+        text = ",".join(f"{start}:{end}" for start, end in ranges[:8]) + (",..." if len(ranges) > 8 else "")
+        return f"Selection({text!r})"
+
+
+Rows = Union[Selection, ArrayLike, range, slice, str]
+
+
+def _local() -> Context:
+    return shared_context("self")
+
+
+def _ranges_at(selection: int | None) -> NDArray[np.int64]:
+    numbers = 2 * invoke("selection_range_count", selection)
+    return _arrays.copied(invoke("selection_ranges", selection), numbers, _arrays.type_code(np.int64)).reshape(-1, 2)
+
+
+def taken_over(selection: ctypes.c_void_p) -> Selection:
+    """Replaces a selection that C made in some context by one that may outlive that context."""
+    try:
+        return Selection.from_ranges(_ranges_at(selection.value))
+    finally:
+        invoke("selection_destroy", selection.value)
+
+
+def selection_of(rows: Rows | None, count: int | None = None) -> Selection:
+    """A slice, and None for all, are taken from `count` rows."""
+    if rows is None or isinstance(rows, slice):
+        if count is None:
+            raise ArgumentError("a slice or None needs one known number of rows; give a range or a Selection")
+        return Selection(range(count)[rows or slice(None)])
+    return rows if isinstance(rows, Selection) else Selection(rows)

@@ -1,0 +1,170 @@
+"""Reading rows of HDF5 datasets collectively."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _arrays, _structs
+from ._arrays import STORED, STRING, Array, Shape
+from ._context import Context, Handle, collective, context_or_world
+from ._errors import ArgumentError
+from ._library import Paths, decode, items_at, listed, text_array
+from ._selection import Rows, selection_of
+
+_BOOLEAN = "enum int8 {FALSE=0, TRUE=1}"  # as h5py stores it
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A name in a file. `kind` is "group", "dataset" or "other", and `link` is where a link leads."""
+
+    path: str
+    kind: str
+    link: str | None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A dataset over all of a table's files. `dtype` is a read's default; the storage is the first file's."""
+
+    rows: int
+    shape: Shape
+    dtype: np.dtype[Any]
+    type_name: str
+    chunk: Shape | None
+    layout: str
+    filters: str
+
+
+def wanted_dtypes(names: Iterable[str] | Mapping[str, DTypeLike]) -> dict[str, DTypeLike]:
+    return dict(names) if isinstance(names, Mapping) else dict.fromkeys(listed(names))
+
+
+class _Read:
+    """One dataset's part in a read: the request for C, and the array that results."""
+
+    def __init__(
+        self, path: str, dataset: Dataset, rows: Shape, dtype: DTypeLike, columns: slice | None, out: Array | None
+    ) -> None:
+        chosen = _columns(path, dataset.shape, columns)
+        shape = (*rows, *dataset.shape[1:]) if chosen is None else (*rows, len(chosen), *dataset.shape[2:])
+        default = dataset.dtype if out is None else _arrays.writable(out).dtype
+        wanted = default if dtype is None else np.dtype(dtype)
+        as_stored = wanted.kind in "bV" and wanted == dataset.dtype
+        self.code = STORED if as_stored else _arrays.type_code(wanted)
+        if self.code == STRING and out is not None:
+            raise ArgumentError("text cannot be read into `out`")
+        if out is not None:
+            self.room = _arrays.output(out, shape, wanted)
+        else:
+            self.room = np.empty(shape, wanted) if as_stored else _arrays.room_for(self.code, shape)
+        first, count = (0, 0) if chosen is None else (chosen.start, len(chosen))
+        self.request = _structs.TableRequest(
+            path=path, type=self.code, first_column=first, column_count=count, values=self.room
+        )
+
+
+def _columns(path: str, shape: Shape, columns: slice | None) -> range | None:
+    if columns is None:
+        return None
+    if len(shape) < 2:
+        raise ArgumentError(f"{path} has no columns")
+    chosen = range(shape[1])[columns] if isinstance(columns, slice) else range(0)
+    if not chosen or chosen.step != 1:
+        raise ArgumentError(f"`columns` must be a slice of adjoining columns among the {shape[1]} of {path}")
+    return chosen
+
+
+class Table(Handle):
+    """Collective. One HDF5 file, or several whose datasets follow one another. Every method is collective."""
+
+    @collective
+    def __init__(self, paths: Paths, *, context: Context | None = None) -> None:
+        files = text_array(paths)
+        self._open(context_or_world(context), "table_open", "table_destroy", len(files) - 1, files)
+
+    @collective
+    def entries(self, group: str = "/", *, recursive: bool = False) -> list[Entry]:
+        """What lies in a group, by name."""
+        count, address = ctypes.c_int64(), ctypes.c_void_p()
+        self._together("table_list", group, bool(recursive), count, address)
+        return [
+            Entry(os.fsdecode(entry.path), _structs.name_of(entry.kind, _structs.ENTRY_KINDS), decode(entry.link))
+            for entry in items_at(address.value, count.value, _structs.TableEntry)
+        ]
+
+    @collective
+    def describe(self, path: str) -> Dataset:
+        info = _structs.DatasetInfo()
+        self._together("table_describe", path, info)
+        type_name = os.fsdecode(info.type_name)
+        dtype: np.dtype[Any]
+        if type_name == _BOOLEAN:
+            dtype = np.dtype(bool)
+        elif info.type == STRING:
+            dtype = _arrays.TEXT
+        else:
+            dtype = np.dtype(f"V{info.element_size}") if info.type == STORED else _arrays.NUMBERS[info.type]
+        shape, chunk = _arrays.lengths_at(info.shape, info.rank), _arrays.lengths_at(info.chunk, info.rank)
+        return Dataset(
+            info.rows, shape, dtype, type_name, chunk or None, info.layout.decode(), os.fsdecode(info.filters)
+        )
+
+    @collective
+    def stored_size(self, path: str) -> int:
+        """The bytes that a dataset's values take in the files."""
+        size = ctypes.c_int64()
+        self._together("table_stored_size", path, size)
+        return size.value
+
+    @collective
+    def read(
+        self,
+        path: str,
+        rows: Rows | None = None,
+        *,
+        dtype: DTypeLike = None,
+        columns: slice | None = None,
+        out: Array | None = None,
+    ) -> Array:
+        """This rank's `rows`, by default all. Numbers are converted to `dtype`, or that of `out`, if they fit."""
+        return self._read({path: dtype}, rows, columns, out)[path]
+
+    @collective
+    def read_many(self, paths: Iterable[str] | Mapping[str, DTypeLike], rows: Rows | None = None) -> dict[str, Array]:
+        """The same rows of several datasets, which share their messages. A mapping gives each one's dtype."""
+        return self._read(wanted_dtypes(paths), rows, None, None)
+
+    def _read(
+        self, dtypes: dict[str, DTypeLike], rows: Rows | None, columns: slice | None, out: Array | None
+    ) -> dict[str, Array]:
+        datasets = {path: self.describe(path) for path in dtypes}
+        lengths = {dataset.rows for dataset in datasets.values()} or {0}
+        selection = selection_of(rows, lengths.pop() if len(lengths) == 1 else None)
+        reads = {}
+        for path, dataset in datasets.items():
+            whole_scalar = rows is None and not dataset.shape and dataset.rows == 1
+            reads[path] = _Read(path, dataset, () if whole_scalar else (len(selection),), dtypes[path], columns, out)
+        requests = _structs.struct_array(_structs.TableRequest, [read.request for read in reads.values()])
+        self._together("table_read_many", selection._resource.handle, len(requests), requests)
+        return {path: _arrays.finished(read.code, read.room) for path, read in reads.items()}
+
+    @collective
+    def read_attribute(self, path: str, name: str, dtype: DTypeLike) -> Array:
+        """An attribute's values, along one axis and converted to `dtype`, which is `str` for text."""
+        code, count, address = _arrays.type_code(dtype), ctypes.c_int64(), ctypes.c_void_p()
+        self._together("table_read_attribute", path, name, code, count, address)
+        return _arrays.copied(address.value, count.value, code)
+
+
+def checked_table(table: Table) -> Table:
+    if not isinstance(table, Table):
+        raise ArgumentError(f"`table` must be a plait.Table, not {table!r}")
+    return table

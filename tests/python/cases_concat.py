@@ -1,0 +1,90 @@
+"""Concat and its kin, with what a long call needs: warnings, progress and interrupts."""
+
+import os
+import signal
+import warnings
+
+import h5py
+import numpy as np
+import pytest
+from together import LAST, RANK, barrier, on_first, refused, same
+
+import plait
+
+INPUTS = ["0.h5", "1.h5", "2.h5"]
+
+
+@pytest.fixture(autouse=True)
+def inputs(shared_folder):
+    def write():
+        for number, path in enumerate(INPUTS):
+            with h5py.File(path, "w") as file:
+                file.update(x=np.arange(5) + 5 * number, time=[-number], edges=[1.0, 2.0])
+
+    on_first(write)
+
+
+def test_concat_verify_and_extract():
+    items = []
+    summary = plait.concat("all.h5", INPUTS, once="edges", exclude=["time"], compression="gzip", describe=items.append)
+    assert (summary.inputs, summary.datasets, summary.output_bytes) == (3, 2, os.path.getsize("all.h5"))
+    described = {item.path: (item.action, item.shape) for item in items}
+    assert described == ({"/edges": ("once", (2,)), "/x": ("join", (15,))} if RANK == 0 else {})
+    plait.verify("all.h5", INPUTS, once="edges", exclude="time")
+    with refused("/x", plait.DataError):
+        plait.verify("all.h5", INPUTS[::-1], once="edges", exclude="time")
+    plait.extract("some.h5", INPUTS, [12, 3], include="x")
+    with h5py.File("all.h5") as whole, h5py.File("some.h5") as some:
+        same(whole["x"][:], np.arange(15))
+        same(some["x"][:], [12, 3])
+        assert whole["x"].compression == "gzip"
+    assert plait.concat_order(INPUTS, "time") == [2, 1, 0]
+
+
+def test_mistakes():
+    with refused("absent.h5", FileNotFoundError):
+        plait.concat("all.h5", "absent.h5")
+    for naming, keywords in ("no option", {"size": 1}), ("one of", {"compression": "zip"}), ("integer", {"level": 1.5}):
+        with refused(naming):
+            plait.concat("all.h5", INPUTS, **keywords if LAST else {})
+    with refused("no order"):
+        plait.concat("all.h5", set(INPUTS))
+    assert sorted(os.listdir()) == INPUTS
+
+
+def test_warnings():
+    def differ():
+        for path in INPUTS:
+            with h5py.File(path, "a") as file:
+                file.attrs["origin"] = path
+
+    on_first(differ)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        plait.concat("all.h5", INPUTS)
+    said = [(it.category, it.filename, "origin" in str(it.message)) for it in caught]
+    assert said == ([(plait.PlaitWarning, __file__, True)] if RANK == 0 else [])
+    with warnings.catch_warnings(), refused("origin", plait.PlaitWarning if RANK == 0 else plait.CancelledError):
+        warnings.simplefilter("error")
+        plait.concat("again.h5", INPUTS)
+
+
+@pytest.mark.parametrize(
+    ("action", "raised"),
+    [
+        (lambda context: True, plait.CancelledError),
+        (lambda context: int("x"), ValueError),
+        (lambda context: os.kill(os.getpid(), signal.SIGINT), KeyboardInterrupt),
+        (lambda context: context.close(), plait.ArgumentError),
+    ],
+    ids=["asked", "raised", "interrupted", "reentered"],
+)
+def test_one_rank_cancels(action, raised):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with plait.Context(progress=lambda phase, done, total: LAST and action(context)) as context:
+        with pytest.raises(raised if LAST else plait.CancelledError):
+            plait.concat("all.h5", INPUTS, context=context)
+        assert plait.Plan([RANK], context=context).forward([7]).tolist() == [7]
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    barrier()
+    assert sorted(os.listdir()) == INPUTS

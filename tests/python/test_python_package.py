@@ -1,0 +1,108 @@
+"""Runs the package in interpreters of its own: the cases on several ranks, the manual, and the ways a process ends."""
+
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from programs import BUILD, ROOT, Program
+
+HERE = Path(__file__).parent
+EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+SETTINGS = {"PYTHONPATH": f"{BUILD}/python:{ROOT}/tests/sonata:{ROOT}/tests/lime", "OPENBLAS_NUM_THREADS": 1}
+
+
+@pytest.fixture
+def python(tmp_path):
+    return Program(sys.executable, cwd=tmp_path, env=SETTINGS)
+
+
+def run_with_mpi4py(python, code, **how):
+    done = python("-c", code, expect=(0, 1), **how)
+    if "but mpi4py with" in done.stderr or "No module named 'mpi4py'" in done.stderr:
+        pytest.skip("there is no mpi4py for this MPI")
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_cases(python, ranks):
+    options = ["-qx", "--color=no", "-p", "no:cacheprovider", "--noconftest", "-p", "together", "--assert=plain"]
+    settings = {**SETTINGS, "PYTHONPATH": f"{SETTINGS['PYTHONPATH']}:{HERE}", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
+    done = python("-m", "pytest", *options, *sorted(HERE.glob("cases_*.py")), ranks=ranks, env=settings, expect=None)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(" passed") == (ranks or 1)
+
+
+def test_the_manual(python, tmp_path):
+    python("-c", "\n".join(["import sys; sys.modules['mpi4py'] = None", *EXAMPLES[:-1]]), ranks=2)
+    with h5py.File(tmp_path / "all.h5") as file:
+        assert file["hits/id"][:].tolist() == list(range(2000))
+    assert np.fromfile(tmp_path / "grid.bin").tolist() == [1.0] * 24 + [2.0] * 24
+
+
+def test_communicators_of_mpi4py(python):
+    checks = """
+assert plait.Plan([0], context=context).forward([world.rank]).tolist() == [[0, 2], [1], []][world.rank]
+assert (start, count) == [((0, 0), (3, 4)), ((3, 0), (3, 4)), ((6, 0), (2, 4))][world.rank]
+for wrong in MPI.COMM_NULL, half.Create_intercomm(0, world, 1 - world.rank % 2), 3:
+    try:
+        plait.Context(wrong)
+    except plait.ArgumentError:
+        continue
+    raise AssertionError(wrong)
+MPI.Finalize()
+try:
+    plait.Plan([], context=context)
+except plait.MPIError as error:
+    print(error)
+"""
+    assert run_with_mpi4py(python, EXAMPLES[-1] + checks, ranks=3).stdout.count("MPI has ended") == 3
+
+
+def test_mpi4py_and_h5py_may_come_later(python):
+    code = """
+import os, sys, plait
+before = dict(os.environ)
+with plait.Writer("a.h5") as writer:
+    writer.add_dataset("x", "i4")
+    writer.append("x", [4, 5])
+assert dict(os.environ) == before and "mpi4py" not in sys.modules
+import h5py
+assert h5py.File("a.h5")["x"][:].tolist() == [4, 5]
+import mpi4py
+mpi4py.rc.initialize = False
+from mpi4py import MPI
+assert plait.Table("a.h5", context=plait.Context(MPI.COMM_WORLD)).read("x").sum() == MPI.COMM_WORLD.allreduce(9)
+"""
+    assert run_with_mpi4py(python, code).stderr == ""
+
+
+def test_a_rank_that_dies_ends_the_job(python):
+    code = "import plait; assert plait.world().rank == 0, 'only one'; plait.Plan([])"
+    done = python("-c", code, ranks=2, expect=None, timeout=60)
+    assert done.returncode != 0
+    assert "only one" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [("pass", 0), ("os.kill(os.getpid(), 15); time.sleep(60)", -signal.SIGTERM)],
+    ids=["exit", "kill"],
+)
+def test_only_the_process_itself_removes_an_unfinished_file(python, tmp_path, ending, code):
+    start = """
+import os, sys, time, plait
+file = plait.File("a", "create", hints={"a": "1"}, context=plait.Context(io="mpiio"))  # so that it has a name
+for end in sys.exit, lambda: os.kill(os.getpid(), 15):
+    if os.fork() == 0:
+        end()
+    os.wait()
+print(len(os.listdir()), flush=True)
+"""
+    assert python("-c", start + ending, expect=code).stdout == "1\n"
+    assert os.listdir(tmp_path) == []
