@@ -2,7 +2,8 @@
  *
  *     bench_lime FOLDER LENGTH RANKS_T RANKS_Z RANKS_Y RANKS_X
  *
- * Prints lines of "action program seconds". plait swaps bytes and sums them on the clock; LEMON does neither. */
+ * Prints lines of "action program seconds". plait swaps bytes and sums them on the clock; plait-raw and LEMON do
+ * neither. */
 #include <endian.h>
 #include <fcntl.h>
 #include <plait/lime.h>
@@ -58,6 +59,14 @@ static void plait_read(const char *path) {
     plait_lime_destroy(lime);
 }
 
+static void plait_read_raw(const char *path) {
+    plait_lime *lime = NULL;
+    require(!plait_lime_open(context, path, NULL, &lime) &&
+                !plait_lime_read_lattice(lime, plait_lime_find(lime, "ildg-binary-data", 0), 0, &block, links),
+            "plait cannot read:");
+    plait_lime_destroy(lime);
+}
+
 #ifdef WITH_LEMON
 static void lemon_write(const char *path) {
     int lengths[] = {(int)shape[0], (int)shape[1], (int)shape[2], (int)shape[3]};
@@ -91,6 +100,7 @@ static void lemon_read(const char *path) {
 
 static const program programs[] = {
     {"plait", false, plait_write, plait_read},
+    {"plait-raw", true, NULL, plait_read_raw},
 #ifdef WITH_LEMON
     {"lemon", true, lemon_write, lemon_read},
 #endif
@@ -119,7 +129,7 @@ static void time_action(const char *action, const program *actor, void (*act)(co
     double began = MPI_Wtime();
     act(path);
     MPI_Barrier(grid);
-    if (rank == 0)
+    if (rank == 0 && action)
         printf("%s %s %.4f\n", action, actor->name, MPI_Wtime() - began);
 }
 
@@ -137,16 +147,24 @@ static void drop_from_cache(const char *path) {
     }
 }
 
-/* Each reads the other's file while it is cached, and then its own from storage. */
-static void run(const program *writer, const program *other, const char *folder) {
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s.lime", folder, writer->name);
-    visit_links(writer, true);
-    time_action("write", writer, writer->write, path);
-    time_read("read-cached", other, path);
-    drop_from_cache(path);
-    time_read("read", writer, path);
-    drop_from_cache(path);
+/* All read plait's file on the clock, and plait also reads LEMON's. */
+static void run(const char *folder) {
+    char paths[sizeof programs / sizeof *programs][4096];
+    for (int i = 0; i < program_count; i++) {
+        snprintf(paths[i], sizeof paths[i], "%s/%s.lime", folder, programs[i].name);
+        if (!programs[i].write)
+            continue;
+        visit_links(&programs[i], true);
+        time_action("write", &programs[i], programs[i].write, paths[i]);
+        if (i > 0)
+            time_read(NULL, &programs[0], paths[i]);
+        drop_from_cache(paths[i]);
+    }
+    for (int i = 0; i < program_count; i++) {
+        time_read("read", &programs[i], paths[0]);
+        time_read("read-cached", &programs[i], paths[0]);
+        drop_from_cache(paths[0]);
+    }
 }
 
 int main(int argc, char **argv) {
@@ -165,8 +183,7 @@ int main(int argc, char **argv) {
     my_sites = count[0] * count[1] * count[2] * count[3];
     links = malloc((size_t)my_sites * SITE_SIZE);
     require(links, "out of memory");
-    for (int i = 0; i < program_count; i++)
-        run(&programs[i], &programs[(i + 1) % program_count], argv[1]);
+    run(argv[1]);
     free(links);
     plait_context_destroy(context);
     MPI_Finalize();

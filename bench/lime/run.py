@@ -15,6 +15,7 @@ from pathlib import Path
 
 SITE_SIZE = 576
 GRIDS = ["2x1x1x1", "1x1x1x2", "4x1x1x1", "1x2x2x1", "1x1x1x4"]
+COLUMNS = ["plait", "plait-raw", "dd", "lemon"]
 # An action's peer, and the most that plait may take of that peer's time.
 TARGETS = {"write": ("dd", 1.15), "read": ("lemon", 1.0), "read-cached": ("lemon", 1.0)}
 
@@ -55,17 +56,20 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
 
     results = []
-    print(f"{'grid':9}{'action':13}{'plait':>8}{'dd':>8}{'LEMON':>8}{'ratio':>7}  target")
+    print(f"{'grid':9}{'action':13}{'plait':>8}{'raw':>8}{'dd':>8}{'LEMON':>8}{'ratio':>7}  target")
     for grid in args.grid or GRIDS:
         length, repeats = (16, 1) if args.quick else (32, args.repeats)
         for action, seconds in measure(args.build, args.work, grid, length, repeats).items():
             peer, most = TARGETS[action]
-            line = "".join(f"{seconds[name]:8.3f}" if name in seconds else " " * 8 for name in ("plait", "dd", "lemon"))
+            line = "".join(f"{seconds[name]:8.3f}" if name in seconds else " " * 8 for name in COLUMNS)
             if peer in seconds:
                 ratio = seconds["plait"] / seconds[peer]
                 line += f"{ratio:7.2f}  at most {most} of {peer}{'' if ratio <= most or args.quick else ': MISSED'}"
             print(f"{grid:9}{action:13}{line}", flush=True)
+            raw = seconds.pop("plait-raw", None)
             results.append({"case": f"{action} {grid}", "seconds": seconds})
+            if raw is not None:
+                results.append({"case": f"{action} raw {grid}", "seconds": {**seconds, "plait": raw}})
     (args.work / "lime.json").write_text(json.dumps(results, indent=2) + "\n")
 
 

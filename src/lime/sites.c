@@ -1,4 +1,4 @@
-/* Converts sites and sums them in one pass, a few at a time, so that the second step finds them in the cache. */
+/* Converts sites and sums them in one pass, so few at a time that the processor sums while it waits for memory. */
 #include "lime/sites.h"
 
 #include "core/sizes.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    BATCH_SIZE = 16 << 10
+    BATCH_SIZE = 512
 };
 
 int64_t pl_site_numbers(int64_t site_size, plait_type type) {
@@ -42,15 +42,24 @@ int64_t pl_sites_coverage(int64_t first, int64_t count) {
     return (int64_t)(scramble((uint64_t)first) ^ scramble((uint64_t)(first + count)));
 }
 
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define ALSO_FOR_AVX2
+#endif
+
 /* Between the machine's byte order and big-endian, in either direction. */
-static void swap(int64_t count, int64_t size, const char *from, char *to) {
-    for (int64_t i = 0; size == 8 && i < count; i++) {
+ALSO_FOR_AVX2 static void swap(int64_t count, int64_t size, const char *from, char *to) {
+    int64_t doubles = size == 8 ? count : 0, words = count - doubles;
+#pragma omp simd
+    for (int64_t i = 0; i < doubles; i++) {
         uint64_t bits = 0;
         memcpy(&bits, from + 8 * i, 8);
         bits = htobe64(bits);
         memcpy(to + 8 * i, &bits, 8);
     }
-    for (int64_t i = 0; size == 4 && i < count; i++) {
+#pragma omp simd
+    for (int64_t i = 0; i < words; i++) {
         uint32_t bits = 0;
         memcpy(&bits, from + 4 * i, 4);
         bits = htobe32(bits);
