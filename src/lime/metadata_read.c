@@ -54,9 +54,9 @@ plait_status pl_lime_find_fields(plait_context *context, const pl_lime_records *
             forget_from(&next, PL_ROLE_PRIVATE_RECORD);
     }
     /* Some programs put the logical file name after the data. */
-    for (int64_t i = records->count - 1; fields->count == 1 && fields->items[0].of[PL_ROLE_LFN] < 0 && i >= 0; i--)
-        if (role_of(records->items[i].type) == PL_ROLE_LFN)
-            fields->items[0].of[PL_ROLE_LFN] = i;
+    pl_field_records *only = fields->count == 1 ? fields->items : NULL;
+    if (only && only->of[PL_ROLE_LFN] < 0)
+        only->of[PL_ROLE_LFN] = next.of[PL_ROLE_LFN];
     return pl_status(context);
 }
 

@@ -200,7 +200,9 @@ static plait_file_block block_of_bytes(const int64_t *size, const int64_t *count
 }
 
 plait_status plait_lime_write_begin(plait_lime *lime, int64_t record, int64_t offset, int64_t size, const void *bytes) {
-    int64_t count = lime && lime->context->rank == 0 ? size : 0;
+    if (!lime)
+        return PLAIT_ERROR_ARGUMENT;
+    int64_t count = lime->context->rank == 0 ? size : 0;
     plait_file_block block = block_of_bytes(&size, &count);
     return write_lattice(lime, __func__, PL_BEGIN, record, offset, &block, bytes);
 }
