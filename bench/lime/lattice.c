@@ -160,6 +160,9 @@ static void run(const char *folder) {
             time_read(NULL, &programs[0], paths[i]);
         drop_from_cache(paths[i]);
     }
+    /* Caches below the page cache would put the first reader at a disadvantage. */
+    time_read(NULL, &programs[0], paths[0]);
+    drop_from_cache(paths[0]);
     for (int i = 0; i < program_count; i++) {
         time_read("read", &programs[i], paths[0]);
         time_read("read-cached", &programs[i], paths[0]);
