@@ -18,7 +18,7 @@ static const char *choose_path(pl_edit *edit, const pl_dataset *const *found) {
     const char *path = group ? pl_child_path(context, &edit->arena, group, pl_last_name(source->path), "") : NULL;
     int64_t count = 0;
     const plait_table_entry *entries = NULL;
-    if (pl_table_list(edit->table, group, false, &edit->arena, &count, &entries))
+    if (pl_table_list(edit->table, group, false, &edit->arena, &count, &entries) || !path)
         return NULL;
     for (int64_t at = 0; at < count; at++)
         if (!strcmp(entries[at].path, path))

@@ -54,7 +54,7 @@ static plait_status place_rows(commit *job) {
     if (pl_agree(context) || pl_prefix_sum(context, starts, count) ||
         pl_allreduce(context, starts + count, count, MPI_SUM))
         return pl_status(context);
-    for (int64_t at = 0; at < count; at++) {
+    for (int64_t at = 0; at < count && starts; at++) {
         const pl_addition *added = &edit->additions.items[at];
         job->columns[at] =
             (pl_column){added->path, choose_form(edit, added, starts[count + at]), .rows = {0, starts[count + at]},

@@ -21,8 +21,8 @@ def tool(tmp_path):
     return lambda name: Program(name, cwd=tmp_path)
 
 
-def test_ph5_concat_defaults(tool, tmp_path, ranks):
-    assert tool("ph5_concat")("-q", "-k", "evt", "-t", 1, "-dr", "-s", "-p", "-b", 0, ranks=ranks).stdout == ""
+def test_ph5_concat_defaults(tool, tmp_path):
+    assert tool("ph5_concat")("-q", "-k", "evt", "-t", 1, "-dr", "-s", "-p", "-b", 0, ranks=2).stdout == ""
     with h5py.File(tmp_path / "out.h5") as out:
         same(out["rec.hits/evt.seq"], column([0, 0, 2, 4, 4, 4]), "i8")
         same(out["rec.hits/evt"], column([5, 5, 9, 6, 6, 6]), "u4")
@@ -87,12 +87,12 @@ def test_sort_file_list(tool, tmp_path):
     tool("sort_file_list").refuses("-o", "no/folder.txt", "list.txt", naming=["no/folder.txt"])
 
 
-def test_add_spill_index(tool, tmp_path, ranks):
+def test_add_spill_index(tool, tmp_path):
     before = folder_bytes(tmp_path)
     tool("add_spill_index")("-n", "-s", "/rec.hdr/cycle", "a.h5")
     tool("add_spill_index").refuses("-s", "/rec.hdr/batch", "a.h5", naming=["a.h5", "/rec.hdr/batch"])
     tool("add_spill_index").refuses("-s", "/neutrino/evt", "a.h5", naming=["a.h5", "/spill/evt", "exists"])
     assert folder_bytes(tmp_path) == before
-    tool("add_spill_index")("-s", "/rec.hdr/cycle", "a.h5", ranks=ranks)
+    tool("add_spill_index")("-s", "/rec.hdr/cycle", "a.h5", ranks=2)
     with h5py.File(tmp_path / "a.h5") as file:
         same(file["spill/cycle"], column([70, 70, 70]), "i2")

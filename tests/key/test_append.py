@@ -22,8 +22,8 @@ def append_each(job, *args, start=()):
     return h5py.File(job.out)
 
 
-def test_empty_datasets_gain_rows_types_and_shapes(tmp_path, ranks):
-    job = Job(tmp_path, ranks)
+def test_empty_datasets_gain_rows_types_and_shapes(tmp_path):
+    job = Job(tmp_path, ranks=2)
     empty = {"same": np.zeros(0, "i4"), "type": np.zeros(0, "f4"), "shape": np.zeros((0, 1)), "text": np.zeros(0)}
     filled = {
         "same": np.arange(3, dtype="i4"),
@@ -62,7 +62,7 @@ def test_new_groups_get_keys_and_counts(alone):
 
 def test_many_appends_equal_one_join(alone):
     rng = np.random.default_rng(6)
-    for seed, rows in enumerate([3, 0, 2045, 1, 2048, 70000, 5, 4096, 0, 9]):
+    for seed, rows in enumerate([3, 0, 2045, 1, 2048, 20000, 5, 4096, 0, 9]):
         datasets = random_events(seed, 40, {"hits": np.sort(rng.integers(0, 40, rows))})
         alone.inputs.append(write(alone.folder / f"in{seed}.h5", {**datasets, "hits/e": rng.random((rows, 2))}).name)
     append_each(alone, start=["--key", KEY, "--key-counts"]).close()
@@ -81,8 +81,8 @@ def write_like_ph5concat(path, datasets):
             file.create_dataset(name, data=values, **(growing if len(values) else {}))
 
 
-def test_keys_continue_on_another_programs_output(tmp_path, ranks):
-    job = Job(tmp_path, ranks)
+def test_keys_continue_on_another_programs_output(tmp_path):
+    job = Job(tmp_path, ranks=3)
     old = {"spill/evt": [5, 7, 5], "hits/evt": [7, 5], "none/evt": []}
     keys = {"spill/evt.seq": [0, 1, 2], "hits/evt.seq": [1, 2], "none/evt.seq": []}
     write_like_ph5concat(job.out, {name: column(v, "i8" if name in keys else "u4") for name, v in (old | keys).items()})

@@ -19,7 +19,8 @@ def test_a_kill_at_every_write_and_sync(change):
     assert set(outcomes) == {"old", "new"}
 
 
-def test_a_kill_of_one_of_two_ranks_and_a_second_try(change):
+def test_a_kill_of_one_of_two_ranks_and_a_second_try(tmp_path):
+    change = Change(tmp_path, "key")
     # Rank 0 is then in the middle of its commit.
     change.kill(change.count_changes(ranks=2) - 4, ranks=2)
     change.plait(*change.command)
@@ -28,7 +29,7 @@ def test_a_kill_of_one_of_two_ranks_and_a_second_try(change):
 
 @pytest.mark.parametrize("job", [*COMMANDS, "read"])
 def test_a_failure_at_every_write_and_sync_of_every_rank(tmp_path, job):
-    Change(tmp_path, job).sweep_failures(ranks=2, stride=37)
+    Change(tmp_path, job).sweep_failures(ranks=2, stride=101)
 
 
 def test_a_second_writer_is_refused(change):

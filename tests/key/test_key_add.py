@@ -8,8 +8,6 @@ from joining import column, same
 from keyed import KEY, columns_of, contents, counts_of, folder_bytes, random_events, write
 
 SMALL = {"spill/evt": column([9, 5, 7]), "hits/evt": column([9, 9, 7])}
-# With 1 MiB the master of 30000 events does not fit, and is matched by sorting.
-BUDGETS = pytest.mark.parametrize("memory", ["256MiB", "1MiB"])
 
 
 def add(plait, *args, key="/spill/evt", **how):
@@ -22,7 +20,8 @@ def refused(plait, folder, *args, key="/spill/evt", naming, **how):
     assert folder_bytes(folder) == before
 
 
-@BUDGETS
+# With 1 MiB the master of 30000 events does not fit, and is matched by sorting.
+@pytest.mark.parametrize(("ranks", "memory"), [(None, "1MiB"), (3, "1MiB"), (2, "256MiB")])
 def test_rows_are_matched_over_the_whole_file(plait, tmp_path, ranks, memory):
     rng = np.random.default_rng(1)
     groups = {
@@ -32,7 +31,8 @@ def test_rows_are_matched_over_the_whole_file(plait, tmp_path, ranks, memory):
         "single": [29999],
         "empty": [],
     }
-    before = contents(write(tmp_path / "a.h5", {**random_events(1, 30000, groups), "other/x": column([1])})).keys()
+    datasets = {**random_events(1, 30000, groups), "other/x": column([1])}
+    write(tmp_path / "a.h5", datasets)
     done = add(plait, "--counts", "--memory", memory, key=KEY, ranks=ranks)
     assert [line.split()[2] for line in done.stderr.splitlines() if "not in the order" in line] == ["/deep/er/shuffled"]
     with h5py.File(tmp_path / "a.h5") as file:
@@ -41,10 +41,11 @@ def test_rows_are_matched_over_the_whole_file(plait, tmp_path, ranks, memory):
             same(file[name]["evt.seq_cnt"], counts_of(numbers), "i8")
         assert file["spill/evt.seq"].attrs["plait_key"] == KEY.encode()
         assert list(file["other"]) == ["x"]
-        assert all(name in file for name in before)
+        for name, values in datasets.items():
+            same(file[name], values)
 
 
-@BUDGETS
+@pytest.mark.parametrize("memory", ["256MiB", "1MiB"])
 @pytest.mark.parametrize("flaw", ["absent", "repeated"])
 def test_absent_and_repeated_keys_are_named(plait, tmp_path, memory, flaw):
     datasets = random_events(2, 30000, {"hits": range(0, 30000, 3)})
@@ -56,7 +57,15 @@ def test_absent_and_repeated_keys_are_named(plait, tmp_path, memory, flaw):
             datasets[f"spill/{name}"][29999] = datasets[f"spill/{name}"][4]
         naming = ["a.h5", "/spill/evt", "repeated", "rows 4 and 29999"]
     write(tmp_path / "a.h5", datasets)
-    refused(plait, tmp_path, "--memory", memory, key=KEY, naming=naming, ranks=3 if memory == "1MiB" else None)
+    refused(
+        plait,
+        tmp_path,
+        "--memory",
+        memory,
+        key=KEY,
+        naming=naming,
+        ranks=2 if flaw == "absent" and memory == "1MiB" else None,
+    )
 
 
 def test_columns_of_any_integer_type_and_shape(plait, tmp_path):

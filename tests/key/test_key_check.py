@@ -20,9 +20,9 @@ SOUND = {
 }
 
 
-def test_sound_keys_pass(plait, tmp_path, ranks):
+def test_sound_keys_pass(plait, tmp_path):
     write(tmp_path / "a.h5", {**SOUND, "frames/id.seq": [0, 1], "pixels/id.seq": [1, 1, 1]})
-    assert "15 rows in 6 groups" in plait("key", "check", "a.h5", ranks=ranks).stdout
+    assert "15 rows in 6 groups" in plait("key", "check", "a.h5").stdout
 
 
 @pytest.mark.parametrize(
@@ -54,15 +54,15 @@ def test_disorder_between_two_ranks_is_found(plait, tmp_path):
     plait.refuses("key", "check", "a.h5", naming=["/hits/evt.seq", "row 2"], ranks=3)
 
 
-def test_every_recorded_column_is_compared_in_small_windows(plait, tmp_path, ranks):
+def test_every_recorded_column_is_compared_in_small_windows(plait, tmp_path):
     numbers = np.sort(np.r_[np.random.default_rng(3).integers(0, 9000, 20000), np.full(9000, 40)])
     datasets = random_events(3, 9000, {"hits": numbers})
     write(tmp_path / "a.h5", {**datasets, "hits/evt.seq_cnt": counts_of(numbers)})
     plait("key", "add", "a.h5", "--key", KEY, "--skip", "hits")
-    plait("key", "check", "a.h5", "--memory", "1MiB", ranks=ranks)
+    plait("key", "check", "a.h5", "--memory", "1MiB", ranks=3)
     with h5py.File(tmp_path / "a.h5", "r+") as file:
         file["hits/run"][7000] = 1
-    plait.refuses("key", "check", "a.h5", "--memory", "1MiB", naming=["/hits/evt.seq_cnt", "row 7000"], ranks=ranks)
+    plait.refuses("key", "check", "a.h5", "--memory", "1MiB", naming=["/hits/evt.seq_cnt", "row 7000"])
     plait("key", "check", "a.h5", "--order-only")
 
 

@@ -37,7 +37,8 @@ def test_each_rank_gets_the_rows_of_its_events(tmp_path, ranks):
         assert set(masters) == {"/trigger"}
         assert [event for share in events for event in share] == list(range(EVENTS))
         for share, got in zip(events, rows):
-            assert got == {name: np.flatnonzero(np.isin(of, share)).tolist() for name, of in groups.items()}
+            mine = {name: (of >= share.start) & (of < share.stop) for name, of in groups.items()}
+            assert got == {name: np.flatnonzero(mask).tolist() for name, mask in mine.items()}
         if balance in ("-", "empty"):
             assert [len(share) for share in events] == [len(part) for part in np.array_split(range(EVENTS), count)]
         if balance in ("skewed", "/counted"):

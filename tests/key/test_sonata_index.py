@@ -25,7 +25,7 @@ def check_index(population, nodes=(None, None)):
         same(index["node_id_to_ranges"], np.stack([np.r_[0, ends][:-1], ends], axis=1), "u8")
 
 
-@pytest.mark.parametrize("memory", ["256MiB", "1MiB"])
+@pytest.mark.parametrize(("ranks", "memory"), [(None, "1MiB"), (3, "1MiB"), (None, "256MiB")])
 def test_every_population_is_indexed(plait, tmp_path, ranks, memory):
     rng = np.random.default_rng(5)
     # With 1 MiB, one rank's runs take two levels of merging, and the hub's arrive in slices.
