@@ -66,12 +66,12 @@ except plait.MPIError as error:
 
 def test_mpi4py_and_h5py_may_come_later(python):
     code = """
-import os, sys, plait
-before = dict(os.environ)
+import subprocess, sys, plait
+before = subprocess.check_output("env")
 with plait.Writer("a.h5") as writer:
     writer.add_dataset("x", "i4")
     writer.append("x", [4, 5])
-assert dict(os.environ) == before and "mpi4py" not in sys.modules
+assert subprocess.check_output("env") == before and "mpi4py" not in sys.modules
 import h5py
 assert h5py.File("a.h5")["x"][:].tolist() == [4, 5]
 import mpi4py

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import sys
+from itertools import count, takewhile
 from typing import Protocol
 
 from ._errors import ArgumentError, MPIError
@@ -40,16 +42,30 @@ def is_running() -> bool:
     return bool(invoke("python_mpi_stage") == _RUNNING)
 
 
+def _names_in_environment() -> set[bytes]:
+    """As child processes get them. os.environ does not see what C code sets."""
+    entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
+    return {entry.partition(b"=")[0] for entry in takewhile(bool, (entries[at] for at in count()))}
+
+
+def _start_alone() -> None:
+    before = _names_in_environment()
+    for name, value in _SETTINGS_ALONE.items():
+        if name.encode() not in before:
+            os.putenv(name, value)
+    invoke("python_start_mpi")
+    # What MPI and these settings leave behind would break an mpiexec that the program runs later.
+    for added in _names_in_environment() - before:
+        os.unsetenv(added)
+
+
 def start() -> None:
     with lock:
         if invoke("python_mpi_stage") == _NOT_STARTED:
-            alone = not any(sign in os.environ for sign in _SIGNS_OF_A_LAUNCHER)
-            added = {name: value for name, value in _SETTINGS_ALONE.items() if alone and name not in os.environ}
-            os.environ.update(added)
-            invoke("python_start_mpi")
-            # Programs that this one starts may not be alone.
-            for name in added:
-                del os.environ[name]
+            if any(sign in os.environ for sign in _SIGNS_OF_A_LAUNCHER):
+                invoke("python_start_mpi")
+            else:
+                _start_alone()
         if not is_running():
             raise MPIError("MPI has ended, or could not start")
 
