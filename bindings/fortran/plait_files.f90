@@ -1,0 +1,271 @@
+! plait/file.h.
+module plait_files
+    use, intrinsic :: iso_c_binding
+    use plait_core
+    use plait_support
+    implicit none
+    private
+    public :: plait_file_create, plait_file_open, plait_file_commit, plait_file_destroy, plait_file_delete, plait_file_size, &
+        plait_file_resize, plait_file_reserve, plait_file_flush, plait_file_sync, plait_file_write_at, plait_file_read_at, &
+        plait_file_write_ordered, plait_file_read_ordered, plait_file_write_rows, plait_file_read_rows, &
+        plait_file_write_block, plait_file_read_block, plait_file_write_block_begin, plait_file_read_block_begin, &
+        plait_file_end
+
+    integer(c_int), parameter, public :: PLAIT_FILE_READ = 0, PLAIT_FILE_APPEND = 1, PLAIT_FILE_IN_PLACE = 2
+
+    type, bind(c), public :: plait_file
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+
+    ! In Fortran's order of axes, the first fastest. Starts count from 0. The last two are for halo cells.
+    type, public :: plait_file_block
+        integer(c_int64_t) :: element_size
+        integer(c_int64_t), allocatable :: shape(:), start(:), count(:), memory_shape(:), memory_start(:)
+    end type
+
+    type, bind(c) :: c_options
+        integer(c_size_t) :: size
+        type(c_ptr) :: hints
+        integer(c_int64_t) :: replace, keep_previous, no_sync
+    end type
+
+    type, bind(c) :: c_block
+        integer(c_size_t) :: size
+        integer(c_int64_t) :: axes, element_size
+        type(c_ptr) :: lists(6) = c_null_ptr
+    end type
+
+    interface
+        integer(c_int) function plait_file_commit(file) bind(c)
+            import
+            type(plait_file), value :: file
+        end function
+
+        integer(c_int) function plait_file_flush(file) bind(c)
+            import
+            type(plait_file), value :: file
+        end function
+
+        integer(c_int) function plait_file_sync(file) bind(c)
+            import
+            type(plait_file), value :: file
+        end function
+
+        integer(c_int) function plait_file_end(file) bind(c)
+            import
+            type(plait_file), value :: file
+        end function
+
+        integer(c_int) function plait_file_resize(file, size) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function plait_file_reserve(file, size) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function plait_file_write_at(file, offset, size, bytes) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset, size
+            type(*) :: bytes(*)
+        end function
+
+        integer(c_int) function plait_file_read_at(file, offset, size, bytes) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset, size
+            type(*) :: bytes(*)
+        end function
+
+        integer(c_int) function plait_file_write_ordered(file, offset, size, bytes, end) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset, size
+            type(*) :: bytes(*)
+            integer(c_int64_t), intent(out), optional :: end
+        end function
+
+        integer(c_int) function plait_file_read_ordered(file, offset, size, bytes, end) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset, size
+            type(*) :: bytes(*)
+            integer(c_int64_t), intent(out), optional :: end
+        end function
+
+        integer(c_int) function plait_file_write_rows(file, offset, row_size, count, rows, values) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset, row_size, count
+            integer(c_int64_t), intent(in) :: rows(*)
+            type(*) :: values(*)
+        end function
+
+        integer(c_int) function plait_file_read_rows(file, offset, row_size, count, rows, values) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset, row_size, count
+            integer(c_int64_t), intent(in) :: rows(*)
+            type(*) :: values(*)
+        end function
+
+        integer(c_int) function c_write_block(file, offset, block, values) bind(c, name="plait_file_write_block")
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset
+            type(c_block), intent(in) :: block
+            type(c_ptr), value :: values
+        end function
+
+        integer(c_int) function c_read_block(file, offset, block, values) bind(c, name="plait_file_read_block")
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset
+            type(c_block), intent(in) :: block
+            type(c_ptr), value :: values
+        end function
+
+        integer(c_int) function c_write_block_begin(file, offset, block, values) &
+                bind(c, name="plait_file_write_block_begin")
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset
+            type(c_block), intent(in) :: block
+            type(c_ptr), value :: values
+        end function
+
+        integer(c_int) function c_read_block_begin(file, offset, block, values) &
+                bind(c, name="plait_file_read_block_begin")
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), value :: offset
+            type(c_block), intent(in) :: block
+            type(c_ptr), value :: values
+        end function
+
+        integer(c_int) function plait_file_size(file, size) bind(c)
+            import
+            type(plait_file), value :: file
+            integer(c_int64_t), intent(out) :: size
+        end function
+
+        subroutine plait_file_destroy(file) bind(c)
+            import
+            type(plait_file), value :: file
+        end subroutine
+
+        integer(c_int) function c_start(context, path, mode, options, hints, file) bind(c, name="pl_fortran_file_start")
+            import
+            type(plait_context), value :: context
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int), value :: mode
+            type(c_options), value :: options
+            integer(c_int), intent(in), optional :: hints
+            type(plait_file), intent(out) :: file
+        end function
+
+        integer(c_int) function c_delete(context, path) bind(c, name="plait_file_delete")
+            import
+            type(plait_context), value :: context
+            character(kind=c_char), intent(in) :: path(*)
+        end function
+    end interface
+
+contains
+
+    integer(c_int) function plait_file_create(context, path, file, replace, keep_previous, no_sync, hints) result(status)
+        type(plait_context), intent(in) :: context
+        character(*), intent(in) :: path
+        type(plait_file), intent(out) :: file
+        logical, intent(in), optional :: replace, keep_previous, no_sync
+        integer(c_int), intent(in), optional :: hints
+        type(c_options) :: options
+        options = c_options(c_sizeof(options), c_null_ptr, flag(replace), flag(keep_previous), flag(no_sync))
+        status = c_start(context, to_c(path), -1, options, hints, file)
+    end function
+
+    integer(c_int) function plait_file_open(context, path, mode, file, no_sync, hints) result(status)
+        type(plait_context), intent(in) :: context
+        character(*), intent(in) :: path
+        integer(c_int), intent(in) :: mode
+        type(plait_file), intent(out) :: file
+        logical, intent(in), optional :: no_sync
+        integer(c_int), intent(in), optional :: hints
+        type(c_options) :: options
+        options = c_options(c_sizeof(options), c_null_ptr, 0, 0, flag(no_sync))
+        status = c_start(context, to_c(path), merge(mode, huge(mode), mode >= 0), options, hints, file)
+    end function
+
+    integer(c_int) function plait_file_delete(context, path) result(status)
+        type(plait_context), intent(in) :: context
+        character(*), intent(in) :: path
+        status = c_delete(context, to_c(path))
+    end function
+
+    ! A list of the wrong length makes the axis count negative, so that plait refuses the call on every rank.
+    subroutine reverse(list, room, block, at)
+        integer(c_int64_t), allocatable, intent(in) :: list(:)
+        integer(c_int64_t), target, intent(inout) :: room(:)
+        type(c_block), intent(inout) :: block
+        integer, intent(in) :: at
+        if (.not. allocated(list)) return
+        if (at == 1) block%axes = size(list)
+        if (size(list) /= block%axes .or. size(list) > size(room)) block%axes = -1
+        if (block%axes < 0) return
+        room(size(list):1:-1) = list
+        block%lists(at) = c_loc(room(1))
+    end subroutine
+
+    ! The result points into `rooms`.
+    type(c_block) function reversed(block, rooms)
+        type(plait_file_block), intent(in) :: block
+        integer(c_int64_t), target, intent(inout) :: rooms(:, :)
+        reversed = c_block(c_sizeof(reversed), -1, block%element_size)
+        call reverse(block%shape, rooms(:, 1), reversed, 1)
+        call reverse(block%start, rooms(:, 2), reversed, 2)
+        call reverse(block%count, rooms(:, 3), reversed, 3)
+        call reverse(block%memory_shape, rooms(:, 4), reversed, 4)
+        call reverse(block%memory_start, rooms(:, 5), reversed, 5)
+    end function
+
+    integer(c_int) function plait_file_write_block(file, offset, block, values) result(status)
+        type(plait_file), intent(in) :: file
+        integer(c_int64_t), intent(in) :: offset
+        type(plait_file_block), intent(in) :: block
+        type(*), target, intent(in) :: values(*)
+        integer(c_int64_t), target :: rooms(32, 5)
+        status = c_write_block(file, offset, reversed(block, rooms), c_loc(values))
+    end function
+
+    integer(c_int) function plait_file_read_block(file, offset, block, values) result(status)
+        type(plait_file), intent(in) :: file
+        integer(c_int64_t), intent(in) :: offset
+        type(plait_file_block), intent(in) :: block
+        type(*), target :: values(*)
+        integer(c_int64_t), target :: rooms(32, 5)
+        status = c_read_block(file, offset, reversed(block, rooms), c_loc(values))
+    end function
+
+    integer(c_int) function plait_file_write_block_begin(file, offset, block, values) result(status)
+        type(plait_file), intent(in) :: file
+        integer(c_int64_t), intent(in) :: offset
+        type(plait_file_block), intent(in) :: block
+        type(*), target, asynchronous :: values(..)
+        integer(c_int64_t), target :: rooms(32, 5)
+        status = c_write_block_begin(file, offset, reversed(block, rooms), address_of(values))
+    end function
+
+    integer(c_int) function plait_file_read_block_begin(file, offset, block, values) result(status)
+        type(plait_file), intent(in) :: file
+        integer(c_int64_t), intent(in) :: offset
+        type(plait_file_block), intent(in) :: block
+        type(*), target, asynchronous :: values(..)
+        integer(c_int64_t), target :: rooms(32, 5)
+        status = c_read_block_begin(file, offset, reversed(block, rooms), address_of(values))
+    end function
+end module

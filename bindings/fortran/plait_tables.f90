@@ -1,0 +1,142 @@
+! plait/selection.h and plait/table.h.
+module plait_tables
+    use, intrinsic :: iso_c_binding
+    use plait_core
+    use plait_support
+    implicit none
+    private
+    public :: plait_selection_create, plait_selection_create_rows, plait_selection_row_count, plait_selection_destroy, &
+        plait_table_open, plait_table_describe, plait_table_read, plait_table_destroy
+
+    type, bind(c), public :: plait_selection
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+
+    type, bind(c), public :: plait_table
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+
+    ! `shape` is in Fortran's order of axes, so rows run along the last.
+    type, public :: plait_dataset_info
+        integer(c_int64_t) :: rows = 0, row_elements = 0, element_size = 0
+        integer(c_int) :: type = 0
+        integer(c_int64_t), allocatable :: shape(:)
+    end type
+
+    type, bind(c) :: c_info
+        integer(c_size_t) :: size
+        integer(c_int64_t) :: rows, row_elements, element_size
+        integer(c_int) :: type, rank
+        type(c_ptr) :: shape
+    end type
+
+    interface plait_table_open
+        module procedure open_one, open_many
+    end interface
+
+    interface
+        integer(c_int) function plait_selection_create(context, count, numbers, selection) bind(c)
+            import
+            type(plait_context), value :: context
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), intent(in) :: numbers(*)
+            type(plait_selection), intent(out) :: selection
+        end function
+
+        integer(c_int) function plait_selection_create_rows(context, count, numbers, selection) bind(c)
+            import
+            type(plait_context), value :: context
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), intent(in) :: numbers(*)
+            type(plait_selection), intent(out) :: selection
+        end function
+
+        integer(c_int64_t) function plait_selection_row_count(selection) bind(c)
+            import
+            type(plait_selection), value :: selection
+        end function
+
+        subroutine plait_selection_destroy(selection) bind(c)
+            import
+            type(plait_selection), value :: selection
+        end subroutine
+
+        subroutine plait_table_destroy(table) bind(c)
+            import
+            type(plait_table), value :: table
+        end subroutine
+
+        integer(c_int) function c_open(context, count, paths, table) bind(c, name="plait_table_open")
+            import
+            type(plait_context), value :: context
+            integer(c_int64_t), value :: count
+            type(c_ptr), intent(in) :: paths(*)
+            type(plait_table), intent(out) :: table
+        end function
+
+        integer(c_int) function c_describe(table, path, info) bind(c, name="plait_table_describe")
+            import
+            type(plait_table), value :: table
+            character(kind=c_char), intent(in) :: path(*)
+            type(c_info), intent(inout) :: info
+        end function
+
+        integer(c_int) function c_read(table, selection, path, type, values) bind(c, name="plait_table_read")
+            import
+            type(plait_table), value :: table
+            type(plait_selection), value :: selection
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int), value :: type
+            type(*) :: values(*)
+        end function
+    end interface
+
+contains
+
+    integer(c_int) function open_many(context, paths, table) result(status)
+        type(plait_context), intent(in) :: context
+        character(*), intent(in) :: paths(:)
+        type(plait_table), intent(out) :: table
+        character(len(paths) + 1, c_char), allocatable, target :: texts(:)
+        type(c_ptr), allocatable :: pointers(:)
+        integer :: at
+        allocate (texts(size(paths)), pointers(size(paths)))
+        do at = 1, size(paths)
+            texts(at) = to_c(paths(at))
+            pointers(at) = c_loc(texts(at))
+        end do
+        status = c_open(context, size(paths, kind=c_int64_t), pointers, table)
+    end function
+
+    integer(c_int) function open_one(context, path, table) result(status)
+        type(plait_context), intent(in) :: context
+        character(*), intent(in) :: path
+        type(plait_table), intent(out) :: table
+        status = open_many(context, [path], table)
+    end function
+
+    integer(c_int) function plait_table_describe(table, path, info) result(status)
+        type(plait_table), intent(in) :: table
+        character(*), intent(in) :: path
+        type(plait_dataset_info), intent(out) :: info
+        type(c_info) :: found
+        integer(c_int64_t), pointer :: lengths(:)
+        found%size = c_sizeof(found)
+        status = c_describe(table, to_c(path), found)
+        if (status /= PLAIT_OK) return
+        info = plait_dataset_info(found%rows, found%row_elements, found%element_size, found%type)
+        allocate (info%shape(found%rank))
+        if (found%rank == 0) return
+        call c_f_pointer(found%shape, lengths, [found%rank])
+        info%shape(found%rank:1:-1) = lengths
+    end function
+
+    integer(c_int) function plait_table_read(table, selection, path, type, values) result(status)
+        type(plait_table), intent(in) :: table
+        type(plait_selection), intent(in) :: selection
+        character(*), intent(in) :: path
+        integer(c_int), intent(in) :: type
+        type(*) :: values(*)
+        status = c_read(table, selection, to_c(path), type, values)
+    end function
+end module

@@ -1,0 +1,15 @@
+# Builds the Fortran module where there is a compiler that can use this MPI's mpi_f08.
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  # The wrapper beside the C one, so that both languages get the same MPI.
+  cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_programs)
+  find_program(MPI_Fortran_COMPILER NAMES mpifort mpif90 HINTS ${mpi_programs})
+  find_package(MPI QUIET COMPONENTS Fortran)
+endif()
+if(MPI_Fortran_FOUND AND MPI_Fortran_HAVE_F08_MODULE)
+  add_subdirectory(bindings/fortran)
+else()
+  message(STATUS "No Fortran compiler with mpi_f08: the Fortran module is left out")
+endif()

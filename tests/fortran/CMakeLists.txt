@@ -1,0 +1,6 @@
+if(TARGET plait::fortran)
+  add_executable(fortran_calls calls.f90)
+  set_target_properties(fortran_calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_link_libraries(fortran_calls PRIVATE plait::fortran)
+  plait_add_pytest(fortran test_fortran.py)
+endif()

@@ -1,0 +1,156 @@
+! Goes through the Fortran module. test_fortran.py makes the inputs, and judges the files that this writes.
+program calls
+    use, intrinsic :: iso_c_binding, long => c_int64_t
+    use mpi_f08
+    use plait
+    implicit none
+    integer :: rank, ranks, provided
+    type(plait_context) :: context
+
+    call MPI_Init_thread(MPI_THREAD_FUNNELED, provided)
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank)
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+    call ok(plait_context_create(MPI_COMM_WORLD%MPI_VAL, context, memory=2_long**24, threads=1, io=PLAIT_IO_POSIX))
+    call expect(len(plait_version()) >= 5, "version")
+    call try_exchange()
+    call try_files()
+    call try_tables()
+    if (ranks > 1) call try_coupling()
+    call plait_context_destroy(context)
+    call MPI_Finalize()
+
+contains
+
+    subroutine ok(status)
+        integer, intent(in) :: status
+        if (status /= PLAIT_OK) error stop plait_context_error(context)
+    end subroutine
+
+    subroutine expect(holds, what)
+        logical, intent(in) :: holds
+        character(*), intent(in) :: what
+        if (.not. holds) error stop what
+    end subroutine
+
+    subroutine try_exchange()
+        type(plait_plan) :: plan
+        integer(long), target, asynchronous :: sent(3), got(2)
+        integer :: before
+        before = modulo(rank - 1, ranks)
+        sent = [1, 2, 3] + 10 * rank
+        call expect(plait_plan_create(context, 1_long, [ranks], plan) == PLAIT_ERROR_ARGUMENT, "a bad destination")
+        call expect(index(plait_context_error(context), "rank") > 0, "its message")
+        call ok(plait_plan_create(context, 3_long, [mod(rank + 1, ranks), -1, mod(rank + 1, ranks)], plan))
+        call expect(all(plait_plan_sources(plan) == [before]) .and. all(plait_plan_source_offsets(plan) == [0, 2]), "sources")
+        call ok(plait_exchange_begin(plan, 8_c_size_t, sent, got))
+        call ok(plait_exchange_end(plan))
+        call expect(all(got == [1, 3] + 10 * before), "exchange")
+        call ok(plait_exchange_reverse(plan, 8_c_size_t, -got, sent))
+        call expect(all(sent == ([1, 2, 3] + 10 * rank) * [-1, 1, -1]), "reverse")
+        call plait_plan_destroy(plan)
+    end subroutine
+
+    ! The array (5, 2) holds 100 * j + i. Its first axis is split, and each block has a halo of one cell.
+    subroutine try_files()
+        type(plait_file) :: file
+        type(plait_file_block) :: block
+        integer(c_int32_t), allocatable, target, asynchronous :: field(:, :)
+        integer(c_int32_t) :: rows(2)
+        integer(long) :: first, count, end, i
+        first = plait_block_start(5_long, ranks, rank)
+        count = plait_block_start(5_long, ranks, rank + 1) - first
+        allocate (field(0:count + 1, 2), source=-1)
+        do i = 1, count
+            field(i, :) = int(first + i) + [100, 200]
+        end do
+        block = plait_file_block(4, [5_long, 2_long], [first, 0_long], [count, 2_long], shape(field, long), [1_long, 0_long])
+        call ok(plait_file_create(context, "array.bin  ", file, replace=.true., hints=MPI_INFO_NULL%MPI_VAL))
+        call expect(plait_file_write_block_begin(file, 0_long, block, field(::2, :)) == PLAIT_ERROR_ARGUMENT, "gaps")
+        call ok(plait_file_write_block_begin(file, 0_long, block, field))
+        call ok(plait_file_end(file))
+        call ok(plait_file_write_ordered(file, 40_long, 4_long, [rank], end))
+        call expect(end == 40 + 4 * ranks, "the end of the ordered write")
+        call ok(plait_file_commit(file))
+        call plait_file_destroy(file)
+
+        call ok(plait_file_open(context, "array.bin", PLAIT_FILE_READ, file))
+        call ok(plait_file_read_rows(file, 0_long, 4_long, 2_long, [7_long, 0_long], rows))
+        call expect(all(rows == [203, 101]), "rows")
+        block = plait_file_block(4, [5_long, 2_long], [3_long, 0_long], [1_long, 2_long])
+        call ok(plait_file_read_block(file, 0_long, block, rows))
+        call expect(all(rows == [104, 204]), "block")
+        block%start = [0_long]
+        call expect(plait_file_read_block(file, 0_long, block, field) == PLAIT_ERROR_ARGUMENT, "too few starts")
+        call plait_file_destroy(file)
+    end subroutine
+
+    subroutine try_tables()
+        type(plait_table) :: table
+        type(plait_selection) :: selection
+        type(plait_dataset_info) :: info
+        type(plait_writer) :: writer
+        real(c_double) :: values(3, 2, 2)
+        type(c_ptr) :: names(2)
+        call ok(plait_table_open(context, [character(9) :: "a.h5", "second.h5"], table))
+        call ok(plait_table_describe(table, "x", info))
+        call expect(all(info%shape == [3, 2, 8]) .and. info%type == PLAIT_TYPE_INT16, "describe")
+        call ok(plait_selection_create_rows(context, 2_long, [7_long, int(rank, long)], selection))
+        call ok(plait_table_read(table, selection, "x", PLAIT_TYPE_FLOAT64, values))
+        call ok(plait_table_read(table, selection, "name", PLAIT_TYPE_STRING, names))
+        call expect(plait_text(names(1)) == "row 7", "text")
+        call plait_selection_destroy(selection)
+        call plait_table_destroy(table)
+
+        call ok(plait_writer_create(context, "out.h5", writer))
+        call ok(plait_writer_add_dataset(writer, "g/x", PLAIT_TYPE_INT32, row_shape=info%shape(1:2), level=3))
+        call ok(plait_writer_append(writer, "g/x", PLAIT_TYPE_FLOAT64, 2_long, values))
+        call ok(plait_writer_set_attribute(writer, "g", "box", PLAIT_TYPE_INT32, reshape([1, 2, 3, 4, 5, 6], [3, 2])))
+        call ok(plait_writer_set_attribute(writer, "/", "step", PLAIT_TYPE_INT32, 42))
+        call ok(plait_writer_commit(writer))
+        call plait_writer_destroy(writer)
+    end subroutine
+
+    ! Rank 0 is a client, and the others a server that doubles what it is sent.
+    subroutine try_coupling()
+        type(MPI_Comm) :: side
+        type(plait_partition) :: partition
+        type(plait_channel) :: channel
+        type(plait_layout) :: layout
+        type(plait_channel_options) :: options
+        integer(long), allocatable, target, asynchronous :: values(:)
+        integer :: owners(3)
+        options = plait_channel_options(timeout=60, folder=".", server_rank=1)
+        call MPI_Comm_split(MPI_COMM_WORLD, min(rank, 1), 0, side)
+        call plait_context_destroy(context)
+        call ok(plait_context_create(side, context))
+        if (rank == 0) then
+            values = [9, 0, 4]
+            call ok(plait_channel_open_client(context, "twice", MPI_COMM_WORLD%MPI_VAL, channel, options))
+            call ok(plait_partition_locate_ids(plait_channel_partition(channel), 3_long, values, owners))
+            call ok(plait_layout_create(channel, 3_long, owners, layout))
+            call ok(plait_channel_begin_send(channel))
+            call ok(plait_channel_send(channel, "ids", PLAIT_TYPE_INT64, layout, values))
+            call ok(plait_channel_end_phase(channel))
+            call ok(plait_channel_begin_receive(channel))
+            call ok(plait_channel_receive(channel, "doubled", PLAIT_TYPE_INT64, layout, values))
+            call ok(plait_channel_end_phase(channel))
+            call expect(all(values == [18, 0, 8]), "the reply")
+        else
+            call ok(plait_partition_create_blocks(context, 0, 10_long, partition))
+            call ok(plait_channel_open_server(context, "twice", MPI_COMM_WORLD, partition, channel, options))
+            call ok(plait_channel_begin_receive(channel))
+            call ok(plait_layout_open(channel, "ids", layout))
+            allocate (values(plait_layout_count(layout)))
+            call ok(plait_channel_receive(channel, "ids", PLAIT_TYPE_INT64, layout, values))
+            call ok(plait_channel_end_phase(channel))
+            values(:) = 2 * values
+            call ok(plait_channel_begin_send(channel))
+            call ok(plait_channel_send(channel, "doubled", PLAIT_TYPE_INT64, layout, values))
+            call ok(plait_channel_end_phase(channel))
+        end if
+        call ok(plait_channel_close(channel))
+        call plait_layout_destroy(layout)
+        call plait_channel_destroy(channel)
+        call plait_partition_destroy(partition)
+    end subroutine
+end program
