@@ -2,7 +2,11 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(PLAIT_TEST_PYTHON python3 HINTS $ENV{CONDA_PREFIX}/bin /usr/bin REQUIRED DOC "A Python with pytest and h5py")
 
+# Open MPI removes its scratch folder when that is empty, which can fail a launch that is just starting.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/mpi/kept)
+
 set(PLAIT_TEST_ENVIRONMENT
+    OMPI_MCA_orte_top_session_dir=${PROJECT_BINARY_DIR}/mpi
     PLAIT_BUILD=${PROJECT_BINARY_DIR}
     PLAIT_MPIEXEC=${MPIEXEC_EXECUTABLE}
     ${PLAIT_SANITIZER_ENVIRONMENT}

@@ -7,7 +7,9 @@ import re
 import subprocess
 
 import h5py
-import numpy as np
+import numpy as npfrom concurrent.futures import ThreadPoolExecutor
+
+import h5py
 import pytest
 
 
@@ -123,3 +125,10 @@ def test_progress_bar_shows_on_a_terminal_and_is_wiped(plait, data):
     assert re.search(r"\[#+-*\] +\d+%  [\d.]+ \w*B/s  \d+:\d\d left", text)
     assert re.search(r"\r +\r$", text)
     assert "%" not in terminal_output(plait, *call, "--quiet")
+
+
+def test_lone_runs_side_by_side_do_not_disturb_each_other(plait, tmp_path):
+    h5py.File(tmp_path / "empty.h5", "w").close()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda index: plait("concat", "-o", f"{index}.h5", "empty.h5"), range(24)))
+    assert len(list(tmp_path.glob("*.h5"))) == 25

@@ -10,10 +10,9 @@ import zlib
 import pytest
 
 from faulty import count_calls, fault
-from programs import MPIEXEC, command, run
+from programs import MPIEXEC, QUICK_START, command, run
 
 OLD, NEW = random.Random(1).randbytes(30000), random.Random(2).randbytes(40000)
-QUICK_START = {"OMPI_MCA_ess_singleton_isolated": 1}
 EVERY_STEP = "PLAIT_TEST_EVERY_STEP" in os.environ
 
 

@@ -8,15 +8,14 @@ import pytest
 from h5_samples import add_plain_edges, write_mixed
 from h5_survey import Survey, check_file, checksum
 
-from programs import run, started
+from programs import QUICK_START, run, started
 
 LIBVERS = ["earliest", "latest"]
-ALONE = {"OMPI_MCA_ess_singleton_isolated": 1}  # starts Open MPI without a daemon, and so quickly
 
 
 @pytest.fixture(scope="module")
 def survey():
-    with started("h5_survey", stdin=subprocess.PIPE, env=ALONE) as process:
+    with started("h5_survey", stdin=subprocess.PIPE, env=QUICK_START) as process:
         yield Survey(process)
         _, errors = process.communicate(timeout=60)
         assert (process.returncode, errors) == (0, "")
@@ -342,7 +341,7 @@ def test_limits_are_kept(survey, path):
 
 def test_the_parser_withstands_damage(tmp_path):
     paths = [write_mixed(tmp_path / f"{libver}.h5", 9, count=30, libver=libver) for libver in LIBVERS]
-    run("h5_damage", *paths, env=ALONE)
+    run("h5_damage", *paths, env=QUICK_START)
 
 
 def test_failed_reads_and_allocations_are_reported(path, tmp_path):
@@ -355,4 +354,4 @@ def test_failed_reads_and_allocations_are_reported(path, tmp_path):
         file.create_dataset("holes", (9,), file["type"], chunks=(2,), compression=1, fillvalue=3)[4] = 1
         file.create_dataset("outside", (4,), "u1", external=[("raw.bin", 0, 4)])
         file.create_dataset("words", data=["a", "bc"]).attrs.update({"n": 1, "s": "text", "r": file["g"].ref})
-    run("h5_failures", path, env=ALONE)
+    run("h5_failures", path, env=QUICK_START)

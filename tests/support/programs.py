@@ -10,6 +10,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PLAIT_BUILD", ROOT / "build")).resolve()
 MPIEXEC = shlex.split(os.environ.get("PLAIT_MPIEXEC", "mpiexec"))
+# Starts a lone Open MPI process without a daemon, and without the scratch folder that all such processes would share.
+QUICK_START = {
+    "OMPI_MCA_ess_singleton_isolated": 1,
+    "OMPI_MCA_orte_create_session_dirs": 0,
+    "OMPI_MCA_sharedfp": "individual",
+}
 
 
 def built(name):

@@ -25,6 +25,9 @@ _SIGNS_OF_A_LAUNCHER = [
 # Without these, MPI starts a daemon and probes every network for a process that has nobody to talk to.
 _SETTINGS_ALONE = {
     "OMPI_MCA_ess_singleton_isolated": "1",
+    # Lone processes would share one scratch folder, and remove it under each other.
+    "OMPI_MCA_orte_create_session_dirs": "0",
+    "OMPI_MCA_sharedfp": "individual",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self",
     "UCX_TLS": "self",
