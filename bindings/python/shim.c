@@ -34,10 +34,19 @@ int plait_python_start_mpi(void) {
 }
 
 const char *plait_python_mpi_version(void) {
-    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING + 8192]; /* a foreign MPI may write more */
     int length = 0;
     MPI_Get_library_version(version, &length);
     return version;
+}
+
+int plait_python_mpi_is_foreign(void) {
+    int is_open_mpi = strstr(plait_python_mpi_version(), "Open MPI") != NULL;
+#ifdef OPEN_MPI
+    return !is_open_mpi;
+#else
+    return is_open_mpi;
+#endif
 }
 
 int plait_python_world(void) {

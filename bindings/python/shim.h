@@ -11,6 +11,9 @@ PLAIT_API int plait_python_mpi_stage(void);
 /* Starts MPI, and ends it when the process exits. */
 PLAIT_API int plait_python_start_mpi(void);
 
+/* Whether the MPI in this process is of another family than the one whose header was compiled in. */
+PLAIT_API int plait_python_mpi_is_foreign(void);
+
 PLAIT_API const char *plait_python_mpi_version(void);
 PLAIT_API int plait_python_world(void);
 PLAIT_API int plait_python_self(void);

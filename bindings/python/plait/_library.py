@@ -141,6 +141,7 @@ PROTOTYPES = {
     "lime_end": "i:p",
     "python_mpi_stage": "i:",
     "python_start_mpi": "i:",
+    "python_mpi_is_foreign": "i:",
     "python_mpi_version": "t:",
     "python_world": "i:",
     "python_self": "i:",
@@ -174,6 +175,10 @@ def _load() -> dict[str, Any]:
     for name, prototype in PROTOTYPES.items():
         function = loaded[name] = library[f"plait_{name}"]
         function.restype, function.argtypes = CODES[prototype[0]], [CODES[code] for code in prototype[2:]]
+    # An MPI that was loaded earlier, with global symbols, answers in place of plait's own.
+    if loaded["python_mpi_is_foreign"]():
+        found = loaded["python_mpi_version"]().decode().splitlines()[0]
+        raise ImportError(f"plait was built with one MPI, but mpi4py with another, or some other module: {found}")
     return loaded
 
 
