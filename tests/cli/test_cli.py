@@ -5,11 +5,10 @@ import os
 import pty
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
-import numpy as npfrom concurrent.futures import ThreadPoolExecutor
-
-import h5py
+import numpy as np
 import pytest
 
 
