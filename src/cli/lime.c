@@ -140,11 +140,23 @@ static int verify_field(plait_context *context, plait_lime *lime, const char *pa
     return cli_check(context, status);
 }
 
-/* A file cut between two records shows it only by a message that does not end. Some writers leave the flag out, so
- * let that pass after a checksum, and on a lone record. */
+static bool announces_field(const plait_lime *lime) {
+    static const char *const types[] = {"scidac-private-file-xml", "ildg-format",       "xlf-info", "propagator-type",
+                                        "etmc-propagator-format",  "etmc-source-format"};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        if (plait_lime_find(lime, types[i], 0) >= 0)
+            return true;
+    return false;
+}
+
+/* A file cut between two records shows it only by a missing field, or a message that does not end. Some writers leave
+ * the flag out, so let that pass after a checksum, and on a lone record. */
 static int check_ending(const plait_lime *lime, const char *path) {
     int64_t last = plait_lime_record_count(lime) - 1;
     plait_lime_record record = record_at(lime, last);
+    if (plait_lime_field_count(lime) == 0 && announces_field(lime))
+        return cli_fail("%s: the file is cut off after record %" PRId64 ": it describes a field, but holds none", path,
+                        last);
     if (record.ends_message || strcmp(record.type, "scidac-checksum") == 0 ||
         (last == 0 && plait_lime_field_count(lime) == 1))
         return CLI_OK;

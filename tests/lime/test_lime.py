@@ -86,6 +86,8 @@ def test_verify_names_each_fault(plait, tmp_path, ranks):
         "in-header": (WHOLE[:200], "cut off"),
         "in-checksum": (WHOLE[:-20], "cut off"),
         "between": (WHOLE[: -len(record(*CHECKSUM))], "cut off"),
+        "after-info": (record(b"xlf-info", b"beta = 6"), "cut off"),
+        "after-file-xml": (message(SCIDAC_FILE, (b"scidac-file-xml", b"<f/>")), "cut off"),
         "tail": (WHOLE + bytes(200), "not a LIME record"),
         "empty": (b"", "empty"),
         "other": (b"\x89HDF\r\n" * 99, "not a LIME file"),
