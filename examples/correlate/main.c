@@ -5,16 +5,19 @@
 #include "matrix.h"
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <math.h>
 #include <plait/file.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
-static const char USAGE[] = "usage: correlate [--y DATASET] [--distance] [--mib N] FILE DATASET OUT\n"
+static const char USAGE[] = "usage: correlate [--y DATASET] [--distance] [--mib N] [--force] FILE DATASET OUT\n"
                             "  --y DATASET  correlate with this matrix's columns, not with the first's own\n"
                             "  --distance   store 1 - r\n"
-                            "  --mib N      memory for each rank (default 256)\n";
+                            "  --mib N      memory for each rank (default 256, at least 4)\n"
+                            "  --force      replace OUT if it exists\n";
 
 enum {
     BLOCKS_PER_RANK = 8, /* enough that ranks of unequal speed finish together */
@@ -28,7 +31,7 @@ void dgemm_(const char *transpose_a, const char *transpose_b, const int *m, cons
 
 typedef struct job {
     const char *file, *x_path, *y_path, *output;
-    bool distance;
+    bool distance, force;
     int64_t memory;
     matrix x, y;
     int64_t height, x_width, y_width; /* of tiles */
@@ -39,6 +42,7 @@ static bool parse(int argc, char **argv, job *out) {
     static const struct option OPTIONS[] = {{"y", required_argument, NULL, 'y'},
                                             {"distance", no_argument, NULL, 'd'},
                                             {"mib", required_argument, NULL, 'm'},
+                                            {"force", no_argument, NULL, 'f'},
                                             {0}};
     long mib = 256;
     char *rest = "";
@@ -46,6 +50,7 @@ static bool parse(int argc, char **argv, job *out) {
     for (int letter = 0; (letter = getopt_long(argc, argv, "", OPTIONS, NULL)) != -1;) {
         out->y_path = letter == 'y' ? optarg : out->y_path;
         out->distance |= letter == 'd';
+        out->force |= letter == 'f';
         mib = letter == 'm' ? strtol(optarg, &rest, 10) : mib;
         if (letter == '?' || *rest || mib < 4 || mib > 1 << 16)
             return false;
@@ -124,16 +129,29 @@ static void write_blocks(job *work, plait_context *context, plait_file *output) 
     MPI_Win_free(&window);
 }
 
+static plait_file *create_output(const job *work, plait_context *context) {
+    struct stat in, out;
+    if (!stat(work->file, &in) && !stat(work->output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+        quit("%s: is the input; choose another name for the output", work->output);
+    plait_file *output = NULL;
+    plait_file_options options = {.size = sizeof options, .replace = work->force};
+    plait_status status = plait_file_create(context, work->output, &options, &output);
+    if (status == PLAIT_ERROR_EXISTS)
+        quit("%s: already exists; --force replaces it", work->output);
+    check(context, status);
+    return output;
+}
+
 static void run(job *work, int ranks) {
     matrix_open(work->file, work->x_path, work->memory / 4, &work->x);
     matrix_open(work->file, work->y_path ? work->y_path : work->x_path, work->memory / 4, &work->y);
     if (work->x.rows != work->y.rows)
-        quit("the two matrices must have the same number of rows");
+        quit("%s: %s has %" PRId64 " rows and %s has %" PRId64 "; they must have the same number", work->file,
+             work->x.path, work->x.rows, work->y.path, work->y.rows);
     plait_context *context = NULL;
-    plait_file *output = NULL;
     plait_status status = plait_context_create(MPI_COMM_WORLD, NULL, &context);
     check(context, status);
-    check(context, plait_file_create(context, work->output, NULL, &output));
+    plait_file *output = create_output(work, context);
     choose_tiles(work, ranks);
     matrix_prepare(&work->x, work->height, work->x_width);
     matrix_prepare(&work->y, work->height, work->y_width);

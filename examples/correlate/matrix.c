@@ -2,10 +2,16 @@
 #include "matrix.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-void quit(const char *message) {
+void quit(const char *format, ...) {
+    char message[4096];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(message, sizeof message, format, values);
+    va_end(values);
     (void)fprintf(stderr, "correlate: %s\n", message);
     MPI_Abort(MPI_COMM_WORLD, 1);
     exit(1);
@@ -13,7 +19,7 @@ void quit(const char *message) {
 
 void check(const plait_context *context, plait_status status) {
     if (status != PLAIT_OK)
-        quit(plait_context_error(context));
+        quit("%s", plait_context_error(context));
 }
 
 double *allocate_doubles(int64_t count) {
@@ -35,10 +41,9 @@ void matrix_open(const char *file, const char *path, int64_t memory, matrix *out
     check(out->own, status);
     check(out->own, plait_table_open(out->own, 1, &file, &out->table));
     check(out->own, plait_table_describe(out->table, path, &info));
-    if (info.rank != 2) {
-        (void)fprintf(stderr, "correlate: %s: %s has %d axes\n", file, path, info.rank);
-        quit("a matrix has two: observations in rows, and variables in columns");
-    }
+    if (info.rank != 2)
+        quit("%s: %s needs 2 axes, with observations in rows and variables in columns, and has %d", file, path,
+             info.rank);
     out->rows = info.rows;
     out->columns = info.shape[1];
 }
@@ -64,8 +69,9 @@ static void measure(matrix *m, int64_t tile_height, span columns) {
                 squares[column] += step * (value - means[column]);
             }
     }
+    /* A sum that overflowed would give a scale of 0, and so a correlation of 0 with everything. */
     for (int64_t column = 0; column < columns.count; column++)
-        squares[column] = squares[column] > 0 ? 1 / sqrt(squares[column]) : NAN;
+        squares[column] = isnormal(squares[column]) ? 1 / sqrt(squares[column]) : NAN;
 }
 
 void matrix_prepare(matrix *m, int64_t tile_height, int64_t tile_width) {

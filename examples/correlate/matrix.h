@@ -19,7 +19,7 @@ typedef struct matrix {
 } matrix;
 
 /* These two end the job with a message. */
-_Noreturn void quit(const char *message);
+_Noreturn void quit(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void check(const plait_context *context, plait_status status);
 double *allocate_doubles(int64_t count);
 

@@ -25,6 +25,20 @@ def test_columns_of_one_matrix(tmp_path, ranks):
     np.testing.assert_allclose(correlate(tmp_path, ranks, x=x), expected, atol=1e-9)
 
 
+def test_column_whose_variance_overflows(tmp_path):
+    got = correlate(tmp_path, None, x=np.array([[1, 1e200], [2, 2e200], [4, 4e200]]))
+    np.testing.assert_array_equal(got, [[1, np.nan], [np.nan, 1]])
+
+
+def test_what_is_replaced(tmp_path):
+    (tmp_path / "out.bin").write_text("old")
+    np.testing.assert_allclose(correlate(tmp_path, None, "--force", x=np.eye(2)), [[1, -1], [-1, 1]])
+    program = Program("correlate", cwd=tmp_path)
+    program.refuses("in.h5", "x", "out.bin", naming=["out.bin", "--force"])
+    program.refuses("--force", "in.h5", "x", "./in.h5", naming=["is the input"])
+    assert h5py.is_hdf5(tmp_path / "in.h5")
+
+
 def test_two_matrices_larger_than_the_memory(tmp_path, ranks):
     rng = np.random.default_rng(1)
     x, y = rng.integers(0, 9, (500, 700), "i2"), rng.random((500, 2), "f4")
