@@ -92,7 +92,8 @@ static void clear_stale(const pl_draft *draft) {
 }
 
 static plait_status fail_exists(const pl_draft *draft) {
-    return pl_fail(draft->context, PLAIT_ERROR_EXISTS, "%s: already exists; --force replaces it", draft->name);
+    return pl_fail(draft->context, PLAIT_ERROR_EXISTS, "%s: already exists; %s replaces it", draft->name,
+                   draft->options.from_program ? "the option `replace`" : "--force");
 }
 
 /* Checks what is at the target, if anything: `status->st_mode` is 0 if not. `old` then keeps writers off it. */
@@ -192,6 +193,13 @@ static plait_status sync_name(const pl_draft *draft) {
     return draft->options.no_sync ? PLAIT_OK : pl_path_sync(draft->context, draft->name, draft->target);
 }
 
+/* A file's count of links, and its mode, are not in its folder, so a sync of that need not store them. */
+static plait_status sync_inode(const pl_draft *draft) {
+    pl_handle file = pl_handle_of(draft->context, draft->name, draft->descriptor);
+    file.unsynced = !draft->options.no_sync;
+    return pl_handle_sync(&file);
+}
+
 static void replace_old(pl_draft *draft, const struct stat *old) {
     plait_context *context = draft->context;
     /* Only the superuser may give a file away, and some file systems have no modes: neither stops the job. */
@@ -205,6 +213,8 @@ static void replace_old(pl_draft *draft, const struct stat *old) {
             return;
         }
     }
+    if (sync_inode(draft))
+        return;
     /* A second name lets the old file come back if a later step fails. */
     char spare[PATH_MAX], previous[PATH_MAX + sizeof PL_PREVIOUS_SUFFIX];
     (void)snprintf(previous, sizeof previous, "%s" PL_PREVIOUS_SUFFIX, draft->target);
@@ -230,7 +240,7 @@ static bool appear(pl_draft *draft) {
     if (pl_recover_outgoing(draft->context, draft->name, draft->target))
         return true;
     if (!take_free_name(draft)) {
-        if (sync_name(draft))
+        if ((!draft->hidden[0] && sync_inode(draft)) || sync_name(draft))
             unlink(draft->target);
     } else if (errno != EEXIST) {
         pl_fail_errno(draft->context, errno, "%s: cannot create", draft->name);

@@ -17,6 +17,7 @@ static plait_status open_file(plait_context *context, const char *path, pl_acces
     pl_output_options chosen = {.replace = options.replace || options.keep_previous,
                                 .no_sync = options.no_sync != 0,
                                 .keep_previous = options.keep_previous != 0,
+                                .from_program = true,
                                 .hints = options.hints && *options.hints != MPI_INFO_NULL ? options.hints : NULL};
     plait_file *file = pl_allocate_zeroed(context, 1, sizeof *file);
     pl_output *output = NULL;

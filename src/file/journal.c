@@ -39,8 +39,7 @@ static bool is_held(const pl_journal *journal, int byte) {
 }
 
 static bool still_named(const pl_journal *journal) {
-    struct stat mine, named;
-    return !fstat(journal->handle.descriptor, &mine) && !lstat(journal->path, &named) && mine.st_ino == named.st_ino;
+    return pl_still_named(&journal->handle, journal->path);
 }
 
 static plait_status fail_busy(const pl_journal *journal) {
@@ -60,7 +59,7 @@ void pl_journal_init(pl_journal *journal, plait_context *context, const char *na
         journal->path[0] = '\0';
 }
 
-plait_status pl_journal_create(pl_journal *journal, pl_handle *file, int64_t old_size, bool sync) {
+plait_status pl_journal_create(pl_journal *journal, pl_handle *file, bool sync, int64_t *old_size) {
     plait_context *context = file->context;
     struct stat status;
     if (fstat(file->descriptor, &status))
@@ -81,7 +80,8 @@ plait_status pl_journal_create(pl_journal *journal, pl_handle *file, int64_t old
     lock_byte(journal, LOCK_TURN, F_UNLCK, F_OFD_SETLK);
     if (!mine)
         return fail_busy(journal);
-    if (pl_journal_write_header(&journal->handle, file, old_size) ||
+    /* Where HDF5's lock is turned off, another writer could change the size until now. */
+    if (pl_handle_size(file, old_size) || pl_journal_write_header(&journal->handle, file, *old_size) ||
         (sync && (pl_handle_sync(&journal->handle) || pl_path_sync(context, journal->name, journal->resolved))))
         return pl_status(context);
     return PLAIT_OK;

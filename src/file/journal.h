@@ -17,8 +17,8 @@ typedef struct pl_journal {
 /* Names the journal, and opens nothing. */
 void pl_journal_init(pl_journal *journal, plait_context *context, const char *name, const char *resolved);
 
-/* On the rank that has locked `file`: creates the journal, with its header. */
-plait_status pl_journal_create(pl_journal *journal, pl_handle *file, int64_t old_size, bool sync);
+/* On the rank that has locked `file`: creates the journal, with its header, and gives the size that it records. */
+plait_status pl_journal_create(pl_journal *journal, pl_handle *file, bool sync, int64_t *old_size);
 /* On the other ranks, after that. */
 plait_status pl_journal_join(pl_journal *journal);
 

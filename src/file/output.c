@@ -114,12 +114,15 @@ static void claim_existing(pl_output *output) {
     pl_identity identity;
     if (pl_identify(context, output->path, &identity) || pl_path_resolve(context, output->path, output->resolved) ||
         pl_recover(context, output->path, output->resolved, NULL) || open_existing(output) ||
-        pl_lock(&output->handle, output->access != PL_ACCESS_READ) || pl_handle_size(&output->handle, &output->size) ||
-        output->access != PL_ACCESS_UPDATE)
+        pl_lock(&output->handle, output->access != PL_ACCESS_READ))
         return;
-    output->old_size = output->size;
+    if (output->access != PL_ACCESS_UPDATE) {
+        pl_handle_size(&output->handle, &output->size);
+        return;
+    }
     pl_journal_init(&output->journal, context, output->path, output->resolved);
-    pl_journal_create(&output->journal, &output->handle, output->old_size, !output->options.no_sync);
+    pl_journal_create(&output->journal, &output->handle, !output->options.no_sync, &output->old_size);
+    output->size = output->old_size;
 }
 
 static void join_existing(pl_output *output) {
@@ -127,6 +130,14 @@ static void join_existing(pl_output *output) {
         return;
     pl_journal_init(&output->journal, output->context, output->path, output->resolved);
     pl_journal_join(&output->journal);
+}
+
+/* On rank 0, which opened the file first, once all have. Had another file taken its name meanwhile, the ranks would
+ * read a mixture of the two, or write to one that is gone. */
+static void check_not_replaced(const pl_output *output) {
+    if (!pl_still_named(&output->handle, output->resolved))
+        pl_fail(output->context, PLAIT_ERROR_IO, "%s: was replaced or removed while it was being opened; try again",
+                output->path);
 }
 
 plait_status pl_output_open(plait_context *context, const char *path, pl_access access,
@@ -144,6 +155,8 @@ plait_status pl_output_open(plait_context *context, const char *path, pl_access 
             join_existing(output);
         if (pl_ok(context))
             choose_back_end(output, output->resolved);
+        if (!pl_agree(context) && context->rank == 0)
+            check_not_replaced(output);
         pl_agree(context);
     }
     return hand_over(context, output, out);

@@ -102,6 +102,11 @@ plait_status pl_lock(pl_handle *handle, bool exclusive) {
     return PLAIT_OK;
 }
 
+bool pl_still_named(const pl_handle *handle, const char *resolved) {
+    struct stat mine, named;
+    return !fstat(handle->descriptor, &mine) && !lstat(resolved, &named) && mine.st_ino == named.st_ino;
+}
+
 bool pl_on_nfs(const pl_handle *handle) {
     struct statfs system;
     return !fstatfs(handle->descriptor, &system) && system.f_type == NFS_SUPER_MAGIC;

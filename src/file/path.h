@@ -25,4 +25,7 @@ plait_status pl_lock(pl_handle *handle, bool exclusive);
 /* Whether the file is on NFS, where MPI-IO's own locks wait for ever on that one. */
 bool pl_on_nfs(const pl_handle *handle);
 
+/* Whether `resolved` is a name of the open file. */
+bool pl_still_named(const pl_handle *handle, const char *resolved);
+
 #endif

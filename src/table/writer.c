@@ -180,7 +180,7 @@ plait_status plait_writer_create(plait_context *context, const char *path, const
     pl_options_read(context, options, &chosen, sizeof chosen);
     if (!path || !out)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "the file's path or the place for the writer is NULL");
-    pl_output_options how = {.replace = chosen.replace, .no_sync = chosen.no_sync};
+    pl_output_options how = {.replace = chosen.replace, .no_sync = chosen.no_sync, .from_program = true};
     pl_match_text(context, path);
     pl_match_int(context, 2 * how.replace + how.no_sync);
     plait_writer *writer = pl_allocate_zeroed(context, 1, sizeof *writer);

@@ -2,10 +2,14 @@
 #include "support.h"
 
 #include <plait/file.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 static const plait_file_options quick = {.size = sizeof quick, .no_sync = 1};
 
@@ -22,6 +26,7 @@ static void modes(void) {
     plait_file_options options = {.size = sizeof options, .hints = &hints, .keep_previous = 1};
     plait_file *file = NULL, *other = NULL;
     put_file("file", "old", 3);
+    assert_fails(plait_file_create(test_context, "file", NULL, &file), PLAIT_ERROR_EXISTS, "the option `replace`");
     assert_ok(plait_file_create(test_context, "file", &options, &file));
     MPI_Info_free(&hints);
     assert_ok(plait_file_reserve(file, 1 << 20));
@@ -126,11 +131,34 @@ static void far_offsets(void) {
     plait_file_destroy(file);
 }
 
+static bool replace_at_lock;
+
+/* Stands in for the system's call, which rank 0 makes after it opens a file and before the other ranks do. */
+int flock(int descriptor, int operation) { // NOLINT(readability-inconsistent-declaration-parameter-name)
+    if (replace_at_lock)
+        (void)rename("next", "file");
+    return (int)syscall(SYS_flock, descriptor, operation);
+}
+
+static void replaced_while_opening(void) {
+    for (plait_file_mode mode = PLAIT_FILE_READ; mode <= PLAIT_FILE_IN_PLACE; mode++) {
+        plait_file *file = NULL;
+        put_file("file", "old", 3);
+        put_file("next", "old, and more", 13);
+        replace_at_lock = true;
+        assert_fails(plait_file_open(test_context, "file", mode, &quick, &file), PLAIT_ERROR_IO, "was replaced");
+        replace_at_lock = false;
+        assert_file("file", "old, and more", 13);
+        assert_entries(1);
+    }
+}
+
 static void test_on_both_back_ends(void **state) {
     (void)state;
     on_both_back_ends(modes);
     on_both_back_ends(refusals);
     on_both_back_ends(far_offsets);
+    on_both_back_ends(replaced_while_opening);
 }
 
 static void test_a_begun_write_goes_on_alone(void **state) {
