@@ -40,7 +40,7 @@ typedef struct traffic {
     bool mapped;
     plait_layout *layout;
     int peer_count, *peers;
-    int64_t *counts, *sent, *received;
+    int64_t items, *counts, *sent, *received;
     MPI_Request *requests;
 } traffic;
 
@@ -144,11 +144,16 @@ static void open_channel(bench *self) {
     }
 }
 
-/* A phase of one field. The server learns the layout from the first. */
-static void phase(const bench *self, bool sending, const char *field, plait_layout **layout, int64_t *values) {
+/* A phase of one field, with `room` items at `values`. The server learns the layout from the first. */
+static void phase(const bench *self, bool sending, const char *field, plait_layout **layout, int64_t *values,
+                  int64_t room) {
     check(self, (sending ? plait_channel_begin_send : plait_channel_begin_receive)(self->channel));
     if (!*layout)
         check(self, plait_layout_open(self->channel, field, layout));
+    if (plait_layout_count(*layout) != room) {
+        (void)fputs("bench_couple: the server and the client need the same --mib\n", stderr);
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
     check(self, sending ? plait_channel_send(self->channel, field, PLAIT_TYPE_INT64, *layout, values)
                         : plait_channel_receive(self->channel, field, PLAIT_TYPE_INT64, *layout, values));
     check(self, plait_channel_end_phase(self->channel));
@@ -159,8 +164,8 @@ static void line_up(bench *self) {
     int64_t token = 0;
     if (!self->server && !self->signal)
         check(self, plait_layout_create(self->channel, self->rank == 0, &(int){0}, &self->signal));
-    phase(self, !self->server, "ready", &self->signal, &token);
-    phase(self, self->server, "ready", &self->signal, &token);
+    phase(self, !self->server, "ready", &self->signal, &token, self->rank == 0);
+    phase(self, self->server, "ready", &self->signal, &token, self->rank == 0);
     MPI_Barrier(self->comm);
 }
 
@@ -175,7 +180,6 @@ static int64_t share_start(const bench *self, const traffic *flow, int client, i
 
 static void prepare(const bench *self, traffic *flow) {
     int peers = plait_channel_peer_ranks(self->channel);
-    int64_t total = 0;
     flow->peers = allocate(peers, sizeof *flow->peers);
     flow->counts = allocate(peers, sizeof *flow->counts);
     flow->requests = allocate(peers, sizeof(MPI_Request));
@@ -185,10 +189,10 @@ static void prepare(const bench *self, traffic *flow) {
         flow->peers[flow->peer_count] = peer;
         flow->counts[flow->peer_count] = count;
         flow->peer_count += count > 0;
-        total += count;
+        flow->items += count;
     }
-    flow->received = allocate(total, sizeof *flow->received);
-    flow->sent = self->server ? flow->received : allocate(total, sizeof *flow->sent);
+    flow->received = allocate(flow->items, sizeof *flow->received);
+    flow->sent = self->server ? flow->received : allocate(flow->items, sizeof *flow->sent);
     plait_layout *layout = NULL;
     if (!self->server)
         check(self, plait_layout_create_batches(self->channel, flow->peer_count, flow->peers, flow->counts, &layout));
@@ -239,7 +243,7 @@ static double round_trip(bench *self, traffic *flow, int step, bool plain) {
         if (plain)
             plain_phase(self, flow, sending);
         else
-            phase(self, sending, flow->name, &flow->layout, sending ? flow->sent : flow->received);
+            phase(self, sending, flow->name, &flow->layout, sending ? flow->sent : flow->received, flow->items);
     }
     double seconds = MPI_Wtime() - start;
     if (visit_values(self, flow, trip, flow->received, false)) {

@@ -50,3 +50,11 @@ def test_benchmark_times_both_patterns(tmp_path):
 def test_benchmark_says_that_no_peer_came(tmp_path):
     done = run("bench_couple", "client", "--timeout", 0.1, ranks=1, cwd=tmp_path, expect=1)
     assert "the server did not come within 0.1 s" in done.stderr
+
+
+def test_benchmark_refuses_unequal_sizes(tmp_path):
+    client = [built("bench_couple"), "client", "--mib", 2, "--timeout", 60]
+    done = run(
+        "bench_couple", "server", "--mib", 1, "--timeout", 60, ":", "-n", 1, *client, ranks=1, cwd=tmp_path, expect=1
+    )
+    assert "the same --mib" in done.stderr
