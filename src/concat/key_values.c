@@ -1,6 +1,7 @@
 /* Computing a key's values, input by input, on the first rank that has a share of each. */
 #include "concat/gather.h"
 #include "concat/keys.h"
+#include "core/sizes.h"
 #include "core/tasks.h"
 
 #include <inttypes.h>
@@ -238,8 +239,58 @@ static pl_entry *keep_or_compute(matcher *match, int64_t at) {
     return NULL;
 }
 
+static int64_t rows_in_input(const matcher *match, int64_t at) {
+    const pl_piece *piece = at == PL_NONE ? NULL : pl_entry_piece(&match->job->catalog.entries.items[at], match->input);
+    return piece ? piece->rows : 0;
+}
+
+/* The rows that an input's own NAME.seq_cnt accounts for. */
+static int64_t counted_rows(matcher *match, const pl_entry *counts) {
+    plait_context *context = match->job->context;
+    tuples source = {0};
+    add_source(match, counts, &source);
+    int64_t sum = 0, *pairs = pl_allocate(context, 2 * pl_min(source.rows, ROWS_AT_ONCE), sizeof *pairs);
+    for (int64_t row = 0; row < source.rows && pl_ok(context); row += ROWS_AT_ONCE) {
+        pl_range rows = {row, pl_min(row + ROWS_AT_ONCE, source.rows)};
+        read_tuples(match->job, 0, &source, rows, pairs, pairs);
+        for (int64_t at = 0; at < pl_length(rows) && pl_ok(context); at++)
+            if (pairs[2 * at + 1] < 0 || !pl_add(sum, pairs[2 * at + 1], &sum))
+                pl_refuse(match->job, match->input, counts, "row %" PRId64 " has the impossible count %" PRId64,
+                          row + at, pairs[2 * at + 1]);
+    }
+    free(pairs);
+    return sum;
+}
+
+/* A key that is missing or of the wrong length in one input would put every later row in the wrong event. The counts
+ * of the output being appended to are not added up, as that would cost more the longer it is. */
+static void check_length(matcher *match, const pl_keyed_group *keyed, int64_t at) {
+    pl_job *job = match->job;
+    if (at == PL_NONE || keyed->measure == PL_NONE)
+        return;
+    const pl_entry *entry = &job->catalog.entries.items[at];
+    bool held = pl_is_held(job, match->input), by_counts = at == keyed->counts;
+    int64_t expected = rows_in_input(match, keyed->measure), rows = rows_in_input(match, at);
+    bool by_column = keyed->measure == keyed->columns[match->key->name_count - 1];
+    if (by_column ? by_counts && held && rows : rows || !expected)
+        return;
+    if (by_counts && rows)
+        rows = counted_rows(match, entry);
+    if (rows != expected)
+        pl_refuse(job, match->input, entry, "accounts for %" PRId64 " rows, but %s has %" PRId64 "; %s", rows,
+                  job->catalog.entries.items[keyed->measure].path, expected,
+                  !keyed->has_columns ? "--exclude leaves it out"
+                  : !held             ? "--key rebuilds it"
+                  : by_counts         ? "`plait key add --force --counts` rebuilds it"
+                                      : "`plait key add --force` rebuilds it");
+}
+
 static void add_task(matcher *match, const pl_keyed_group *keyed, bool leads) {
     task work = {.numbers = keep_or_compute(match, keyed->numbers), .counts = keep_or_compute(match, keyed->counts)};
+    if (leads && !(work.numbers && keyed->has_columns))
+        check_length(match, keyed, keyed->numbers);
+    if (leads && !(work.counts && (keyed->has_columns || keyed->numbers != PL_NONE)))
+        check_length(match, keyed, keyed->counts);
     if (!leads || (!work.numbers && !work.counts))
         return;
     work.matches = work.numbers || keyed->numbers == PL_NONE;

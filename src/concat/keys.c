@@ -155,12 +155,16 @@ static int64_t add_dataset(pl_job *job, const pl_key *key, const pl_keyed_group 
     return entry - job->catalog.entries.items;
 }
 
+static bool is_joined(const pl_entry *entry) {
+    return entry->kind == PL_DATASET && entry->rule.action == PL_JOIN;
+}
+
 static void find_columns(pl_job *job, const pl_key *key, pl_keyed_group *keyed) {
     keyed->has_columns = true;
     for (int at = key->name_count - 1; at >= 0 && keyed->has_columns; at--) {
         keyed->columns[at] = find_child(job, keyed->group, key->names[at], "");
         const pl_entry *column = keyed->columns[at] == PL_NONE ? NULL : entry_at(job, keyed->columns[at]);
-        keyed->has_columns = column && column->kind == PL_DATASET && column->rule.action == PL_JOIN;
+        keyed->has_columns = column && is_joined(column);
         if (!keyed->has_columns && at < key->name_count - 1 && key->given)
             pl_job_warn(job, "%s gets no key: it has %s but not %s", entry_at(job, keyed->group)->path, key_name(key),
                         key->names[at]);
@@ -192,6 +196,9 @@ static void complete_group(pl_job *job, const pl_key *key, pl_keyed_group *keyed
     bool lacks = (numbers && keyed->numbers == PL_NONE) || (counts && keyed->counts == PL_NONE);
     if (column->held_rows && lacks && keyed->group == key->master)
         pl_refuse(job, 0, column, "has rows without the key that is asked for; `plait key add` adds it");
+    else if (column->held_rows && lacks && key->given)
+        pl_job_warn(job, "%s gets no key: its rows in %s have none; `plait key add --force` adds it",
+                    entry_at(job, keyed->group)->path, job->output_path);
     if (column->held_rows || !(key->given || job->options.append))
         return;
     if (numbers && keyed->numbers == PL_NONE)
@@ -224,6 +231,23 @@ static void mark_dataset(pl_job *job, const pl_key *key, int64_t at, int64_t num
         note_definition(job, key, entry);
 }
 
+/* A key has a row for each row of its group. */
+static void find_measures(pl_job *job, pl_key *key) {
+    int64_t count = job->catalog.entries.count, *members = pl_allocate(job->context, count, sizeof *members);
+    if (!members)
+        return;
+    for (int64_t at = 0; at < count; at++)
+        members[at] = PL_NONE;
+    for (int64_t at = 0; at < count; at++)
+        if (is_joined(entry_at(job, at)) && entry_at(job, at)->largest_size)
+            members[entry_at(job, at)->parent] = at;
+    PL_EACH(keyed, key->groups) {
+        int64_t column = keyed->columns[key->name_count - 1];
+        keyed->measure = column != PL_NONE && is_joined(entry_at(job, column)) ? column : members[keyed->group];
+    }
+    free(members);
+}
+
 static void apply_key(pl_job *job, pl_key *key) {
     pl_keyed_group master = survey_group(job, key, key->master);
     if (key->given && !master.has_columns)
@@ -244,6 +268,7 @@ static void apply_key(pl_job *job, pl_key *key) {
         mark_dataset(job, key, keyed.counts, numbered);
         (void)PL_PUSH(job->context, &key->groups, keyed);
     }
+    find_measures(job, key);
     if (pl_ok(job->context))
         pl_compute_key(job, key);
     free(key->groups.items);

@@ -10,6 +10,7 @@
 typedef struct pl_keyed_group {
     int64_t group, numbers, counts;
     int64_t columns[PL_MOST_KEY_VALUES];
+    int64_t measure; /* the last column; without it, any joined dataset of the group */
     bool has_columns;
 } pl_keyed_group;
 

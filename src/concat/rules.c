@@ -35,6 +35,8 @@ static const struct {
 /* Structures that need more than a join, by the object's name or by an attribute and its text (NULL for any). */
 static const char SPARSE[] = "an AnnData sparse matrix needs --indptr for its indptr, and its shape attribute mended";
 static const char CATEGORIES[] = "AnnData category codes are right only if all inputs share their categories (--once)";
+static const char EDGE_INDEX[] =
+    "a SONATA edge index does not cover the joined edges until `plait sonata index --force`";
 static const struct {
     const char *name, *attribute, *text, *caution;
 } CAUTIONS[] = {
@@ -44,6 +46,8 @@ static const struct {
     {NULL, "encoding-type", "categorical", CATEGORIES},
     {"__categories", NULL, NULL, CATEGORIES},
     {"_indices", NULL, NULL, "km3pipe's _indices still count rows from the start of each input"},
+    {"source_to_target", NULL, NULL, EDGE_INDEX},
+    {"target_to_source", NULL, NULL, EDGE_INDEX},
     {NULL, "CLASS", "TINDEX", "a PyTables index is not rebuilt; --exclude it and index the output again"},
     {NULL, "pandas_type", "frame", "a pandas frame in fixed format needs --once for its column labels"},
 };

@@ -136,3 +136,34 @@ def test_a_refusal_changes_no_byte(alone, start, changes, args, naming):
 def test_a_missing_output_is_not_created(alone):
     alone.files({"a": [1]})
     alone.refused("--append", naming=["out.h5"])
+
+
+PLAIN = {"spill/evt": column([5, 7]), "hits/evt": column([5, 5, 7])}
+KEYED = {**PLAIN, "spill/evt.seq": column([0, 1]), "hits/evt.seq": column([0, 0, 1])}
+COUNTED = {**KEYED, "spill/evt.seq_cnt": counts_of([0, 1]), "hits/evt.seq_cnt": counts_of([0, 0, 1])}
+
+
+@pytest.mark.parametrize(
+    ("held", "added", "naming"),
+    [
+        (PLAIN, KEYED, ["out.h5", "evt.seq: accounts for 0 rows", "key add"]),
+        (KEYED, COUNTED, ["out.h5", "evt.seq_cnt: accounts for 0 rows", "--counts"]),
+        ({**KEYED, "hits/evt.seq": column([0])}, PLAIN, ["out.h5", "/hits/evt.seq: accounts for 1 rows"]),
+        (KEYED, {**KEYED, "hits/evt.seq": column([0] * 4)}, ["in0.h5", "/hits/evt.seq: accounts for 4", "--key"]),
+        (COUNTED, {**COUNTED, "hits/evt.seq_cnt": counts_of([0, 0])}, ["in0.h5", "seq_cnt: accounts for 2 rows"]),
+        ({**KEYED, "g/x": [1], "g/evt.seq": column([0], "i8")}, {**KEYED, "g/x": [2]}, ["in0.h5", "/g/x has 1"]),
+    ],
+)
+def test_keys_never_fall_out_of_step_with_their_rows(alone, held, added, naming):
+    with h5py.File(alone.out, "w") as file:
+        for name, values in held.items():
+            file.create_dataset(name, data=values, maxshape=(None, *np.shape(values)[1:]))
+    alone.files(added)
+    alone.refused("--append", naming=naming)
+
+
+def test_an_outdated_edge_index_gets_a_warning(alone):
+    alone.files({"edges/p/source_node_id": [2, 0], "edges/p/target_node_id": [0, 1]})
+    alone.concat(verify=False).close()
+    alone.plait("sonata", "index", "out.h5")
+    assert "plait sonata index --force" in alone.plait("concat", "-o", "out.h5", "--append", "in0.h5").stderr
