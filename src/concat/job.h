@@ -32,8 +32,9 @@ typedef struct pl_job {
     pl_inputs *files;
     pl_h5_reader *reader;
     pl_spool *chunk_lists, *computed;
-    pl_map followed;  /* links that cannot stay links */
-    pl_map inherited; /* from a hard link's target to the link, in `links`, whose rule it takes */
+    pl_map followed;         /* links that cannot stay links */
+    const char *left_behind; /* the first path that the rules leave out of the output being appended to */
+    pl_map inherited;        /* from a hard link's target to the link, in `links`, whose rule it takes */
     PL_LIST(const char *) links;
     pl_catalog catalog;
     struct pl_gatherer *gatherer;

@@ -231,6 +231,24 @@ static void mark_dataset(pl_job *job, const pl_key *key, int64_t at, int64_t num
         note_definition(job, key, entry);
 }
 
+/* Not collective. An append cannot continue a key from another master than the one that its rows so far number. */
+static void check_held_master(pl_job *job, const pl_key *key, const pl_keyed_group *master) {
+    int64_t at = master->numbers != PL_NONE ? master->numbers : master->counts;
+    const pl_entry *own = at == PL_NONE ? NULL : entry_at(job, at);
+    if (!own || !own->held_rows || job->context->rank != 0)
+        return;
+    const pl_tally *note = pl_entry_attribute(own, PL_KEY_ATTRIBUTE);
+    if (note && pl_is_held(job, note->input))
+        return;
+    bool other = false;
+    PL_EACH(entry, job->catalog.entries) {
+        note = belongs_to(entry, key_name(key)) ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
+        other |= note && entry->parent != key->master && pl_is_held(job, note->input);
+    }
+    if (other || !rows_as_master(job, own, key_name(key), 0))
+        pl_refuse(job, 0, own, "is not the master's key; leave out --key, or rebuild it with `plait key add --force`");
+}
+
 /* A key has a row for each row of its group. */
 static void find_measures(pl_job *job, pl_key *key) {
     int64_t count = job->catalog.entries.count, *members = pl_allocate(job->context, count, sizeof *members);
@@ -252,6 +270,8 @@ static void apply_key(pl_job *job, pl_key *key) {
     pl_keyed_group master = survey_group(job, key, key->master);
     if (key->given && !master.has_columns)
         pl_refuse(job, 0, entry_at(job, key->master), "the key's columns must be joined datasets");
+    if (key->given)
+        check_held_master(job, key, &master);
     bool numbers = key->given || master.numbers != PL_NONE,
          counts = (key->given && job->options.key_counts) || master.counts != PL_NONE;
     int64_t numbered = master.has_columns          ? master.columns[0]

@@ -167,13 +167,21 @@ static pl_rule rule_for(pl_job *job, const pl_object *dataset) {
     return rule.given ? rule : pl_rules_implied(job->context, &job->arena, dataset);
 }
 
+static void leave_out(const scanner *scan, const char *path) {
+    pl_job *job = scan->job;
+    if (!job->left_behind && pl_is_held(job, scan->share->input))
+        job->left_behind = pl_arena_text(job->context, &job->arena, path);
+}
+
 static void visit(void *state, const pl_object *object) {
     scanner *scan = state;
     pl_job *job = scan->job;
     bool included = pl_rules_include(&job->rules, object->path), is_link = object->kind >= PL_SOFT_LINK;
     pl_entry *entry = included || object->kind == PL_GROUP ? pl_catalog_enter(&job->catalog, object->path) : NULL;
-    if (!entry)
+    if (!entry) {
+        leave_out(scan, object->path);
         return;
+    }
     pl_entry seen = {.kind = object->kind,
                      .target = is_link ? object->target : NULL,
                      .first_input = scan->share->input,
@@ -201,8 +209,10 @@ static void visit(void *state, const pl_object *object) {
 
 static pl_admission admit(void *state, const char *path) {
     pl_job *job = ((scanner *)state)->job;
-    if (!pl_rules_admit(&job->rules, path))
+    if (!pl_rules_admit(&job->rules, path)) {
+        leave_out(state, path);
         return PL_SKIP;
+    }
     return pl_map_get(&job->followed, path, strlen(path)) == PL_NONE ? PL_TAKE : PL_FOLLOW;
 }
 
@@ -275,6 +285,15 @@ static void link_parents(pl_catalog *catalog) {
             entry->kind = PL_ABSENT;
 }
 
+/* Collective. Rank 0, which passes warnings on, is the one that scans the output being appended to. */
+static plait_status warn_of_left_behind(pl_job *job) {
+    int64_t any = job->left_behind != NULL;
+    if (!pl_agree_max(job->context, &any) && any)
+        pl_job_warn(job, "%s: %s is left out, so it will not grow with the rest", job->output_path,
+                    job->left_behind ? job->left_behind : "");
+    return pl_status(job->context);
+}
+
 plait_status pl_scan(pl_job *job) {
     plait_context *context = job->context;
     bool again = true;
@@ -296,5 +315,5 @@ plait_status pl_scan(pl_job *job) {
     if (again)
         return pl_status(context);
     link_parents(&job->catalog);
-    return pl_agree(context);
+    return warn_of_left_behind(job);
 }

@@ -122,6 +122,7 @@ def test_text_offsets_and_summed_attributes_continue(alone):
         (["--key", "spill/evt"], {"hits/evt": column([8])}, [], ["in1.h5", "/hits/evt", "8"]),
         (["--key", "spill/evt"], {"spill/evt": column([5, 5])}, [], ["in1.h5", "repeated"]),
         ([], {}, ["--key", "spill/evt"], ["out.h5", "key add"]),
+        (["--key", "spill/evt"], {}, ["--key", "hits/evt"], ["out.h5", "/hits/evt.seq", "not the master's"]),
         ([], {}, ["out.h5"], ["out.h5"]),
         ([], {}, ["missing.h5"], ["missing.h5"]),
     ],
@@ -162,8 +163,10 @@ def test_keys_never_fall_out_of_step_with_their_rows(alone, held, added, naming)
     alone.refused("--append", naming=naming)
 
 
-def test_an_outdated_edge_index_gets_a_warning(alone):
+def test_what_an_append_leaves_behind_gets_a_warning(alone):
     alone.files({"edges/p/source_node_id": [2, 0], "edges/p/target_node_id": [0, 1]})
     alone.concat(verify=False).close()
     alone.plait("sonata", "index", "out.h5")
-    assert "plait sonata index --force" in alone.plait("concat", "-o", "out.h5", "--append", "in0.h5").stderr
+    said = alone.plait("concat", "-o", "out.h5", "--append", "--exclude", "*/source_node_id", "in0.h5").stderr
+    assert "plait sonata index --force" in said
+    assert "/edges/p/source_node_id is left out" in said
