@@ -110,7 +110,11 @@ static int64_t guess_master(pl_job *job, const char *name) {
         best = score > best_score ? entry->parent : best;
         best_score = pl_max(score, best_score);
     }
-    if (best == PL_NONE)
+    if (best == PL_NONE && pl_is_held(job, input))
+        pl_fail(job->context, PLAIT_ERROR_DATA,
+                "%s: no group's %s.seq counts all its rows from 0; `plait key add --force` rebuilds the keys",
+                job->output_path, name);
+    else if (best == PL_NONE)
         pl_fail(
             job->context, PLAIT_ERROR_DATA,
             "%s: no group's %s.seq counts its rows from 0, so the keys cannot be renumbered; --key rebuilds them, and "
@@ -125,7 +129,7 @@ static plait_status define_held_key(pl_job *job, const pl_entry *entry, pl_key *
     const char *name = pl_arena_copy(job->context, &job->arena, own, strrchr(own, '.') - own);
     int64_t master = PL_NONE;
     bool known = name && define_from_attribute(job, name, key);
-    if (!known && pl_ok(job->context) && job->context->rank == 0)
+    if (name && !known && pl_ok(job->context) && job->context->rank == 0)
         master = guess_master(job, name);
     if (!pl_agree_max(job->context, &master) && !known)
         *key = (pl_key){.names = {name}, .name_count = 1, .master = master};

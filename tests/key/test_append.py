@@ -148,6 +148,7 @@ COUNTED = {**KEYED, "spill/evt.seq_cnt": counts_of([0, 1]), "hits/evt.seq_cnt": 
     ("held", "added", "naming"),
     [
         (PLAIN, KEYED, ["out.h5", "evt.seq: accounts for 0 rows", "key add"]),
+        ({**KEYED, "spill/evt.seq": column([0])}, PLAIN, ["out.h5", "key add --force"]),
         (KEYED, COUNTED, ["out.h5", "evt.seq_cnt: accounts for 0 rows", "--counts"]),
         ({**KEYED, "hits/evt.seq": column([0])}, PLAIN, ["out.h5", "/hits/evt.seq: accounts for 1 rows"]),
         (KEYED, {**KEYED, "hits/evt.seq": column([0] * 4)}, ["in0.h5", "/hits/evt.seq: accounts for 4", "--key"]),
