@@ -1,6 +1,7 @@
 /* What only HDF5 can write, such as variable-length values and references. Rank 0 reads and writes all of it. */
 #include "concat/source.h"
 
+#include "concat/blocks.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
 
@@ -32,7 +33,9 @@ static void run_errand(pl_job *job, const errand *task) {
     piece.shift = task->shift;
     piece.limit = task->limit;
     pl_blocks blocks;
-    for (pl_blocks_start(job, &piece, form->type, task->taken, &blocks); pl_blocks_next(job, &blocks);) {
+    pl_blocks_start(job, &piece, form->type, task->taken, &blocks);
+    pl_blocks_skip_holes(job, entry, &piece, NULL, 0, &blocks);
+    while (pl_blocks_next(job, &blocks)) {
         int64_t size = pl_box_volume(&blocks.box) * form->type->size;
         char *values = pl_arena_allocate(job->context, &blocks.arena, size, 1);
         if (values)

@@ -21,7 +21,10 @@ static void check_entry(pl_job *job, const pl_entry *entry, const pl_dataset *da
         pl_refuse(job, entry->first_input, entry,
                   "has %" PRId64 " rows, so there is no row %" PRId64 "; --include picks the datasets that have it",
                   entry->rows, job->selection->end - 1);
-    else if (job->input_count > 1 && (shifts || (dataset->rows != entry->rows && pl_form_row_size(entry->form))))
+    else if (dataset->rows != entry->rows && pl_form_row_size(entry->form) && !shifts)
+        pl_refuse(job, entry->first_input, entry,
+                  "stops short of its dimension; pad it with `plait concat` first, or --exclude it");
+    else if (job->input_count > 1 && shifts)
         pl_refuse(job, entry->first_input, entry,
                   "changes when files are joined; join them with `plait concat` first, or --exclude it");
     else if (shifts)

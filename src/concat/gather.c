@@ -2,15 +2,13 @@
 #include "concat/gather.h"
 
 #include "core/tasks.h"
-#include "table/store.h"
 #include "type/values.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    SHIFTED_AT_ONCE = 1024,
-    FIRST_UNKNOWN_ROWS = 16 /* of variable-length values, whose size shows only when they are read */
+    SHIFTED_AT_ONCE = 1024
 };
 
 plait_status pl_gatherer_create(pl_job *job) {
@@ -125,6 +123,26 @@ void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piec
                   pl_type_describe(type, name));
 }
 
+const void *pl_fill_as(pl_job *job, pl_arena *arena, const pl_form *form, const pl_type *type) {
+    if (!form->fill || pl_type_equal(form->type, type))
+        return form->fill;
+    void *fill = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
+    return fill && pl_convert(job->context, arena, 1, form->type, form->fill, type, fill) == 1 ? fill : NULL;
+}
+
+bool pl_same_fill(pl_job *job, const pl_form *a, const pl_form *b, const pl_type *type) {
+    /* Zeros stay zeros in a wider type, but for an enum whose values were mapped and a string padded otherwise. */
+    if (!(pl_type_equal(a->type, type) && pl_type_equal(b->type, type)) &&
+        (pl_type_holds(type, PL_ENUM) || pl_type_holds(type, PL_FIXED_STRING)))
+        return false;
+    pl_arena arena = {0};
+    const void *left = pl_fill_as(job, &arena, a, type), *right = pl_fill_as(job, &arena, b, type);
+    const void *zeros = pl_arena_allocate(job->context, &arena, 1, (size_t)type->size);
+    bool same = zeros && pl_values_compare(type, 1, left ? left : zeros, right ? right : zeros) == 1;
+    pl_arena_clear(&arena);
+    return same;
+}
+
 /* The inputs' own keys must be rows of the master, and the master's must be its own row numbers. */
 static void check_keys(pl_job *job, const pl_entry *entry, const pl_piece *piece, int64_t row, const int64_t *keys,
                        int64_t count) {
@@ -178,59 +196,33 @@ void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_pie
     }
 }
 
-void pl_blocks_start(pl_job *job, const pl_piece *piece, const pl_type *type, pl_range rows, pl_blocks *out) {
-    *out = (pl_blocks){.grid = *piece->form, .rows = pl_form_row_size(piece->form) ? rows : (pl_range){0}, .height = 1};
-    if (!out->grid.rank)
-        return;
-    out->grid.type = type;
-    out->grid.layout = PL_CHUNKED;
-    pl_choose_chunks(&out->grid, -1, pl_min(pl_worker_memory(job->context), 2 * PL_MIB), piece->form);
-    int64_t height = out->grid.chunk[0], grain = piece->form->chunk[0];
-    if (grain && grain <= pl_worker_memory(job->context) / (pl_form_chunk_size(&out->grid) / height))
-        out->grid.chunk[0] = pl_max(height / grain, 1) * grain;
-    out->height = pl_type_is_flat(type) ? out->grid.chunk[0] : pl_min(FIRST_UNKNOWN_ROWS, out->grid.chunk[0]);
-}
+typedef struct owned_piece {
+    const pl_entry *entry;
+    const pl_piece *piece;
+} owned_piece;
 
-bool pl_blocks_next(pl_job *job, pl_blocks *blocks) {
-    int64_t used = blocks->arena.total;
-    pl_arena_clear(&blocks->arena);
-    if (!pl_length(blocks->rows) || !pl_ok(job->context))
-        return false;
-    if (!blocks->grid.rank) {
-        blocks->rows.start++;
-        return true;
-    }
-    if (!blocks->tile && used && !pl_type_is_flat(blocks->grid.type))
-        blocks->height = pl_clamp(used > pl_worker_memory(job->context) / 2 ? blocks->height / 2 : 2 * blocks->height,
-                                  1, blocks->grid.chunk[0]);
-    pl_box whole;
-    pl_form_box(&blocks->grid, blocks->rows.end, &whole);
-    pl_form_chunk_box(&blocks->grid, blocks->tile, &blocks->box);
-    blocks->box.start[0] = blocks->rows.start;
-    blocks->box.count[0] = blocks->height - blocks->rows.start % blocks->height;
-    pl_box_overlap(&blocks->box, &whole, &blocks->box);
-    blocks->tile = (blocks->tile + 1) % pl_form_chunks_across(&blocks->grid);
-    blocks->rows.start += blocks->tile ? 0 : blocks->box.count[0];
-    return true;
+static int by_input(const void *left, const void *right) {
+    const owned_piece *a = left, *b = right;
+    if (a->piece->input != b->piece->input)
+        return a->piece->input < b->piece->input ? -1 : 1;
+    if (a->entry != b->entry)
+        return a->entry < b->entry ? -1 : 1;
+    return (a->piece > b->piece) - (a->piece < b->piece);
 }
 
 void pl_each_piece_by_input(pl_job *job, bool (*wanted)(const pl_entry *entry),
                             void (*visit)(pl_job *job, void *state, const pl_entry *entry, const pl_piece *piece),
                             void *state) {
-    typedef struct {
-        const pl_entry *entry;
-        int64_t next;
-    } cursor;
-    PL_LIST(cursor) cursors = {0};
+    PL_LIST(owned_piece) all = {0};
     PL_EACH(entry, job->catalog.entries)
-        if (entry->kind == PL_DATASET && entry->pieces.count && wanted(entry))
-            (void)PL_PUSH(job->context, &cursors, (cursor){entry, 0});
-    PL_EACH(share, job->shares)
-        PL_EACH(at, cursors)
-            while (pl_ok(job->context) && at->next < at->entry->pieces.count &&
-                   at->entry->pieces.items[at->next].input == share->input)
-                visit(job, state, at->entry, &at->entry->pieces.items[at->next++]);
-    free(cursors.items);
+        if (entry->kind == PL_DATASET && wanted(entry))
+            PL_EACH(piece, entry->pieces)
+                (void)PL_PUSH(job->context, &all, (owned_piece){entry, piece});
+    if (all.count)
+        qsort(all.items, (size_t)all.count, sizeof *all.items, by_input);
+    for (int64_t at = 0; at < all.count && pl_ok(job->context); at++)
+        visit(job, state, all.items[at].entry, all.items[at].piece);
+    free(all.items);
 }
 
 int64_t pl_row_of_value(const pl_box *box, int64_t index) {

@@ -43,6 +43,11 @@ void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piec
 void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
                     pl_arena *arena, void *values);
 
+/* A form's fill value in a type that holds it; NULL for zeros. */
+const void *pl_fill_as(pl_job *job, pl_arena *arena, const pl_form *form, const pl_type *type);
+/* Whether the holes of both forms are sure to read alike as values of `type`. */
+bool pl_same_fill(pl_job *job, const pl_form *a, const pl_form *b, const pl_type *type);
+
 bool pl_holds_regions(const pl_type *type);
 /* Moves any region references among an input's values to their rows in the output. Only for the calling thread. */
 void pl_shift_regions(pl_job *job, const pl_entry *entry, int64_t input, pl_arena *arena, const pl_type *type,
@@ -68,18 +73,5 @@ void pl_each_piece_by_input(pl_job *job, bool (*wanted)(const pl_entry *entry),
 
 /* The row, in the box's coordinates, that holds its value number `index`. */
 int64_t pl_row_of_value(const pl_box *box, int64_t index);
-
-/* Steps through some rows of a piece in boxes of a moderate size that suit its chunks. */
-typedef struct pl_blocks {
-    pl_form grid;
-    pl_range rows;
-    int64_t tile, height;
-    pl_box box;
-    pl_arena arena; /* for the caller's use, and cleared at each step; what it held steers the next box's size */
-} pl_blocks;
-
-void pl_blocks_start(pl_job *job, const pl_piece *piece, const pl_type *type, pl_range rows, pl_blocks *out);
-/* False at the end or after a failure. */
-bool pl_blocks_next(pl_job *job, pl_blocks *blocks);
 
 #endif

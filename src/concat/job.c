@@ -10,6 +10,7 @@
 
 enum {
     MOST_WARNINGS = 24,
+    UNNAMED_SIZE = 32,
     MOST_LINKS = 16 /* HDF5's own limit on a chain of soft links */
 };
 
@@ -77,6 +78,22 @@ pl_entry *pl_job_dataset(pl_job *job, const char *path) {
         free(next);
     }
     return NULL;
+}
+
+void pl_names_add(pl_names *names, const char *path) {
+    size_t room = sizeof names->text - UNNAMED_SIZE - names->length;
+    if (names->length && (names->unnamed || strlen(", ") + strlen(path) >= room)) {
+        names->unnamed++;
+        return;
+    }
+    (void)snprintf(names->text + names->length, room, "%s%s", names->length ? ", " : "", path);
+    names->length = strlen(names->text);
+}
+
+const char *pl_names_text(pl_names *names) {
+    if (names->unnamed)
+        (void)snprintf(names->text + names->length, UNNAMED_SIZE, " and %" PRId64 " more", names->unnamed);
+    return names->text;
 }
 
 const char *pl_shape_text(const pl_form *form, int64_t rows, char text[PL_TYPE_TEXT_SIZE]) {

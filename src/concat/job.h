@@ -98,6 +98,16 @@ pl_entry *pl_job_dataset(pl_job *job, const char *path);
 /* Whether a dataset with this path could be a partition key, and is one by its shape and its sibling. */
 bool pl_is_key(pl_job *job, const pl_entry *entry);
 
+/* Paths for one message: as many as fit, and a count of the rest. */
+typedef struct pl_names {
+    char text[PL_MESSAGE_SIZE / 4];
+    size_t length;
+    int64_t unnamed;
+} pl_names;
+
+void pl_names_add(pl_names *names, const char *path);
+const char *pl_names_text(pl_names *names);
+
 /* Writes a shape, such as "(N, 3)" when `rows` is negative, and returns it. */
 const char *pl_shape_text(const pl_form *form, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);
 

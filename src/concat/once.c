@@ -1,11 +1,15 @@
 /* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
 #include "concat/attributes.h"
-#include "concat/gather.h"
+#include "concat/blocks.h"
 #include "core/collective.h"
 #include "type/values.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    MOST_SCALAR_WARNINGS = 4
+};
 
 static bool is_kept_once(const pl_entry *entry) {
     return entry->rule.action == PL_ONCE && entry->input_count > 1 && entry->largest_size;
@@ -41,7 +45,9 @@ static void compare_arrays(pl_job *job, const pl_entry *entry, const pl_piece *k
         return;
     }
     pl_blocks blocks;
-    for (pl_blocks_start(job, piece, type, piece->taken, &blocks); pl_blocks_next(job, &blocks);) {
+    pl_blocks_start(job, piece, type, piece->taken, &blocks);
+    pl_blocks_skip_holes(job, entry, piece, pl_open_input(job, kept->input), 0, &blocks);
+    while (pl_blocks_next(job, &blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);
         if (!a)
@@ -71,6 +77,23 @@ static void compare_piece(pl_job *job, void *state, const pl_entry *entry, const
                   way_round(entry));
 }
 
+/* Files of one instrument differ in hundreds of scalars, which must not crowd out other warnings. */
+static void warn_of_scalars(pl_job *job, const int64_t *differs) {
+    pl_names others = {0};
+    int warned = 0;
+    PL_EACH(entry, job->catalog.entries) {
+        int64_t from_end = differs[entry - job->catalog.entries.items];
+        if (from_end && warned++ < MOST_SCALAR_WARNINGS)
+            pl_job_warn(job, "%s: %s: the scalar differs from that in %s, which is kept; --stack keeps each input's",
+                        job->inputs[job->input_count - from_end], entry->path,
+                        job->inputs[entry->variants.items[0].input]);
+        else if (from_end)
+            pl_names_add(&others, entry->path);
+    }
+    if (others.length)
+        pl_job_warn(job, "these scalars differ too, and the first of each is kept: %s", pl_names_text(&others));
+}
+
 plait_status pl_check_once(pl_job *job) {
     plait_context *context = job->context;
     int64_t *differs = pl_entry_vector(job, 1);
@@ -78,13 +101,7 @@ plait_status pl_check_once(pl_job *job) {
         return pl_status(context);
     pl_each_piece_by_input(job, is_kept_once, compare_piece, differs);
     if (!pl_agree(context) && !pl_allreduce(context, differs, job->catalog.entries.count, MPI_MAX))
-        PL_EACH(entry, job->catalog.entries) {
-            int64_t from_end = differs[entry - job->catalog.entries.items];
-            if (from_end)
-                pl_job_warn(
-                    job, "%s: %s: the scalar differs from that in %s, which is kept; --stack keeps each input's",
-                    job->inputs[job->input_count - from_end], entry->path, job->inputs[entry->variants.items[0].input]);
-        }
+        warn_of_scalars(job, differs);
     free(differs);
     return pl_status(context);
 }

@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum {
-    MOST_NAMED = 24,
     MORE_SIZE = 64
 };
 
@@ -92,41 +91,44 @@ static void warn_of_attributes(pl_job *job) {
     pl_map_clear(&counts);
 }
 
+/* An option that names the attribute shows that the user has thought of it. */
 static const char *caution_for(const pl_entry *entry) {
-    const char *caution = entry->kind == PL_ABSENT || entry->rule.given ? NULL : pl_rules_caution(entry->path, NULL);
+    const char *caution = pl_rules_caution(entry->path, NULL);
     PL_EACH(tally, entry->attributes)
-        if (!caution && entry->kind != PL_ABSENT)
+        if (!caution && tally->rule == PL_WARN_IF_DIFFERENT)
             caution = pl_rules_caution(entry->path, &tally->value);
     return caution;
 }
 
-/* A group's caution names the datasets in it. `cautions` holds each entry's own. */
 static void warn_of_structure(pl_job *job, const char **cautions, const char *caution) {
-    pl_buffer names = {0};
-    int64_t count = 0;
-    for (int64_t at = 0; at < job->catalog.entries.count; at++) {
-        const pl_entry *entry = &job->catalog.entries.items[at];
-        if (entry->kind != PL_DATASET || (cautions[at] != caution && cautions[entry->parent] != caution))
-            continue;
-        if (count++ < MOST_NAMED) {
-            pl_put(job->context, &names, ", ", count > 1 ? 2 : 0);
-            pl_put(job->context, &names, entry->path, (int64_t)strlen(entry->path));
-        }
-    }
-    if (count)
-        pl_job_warn(job, "%s: %.*s%s", caution, (int)names.count, (const char *)names.items,
-                    count > MOST_NAMED ? " and more" : "");
+    pl_names names = {0};
     for (int64_t at = 0; at < job->catalog.entries.count; at++)
-        cautions[at] = cautions[at] == caution ? NULL : cautions[at];
-    free(names.items);
+        if (cautions[at] == caution) {
+            pl_names_add(&names, job->catalog.entries.items[at].path);
+            cautions[at] = NULL;
+        }
+    pl_job_warn(job, "%s: %s", caution, pl_names_text(&names));
 }
 
+/* A group's caution passes to all that lies below it, and names the datasets there that are joined as plain data. */
 static void warn_of_structures(pl_job *job) {
+    const pl_entry *entries = job->catalog.entries.items;
     int64_t count = job->catalog.entries.count;
-    const char **cautions = pl_allocate(job->context, count, sizeof *cautions);
-    for (int64_t at = 0; cautions && at < count; at++)
-        cautions[at] = caution_for(&job->catalog.entries.items[at]);
-    for (int64_t at = 0; cautions && at < count; at++)
+    const char **cautions = pl_allocate_zeroed(job->context, count, sizeof *cautions);
+    if (!cautions)
+        return;
+    for (int64_t at = 0; at < count; at++) {
+        const char *inherited = entries[at].parent == PL_NONE ? NULL : cautions[entries[at].parent];
+        if (entries[at].kind == PL_GROUP || entries[at].kind == PL_DATASET)
+            cautions[at] = inherited ? inherited : caution_for(&entries[at]);
+    }
+    for (int64_t at = 0; at < count; at++) {
+        if (entries[at].parent != PL_NONE && cautions[entries[at].parent] == cautions[at])
+            cautions[entries[at].parent] = NULL;
+        if (entries[at].rule.action != PL_JOIN)
+            cautions[at] = NULL;
+    }
+    for (int64_t at = 0; at < count; at++)
         if (cautions[at])
             warn_of_structure(job, cautions, cautions[at]);
     free(cautions);

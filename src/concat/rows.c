@@ -93,7 +93,19 @@ static int64_t shift_by_rows(pl_job *job, pl_entry *entry) {
     return sum;
 }
 
+/* Rows past the last end would become the start of the next input's first vector. */
+static void check_last_end(pl_job *job, const pl_entry *entry, const pl_entry *target, int64_t input, int64_t last) {
+    const pl_piece *values = pl_entry_piece(target, input);
+    int64_t rows = values ? values->rows : 0;
+    if (rows != last && input < job->input_count - 1)
+        pl_refuse(job, input, entry,
+                  "ends with %" PRId64 ", but %s has %" PRId64
+                  " rows, so later inputs' values would be misplaced; --offsets %s joins it anyway",
+                  last, target->path, rows, entry->path);
+}
+
 static int64_t shift_by_ends(pl_job *job, pl_entry *entry) {
+    const pl_entry *target = entry->rule.target ? pl_job_dataset(job, entry->rule.target) : NULL;
     int64_t sum = 0;
     PL_EACH(piece, entry->pieces) {
         piece->shift = sum;
@@ -101,6 +113,8 @@ static int64_t shift_by_ends(pl_job *job, pl_entry *entry) {
         /* The bound keeps the sum over ranks from overflowing. */
         if (last < 0 || !pl_add(sum, last, &sum) || sum > INT64_MAX / job->context->size)
             pl_refuse(job, piece->input, entry, "ends with %" PRId64 ", which cannot be an offset", last);
+        if (target && target->rule.action == PL_JOIN && ends_input(job, piece))
+            check_last_end(job, entry, target, piece->input, last);
     }
     return sum;
 }

@@ -12,8 +12,8 @@ const char PL_RULE_ATTRIBUTE[] = "plait_rule";
 static const struct {
     const char *name;
     pl_action action;
-    const char *reason;
-} DATASET_CONVENTIONS[] = {{"cumulative_length", PL_OFFSETS, "LEGEND convention"}};
+    const char *sibling, *reason;
+} DATASET_CONVENTIONS[] = {{"cumulative_length", PL_OFFSETS, "flattened_data", "LEGEND convention"}};
 
 /* Attributes that are not plain labels, by name. */
 static const struct {
@@ -32,7 +32,7 @@ static const struct {
     {PL_RULE_ATTRIBUTE, PL_KEEP_FIRST},
 };
 
-/* Structures that need more than a join, by the object's name or by an attribute and its text (NULL for any). */
+/* Structures that need more than a join, by the object's name, an attribute and its text (each NULL for any). */
 static const char SPARSE[] = "an AnnData sparse matrix needs --indptr for its indptr, and its shape attribute mended";
 static const char CATEGORIES[] = "AnnData category codes are right only if all inputs share their categories (--once)";
 static const char EDGE_INDEX[] =
@@ -45,6 +45,12 @@ static const struct {
     {NULL, "h5sparse_format", NULL, SPARSE},
     {NULL, "encoding-type", "categorical", CATEGORIES},
     {"__categories", NULL, NULL, CATEGORIES},
+    {"var", "encoding-type", "dataframe", "AnnData's var, varm and varp describe columns, and need --once"},
+    {"indptr", NULL, NULL, "the starts of a sparse matrix's rows count from each input's start unless given --indptr"},
+    {"event_index", NULL, NULL, "NeXus event indices count from each input's start unless given --rebase"},
+    {NULL, "NumPart_ThisFile", NULL, "NumPart_ThisFile counts one input's particles unless given --sum-attr"},
+    {NULL, "datatype", "struct{binning,weights,isdensity}", "LEGEND histograms are laid end to end, not added"},
+    {"#refs#", NULL, NULL, "MATLAB's cells and structs refer to parts that are joined by name, and so are mixed up"},
     {"_indices", NULL, NULL, "km3pipe's _indices still count rows from the start of each input"},
     {"source_to_target", NULL, NULL, EDGE_INDEX},
     {"target_to_source", NULL, NULL, EDGE_INDEX},
@@ -203,6 +209,13 @@ static pl_rule remembered_rule(plait_context *context, pl_arena *arena, const pl
     return (pl_rule){0};
 }
 
+static const char *sibling_path(plait_context *context, pl_arena *arena, const char *path, const char *name) {
+    char *made = pl_format(context, "%.*s%s", (int)(pl_last_name(path) - path), path, name);
+    const char *kept = made ? pl_arena_text(context, arena, made) : NULL;
+    free(made);
+    return kept;
+}
+
 pl_rule pl_rules_implied(plait_context *context, pl_arena *arena, const pl_object *dataset) {
     for (int64_t at = 0; at < dataset->attributes->count; at++) {
         pl_rule rule = remembered_rule(context, arena, &dataset->attributes->items[at]);
@@ -212,7 +225,8 @@ pl_rule pl_rules_implied(plait_context *context, pl_arena *arena, const pl_objec
     bool is_column = dataset->form->rank == 1 && dataset->form->type->kind == PL_INTEGER;
     for (int64_t at = 0; is_column && at < PL_COUNT(DATASET_CONVENTIONS); at++)
         if (!strcmp(pl_last_name(dataset->path), DATASET_CONVENTIONS[at].name))
-            return (pl_rule){.action = DATASET_CONVENTIONS[at].action, .reason = DATASET_CONVENTIONS[at].reason};
+            return (pl_rule){DATASET_CONVENTIONS[at].action, DATASET_CONVENTIONS[at].reason,
+                             sibling_path(context, arena, dataset->path, DATASET_CONVENTIONS[at].sibling), false};
     return (pl_rule){0};
 }
 
@@ -247,8 +261,9 @@ pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules
 
 const char *pl_rules_caution(const char *path, const pl_attribute *attribute) {
     for (int64_t at = 0; at < PL_COUNT(CAUTIONS); at++)
-        if (attribute ? CAUTIONS[at].attribute && pl_attribute_is(attribute, CAUTIONS[at].attribute, CAUTIONS[at].text)
-                      : CAUTIONS[at].name && !strcmp(pl_last_name(path), CAUTIONS[at].name))
+        if ((!CAUTIONS[at].name || !strcmp(pl_last_name(path), CAUTIONS[at].name)) &&
+            (!CAUTIONS[at].attribute ||
+             (attribute && pl_attribute_is(attribute, CAUTIONS[at].attribute, CAUTIONS[at].text))))
             return CAUTIONS[at].caution;
     return NULL;
 }

@@ -20,7 +20,7 @@ typedef enum pl_action {
 typedef struct pl_rule {
     pl_action action;
     const char *reason; /* for people; may be NULL */
-    const char *target; /* PL_REBASE: the dataset whose rows are numbered */
+    const char *target; /* the dataset whose rows are numbered: for PL_REBASE, and for PL_OFFSETS by convention */
     bool given;         /* by an option */
 } pl_rule;
 

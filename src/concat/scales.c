@@ -47,12 +47,13 @@ static bool is_named(const pl_job *job, const pl_entry *scale) {
 }
 
 /* Marks each scale that is joined along as its own scale. */
-static void pick_scales(pl_job *job, const pl_entry **first_scale, bool *picked_any, bool *stacks) {
+static void pick_scales(pl_job *job, const pl_entry **undecided, bool *picked_any, bool *stacks) {
     PL_EACH(entry, job->catalog.entries) {
         *stacks |= entry->rule.action == PL_STACK;
         if (!is_scale(entry))
             continue;
-        *first_scale = *first_scale ? *first_scale : entry;
+        if (!*undecided && entry->rule.action != PL_ONCE)
+            *undecided = entry;
         bool grows = entry->rule.action == PL_JOIN && (entry->largest->unlimited & 1U);
         if (job->options.dimension ? is_named(job, entry) : grows) {
             entry->scale = entry - job->catalog.entries.items;
@@ -91,18 +92,23 @@ static void join_companions(pl_job *job, const pl_entry *entry) {
     }
 }
 
+static bool has_scaled_rows(const pl_entry *entry) {
+    const pl_attribute *list = dimension_list(entry);
+    return is_scale(entry) || (list && list->count && scales_of_axis(list, 0).count);
+}
+
+/* If no scale is joined along, the scales say nothing of the datasets that have none on their first axis. */
 static void choose_actions(pl_job *job) {
-    const pl_entry *first_scale = NULL;
+    const pl_entry *undecided = NULL;
     bool picked_any = false, stacks = false;
-    pick_scales(job, &first_scale, &picked_any, &stacks);
+    pick_scales(job, &undecided, &picked_any, &stacks);
     if (job->options.dimension && !picked_any)
         pl_fail(job->context, PLAIT_ERROR_NOT_FOUND, "%s: --dimension %s: there is no dimension scale of that name",
                 job->inputs[0], job->options.dimension);
-    else if (first_scale && !picked_any && !stacks)
-        pl_refuse(job, first_scale->first_input, first_scale,
-                  "no dimension scale is unlimited; --dimension NAME picks the one to join along");
-    if (!first_scale)
-        return;
+    else if (undecided && !picked_any && !stacks)
+        pl_refuse(job, undecided->first_input, undecided,
+                  "no dimension scale is unlimited; --dimension NAME picks the one to join along, or, if the rows "
+                  "have no scale, give --once for each scale");
     PL_EACH(entry, job->catalog.entries)
         if (entry->kind == PL_DATASET && entry->rule.action != PL_ONCE)
             follow_scales(job, entry);
@@ -110,7 +116,7 @@ static void choose_actions(pl_job *job) {
         join_companions(job, entry);
     PL_EACH(entry, job->catalog.entries)
         if (entry->kind == PL_DATASET && entry->rule.action == PL_JOIN && entry->scale == PL_NONE &&
-            entry->largest->rank)
+            entry->largest->rank && (picked_any || has_scaled_rows(entry)))
             entry->rule = (pl_rule){.action = PL_ONCE, .reason = "not on the joined dimension"};
 }
 

@@ -1,9 +1,9 @@
 /* How each dataset is stored: its layout, fill value and filters, and whether the inputs' chunks are copied. */
 #include "concat/storage.h"
 
+#include "concat/gather.h"
 #include "core/collective.h"
 #include "table/store.h"
-#include "type/values.h"
 
 #include <string.h>
 
@@ -16,27 +16,6 @@ enum {
     SPARSE_PIECES,
     WIDTH
 };
-
-static const void *fill_as(pl_job *job, pl_arena *arena, const pl_form *form, const pl_type *type) {
-    if (!form->fill || pl_type_equal(form->type, type))
-        return form->fill;
-    void *fill = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
-    return fill && pl_convert(job->context, arena, 1, form->type, form->fill, type, fill) == 1 ? fill : NULL;
-}
-
-/* Zeros stay zeros in a wider type, but for an enum whose values were mapped. */
-static bool has_output_fill(pl_job *job, const pl_entry *entry, const pl_piece *piece) {
-    const pl_type *type = entry->form->type;
-    if (!pl_type_equal(piece->form->type, type) &&
-        (pl_type_holds(type, PL_ENUM) || pl_type_holds(type, PL_FIXED_STRING)))
-        return false;
-    pl_arena arena = {0};
-    const void *own = fill_as(job, &arena, piece->form, type), *output = entry->form->fill;
-    const void *zeros = pl_arena_allocate(job->context, &arena, 1, (size_t)type->size);
-    bool same = zeros && pl_values_compare(type, 1, own ? own : zeros, output ? output : zeros) == 1;
-    pl_arena_clear(&arena);
-    return same;
-}
 
 static bool wants_contiguous(const pl_job *job, const pl_entry *entry) {
     const plait_concat_options *options = &job->options;
@@ -91,7 +70,7 @@ static void propose(pl_job *job, pl_entry *entry) {
     if (entry->settled)
         return;
     form->fill =
-        entry->rule.action == PL_KEY || !form->rank ? NULL : fill_as(job, &job->arena, entry->largest, form->type);
+        entry->rule.action == PL_KEY || !form->rank ? NULL : pl_fill_as(job, &job->arena, entry->largest, form->type);
     form->pipeline = (pl_pipeline){0};
     memset(form->chunk, 0, sizeof form->chunk);
     form->layout = wants_contiguous(job, entry) ? PL_CONTIGUOUS : PL_CHUNKED;
@@ -110,7 +89,7 @@ static void weigh_pieces(pl_job *job, pl_entry *entry, int64_t *sums) {
         if (!pl_length(piece->taken) || entry->by_hdf5)
             continue;
         piece->keeps_holes = piece->has_holes && !pl_piece_is_shifted(entry, piece) && !pl_is_held(job, piece->input) &&
-                             has_output_fill(job, entry, piece);
+                             pl_same_fill(job, piece->form, form, form->type);
         sums[SPARSE_PIECES] += piece->keeps_holes && piece->chunk_count;
         if (!entry->copies)
             continue;

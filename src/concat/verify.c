@@ -1,6 +1,6 @@
 /* Comparing an output with what its inputs say that it should hold. Both sides are read through HDF5. */
 #include "concat/attributes.h"
-#include "concat/gather.h"
+#include "concat/blocks.h"
 #include "core/collective.h"
 #include "type/values.h"
 
@@ -116,7 +116,9 @@ static void compare_piece(pl_job *job, void *state, const pl_entry *entry, const
     form.type = found.form->type;
     as_found.form = &form;
     pl_blocks blocks;
-    for (pl_blocks_start(job, piece, form.type, piece->taken, &blocks); pl_blocks_next(job, &blocks);) {
+    pl_blocks_start(job, piece, form.type, piece->taken, &blocks);
+    pl_blocks_skip_holes(job, entry, piece, verify->output, piece->at - piece->taken.start, &blocks);
+    while (pl_blocks_next(job, &blocks)) {
         compare_block(verify, &as_found, piece, &blocks);
         /* Shares are even, so this rank's progress stands for all. */
         int64_t left = pl_length(blocks.rows) * pl_form_row_size(entry->form);

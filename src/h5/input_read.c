@@ -170,11 +170,13 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
     }
     volume->file->referrer = volume;
     hid_t memory = H5Screate_simple(box->rank, shape, NULL), stored = H5Dget_space(source->id);
+    hid_t transfer = pl_h5_transfer_list(type, count);
     if (stored < 0 || (box->rank > 0 && H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, shape, NULL) < 0) ||
-        H5Dread(source->id, source->type, memory, stored, H5P_DEFAULT, values) < 0)
+        H5Dread(source->id, source->type, memory, stored, transfer, values) < 0)
         explain_failed_read(source);
     else
         pl_h5_values_import_with(volume->context, arena, source->id, &volume->paths, type, count, values);
+    pl_h5_release(transfer);
     pl_h5_release(stored);
     pl_h5_release(memory);
 }

@@ -179,11 +179,12 @@ static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, co
     const void *exported =
         pl_h5_values_export(writer->context, &arena, writer->file, facts->type, pl_box_volume(box), values);
     hid_t memory_space = pl_h5_make_space(box->rank ? PL_SPACE_SIMPLE : PL_SPACE_SCALAR, box->rank, box->count, NULL);
-    hid_t space = H5Dget_space(dataset);
+    hid_t space = H5Dget_space(dataset), transfer = pl_h5_transfer_list(facts->type, pl_box_volume(box));
     bool ok = exported && select_box(space, box) &&
-              H5Dwrite(dataset, facts->memory_type, memory_space, space, H5P_DEFAULT, exported) >= 0;
+              H5Dwrite(dataset, facts->memory_type, memory_space, space, transfer, exported) >= 0;
     pl_h5_check(writer, ok ? 0 : -1, "write its values");
     pl_h5_release(space);
+    pl_h5_release(transfer);
     pl_h5_release(memory_space);
     pl_arena_clear(&arena);
 }

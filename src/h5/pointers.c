@@ -1,6 +1,7 @@
 /* Values that point elsewhere, to and from the form that HDF5 gives them in memory. */
 #include "h5/types.h"
 
+#include "core/sizes.h"
 #include "h5/library.h"
 #include "h5/regions.h"
 #include "type/scalars.h"
@@ -227,4 +228,14 @@ const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t l
     void *copy = pl_arena_copy(context, arena, values, count * type->size);
     translator state = {.context = context, .arena = arena, .location = location, .translate = export_value};
     return copy && translate(&state, type, count, copy) ? copy : NULL;
+}
+
+/* HDF5 clears its conversion buffers for each call, which by default costs far more than converting a few values. */
+hid_t pl_h5_transfer_list(const pl_type *type, int64_t count) {
+    hid_t list = H5Pcreate(H5P_DATASET_XFER);
+    /* A value that points elsewhere takes up to twice as much in the file as in memory. */
+    int64_t size = pl_max(2 * count * type->size, 16 * PL_KIB);
+    if (list >= 0 && !pl_type_is_flat(type) && size < PL_MIB)
+        H5Pset_buffer(list, (size_t)size, NULL, NULL);
+    return list;
 }

@@ -41,4 +41,7 @@ void pl_h5_paths_clear(pl_h5_paths *paths);
 const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type,
                                 int64_t count, const void *values);
 
+/* Settings for reading or writing `count` values, to be released; negative on failure. */
+hid_t pl_h5_transfer_list(const pl_type *type, int64_t count);
+
 #endif

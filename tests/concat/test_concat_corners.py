@@ -109,10 +109,29 @@ def test_a_huge_sparse_dataset_costs_only_its_chunks(run):
     for index in range(2):
         with run.file() as file:
             file.create_dataset("x", (10**12 + 1,), "i4", chunks=(256,), fillvalue=-1)[10**11 * (index + 1)] = index
-    with run.concat(verify=False) as out:
+    with run.concat() as out:
         assert out["x"][10**11 - 1 : 10**11 + 1].tolist() == [-1, 0]
         assert out["x"][12 * 10**11 : 12 * 10**11 + 2].tolist() == [-1, 1]
     assert run.out.stat().st_size < 100_000
+
+
+def test_holes_are_skipped_by_every_reader_but_hide_no_difference(alone):
+    far = 10**10
+    for index in range(2):
+        with alone.file() as file:
+            file.create_dataset("names", (far,), TEXT, chunks=(256,))[far - 1] = f"last{index}"
+            file.create_dataset("mask", (10**6, 10**6), "u1", chunks=(50, 50))[777, 888] = 1
+            file.create_dataset("wide", (10**6 + 3, 10**6), "u1", chunks=(50, 50))[10**6, 999] = 1 + index
+            file.create_dataset("unwritten", (far,), "f8")
+    with alone.concat("--once", "mask") as out:
+        assert out["names"].asstr()[far - 1 :: far].tolist() == ["last0", "last1"]
+        assert (out["mask"][777, 888], out["wide"][2 * 10**6 + 3, 999]) == (1, 2)
+    with h5py.File(alone.out, "r+") as out:
+        out["wide"][1_500_000, 5] = 9
+    alone.plait.refuses("verify", *alone.arguments(["--once", "mask"], None), naming=["/wide", "row 1500000"])
+    with h5py.File(alone.folder / "in0.h5", "r+") as file:
+        file["mask"][123_456, 0] = 1
+    alone.refused("--force", "--once", "mask", naming=["/mask", "row 123456"])
 
 
 def test_tall_chunks_and_long_rows_fit_a_small_budget(run):

@@ -64,6 +64,42 @@ def test_anndata_sparse_matrix_gets_a_warning(alone):
     alone.warned("/X")
 
 
+def test_rows_without_a_scale_are_joined_once_the_scales_are_kept(alone):
+    for index in range(2):
+        with alone.file({"wavelength": [4, 5], "spectra": [[index, 9]], "gain": [2, 3], "shot": [index]}) as file:
+            file["wavelength"].make_scale()
+            file["spectra"].dims[1].attach_scale(file["wavelength"])
+            file["gain"].dims[0].attach_scale(file["wavelength"])
+    alone.refused(naming=["--dimension", "--once"])
+    with alone.concat("--once", "wavelength") as out:
+        same(out["spectra"], [[0, 9], [1, 9]])
+        same(out["spectra"].dims[1][0], [4, 5])
+        same(out["gain"], [2, 3])
+        same(out["shot"], [0, 1])
+
+
+def test_legend_values_past_the_last_end_are_refused(run):
+    run.files(*[{"v/flattened_data": [1, 2, 3, 0], "v/cumulative_length": [1, 3]}] * 2)
+    run.refused(naming=["in0.h5", "/v/flattened_data", "--offsets"])
+
+
+def test_structures_are_named_until_an_option_deals_with_them(alone):
+    for index in range(2):
+        scalars = {f"motor{number}": index for number in range(200)}
+        arrays = ["_i_table/e/sorted", "events/event_index", "events/event_id", "matrix/indptr", "var/name", "#refs#/a"]
+        with alone.file(scalars | {path: [0, 1] for path in arrays}) as file:
+            file["_i_table"].attrs["CLASS"] = "TINDEX"
+            file["var"].attrs["encoding-type"] = "dataframe"
+            file.create_group("Header").attrs["NumPart_ThisFile"] = [0, 8]
+    alone.concat().close()
+    for path in ("/_i_table/e/sorted", "/events/event_index", "/matrix/indptr", "/var/name", "/#refs#/a", "/Header"):
+        alone.warned(path)
+    alone.warned("scalars differ too", "more")
+    options = "--exclude _i_* --exclude #refs# --rebase */event_index=events/event_id --indptr */indptr --once var"
+    alone.concat("--force", *options.split(), "--sum-attr", "NumPart_ThisFile", "--stack", "motor*").close()
+    assert alone.done.stderr == ""
+
+
 def test_first_attr_overrides_a_refusal(alone):
     for units in ("m", "metre"):
         with alone.file({"x": [1]}) as file:
