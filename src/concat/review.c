@@ -16,9 +16,12 @@ static const char *describe_difference(pl_job *job, const pl_tally *tally) {
     char text[PL_TYPE_TEXT_SIZE];
     const pl_attribute *value = &tally->value;
     bool absent = tally->differs_in == PL_NONE;
-    char *made =
-        pl_format(job->context, "attribute '%s' is %s, but %s in %s", value->name, absent ? "absent" : tally->other,
-                  pl_values_describe(value->type, value->count, value->values, text), job->inputs[tally->input]);
+    pl_values_describe(value->type, value->count, value->values, text);
+    char *made = !absent && !strcmp(tally->other, text)
+                     ? pl_format(job->context, "attribute '%s' differs, beyond what is shown here, from the %s in %s",
+                                 value->name, text, job->inputs[tally->input])
+                     : pl_format(job->context, "attribute '%s' is %s, but %s in %s", value->name,
+                                 absent ? "absent" : tally->other, text, job->inputs[tally->input]);
     const char *kept = made ? pl_arena_text(job->context, &job->arena, made) : NULL;
     free(made);
     return kept ? kept : "";

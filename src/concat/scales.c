@@ -97,18 +97,30 @@ static bool has_scaled_rows(const pl_entry *entry) {
     return is_scale(entry) || (list && list->count && scales_of_axis(list, 0).count);
 }
 
+static void refuse_for_want_of_a_dimension(pl_job *job, const pl_entry *undecided) {
+    pl_names scales = {0};
+    PL_EACH(entry, job->catalog.entries)
+        if (is_scale(entry))
+            pl_names_add(&scales, entry->path);
+    const char *names = scales.length ? pl_names_text(&scales) : "none";
+    if (job->options.dimension)
+        pl_fail(job->context, PLAIT_ERROR_NOT_FOUND,
+                "%s: --dimension %s: there is no dimension scale of that name (the inputs have %s)", job->inputs[0],
+                job->options.dimension, names);
+    else
+        pl_fail(job->context, PLAIT_ERROR_DATA,
+                "%s: no dimension scale is unlimited (%s); --dimension NAME picks the one to join along, or, if the "
+                "rows have no scale, give --once for each",
+                job->inputs[undecided->first_input], names);
+}
+
 /* If no scale is joined along, the scales say nothing of the datasets that have none on their first axis. */
 static void choose_actions(pl_job *job) {
     const pl_entry *undecided = NULL;
     bool picked_any = false, stacks = false;
     pick_scales(job, &undecided, &picked_any, &stacks);
-    if (job->options.dimension && !picked_any)
-        pl_fail(job->context, PLAIT_ERROR_NOT_FOUND, "%s: --dimension %s: there is no dimension scale of that name",
-                job->inputs[0], job->options.dimension);
-    else if (undecided && !picked_any && !stacks)
-        pl_refuse(job, undecided->first_input, undecided,
-                  "no dimension scale is unlimited; --dimension NAME picks the one to join along, or, if the rows "
-                  "have no scale, give --once for each scale");
+    if (!picked_any && (job->options.dimension || (undecided && !stacks)))
+        refuse_for_want_of_a_dimension(job, undecided);
     PL_EACH(entry, job->catalog.entries)
         if (entry->kind == PL_DATASET && entry->rule.action != PL_ONCE)
             follow_scales(job, entry);

@@ -71,6 +71,11 @@ def test_a_mistyped_rule_is_refused(alone):
     alone.refused("--offsets", "ends", naming=["--offsets", "*/NAME"])
 
 
+def test_contradicting_rules_are_refused(alone):
+    alone.files({"x": [1]}, {"x": [1]})
+    alone.refused("--once", "x", "--stack", "/x", naming=["--once", "--stack"], expect=2)
+
+
 def test_rules_that_shift_are_remembered(alone):
     alone.files(*[{"ends": [2, 5], "hit": [1, -1], "track": [0.5, 1.5]}] * 2)
     alone.concat("--offsets", "ends", "--rebase", "hit=track").close()
