@@ -15,7 +15,7 @@ static const int64_t MOST_RECORDS = 1 << 14, LEAST_RECORDS = 16, MOST_RECORDS_ON
 
 /* How far this rank has got. A band is a few rows of chunks, taken one tile of the row after another. */
 typedef struct position {
-    int64_t column, row, tile;
+    int64_t column, row, tile, band_end;
     double bytes_before; /* in the columns passed */
     int64_t unbuffered;  /* bytes in this round */
 } position;
@@ -64,6 +64,19 @@ static bool add_chunk(pl_round *round, position *at, int64_t index, bool follows
     return false;
 }
 
+/* A band stops early at a row of chunks that are all holes, so that they are not asked about one by one. */
+static int64_t band_end(const pl_round *round, const position *at, pl_range own) {
+    const pl_source *source = round->source;
+    const pl_column *column = &round->columns[at->column];
+    int64_t height = column->form->chunk[0], start = at->row / height * height;
+    int64_t end = pl_min(start + band_height(round, column), own.end);
+    if (source->skip_holes && column->form->layout == PL_CHUNKED)
+        for (int64_t row = start + height; row < end; row += height)
+            if (source->skip_holes(source->state, at->column, row) >= row + height)
+                return row;
+    return end;
+}
+
 /* Adds one tile of one band, or moves to the next column. */
 static void advance(pl_round *round, position *at) {
     const pl_source *source = round->source;
@@ -73,16 +86,19 @@ static void advance(pl_round *round, position *at) {
     if (at->row < own.end && !at->tile && source->skip_holes && column->form->layout == PL_CHUNKED)
         at->row = source->skip_holes(source->state, at->column, at->row);
     if (at->row >= own.end) {
-        *at = (position){at->column + 1, 0, 0, at->bytes_before + size_of_rows(column, column->mine), at->unbuffered};
+        *at = (position){.column = at->column + 1,
+                         .bytes_before = at->bytes_before + size_of_rows(column, column->mine),
+                         .unbuffered = at->unbuffered};
         return;
     }
     int64_t height = column->form->chunk[0], across = pl_form_chunks_across(column->form);
-    int64_t end = pl_min(at->row / height * height + band_height(round, column), own.end);
+    if (!at->tile)
+        at->band_end = band_end(round, at, own);
     bool encoded = false;
-    for (int64_t below = at->row / height; below * height < end && pl_ok(round->context); below++)
+    for (int64_t below = at->row / height; below * height < at->band_end && pl_ok(round->context); below++)
         encoded = add_chunk(round, at, below * across + at->tile, encoded);
     at->tile = (at->tile + 1) % across;
-    at->row = at->tile ? at->row : end;
+    at->row = at->tile ? at->row : at->band_end;
 }
 
 /* The share of this rank's work that is left, in PROGRESS_STEPS; 0 only when all is done. */
