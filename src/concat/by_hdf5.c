@@ -38,8 +38,9 @@ static void run_errand(pl_job *job, const errand *task) {
     while (pl_blocks_next(job, &blocks)) {
         int64_t size = pl_box_volume(&blocks.box) * form->type->size;
         char *values = pl_arena_allocate(job->context, &blocks.arena, size, 1);
-        if (values)
-            pl_fetch_piece(job, 0, entry, &piece, &blocks.box, &blocks.arena, values);
+        if (!values)
+            continue;
+        pl_fetch_piece(job, 0, entry, &piece, &blocks.box, &blocks.arena, values);
         pl_box placed = blocks.box;
         placed.start[0] += task->at - task->taken.start;
         /* Unwritten values read as zeros, and stay unwritten. */

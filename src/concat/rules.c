@@ -96,8 +96,8 @@ static void add_pattern(plait_context *context, pl_arena *arena, pl_rules *rules
     }
     for (int64_t at = 0; at < rules->patterns.count; at++) {
         const pl_pattern *earlier = &rules->patterns.items[at];
-        if (list < INCLUDE && pl_ok(context) && !strcmp(earlier->glob, pattern.glob) &&
-            (earlier->list != list || (equals && strcmp(earlier->target, pattern.target) != 0)))
+        if (list < INCLUDE && pl_ok(context) && pattern.glob && !strcmp(earlier->glob, pattern.glob) &&
+            (earlier->list != list || (pattern.target && strcmp(earlier->target, pattern.target) != 0)))
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "--%s '%s' contradicts --%s '%s'", NAMES[list], given,
                     NAMES[earlier->list], earlier->given);
     }
