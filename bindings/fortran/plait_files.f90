@@ -26,7 +26,7 @@ module plait_files
     type, bind(c) :: c_options
         integer(c_size_t) :: size
         type(c_ptr) :: hints
-        integer(c_int64_t) :: replace, keep_previous, no_sync
+        integer(c_int) :: replace, keep_previous, no_sync
     end type
 
     type, bind(c) :: c_block

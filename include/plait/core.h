@@ -8,6 +8,7 @@
  *
  *     plait_options options = {.size = sizeof options, .threads = 4};
  *
+ * Flags are ints. Lists of texts in options end with NULL.
  * Results come last in an argument list. Destroy calls accept NULL and never wait for other ranks; destroy a handle
  * before its context. plait never prints or exits. Call it from the thread that initialised MPI, at
  * MPI_THREAD_FUNNELED or above; its own threads call neither MPI nor HDF5. */

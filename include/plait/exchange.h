@@ -23,7 +23,7 @@ typedef struct plait_plan plait_plan;
 typedef struct plait_plan_options {
     size_t size;
     int64_t message_limit; /* most bytes in one MPI message, rounded down to a multiple of 8; default and most 1 GiB */
-    int64_t check;         /* nonzero: ranks agree before and after each exchange, at the cost of two reductions */
+    int check;             /* nonzero: ranks agree before and after each exchange, at the cost of two reductions */
 } plait_plan_options;
 
 /* Collective. Item i of `count` goes to rank destinations[i], or nowhere if that is negative. The array is not kept. */

@@ -27,9 +27,9 @@ typedef enum plait_file_mode {
 typedef struct plait_file_options {
     size_t size;
     const MPI_Info *hints; /* passed to the MPI-IO back end; not kept */
-    int64_t replace;       /* nonzero: plait_file_create may replace a file, which stays until the commit */
-    int64_t keep_previous; /* nonzero: as `replace`, and the replaced file becomes PATH.previous */
-    int64_t no_sync;       /* nonzero: the commit does not wait for storage; safe from a kill, not from a power cut */
+    int replace;           /* nonzero: plait_file_create may replace a file, which stays until the commit */
+    int keep_previous;     /* nonzero: as `replace`, and the replaced file becomes PATH.previous */
+    int no_sync;           /* nonzero: the commit does not wait for storage; safe from a kill, not from a power cut */
 } plait_file_options;
 
 /* One rank's block of an array that lies in the file in C order, the last axis fastest. Each pointer is to `axes`

@@ -25,7 +25,6 @@ typedef struct plait_key_options {
     plait_compression compression; /* default: gzip where the group's last column is compressed */
     int no_shuffle;
     int no_sync;
-    int reserved;            /* must be 0 */
     const char *const *skip; /* globs, ending with NULL: groups that get no key, with the groups inside them */
     /* Called on every rank, with the context's `user_data`, for each group that would get a key. Returns nonzero to
      * leave that one out; the answers must match among ranks. */
@@ -36,7 +35,6 @@ typedef struct plait_key_check_options {
     size_t size;
     const char *key; /* the master's NAME or NAME.seq, such as "/spill/evt"; default: every key in the file */
     int order_only;  /* do not compare the rows' columns with their events' */
-    int reserved;    /* must be 0 */
 } plait_key_check_options;
 
 /* For the whole job. */

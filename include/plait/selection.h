@@ -1,9 +1,9 @@
 /* Selections: which rows a rank wants, and in what order.
  *
  * A selection is a list of half-open ranges [start, end), in any order; they may overlap, repeat or be empty. It never
- * changes once made, and can be used for any number of reads. No call here is collective, and none takes more than
- * n log n steps for n ranges. A failure sets `*out` to NULL; a collective call that is given that NULL fails on every
- * rank, so there is no need to agree on it first. */
+ * changes once made, and can be used for any number of reads, on any context. No call here is collective, and none
+ * takes more than n log n steps for n ranges. A failure sets `*out` to NULL; a collective call that is given that NULL
+ * fails on every rank, so there is no need to agree on it first. */
 #ifndef PLAIT_SELECTION_H
 #define PLAIT_SELECTION_H
 

@@ -37,9 +37,9 @@ typedef struct plait_dataset_options {
 typedef struct plait_writer_rows {
     size_t size;
     const char *path;
+    plait_type type; /* of `values`; default: the dataset's own, as in plait_writer_append */
     int64_t count;
     const void *values; /* `count` rows in C order; may be NULL if there are none */
-    plait_type type;    /* of `values`; default: the dataset's own, as in plait_writer_append */
 } plait_writer_rows;
 
 /* Collective; the arguments must match. `options` may be NULL. PLAIT_ERROR_EXISTS if the file exists and is not to be

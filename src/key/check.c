@@ -177,8 +177,7 @@ plait_status plait_key_check(plait_table *table, const plait_key_check_options *
     check job = {.context = pl_table_context(table)};
     if (!pl_table_enter(table, __func__, true))
         return pl_status(job.context);
-    if (!pl_options_read(job.context, options, &job.options, sizeof job.options) && job.options.reserved)
-        pl_fail(job.context, PLAIT_ERROR_ARGUMENT, "%s: an option has an unknown value", __func__);
+    pl_options_read(job.context, options, &job.options, sizeof job.options);
     pl_match_text(job.context, job.options.key);
     pl_match_int(job.context, !job.options.order_only);
     if (!pl_key_file_open(table, &job.file)) {

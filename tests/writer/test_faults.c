@@ -23,9 +23,9 @@ static plait_status write_file(plait_context *context, bool sync) {
     plait_writer *writer = NULL;
     plait_writer_options options = {.size = sizeof options, .no_sync = !sync};
     plait_dataset_options plain = {.size = sizeof plain, .compression = PLAIT_COMPRESSION_NONE};
-    plait_writer_rows rows[] = {{sizeof *rows, "g/gzip", ROWS, numbers, PLAIT_TYPE_INT32},
-                                {sizeof *rows, "g/plain", ROWS, numbers, PLAIT_TYPE_INT32},
-                                {sizeof *rows, "words", 2, words, PLAIT_TYPE_STRING}};
+    plait_writer_rows rows[] = {{sizeof *rows, "g/gzip", PLAIT_TYPE_INT32, ROWS, numbers},
+                                {sizeof *rows, "g/plain", PLAIT_TYPE_INT32, ROWS, numbers},
+                                {sizeof *rows, "words", PLAIT_TYPE_STRING, 2, words}};
     plait_status status = plait_writer_create(context, path, &options, &writer);
     status = status ? status : plait_writer_add_dataset(writer, "g/gzip", PLAIT_TYPE_INT32, NULL);
     status = status ? status : plait_writer_add_dataset(writer, "g/plain", PLAIT_TYPE_INT64, &plain);

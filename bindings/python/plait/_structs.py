@@ -127,7 +127,7 @@ class DatasetOptions(Sized):
 
 
 class WriterRows(Sized):
-    _fields_ = [_SIZE, ("path", c_char_p), ("count", c_int64), ("values", c_void_p), ("type", c_int)]
+    _fields_ = [_SIZE, ("path", c_char_p), ("type", c_int), ("count", c_int64), ("values", c_void_p)]
 
 
 class PopulationInfo(Sized):
@@ -165,13 +165,13 @@ class IndexSummary(Sized):
 class KeyOptions(Sized):
     _fields_ = [
         _SIZE,
-        *_all(c_int, "datasets replace compression no_shuffle no_sync reserved"),
+        *_all(c_int, "datasets replace compression no_shuffle no_sync"),
         *_all(c_void_p, "skip skip_group"),
     ]
 
 
 class KeyCheckOptions(Sized):
-    _fields_ = [_SIZE, ("key", c_char_p), *_all(c_int, "order_only reserved")]
+    _fields_ = [_SIZE, ("key", c_char_p), ("order_only", c_int)]
 
 
 class KeySummary(Sized):
@@ -192,11 +192,11 @@ class SplitInfo(Sized):
 
 
 class PlanOptions(Sized):
-    _fields_ = [_SIZE, *_all(c_int64, "message_limit check")]
+    _fields_ = [_SIZE, ("message_limit", c_int64), ("check", c_int)]
 
 
 class FileOptions(Sized):
-    _fields_ = [_SIZE, ("hints", c_void_p), *_all(c_int64, "replace keep_previous no_sync")]
+    _fields_ = [_SIZE, ("hints", c_void_p), *_all(c_int, "replace keep_previous no_sync")]
 
 
 class FileBlock(Sized):
