@@ -16,6 +16,18 @@ HEADLINES = [
     ("Join event tables", "concat", "tables", {"ph5concat": "ph5concat", "h5py": "h5py script"}),
     ("Join 18,000 datasets", "concat", "nova", {"ph5concat": "ph5concat", "h5py": "h5py script"}),
     ("Join particle snapshots", "concat", "snapshot", {"cat": "cat, then sync"}),
+    (
+        "Read scattered gzip rows",
+        "sonata",
+        "gzip afferent 2 ranks",
+        {"libsonata's method": "libsonata's method", "parallel HDF5": "parallel HDF5"},
+    ),
+    (
+        "Write 100 gzip columns",
+        "writer",
+        "compressed write",
+        {"hdf5": "parallel HDF5", "hdf5+shuffle": "parallel HDF5"},
+    ),
 ]
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -24,7 +36,7 @@ MPI_SETTINGS = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_pml": "ob1",
 }
-WIDTH, LABEL_WIDTH, LONGEST_BAR, BAR, PAIR = 760, 215, 370, 14, 44
+WIDTH, LABEL_WIDTH, LONGEST_BAR, BAR, PAIR = 780, 180, 370, 14, 44
 
 
 def headline_times(work: Path) -> list[tuple[str, float, str, float]]:
