@@ -18,6 +18,15 @@ static bool check_call(const plait_plan *plan, size_t item_size) {
     return false;
 }
 
+/* The received items may rightly lie among the dropped positions of the plan's own. */
+static bool overlap(const plait_plan *plan, size_t item_size, uintptr_t items, uintptr_t received) {
+    uintptr_t end = received + (size_t)plan->received_count * item_size;
+    if (end == received || end <= items)
+        return false;
+    size_t first = received > items ? (received - items) / item_size : 0, last = (end - 1 - items) / item_size;
+    return pl_layout_keeps_any(&plan->layout, (pl_range){(int64_t)first, (int64_t)last + 1});
+}
+
 /* Returns what is wrong with the buffers, or NULL. */
 static const char *check_buffers(const plait_plan *plan, bool reverse, size_t item_size, const void *send,
                                  const void *receive) {
@@ -27,10 +36,7 @@ static const char *check_buffers(const plait_plan *plan, bool reverse, size_t it
         return "gave a NULL send buffer";
     if (receive_size && !receive)
         return "gave a NULL receive buffer";
-    /* Where items are dropped, one buffer may rightly lie among the other's dropped positions. */
-    uintptr_t from = (uintptr_t)send, to = (uintptr_t)receive;
-    if (plan->layout.kept_count == plan->layout.item_count && kept && received &&
-        (from < to ? to - from < send_size : from - to < receive_size))
+    if (kept && overlap(plan, item_size, (uintptr_t)(reverse ? receive : send), (uintptr_t)(reverse ? send : receive)))
         return "gave buffers that overlap";
     return NULL;
 }

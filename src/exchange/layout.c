@@ -293,6 +293,18 @@ void pl_layout_destinations(const pl_layout *layout, int *destinations) {
     }
 }
 
+bool pl_layout_keeps_any(const pl_layout *layout, pl_range positions) {
+    if (!pl_length(pl_overlap(positions, (pl_range){0, layout->item_count})))
+        return false;
+    for (int64_t at = 0; at < (layout->positions ? layout->kept_count : layout->run_count); at++) {
+        int64_t start = layout->positions ? layout->positions[at] : layout->runs[at].start;
+        int64_t count = layout->positions ? 1 : layout->runs[at + 1].packed - layout->runs[at].packed;
+        if (pl_length(pl_overlap(positions, (pl_range){start, start + count})))
+            return true;
+    }
+    return false;
+}
+
 void pl_layout_clear(pl_layout *layout) {
     free(layout->targets.items);
     free(layout->positions);

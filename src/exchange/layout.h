@@ -39,6 +39,9 @@ void pl_layout_batches(plait_context *context, int64_t count, const int *destina
 /* Recovers the destination of each item, or -1. */
 void pl_layout_destinations(const pl_layout *layout, int *destinations);
 
+/* Whether any item that is not dropped lies at one of these positions. */
+bool pl_layout_keeps_any(const pl_layout *layout, pl_range positions);
+
 void pl_layout_clear(pl_layout *layout);
 void pl_lanes_sort(pl_lanes *lanes);
 

@@ -97,6 +97,23 @@ static void bad_exchanges_fail_where_they_matter(void **state) {
     plait_plan_destroy(plan);
 }
 
+static void overlap_is_found_among_dropped_items(void **state) {
+    (void)state;
+    int me = test_rank;
+    for (int batches = 0; batches < 2; batches++) {
+        plait_plan *plan = NULL;
+        int destinations[] = {me, -1, -1, me, -1, -1};
+        assert_ok(batches ? plait_plan_create_batches(test_context, 6, destinations, ones, &plan)
+                          : plait_plan_create(test_context, 6, destinations, &plan));
+        for (int at = 0; at < 5; at++) {
+            plait_status expected = at == 1 || at == 4 ? PLAIT_OK : PLAIT_ERROR_ARGUMENT;
+            assert_int_equal(plait_exchange(plan, 8, items, items + at), expected);
+            assert_int_equal(plait_exchange_reverse(plan, 8, items + at, items), expected);
+        }
+        plait_plan_destroy(plan);
+    }
+}
+
 static void checked_exchanges_fail_everywhere(void **state) {
     (void)state;
     plait_plan *plan = all_to_all(test_context);
@@ -173,6 +190,6 @@ int main(void) {
         cmocka_unit_test(one_ranks_bad_plan_fails_all),         cmocka_unit_test(different_calls_fail_all),
         cmocka_unit_test(bad_exchanges_fail_where_they_matter), cmocka_unit_test(checked_exchanges_fail_everywhere),
         cmocka_unit_test(any_failed_allocation_fails_all),      cmocka_unit_test(exchanges_allocate_nothing),
-        cmocka_unit_test(a_deadline_withdraws_the_receives)};
+        cmocka_unit_test(a_deadline_withdraws_the_receives),    cmocka_unit_test(overlap_is_found_among_dropped_items)};
     return RUN_MPI_TESTS(tests);
 }
