@@ -77,7 +77,7 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
 
 static void compare_tree(verifier *verify, int64_t output) {
     pl_job *job = verify->job;
-    pl_h5_walk(verify->output, "/", &(pl_visitor){verify, true, admit, compare_object});
+    pl_h5_walk(verify->output, "/", &(pl_visitor){verify, true, admit, .visit = compare_object});
     PL_EACH(entry, job->catalog.entries)
         if (entry->kind != PL_ABSENT && !entry->created)
             pl_refuse(job, PL_NONE, entry, "is missing, and should come from %s", job->inputs[entry->first_input]);

@@ -52,6 +52,9 @@ typedef struct pl_visitor {
     bool attributes;
     pl_admission (*admit)(void *state, const char *path); /* NULL takes everything */
     void (*visit)(void *state, const pl_object *object);
+    /* What needs a missing file or object is no failure: an external link is reported as a soft link to "FILE:PATH",
+     * and a dataset with no form and no rows. */
+    bool lenient;
 } pl_visitor;
 
 plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out);

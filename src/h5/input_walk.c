@@ -48,6 +48,13 @@ static void report_link(walk *tour, pl_object_kind kind, const char *target, int
     tour->visitor->visit(tour->visitor->state, &link);
 }
 
+static bool forgives(const walk *tour) {
+    if (!tour->visitor->lenient || pl_status(tour->context) != PLAIT_ERROR_NOT_FOUND)
+        return false;
+    pl_forgive(tour->context);
+    return true;
+}
+
 static void visit_link(walk *tour, pl_h5_place group, const pl_h5_link *link, pl_arena *arena);
 
 static void enter_group(walk *tour, pl_h5_place group) {
@@ -69,8 +76,11 @@ static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, 
     pl_object object;
     int64_t name_count = 0;
     if (!pl_h5_describe(place, tour->visitor->attributes, &object, &name_count)) {
-        pl_h5_blame(tour->file, path_of(tour));
-        return;
+        if (!forgives(tour)) {
+            pl_h5_blame(tour->file, path_of(tour));
+            return;
+        }
+        object = (pl_object){.kind = PL_DATASET, .attributes = &pl_h5_no_attributes, .address = -1};
     }
     /* Every group is noted, so that not even a wrong count of names leads round a cycle. */
     if (claims && (name_count > 1 || object.kind == PL_GROUP) &&
@@ -115,8 +125,11 @@ static void visit_link(walk *tour, pl_h5_place group, const pl_h5_link *link, pl
         pl_fail(tour->context, PLAIT_ERROR_NOT_FOUND, "it links to %s in %s, which has no such object", link->target,
                 pl_inputs_path(tour->file->reader->inputs, group.volume->number));
     }
+    char *far_target =
+        forgives(tour) && link->file_name ? pl_format(tour->context, "%s:%s", link->file_name, link->target) : NULL;
     if (!pl_h5_blame(tour->file, path_of(tour)))
-        report_link(tour, PL_SOFT_LINK, link->target, link->creation_order);
+        report_link(tour, PL_SOFT_LINK, far_target ? far_target : link->target, link->creation_order);
+    free(far_target);
 }
 
 static bool set_root_path(walk *tour, const char *root) {

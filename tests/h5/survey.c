@@ -150,7 +150,7 @@ static json_t *answer(survey *job, pl_h5_reader *reader) {
         user_block = pl_h5_user_block_size(job->file);
         if (!given(job, "find"))
             pl_h5_walk(job->file, given(job, "root") ? given(job, "root") : "/",
-                       &(pl_visitor){job, true, admit, visit});
+                       &(pl_visitor){job, true, admit, .visit = visit});
         else if (!pl_h5_find(job->file, given(job, "find"), &found))
             visit(job, &found);
         pl_h5_close(job->file);
