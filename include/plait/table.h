@@ -78,7 +78,8 @@ PLAIT_API plait_status plait_table_stored_size(plait_table *table, const char *p
  * Numbers are converted to any numeric `type`; a value that does not fit is PLAIT_ERROR_DATA. PLAIT_TYPE_STRING reads
  * fixed and variable-length strings as pointers, never NULL, to text that belongs to the table until its next read.
  * PLAIT_TYPE_STORED reads any type of fixed size as it is stored. Rows never written read as the fill value. A row past
- * the end, on any rank, is PLAIT_ERROR_ARGUMENT. After a failure the contents of `values` are undefined.
+ * the end, on any rank, is PLAIT_ERROR_ARGUMENT. A column whose rows would shift, because one file has rows of its
+ * siblings but none of it, is PLAIT_ERROR_DATA. After a failure the contents of `values` are undefined.
  *
  * The table keeps what it has prepared for the last selection: while every rank passes the same selection again, the
  * ranges are neither sorted nor sent again. */

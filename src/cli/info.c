@@ -15,7 +15,7 @@ enum {
 
 typedef struct item {
     plait_table_entry entry;
-    plait_dataset_info dataset; /* zeroed for anything else, links included */
+    plait_dataset_info dataset; /* zeroed for anything else, links and datasets with missing sources included */
     int64_t parent;
     int depth;
     int64_t datasets, size, stored_size; /* of a group: all below it */
@@ -27,16 +27,22 @@ static int64_t add_capped(int64_t a, int64_t b) {
     return a > INT64_MAX - b ? INT64_MAX : a + b;
 }
 
-static plait_status measure(plait_table *table, item *it) {
+static plait_status measure(plait_context *context, plait_table *table, item *it) {
     it->dataset.size = sizeof it->dataset;
     plait_status status = plait_table_describe(table, it->entry.path, &it->dataset);
+    if (status == PLAIT_ERROR_NOT_FOUND) {
+        cli_warn("%s", plait_context_error(context));
+        it->dataset.size = 0;
+        return PLAIT_OK;
+    }
     it->datasets = 1;
     it->size = it->dataset.rows * it->dataset.row_elements * it->dataset.element_size;
     return status ? status : plait_table_stored_size(table, it->entry.path, &it->stored_size);
 }
 
 /* Item 0 is the root. */
-static plait_status survey(plait_table *table, const plait_table_entry *entries, int64_t count, item *items) {
+static plait_status survey(plait_context *context, plait_table *table, const plait_table_entry *entries, int64_t count,
+                           item *items) {
     items[0] = (item){.entry = {"/", NULL, PLAIT_ENTRY_GROUP}};
     for (int64_t i = 1; i <= count; i++) {
         item *it = &items[i];
@@ -45,7 +51,8 @@ static plait_status survey(plait_table *table, const plait_table_entry *entries,
             it->depth += *at == '/';
         while (items[it->parent].depth >= it->depth)
             it->parent = items[it->parent].parent;
-        plait_status status = it->entry.kind == PLAIT_ENTRY_DATASET && !it->entry.link ? measure(table, it) : PLAIT_OK;
+        plait_status status =
+            it->entry.kind == PLAIT_ENTRY_DATASET && !it->entry.link ? measure(context, table, it) : PLAIT_OK;
         if (status)
             return status;
     }
@@ -108,8 +115,10 @@ static int print_tree(const item *items, int64_t count) {
         if (it->entry.link) {
             cli_print(" -> %s%s\n", it->entry.link,
                       it->entry.kind == PLAIT_ENTRY_OTHER ? "  (no group or dataset)" : "");
-        } else if (it->entry.kind == PLAIT_ENTRY_DATASET) {
+        } else if (it->dataset.size) {
             print_dataset(it, shape_width, type_width);
+        } else if (it->entry.kind == PLAIT_ENTRY_DATASET) {
+            cli_print("  dataset whose source is missing\n");
         } else if (it->entry.kind == PLAIT_ENTRY_GROUP) {
             cli_print("/  %" PRId64 " dataset%s, ", it->datasets, it->datasets == 1 ? "" : "s");
             print_sizes(it);
@@ -144,7 +153,7 @@ static const char *json_item(const item *it, json_t **out) {
                          "bytes", size, "stored_bytes", stored_size);
         return "groups";
     }
-    if (it->entry.kind != PLAIT_ENTRY_DATASET)
+    if (!dataset->size)
         return NULL;
     *out = json_pack("{so so so ss so so sI sI}", "path", cli_json_text(it->entry.path), "shape",
                      json_lengths(dataset->rank, dataset->shape), "type", cli_json_text(dataset->type_name), "layout",
@@ -174,7 +183,7 @@ static int run(plait_context *context, int count, const char *const *operands) {
     if (!status)
         status = plait_table_list(table, NULL, 1, &entry_count, &entries);
     item *items = cli_resize(NULL, (size_t)entry_count + 1, sizeof *items);
-    int code = cli_check(context, status ? status : survey(table, entries, entry_count, items));
+    int code = cli_check(context, status ? status : survey(context, table, entries, entry_count, items));
     if (!code)
         code = json ? print_json(operands[0], items, entry_count + 1) : print_tree(items, entry_count + 1);
     free(items);

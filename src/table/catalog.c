@@ -184,27 +184,25 @@ static pl_catalog_entry *add_entry(plait_table *table, const char *path) {
     return added ? entry : NULL;
 }
 
-static pl_catalog_entry *entry_for(plait_table *table, const char *given) {
+static pl_catalog_entry *entry_for(plait_table *table, pl_arena *scratch, const char *given) {
     plait_context *context = table->context;
     if (!given) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a dataset's path is NULL", context->operation);
         return NULL;
     }
-    char *path = pl_table_clean_path(context, given);
+    const char *path = pl_absolute_path(context, scratch, given);
     if (!path)
         return NULL;
     pl_match_text(context, path);
     int64_t number = pl_map_get(&table->numbers, path, strlen(path));
-    pl_catalog_entry *entry = number < 0 ? add_entry(table, path) : table->entries.items[number];
-    free(path);
-    return entry;
+    return number < 0 ? add_entry(table, path) : table->entries.items[number];
 }
 
 plait_status pl_table_find(plait_table *table, int64_t count, const char *const *paths, const pl_dataset **out) {
     plait_context *context = table->context;
     census all = {.table = table};
     for (int64_t i = 0; i < count && pl_ok(context); i++) {
-        pl_catalog_entry *entry = entry_for(table, paths[i]);
+        pl_catalog_entry *entry = entry_for(table, &all.passing, paths[i]);
         out[i] = (const pl_dataset *)entry;
         if (entry && !entry->settled && !entry->queued)
             entry->queued = PL_PUSH(context, &all.tallies, (tally){.entry = entry});

@@ -7,6 +7,7 @@
 #include "core/collective.h"
 #include "core/map.h"
 #include "h5/input.h"
+#include "h5/names.h"
 #include "table/reader.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 typedef struct pl_catalog_entry {
     pl_dataset dataset;
     bool settled, queued;
+    bool in_step;            /* has passed pl_table_check_gaps */
     plait_dataset_info info; /* made when first asked for */
     pl_object *kept;         /* in each file that this rank keeps; zeroed where it is absent */
 } pl_catalog_entry;
@@ -40,6 +42,8 @@ struct plait_table {
 
     pl_map numbers; /* from a path to its place in `entries` */
     PL_LIST(pl_catalog_entry *) entries;
+
+    pl_map barren; /* a file's number and a group's path, where the group is known to hold no rows */
 
     uint64_t routed_serial; /* of the selection that `routings` were made for */
     int64_t routings_made;
@@ -64,10 +68,10 @@ int64_t pl_table_input(plait_table *table, int64_t file);
 /* Valid until the next call; NULL on failure. */
 pl_h5_file *pl_table_h5(plait_table *table, int64_t file);
 
-/* The path with one slash before each name, or NULL on failure. The caller frees it. */
-char *pl_table_clean_path(plait_context *context, const char *path);
-
 /* Collective. pl_table_find, for which a missing dataset is a failure. */
 plait_status pl_table_require(plait_table *table, int64_t count, const char *const *paths, const pl_dataset **out);
+
+/* Collective. Refuses a column of which one file has no rows, beside others that do: all its later rows would shift. */
+plait_status pl_table_check_gaps(plait_table *table, int64_t count, const pl_dataset *const *datasets);
 
 #endif

@@ -35,8 +35,9 @@ static void visit(void *state, const pl_object *object) {
     plait_table_entry entry = {object->path, link ? object->target : NULL, PLAIT_ENTRY_OTHER};
     pl_object reached = *object;
     if (link && pl_h5_find(list->file, object->path, &reached)) {
-        /* Links that go round in a circle lead nowhere, which is no reason to list nothing. */
-        if (pl_status(list->context) != PLAIT_ERROR_FORMAT && pl_status(list->context) != PLAIT_ERROR_LIMIT)
+        /* A link into a circle or a missing file leads nowhere, which is no reason to list nothing. */
+        plait_status status = pl_status(list->context);
+        if (status != PLAIT_ERROR_FORMAT && status != PLAIT_ERROR_LIMIT && status != PLAIT_ERROR_NOT_FOUND)
             return;
         pl_forgive(list->context);
     } else if (reached.kind == PL_GROUP || reached.kind == PL_DATASET) {
@@ -76,7 +77,8 @@ static void gather_entries(plait_table *table, listing *list) {
         pl_object group;
         list->file = pl_table_h5(table, file);
         if (list->file && !pl_h5_find(list->file, list->group, &group) && group.kind == PL_GROUP)
-            pl_h5_walk(list->file, list->group, &(pl_visitor){.state = list, .admit = admit, .visit = visit});
+            pl_h5_walk(list->file, list->group,
+                       &(pl_visitor){.state = list, .lenient = true, .admit = admit, .visit = visit});
     }
     if (pl_merge(context, list, pack_listing, absorb_listing))
         return;
@@ -94,7 +96,7 @@ static void gather_entries(plait_table *table, listing *list) {
 plait_status pl_table_list(plait_table *table, const char *group, bool recursive, pl_arena *arena, int64_t *count,
                            const plait_table_entry **entries) {
     plait_context *context = table->context;
-    char *path = pl_table_clean_path(context, group ? group : "/");
+    const char *path = pl_absolute_path(context, arena, group ? group : "/");
     listing list = {.context = context, .arena = arena, .group = path, .recursive = recursive};
     pl_match_text(context, path);
     pl_match_int(context, recursive);
@@ -111,7 +113,6 @@ plait_status pl_table_list(plait_table *table, const char *group, bool recursive
     }
     pl_map_clear(&list.seen);
     free(list.entries.items);
-    free(path);
     return pl_status(context);
 }
 
@@ -131,7 +132,7 @@ static void pack_first_attribute(plait_table *table, const char *path, const cha
 plait_status pl_table_attribute(plait_table *table, const char *path, const char *name, pl_arena *arena,
                                 pl_attribute *out) {
     plait_context *context = table->context;
-    char *clean = pl_ok(context) ? pl_table_clean_path(context, path) : NULL;
+    const char *clean = pl_ok(context) ? pl_absolute_path(context, arena, path) : NULL;
     pl_buffer bytes = {0};
     *out = (pl_attribute){0};
     pl_match_text(context, clean);
@@ -145,6 +146,5 @@ plait_status pl_table_attribute(plait_table *table, const char *path, const char
         pl_agree(context);
     }
     free(bytes.items);
-    free(clean);
     return pl_status(context);
 }

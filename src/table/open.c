@@ -26,21 +26,6 @@ pl_h5_file *pl_table_h5(plait_table *table, int64_t file) {
     return slot->handle;
 }
 
-char *pl_table_clean_path(plait_context *context, const char *path) {
-    char *clean = pl_allocate_zeroed(context, (int64_t)strlen(path) + 2, 1), *end = clean;
-    if (!clean)
-        return NULL;
-    *clean = '/';
-    for (size_t length = 0; *(path += strspn(path, "/")); path += length) {
-        length = strcspn(path, "/");
-        if (length == 1 && *path == '.')
-            continue;
-        *end++ = '/';
-        end = mempcpy(end, path, length);
-    }
-    return clean;
-}
-
 static void copy_paths(plait_table *table, const char *const *paths) {
     plait_context *context = table->context;
     table->files = pl_arena_allocate(context, &table->arena, table->file_count, sizeof *table->files);
@@ -114,6 +99,7 @@ void plait_table_destroy(plait_table *table) {
     if (table->inputs)
         pl_inputs_destroy(table->inputs);
     pl_map_clear(&table->numbers);
+    pl_map_clear(&table->barren);
     free(table->entries.items);
     pl_arena_clear(&table->texts);
     pl_arena_clear(&table->attribute);

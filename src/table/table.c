@@ -159,6 +159,8 @@ static void read_translated(plait_table *table, const plait_selection *selection
     for (int64_t i = 0; i < count; i++)
         if (!requests[i].type)
             refuse_pointers(table, datasets[i]->path, datasets[i]->type);
+    if (pl_table_check_gaps(table, count, datasets))
+        return;
     pl_arena texts = {0}; /* a path may lie among the last read's texts */
     pl_table_read(table, selection, count, requests, &texts);
     pl_arena_clear(&table->texts);

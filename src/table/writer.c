@@ -2,6 +2,7 @@
 #include "table/writer.h"
 
 #include "core/collective.h"
+#include "h5/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -26,21 +27,14 @@ plait_status pl_writer_settle(plait_writer *writer) {
 }
 
 /* The path as "/a/b", or "" for the root. Matches it among ranks. */
-static char *plain_path(plait_context *context, const char *path) {
+static const char *plain_path(plait_context *context, pl_arena *scratch, const char *path) {
     if (!path) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "the path of a dataset or group is NULL");
         return NULL;
     }
-    char *plain = pl_allocate_zeroed(context, (int64_t)strlen(path) + 2, 1), *end = plain;
-    for (size_t length = 0; plain && *path; path += length + (path[length] == '/')) {
-        length = strcspn(path, "/");
-        if (length > 1 || (length == 1 && *path != '.')) {
-            *end++ = '/';
-            end = mempcpy(end, path, length);
-        }
-    }
+    const char *plain = pl_absolute_path(context, scratch, path);
     pl_match_text(context, plain);
-    return plain;
+    return plain && !plain[1] ? "" : plain;
 }
 
 static pl_writer_object *look_up(const plait_writer *writer, const char *plain, size_t length) {
@@ -49,12 +43,13 @@ static pl_writer_object *look_up(const plait_writer *writer, const char *plain, 
 }
 
 pl_writer_object *pl_writer_find(plait_writer *writer, const char *path) {
-    char *plain = plain_path(writer->context, path);
+    pl_arena scratch = {0};
+    const char *plain = plain_path(writer->context, &scratch, path);
     pl_writer_object *object = plain ? look_up(writer, plain, strlen(plain)) : NULL;
     if (plain && !object)
         pl_fail(writer->context, PLAIT_ERROR_NOT_FOUND, "%s: %s has not been added", pl_output_path(writer->output),
                 plain);
-    free(plain);
+    pl_arena_clear(&scratch);
     return object;
 }
 
@@ -87,7 +82,8 @@ static void check_place(plait_writer *writer, const char *plain, bool is_dataset
 /* Collective. Adds the object, and the groups above it that are missing. */
 static plait_status add_object(plait_writer *writer, const char *path, pl_writer_object object) {
     plait_context *context = writer->context;
-    char *plain = plain_path(context, path);
+    pl_arena scratch = {0};
+    const char *plain = plain_path(context, &scratch, path);
     if (plain)
         check_place(writer, plain, object.form != NULL);
     if (!pl_agree(context) && plain) {
@@ -99,7 +95,7 @@ static plait_status add_object(plait_writer *writer, const char *path, pl_writer
         pl_agree(context);
         pl_writer_settle(writer);
     }
-    free(plain);
+    pl_arena_clear(&scratch);
     return pl_status(context);
 }
 

@@ -47,6 +47,20 @@ def test_text(plait):
     assert {"soft -> /g/x", "type named type", "s scalar float64 contiguous, 8 B, stored in 8 B"} <= set(lines)
 
 
+def test_a_file_parted_from_its_sources(plait, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["far"], file["near"], file["x"] = h5py.ExternalLink("gone.h5", "/y"), h5py.SoftLink("/far/z"), [1, 2]
+        layout = h5py.VirtualLayout((4,), "i8")
+        layout[:] = h5py.VirtualSource("lost.h5", "x", (4,))
+        file.create_virtual_dataset("virtual", layout)
+    done = plait("info", "a.h5", "--json", ranks=2)
+    report = json.loads(done.stdout)
+    assert [item["path"] for item in report["datasets"]] == ["/x"]
+    assert report["links"] == [{"path": "/far", "target": "gone.h5:/y"}, {"path": "/near", "target": "/far/z"}]
+    assert "/virtual: its source file lost.h5 is missing" in done.stderr
+    assert "virtual  dataset whose source is missing" in plait("info", "a.h5").stdout
+
+
 def test_what_is_not_hdf5_is_named(plait, tmp_path):
     (tmp_path / "notes.txt").write_text("notes\n" * 1000)
     plait.refuses("info", "notes.txt", naming=["notes.txt", "HDF5"])

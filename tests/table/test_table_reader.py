@@ -246,6 +246,25 @@ def add_refusals(script, file):
     script.read(("only_here", x))
 
 
+def add_gap_cases(script):
+    """The middle file lacks one column and holds another empty. It has no hits, but settings beside them."""
+    paths = [script.folder / f"gap{i}.h5" for i in range(3)]
+    for i, path in enumerate(paths):
+        with h5py.File(path, "w") as file:
+            file["t/whole"], file["t/emptied"] = np.arange(3), np.arange(0 if i == 1 else 3)
+            file["settings"] = np.arange(2)
+            if i != 1:
+                file["t/lacking"], file["hits"] = np.arange(3), np.arange(3)
+    column = np.tile(np.arange(3), 3)
+    script.open(*paths)
+    script.select(lambda _: [(0, 6)])
+    for name in "t/lacking", "t/emptied", "t/lacking":
+        script.read((name, column), fails=(DATA, f"gap1.h5 has rows of /t/whole but none of /{name}"))
+    script.read(("t/whole", column), ("hits", column))
+    script.open(paths[0], paths[2], paths[1])
+    script.read(("t/lacking", column))
+
+
 @pytest.mark.parametrize("rank_count", [1, 2, 3, 8])
 def test_reader(tmp_path, tables, awkward, rank_count):
     script = Script(tmp_path, rank_count)
@@ -254,4 +273,5 @@ def test_reader(tmp_path, tables, awkward, rank_count):
     add_tiled_cases(script, awkward)
     add_cost_cases(script, awkward)
     add_refusals(script, awkward)
+    add_gap_cases(script)
     script.run()
