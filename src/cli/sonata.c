@@ -61,8 +61,8 @@ static void put_double(FILE *out, double value) {
 static void put_long_double(FILE *out, long double value) {
     if (value == truncl(value) && fabsl(value) <= UINT64_MAX)
         (void)fprintf(out, "%.0Lf", value);
-    else if (value == (double)value)
-        put_double(out, (double)value);
+    else if (isnan(value))
+        put_double(out, NAN);
     else
         (void)fprintf(out, "%.*Lg", LDBL_DECIMAL_DIG, value);
 }

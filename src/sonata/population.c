@@ -1,6 +1,7 @@
 /* Finding a file's populations, and opening one: its groups, its properties and its size. */
 #include "sonata/population.h"
 
+#include "h5/names.h"
 #include "table/sort.h"
 #include "type/values.h"
 
@@ -16,15 +17,8 @@ static const char *kind_word(plait_population_kind kind) {
     return kind == PLAIT_POPULATION_NODES ? "node" : "edge";
 }
 
-static const char *last_name(const char *path) {
-    return strrchr(path, '/') + 1;
-}
-
 static const char *join(plait_population *population, const char *group, const char *name) {
-    char *path = pl_ok(population->context) ? pl_format(population->context, "%s/%s", group, name) : NULL;
-    const char *kept = path ? pl_arena_text(population->context, &population->arena, path) : NULL;
-    free(path);
-    return kept;
+    return pl_ok(population->context) ? pl_child_path(population->context, &population->arena, group, name, "") : NULL;
 }
 
 static plait_status list_names(plait_table *table, plait_population_kind kind, pl_arena *arena, int64_t *count,
@@ -44,7 +38,7 @@ static plait_status list_names(plait_table *table, plait_population_kind kind, p
     const char **names = pl_arena_allocate(context, arena, entry_count + 1, sizeof *names);
     for (int64_t i = 0; names && i < entry_count; i++)
         if (entries[i].kind == PLAIT_ENTRY_GROUP)
-            names[(*count)++] = last_name(entries[i].path);
+            names[(*count)++] = pl_last_name(entries[i].path);
     *out = names;
     return pl_agree(context);
 }
@@ -84,7 +78,7 @@ static void choose(plait_population *population, const char *name) {
 }
 
 static void note_group(plait_population *population, const char *path) {
-    const char *name = last_name(path);
+    const char *name = pl_last_name(path);
     size_t digits = strspn(name, "0123456789");
     if (digits && digits <= 18 && !name[digits])
         PL_PUSH(population->context, &population->groups, (pl_sonata_group){strtoll(name, NULL, 10), path});
@@ -126,12 +120,18 @@ static pl_property *add_property(plait_population *population, const char *name,
     return added ? &population->properties.items[population->properties.count - 1] : NULL;
 }
 
+/* A scalar describes the population or group as a whole, not its first row. */
+static bool is_column(const pl_dataset *dataset) {
+    return dataset->form && dataset->form->rank > 0;
+}
+
 static plait_status add_own_datasets(plait_population *population) {
     text_list paths = {0};
     const pl_dataset **found =
         list_datasets(population, population->path, true, &paths) ? NULL : find_all(population, &paths);
     for (int64_t i = 0; found && i < paths.count; i++)
-        add_property(population, last_name(paths.items[i]), found[i]);
+        if (is_column(found[i]))
+            add_property(population, pl_last_name(paths.items[i]), found[i]);
     pl_sort_records(population->context, population->groups.items, population->groups.count, sizeof(pl_sonata_group));
     free(paths.items);
     return pl_agree(population->context);
@@ -149,6 +149,8 @@ static plait_status add_attributes(plait_population *population, int64_t group) 
         PL_PUSH(context, &paths, join(population, library, paths.items[i] + name_at));
     const pl_dataset **found = find_all(population, &paths);
     for (int64_t i = 0; found && i < count; i++) {
+        if (!is_column(found[i]))
+            continue;
         pl_property *property = add_property(population, paths.items[i] + name_at, NULL);
         bool enumerated = found[count + i]->form && pl_type_is_numeric(found[i]->type);
         if (property && !property->own)
@@ -229,11 +231,12 @@ static void count_rows(plait_population *population) {
             pl_fail(population->context, PLAIT_ERROR_FORMAT, "%s: %s and %s differ in length",
                     pl_table_name(population->table), first->path, witnesses[i]->path);
     }
+    population->info.rows = first ? first->rows : 0;
     for (int64_t i = 0; !first && i < population->properties.count; i++) {
         const pl_property *property = &population->properties.items[i];
-        first = property->own ? property->own : property->groups[0].values;
+        const pl_dataset *column = property->own ? property->own : property->groups[0].values;
+        population->info.rows = pl_max(population->info.rows, column ? column->rows : 0);
     }
-    population->info.rows = first ? first->rows : 0;
 }
 
 /* Collective. */

@@ -60,6 +60,9 @@ static void take_wish(lookup *l, const void *given, wish *out) {
     if (!type || property->ragged)
         pl_fail(l->context, PLAIT_ERROR_DATA, "%s: %s: %s has no one %s; read its datasets through the table",
                 file_of(l), l->population->path, request.name, property->ragged ? "shape" : "numeric or text type");
+    else if (property->own && property->own->rows < pl_min(l->selection->end, l->population->info.rows))
+        pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s has only %" PRId64 " of its population's %" PRId64 " rows",
+                file_of(l), property->own->path, property->own->rows, l->population->info.rows);
     else if (!request.values && l->selection->rows)
         pl_fail(l->context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no room for %s", l->context->operation,
                 l->context->rank, request.name);

@@ -69,8 +69,19 @@ def test_extreme_numbers(plait, tmp_path):
         nodes["0/z"] = [1j]
     done = plait("sonata", "nodes", "n.h5")
     first = "0,18446744073709551615,9223372036854775807,4.94065645841247e-324"
-    assert done.stdout.splitlines() == ["row,node_type_id,x,y", first, "1,0,0.1,nan", "2,1,-inf,-0"]
+    assert done.stdout.splitlines() == ["row,node_type_id,x,y", first, "1,0,0.100000000000000005551,nan", "2,1,-inf,-0"]
     assert "z is left out" in done.stderr
+
+
+def test_only_columns_count_as_rows(plait, tmp_path):
+    with h5py.File(tmp_path / "n.h5", "w") as file:
+        nodes = file.create_group("nodes/n")
+        nodes["version"], nodes["0/unit"], nodes["notes"] = 2, "um", h5py.ExternalLink("gone.h5", "/x")
+        nodes["a"], nodes["0/x"] = [7], np.longdouble([0.1, 2, 3])
+    lines = plait("sonata", "nodes", "n.h5", "--columns", "x").stdout.splitlines()
+    assert [np.longdouble(line.split(",")[1]) for line in lines[1:]] == list(np.longdouble([0.1, 2, 3]))
+    assert plait("sonata", "nodes", "n.h5", "--rows", "0").stdout.startswith("row,a,x\n0,7,")
+    plait.refuses("sonata", "nodes", "n.h5", naming=["/nodes/n/a has only 1 of its population's 3 rows"])
 
 
 def test_mistakes_are_named(plait, network):
