@@ -1,0 +1,18 @@
+add_executable(fault_sweep sweep.c)
+target_link_libraries(fault_sweep PRIVATE plait_objects plait_test_support plait_faults_linked)
+add_executable(join_and_read join_and_read.c)
+target_link_libraries(join_and_read PRIVATE plait_objects plait_test_support)
+set_target_properties(fault_sweep join_and_read PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+plait_add_pytest(fault_sweeps test_fault_sweeps.py)
+plait_add_pytest(fault_sweeps_whole test_fault_sweeps.py LABELS slow)
+set_property(TEST fault_sweeps_whole APPEND PROPERTY ENVIRONMENT PLAIT_EVERY_FAULT=1)
+set_property(TEST fault_sweeps_whole PROPERTY TIMEOUT 3600)
+plait_add_pytest(many_ranks test_many_ranks.py LABELS slow)
+plait_add_c_test(damaged_records SOURCES damaged_records.c RANKS 1)
+plait_add_pytest(memory_cap test_memory_cap.py LABELS slow)
+plait_add_pytest(signals test_signals.py)
+
+add_library(plait_no_nameless MODULE no_nameless.c)
+target_compile_options(plait_no_nameless PRIVATE -fno-sanitize=all)
+target_link_options(plait_no_nameless PRIVATE -fno-sanitize=all)
