@@ -15,7 +15,7 @@ import numpy as np
 COUNTS = ["messages", "bytes sent", "collectives", "reads", "writes", "memory KiB"]
 COLUMNS, ROWS, FILLED_EVERY = 18, 500, 6
 # Ranks, files and groups. Two files a rank, so a count that grows with the ranks shows; then more of each alone.
-CASES = [(4, 8, 24), (16, 32, 24), (64, 128, 24), (4, 128, 24), (16, 32, 96)]
+CASES = [(4, 8, 24), (16, 32, 24), (64, 128, 24), (4, 128, 24), (4, 8, 1000)]
 QUICK_CASES = [(2, 4, 6), (4, 8, 6)]
 
 
