@@ -8,7 +8,8 @@
 
 pl_entry *pl_catalog_find(const pl_catalog *catalog, const char *path) {
     int64_t at = pl_map_get(&catalog->by_path, path, strlen(path));
-    return at < 0 || catalog->entries.items[at].kind == PL_ABSENT ? NULL : &catalog->entries.items[at];
+    pl_entry *entry = at >= 0 && at < catalog->entries.count ? &catalog->entries.items[at] : NULL;
+    return entry && entry->kind != PL_ABSENT ? entry : NULL;
 }
 
 pl_entry *pl_catalog_enter(pl_catalog *catalog, const char *path) {

@@ -101,7 +101,7 @@ void pl_build_tree(pl_job *job) {
         if (entry->kind != PL_ABSENT)
             (void)PL_PUSH(job->context, &order, (placed){entry, depth});
     }
-    if (pl_ok(job->context))
+    if (order.items)
         qsort(order.items, (size_t)order.count, sizeof *order.items, by_creation);
     for (int64_t at = 0; at < order.count && pl_ok(job->context); at++) {
         if (at % 1024 == 0)

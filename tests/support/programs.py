@@ -14,7 +14,7 @@ MPIEXEC = shlex.split(os.environ.get("PLAIT_MPIEXEC", "mpiexec"))
 QUICK_START = {
     "OMPI_MCA_ess_singleton_isolated": 1,
     "OMPI_MCA_orte_create_session_dirs": 0,
-    "OMPI_MCA_sharedfp": "individual",
+    "OMPI_MCA_io_romio321_priority": "99",
 }
 
 

@@ -25,9 +25,9 @@ _SIGNS_OF_A_LAUNCHER = [
 # Without these, MPI starts a daemon and probes every network for a process that has nobody to talk to.
 _SETTINGS_ALONE = {
     "OMPI_MCA_ess_singleton_isolated": "1",
-    # Lone processes would share one scratch folder, and remove it under each other.
+    # Lone processes would share one scratch folder, and remove it under each other. ROMIO needs none.
     "OMPI_MCA_orte_create_session_dirs": "0",
-    "OMPI_MCA_sharedfp": "individual",
+    "OMPI_MCA_io_romio321_priority": "99",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self",
     "UCX_TLS": "self",
@@ -58,7 +58,8 @@ def _start_alone() -> None:
             os.putenv(name, value)
     invoke("python_start_mpi")
     # What MPI and these settings leave behind would break an mpiexec that the program runs later.
-    for added in _names_in_environment() - before:
+    # The choice of ROMIO is harmless there, and must stay: MPI reads it when the first file is opened.
+    for added in _names_in_environment() - before - {b"OMPI_MCA_io_romio321_priority"}:
         os.unsetenv(added)
 
 

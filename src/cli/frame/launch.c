@@ -20,9 +20,9 @@ bool cli_has_launcher(void) {
 static void prepare_to_run_alone(void) {
     static const char *const settings[][2] = {
         {"OMPI_MCA_ess_singleton_isolated", "1"},
-        /* Lone processes would share one scratch folder, and remove it under each other. */
+        /* Lone processes would share one scratch folder, and remove it under each other. ROMIO needs none. */
         {"OMPI_MCA_orte_create_session_dirs", "0"},
-        {"OMPI_MCA_sharedfp", "individual"},
+        {"OMPI_MCA_io_romio321_priority", "99"},
         {"OMPI_MCA_pml", "ob1"},
         {"OMPI_MCA_btl", "self"},
         {"UCX_TLS", "self"},
