@@ -30,7 +30,15 @@ static void end_mpi(int exit_code, void *unused) {
 int plait_python_start_mpi(void) {
     int provided = 0;
     starter = getpid();
-    return MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) || on_exit(end_mpi, NULL);
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
+        return 1;
+#ifdef OPEN_MPI
+    /* Its I/O settings are read at the first open, which must come before they leave the environment. */
+    MPI_File file = MPI_FILE_NULL;
+    if (MPI_File_open(MPI_COMM_SELF, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file) == MPI_SUCCESS)
+        MPI_File_close(&file);
+#endif
+    return on_exit(end_mpi, NULL);
 }
 
 const char *plait_python_mpi_version(void) {

@@ -58,8 +58,7 @@ def _start_alone() -> None:
             os.putenv(name, value)
     invoke("python_start_mpi")
     # What MPI and these settings leave behind would break an mpiexec that the program runs later.
-    # The choice of ROMIO is harmless there, and must stay: MPI reads it when the first file is opened.
-    for added in _names_in_environment() - before - {b"OMPI_MCA_io_romio321_priority"}:
+    for added in _names_in_environment() - before:
         os.unsetenv(added)
 
 
