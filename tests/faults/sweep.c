@@ -27,7 +27,7 @@ typedef struct job {
 static const char OUTPUT[] = "out/out.h5", OLD[] = "precious";
 static const char *const INPUTS[] = {"in0.h5", "in1.h5", "in2.h5"};
 static const job *chosen;
-static int64_t tries, shift;
+static int64_t tries, shift, failed_runs;
 static plait_options context_options = {.size = sizeof context_options, .threads = 1, .memory = 1 << 20};
 static plait_context *context;
 static plait_selection *picked;
@@ -148,6 +148,7 @@ static int64_t try_fault(fault_kind kind, int victim, int64_t at, fault_action a
                     message);
         fail();
     }
+    failed_runs += status != PLAIT_OK;
     if (test_rank == 0)
         judge_output(status, kind);
     return seen[0];
@@ -183,7 +184,8 @@ static void every_rank_fails_alike_and_nothing_is_left(void **state) {
         for (int victim = 0; victim < test_size && (kind <= FAULT_READ || chosen->writes || chosen->run == probe);
              victim++)
             sweep((fault_kind)kind, victim);
-    try_fault(FAULT_READ, 0, 0, FAULT_FAIL);
+    assert_true(failed_runs > 0);
+    try_fault(FAULT_READ, 0, 0, FAULT_FAIL); /* the context still works */
     plait_selection_destroy(picked);
     plait_context_destroy(context);
 }

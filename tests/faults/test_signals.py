@@ -32,7 +32,7 @@ def make_job(folder, ranks=None):
     return job
 
 
-@pytest.mark.parametrize("ranks, number", [(None, signal.SIGTERM), (None, signal.SIGUSR1), (2, signal.SIGTERM)])
+@pytest.mark.parametrize("ranks, number", [(None, signal.SIGTERM), (None, signal.SIGALRM), (2, signal.SIGTERM)])
 def test_signal_leaves_nothing(tmp_path, monkeypatch, ranks, number):
     monkeypatch.delenv("OMPI_MCA_odls_base_sigkill_timeout", raising=False)  # else SIGKILL follows at once
     job = make_job(tmp_path, ranks)
