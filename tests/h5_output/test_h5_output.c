@@ -118,7 +118,8 @@ static void an_update_replaces_a_chunk_and_its_mask(void **state) {
 static void the_tree_keeps_order_links_and_large_attributes(void **state) {
     (void)state;
     start(0, true);
-    static int32_t many[40000] = {[39999] = 5}, back[40000];
+    static int32_t many[40000], back[40000];
+    many[39999] = 5;
     pl_form form = column(0);
     form.type_path = "/z/type";
     pl_attribute large = {"large", form.type, PL_SPACE_SIMPLE, 1, (int64_t[]){40000}, 40000, many};
