@@ -247,18 +247,18 @@ contains
         partition%handle = c_partition(channel)
     end function
 
-    integer(c_int) function plait_channel_send(channel, field, type, layout, values) result(status)
+    integer(c_int) function plait_channel_send(channel, field, type, layout, values) result(status) bind(c, name="")
         type(plait_channel), intent(in) :: channel
-        character(*), intent(in) :: field
+        character(*, c_char), intent(in) :: field
         integer(c_int), intent(in) :: type
         type(plait_layout), intent(in) :: layout
         type(*), target, asynchronous :: values(..)
         status = c_send(channel, to_c(field), type, layout, address_of(values))
     end function
 
-    integer(c_int) function plait_channel_receive(channel, field, type, layout, values) result(status)
+    integer(c_int) function plait_channel_receive(channel, field, type, layout, values) result(status) bind(c, name="")
         type(plait_channel), intent(in) :: channel
-        character(*), intent(in) :: field
+        character(*, c_char), intent(in) :: field
         integer(c_int), intent(in) :: type
         type(plait_layout), intent(in) :: layout
         type(*), target, asynchronous :: values(..)

@@ -251,21 +251,26 @@ contains
         status = c_read_block(file, offset, reversed(block, rooms), c_loc(values))
     end function
 
-    integer(c_int) function plait_file_write_block_begin(file, offset, block, values) result(status)
+    ! In these two `block` is a plait_file_block, a type that the bind(c) which address_of needs does not let them name.
+    integer(c_int) function plait_file_write_block_begin(file, offset, block, values) result(status) bind(c, name="")
         type(plait_file), intent(in) :: file
         integer(c_int64_t), intent(in) :: offset
-        type(plait_file_block), intent(in) :: block
+        type(*), target, intent(in) :: block
         type(*), target, asynchronous :: values(..)
+        type(plait_file_block), pointer :: given
         integer(c_int64_t), target :: rooms(32, 5)
-        status = c_write_block_begin(file, offset, reversed(block, rooms), address_of(values))
+        call c_f_pointer(c_loc(block), given)
+        status = c_write_block_begin(file, offset, reversed(given, rooms), address_of(values))
     end function
 
-    integer(c_int) function plait_file_read_block_begin(file, offset, block, values) result(status)
+    integer(c_int) function plait_file_read_block_begin(file, offset, block, values) result(status) bind(c, name="")
         type(plait_file), intent(in) :: file
         integer(c_int64_t), intent(in) :: offset
-        type(plait_file_block), intent(in) :: block
+        type(*), target, intent(in) :: block
         type(*), target, asynchronous :: values(..)
+        type(plait_file_block), pointer :: given
         integer(c_int64_t), target :: rooms(32, 5)
-        status = c_read_block_begin(file, offset, reversed(block, rooms), address_of(values))
+        call c_f_pointer(c_loc(block), given)
+        status = c_read_block_begin(file, offset, reversed(given, rooms), address_of(values))
     end function
 end module

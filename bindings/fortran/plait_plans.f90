@@ -135,14 +135,14 @@ contains
         offsets(:) = held
     end function
 
-    integer(c_int) function plait_exchange_begin(plan, item_size, send, receive) result(status)
+    integer(c_int) function plait_exchange_begin(plan, item_size, send, receive) result(status) bind(c, name="")
         type(plait_plan), intent(in) :: plan
         integer(c_size_t), intent(in) :: item_size
         type(*), target, asynchronous :: send(..), receive(..)
         status = c_begin(plan, item_size, address_of(send), address_of(receive))
     end function
 
-    integer(c_int) function plait_exchange_reverse_begin(plan, item_size, send, receive) result(status)
+    integer(c_int) function plait_exchange_reverse_begin(plan, item_size, send, receive) result(status) bind(c, name="")
         type(plait_plan), intent(in) :: plan
         integer(c_size_t), intent(in) :: item_size
         type(*), target, asynchronous :: send(..), receive(..)

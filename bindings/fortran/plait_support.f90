@@ -29,7 +29,8 @@ contains
     end function
 
     ! For a buffer that plait keeps after the call, where a compiler's temporary copy would be lost. An array with gaps
-    ! becomes NULL, which plait refuses.
+    ! becomes NULL, which plait refuses. The procedure that the user calls must be bind(c): for any other, gfortran
+    ! passes a copy of a component such as particles%x, which then seems to have no gaps.
     type(c_ptr) function address_of(buffer)
         type(*), target :: buffer(..)
         address_of = c_null_ptr

@@ -4,6 +4,9 @@ program calls
     use mpi_f08
     use plait
     implicit none
+    type :: pair
+        integer(long) :: x = 0, y = 0
+    end type
     integer :: rank, ranks, provided
     type(plait_context) :: context
 
@@ -35,13 +38,17 @@ contains
     subroutine try_exchange()
         type(plait_plan) :: plan
         integer(long), target, asynchronous :: sent(3), got(2)
-        integer :: before
+        type(pair), target, asynchronous :: pairs(2)
+        integer :: before, status
         before = modulo(rank - 1, ranks)
         sent = [1, 2, 3] + 10 * rank
         call expect(plait_plan_create(context, 1_long, [ranks], plan) == PLAIT_ERROR_ARGUMENT, "a bad destination")
         call expect(index(plait_context_error(context), "rank") > 0, "its message")
         call ok(plait_plan_create(context, 3_long, [mod(rank + 1, ranks), -1, mod(rank + 1, ranks)], plan))
         call expect(all(plait_plan_sources(plan) == [before]) .and. all(plait_plan_source_offsets(plan) == [0, 2]), "sources")
+        status = plait_exchange_begin(plan, 8_c_size_t, sent, pairs%x)
+        if (status == PLAIT_OK) status = plait_exchange_end(plan)
+        call expect(status == PLAIT_ERROR_ARGUMENT, "a component has gaps")
         call ok(plait_exchange_begin(plan, 8_c_size_t, sent, got))
         call ok(plait_exchange_end(plan))
         call expect(all(got == [1, 3] + 10 * before), "exchange")
@@ -55,6 +62,7 @@ contains
         type(plait_file) :: file
         type(plait_file_block) :: block
         integer(c_int32_t), allocatable, target, asynchronous :: field(:, :)
+        type(pair), target, asynchronous :: pairs(14)
         integer(c_int32_t) :: rows(2)
         integer(long) :: first, count, end, i
         first = plait_block_start(5_long, ranks, rank)
@@ -66,6 +74,7 @@ contains
         block = plait_file_block(4, [5_long, 2_long], [first, 0_long], [count, 2_long], shape(field, long), [1_long, 0_long])
         call ok(plait_file_create(context, "array.bin  ", file, replace=.true., hints=MPI_INFO_NULL%MPI_VAL))
         call expect(plait_file_write_block_begin(file, 0_long, block, field(::2, :)) == PLAIT_ERROR_ARGUMENT, "gaps")
+        call expect(plait_file_write_block_begin(file, 0_long, block, pairs%x) == PLAIT_ERROR_ARGUMENT, "a component")
         call ok(plait_file_write_block_begin(file, 0_long, block, field))
         call ok(plait_file_end(file))
         call ok(plait_file_write_ordered(file, 40_long, 4_long, [rank], end))
