@@ -2,9 +2,9 @@
  *
  * A call marked "Collective" is made by every rank of the context, in the same order, and returns the same status and
  * message on all of them. Ranks that make different calls, or disagree on an argument that must match, get
- * PLAIT_ERROR_MISMATCH.
+ * PLAIT_ERROR_MISMATCH. Exchanges do this only on request: see plait/exchange.h.
  *
- * Option and result structs start with their own size, and zero in any option means its default:
+ * Option and result structs that you allocate start with their own size, and zero in any option means its default:
  *
  *     plait_options options = {.size = sizeof options, .threads = 4};
  *
@@ -43,8 +43,8 @@ typedef enum plait_status {
     PLAIT_ERROR_DATA = 9,         /* sound data that does not fit the request, or differs from what it should be */
     PLAIT_ERROR_UNSUPPORTED = 10, /* this build or release cannot do it */
     PLAIT_ERROR_LIMIT = 11,       /* a size overflows or passes a stated limit */
-    PLAIT_ERROR_MPI = 12,         /* MPI failed; the context is unusable */
-    PLAIT_ERROR_TIMEOUT = 13,     /* a deadline passed; the context is unusable */
+    PLAIT_ERROR_MPI = 12,         /* MPI failed; the context is unusable, except as plait/couple.h says */
+    PLAIT_ERROR_TIMEOUT = 13,     /* a deadline passed; see plait/couple.h for what stays usable */
     PLAIT_ERROR_CANCELLED = 14    /* the progress callback asked to stop */
 } plait_status;
 
