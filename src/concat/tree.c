@@ -103,10 +103,11 @@ void pl_build_tree(pl_job *job) {
     }
     if (order.items)
         qsort(order.items, (size_t)order.count, sizeof *order.items, by_creation);
-    for (int64_t at = 0; at < order.count && pl_ok(job->context); at++) {
-        if (at % 1024 == 0)
+    PL_EACH(item, order) {
+        if ((item - order.items) % 1024 == 0)
             pl_progress(job->context, "create", 0, job->summary.value_bytes);
-        make(job, order.items[at].entry);
+        if (pl_ok(job->context))
+            make(job, item->entry);
     }
     PL_EACH(item, order)
         put_attributes(job, item->entry, true);
