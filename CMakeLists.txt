@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(plait VERSION 1.0.0 LANGUAGES C DESCRIPTION "Moves large arrays between MPI ranks, files and programs")
+project(plait VERSION 1.1.0 LANGUAGES C DESCRIPTION "Moves large arrays between MPI ranks, files and programs")
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)

@@ -20,7 +20,7 @@
 #include <stdint.h>
 
 #define PLAIT_VERSION_MAJOR 1
-#define PLAIT_VERSION_MINOR 0
+#define PLAIT_VERSION_MINOR 1
 #define PLAIT_VERSION_PATCH 0
 
 #define PLAIT_API __attribute__((visibility("default")))
@@ -125,7 +125,7 @@ PLAIT_API size_t plait_type_size(plait_type type);
  * `part` starts. `part` may equal `parts`, which gives `count`. */
 PLAIT_API int64_t plait_block_start(int64_t count, int parts, int part);
 
-/* The release of the library that is loaded, such as "1.0.0". */
+/* The release of the library that is loaded, such as "1.1.0". */
 PLAIT_API const char *plait_version(void);
 
 /* The libraries that plait works with, for people to read: a line each for HDF5, MPI, libdeflate and ISA-L, ending in a

@@ -9,7 +9,7 @@ class Plait(CMakePackage):  # type: ignore[misc]
     license("BSD-3-Clause")
 
     # Built from a checkout, with `spack dev-build`.
-    version("1.0.0")
+    version("1.1.0")
 
     variant("isal", default=True, description="Compress with ISA-L as well as libdeflate")
     variant("adios2", default=False, description="Couple programs through ADIOS2, and with redev")
