@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -21,6 +22,12 @@ static int drawn_width;
 
 static bool is_wanted(void) {
     return cli_rank() == 0 && !cli_shared.quiet && (cli_shared.progress || isatty(STDERR_FILENO));
+}
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 /* A line that wrapped could not be drawn over. */
@@ -56,7 +63,7 @@ int cli_show_progress(void *user_data, const char *name, int64_t done, int64_t t
     (void)user_data;
     if (total <= 0 || !is_wanted())
         return 0;
-    double now = MPI_Wtime();
+    double now = seconds_now();
     if (strncmp(name, phase.name, sizeof phase.name - 1) != 0 || done < phase.first_done) {
         snprintf(phase.name, sizeof phase.name, "%s", name);
         phase.start = now;
