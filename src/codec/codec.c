@@ -87,18 +87,22 @@ static bool made(const pl_codec *codec, const void *tool) {
     return tool != NULL;
 }
 
-static const char *inflate_chunk(pl_codec *codec, stage input, unsigned char *result, int64_t size) {
+/* `size` gives the room in `result`, and receives what was used of it. */
+static const char *inflate_chunk(pl_codec *codec, stage input, unsigned char *result, int64_t *size) {
     if (!codec->inflater)
         codec->inflater = libdeflate_alloc_decompressor();
     if (!made(codec, codec->inflater))
         return out_of_memory;
-    switch (libdeflate_zlib_decompress(codec->inflater, input.bytes, (size_t)input.size, result, (size_t)size, NULL)) {
+    size_t used = 0;
+    switch (
+        libdeflate_zlib_decompress(codec->inflater, input.bytes, (size_t)input.size, result, (size_t)*size, &used)) {
     case LIBDEFLATE_SUCCESS:
+        *size = (int64_t)used;
         return NULL;
     case LIBDEFLATE_BAD_DATA:
         return "its gzip data is damaged";
     default:
-        return "its gzip data does not inflate to the size of a chunk";
+        return "its gzip data inflates to more than a chunk";
     }
 }
 
@@ -113,7 +117,7 @@ static const char *strip_sum(stage *chunk) {
     return stored == sum || stored == legacy ? NULL : "its Fletcher32 checksum does not match";
 }
 
-/* The size of a chunk as it entered the deflate filter at position `end`. */
+/* The size of a whole chunk as it entered the deflate filter at position `end`. */
 static int64_t size_before(const pl_pipeline *pipeline, uint32_t mask, int end, int64_t raw_size) {
     for (int at = 0; at < end; at++)
         if (!(mask >> at & 1) && pipeline->filters[at].id == PL_FILTER_FLETCHER32)
@@ -130,20 +134,20 @@ static const char *undo(pl_codec *codec, const pl_pipeline *pipeline, uint32_t m
     stage input = *chunk;
     int64_t size = filter->id == PL_FILTER_DEFLATE ? size_before(pipeline, mask, at, raw_size) : input.size;
     bool is_last = !(~mask & ((1U << at) - 1));
-    if (is_last && size != raw_size)
+    if (is_last && size > raw_size)
         return wrong_size;
     unsigned char *result = is_last ? raw : scratch_beside(codec, input, size);
     if (!result)
         return out_of_memory;
     *chunk = (stage){result, size};
     if (filter->id == PL_FILTER_DEFLATE)
-        return inflate_chunk(codec, input, result, size);
+        return inflate_chunk(codec, input, result, &chunk->size);
     pl_unshuffle(filter->values[0], input.bytes, size, result);
     return NULL;
 }
 
 const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
-                      int64_t stored_size, void *raw, int64_t raw_size) {
+                      int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size) {
     if (!pl_pipeline_is_native(pipeline))
         return "only HDF5 can undo its filters";
     stage chunk = {stored, stored_size};
@@ -152,10 +156,12 @@ const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mas
         if (fault)
             return fault;
     }
-    if (chunk.size != raw_size)
+    if (chunk.size < needed_size || chunk.size > raw_size)
         return wrong_size;
-    if (chunk.bytes != raw && raw_size > 0)
-        memcpy(raw, chunk.bytes, (size_t)raw_size);
+    if (chunk.bytes != raw && chunk.size > 0)
+        memcpy(raw, chunk.bytes, (size_t)chunk.size);
+    if (chunk.size < raw_size)
+        memset((char *)raw + chunk.size, 0, (size_t)(raw_size - chunk.size));
     return NULL;
 }
 

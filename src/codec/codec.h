@@ -35,11 +35,12 @@ typedef struct pl_codec pl_codec;
 plait_status pl_codec_create(plait_context *context, pl_codec **out);
 void pl_codec_destroy(pl_codec *codec);
 
-/* Decodes a stored chunk into exactly `raw_size` bytes; bit i of `mask` means that filter i was skipped. Returns NULL,
- * or a constant text that says what is wrong with the chunk, and then the caller records the failure, naming the file
- * and dataset. Only a lack of memory is recorded here. */
+/* Decodes a stored chunk into `raw_size` bytes; bit i of `mask` means that filter i was skipped. Some writers end a
+ * dataset's last chunk with its last value, so only `needed_size` bytes must be there, and zeros follow what is.
+ * Returns NULL, or a constant text that says what is wrong with the chunk, and then the caller records the failure,
+ * naming the file and dataset. Only a lack of memory is recorded here. */
 const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
-                      int64_t stored_size, void *raw, int64_t raw_size);
+                      int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size);
 
 enum {
     PL_EFFORT_FASTEST = 0 /* ISA-L if built in; 1 to 12 are libdeflate's levels */

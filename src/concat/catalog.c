@@ -104,6 +104,15 @@ static void merge_dataset(pl_catalog *catalog, pl_entry *entry, const pl_entry *
     }
 }
 
+static void merge_comment(pl_catalog *catalog, pl_comment *kept, pl_comment later) {
+    if (!later.text)
+        return;
+    if (!kept->text)
+        *kept = (pl_comment){keep_text(catalog, later.text), later.input, later.differs_in};
+    else if (kept->differs_in == PL_NONE)
+        kept->differs_in = strcmp(kept->text, later.text) != 0 ? later.input : later.differs_in;
+}
+
 void pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later) {
     if (entry->kind == PL_ABSENT) {
         entry->kind = later->kind;
@@ -122,6 +131,7 @@ void pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later)
         return;
     merge_dataset(catalog, entry, later);
     pl_attributes_merge(catalog, entry, later);
+    merge_comment(catalog, &entry->comment, later->comment);
     entry->input_count += later->input_count;
     if (entry->first_filled == PL_NONE)
         entry->first_filled = later->first_filled;
@@ -155,6 +165,7 @@ static void pack_entry(pl_catalog *catalog, const pl_entry *entry, pl_buffer *by
     pl_put(context, bytes, entry, offsetof(pl_entry, pieces));
     pl_put_text(context, bytes, entry->path);
     pl_put_text(context, bytes, entry->target);
+    pl_put_text(context, bytes, entry->comment.text);
     pl_put_text(context, bytes, entry->rule.reason);
     pl_put_text(context, bytes, entry->rule.target);
     pack_form(catalog, entry->largest, bytes);
@@ -186,6 +197,7 @@ static void absorb_entry(pl_catalog *catalog, pl_cursor *bytes) {
     memset(&later.attributes, 0, sizeof later.attributes);
     later.path = pl_take_text(bytes);
     later.target = pl_take_text(bytes);
+    later.comment.text = pl_take_text(bytes);
     later.rule.reason = pl_take_text(bytes);
     later.rule.target = pl_take_text(bytes);
     later.largest = unpack_form(catalog, bytes);

@@ -25,6 +25,13 @@ typedef struct pl_tally {
     const pl_type *sum_type;
 } pl_tally;
 
+/* An object's comment over the inputs seen so far. */
+typedef struct pl_comment {
+    const char *text;   /* NULL if none has one */
+    int64_t input;      /* that the text comes from */
+    int64_t differs_in; /* the first input with another text */
+} pl_comment;
+
 /* A type and row shape that some input has rows of. */
 typedef struct pl_variant {
     const pl_form *form;
@@ -68,6 +75,7 @@ typedef struct pl_entry {
     int64_t conflict_input; /* the first in which it is another kind of object, or leads elsewhere */
     pl_object_kind conflict_kind;
     PL_LIST(pl_tally) attributes;
+    pl_comment comment;
 
     pl_rule rule;
     PL_LIST(pl_variant) variants;

@@ -123,20 +123,32 @@ void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piec
                   pl_type_describe(type, name));
 }
 
-const void *pl_fill_as(pl_job *job, pl_arena *arena, const pl_form *form, const pl_type *type) {
-    if (!form->fill || pl_type_equal(form->type, type))
-        return form->fill;
-    void *fill = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
-    return fill && pl_convert(job->context, arena, 1, form->type, form->fill, type, fill) == 1 ? fill : NULL;
+/* A form's fill value in a type that holds it; NULL for zeros. */
+static const void *fill_as(pl_job *job, pl_arena *arena, const pl_form *form, const void *fill, const pl_type *type) {
+    if (!fill || pl_type_equal(form->type, type))
+        return fill;
+    void *converted = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
+    return converted && pl_convert(job->context, arena, 1, form->type, fill, type, converted) == 1 ? converted : NULL;
 }
 
-bool pl_same_fill(pl_job *job, const pl_form *a, const pl_form *b, const pl_type *type) {
+void pl_take_fill(pl_job *job, pl_form *output, const pl_form *input) {
+    output->fill = input ? fill_as(job, &job->arena, input, input->fill, output->type) : NULL;
+    /* HDF5 insists on filling variable-length values. */
+    bool may_skip = input && !pl_type_holds(output->type, PL_STRING) && !pl_type_holds(output->type, PL_SEQUENCE);
+    output->unused_fill = may_skip ? fill_as(job, &job->arena, input, input->unused_fill, output->type) : NULL;
+}
+
+bool pl_same_fill(pl_job *job, const pl_form *input, const pl_form *output, const pl_type *type) {
+    /* Under the fill time "never", a hole leaves a reader's buffer as it is. */
+    if (output->unused_fill && !input->unused_fill)
+        return false;
     /* Zeros stay zeros in a wider type, but for an enum whose values were mapped and a string padded otherwise. */
-    if (!(pl_type_equal(a->type, type) && pl_type_equal(b->type, type)) &&
+    if (!(pl_type_equal(input->type, type) && pl_type_equal(output->type, type)) &&
         (pl_type_holds(type, PL_ENUM) || pl_type_holds(type, PL_FIXED_STRING)))
         return false;
     pl_arena arena = {0};
-    const void *left = pl_fill_as(job, &arena, a, type), *right = pl_fill_as(job, &arena, b, type);
+    const void *left = fill_as(job, &arena, input, input->fill, type);
+    const void *right = fill_as(job, &arena, output, output->fill, type);
     const void *zeros = pl_arena_allocate(job->context, &arena, 1, (size_t)type->size);
     bool same = zeros && pl_values_compare(type, 1, left ? left : zeros, right ? right : zeros) == 1;
     pl_arena_clear(&arena);

@@ -43,10 +43,10 @@ void pl_read_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piec
 void pl_fetch_piece(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
                     pl_arena *arena, void *values);
 
-/* A form's fill value in a type that holds it; NULL for zeros. */
-const void *pl_fill_as(pl_job *job, pl_arena *arena, const pl_form *form, const pl_type *type);
-/* Whether the holes of both forms are sure to read alike as values of `type`. */
-bool pl_same_fill(pl_job *job, const pl_form *a, const pl_form *b, const pl_type *type);
+/* Gives `output` the fill value and fill time of `input`, or none if that is NULL. */
+void pl_take_fill(pl_job *job, pl_form *output, const pl_form *input);
+/* Whether the input's holes are sure to read alike, as values of `type`, if they stay holes in the output. */
+bool pl_same_fill(pl_job *job, const pl_form *input, const pl_form *output, const pl_type *type);
 
 bool pl_holds_regions(const pl_type *type);
 /* Moves any region references among an input's values to their rows in the output. Only for the calling thread. */

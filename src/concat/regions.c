@@ -4,6 +4,14 @@
 #include "type/scalars.h"
 #include "type/values.h"
 
+/* Where the references come from. */
+typedef struct origin {
+    pl_job *job;
+    const pl_entry *entry;
+    int64_t input;
+    pl_arena *arena;
+} origin;
+
 /* No rank knows every input's rows, so they are looked up, once each, for the few datasets that regions refer to. */
 static int64_t rows_before(pl_job *job, pl_entry *target, int64_t input) {
     for (int64_t next = target->starts.count; next <= input && pl_ok(job->context); next++) {
@@ -17,19 +25,23 @@ static int64_t rows_before(pl_job *job, pl_entry *target, int64_t input) {
     return pl_ok(job->context) ? target->starts.items[input] : 0;
 }
 
-static void shift_region(pl_job *job, const pl_entry *entry, int64_t input, pl_arena *arena, void *value) {
+static void shift_region(void *state, const pl_type *type, void *value) {
+    const origin *from = state;
+    pl_job *job = from->job;
     pl_region region;
-    if (!pl_load_text(value) || !pl_region_parse(job->context, pl_load_text(value), &region))
+    if (!pl_ok(job->context) || !pl_type_is_region(type) || !pl_load_text(value))
+        return;
+    if (!pl_region_parse(job->context, pl_load_text(value), &region))
         return;
     pl_entry *target = pl_job_dataset(job, region.path);
     pl_action action = target ? target->rule.action : PL_ONCE;
     if (action == PL_STACK || action == PL_INDPTR)
-        pl_refuse(job, input, entry, "refers to a region of %s, which --%s would move", region.path,
+        pl_refuse(job, from->input, from->entry, "refers to a region of %s, which --%s would move", region.path,
                   pl_action_name(action));
-    uint64_t shift = action == PL_ONCE ? 0 : (uint64_t)rows_before(job, target, input);
+    uint64_t shift = action == PL_ONCE ? 0 : (uint64_t)rows_before(job, target, from->input);
     for (int64_t at = 0; at < region.count; at += region.rank)
         region.coordinates[at] += shift;
-    pl_store_text(pl_region_print(job->context, arena, &region), value);
+    pl_store_text(pl_region_print(job->context, from->arena, &region), value);
     free(region.coordinates);
 }
 
@@ -42,19 +54,8 @@ bool pl_holds_regions(const pl_type *type) {
 
 void pl_shift_regions(pl_job *job, const pl_entry *entry, int64_t input, pl_arena *arena, const pl_type *type,
                       int64_t count, void *values) {
-    for (int64_t at = pl_holds_regions(type) ? 0 : count; at < count && pl_ok(job->context); at++) {
-        char *value = (char *)values + at * type->size;
-        if (type->kind == PL_REFERENCE)
-            shift_region(job, entry, input, arena, value);
-        else if (type->kind == PL_ARRAY)
-            pl_shift_regions(job, entry, input, arena, type->base, type->size / type->base->size, value);
-        else if (type->kind == PL_SEQUENCE)
-            pl_shift_regions(job, entry, input, arena, type->base, (int64_t)pl_load_sequence(value).count,
-                             pl_load_sequence(value).items);
-        for (int member = 0; type->kind == PL_COMPOUND && member < type->member_count; member++)
-            pl_shift_regions(job, entry, input, arena, type->members[member].type, 1,
-                             value + type->members[member].offset);
-    }
+    if (pl_holds_regions(type))
+        pl_values_each_reference(type, count, values, shift_region, &(origin){job, entry, input, arena});
 }
 
 void pl_shift_attribute_regions(pl_job *job, const pl_entry *entry, pl_tally *tally) {

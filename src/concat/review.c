@@ -146,6 +146,20 @@ static void warn_of_links(pl_job *job) {
     }
 }
 
+static void warn_of_comments(pl_job *job) {
+    const pl_comment *first = NULL;
+    pl_names paths = {0};
+    PL_EACH(entry, job->catalog.entries) {
+        if (entry->kind == PL_ABSENT || !entry->comment.text || entry->comment.differs_in == PL_NONE)
+            continue;
+        first = first ? first : &entry->comment;
+        pl_names_add(&paths, entry->path);
+    }
+    if (first)
+        pl_job_warn(job, "%s: comments differ among the inputs, and the first is kept: %s",
+                    job->inputs[first->differs_in], pl_names_text(&paths));
+}
+
 void pl_review(pl_job *job) {
     PL_EACH(entry, job->catalog.entries)
         PL_EACH(tally, entry->attributes)
@@ -161,4 +175,5 @@ void pl_review(pl_job *job) {
         pl_job_warn(job, "%s: its user block differs from that of %s, which is kept", job->inputs[block->differs_in],
                     job->inputs[block->input]);
     warn_of_attributes(job);
+    warn_of_comments(job);
 }

@@ -7,7 +7,18 @@
 
 static bool is_scale(const pl_entry *entry) {
     const pl_tally *class = entry->kind == PL_DATASET ? pl_entry_attribute(entry, "CLASS") : NULL;
-    return class && entry->largest->rank > 0 && pl_attribute_is(&class->value, "CLASS", "DIMENSION_SCALE");
+    return class && pl_attribute_is(&class->value, "CLASS", "DIMENSION_SCALE");
+}
+
+static bool is_dimension(const pl_entry *entry) {
+    return is_scale(entry) && entry->largest->rank > 0;
+}
+
+/* One value attached to many rows, such as a pixel size, says nothing of which axis they lie on. */
+static bool is_spacing(const pl_entry *scale, const pl_entry *user) {
+    const pl_form *form = scale->largest;
+    bool is_single = scale->largest_size == form->type->size && !(form->unlimited & 1U);
+    return form->rank == 0 || (is_single && user->largest_size > pl_form_row_size(user->largest));
 }
 
 /* For each axis, a sequence of the paths of its scales; NULL if the dataset has none. */
@@ -21,6 +32,11 @@ static pl_sequence scales_of_axis(const pl_attribute *list, int64_t axis) {
     pl_sequence scales;
     memcpy(&scales, (const pl_sequence *)list->values + axis, sizeof scales);
     return scales;
+}
+
+static pl_sequence scales_of_rows(const pl_entry *entry) {
+    const pl_attribute *list = dimension_list(entry);
+    return list && list->count ? scales_of_axis(list, 0) : (pl_sequence){0};
 }
 
 static pl_entry *scale_at(pl_job *job, pl_sequence scales, size_t at) {
@@ -50,7 +66,7 @@ static bool is_named(const pl_job *job, const pl_entry *scale) {
 static void pick_scales(pl_job *job, const pl_entry **undecided, bool *picked_any, bool *stacks) {
     PL_EACH(entry, job->catalog.entries) {
         *stacks |= entry->rule.action == PL_STACK;
-        if (!is_scale(entry))
+        if (!is_dimension(entry))
             continue;
         if (!*undecided && entry->rule.action != PL_ONCE)
             *undecided = entry;
@@ -83,24 +99,28 @@ static void follow_scales(pl_job *job, pl_entry *entry) {
 
 /* A second scale on the joined axis, such as a label for each time, is joined as well. */
 static void join_companions(pl_job *job, const pl_entry *entry) {
-    const pl_attribute *list = entry->scale != PL_NONE ? dimension_list(entry) : NULL;
-    pl_sequence scales = list && list->count ? scales_of_axis(list, 0) : (pl_sequence){0};
+    pl_sequence scales = entry->scale != PL_NONE ? scales_of_rows(entry) : (pl_sequence){0};
     for (size_t at = 0; at < scales.count; at++) {
         pl_entry *scale = scale_at(job, scales, at);
-        if (scale && scale->scale == PL_NONE)
+        if (scale && scale->scale == PL_NONE && !is_spacing(scale, entry))
             scale->scale = entry->scale;
     }
 }
 
-static bool has_scaled_rows(const pl_entry *entry) {
-    const pl_attribute *list = dimension_list(entry);
-    return is_scale(entry) || (list && list->count && scales_of_axis(list, 0).count);
+static bool has_scaled_rows(pl_job *job, const pl_entry *entry) {
+    pl_sequence scales = scales_of_rows(entry);
+    for (size_t at = 0; at < scales.count; at++) {
+        const pl_entry *scale = scale_at(job, scales, at);
+        if (!scale || !is_spacing(scale, entry))
+            return true;
+    }
+    return is_dimension(entry);
 }
 
 static void refuse_for_want_of_a_dimension(pl_job *job, const pl_entry *undecided) {
     pl_names scales = {0};
     PL_EACH(entry, job->catalog.entries)
-        if (is_scale(entry))
+        if (is_dimension(entry))
             pl_names_add(&scales, entry->path);
     const char *names = scales.length ? pl_names_text(&scales) : "none";
     if (job->options.dimension)
@@ -128,7 +148,7 @@ static void choose_actions(pl_job *job) {
         join_companions(job, entry);
     PL_EACH(entry, job->catalog.entries)
         if (entry->kind == PL_DATASET && entry->rule.action == PL_JOIN && entry->scale == PL_NONE &&
-            entry->largest->rank && (picked_any || has_scaled_rows(entry)))
+            entry->largest->rank && (picked_any || has_scaled_rows(job, entry)))
             entry->rule = (pl_rule){.action = PL_ONCE, .reason = "not on the joined dimension"};
 }
 

@@ -157,6 +157,7 @@ static void list_attributes(scanner *scan, const pl_object *object, pl_entry *se
     }
     seen->attributes.items = scan->tallies.items;
     seen->attributes.count = scan->tallies.count;
+    seen->comment = (pl_comment){object->attributes->comment, seen->first_input, PL_NONE};
 }
 
 static pl_rule rule_for(pl_job *job, const pl_object *dataset) {

@@ -69,8 +69,7 @@ static void propose(pl_job *job, pl_entry *entry) {
         keep_held_form(job, entry);
     if (entry->settled)
         return;
-    form->fill =
-        entry->rule.action == PL_KEY || !form->rank ? NULL : pl_fill_as(job, &job->arena, entry->largest, form->type);
+    pl_take_fill(job, form, entry->rule.action == PL_KEY ? NULL : entry->largest);
     form->pipeline = (pl_pipeline){0};
     memset(form->chunk, 0, sizeof form->chunk);
     form->layout = wants_contiguous(job, entry) ? PL_CONTIGUOUS : PL_CHUNKED;

@@ -16,6 +16,7 @@ typedef struct reading {
     const pl_box *box;
     char *values;
     int64_t chunk_size;
+    pl_box dataset;
 } reading;
 
 static void *room(const reading *read, pl_buffer *buffer, int64_t size) {
@@ -90,9 +91,11 @@ static void place_chunk(const reading *read, const pl_chunk *chunk, const void *
     if (stored) {
         void *raw = in_place ? read->values + pl_box_offset(read->box, whole.start) * form->type->size
                              : room(read, &own->decoded, read->chunk_size);
+        if (!raw)
+            return;
+        int64_t needed = pl_form_chunk_size_within(form, &whole, &read->dataset);
         const char *damage =
-            raw ? pl_decode(own->codec, &form->pipeline, chunk->mask, stored, chunk->size, raw, read->chunk_size)
-                : NULL;
+            pl_decode(own->codec, &form->pipeline, chunk->mask, stored, chunk->size, raw, read->chunk_size, needed);
         if (damage)
             report_damage(read, chunk, damage);
     }
@@ -218,7 +221,8 @@ static void read_chunks(const reading *read) {
 void pl_read_stored(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
                     void *values) {
     const pl_form *form = piece->form;
-    reading read = {job, &job->gatherer->workers[worker], entry, piece, box, values, 0};
+    reading read = {job, &job->gatherer->workers[worker], entry, piece, box, values, 0, {0}};
+    pl_form_box(form, piece->rows, &read.dataset);
     if (piece->has_holes)
         pl_fill(values, pl_box_volume(box), form->fill, (size_t)form->type->size);
     if (piece->access == PL_BY_CHUNKS) {
@@ -226,8 +230,6 @@ void pl_read_stored(pl_job *job, int worker, const pl_entry *entry, const pl_pie
         if (read.own->codec || !pl_codec_create(job->context, &read.own->codec))
             read_chunks(&read);
     } else if (!piece->has_holes) {
-        pl_box whole;
-        pl_form_box(form, piece->rows, &whole);
-        read_plain(&read, piece->address, &whole);
+        read_plain(&read, piece->address, &read.dataset);
     }
 }

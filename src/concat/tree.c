@@ -1,6 +1,10 @@
 /* Making the output's groups, datasets, links and attributes, on rank 0, in the order in which the inputs made them. */
 #include "concat/job.h"
 
+#include "type/region.h"
+#include "type/scalars.h"
+#include "type/values.h"
+
 #include <string.h>
 
 typedef struct placed {
@@ -40,10 +44,24 @@ static void put_attributes(pl_job *job, const pl_entry *entry, bool references) 
 
 static void make(pl_job *job, pl_entry *entry);
 
+static void make_target(void *state, const pl_type *type, void *reference) {
+    pl_job *job = state;
+    pl_region region = {.path = pl_load_text(reference)};
+    if (region.path && pl_type_is_region(type) && !pl_region_parse(job->context, region.path, &region))
+        return;
+    pl_entry *target = region.path ? pl_catalog_find(&job->catalog, region.path) : NULL;
+    if (target)
+        make(job, target);
+    free(region.coordinates);
+}
+
 /* The objects that must exist before this one. */
 static void make_needs(pl_job *job, pl_entry *entry) {
     if (entry->parent != PL_NONE)
         make(job, &job->catalog.entries.items[entry->parent]);
+    const void *fill = entry->kind == PL_DATASET ? pl_form_declared_fill(entry->form) : NULL;
+    if (fill)
+        pl_values_each_reference(entry->form->type, 1, (void *)fill, make_target, job);
     const char *needed = entry->kind == PL_HARD_LINK ? entry->target
                          : entry->kind == PL_DATASET ? entry->form->type_path
                                                      : NULL;
@@ -75,6 +93,8 @@ static void make(pl_job *job, pl_entry *entry) {
         pl_h5_make_link(writer, entry->path, entry->target, entry->kind == PL_HARD_LINK);
     }
     put_attributes(job, entry, false);
+    if (entry->comment.text && (is_fresh(job, entry) || !pl_is_held(job, entry->comment.input)))
+        pl_h5_put_comment(writer, entry->path, entry->comment.text);
 }
 
 static void open_writer(pl_job *job) {

@@ -5,7 +5,8 @@
 #include "h5/direct.h"
 
 enum {
-    ORDER_TRACKED = 1 /* a flag of the link info and attribute info messages */
+    ORDER_TRACKED = 1, /* a flag of the link info and attribute info messages */
+    COMMENT_LABEL = -2 /* in a key; an attribute's is its creation order, or -1 */
 };
 
 static bool is_group(const pl_h5_header *header) {
@@ -54,7 +55,7 @@ static bool has_dense_attributes(const pl_h5_header *header) {
     return version != 0 || flags > 3 || pl_h5_take(&bytes, 8) != PL_H5_UNDEFINED;
 }
 
-/* The key is empty if there are no attributes. */
+/* The key is empty if there are no attributes and no comment. */
 static bool make_attribute_key(pl_h5_header *header) {
     header->key.count = 0;
     /* HDF5 overlooks the attributes of a version 2 header that does not announce them. */
@@ -63,6 +64,8 @@ static bool make_attribute_key(pl_h5_header *header) {
         return false;
     for (int64_t i = 0; i < header->messages.count; i++) {
         const pl_h5_message *message = &header->messages.items[i];
+        if (message->type == PL_H5_COMMENT)
+            add_to_key(header, COMMENT_LABEL, pl_h5_message_bytes(header, message));
         if (message->type != PL_H5_ATTRIBUTE)
             continue;
         pl_cursor bytes = pl_h5_message_bytes(header, message);
@@ -135,15 +138,15 @@ bool pl_h5_direct_recall(pl_h5_place place, pl_object *out, int64_t *name_count)
 
 /* References are described differently in a linked file, and a fill value that is not flat lies in the file's heap. */
 static bool form_stands_alone(const pl_form *form) {
-    return pl_type_is_flat(form->type) ||
-           (!form->fill && !pl_type_holds(form->type, PL_REFERENCE) && !pl_type_holds(form->type, PL_UNSUPPORTED));
+    return pl_type_is_flat(form->type) || (!pl_form_declared_fill(form) && !pl_type_holds(form->type, PL_REFERENCE) &&
+                                           !pl_type_holds(form->type, PL_UNSUPPORTED));
 }
 
 static bool attributes_stand_alone(const pl_attributes *attributes) {
     for (int64_t i = 0; i < attributes->count; i++)
         if (!pl_type_is_flat(attributes->items[i].type))
             return false;
-    return attributes->count > 0;
+    return attributes->count > 0 || attributes->comment;
 }
 
 static void remember(pl_h5_header *header, pl_h5_shelf *shelf, const void *thing) {

@@ -11,6 +11,12 @@
 #include <H5FDdevelop.h>
 #endif
 
+/* HDF5 hands the driver a whole chunk or contiguous dataset in one call, and does not touch it. So the marker may be
+ * shorter than what it stands for, and a huge dataset needs no more address space than `ulimit -v` allows. */
+enum {
+    MARKER_SIZE = 16 << 20
+};
+
 struct pl_h5_driver {
     plait_context *context;
     pl_h5_storage storage;
@@ -18,7 +24,6 @@ struct pl_h5_driver {
     int64_t users; /* its creator and each open file */
     bool discarding, destroyed;
     char *marker;
-    int64_t marker_size;
     pl_range marked;
     bool scattered;
 };
@@ -110,10 +115,10 @@ static haddr_t get_size(const H5FD_t *base, H5FD_mem_t kind) {
     return ((const open_file *)base)->size;
 }
 
-/* Notes a transfer if its buffer lies in the marker. */
+/* Notes a transfer if its buffer starts in the marker. */
 static bool note_marker(pl_h5_driver *driver, const void *bytes, int64_t offset, int64_t size) {
     uintptr_t within = (uintptr_t)bytes - (uintptr_t)driver->marker;
-    if (within >= (uintptr_t)driver->marker_size)
+    if (!driver->marker || within >= MARKER_SIZE)
         return false;
     if (driver->marked.start < 0)
         driver->marked = (pl_range){offset, offset};
@@ -226,19 +231,13 @@ plait_status pl_h5_driver_create(plait_context *context, const pl_h5_storage *st
     return PLAIT_OK;
 }
 
-static void unmap_marker(pl_h5_driver *driver) {
-    if (driver->marker)
-        munmap(driver->marker, (size_t)driver->marker_size);
-    driver->marker = NULL;
-    driver->marker_size = 0;
-}
-
 void pl_h5_driver_destroy(pl_h5_driver *driver) {
     if (!driver)
         return;
     driver->discarding = driver->destroyed = true;
     pl_h5_release(driver->access);
-    unmap_marker(driver);
+    if (driver->marker)
+        munmap(driver->marker, MARKER_SIZE);
     let_go(driver);
 }
 
@@ -250,19 +249,16 @@ void pl_h5_driver_discard(pl_h5_driver *driver) {
     driver->discarding = true;
 }
 
-void *pl_h5_marker(pl_h5_driver *driver, int64_t size) {
+void *pl_h5_marker(pl_h5_driver *driver) {
     driver->marked = (pl_range){-1, -1};
     driver->scattered = false;
-    if (driver->marker && size <= driver->marker_size)
+    if (driver->marker)
         return driver->marker;
-    unmap_marker(driver);
-    int64_t mapped = pl_max(size, 16 * PL_MIB);
-    void *marker = mmap(NULL, (size_t)mapped, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *marker = mmap(NULL, MARKER_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (marker == MAP_FAILED) {
-        pl_fail_errno(driver->context, errno, "cannot reserve %lld bytes of address space", (long long)mapped);
+        pl_fail_errno(driver->context, errno, "cannot reserve %d bytes of address space", MARKER_SIZE);
         return NULL;
     }
-    driver->marker_size = mapped;
     return driver->marker = marker;
 }
 

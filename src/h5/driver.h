@@ -35,8 +35,8 @@ hid_t pl_h5_driver_access(const pl_h5_driver *driver);
 /* Drops all later writes and resizes, so that an abandoned file can be closed. A failed write does this too. */
 void pl_h5_driver_discard(pl_h5_driver *driver);
 
-/* A buffer of `size` bytes that takes no memory, or NULL after a failure. Valid until the next call of this. */
-void *pl_h5_marker(pl_h5_driver *driver, int64_t size);
+/* Stands for a buffer of any size, and takes no memory. NULL after a failure. */
+void *pl_h5_marker(pl_h5_driver *driver);
 /* The bytes of the file that the marker stood for since then. False unless they were one run. */
 bool pl_h5_marked(const pl_h5_driver *driver, pl_range *out);
 

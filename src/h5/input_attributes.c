@@ -1,4 +1,4 @@
-/* Reading an object's attributes through HDF5, and keeping one copy of equal lists. */
+/* Reading an object's attributes and comment through HDF5, and keeping one copy of equal lists. */
 #include "h5/input_state.h"
 
 #include <string.h>
@@ -14,6 +14,7 @@ typedef struct collection {
     bool tracks_order;
     pl_arena arena;
     PL_LIST(entry) entries;
+    const char *comment;
 } collection;
 
 static bool import_shape(collection *all, hid_t id, pl_attribute *attribute) {
@@ -84,18 +85,20 @@ static const pl_attributes *unpack(pl_h5_reader *reader, const pl_buffer *bytes,
     for (int64_t i = 0; i < count; i++)
         if (!pl_attribute_unpack(reader->context, &reader->arena, &cursor, &items[i]))
             return NULL;
-    *list = (pl_attributes){count, items};
-    return list;
+    *list = (pl_attributes){.count = count, .items = items};
+    return pl_unpack_text(reader->context, &reader->arena, &cursor, &list->comment) ? list : NULL;
 }
 
 static const pl_attributes *intern(collection *all) {
     pl_h5_reader *reader = all->volume->file->reader;
-    if (all->entries.count == 0)
+    if (all->entries.count == 0 && !all->comment)
         return &pl_h5_no_attributes;
-    qsort(all->entries.items, (size_t)all->entries.count, sizeof(entry), compare_entries);
+    if (all->entries.count > 0)
+        qsort(all->entries.items, (size_t)all->entries.count, sizeof(entry), compare_entries);
     pl_buffer bytes = {0};
     for (int64_t i = 0; i < all->entries.count; i++)
         pl_attribute_pack(all->context, &all->entries.items[i].attribute, &bytes);
+    pl_put_text(all->context, &bytes, all->comment);
     const pl_attributes *kept =
         pl_ok(all->context) ? pl_h5_shelf_find(&reader->attributes, bytes.items, bytes.count) : NULL;
     if (!kept && pl_ok(all->context))
@@ -105,12 +108,22 @@ static const pl_attributes *intern(collection *all) {
     return kept;
 }
 
+static void import_comment(collection *all, hid_t object) {
+    ssize_t length = H5Oget_comment(object, NULL, 0);
+    char *comment = length > 0 ? pl_arena_allocate(all->context, &all->arena, length + 1, 1) : NULL;
+    if (length < 0 || (comment && H5Oget_comment(object, comment, (size_t)length + 1) < 0))
+        pl_h5_fail(all->context, PLAIT_ERROR_FORMAT, "cannot read its comment");
+    all->comment = comment;
+}
+
 const pl_attributes *pl_h5_attributes_import(pl_h5_volume *volume, hid_t object, hid_t settings) {
     unsigned order = 0;
     H5Pget_attr_creation_order(settings, &order);
     collection all = {.volume = volume, .context = volume->context, .tracks_order = order & H5P_CRT_ORDER_TRACKED};
     if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, &all) < 0)
         pl_h5_fail(all.context, PLAIT_ERROR_FORMAT, "cannot list its attributes");
+    if (pl_ok(all.context))
+        import_comment(&all, object);
     const pl_attributes *list = pl_ok(all.context) ? intern(&all) : NULL;
     free(all.entries.items);
     pl_arena_clear(&all.arena);

@@ -35,7 +35,7 @@ static bool probe(search *job, int64_t index, pl_h5_chunks *out) {
 
     uint32_t mask = 0;
     pl_range bytes;
-    void *marker = pl_h5_marker(driver, 1); /* it is never touched, so any size will do */
+    void *marker = pl_h5_marker(driver);
     if (!marker || !read_into_marker(job->id, start, &mask, marker))
         return false;
     if (!pl_h5_marked(driver, &bytes) || pl_length(bytes) == 0 || bytes.end > job->volume->size)

@@ -184,15 +184,17 @@ static bool import_fill(subject *dataset, pl_form *form) {
     H5D_fill_time_t time;
     if (H5Pfill_value_defined(dataset->settings, &origin) < 0 || H5Pget_fill_time(dataset->settings, &time) < 0)
         return damaged(dataset, "fill value");
-    if (origin != H5D_FILL_VALUE_USER_DEFINED || (time == H5D_FILL_TIME_NEVER && form->layout != PL_VIRTUAL) ||
-        pl_type_holds(form->type, PL_UNSUPPORTED))
+    if (origin != H5D_FILL_VALUE_USER_DEFINED || pl_type_holds(form->type, PL_UNSUPPORTED))
         return true;
 
     void *fill = pl_arena_allocate(dataset->context, &dataset->arena, 1, (size_t)form->type->size);
     hid_t type = fill ? pl_h5_type_export(dataset->context, form->type) : H5I_INVALID_HID;
     bool read = type >= 0 && (H5Pget_fill_value(dataset->settings, type, fill) >= 0 || damaged(dataset, "fill value"));
     pl_h5_release(type);
-    form->fill = fill;
+    if (time == H5D_FILL_TIME_NEVER && form->layout != PL_VIRTUAL)
+        form->unused_fill = fill;
+    else
+        form->fill = fill;
     return read && pl_h5_values_import_with(dataset->context, &dataset->arena, dataset->id,
                                             &dataset->place.volume->paths, form->type, 1, fill);
 }

@@ -47,6 +47,16 @@ void pl_form_chunk_box(const pl_form *form, int64_t index, pl_box *out) {
     out->count[0] = form->chunk[0];
 }
 
+int64_t pl_form_chunk_size_within(const pl_form *form, const pl_box *chunk, const pl_box *wanted) {
+    pl_box part;
+    if (!pl_box_overlap(chunk, wanted, &part))
+        return 0;
+    int64_t last[PL_MAX_RANK];
+    for (int axis = 0; axis < part.rank; axis++)
+        last[axis] = part.start[axis] + part.count[axis] - 1;
+    return (pl_box_offset(chunk, last) + 1) * form->type->size;
+}
+
 static bool filters_agree(const pl_filter *a, const pl_filter *b) {
     if (a->id != b->id || a->id == PL_FILTER_DEFLATE)
         return a->id == b->id;
@@ -127,6 +137,7 @@ void pl_form_pack(plait_context *context, const pl_form *form, pl_buffer *bytes)
     for (int at = 0; at < form->pipeline.count; at++)
         pack_filter(context, &form->pipeline.filters[at], bytes);
     pack_values(context, form->type, 1, form->fill, bytes);
+    pack_values(context, form->type, 1, form->unused_fill, bytes);
 }
 
 const pl_form *pl_form_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes) {
@@ -152,7 +163,9 @@ const pl_form *pl_form_unpack(plait_context *context, pl_arena *arena, pl_cursor
         if (!unpack_filter(context, arena, bytes, &filters[at]))
             return NULL;
     form->pipeline = (pl_pipeline){count, filters};
-    return unpack_values(context, arena, bytes, form->type, 1, &form->fill) ? form : NULL;
+    if (!unpack_values(context, arena, bytes, form->type, 1, &form->fill))
+        return NULL;
+    return unpack_values(context, arena, bytes, form->type, 1, &form->unused_fill) ? form : NULL;
 }
 
 void pl_attribute_pack(plait_context *context, const pl_attribute *attribute, pl_buffer *bytes) {

@@ -31,7 +31,8 @@ typedef struct pl_form {
     uint32_t unlimited;         /* bit i: axis i can grow without limit */
     pl_layout layout;
     pl_pipeline pipeline;
-    const void *fill; /* one value that the file's author set, or NULL for zeros */
+    const void *fill;        /* one value that the file's author set, or NULL for zeros: what holes read as */
+    const void *unused_fill; /* or one whose fill time is "never", which HDF5 reports but puts in no hole */
 } pl_form;
 
 typedef struct pl_attribute {
@@ -48,6 +49,7 @@ typedef struct pl_attribute {
 typedef struct pl_attributes {
     int64_t count;
     const pl_attribute *items;
+    const char *comment; /* the object's, or NULL */
 } pl_attributes;
 
 /* A stored chunk. */
@@ -66,6 +68,12 @@ int64_t pl_form_chunks_across(const pl_form *form);
 /* The whole dataset, and a whole chunk, which may reach past the dataset's edges. */
 void pl_form_box(const pl_form *form, int64_t rows, pl_box *out);
 void pl_form_chunk_box(const pl_form *form, int64_t index, pl_box *out);
+/* A chunk's bytes, up to its last value inside `wanted`. */
+int64_t pl_form_chunk_size_within(const pl_form *form, const pl_box *chunk, const pl_box *wanted);
+/* The fill value that HDF5 reports, whatever the fill time; NULL for zeros. */
+static inline const void *pl_form_declared_fill(const pl_form *form) {
+    return form->fill ? form->fill : form->unused_fill;
+}
 
 /* Whether a chunk stored under one means the same under the other: equal types, chunk shapes and filters (a deflate
  * level and the filters' flags and names aside), and equal fill values. */

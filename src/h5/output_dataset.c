@@ -104,7 +104,7 @@ static void claim_marked(pl_h5_writer *writer, int64_t size, int64_t *address) {
 }
 
 static bool enter_chunk(pl_h5_writer *writer, hid_t dataset, const hsize_t *corner, uint32_t mask, uint32_t size) {
-    const void *marker = pl_h5_marker(writer->driver, size);
+    const void *marker = pl_h5_marker(writer->driver);
     return marker && pl_h5_check(writer, H5Dwrite_chunk(dataset, H5P_DEFAULT, mask, corner, size, marker),
                                  "reserve room for a chunk");
 }
@@ -134,7 +134,7 @@ static void reserve_contiguous(pl_h5_writer *writer, hid_t dataset, int64_t *add
     int64_t count = H5Sget_simple_extent_npoints(space);
     if (pl_h5_check(writer, count, "learn its shape")) {
         int64_t size = count * (int64_t)H5Tget_size(type);
-        const void *marker = size > 0 ? pl_h5_marker(writer->driver, size) : NULL;
+        const void *marker = size > 0 ? pl_h5_marker(writer->driver) : NULL;
         *address = 0;
         if (marker &&
             pl_h5_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, marker), "reserve room for it"))

@@ -72,7 +72,7 @@ static bool set_chunks(hid_t creation, const pl_form *form) {
 
 static bool set_fill(plait_context *context, const pl_h5_mould *mould, hid_t file, const pl_form *form) {
     pl_arena arena = {0};
-    const void *fill = pl_h5_values_export(context, &arena, file, form->type, 1, form->fill);
+    const void *fill = pl_h5_values_export(context, &arena, file, form->type, 1, pl_form_declared_fill(form));
     bool ok = fill && H5Pset_fill_value(mould->creation, mould->type, fill) >= 0;
     pl_arena_clear(&arena);
     return ok;
@@ -89,9 +89,9 @@ static bool make_mould(plait_context *context, hid_t file, const pl_form *form, 
     out->type = form->type_path ? H5Topen2(file, form->type_path, H5P_DEFAULT) : pl_h5_type_export(context, form->type);
     if (out->type >= 0 && pl_h5_set_creation(out->creation, tracks_order) &&
         H5Pset_dset_no_attrs_hint(out->creation, true) >= 0 &&
-        H5Pset_fill_time(out->creation, H5D_FILL_TIME_ALLOC) >= 0 &&
+        H5Pset_fill_time(out->creation, form->unused_fill ? H5D_FILL_TIME_NEVER : H5D_FILL_TIME_ALLOC) >= 0 &&
         (form->layout != PL_CHUNKED || set_chunks(out->creation, form)) &&
-        (!form->fill || set_fill(context, out, file, form)))
+        (!pl_form_declared_fill(form) || set_fill(context, out, file, form)))
         return true;
     pl_h5_fail(context, PLAIT_ERROR_UNSUPPORTED, "cannot store its type, chunks, filters or fill value");
     release_mould(out);

@@ -1,4 +1,4 @@
-/* Adds groups, named types, links and attributes to the HDF5 file that is being written. */
+/* Adds groups, named types, links, attributes and comments to the HDF5 file that is being written. */
 #include "h5/output_state.h"
 #include "h5/types.h"
 
@@ -72,5 +72,12 @@ plait_status pl_h5_put_attribute(pl_h5_writer *writer, const char *path, const p
     hid_t object = pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
     if (object >= 0)
         put_attribute(writer, object, attribute);
+    return pl_h5_end(writer, path);
+}
+
+plait_status pl_h5_put_comment(pl_h5_writer *writer, const char *path, const char *comment) {
+    hid_t object = pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
+    if (object >= 0)
+        pl_h5_check(writer, H5Oset_comment(object, comment), "write its comment");
     return pl_h5_end(writer, path);
 }

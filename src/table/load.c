@@ -137,7 +137,9 @@ static void decode_chunk(const loading *l, const pl_chunk *chunk, const char *st
     char *raw = in_place ? row_at(l, box.start[0]) : room(l, &l->scratch->chunk, size);
     if (!raw)
         return;
-    const char *fault = pl_decode(l->scratch->codec, &form->pipeline, chunk->mask, stored, chunk->size, raw, size);
+    int64_t needed = pl_form_chunk_size_within(form, &box, &l->box);
+    const char *fault =
+        pl_decode(l->scratch->codec, &form->pipeline, chunk->mask, stored, chunk->size, raw, size, needed);
     if (fault)
         pl_fail(l->context, PLAIT_ERROR_FORMAT, "%s: %s: the chunk at row %" PRId64 " is damaged: %s",
                 l->stage->table->files[l->load->file], l->strip->dataset->path, box.start[0], fault);

@@ -1,4 +1,4 @@
-/* Comparing and packing values. Compounds are taken a member at a time, which leaves their padding out. */
+/* Comparing, searching and packing values. Compounds are taken a member at a time, which leaves their padding out. */
 #include "type/values.h"
 
 #include "core/sizes.h"
@@ -50,6 +50,26 @@ int64_t pl_values_compare(const pl_type *type, int64_t count, const void *a, con
                 return at;
     }
     return count;
+}
+
+void pl_values_each_reference(const pl_type *type, int64_t count, void *values,
+                              void (*visit)(void *state, const pl_type *type, void *reference), void *state) {
+    if (!pl_type_holds(type, PL_REFERENCE))
+        return;
+    for (int64_t at = 0; at < count; at++) {
+        char *value = (char *)values + at * type->size;
+        if (type->kind == PL_REFERENCE) {
+            visit(state, type, value);
+        } else if (type->kind == PL_ARRAY) {
+            pl_values_each_reference(type->base, type->size / type->base->size, value, visit, state);
+        } else if (type->kind == PL_SEQUENCE) {
+            pl_sequence sequence = pl_load_sequence(value);
+            pl_values_each_reference(type->base, (int64_t)sequence.count, sequence.items, visit, state);
+        } else {
+            for (const pl_member *member = type->members; member < type->members + type->member_count; member++)
+                pl_values_each_reference(member->type, 1, value + member->offset, visit, state);
+        }
+    }
 }
 
 static void copy_spaced(int64_t count, int64_t size, const char *from, int64_t from_step, char *to, int64_t to_step) {

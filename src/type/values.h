@@ -14,6 +14,10 @@ int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const
 /* The index of the first value that differs, or `count`. Numbers compare by their bits; padding is ignored. */
 int64_t pl_values_compare(const pl_type *type, int64_t count, const void *a, const void *b);
 
+/* Visits every object or region reference among the values, at any depth. */
+void pl_values_each_reference(const pl_type *type, int64_t count, void *values,
+                              void (*visit)(void *state, const pl_type *type, void *reference), void *state);
+
 /* Packs values together with what they point to. */
 void pl_values_pack(plait_context *context, const pl_type *type, int64_t count, const void *values, pl_buffer *bytes);
 void pl_values_unpack(plait_context *context, pl_arena *arena, const pl_type *type, int64_t count, pl_cursor *bytes,

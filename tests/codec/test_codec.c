@@ -81,7 +81,7 @@ static void free_sample(sample *s) {
 
 static const char *decode(sample *s, uint32_t mask, const void *stored, int64_t size) {
     memset(s->decoded, 0x5a, (size_t)s->size);
-    return pl_decode(s->codec, &s->pipeline, mask, stored, size, s->decoded, s->size);
+    return pl_decode(s->codec, &s->pipeline, mask, stored, size, s->decoded, s->size, s->size);
 }
 
 static void assert_hdf5_decodes(const sample *s, const void *stored, int64_t size, const void *expected) {
@@ -167,7 +167,7 @@ static void damage_is_found(void **state) {
                 assert_hdf5_decodes(&s, damaged, size, s.decoded);
             free(damaged);
         }
-        assert_non_null(pl_decode(s.codec, &s.pipeline, 0, s.stored, s.stored_size, s.decoded + 1, s.size - 1));
+        assert_non_null(pl_decode(s.codec, &s.pipeline, 0, s.stored, s.stored_size, s.decoded + 1, s.size - 1, 0));
         s.decoded = realloc(s.decoded, (size_t)++s.size);
         assert_non_null(decode(&s, 0, s.stored, s.stored_size));
         free_sample(&s);

@@ -1,4 +1,5 @@
-foreach(topic agreeing differing corners keyed formats options safety verify random)
+foreach(topic agreeing differing corners keyed formats sound options safety verify random)
   plait_add_pytest(concat_${topic} test_concat_${topic}.py)
 endforeach()
 plait_add_pytest(extract test_extract.py)
+plait_add_pytest(concat_large test_concat_large.py LABELS slow)
