@@ -73,7 +73,7 @@ typedef enum plait_compression {
 } plait_compression;
 
 typedef enum plait_io {
-    PLAIT_IO_AUTO = 0, /* POSIX when all ranks share a node, else MPI-IO */
+    PLAIT_IO_AUTO = 0, /* MPI-IO if there are hints or several nodes, else POSIX */
     PLAIT_IO_POSIX = 1,
     PLAIT_IO_MPIIO = 2
 } plait_io;
@@ -81,7 +81,7 @@ typedef enum plait_io {
 typedef struct plait_options {
     size_t size;
     int64_t memory;  /* bytes of scratch memory on this rank; default 256 MiB, at least 1 MiB; the least rank's holds */
-    int threads;     /* default: this rank's share of the cores that it may run on */
+    int threads;     /* default: OMP_NUM_THREADS, or this rank's share of its cores and of its cgroup's CPU quota */
     plait_io io;     /* must match */
     void *user_data; /* handed to the callbacks, which run on the calling thread */
     /* Receives each warning once, on rank 0. */
@@ -91,6 +91,9 @@ typedef struct plait_options {
     int (*progress)(void *user_data, const char *phase, int64_t done, int64_t total);
     /* Names a temporary file as it appears (`exists` is 1) and goes (0), for a signal handler that removes it. */
     void (*temporary_file)(void *user_data, const char *path, int exists);
+    /* MPI-IO hints as "KEY=VALUE", for every file that is written and has none of its own. Must match; not kept.
+     * Where they cannot act, on POSIX or in a local context, they cause one warning. */
+    const char *const *hints;
 } plait_options;
 
 /* What this rank has done since the context was created. */
@@ -108,6 +111,19 @@ typedef struct plait_context plait_context;
 /* Collective over `comm`, which is duplicated and must not be an intercommunicator. `options` may be NULL.
  * A failure still returns a context, good only for its message and for plait_context_destroy. */
 PLAIT_API plait_status plait_context_create(MPI_Comm comm, const plait_options *options, plait_context **out);
+
+/* A context of this process alone, which makes no MPI call, so MPI need not be initialised. It is like one on
+ * MPI_COMM_SELF, but reaches files through POSIX whatever `io` says, and calls that take a communicator fail with
+ * PLAIT_ERROR_UNSUPPORTED. */
+PLAIT_API plait_status plait_context_create_local(const plait_options *options, plait_context **out);
+
+/* Whether the environment shows that this process is not one task of several: it has no launcher, or one that started
+ * a single task. 0 if the launcher does not say how many. Makes no MPI call. */
+PLAIT_API int plait_launched_alone(void);
+
+/* Given the size of MPI_COMM_WORLD: NULL, or a message if that is 1 although the launcher started several tasks, as
+ * the launcher of another MPI does. The message is valid until this thread's next call. */
+PLAIT_API const char *plait_launch_error(int world_size);
 
 /* Not collective. Why the last call on this context or its handles failed, or "". Valid until the next call. */
 PLAIT_API const char *plait_context_error(const plait_context *context);

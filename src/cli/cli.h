@@ -57,7 +57,7 @@ typedef struct cli_command {
     const char *examples;      /* optional; whole command lines, each ending with a line break */
     const cli_option *options; /* optional; ends with {0} */
 
-    /* Returns an exit code. The context follows --memory, --threads and --io, and shows warnings and progress. */
+    /* Returns an exit code. The context follows the common options, and shows warnings and progress. */
     int (*run)(plait_context *context, int count, const char *const *operands);
 } cli_command;
 
@@ -68,13 +68,17 @@ int cli_main(const char *program, const cli_command *const *commands, int argc, 
 /* The values of the options that every command takes. An option of a command may point here too. */
 typedef struct cli_settings {
     plait_options library;
+    cli_list hints;
     int quiet, progress;
 } cli_settings;
 extern cli_settings cli_shared;
 
-/* In MPI_COMM_WORLD. */
+/* In MPI_COMM_WORLD. A lone process has not started MPI, so a command calls none of MPI's functions. */
 int cli_rank(void);
 int cli_ranks(void);
+
+/* Seconds on a monotonic clock. */
+double cli_now(void);
 
 /* Each prints one line to standard error. The first two return the exit code that goes with it. */
 int cli_fail(const char *format, ...) CLI_PRINTF;
@@ -86,6 +90,9 @@ int cli_check(const plait_context *context, plait_status status);
 
 /* Collective. Rank 0's exit code, for a step that only rank 0 took. */
 int cli_agree(int code);
+
+/* Collective. The largest over ranks. */
+int cli_largest(int value);
 
 /* Standard output. A failed write is reported when the command ends, and makes it fail; so it is for a command that
  * writes to `stdout` itself. A command with much to print may stop early once ferror(stdout) is set. */

@@ -191,16 +191,16 @@ static int call_and_report(plait_context *context, library_call *call, const cha
                            const char *const *operands) {
     cli_list inputs = {0};
     plait_concat_summary summary = {.size = sizeof summary};
-    double start = MPI_Wtime();
+    double start = cli_now();
     complete_options();
     items = json_array();
     int code = gather_inputs(count, operands, &inputs);
     if (code == CLI_OK)
         code = cli_check(context, call(context, output, inputs.count, inputs.items, &chosen, &summary));
     if (code == CLI_OK && json)
-        code = print_json_summary(context, &summary, MPI_Wtime() - start);
+        code = print_json_summary(context, &summary, cli_now() - start);
     else if (code == CLI_OK && !cli_shared.quiet)
-        print_summary(&summary, verb, MPI_Wtime() - start);
+        print_summary(&summary, verb, cli_now() - start);
     json_decref(items);
     cli_list_free(&inputs);
     return code;

@@ -150,8 +150,8 @@ static int print_block(const sheet *s, const plait_selection *block, bool header
         failed = ferror(out);
         failed |= fclose(out) != 0;
     }
-    MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
-    int code = failed ? cli_fail("out of memory") : print_in_rank_order(s->context, text, (int64_t)size);
+    int code =
+        cli_largest(failed != 0) ? cli_fail("out of memory") : print_in_rank_order(s->context, text, (int64_t)size);
     free(text);
     return code;
 }
@@ -224,8 +224,7 @@ static int choose_columns(sheet *s, const char *path) {
 
 /* For a step that every rank takes by itself, with the same input. */
 static int agree_on(const sheet *s, const char *option, plait_status status) {
-    int worst = (int)status;
-    MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    int worst = cli_largest((int)status);
     if (worst == PLAIT_ERROR_MEMORY)
         return cli_fail("out of memory");
     return worst ? cli_wrong_call("%s: %s", option, plait_context_error(s->context)) : CLI_OK;

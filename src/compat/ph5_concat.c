@@ -65,7 +65,7 @@ static int join(plait_context *context, const cli_list *inputs) {
     chosen.level = chosen.contiguous ? 0 : (int)level;
     chosen.compression = chosen.level ? PLAIT_COMPRESSION_GZIP : PLAIT_COMPRESSION_NONE;
     plait_concat_summary summary = {.size = sizeof summary};
-    double start = MPI_Wtime();
+    double start = cli_now();
     plait_status status = plait_concat(context, output, inputs->count, inputs->items, &chosen, &summary);
     free(key);
     if (status == PLAIT_ERROR_EXISTS)
@@ -73,7 +73,7 @@ static int join(plait_context *context, const cli_list *inputs) {
     if (!status && !cli_shared.quiet)
         cli_print("%s: %" PRId64 " files, %" PRId64 " groups, %" PRId64 " datasets, %s, in %.2f s\n", output,
                   summary.inputs, summary.groups, summary.datasets, cli_size(summary.output_bytes).text,
-                  MPI_Wtime() - start);
+                  cli_now() - start);
     return cli_check(context, status);
 }
 

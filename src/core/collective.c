@@ -106,6 +106,14 @@ plait_status pl_allreduce(plait_context *context, int64_t *values, int64_t count
     return outcome(context);
 }
 
+plait_status pl_allreduce_reals(plait_context *context, double *values, int count, MPI_Op operation) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (communicates(context))
+        finish(context, MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, operation, context->comm, &request),
+               &request);
+    return outcome(context);
+}
+
 plait_status pl_prefix_sum(plait_context *context, int64_t *values, int64_t count) {
     MPI_Request request = MPI_REQUEST_NULL;
     for (int64_t at = 0; at < count && communicates(context); at += LARGEST_CALL) {

@@ -37,6 +37,7 @@ plait_status pl_wait(plait_context *context, int count, MPI_Request *requests);
 
 /* Collective and in place, with no agreement: every rank must get here, with the memory in hand. */
 plait_status pl_allreduce(plait_context *context, int64_t *values, int64_t count, MPI_Op operation);
+plait_status pl_allreduce_reals(plait_context *context, double *values, int count, MPI_Op operation);
 /* Each value becomes the sum over the lower ranks. */
 plait_status pl_prefix_sum(plait_context *context, int64_t *values, int64_t count);
 plait_status pl_broadcast(plait_context *context, int root, void *bytes, int64_t size);

@@ -2,15 +2,15 @@
 #include "core/context.h"
 
 #include "core/collective.h"
+#include "core/hints.h"
+#include "core/node.h"
 #include "core/sizes.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 enum {
-    MOST_THREADS = 4096,
     LARGEST_STRUCT = 4096
 };
 
@@ -25,6 +25,12 @@ bool pl_enter(plait_context *context, const char *operation) {
     context->operation = operation;
     context->signature = 0;
     return true;
+}
+
+plait_status pl_require_mpi(plait_context *context) {
+    if (pl_is_local(context))
+        pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s needs MPI, but the context is a local one", context->operation);
+    return pl_status(context);
 }
 
 plait_status pl_options_read(plait_context *context, const void *given, void *options, size_t size) {
@@ -63,32 +69,31 @@ static void check_options(plait_context *context) {
         options->memory = 256 * PL_MIB;
     if (options->memory < PL_MIB)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "the memory budget must be at least 1MiB");
-    if (options->threads < 0 || options->threads > MOST_THREADS)
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "the thread count must be from 1 to %d", MOST_THREADS);
+    if (options->threads < 0 || options->threads > PL_MOST_THREADS)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "the thread count must be from 1 to %d", PL_MOST_THREADS);
     if ((unsigned)options->io > PLAIT_IO_MPIIO)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "unknown I/O back end %d", (int)options->io);
     pl_match_int(context, options->io);
+    pl_hints_check(context);
 }
 
-/* A launcher may bind each rank to its own cores, or let all the node's ranks share them. */
-static void survey_node(plait_context *context) {
-    cpu_set_t mine;
-    CPU_ZERO(&mine);
-    (void)sched_getaffinity(0, sizeof mine, &mine);
-    cpu_set_t all = mine;
-    int ranks = 1;
-    MPI_Comm node = MPI_COMM_NULL;
-    if (context->size > 1 &&
-        !pl_mpi(context, MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node))) {
-        MPI_Comm_size(node, &ranks);
-        pl_mpi(context, MPI_Allreduce(&mine, &all, (int)sizeof mine, MPI_BYTE, MPI_BOR, node));
-        MPI_Comm_free(&node);
-    }
-    context->one_node = ranks == context->size;
+static plait_io choose_back_end(const plait_context *context) {
+    if (pl_is_local(context))
+        return PLAIT_IO_POSIX;
+    if (context->options.io != PLAIT_IO_AUTO)
+        return context->options.io;
+    return context->one_node && !pl_hints_given(context) ? PLAIT_IO_POSIX : PLAIT_IO_MPIIO;
+}
+
+/* Collective. */
+static void settle_options(plait_context *context) {
+    pl_node node = pl_survey_node(context, "/proc/self");
+    context->one_node = node.ranks == context->size;
     if (!context->options.threads)
-        context->options.threads = (int)pl_clamp(CPU_COUNT(&all) / ranks, 1, pl_max(CPU_COUNT(&mine), 1));
-    if (context->options.io == PLAIT_IO_AUTO)
-        context->options.io = context->one_node ? PLAIT_IO_POSIX : PLAIT_IO_MPIIO;
+        context->options.threads = node.threads;
+    context->options.io = choose_back_end(context);
+    pl_allreduce(context, &context->options.memory, 1, MPI_MIN);
+    pl_hints_adopt(context);
 }
 
 static plait_status join(plait_context *context, MPI_Comm comm) {
@@ -110,29 +115,46 @@ static plait_status join(plait_context *context, MPI_Comm comm) {
     return PLAIT_OK;
 }
 
-plait_status plait_context_create(MPI_Comm comm, const plait_options *options, plait_context **out) {
+static void free_mpi_handles(plait_context *context) {
+    if (context->hints != MPI_INFO_NULL)
+        MPI_Info_free(&context->hints);
+    if (context->comm != MPI_COMM_NULL)
+        MPI_Comm_free(&context->comm);
+}
+
+/* A local context has no `comm`. */
+static plait_status create(const char *operation, const MPI_Comm *comm, const plait_options *options,
+                           plait_context **out) {
     /* Built on the stack, so that a rank without memory can still tell the others. */
-    plait_context draft = {.comm = MPI_COMM_NULL, .operation = __func__};
+    plait_context draft = {.comm = MPI_COMM_NULL, .hints = MPI_INFO_NULL, .size = 1, .operation = operation};
     plait_context *context = out ? malloc(sizeof *context) : NULL;
-    if (!join(&draft, comm)) {
-        if (!context)
-            pl_fail(&draft, out ? PLAIT_ERROR_MEMORY : PLAIT_ERROR_ARGUMENT, "%s",
-                    out ? out_of_memory.message : "plait_context_create: `out` is NULL");
+    if (!comm || !join(&draft, *comm)) {
+        if (!out)
+            pl_fail(&draft, PLAIT_ERROR_ARGUMENT, "%s: `out` is NULL", operation);
+        else if (!context)
+            pl_fail(&draft, PLAIT_ERROR_MEMORY, "%s", out_of_memory.message);
         pl_options_read(&draft, options, &draft.options, sizeof draft.options);
         check_options(&draft);
-        if (!pl_agree(&draft)) {
-            survey_node(&draft);
-            pl_allreduce(&draft, &draft.options.memory, 1, MPI_MIN);
-        }
+        if (!pl_agree(&draft))
+            settle_options(&draft);
     }
+    draft.options.hints = NULL;
     draft.ended = !pl_ok(&draft);
     if (context)
         memcpy(context, &draft, sizeof draft);
-    else if (draft.comm != MPI_COMM_NULL)
-        MPI_Comm_free(&draft.comm);
+    else
+        free_mpi_handles(&draft);
     if (out)
         *out = context ? context : &out_of_memory;
     return pl_status(&draft);
+}
+
+plait_status plait_context_create(MPI_Comm comm, const plait_options *options, plait_context **out) {
+    return create(__func__, &comm, options, out);
+}
+
+plait_status plait_context_create_local(const plait_options *options, plait_context **out) {
+    return create(__func__, NULL, options, out);
 }
 
 void plait_context_statistics(const plait_context *context, plait_statistics *out) {
@@ -153,13 +175,14 @@ void plait_context_statistics(const plait_context *context, plait_statistics *ou
 void plait_context_destroy(plait_context *context) {
     if (!context || context == &out_of_memory)
         return;
-    int finished = 0;
-    MPI_Finalized(&finished);
+    int without_mpi = pl_is_local(context);
+    if (!without_mpi)
+        MPI_Finalized(&without_mpi);
     /* After a timeout, MPI may yet complete an abandoned agreement into the context, so it has to stay. */
-    if (context->status == PLAIT_ERROR_TIMEOUT && context->ended && !finished)
+    if (context->status == PLAIT_ERROR_TIMEOUT && context->ended && !without_mpi)
         return;
-    if (context->comm != MPI_COMM_NULL && !finished)
-        MPI_Comm_free(&context->comm);
+    if (!without_mpi)
+        free_mpi_handles(context);
     free(context);
 }
 

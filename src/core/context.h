@@ -23,7 +23,8 @@ typedef struct pl_counters {
 } pl_counters;
 
 struct plait_context {
-    MPI_Comm comm;
+    MPI_Comm comm;  /* MPI_COMM_NULL in a local context */
+    MPI_Info hints; /* from the options, or MPI_INFO_NULL */
     int rank, size;
     bool one_node;
     plait_options options; /* with defaults filled in; `memory` and `io` are equal on all ranks */
@@ -66,6 +67,15 @@ static inline plait_status pl_status(const plait_context *context) {
 static inline bool pl_ok(const plait_context *context) {
     return context->status == PLAIT_OK;
 }
+
+/* A local context must make no MPI call. It has one rank, and one rank sends no message; and its back end is POSIX.
+ * So only code that uses MPI in another way need ask. */
+static inline bool pl_is_local(const plait_context *context) {
+    return context->comm == MPI_COMM_NULL;
+}
+
+/* Fails in a local context. */
+plait_status pl_require_mpi(plait_context *context);
 
 /* Passes a warning to the user's callback, on rank 0 only. */
 void pl_warn(plait_context *context, const char *format, ...) PL_PRINTF(2);

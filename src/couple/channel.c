@@ -162,6 +162,7 @@ static void copy_partition(plait_channel *channel, const plait_partition *partit
 static plait_status open_channel(plait_context *context, bool server, const char *name, MPI_Comm launch,
                                  const plait_partition *partition, const plait_channel_options *options,
                                  plait_channel **out) {
+    pl_require_mpi(context);
     if (!out)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: `out` is NULL", context->operation);
     plait_channel *channel = pl_allocate_zeroed(context, 1, sizeof *channel);

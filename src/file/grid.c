@@ -6,6 +6,8 @@
 
 plait_status pl_file_grid_block(plait_context *context, MPI_Comm grid, int64_t axes, const int64_t *shape,
                                 const int64_t *mapping, int64_t *start, int64_t *count) {
+    if (pl_require_mpi(context))
+        return pl_status(context);
     if (axes < 1 || axes > PL_MAX_RANK || !shape || !start || !count)
         return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: needs 1 to %d axes, a shape, a start and a count",
                        context->operation, PL_MAX_RANK);

@@ -39,6 +39,8 @@ static pl_output *allocate_output(plait_context *context, const char *path, pl_a
     output->journal.handle = output->handle;
     if (options)
         output->options = *options;
+    if (!output->options.hints && context->hints != MPI_INFO_NULL)
+        output->options.hints = &context->hints;
     output->handle.write_back = !output->options.no_sync;
     pl_match_text(context, path);
     pl_match_int(context, access);

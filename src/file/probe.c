@@ -74,9 +74,7 @@ void pl_probe_record(plait_probe *probe, plait_probe_result result, double value
     if (pl_agree(context))
         return;
     double extremes[] = {-value, value};
-    context->counters.collectives += 2;
-    if (pl_mpi(context, MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_DOUBLE, MPI_MAX, context->comm)) ||
-        pl_mpi(context, MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, context->comm)))
+    if (pl_allreduce_reals(context, extremes, 2, MPI_MAX) || pl_allreduce_reals(context, &value, 1, MPI_SUM))
         return;
     result.measured = true;
     result.least = -extremes[0];

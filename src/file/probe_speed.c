@@ -66,7 +66,7 @@ static bool choose_method(plait_probe *probe, plait_probe_method method) {
     pl_handle *handle = &probe->handle;
     int64_t refused = method == PLAIT_PROBE_DIRECT && fcntl(handle->descriptor, F_SETFL, O_DIRECT);
     if (method == PLAIT_PROBE_MPIIO && pl_ok(probe->context))
-        pl_handle_use_mpiio(handle, probe->path, MPI_INFO_NULL);
+        pl_handle_use_mpiio(handle, probe->path, probe->context->hints);
     pl_agree_max(probe->context, &refused);
     return !refused;
 }
@@ -97,14 +97,23 @@ static void measure_bandwidth(plait_probe *probe, plait_probe_result result) {
         pl_probe_record(probe, result, bytes / read_and_check(probe, read, probe->share, PL_PROBE_PAGE));
 }
 
+static void skip_bandwidth(plait_probe *probe, plait_probe_result result, const char *reason) {
+    plait_probe_test last = result.method == PLAIT_PROBE_DIRECT ? PLAIT_PROBE_READ : PLAIT_PROBE_READ_CACHED;
+    for (; result.test <= last; result.test++)
+        pl_probe_skip(probe, result, reason);
+}
+
 void pl_probe_bandwidth(plait_probe *probe, plait_probe_method method, bool shared) {
     plait_probe_result result = {.test = PLAIT_PROBE_WRITE, .method = method, .shared = shared, .bytes = probe->share};
+    if (method == PLAIT_PROBE_MPIIO && pl_is_local(probe->context)) {
+        skip_bandwidth(probe, result, "a lone process runs without MPI");
+        return;
+    }
     if (!pl_probe_open(probe, shared)) {
         if (choose_method(probe, method))
             measure_bandwidth(probe, result);
         else
-            for (; result.test <= PLAIT_PROBE_READ; result.test++)
-                pl_probe_skip(probe, result, "the file system refuses O_DIRECT");
+            skip_bandwidth(probe, result, "the file system refuses O_DIRECT");
     }
     pl_probe_close(probe);
 }

@@ -14,7 +14,7 @@ static const char *open_atomic(plait_probe *probe) {
     pl_handle *handle = &probe->handle;
     if (strchr(probe->path, ':') || strlen(probe->path) > LONGEST_SHARED_PATH)
         return "MPI-IO cannot take this folder's name";
-    int64_t refused = MPI_File_open(context->comm, probe->path, MPI_MODE_RDWR, MPI_INFO_NULL, &handle->file) != 0;
+    int64_t refused = MPI_File_open(context->comm, probe->path, MPI_MODE_RDWR, context->hints, &handle->file) != 0;
     if (pl_agree_max(context, &refused) || refused)
         return "MPI-IO cannot open a file on all ranks";
     handle->mpiio = true;
@@ -70,7 +70,7 @@ void pl_probe_visibility(plait_probe *probe, plait_probe_method method, plait_pr
         if (test == PLAIT_PROBE_SEEN_ATOMIC)
             obstacle = open_atomic(probe);
         else if (method == PLAIT_PROBE_MPIIO)
-            pl_handle_use_mpiio(&probe->handle, probe->path, MPI_INFO_NULL);
+            pl_handle_use_mpiio(&probe->handle, probe->path, probe->context->hints);
         if (obstacle)
             pl_probe_skip(probe, result, obstacle);
         else

@@ -1,4 +1,4 @@
-/* A program's life: find the command, parse its options, start MPI, run it, and settle the exit code. */
+/* A program's life: start MPI, find the command, parse its options, run it, and settle the exit code. */
 #include "frame.h"
 
 #include <stdio.h>
@@ -32,17 +32,16 @@ static void show_warning(void *user_data, const char *message) {
 }
 
 static int run_in_context(const cli_command *command, int count, const char *const *operands) {
-    cli_start_mpi();
     cli_catch_signals();
     plait_options *options = &cli_shared.library;
     options->size = sizeof *options;
+    options->hints = cli_shared.hints.items;
     options->warning = show_warning;
     options->progress = cli_show_progress;
     options->temporary_file = cli_note_temporary_file;
 
     plait_context *context = NULL;
-    plait_status status = plait_context_create(MPI_COMM_WORLD, options, &context);
-    int code = cli_check(context, status);
+    int code = cli_create_context(options, &context);
     if (code == CLI_OK)
         code = command->run(context, count, operands);
     plait_context_destroy(context);
@@ -120,9 +119,8 @@ static int dispatch(const char *program, const cli_command *const *commands, int
 
 int cli_main(const char *program, const cli_command *const *commands, int argc, char **argv) {
     cli_set_names(program, "");
-    /* Alone, help and wrong calls need no MPI. Under a launcher it tells which rank is to speak. */
-    if (cli_has_launcher())
-        cli_start_mpi();
+    /* Even for help and wrong calls, since MPI tells which of several tasks is to speak. */
+    cli_start_mpi();
     int code = cli_finish_output(dispatch(program, commands, argc, argv));
     cli_stop_mpi();
     return code;

@@ -18,9 +18,13 @@ void cli_print_completion(const cli_command *const *commands);
 bool cli_in_group(const cli_command *command, const char *group);
 
 /* launch.c */
-bool cli_has_launcher(void);
 void cli_start_mpi(void);
+/* Returns an exit code. `*out` starts as NULL, and is to be destroyed in any case. */
+int cli_create_context(const plait_options *options, plait_context **out);
 void cli_stop_mpi(void);
+/* Collective and in place. */
+void cli_broadcast(void *bytes, int size);
+void cli_sum(int64_t *values, int count);
 
 /* signals.c */
 void cli_catch_signals(void);

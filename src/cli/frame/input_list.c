@@ -84,9 +84,9 @@ int cli_read_list(const char *path, cli_list *list) {
     list_text text = {0};
     int code = cli_agree(cli_rank() == 0 ? read_text(path, &text) : CLI_OK);
     if (code == CLI_OK) {
-        MPI_Bcast(&text.size, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        cli_broadcast(&text.size, sizeof text.size);
         text.bytes = cli_resize(text.bytes, (size_t)text.size + 1, 1);
-        MPI_Bcast(text.bytes, text.size + 1, MPI_CHAR, 0, MPI_COMM_WORLD);
+        cli_broadcast(text.bytes, text.size + 1);
         for (const char *line = text.bytes; *line;) {
             const char *end = line + strcspn(line, "\r\n");
             add_line(line, end, list);

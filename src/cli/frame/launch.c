@@ -1,47 +1,28 @@
-/* Starts and stops MPI, with or without a launcher. */
+/* Starts MPI in a task that is one of several. A lone process makes no MPI call, so commands make theirs here. */
 #include "frame.h"
 
-#include <stdlib.h>
+#include <time.h>
 
 static bool started;
 static int rank, ranks = 1;
 
-bool cli_has_launcher(void) {
-    static const char *const signs[] = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",   "PMI_RANK",    "PMI_ID",
-                                        "SLURM_STEP_ID",        "PALS_RANKID", "ALPS_APP_PE", "MV2_COMM_WORLD_RANK"};
-    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
-        if (getenv(signs[i]))
-            return true;
-    return false;
-}
-
-/* One process has nobody to talk to. Left to itself, MPI would still start a daemon, probe every network and graphics
- * card and listen on a port, which takes ten times as long. The user's own settings stand. */
-static void prepare_to_run_alone(void) {
-    static const char *const settings[][2] = {
-        {"OMPI_MCA_ess_singleton_isolated", "1"},
-        /* Lone processes would share one scratch folder, and remove it under each other. ROMIO needs none. */
-        {"OMPI_MCA_orte_create_session_dirs", "0"},
-        {"OMPI_MCA_io_romio321_priority", "99"},
-        {"OMPI_MCA_pml", "ob1"},
-        {"OMPI_MCA_btl", "self"},
-        {"UCX_TLS", "self"},
-        {"HWLOC_COMPONENTS", "-gl,-opencl,-pci,-linuxio"},
-    };
-    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
-        setenv(settings[i][0], settings[i][1], 0);
-}
-
 void cli_start_mpi(void) {
-    if (started)
+    if (plait_launched_alone())
         return;
-    if (!cli_has_launcher())
-        prepare_to_run_alone();
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     started = true;
+}
+
+int cli_create_context(const plait_options *options, plait_context **out) {
+    const char *error = plait_launch_error(ranks);
+    if (error)
+        return cli_fail("%s", error);
+    plait_status status =
+        started ? plait_context_create(MPI_COMM_WORLD, options, out) : plait_context_create_local(options, out);
+    return cli_check(*out, status);
 }
 
 void cli_stop_mpi(void) {
@@ -61,7 +42,29 @@ int cli_ranks(void) {
     return ranks;
 }
 
+void cli_broadcast(void *bytes, int size) {
+    if (started)
+        MPI_Bcast(bytes, size, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
 int cli_agree(int code) {
-    MPI_Bcast(&code, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    cli_broadcast(&code, sizeof code);
     return code;
+}
+
+int cli_largest(int value) {
+    if (started)
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    return value;
+}
+
+void cli_sum(int64_t *values, int count) {
+    if (started)
+        MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+}
+
+double cli_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }

@@ -23,10 +23,13 @@ static bool parse_io(const char *text) {
 
 const cli_option cli_shared_options[] = {
     {"memory", 0, "SIZE", "working memory for each rank (default 256MiB)", .size = &cli_shared.library.memory},
-    {"threads", 0, "N", "threads for each rank (default: its share of the cores)",
+    {"threads", 0, "N", "threads for each rank (default: OMP_NUM_THREADS, or its share of the cores)",
      .count = &cli_shared.library.threads},
-    {"io", 0, "auto|posix|mpiio", "how to reach files (default: POSIX on one node, MPI-IO on several)",
+    {"io", 0, "auto|posix|mpiio",
+     "how to reach files (default: MPI-IO on several nodes or with --hint; a lone run always uses POSIX)",
      .parse = parse_io},
+    {"hint", 0, "KEY=VALUE", "an MPI-IO hint for the files written, such as striping_factor=16; may be repeated",
+     .list = &cli_shared.hints},
     {"progress", .help = "show progress even if standard error is not a terminal, as under mpiexec",
      .flag = &cli_shared.progress},
     {"quiet", 'q', .help = "show no progress and no summary; warnings and failures still print",
@@ -170,4 +173,5 @@ void cli_free_options(const cli_command *command) {
     for (const cli_option *option = command->options; option && option->help; option++)
         if (option->list || option->comma_list)
             cli_list_free(option->list ? option->list : option->comma_list);
+    cli_list_free(&cli_shared.hints);
 }

@@ -126,7 +126,7 @@ json_t *cli_json_statistics(const plait_context *context) {
     int64_t sums[] = {mine.reads, mine.bytes_read, mine.writes,    mine.bytes_written,
                       mine.syncs, mine.messages,   mine.bytes_sent};
     const int count = sizeof sums / sizeof *sums;
-    MPI_Allreduce(MPI_IN_PLACE, sums, count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    cli_sum(sums, count);
 
     json_t *object = json_object();
     int failed = 0;
