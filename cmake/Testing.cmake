@@ -37,5 +37,6 @@ endfunction()
 function(plait_add_pytest name file)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS")
   add_test(NAME ${name} COMMAND ${PLAIT_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${arg_LABELS}" ENVIRONMENT "${PLAIT_TEST_ENVIRONMENT}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}"
+                       ENVIRONMENT "${PLAIT_TEST_ENVIRONMENT}")
 endfunction()

@@ -1,8 +1,16 @@
 """Fixtures that every folder of tests may use. The modules in tests/support are importable by name."""
 
+import os
+
 import pytest
 
+from case_results import CaseResults
 from programs import Program
+
+
+def pytest_configure(config):
+    if folder := os.environ.get("PLAIT_TEST_RESULTS"):
+        config.pluginmanager.register(CaseResults(folder))
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 /* The set-up that all C tests share. */
 #include "mpi_test.h"
 
+#include "case_results.h"
+
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
@@ -35,7 +37,7 @@ int run_mpi_tests(const struct CMUnitTest *tests, size_t count) {
     if (plait_context_create(MPI_COMM_WORLD, NULL, &test_context))
         MPI_Abort(MPI_COMM_WORLD, 1);
 
-    int failures = _cmocka_run_group_tests("plait", tests, count, NULL, NULL);
+    int failures = run_and_record_cases(tests, count, test_rank == 0 ? getenv("PLAIT_TEST_RESULTS") : NULL);
 
     plait_context_destroy(test_context);
     MPI_Barrier(MPI_COMM_WORLD);
