@@ -7,14 +7,14 @@ import h5py
 import numpy as np
 import pytest
 
-from programs import built, run
+from programs import run, sanitized
 
 CAP_MIB = 512
 
 
 def run_capped(program, *args):
     """A sanitizer maps terabytes for itself, so there it has to keep the cap; passing that ends the program."""
-    if b"libasan" in built(program).read_bytes():
+    if sanitized(program):
         caps = f"allocator_may_return_null=0:max_allocation_size_mb={CAP_MIB}:hard_rss_limit_mb={CAP_MIB}"
         run(program, *args, env={"ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:{caps}"})
     else:

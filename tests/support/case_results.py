@@ -1,4 +1,4 @@
-"""A pytest plugin that tells CI which cases ran. Unlike pytest's own JUnit file, its file lists deselected cases too."""
+"""A pytest plugin that tells CI which cases ran. pytest's own JUnit file would not list the deselected ones."""
 
 import tempfile
 from xml.etree import ElementTree

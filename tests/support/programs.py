@@ -26,6 +26,10 @@ def built(name):
     raise FileNotFoundError(f"{name} is not built in {BUILD}; set PLAIT_BUILD to the build folder")
 
 
+def sanitized(name):
+    return b"libasan" in built(name).read_bytes()
+
+
 def command(program, *args, ranks=None, env=None):
     """The words that run `program`. `env` reaches the program only, not the launcher, which suits LD_PRELOAD."""
     launcher = [*MPIEXEC, "-n", str(ranks)] if ranks else []

@@ -1,0 +1,17 @@
+# Each folder under releases/ is a release that was frozen by freeze.py, and gets all of these tests.
+file(GLOB releases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/releases releases/*)
+foreach(release IN LISTS releases)
+  set(program old_program_${release})
+  add_executable(${program} old_program.c)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_include_directories(${program} BEFORE PRIVATE releases/${release}/include)
+  target_compile_definitions(${program} PRIVATE RELEASE="${release}")
+  target_link_libraries(${program} PRIVATE plait::plait plait_test_support)
+  add_test(NAME promises_program.${release} COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:${program}>)
+  set_tests_properties(promises_program.${release} PROPERTIES TIMEOUT 300 ENVIRONMENT "${PLAIT_TEST_ENVIRONMENT}")
+endforeach()
+
+plait_add_pytest(promises_files test_old_files.py)
+plait_add_pytest(promises_interface test_old_interface.py)
+list(JOIN MPI_C_INCLUDE_DIRS ":" mpi_includes)
+set_property(TEST promises_interface APPEND PROPERTY ENVIRONMENT PLAIT_MPI_INCLUDES=${mpi_includes})

@@ -1,0 +1,95 @@
+/* Joining HDF5 files along the first axis of every dataset, and proving the result. docs/concat.md gives the rules. */
+#ifndef PLAIT_CONCAT_H
+#define PLAIT_CONCAT_H
+
+#include <plait/selection.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What happens to one dataset. The texts are for people, and valid during the callback. */
+typedef struct plait_concat_item {
+    const char *path;
+    const char *action; /* "join", "once", "stack", "offsets", "indptr", "rebase", "key" or "link" */
+    const char *reason; /* the option or convention that chose the action, or a link's target; may be "" */
+    const char *type;
+    int rank;
+    const int64_t *shape;
+    const int64_t *chunk; /* NULL if contiguous */
+    const char *filters;  /* such as "shuffle+gzip" or "none" */
+    const char *method;   /* "copy" (stored chunks where they line up), "recode", "hdf5" or "none" */
+} plait_concat_item;
+
+/* Each list ends with NULL, and may be NULL. Patterns are globs on paths; one that matches a group covers its contents.
+ */
+typedef struct plait_concat_options {
+    size_t size;
+    plait_compression compression;
+    int level;                /* of gzip, 1 to 9; default: the fastest that keeps the output as small as the inputs */
+    int no_shuffle;           /* never use the shuffle filter in what is compressed anew */
+    int contiguous;           /* no chunks and no compression; the output cannot be appended to */
+    int64_t contiguous_below; /* the same, for datasets of fewer bytes than this */
+    int64_t chunk_size;       /* bytes, before compression */
+
+    int replace; /* an existing output, once the new one is complete */
+    int append;  /* to an existing output, all or nothing */
+    int no_sync;
+    int dry_run; /* decide everything and write nothing */
+
+    const char *const *include, *const *exclude;
+    const char *const *once;           /* kept once, and checked to be equal in all inputs */
+    const char *const *stack;          /* given a new first axis, with a row for each input */
+    const char *const *offsets;        /* running ends, shifted by the last value so far */
+    const char *const *indptr;         /* the same, without each later input's leading zero */
+    const char *const *rebase;         /* "COLUMN=TARGET": COLUMN, a pattern, holds row numbers of the dataset TARGET */
+    const char *const *sum_attributes; /* patterns on an attribute's name, or on "PATH/NAME" */
+    const char *const *first_attributes; /* likewise: keep the first input's value, whatever the others hold */
+    const char *dimension;               /* the dimension scale to join along */
+
+    const char *const *key; /* datasets of one group that together identify its rows; see docs/keys.md */
+    int key_counts;
+    const char *const *sort_by; /* datasets whose first values order the inputs */
+
+    /* Called on rank 0 for each dataset and link, before anything is written, with the context's `user_data`. */
+    void (*describe)(void *user_data, const plait_concat_item *item);
+} plait_concat_options;
+
+/* The counts are for the whole job; the times are this rank's. */
+typedef struct plait_concat_summary {
+    size_t size;
+    int64_t inputs, groups, datasets;
+    int64_t input_bytes, output_bytes; /* file sizes */
+    int64_t value_bytes;               /* of the values, uncompressed */
+    int64_t warnings;
+    double scan_seconds, plan_seconds, create_seconds, move_seconds, commit_seconds;
+} plait_concat_summary;
+
+/* Collective; all arguments but `summary` must match. `options` and `summary` may be NULL.
+ * A failure leaves the output as it was, or absent. */
+PLAIT_API plait_status plait_concat(plait_context *context, const char *output, int64_t input_count,
+                                    const char *const *inputs, const plait_concat_options *options,
+                                    plait_concat_summary *summary);
+
+/* Collective; as plait_concat, but each joined dataset that has rows gets only those of `selection`, in its order.
+ * The selection must match too. Not with `append`, `stack` or `key`. */
+PLAIT_API plait_status plait_extract(plait_context *context, const char *output, int64_t input_count,
+                                     const char *const *inputs, const plait_selection *selection,
+                                     const plait_concat_options *options, plait_concat_summary *summary);
+
+/* Collective, with the arguments of the plait_concat call to check; for an appended output, give all its inputs.
+ * Reads both sides through HDF5 alone. The first difference is PLAIT_ERROR_DATA. Changes nothing. */
+PLAIT_API plait_status plait_verify(plait_context *context, const char *output, int64_t input_count,
+                                    const char *const *inputs, const plait_concat_options *options,
+                                    plait_concat_summary *summary);
+
+/* Collective; all arguments but `order` must match. Fills `order` with the numbers of the inputs in the order that the
+ * option `sort_by` would give them. Ties keep their order, and an input with an empty dataset comes last. */
+PLAIT_API plait_status plait_concat_order(plait_context *context, int64_t input_count, const char *const *inputs,
+                                          const char *const *sort_by, int64_t *order);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

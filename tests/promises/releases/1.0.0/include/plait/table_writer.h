@@ -1,0 +1,84 @@
+/* Writing an HDF5 file of tables collectively. docs/writing.md shows how it is used and how it works.
+ *
+ * Each call appends the ranks' rows in rank order. Ranks compress and write their own chunks, so a serial build of
+ * HDF5 is enough. The file appears whole at the commit, or not at all.
+ *
+ * Paths inside the file may be written with or without the leading slash. A call that is refused for its arguments or
+ * values changes nothing, and the writer stays usable. After a failure to allocate or write, later calls may fail
+ * too; a commit that succeeds holds exactly the calls that succeeded. */
+#ifndef PLAIT_TABLE_WRITER_H
+#define PLAIT_TABLE_WRITER_H
+
+#include <plait/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct plait_writer plait_writer;
+
+typedef struct plait_writer_options {
+    size_t size;
+    int replace; /* an existing file, once the new one is complete */
+    int no_sync;
+} plait_writer_options;
+
+typedef struct plait_dataset_options {
+    size_t size;
+    const int64_t *row_shape;      /* `row_rank` lengths of at least 1: the axes after the first */
+    int64_t row_rank;              /* default: a row is one element; at most 31 */
+    int64_t string_size;           /* for PLAIT_TYPE_STRING, a fixed width in bytes; default: any length */
+    int64_t chunk_size;            /* bytes before compression, at most 1 GiB; default 256 KiB, or 1 MiB without gzip */
+    plait_compression compression; /* default: gzip, with the shuffle filter where that helps */
+    int level;                     /* of gzip, 1 to 9; default: the fastest */
+} plait_dataset_options;
+
+/* This rank's rows for one dataset. Only `path` must match among ranks. */
+typedef struct plait_writer_rows {
+    size_t size;
+    const char *path;
+    plait_type type; /* of `values`; default: the dataset's own, as in plait_writer_append */
+    int64_t count;
+    const void *values; /* `count` rows in C order; may be NULL if there are none */
+} plait_writer_rows;
+
+/* Collective; the arguments must match. `options` may be NULL. PLAIT_ERROR_EXISTS if the file exists and is not to be
+ * replaced. A failure sets `*out` to NULL. */
+PLAIT_API plait_status plait_writer_create(plait_context *context, const char *path,
+                                           const plait_writer_options *options, plait_writer **out);
+
+/* Collective; the arguments must match. Adds a dataset without rows, and the groups above it. `options` may be NULL.
+ * PLAIT_ERROR_EXISTS if the path is taken. */
+PLAIT_API plait_status plait_writer_add_dataset(plait_writer *writer, const char *path, plait_type type,
+                                                const plait_dataset_options *options);
+
+/* Collective; `path` must match. Adds a group and those above it, unless they exist. */
+PLAIT_API plait_status plait_writer_add_group(plait_writer *writer, const char *path);
+
+/* Collective; `path` must match. Appends each rank's `count` rows, in rank order; `values` is not used after the call.
+ *
+ * Numbers of any numeric `type` are converted to the dataset's; one that does not fit is PLAIT_ERROR_DATA, as is a
+ * string longer than a fixed width. PLAIT_TYPE_STRING gives strings of either kind as pointers, where NULL is "".
+ * PLAIT_TYPE_STORED means the dataset's own type, which for fixed strings is arrays of characters padded with NULs. */
+PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *path, plait_type type, int64_t count,
+                                           const void *values);
+
+/* Collective. The same for `count` different datasets at once, which share their messages; they must come in the same
+ * order on every rank. */
+PLAIT_API plait_status plait_writer_append_many(plait_writer *writer, int64_t count, const plait_writer_rows *rows);
+
+/* Collective; `path` and `name` must match, and the other arguments are read on rank 0 only. Gives a dataset, a group
+ * or the root ("/") an attribute with `rank` axes, 0 for a scalar, replacing one of the same name. */
+PLAIT_API plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, const char *name,
+                                                  plait_type type, int rank, const int64_t *shape, const void *values);
+
+/* Collective. Completes the file, syncs it and gives it its name. Afterwards the writer can only be destroyed. */
+PLAIT_API plait_status plait_writer_commit(plait_writer *writer);
+
+/* Not collective. Without a commit, discards all that was written. */
+PLAIT_API void plait_writer_destroy(plait_writer *writer);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
