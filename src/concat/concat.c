@@ -153,7 +153,7 @@ static plait_status plan(pl_job *job, double *clock) {
         pl_apply_scales(job);
     if (pl_ok(context))
         pl_decide_schema(job);
-    if (pl_agree(context) || pl_check_once(job) || pl_build_keys(job) || pl_place_rows(job))
+    if (pl_agree(context) || pl_check_once(job) || pl_build_keys(job) || pl_place_rows(job) || pl_review_lengths(job))
         return pl_status(context);
     pl_review(job);
     PL_EACH(entry, job->catalog.entries) {

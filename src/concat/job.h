@@ -45,8 +45,15 @@ typedef struct pl_job {
 
 /* Collective. Gives the inputs from `first` on, counted from there, in the order of `sort_by`. */
 plait_status pl_order_inputs(pl_job *job, int64_t first, int64_t *order);
-/* Collective. */
+/* Collective. Also checks and reviews the list of inputs, by the next three. */
 plait_status pl_share_inputs(pl_job *job);
+/* Keeps the job from replacing, changing or vouching for an existing output that an input reads from. */
+void pl_guard_output(pl_job *job, const pl_identity *output);
+/* Collective. Warns of an input that is given twice, and of numbers in their names that run backwards. */
+plait_status pl_review_input_list(pl_job *job, const int64_t *inodes);
+/* Collective, after an agreement. If that was on a failure and some inputs cannot be opened, fails for all of those
+ * instead, with the status of the first. */
+plait_status pl_name_unreadable_inputs(pl_job *job);
 /* Collective. Fills the catalog and this rank's pieces. */
 plait_status pl_scan(pl_job *job);
 /* Chooses between joining and keeping once by the dimension scales, and mends the attributes that attach them. */
@@ -59,6 +66,8 @@ plait_status pl_check_once(pl_job *job);
 plait_status pl_build_keys(pl_job *job);
 /* Collective. Gives each piece its place in the output and its shift. */
 plait_status pl_place_rows(pl_job *job);
+/* Collective. Warns of columns whose lengths differ in some inputs, and not in the others. */
+plait_status pl_review_lengths(pl_job *job);
 /* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
 void pl_review(pl_job *job);
 /* Collective. Chooses layouts, chunks, filters and effort. */

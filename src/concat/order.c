@@ -131,5 +131,5 @@ plait_status pl_order_inputs(pl_job *job, int64_t first, int64_t *order) {
     }
     free(values);
     free(sort.packed.items);
-    return pl_status(context);
+    return pl_name_unreadable_inputs(job);
 }

@@ -302,7 +302,7 @@ plait_status pl_scan(pl_job *job) {
         pl_catalog_clear(&job->catalog);
         scan_shares(job);
         if (pl_catalog_unite(&job->catalog))
-            return pl_status(context);
+            return pl_name_unreadable_inputs(job);
         again = false;
         PL_EACH(entry, job->catalog.entries) {
             if (!pl_ok(context) || !reconsider(job, entry))

@@ -3,6 +3,7 @@
 #include "concat/job.h"
 
 #include "core/collective.h"
+#include "table/sweep.h"
 
 /* Opening a file costs about as much as reading this many bytes. */
 static const int64_t OPENING_COST = 16 * PL_KIB;
@@ -10,22 +11,25 @@ static const int64_t OPENING_COST = 16 * PL_KIB;
 static const int64_t SNAP_DIVISOR = 32;
 
 /* Each rank looks at a block of the inputs. */
-static void measure_inputs(pl_job *job, int64_t *sizes) {
+static void measure_inputs(pl_job *job, int64_t *sizes, int64_t *inodes) {
     plait_context *context = job->context;
-    pl_identity output = {.inode = -1}, input;
-    if (pl_identify(context, job->output_path, &output))
-        pl_forgive(context);
-    int64_t end = plait_block_start(job->input_count, context->size, context->rank + 1);
-    for (int64_t at = plait_block_start(job->input_count, context->size, context->rank); at < end; at++) {
+    pl_identity output, input;
+    bool exists = !pl_identify(context, job->output_path, &output);
+    pl_forgive(context);
+    pl_range mine = pl_own_block(context, job->input_count);
+    for (int64_t at = mine.start; at < mine.end; at++) {
         if (pl_is_held(job, at))
             continue;
         if (pl_identify(context, job->inputs[at], &input))
             return;
-        if (input.device == output.device && input.inode == output.inode)
+        if (exists && input.device == output.device && input.inode == output.inode)
             pl_fail(context, PLAIT_ERROR_DATA, "%s: the output is also an input (%s)", job->output_path,
                     job->inputs[at]);
         sizes[at] = input.size;
+        inodes[at] = input.inode;
     }
+    if (exists)
+        pl_guard_output(job, &output);
 }
 
 /* `ends` holds each input's end on the common line. */
@@ -57,10 +61,13 @@ static void take_shares(pl_job *job, const int64_t *ends) {
 
 plait_status pl_share_inputs(pl_job *job) {
     plait_context *context = job->context;
-    int64_t *sizes = pl_allocate_zeroed(context, job->input_count, sizeof *sizes);
+    int64_t *sizes = pl_allocate_zeroed(context, 2 * job->input_count, sizeof *sizes);
     if (pl_ok(context))
-        measure_inputs(job, sizes);
-    if (!pl_agree(context) && !pl_allreduce(context, sizes, job->input_count, MPI_SUM)) {
+        measure_inputs(job, sizes, sizes + job->input_count);
+    if (pl_agree(context)) {
+        pl_name_unreadable_inputs(job);
+    } else if (!pl_allreduce(context, sizes, 2 * job->input_count, MPI_SUM) &&
+               !pl_review_input_list(job, sizes + job->input_count)) {
         int64_t end = 0;
         for (int64_t at = 0; at < job->input_count; at++) {
             job->summary.input_bytes += sizes[at];

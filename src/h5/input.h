@@ -63,10 +63,19 @@ void pl_h5_reader_destroy(pl_h5_reader *reader);
 /* Leaves all parsing to HDF5, for a check that must share no fault with what it checks. Call before opening a file. */
 void pl_h5_reader_distrust(pl_h5_reader *reader);
 
+/* From now on an external link, virtual source or external storage that leads from another file to the one with this
+ * identity is PLAIT_ERROR_DATA, before that file is touched. `path` names it, and is not copied. */
+void pl_h5_reader_guard(pl_h5_reader *reader, const char *path, const pl_identity *identity);
+/* Fails if any part of a file leads to the guarded one, through any number of others. What cannot be read in it is
+ * passed over. `number` is from pl_inputs_add. */
+plait_status pl_h5_search_for_guarded(pl_h5_reader *reader, int64_t number);
+
 /* `file` is a number from pl_inputs_add. */
 plait_status pl_h5_open(pl_h5_reader *reader, int64_t file, pl_h5_file **out);
 void pl_h5_close(pl_h5_file *file);
 int64_t pl_h5_user_block_size(const pl_h5_file *file);
+/* From now on whatever names a file to read from, even this one, is PLAIT_ERROR_DATA. */
+void pl_h5_confine(pl_h5_file *file);
 
 /* Visits `root` and all below it, depth first and by name, until the context holds a failure. A visit may call
  * pl_h5_list_chunks, pl_h5_find and pl_h5_read. A virtual dataset whose source is missing is a failure. `root` is

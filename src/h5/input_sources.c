@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 enum {
-    MOST_VIRTUAL_LEVELS = 16
+    MOST_VIRTUAL_LEVELS = 16,
+    MOST_DIGITS = 20
 };
 
 typedef struct identity {
@@ -34,7 +35,7 @@ static int64_t number_of(pl_h5_file *file, const char *path) {
     if (!pl_ok(file->context) || !identify(path, &found))
         return -1;
     int64_t number = pl_map_get(numbers, &found, sizeof found);
-    if (number < 0)
+    if (number < 0 && pl_h5_may_refer(file, found.device, found.inode))
         number = pl_inputs_add(inputs, path);
     return number >= 0 && pl_map_set(file->context, numbers, &found, sizeof found, number) ? number : -1;
 }
@@ -78,6 +79,10 @@ int64_t pl_h5_locate(pl_h5_volume *referrer, const char *name, const char *varia
     pl_h5_file *file = referrer->file;
     const char *origin = pl_inputs_path(file->reader->inputs, referrer->number);
     int64_t number = -1;
+    if (file->confined) {
+        pl_fail(file->context, PLAIT_ERROR_DATA, "it depends on the file %s", name);
+        return -1;
+    }
     if (name[0] == '/') {
         number = number_of(file, name);
         name += folder_length(name);
@@ -113,29 +118,38 @@ bool pl_h5_list_segments(pl_h5_volume *volume, hid_t settings, int64_t size, pl_
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "its data is stored in the file %s, which is missing", name);
         else if (segment.size > pl_inputs_size(volume->file->reader->inputs, segment.file) - offset)
             pl_fail(context, PLAIT_ERROR_FORMAT, "its data is stored in the file %s, which is too short", name);
-        else if (PL_PUSH(context, out, segment))
-            size -= segment.size;
+        else
+            (void)PL_PUSH(context, out, segment);
+        size -= segment.size;
+        pl_h5_overlook(volume->file);
     }
     return pl_ok(context);
 }
 
-/* Undoes the escaping of '%'. NULL for a pattern, which stands for as many sources as exist, and on failure. */
-static const char *source_name(plait_context *context, pl_arena *arena, hid_t settings, size_t mapping,
+/* One of the two names in a mapping, as it is stored. NULL on failure. */
+static const char *stored_name(plait_context *context, pl_arena *arena, hid_t settings, size_t mapping,
                                ssize_t (*get)(hid_t, size_t, char *, size_t)) {
     ssize_t length = get(settings, mapping, NULL, 0);
     char *name = length < 0 ? NULL : pl_arena_allocate(context, arena, length + 1, 1);
-    if (!name || get(settings, mapping, name, (size_t)length + 1) < 0) {
-        pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read the name of a source");
-        return NULL;
+    if (name && get(settings, mapping, name, (size_t)length + 1) >= 0)
+        return name;
+    pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read the name of a source");
+    return NULL;
+}
+
+/* Undoes the escaping of '%', and puts `block` for "%b", which makes the name a pattern. NULL on failure. */
+static const char *expand_name(plait_context *context, pl_arena *arena, const char *stored, int64_t block,
+                               bool *is_pattern) {
+    char *name = pl_arena_allocate(context, arena, (int64_t)strlen(stored) + 1, MOST_DIGITS), *to = name;
+    for (const char *from = stored; name && *from; from++) {
+        bool numbered = from[0] == '%' && from[1] == 'b';
+        from += numbered || (from[0] == '%' && from[1] == '%');
+        if (numbered)
+            to += snprintf(to, MOST_DIGITS, "%lld", (long long)block);
+        else
+            *to++ = *from;
+        *is_pattern |= numbered;
     }
-    char *to = name;
-    for (const char *from = name; *from; from++) {
-        if (from[0] == '%' && from[1] == 'b')
-            return NULL;
-        from += from[0] == '%' && from[1] == '%';
-        *to++ = *from;
-    }
-    *to = '\0';
     return name;
 }
 
@@ -175,34 +189,55 @@ static bool holds_mapped_part(hid_t settings, size_t mapping, const pl_object *s
     return holds;
 }
 
-static void check_source(pl_h5_volume *volume, const char *path, hid_t settings, size_t mapping, pl_arena *arena) {
+typedef struct source_names {
+    pl_h5_volume *volume;
+    hid_t settings;
+    size_t number;
+    const char *file_name, *path; /* as stored */
+    bool is_pattern;              /* it stands for as many sources as exist */
+} source_names;
+
+/* Returns whether it exists. */
+static bool check_source(const source_names *from, pl_h5_volume *volume, const char *path, pl_arena *arena) {
     pl_h5_destination end;
     pl_object source;
     int64_t name_count = 0;
-    if (!pl_h5_resolve(volume, path, arena, &end) || !pl_h5_describe(end.place, false, &source, &name_count) ||
-        source.kind != PL_DATASET)
+    bool exists = pl_h5_resolve(volume, path, arena, &end) && pl_h5_describe(end.place, false, &source, &name_count) &&
+                  source.kind == PL_DATASET;
+    if (!exists && !from->is_pattern)
         pl_fail(volume->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
-    else if (!holds_mapped_part(settings, mapping, &source))
+    else if (exists && !holds_mapped_part(from->settings, from->number, &source))
         pl_fail(volume->context, PLAIT_ERROR_DATA, "it is smaller than the part that is mapped from it");
     if (volume->file->virtual_depth == 1)
         pl_fail_prefix(volume->context, "its source %s in %s", path,
                        pl_inputs_path(volume->file->reader->inputs, volume->number));
+    return exists;
 }
 
-static void check_mapping(pl_h5_volume *volume, hid_t settings, size_t mapping) {
+/* Returns whether the mapping may have a further block. */
+static bool check_block(source_names *from, int64_t block, pl_arena *arena) {
+    pl_h5_volume *volume = from->volume;
+    const char *name = expand_name(volume->context, arena, from->file_name, block, &from->is_pattern);
+    const char *path = expand_name(volume->context, arena, from->path, block, &from->is_pattern);
+    if (!name || !path)
+        return false;
+    int64_t number = strcmp(name, ".") == 0 ? volume->number : pl_h5_locate(volume, name, "HDF5_VDS_PREFIX");
+    pl_h5_volume *source = number < 0 ? NULL : pl_h5_volume_get(volume->file, number);
+    if (!source && !from->is_pattern)
+        pl_fail(volume->context, PLAIT_ERROR_NOT_FOUND, "its source file %s is missing", name);
+    return source && check_source(from, source, path, arena) && from->is_pattern;
+}
+
+static void check_mapping(pl_h5_volume *volume, hid_t settings, size_t number) {
     plait_context *context = volume->context;
     pl_arena arena = {0};
-    const char *name = source_name(context, &arena, settings, mapping, H5Pget_virtual_filename);
-    const char *path = source_name(context, &arena, settings, mapping, H5Pget_virtual_dsetname);
-    if (name) {
-        int64_t number = strcmp(name, ".") == 0 ? volume->number : pl_h5_locate(volume, name, "HDF5_VDS_PREFIX");
-        pl_h5_volume *source = number < 0 ? NULL : pl_h5_volume_get(volume->file, number);
-        if (!source)
-            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "its source file %s is missing", name);
-        else if (path)
-            check_source(source, path, settings, mapping, &arena);
-    }
+    source_names from = {.volume = volume, .settings = settings, .number = number};
+    from.file_name = stored_name(context, &arena, settings, number, H5Pget_virtual_filename);
+    from.path = stored_name(context, &arena, settings, number, H5Pget_virtual_dsetname);
+    for (int64_t block = 0; from.file_name && from.path && pl_ok(context) && check_block(&from, block, &arena);)
+        block++;
     pl_arena_clear(&arena);
+    pl_h5_overlook(volume->file);
 }
 
 bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings) {

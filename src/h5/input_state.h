@@ -18,6 +18,8 @@ struct pl_h5_reader {
     plait_context *context;
     pl_inputs *inputs;
     bool distrust;
+    const char *guarded_path; /* of the file that no other may refer to, or NULL */
+    pl_identity guarded;
     pl_arena arena;
     pl_h5_shelf forms, attributes;             /* by their packed bytes */
     pl_h5_shelf known_forms, known_attributes; /* by the header messages that HDF5 made them from */
@@ -59,6 +61,8 @@ struct pl_h5_file {
     bool read_failed;       /* then the message names its file already */
     pl_map sound_virtuals;  /* places whose sources have been checked */
     int virtual_depth;
+    bool confined;
+    bool searching, met_guarded; /* see pl_h5_search_for_guarded */
     struct pl_h5_dataset *last_read;
     pl_h5_place listed; /* the last dataset with holes, and all its chunks */
     pl_h5_chunks listed_chunks;
@@ -179,6 +183,13 @@ typedef struct pl_h5_segment {
 typedef PL_LIST(pl_h5_segment) pl_h5_segments;
 
 bool pl_h5_list_segments(pl_h5_volume *volume, hid_t settings, int64_t size, pl_h5_segments *out);
+
+/* input_guard.c */
+
+/* False, with a failure, for the guarded file. */
+bool pl_h5_may_refer(pl_h5_file *file, int64_t device, int64_t inode);
+/* During a search for the guarded file, forgets any failure that need not end it. */
+void pl_h5_overlook(pl_h5_file *file);
 
 /* input_read.c */
 

@@ -5,7 +5,9 @@
 
 enum {
     MOST_OPEN_VOLUMES = 16, /* each costs HDF5 about a megabyte */
-    SUPERBLOCK_SIZE = 56    /* enough to hold the file's size in every version */
+    LATEST_SUPERBLOCK = 3,  /* these two versions hold from HDF5 1.10 to 2.2 */
+    LATEST_HEADER = 2,
+    SUPERBLOCK_SIZE = 56 /* enough to hold the file's size in every version */
 };
 
 static const char *name_of(const pl_h5_volume *volume) {
@@ -52,6 +54,8 @@ static void explain_refusal(pl_h5_volume *volume) {
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s is not an HDF5 file%s", name, other_format(volume));
     else if (volume->size - offset < SUPERBLOCK_SIZE)
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s is cut off: it has only %lld bytes", name, (long long)volume->size);
+    else if (superblock[8] > LATEST_SUPERBLOCK)
+        pl_h5_fail_as_too_new(context, name, "its superblock has an unknown version");
     else if (promised_size(superblock, offset) > (uint64_t)volume->size)
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s is cut off: it has %lld of its %llu bytes", name,
                 (long long)volume->size, (unsigned long long)promised_size(superblock, offset));
@@ -153,6 +157,17 @@ void pl_h5_volume_destroy(pl_h5_volume *volume) {
     free(volume);
 }
 
+static void explain_closed_object(pl_h5_place place) {
+    pl_h5_volume *volume = place.volume;
+    unsigned char start[5] = {0};
+    if (pl_ok(volume->context) && pl_h5_holds(volume, (uint64_t)place.address, sizeof start))
+        pl_h5_fetch(volume->file, volume->number, volume->base + place.address, sizeof start, start);
+    if (memcmp(start, "OHDR", 4) == 0 && start[4] > LATEST_HEADER)
+        pl_h5_fail_as_too_new(volume->context, "cannot be opened", "its object header has an unknown version");
+    else
+        pl_h5_fail(volume->context, PLAIT_ERROR_FORMAT, "cannot be opened");
+}
+
 hid_t pl_h5_place_open(pl_h5_place place) {
     if (!ensure_open(place.volume))
         return H5I_INVALID_HID;
@@ -165,7 +180,7 @@ hid_t pl_h5_place_open(pl_h5_place place) {
     hid_t object = H5Oopen_by_addr(place.volume->id, (haddr_t)place.address);
 #endif
     if (object < 0)
-        pl_h5_fail(place.volume->context, PLAIT_ERROR_FORMAT, "cannot be opened");
+        explain_closed_object(place);
     return object;
 }
 

@@ -1,6 +1,8 @@
 /* HDF5's error handler and error stack, and the versions of the libraries that plait uses. */
 #include "h5/library.h"
 
+#include "core/sizes.h"
+
 #include <libdeflate.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -13,7 +15,7 @@
 
 typedef struct cause {
     char text[200];
-    bool out_of_memory;
+    bool out_of_memory, too_new;
 } cause;
 
 pl_h5_handler pl_h5_silence(void) {
@@ -29,16 +31,39 @@ void pl_h5_restore(pl_h5_handler handler) {
         H5Eset_auto2(H5E_DEFAULT, handler.print, handler.data);
 }
 
+/* HDF5 has no error code for a structure of a later version, only these words. Its "bad object header version" is left
+ * out, as any bytes that are no header give it. */
+static bool speaks_of_a_later_version(const char *description) {
+    static const char *const PHRASES[] = {
+        "bad version number for", "bad version # of",         "wrong version number in dataspace",
+        "unknown datatype class", "unknown chunk index type", "unknown message with"};
+    for (int64_t at = 0; at < PL_COUNT(PHRASES); at++)
+        if (strstr(description, PHRASES[at]))
+            return true;
+    return false;
+}
+
 /* The innermost entry says what went wrong, and the others who was asking. A search for plugins only adds noise. */
 static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *state) {
     (void)depth;
     cause *found = state;
+    found->too_new |= error->desc && speaks_of_a_later_version(error->desc);
     if (found->text[0] || !error->desc || error->maj_num == H5E_PLUGIN)
         return 0;
     (void)snprintf(found->text, sizeof found->text, "%.*s", (int)strcspn(error->desc, "\n"), error->desc);
     found->out_of_memory =
         error->maj_num == H5E_RESOURCE && (error->min_num == H5E_NOSPACE || error->min_num == H5E_CANTALLOC);
     return 0;
+}
+
+plait_status pl_h5_fail_as_too_new(plait_context *context, const char *what, const char *evidence) {
+    unsigned major = 0, minor = 0, release = 0;
+    H5get_libversion(&major, &minor, &release);
+    return pl_fail(
+        context, PLAIT_ERROR_FORMAT,
+        "%s: the file is too new for HDF5 %u.%u.%u, which this plait uses, or else damaged (%s); build plait "
+        "with a newer HDF5",
+        what, major, minor, release, evidence);
 }
 
 plait_status pl_h5_fail(plait_context *context, plait_status status, const char *format, ...) {
@@ -51,6 +76,8 @@ plait_status pl_h5_fail(plait_context *context, plait_status status, const char 
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    if (found.too_new)
+        return pl_h5_fail_as_too_new(context, text, found.text);
     return pl_fail(context, found.out_of_memory ? PLAIT_ERROR_MEMORY : status, "%s%s%s", text,
                    found.text[0] ? ": " : "", found.text);
 }

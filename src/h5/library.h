@@ -21,6 +21,10 @@ void pl_h5_restore(pl_h5_handler handler);
  */
 plait_status pl_h5_fail(plait_context *context, plait_status status, const char *format, ...) PL_PRINTF(3);
 
+/* Records that `what` happened because a file uses a later format than this HDF5 knows. pl_h5_fail calls it when the
+ * error stack says so. */
+plait_status pl_h5_fail_as_too_new(plait_context *context, const char *what, const char *evidence);
+
 /* Releases an identifier of any kind, and ignores a negative one. For those whose closing cannot fail. */
 void pl_h5_release(hid_t id);
 

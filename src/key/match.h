@@ -30,16 +30,6 @@ static inline int64_t pl_group_rows(const pl_key_group *group) {
     return group->columns[0]->rows;
 }
 
-static inline uint64_t pl_tuple_hash(const int64_t *tuple, int width) {
-    uint64_t hash = 0;
-    for (int at = 0; at < width; at++) {
-        hash = (hash ^ (uint64_t)tuple[at]) * 0x9e3779b97f4a7c15U;
-        hash = (hash ^ hash >> 32U) * 0xd6e8feb86659fd93U;
-        hash ^= hash >> 32U;
-    }
-    return hash;
-}
-
 void pl_refuse_repeat(const pl_matching *job, const int64_t *tuple, int64_t first_row, int64_t second_row);
 void pl_refuse_absent(const pl_matching *job, const pl_key_group *group, const int64_t *tuple, int64_t row);
 

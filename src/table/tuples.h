@@ -34,6 +34,16 @@ static inline int pl_tuple_compare(const int64_t *a, const int64_t *b, int width
     return 0;
 }
 
+static inline uint64_t pl_tuple_hash(const int64_t *tuple, int width) {
+    uint64_t hash = 0;
+    for (int at = 0; at < width; at++) {
+        hash = (hash ^ (uint64_t)tuple[at]) * 0x9e3779b97f4a7c15U;
+        hash = (hash ^ hash >> 32U) * 0xd6e8feb86659fd93U;
+        hash ^= hash >> 32U;
+    }
+    return hash;
+}
+
 /* Whether the same bits would mean another number in `other`: a negative one and a huge unsigned one can be equal. */
 static inline bool pl_tuple_differs_in_sign(const pl_tuple_form *form, const pl_tuple_form *other,
                                             const int64_t *tuple) {
