@@ -99,6 +99,7 @@ static plait_status fail_exists(const pl_draft *draft) {
 /* Checks what is at the target, if anything: `status->st_mode` is 0 if not. `old` then keeps writers off it. */
 static plait_status inspect_target(const pl_draft *draft, struct stat *status, pl_handle *old) {
     *old = pl_handle_of(draft->context, draft->name, -1);
+    pl_refresh_folder(draft->target);
     if (lstat(draft->target, status)) {
         status->st_mode = 0;
         return errno == ENOENT ? PLAIT_OK : pl_fail_errno(draft->context, errno, "%s", draft->name);
@@ -109,7 +110,7 @@ static plait_status inspect_target(const pl_draft *draft, struct stat *status, p
         return fail_exists(draft);
     if (pl_recover_outgoing(draft->context, draft->name, draft->target))
         return pl_status(draft->context);
-    old->descriptor = open(draft->target, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    old->descriptor = pl_open(draft->target, O_RDONLY);
     return old->descriptor < 0 ? PLAIT_OK : pl_lock(old, false);
 }
 
@@ -120,6 +121,7 @@ plait_status pl_draft_create(plait_context *context, const char *path, const pl_
         return pl_status(context);
     *draft = (pl_draft){.context = context, .name = path, .options = *options, .descriptor = -1};
     struct stat status;
+    pl_refresh_path(path);
     /* Asked of the path as given, since a pipe behind /dev/stdout resolves to nothing. */
     if ((!stat(path, &status) && pl_require_regular(context, path, &status)) ||
         pl_path_resolve(context, path, draft->target))

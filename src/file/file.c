@@ -101,13 +101,7 @@ static plait_status make_visible(plait_file *file, bool durable) {
     pl_handle *handle = &file->output->handle;
     if (!pl_file_check(file) && (durable || !context->one_node) && pl_handle_sync(handle))
         pl_file_note_damage(file);
-    if (pl_agree(context) || context->one_node || file->output->access == PL_ACCESS_READ || !pl_on_nfs(handle))
-        return pl_status(context);
-    /* An NFS client trusts its cache until the file is opened anew, or it is told to drop it. */
-    (void)posix_fadvise(handle->descriptor, 0, 0, POSIX_FADV_DONTNEED);
-    struct statx status;
-    (void)statx(handle->descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
-    return PLAIT_OK;
+    return pl_agree(context);
 }
 
 plait_status pl_file_flush(plait_file *file) {
@@ -149,7 +143,7 @@ static void reserve(plait_file *file, int64_t size) {
     pl_fail_errno(file->context, errno, "%s: cannot reserve %" PRId64 " bytes", pl_file_path(file), size);
     /* What was reserved before the disk filled would keep it full. Other hosts may have bytes past this size. */
     struct stat status;
-    if (file->context->one_node && !fstat(descriptor, &status))
+    if (!file->output->apart && !fstat(descriptor, &status))
         (void)!ftruncate(descriptor, status.st_size);
 }
 
@@ -167,6 +161,7 @@ plait_status plait_file_reserve(plait_file *file, int64_t size) {
 
 static void delete_file(plait_context *context, const char *path) {
     struct stat status;
+    pl_refresh_path(path);
     if (lstat(path, &status)) {
         pl_fail_errno(context, errno, "%s", path);
         return;
@@ -175,7 +170,7 @@ static void delete_file(plait_context *context, const char *path) {
     pl_handle handle = pl_handle_of(context, path, -1);
     if (!S_ISLNK(status.st_mode) && !pl_require_regular(context, path, &status) &&
         !pl_path_resolve(context, path, resolved) && !pl_recover_outgoing(context, path, resolved))
-        handle.descriptor = open(resolved, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        handle.descriptor = pl_open(resolved, O_RDONLY);
     if (handle.descriptor >= 0)
         pl_lock(&handle, false);
     if (pl_ok(context) && unlink(path))
@@ -209,7 +204,7 @@ plait_status plait_file_recover(plait_context *context, const char *path, int *r
     pl_identity identity;
     bool undone = false;
     if (context->rank == 0 && !pl_identify(context, path, &identity) && !pl_path_resolve(context, path, resolved))
-        pl_recover(context, path, resolved, &undone);
+        pl_recover_on_request(context, path, resolved, &undone);
     int64_t any = undone;
     if (!pl_agree_max(context, &any) && rolled_back)
         *rolled_back = (int)any;

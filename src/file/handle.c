@@ -2,6 +2,7 @@
 #include "file/handle.h"
 
 #include "core/sizes.h"
+#include "file/nfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,10 +37,37 @@ static plait_status fail_mpi(const pl_handle *handle, const char *action, int co
                    full ? strerror(ENOSPC) : text);
 }
 
+int pl_open(const char *path, int flags) {
+    flags |= O_CLOEXEC | O_NOCTTY;
+    int descriptor = open(path, flags | O_NONBLOCK);
+    struct stat status;
+    if (descriptor >= 0 || errno != EWOULDBLOCK || stat(path, &status) || !S_ISREG(status.st_mode))
+        return descriptor;
+    /* A file server holds a lease. The kernel has asked for it back, and takes it if there is no answer in time. */
+    do
+        descriptor = open(path, flags);
+    while (descriptor < 0 && errno == EINTR);
+    return descriptor;
+}
+
 plait_status pl_handle_open(pl_handle *handle, const char *path, int flags) {
-    /* O_NONBLOCK keeps a FIFO from hanging the call, and means nothing for a regular file. */
-    handle->descriptor = open(path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    handle->descriptor = pl_open(path, flags);
+    if (handle->descriptor < 0 && errno == ENOENT) {
+        pl_refresh_path(path);
+        handle->descriptor = pl_open(path, flags);
+    }
     return handle->descriptor < 0 ? fail_system(handle, "open") : PLAIT_OK;
+}
+
+plait_status pl_handle_share(pl_handle *handle) {
+    if (!pl_on_nfs(handle->descriptor))
+        return PLAIT_OK;
+    /* On NFS, unlike a disk, direct transfers need no alignment. O_DSYNC would cure the writes, but not the reads. */
+    if (fcntl(handle->descriptor, F_SETFL, O_DIRECT))
+        return fail_system(handle, "bypass the NFS client's cache");
+    handle->uncached = true;
+    handle->write_back = false;
+    return PLAIT_OK;
 }
 
 plait_status pl_handle_use_mpiio(pl_handle *handle, const char *path, MPI_Info hints) {
@@ -180,7 +208,7 @@ int64_t pl_handle_clone(pl_handle *handle, int64_t offset, int64_t size, int sou
 }
 
 plait_status pl_handle_size(pl_handle *handle, int64_t *size) {
-    /* Unlike fstat, this makes an NFS client ask the server. */
+    /* Unlike fstat, this asks the server if the handle is uncached. */
     *size = lseek(handle->descriptor, 0, SEEK_END);
     return *size < 0 ? fail_system(handle, "find its size") : PLAIT_OK;
 }
@@ -214,7 +242,16 @@ plait_status pl_handle_push(pl_handle *handle) {
     return copy < 0 || close(copy) ? fail_system(handle, "write") : PLAIT_OK;
 }
 
+/* A client that has a file open for writing takes any change for its own, and so keeps the pages that this host has
+ * read through other descriptors. */
+static void forget_pages(pl_handle *handle) {
+    if (handle->uncached)
+        pl_refresh_file(handle->descriptor);
+    handle->uncached = false;
+}
+
 plait_status pl_handle_close(pl_handle *handle) {
+    forget_pages(handle);
     int code = handle->mpiio ? MPI_File_close(&handle->file) : MPI_SUCCESS;
     plait_status status = code != MPI_SUCCESS ? fail_mpi(handle, "close", code) : PLAIT_OK;
     if (handle->descriptor >= 0 && close(handle->descriptor))
@@ -225,6 +262,7 @@ plait_status pl_handle_close(pl_handle *handle) {
 }
 
 void pl_handle_abandon(pl_handle *handle) {
+    forget_pages(handle);
     int finished = 1;
     if (handle->mpiio && MPI_Finalized(&finished) == MPI_SUCCESS && !finished)
         MPI_File_close(&handle->file);

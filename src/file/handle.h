@@ -10,6 +10,7 @@ typedef struct pl_handle {
     int descriptor;   /* -1 when closed */
     bool mpiio;       /* reads, writes and syncs go through `file`, and only on the calling thread */
     MPI_File file;
+    bool uncached;             /* see pl_handle_share */
     bool write_back;           /* start written bytes on their way to storage early */
     _Atomic int64_t unstarted; /* bytes of small writes since that was last done */
     _Atomic bool unsynced;
@@ -21,8 +22,14 @@ static inline pl_handle pl_handle_of(plait_context *context, const char *name, i
 
 /* These return the outcome of their own work, so they can clean up on a rank that has failed already. */
 
+/* As open(2), for a file that should exist. Waits for the holder of a lease, but never for a pipe's other end. */
+int pl_open(const char *path, int flags);
+
 /* `flags` are those of open(2). */
 plait_status pl_handle_open(pl_handle *handle, const char *path, int flags);
+/* For a file that other hosts write too. On NFS it is `uncached` from then on: each write sends just its own bytes to
+ * the server before it returns, and each read and size comes from there. */
+plait_status pl_handle_share(pl_handle *handle);
 /* Moves an open handle to the MPI-IO back end. `path` names its file, or is NULL if that has no name. */
 plait_status pl_handle_use_mpiio(pl_handle *handle, const char *path, MPI_Info hints);
 

@@ -23,7 +23,7 @@ enum {
 typedef struct input {
     const char *path, *resolved;
     pl_identity identity;
-    bool held;
+    bool held, identified;
     int descriptor;
     _Atomic int borrowers; /* or CLOSED */
     _Atomic bool recent;
@@ -49,8 +49,11 @@ plait_status pl_identify(plait_context *context, const char *path, pl_identity *
     struct stat status;
     if (!path || !path[0])
         return pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
-    if (stat(path, &status))
-        return pl_fail_errno(context, errno, "%s", path);
+    if (stat(path, &status)) {
+        pl_refresh_path(path); /* another host may just have made it */
+        if (stat(path, &status))
+            return pl_fail_errno(context, errno, "%s", path);
+    }
     *out = identity_of(&status);
     return pl_require_regular(context, path, &status);
 }
@@ -72,6 +75,18 @@ static plait_status check_unchanged(plait_context *context, const input *file, c
     if (file->held ? now.inode == file->identity.inode : !memcmp(&now, &file->identity, sizeof now))
         return PLAIT_OK;
     return pl_fail(context, PLAIT_ERROR_IO, "%s: changed while it was being read", file->path);
+}
+
+/* The first opening sets the identity. The caller has the lock, so no writer is at work. */
+static plait_status check_opened(plait_context *context, input *file, int descriptor) {
+    struct stat status;
+    if (pl_stat_afresh(descriptor, "", &status))
+        return pl_fail_errno(context, errno, "%s: cannot open", file->path);
+    if (file->identified)
+        return check_unchanged(context, file, &status);
+    file->identity = identity_of(&status);
+    file->identified = true;
+    return pl_require_regular(context, file->path, &status);
 }
 
 /* Closes an idle file, passing once over those used since the hand last came by. */
@@ -96,12 +111,11 @@ static bool open_file(pl_inputs *inputs, input *file) {
         continue;
     pl_handle handle = pl_handle_of(context, file->path, -1);
     do
-        handle.descriptor = open(file->resolved, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        handle.descriptor = pl_open(file->resolved, O_RDONLY);
     while (handle.descriptor < 0 && (errno == EMFILE || errno == ENFILE) && close_one(inputs));
-    struct stat status;
-    if (handle.descriptor < 0 || fstat(handle.descriptor, &status)) {
+    if (handle.descriptor < 0) {
         pl_fail_errno(context, errno, "%s: cannot open", file->path);
-    } else if ((file->held || !pl_lock(&handle, false)) && !check_unchanged(context, file, &status) &&
+    } else if ((file->held || !pl_lock(&handle, false)) && !check_opened(context, file, handle.descriptor) &&
                PL_PUSH(context, &inputs->open, file)) {
         file->descriptor = handle.descriptor;
         file->recent = true;
@@ -146,15 +160,13 @@ static int64_t add(pl_inputs *inputs, const char *path, bool held) {
         return -1;
     /* A file reached through /proc may have no name of its own. */
     const char *place = realpath(path, resolved) ? resolved : path;
-    if (!held && place == resolved &&
-        (pl_recover(context, path, resolved, NULL) || pl_identify(context, path, &identity)))
+    if (!held && place == resolved && pl_recover(context, path, resolved))
         return -1;
     input *file = pl_arena_allocate(context, &inputs->arena, 1, sizeof *file);
     if (!file)
         return -1;
     *file = (input){.path = pl_arena_text(context, &inputs->arena, path),
                     .resolved = pl_arena_text(context, &inputs->arena, place),
-                    .identity = identity,
                     .held = held,
                     .borrowers = CLOSED};
     pthread_mutex_lock(&inputs->mutex);
@@ -214,11 +226,19 @@ plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int
     return status;
 }
 
+static bool in_same_folder(const input *one, const input *other) {
+    const char *slash = strrchr(one->resolved, '/');
+    size_t length = slash ? (size_t)(slash - one->resolved) + 1 : 0;
+    return !strncmp(one->resolved, other->resolved, length) && !strchr(other->resolved + length, '/');
+}
+
 plait_status pl_inputs_check(pl_inputs *inputs) {
     for (int64_t number = 0; number < inputs->count && pl_ok(inputs->context); number++) {
         const input *file = inputs->files[number];
         struct stat status;
-        if (stat(file->resolved, &status))
+        if (number == 0 || !in_same_folder(file, inputs->files[number - 1]))
+            pl_refresh_folder(file->resolved);
+        if (pl_stat_afresh(AT_FDCWD, file->resolved, &status))
             pl_fail_errno(inputs->context, errno, "%s: changed while it was being read", file->path);
         else
             check_unchanged(inputs->context, file, &status);

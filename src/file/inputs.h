@@ -10,7 +10,7 @@ typedef struct pl_identity {
     int64_t device, inode, size, modified; /* nanoseconds */
 } pl_identity;
 
-/* Follows links. Fails, naming the path, unless it is a regular file. */
+/* Follows links. Fails, naming the path, unless it is a regular file. On NFS the size and time may be a minute old. */
 plait_status pl_identify(plait_context *context, const char *path, pl_identity *out);
 
 plait_status pl_inputs_create(plait_context *context, pl_inputs **out);

@@ -1,6 +1,8 @@
 /* A journal's life: who may create it, who finds it, and who is allowed to roll it back. */
 #include "file/journal.h"
 
+#include "file/locks.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
@@ -23,19 +25,23 @@ enum {
     HELPER_PATIENCE_SECONDS = 10
 };
 
-/* False only if someone else has the lock: a file system without locks stops nobody. */
-static bool lock_byte(const pl_journal *journal, int byte, short type, int command) {
+/* False only if someone else has the lock: a file system without locks stops nobody, and is noted. */
+static bool lock_byte(pl_journal *journal, int byte, short type, int command) {
     struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
     int result = 0;
     do
         result = fcntl(journal->handle.descriptor, command, &lock);
     while (result && errno == EINTR);
-    return !result || (errno != EAGAIN && errno != EACCES);
+    bool taken = result && (errno == EAGAIN || errno == EACCES);
+    journal->unseen |= result && !taken;
+    return !taken;
 }
 
-static bool is_held(const pl_journal *journal, int byte) {
+static bool is_held(pl_journal *journal, int byte) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-    return !fcntl(journal->handle.descriptor, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+    bool answered = !fcntl(journal->handle.descriptor, F_OFD_GETLK, &lock);
+    journal->unseen |= !answered;
+    return answered && lock.l_type != F_UNLCK;
 }
 
 static bool still_named(const pl_journal *journal) {
@@ -92,6 +98,18 @@ plait_status pl_journal_join(pl_journal *journal) {
         return pl_status(journal->handle.context);
     lock_byte(journal, LOCK_HELPERS, F_RDLCK, F_OFD_SETLK);
     journal->tidies = is_held(journal, LOCK_WRITER); /* so locks do reach from there to here */
+    journal->unseen |= !journal->tidies;
+    return PLAIT_OK;
+}
+
+plait_status pl_journal_share(pl_journal *journal, bool apart) {
+    pl_handle *handle = &journal->handle;
+    if (apart && pl_handle_share(handle))
+        return pl_status(handle->context);
+    /* Hosts may be mounted differently, so one whose own locks work must be told that these do not. */
+    journal->unseen |= !pl_locks_reach(handle->descriptor);
+    if (journal->unseen && (pl_journal_write_unseen(handle) || pl_handle_sync(handle)))
+        return pl_status(handle->context);
     return PLAIT_OK;
 }
 
@@ -123,7 +141,7 @@ static plait_status check_owner(const pl_journal *journal, const pl_handle *file
 
 static plait_status mend(pl_journal *journal, pl_handle *file, const pl_finding *finding) {
     pl_handle_abandon(file);
-    file->descriptor = open(journal->resolved, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    file->descriptor = pl_open(journal->resolved, O_RDWR);
     if (file->descriptor < 0)
         return pl_fail_errno(file->context, errno,
                              "%s: an update was cut short, and `plait recover` must write the file to undo it",
@@ -133,17 +151,25 @@ static plait_status mend(pl_journal *journal, pl_handle *file, const pl_finding 
     return PLAIT_OK;
 }
 
+static bool file_is_gone(const pl_journal *journal) {
+    return access(journal->resolved, F_OK) && errno == ENOENT;
+}
+
+static plait_status examine(pl_journal *journal, pl_handle *file, pl_finding *finding) {
+    if (pl_handle_open(file, journal->resolved, O_RDONLY) || check_owner(journal, file))
+        return pl_status(file->context);
+    pl_refresh_file(file->descriptor);
+    return pl_journal_examine(&journal->handle, file, finding);
+}
+
 /* Acts on the journal of a dead writer, and removes it. The caller has the turn. */
 static plait_status settle(pl_journal *journal, pl_remedy *remedy) {
     pl_handle file = pl_handle_of(journal->handle.context, journal->name, -1);
     pl_finding finding = {0};
     plait_status status = PLAIT_OK;
-    if (!access(journal->resolved, F_OK) || errno != ENOENT) {
-        if (pl_handle_open(&file, journal->resolved, O_RDONLY) || check_owner(journal, &file) ||
-            pl_journal_examine(&journal->handle, &file, &finding) ||
-            (finding.remedy >= PL_REMEDY_FINISH && mend(journal, &file, &finding)))
-            status = pl_status(file.context);
-    }
+    if (!file_is_gone(journal) &&
+        (examine(journal, &file, &finding) || (finding.remedy >= PL_REMEDY_FINISH && mend(journal, &file, &finding))))
+        status = pl_status(file.context);
     /* The lock goes first, or a rank that no longer finds the journal would find the file locked. */
     pl_handle_abandon(&file);
     if (status)
@@ -167,7 +193,7 @@ void pl_journal_abandon(pl_journal *journal) {
 }
 
 /* Returns with the turn, unless the writer lives. Helpers need the turn to leave, so it is not held while waiting. */
-static bool await_turn(const pl_journal *journal, short type) {
+static bool await_turn(pl_journal *journal, short type) {
     for (double deadline = pl_now() + HELPER_PATIENCE_SECONDS; pl_now() < deadline;) {
         lock_byte(journal, LOCK_TURN, type, F_OFD_SETLKW);
         if (!still_named(journal))
@@ -182,14 +208,31 @@ static bool await_turn(const pl_journal *journal, short type) {
     return false;
 }
 
-plait_status pl_recover(plait_context *context, const char *name, const char *resolved, bool *rolled_back) {
+/* No lock of the writer's was found, which proves nothing unless all of them would have been. */
+static plait_status require_dead_writer(pl_journal *journal) {
+    bool marked = false;
+    if (file_is_gone(journal))
+        return PLAIT_OK;
+    if (!journal->unseen && pl_locks_reach(journal->handle.descriptor)) {
+        plait_status status = pl_journal_read_unseen(&journal->handle, &marked);
+        if (status || !marked)
+            return status;
+    }
+    return pl_fail(journal->handle.context, PLAIT_ERROR_LOCKED,
+                   "%s: has an unfinished update, and its file system has no locks that show whether that is still "
+                   "running; wait for it, or if it has died run `plait recover` on the file",
+                   journal->name);
+}
+
+static plait_status recover(plait_context *context, const char *name, const char *resolved, bool vouched,
+                            bool *rolled_back) {
     pl_journal journal;
     pl_journal_init(&journal, context, name, resolved);
-    const int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    journal.handle.descriptor = open(journal.path, O_RDWR | flags);
+    pl_refresh_folder(resolved);
+    journal.handle.descriptor = pl_open(journal.path, O_RDWR | O_NOFOLLOW);
     bool read_only = journal.handle.descriptor < 0 && (errno == EACCES || errno == EROFS);
     if (read_only)
-        journal.handle.descriptor = open(journal.path, O_RDONLY | flags);
+        journal.handle.descriptor = pl_open(journal.path, O_RDONLY | O_NOFOLLOW);
     pl_remedy remedy = PL_REMEDY_NONE;
     plait_status status = PLAIT_OK;
     if (journal.handle.descriptor < 0) {
@@ -199,7 +242,10 @@ plait_status pl_recover(plait_context *context, const char *name, const char *re
     } else if (!await_turn(&journal, read_only ? F_RDLCK : F_WRLCK)) {
         status = fail_busy(&journal);
     } else if (still_named(&journal)) {
-        status = settle(&journal, &remedy);
+        pl_refresh_file(journal.handle.descriptor);
+        status = vouched ? PLAIT_OK : require_dead_writer(&journal);
+        if (!status)
+            status = settle(&journal, &remedy);
     }
     pl_handle_abandon(&journal.handle);
     if (remedy == PL_REMEDY_FOREIGN)
@@ -209,9 +255,17 @@ plait_status pl_recover(plait_context *context, const char *name, const char *re
     return status;
 }
 
+plait_status pl_recover(plait_context *context, const char *name, const char *resolved) {
+    return recover(context, name, resolved, false, NULL);
+}
+
+plait_status pl_recover_on_request(plait_context *context, const char *name, const char *resolved, bool *rolled_back) {
+    return recover(context, name, resolved, true, rolled_back);
+}
+
 plait_status pl_recover_outgoing(plait_context *context, const char *name, const char *resolved) {
     plait_context own = {.comm = MPI_COMM_NULL};
-    if (pl_recover(&own, name, resolved, NULL) == PLAIT_ERROR_LOCKED)
+    if (pl_recover(&own, name, resolved) == PLAIT_ERROR_LOCKED)
         return pl_fail(context, PLAIT_ERROR_LOCKED, "%s", own.message);
     return PLAIT_OK;
 }

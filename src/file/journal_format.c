@@ -18,6 +18,8 @@ enum {
     VERSION = 1,
     SEAL_AT = 512, /* in a sector of its own, so that a torn write cannot harm the header */
     STAGE_AT = 544,
+    UNSEEN_AT = 545,
+    UNSEEN = 'U',
     SAMPLE_SIZE = 4096,
     MOST_SAMPLES = 64
 };
@@ -142,6 +144,17 @@ plait_status pl_journal_write_seal(pl_handle *journal, pl_seal seal) {
 
 plait_status pl_journal_write_stage(pl_handle *journal, pl_stage stage) {
     return pl_handle_write(journal, STAGE_AT, 1, &(unsigned char){stage});
+}
+
+plait_status pl_journal_write_unseen(pl_handle *journal) {
+    return pl_handle_write(journal, UNSEEN_AT, 1, &(unsigned char){UNSEEN});
+}
+
+plait_status pl_journal_read_unseen(pl_handle *journal, bool *unseen) {
+    unsigned char mark = 0;
+    plait_status status = pl_handle_read_padded(journal, UNSEEN_AT, 1, &mark);
+    *unseen = mark == UNSEEN;
+    return status;
 }
 
 static int64_t record_size(int64_t patch_size) {

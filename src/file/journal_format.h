@@ -38,6 +38,10 @@ plait_status pl_journal_write_header(pl_handle *journal, pl_handle *file, int64_
 plait_status pl_journal_write_seal(pl_handle *journal, pl_seal seal);
 plait_status pl_journal_write_stage(pl_handle *journal, pl_stage stage);
 
+/* The mark of a writer whose locks others may not see. */
+plait_status pl_journal_write_unseen(pl_handle *journal);
+plait_status pl_journal_read_unseen(pl_handle *journal, bool *unseen);
+
 /* The room that these patches' records take, and writing them from `position` on. */
 int64_t pl_journal_records_size(const pl_patches *patches);
 plait_status pl_journal_write_records(pl_handle *journal, int64_t position, pl_handle *file, const pl_patches *patches);

@@ -55,18 +55,35 @@ static plait_status hand_over(plait_context *context, pl_output *output, pl_outp
     return pl_status(context);
 }
 
+static address address_of(int descriptor) {
+    struct stat status = {0};
+    (void)fstat(descriptor, &status);
+    return (address){.device = (int64_t)status.st_dev, .inode = (int64_t)status.st_ino};
+}
+
+/* Collective; agrees. All ranks have opened the file that rank 0 has `found`. Containers on one node may each have a
+ * mount of their own. */
+static plait_status compare_mounts(pl_output *output, const address *found) {
+    int64_t apart = !output->context->one_node || address_of(output->handle.descriptor).device != found->device;
+    pl_agree_max(output->context, &apart);
+    output->apart = apart;
+    return pl_status(output->context);
+}
+
 static void choose_back_end(pl_output *output, const char *path) {
-    bool locked_on_nfs = output->access != PL_ACCESS_CREATE && pl_on_nfs(&output->handle);
-    if (output->context->options.io == PLAIT_IO_MPIIO && !locked_on_nfs)
+    if (output->apart && output->access != PL_ACCESS_READ && pl_handle_share(&output->handle))
+        return;
+    /* On NFS, MPI-IO would write through the cache, and its locks would wait for ever on that of an existing file. */
+    if (output->context->options.io == PLAIT_IO_MPIIO && !output->handle.uncached &&
+        (output->access == PL_ACCESS_CREATE || !pl_on_nfs(output->handle.descriptor)))
         pl_handle_use_mpiio(&output->handle, path, output->options.hints ? *output->options.hints : MPI_INFO_NULL);
 }
 
 static void start_draft(pl_draft *draft, bool nameless, address *found) {
-    struct stat status = {0};
     if (pl_draft_start(draft, nameless))
         return;
-    (void)fstat(draft->descriptor, &status);
-    *found = (address){(int64_t)status.st_dev, (int64_t)status.st_ino, .nameless = !draft->hidden[0]};
+    *found = address_of(draft->descriptor);
+    found->nameless = !draft->hidden[0];
     if (found->nameless)
         (void)snprintf(found->path, sizeof found->path, "/proc/%d/fd/%d", (int)getpid(), draft->descriptor);
     else
@@ -81,15 +98,15 @@ static bool can_reach(const address *found) {
 }
 
 /* Collective. Rank 0 starts the draft and all open it. False if some rank cannot reach a nameless one. */
-static bool share_draft(pl_output *output, bool nameless) {
+static bool share_draft(pl_output *output, bool nameless, address *found) {
     plait_context *context = output->context;
-    address found = {0};
+    *found = (address){0};
     if (output->draft)
-        start_draft(output->draft, nameless, &found);
-    pl_broadcast(context, 0, &found, sizeof found);
-    int64_t unreachable = !can_reach(&found);
-    if (found.path[0] && !unreachable && !pl_handle_open(&output->handle, found.path, O_RDWR))
-        choose_back_end(output, found.nameless ? NULL : found.path);
+        start_draft(output->draft, nameless, found);
+    pl_broadcast(context, 0, found, sizeof *found);
+    int64_t unreachable = !can_reach(found);
+    if (found->path[0] && !unreachable)
+        pl_handle_open(&output->handle, found->path, O_RDWR);
     if (pl_agree_max(context, &unreachable) || !unreachable)
         return true;
     pl_handle_abandon(&output->handle);
@@ -101,8 +118,15 @@ plait_status pl_output_create(plait_context *context, const char *path, const pl
     pl_output *output = allocate_output(context, path, PL_ACCESS_CREATE, options);
     if (context->rank == 0 && output && pl_ok(context))
         pl_draft_create(context, output->path, &output->options, &output->draft);
-    if (!pl_agree(context) && output && !share_draft(output, context->one_node))
-        share_draft(output, false);
+    if (pl_agree(context) || !output)
+        return hand_over(context, output, out);
+    address found;
+    if (!share_draft(output, context->one_node, &found))
+        share_draft(output, false, &found);
+    if (pl_ok(context) && !compare_mounts(output, &found)) {
+        choose_back_end(output, found.nameless ? NULL : found.path);
+        pl_agree(context);
+    }
     return hand_over(context, output, out);
 }
 
@@ -111,13 +135,15 @@ static plait_status open_existing(pl_output *output) {
 }
 
 /* On rank 0, whose lock stands for the whole job. */
-static void claim_existing(pl_output *output) {
+static void claim_existing(pl_output *output, address *found) {
     plait_context *context = output->context;
     pl_identity identity;
     if (pl_identify(context, output->path, &identity) || pl_path_resolve(context, output->path, output->resolved) ||
-        pl_recover(context, output->path, output->resolved, NULL) || open_existing(output) ||
+        pl_recover(context, output->path, output->resolved) || open_existing(output) ||
         pl_lock(&output->handle, output->access != PL_ACCESS_READ))
         return;
+    *found = address_of(output->handle.descriptor);
+    memcpy(found->path, output->resolved, sizeof found->path);
     if (output->access != PL_ACCESS_UPDATE) {
         pl_handle_size(&output->handle, &output->size);
         return;
@@ -127,7 +153,9 @@ static void claim_existing(pl_output *output) {
     output->size = output->old_size;
 }
 
-static void join_existing(pl_output *output) {
+static void join_existing(pl_output *output, const address *found) {
+    memcpy(output->resolved, found->path, sizeof output->resolved);
+    pl_refresh_folder(output->resolved); /* or this host might open a file that has since been replaced */
     if (open_existing(output) || output->access != PL_ACCESS_UPDATE)
         return;
     pl_journal_init(&output->journal, output->context, output->path, output->resolved);
@@ -149,18 +177,21 @@ plait_status pl_output_open(plait_context *context, const char *path, pl_access 
         pl_patches_create(context, &output->patches);
     if (pl_agree(context) || !output)
         return hand_over(context, output, out);
+    address found = {0};
     if (context->rank == 0)
-        claim_existing(output);
-    if (!pl_agree_max(context, &output->old_size) &&
-        !pl_broadcast(context, 0, output->resolved, sizeof output->resolved)) {
-        if (context->rank != 0)
-            join_existing(output);
-        if (pl_ok(context))
-            choose_back_end(output, output->resolved);
-        if (!pl_agree(context) && context->rank == 0)
-            check_not_replaced(output);
-        pl_agree(context);
-    }
+        claim_existing(output, &found);
+    if (pl_agree_max(context, &output->old_size) || pl_broadcast(context, 0, &found, sizeof found))
+        return hand_over(context, output, out);
+    if (context->rank != 0)
+        join_existing(output, &found);
+    if (compare_mounts(output, &found))
+        return hand_over(context, output, out);
+    choose_back_end(output, output->resolved);
+    if (access == PL_ACCESS_UPDATE && pl_ok(context))
+        pl_journal_share(&output->journal, output->apart);
+    if (!pl_agree(context) && context->rank == 0)
+        check_not_replaced(output);
+    pl_agree(context);
     return hand_over(context, output, out);
 }
 
@@ -258,6 +289,9 @@ void pl_output_destroy(pl_output *output) {
     if (!output)
         return;
     pl_handle_abandon(&output->handle);
+    /* A program's other ranks may still be writing, and only their locks would show it. */
+    if (output->options.from_program && output->journal.unseen && output->context->size > 1)
+        output->journal.tidies = false;
     pl_journal_abandon(&output->journal);
     pl_patches_destroy(output->patches);
     pl_draft_destroy(output->draft);

@@ -35,7 +35,8 @@ plait_status pl_output_write(pl_output *output, int64_t offset, int64_t size, co
 plait_status pl_output_copy(pl_output *output, int64_t offset, int64_t size, pl_inputs *inputs, int64_t file,
                             int64_t file_offset);
 
-/* Not collective. Sees the old contents and this rank's own writes; zeros past the end. */
+/* Not collective. Sees the old contents and this rank's own writes; zeros past the end. No cache of this host's hides
+ * what other ranks have stored. */
 plait_status pl_output_read(pl_output *output, int64_t offset, int64_t size, void *bytes);
 
 /* Rank 0 only. The size at opening, or the last one set. The file is cut or extended to a set size at the commit. */

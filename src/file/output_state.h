@@ -19,6 +19,7 @@ struct pl_output {
     pl_handle handle;
     int64_t size; /* on rank 0 */
     bool size_set, finished;
+    bool apart; /* the ranks reach the file from several hosts, or through several mounts, each with its own cache */
 
     pl_draft *draft; /* of a new file, on rank 0 */
 

@@ -3,12 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
@@ -104,10 +102,6 @@ plait_status pl_lock(pl_handle *handle, bool exclusive) {
 
 bool pl_still_named(const pl_handle *handle, const char *resolved) {
     struct stat mine, named;
+    pl_refresh_folder(resolved);
     return !fstat(handle->descriptor, &mine) && !lstat(resolved, &named) && mine.st_ino == named.st_ino;
-}
-
-bool pl_on_nfs(const pl_handle *handle) {
-    struct statfs system;
-    return !fstatfs(handle->descriptor, &system) && system.f_type == NFS_SUPER_MAGIC;
 }

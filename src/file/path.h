@@ -3,6 +3,7 @@
 #define PL_FILE_PATH_H
 
 #include "file/handle.h"
+#include "file/nfs.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -21,9 +22,6 @@ plait_status pl_require_regular(plait_context *context, const char *name, const 
 
 /* Takes the lock that HDF5 takes, without waiting, unless HDF5_USE_FILE_LOCKING turns it off. Closing releases it. */
 plait_status pl_lock(pl_handle *handle, bool exclusive);
-
-/* Whether the file is on NFS, where MPI-IO's own locks wait for ever on that one. */
-bool pl_on_nfs(const pl_handle *handle);
 
 /* Whether `resolved` is a name of the open file. */
 bool pl_still_named(const pl_handle *handle, const char *resolved);
