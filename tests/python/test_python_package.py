@@ -36,6 +36,7 @@ def test_cases(python, ranks):
     done = python("-m", "pytest", *options, *sorted(HERE.glob("cases_*.py")), ranks=ranks, env=settings, expect=None)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(" passed") == (ranks or 1)
+    assert " skipped" not in done.stdout, "CI's check of skipped cases does not see these"
 
 
 def test_the_manual(python, tmp_path):
