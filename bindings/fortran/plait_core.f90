@@ -6,7 +6,8 @@ module plait_core
     use plait_support
     implicit none
     private
-    public :: plait_context_create, plait_context_error, plait_context_destroy, plait_block_start, plait_version, plait_text
+    public :: plait_context_create, plait_context_create_local, plait_context_error, plait_context_destroy
+    public :: plait_block_start, plait_version, plait_text
 
     integer(c_int), parameter, public :: PLAIT_OK = 0, PLAIT_ERROR_ARGUMENT = 1, PLAIT_ERROR_MISMATCH = 2, &
         PLAIT_ERROR_MEMORY = 3, PLAIT_ERROR_IO = 4, PLAIT_ERROR_NOT_FOUND = 5, PLAIT_ERROR_EXISTS = 6, &
@@ -53,6 +54,12 @@ module plait_core
             type(plait_context), intent(out) :: context
         end function
 
+        integer(c_int) function c_create_local(options, context) bind(c, name="plait_context_create_local")
+            import
+            type(c_options), intent(in) :: options
+            type(plait_context), intent(out) :: context
+        end function
+
         type(c_ptr) function c_error(context) bind(c, name="plait_context_error")
             import
             type(plait_context), value :: context
@@ -65,17 +72,28 @@ module plait_core
 
 contains
 
+    type(c_options) function options_of(memory, threads, io) result(options)
+        integer(c_int64_t), intent(in), optional :: memory
+        integer, intent(in), optional :: threads, io
+        options%size = c_sizeof(options)
+        if (present(memory)) options%memory = memory
+        if (present(threads)) options%threads = threads
+        if (present(io)) options%io = io
+    end function
+
+    integer(c_int) function plait_context_create_local(context, memory, threads) result(status)
+        type(plait_context), intent(out) :: context
+        integer(c_int64_t), intent(in), optional :: memory
+        integer, intent(in), optional :: threads
+        status = c_create_local(options_of(memory, threads), context)
+    end function
+
     integer(c_int) function create_from_integer(comm, context, memory, threads, io) result(status)
         integer, intent(in) :: comm
         type(plait_context), intent(out) :: context
         integer(c_int64_t), intent(in), optional :: memory
         integer, intent(in), optional :: threads, io
-        type(c_options) :: options
-        options%size = c_sizeof(options)
-        if (present(memory)) options%memory = memory
-        if (present(threads)) options%threads = threads
-        if (present(io)) options%io = io
-        status = c_create(comm, options, context)
+        status = c_create(comm, options_of(memory, threads, io), context)
     end function
 
     integer(c_int) function create_from_f08(comm, context, memory, threads, io) result(status)

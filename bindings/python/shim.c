@@ -21,9 +21,7 @@ static void end_mpi(int exit_code, void *unused) {
     (void)unused;
     if (getpid() != starter || plait_python_mpi_stage() != 1)
         return;
-    int size = 1;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (exit_code == 0 || size == 1)
+    if (exit_code == 0 || plait_python_world_size() == 1)
         MPI_Finalize();
 }
 
@@ -32,12 +30,6 @@ int plait_python_start_mpi(void) {
     starter = getpid();
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
         return 1;
-#ifdef OPEN_MPI
-    /* Its I/O settings are read at the first open, which must come before they leave the environment. */
-    MPI_File file = MPI_FILE_NULL;
-    if (MPI_File_open(MPI_COMM_SELF, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file) == MPI_SUCCESS)
-        MPI_File_close(&file);
-#endif
     return on_exit(end_mpi, NULL);
 }
 
@@ -59,6 +51,12 @@ int plait_python_mpi_is_foreign(void) {
 
 int plait_python_world(void) {
     return MPI_Comm_c2f(MPI_COMM_WORLD);
+}
+
+int plait_python_world_size(void) {
+    int size = 1;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return size;
 }
 
 int plait_python_self(void) {
@@ -120,6 +118,9 @@ MPI_Info *plait_python_hints_create(const char *const *pairs) {
     MPI_Info *hints = malloc(sizeof(MPI_Info));
     if (!hints)
         return NULL;
+    *hints = MPI_INFO_NULL;
+    if (plait_python_mpi_stage() != 1)
+        return hints;
     MPI_Info_create(hints);
     for (const char *const *pair = pairs; *pair; pair += 2)
         MPI_Info_set(*hints, pair[0], pair[1]);
@@ -127,7 +128,7 @@ MPI_Info *plait_python_hints_create(const char *const *pairs) {
 }
 
 void plait_python_hints_destroy(MPI_Info *hints) {
-    if (hints)
+    if (hints && *hints != MPI_INFO_NULL)
         MPI_Info_free(hints);
     free(hints);
 }

@@ -16,6 +16,7 @@ PLAIT_API int plait_python_mpi_is_foreign(void);
 
 PLAIT_API const char *plait_python_mpi_version(void);
 PLAIT_API int plait_python_world(void);
+PLAIT_API int plait_python_world_size(void);
 PLAIT_API int plait_python_self(void);
 
 /* Collective. Duplicates an intracommunicator, for the votes below. */
@@ -32,7 +33,7 @@ PLAIT_API plait_status plait_python_grid_block(plait_context *context, int grid,
                                                const int64_t *mapping, int64_t *start, int64_t *count);
 
 /* A file's options point to MPI_Info hints, which cannot be made from Python without mpi4py. `pairs` is
- * key, value, key, value..., NULL. Gives NULL if MPI refuses one. */
+ * key, value, key, value..., NULL. Gives NULL if MPI would refuse one, and MPI_INFO_NULL unless MPI runs. */
 PLAIT_API MPI_Info *plait_python_hints_create(const char *const *pairs);
 PLAIT_API void plait_python_hints_destroy(MPI_Info *hints);
 

@@ -5,14 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* MPI is not linked in, and the programs that start the one under test do not have it. */
-#pragma weak PMPI_Init_thread
-#pragma weak PMPI_File_open
-#pragma weak PMPI_Info_get
-#ifdef OPEN_MPI
-#pragma weak ompi_mpi_info_null
-#endif
-
 #define INTERPOSED __attribute__((visibility("default")))
 
 INTERPOSED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {

@@ -104,8 +104,9 @@ def test_no_command_calls_mpi_when_alone(tmp_path):
         "ph5_concat -o other.h5",
     ]:
         name, *words = line.split()
-        called = re.findall(r"symbol `(\w+)'", Program(name)(*words, cwd=tmp_path, env={"LD_DEBUG": "bindings"}).stderr)
-        assert "plait_context_create_local" in called
+        log = Program(name)(*words, cwd=tmp_path, env={"LD_DEBUG": "bindings"}).stderr
+        called = re.findall(rf"binding file \S*/(?:{name}|libplait.so\S*) .* symbol `(\w+)'", log)
+        assert {"plait_context_create_local", "sched_getaffinity"} <= set(called)
         assert [function for function in called if re.fullmatch(r"MPI_[A-Z][a-z0-9_]+", function)] == [], line
 
 
@@ -158,3 +159,21 @@ def test_hints_that_cannot_act_cause_one_warning(plait, tmp_path, ranks, io, cau
 )
 def test_a_hint_that_mpi_would_abort_on_is_a_wrong_call(plait, hint, ranks):
     plait.refuses("concat", "-o", "out.h5", "--hint", hint, "a.h5", naming=["hint", hint[:40]], expect=2, ranks=ranks)
+
+
+def threads_of_a_join(plait, tmp_path, **env):
+    """OpenMP reports the size of a team of several threads."""
+    with h5py.File(tmp_path / "chunks.h5", "w") as file:
+        file["x"] = np.arange(1 << 19)
+    env |= {"OMP_DISPLAY_AFFINITY": "true", "OMP_AFFINITY_FORMAT": "team of %N"}
+    done = plait("concat", "-fo", "out.h5", "--compress", "gzip", "--chunk", "16KiB", "chunks.h5", env=env)
+    return max(map(int, re.findall(r"team of (\d+)", done.stdout + done.stderr)), default=1)
+
+
+def test_default_threads_follow_openmp_settings(plait, tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    usual = threads_of_a_join(plait, tmp_path)
+    assert threads_of_a_join(plait, tmp_path, OMP_NUM_THREADS=1) == 1
+    assert threads_of_a_join(plait, tmp_path, OMP_NUM_THREADS=5) == 5
+    assert threads_of_a_join(plait, tmp_path, OMP_PROC_BIND="true") == usual
+    assert threads_of_a_join(plait, tmp_path, OMP_PLACES="threads") == usual

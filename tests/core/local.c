@@ -3,6 +3,8 @@
 #include "core/map.h"
 #include "mpi_test.h"
 
+#include <plait.h>
+
 typedef struct older {
     size_t size;
     int64_t first;
@@ -110,10 +112,34 @@ static void boxes_copy_exactly_what_they_share(void **state) {
     }
 }
 
+static void a_local_context_refuses_only_what_needs_mpi(void **state) {
+    (void)state;
+    plait_context *context = NULL;
+    assert_ok(
+        plait_context_create_local(&(plait_options){.size = sizeof(plait_options), .io = PLAIT_IO_MPIIO}, &context));
+    assert_int_equal(context->options.io, PLAIT_IO_POSIX);
+    plait_channel *channel = NULL;
+    assert_int_equal(plait_channel_open_client(context, "c", MPI_COMM_NULL, NULL, &channel), PLAIT_ERROR_UNSUPPORTED);
+    assert_string_equal(plait_context_error(context),
+                        "plait_channel_open_client needs MPI, but the context is a local one");
+    int64_t shape = 4, start = 0, count = 0;
+    assert_int_equal(plait_file_grid_block(context, MPI_COMM_SELF, 1, &shape, NULL, &start, &count),
+                     PLAIT_ERROR_UNSUPPORTED);
+    plait_plan *plan = NULL;
+    assert_ok(plait_plan_create(context, 1, (int[]){0}, &plan));
+    assert_ok(plait_exchange(plan, sizeof shape, &shape, &count));
+    assert_int_equal(count, shape);
+    plait_plan_destroy(plan);
+    plait_context_destroy(context);
+    assert_int_equal(plait_context_create_local(NULL, NULL), PLAIT_ERROR_ARGUMENT);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(structs_pass_between_releases), cmocka_unit_test(overflows_and_overruns_are_caught),
-        cmocka_unit_test(a_map_finds_what_was_set), cmocka_unit_test(blocks_and_owners_agree),
-        cmocka_unit_test(boxes_copy_exactly_what_they_share)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(structs_pass_between_releases),
+                                       cmocka_unit_test(overflows_and_overruns_are_caught),
+                                       cmocka_unit_test(a_map_finds_what_was_set),
+                                       cmocka_unit_test(blocks_and_owners_agree),
+                                       cmocka_unit_test(boxes_copy_exactly_what_they_share),
+                                       cmocka_unit_test(a_local_context_refuses_only_what_needs_mpi)};
     return RUN_MPI_TESTS(tests);
 }

@@ -10,6 +10,11 @@ program calls
     integer :: rank, ranks, provided
     type(plait_context) :: context
 
+    call ok(plait_context_create_local(context, threads=1))
+    call plait_context_destroy(context)
+    call expect(plait_context_create_local(context, memory=1_long) == PLAIT_ERROR_ARGUMENT, "local options")
+    call plait_context_destroy(context)
+
     call MPI_Init_thread(MPI_THREAD_FUNNELED, provided)
     call MPI_Comm_rank(MPI_COMM_WORLD, rank)
     call MPI_Comm_size(MPI_COMM_WORLD, ranks)

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from programs import BUILD, ROOT, Program
+from programs import BUILD, QUICK_START, ROOT, Program
 
 HERE = Path(__file__).parent
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
@@ -20,6 +20,10 @@ SETTINGS = {"PYTHONPATH": f"{BUILD}/python:{ROOT}/tests/sonata:{ROOT}/tests/lime
 @pytest.fixture
 def python(tmp_path):
     return Program(sys.executable, cwd=tmp_path, env=SETTINGS)
+
+
+def preloading(name):
+    return f"{BUILD}/lib/libplait_{name}.so {os.environ.get('LD_PRELOAD', '')}"
 
 
 def run_with_mpi4py(python, code, **how):
@@ -83,6 +87,54 @@ assert plait.Table("a.h5", context=plait.Context(MPI.COMM_WORLD)).read("x").sum(
     assert run_with_mpi4py(python, code).stderr == ""
 
 
+@pytest.mark.parametrize("ranks", [None, 1])
+def test_the_manual_alone_never_starts_mpi(python, tmp_path, ranks):
+    check = "assert not plait._mpi.is_running() and (world.rank, world.size) == (0, 1)"
+    shell = {"SLURM_JOBID": 7, "SLURM_NODELIST": "localhost", "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 1}
+    python("-c", "\n".join([*EXAMPLES[:-1], check]), ranks=ranks, env={**SETTINGS, **shell})
+    with h5py.File(tmp_path / "all.h5") as file:
+        assert file["hits/id"][:].tolist() == list(range(2000))
+
+
+def test_a_lone_context_outlives_an_mpi_that_comes_later(python):
+    code = """
+import plait
+own = plait.world()
+from mpi4py import MPI
+assert plait.grid_block(MPI.COMM_WORLD.Create_cart([1]), [5]) == ((0,), (5,))
+MPI.Finalize()
+assert plait.world() is own and plait.Plan([0]).forward([7]).tolist() == [7]
+"""
+    run_with_mpi4py(python, code, env={**SETTINGS, **QUICK_START})
+
+
+def test_the_launcher_of_another_mpi_is_an_error(python, tmp_path):
+    code = "import plait; print(plait.Context('self').size); plait.Writer('a.h5').commit()"
+    done = python("-c", code, env={**SETTINGS, **QUICK_START, "MV2_COMM_WORLD_SIZE": 3}, expect=1)
+    assert done.stdout == "1\n"
+    assert re.search("MPIError: .*MV2_COMM_WORLD_SIZE=3.*another MPI", done.stderr)
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_hints_of_a_context(python, ranks):
+    code = """
+import plait
+for wrong in {"": "1"}, {"a": ""}, {"a=b": "1"}, {"a": "1" * 2000}, ["a=1"]:
+    try:
+        plait.Context(hints=wrong)
+    except plait.ArgumentError:
+        continue
+    raise AssertionError(wrong)
+context = plait.Context(hints={"striping_factor": 3})
+plait.Writer("a.h5", context=context).commit()
+plait.File("b", "create", hints={"striping_factor": "5"}, context=context).commit()
+"""
+    said = python("-c", code, ranks=ranks, env={**SETTINGS, "LD_PRELOAD": preloading("mpi_spy")}).stderr
+    assert re.findall(r"created with striping_factor=(\d*)", said) == (["3", "5"] if ranks else [])
+    assert said.count("PlaitWarning: the hints are ignored") == (0 if ranks else 1)
+
+
 def test_a_rank_that_dies_ends_the_job(python):
     code = "import plait; assert plait.world().rank == 0, 'only one'; plait.Plan([])"
     done = python("-c", code, ranks=2, expect=None, timeout=60)
@@ -98,12 +150,13 @@ def test_a_rank_that_dies_ends_the_job(python):
 def test_only_the_process_itself_removes_an_unfinished_file(python, tmp_path, ending, code):
     start = """
 import os, sys, time, plait
-file = plait.File("a", "create", hints={"a": "1"}, context=plait.Context(io="mpiio"))  # so that it has a name
+file = plait.File("a", "create")
 for end in sys.exit, lambda: os.kill(os.getpid(), 15):
     if os.fork() == 0:
         end()
     os.wait()
 print(len(os.listdir()), flush=True)
 """
-    assert python("-c", start + ending, expect=code).stdout == "1\n"
+    named = {**SETTINGS, "LD_PRELOAD": preloading("no_nameless")}
+    assert python("-c", start + ending, expect=code, env=named).stdout == "1\n"
     assert os.listdir(tmp_path) == []

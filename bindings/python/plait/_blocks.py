@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _arrays, _mpi, _structs
 from ._arrays import Array, Shape
-from ._context import shared_context
+from ._context import Context
 from ._errors import ArgumentError
 
 
@@ -84,7 +84,9 @@ def grid_block(
     whole = _arrays.integers(shape, "`shape`")
     dimensions = _arrays.integers(range(len(whole)) if mapping is None else mapping, "`mapping`")
     _arrays.row_size(dimensions, len(whole))
-    comm, context = _mpi.handle_of(grid), shared_context("self")
+    comm = _mpi.handle_of(grid)
     start, count = np.zeros_like(whole), np.zeros_like(whole)
-    context._alone("python_grid_block", context._resource.handle, comm, len(whole), whole, dimensions, start, count)
+    # A shared context may date from before MPI started.
+    with Context("self") as context:
+        context._alone("python_grid_block", context._resource.handle, comm, len(whole), whole, dimensions, start, count)
     return tuple(start.tolist()), tuple(count.tolist())

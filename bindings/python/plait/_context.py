@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeVar, cast
 
 from . import _mpi, _structs
 from ._errors import ArgumentError, error_for
-from ._library import choose, functions, invoke, lock
+from ._library import choose, functions, invoke, lock, text_array
 from ._ranks import Ranks
 from ._resources import Resource
 
@@ -67,6 +67,7 @@ class Context(Closable):
 
     `comm` is a communicator of mpi4py, "world" or "self". `memory` is bytes of scratch memory, and zero is any number's
     default. `progress(phase, done, total)` runs on every rank during a long call, and cancels it by returning True.
+    `hints` go to MPI-IO, for every file that is written and has none of its own.
     """
 
     def __init__(
@@ -77,20 +78,27 @@ class Context(Closable):
         threads: int = 0,
         io: Literal["auto", "posix", "mpiio"] = "auto",
         progress: Progress | None = None,
+        hints: Mapping[str, str] | None = None,
     ) -> None:
-        handle = _mpi.handle_of(comm)
+        handle = _mpi.handle_of(comm) if _mpi.is_needed_for(comm) else None
         self._ranks = Ranks(handle)
-        self._ranks.run("Context", lambda: self._create(handle, memory, threads, io, progress))
+        self._ranks.run("Context", lambda: self._create(handle, memory, threads, io, progress, hints or {}))
 
-    def _create(self, comm: int, memory: int, threads: int, io: str, progress: Progress | None) -> None:
+    def _create(
+        self, comm: int | None, memory: int, threads: int, io: str, progress: Progress | None, hints: Mapping[str, str]
+    ) -> None:
         if progress is not None and not callable(progress):
             raise ArgumentError("`progress` must be callable")
         self._callbacks = _callbacks(self._ranks, progress)
         addresses = {name: ctypes.cast(function, ctypes.c_void_p).value for name, function in self._callbacks.items()}
-        options = _structs.Options(memory=memory, threads=threads, io=choose("io", io, _structs.BACK_ENDS), **addresses)
+        back_end = choose("io", io, _structs.BACK_ENDS)
+        options = _structs.Options(memory=memory, threads=threads, io=back_end, hints=_hint_texts(hints), **addresses)
         made = ctypes.c_void_p()
         try:
-            self._ranks.call("python_context_create", (comm, options, made), "", lambda: _message(made.value))
+            if comm is None:
+                self._ranks.call("context_create_local", (options, made), "", lambda: _message(made.value))
+            else:
+                self._ranks.call("python_context_create", (comm, options, made), "", lambda: _message(made.value))
         finally:
             if made.value:
                 self._resource = Resource(self, made.value, "context_destroy", self._ranks.resource)
@@ -134,6 +142,12 @@ class Context(Closable):
 
 def _message(context: int | None) -> str:
     return str(invoke("context_error", context).decode(errors="replace"))
+
+
+def _hint_texts(hints: Mapping[str, str]) -> ctypes.Array[ctypes.c_char_p]:
+    if not isinstance(hints, Mapping) or any("=" in str(key) for key in hints):
+        raise ArgumentError("`hints` must map keys, which hold no '=', to values")
+    return text_array([f"{key}={value}" for key, value in hints.items()])
 
 
 def _callbacks(ranks: Ranks, progress: Progress | None) -> dict[str, Any]:

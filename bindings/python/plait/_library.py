@@ -31,6 +31,9 @@ CODES: dict[str, Any] = {
 
 # "result:arguments" of plait_NAME. The tests compare these with the headers.
 PROTOTYPES = {
+    "context_create_local": "i:pp",
+    "launched_alone": "i:",
+    "launch_error": "t:i",
     "context_error": "t:p",
     "context_statistics": "v:pp",
     "context_destroy": "v:p",
@@ -144,6 +147,7 @@ PROTOTYPES = {
     "python_mpi_is_foreign": "i:",
     "python_mpi_version": "t:",
     "python_world": "i:",
+    "python_world_size": "i:",
     "python_self": "i:",
     "python_join": "i:ippp",
     "python_leave": "v:i",

@@ -29,14 +29,15 @@ class _Verdict(ctypes.Structure):
 
 
 class Ranks:
-    """The ranks of one context, and the state of the collective call that they are in."""
+    """The ranks of one context, and the state of the collective call that they are in. A lone process has no `comm`."""
 
-    def __init__(self, comm: int) -> None:
-        copy, rank, size = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
-        if invoke("python_join", comm, copy, rank, size):
+    def __init__(self, comm: int | None) -> None:
+        copy, rank, size = ctypes.c_int(), ctypes.c_int(0), ctypes.c_int(1)
+        self._uses_mpi = comm is not None
+        if self._uses_mpi and invoke("python_join", comm, copy, rank, size):
             raise ArgumentError("the communicator is null, or an intercommunicator that must be merged first")
         self.rank, self.size = rank.value, size.value
-        self.resource = Resource(self, copy.value, "python_leave")
+        self.resource = Resource(self, copy.value, "python_leave" if self._uses_mpi else None)
         self.warnings: list[str] = []
         self.held: BaseException | None = None  # raised by a callback or a signal, while it could not propagate
         self._operation: str | None = None
@@ -50,7 +51,7 @@ class Ranks:
                 return body()
             if not self.resource.is_open:
                 raise ArgumentError("the Context is closed")
-            if not _mpi.is_running():
+            if self._uses_mpi and not _mpi.is_running():
                 raise MPIError("MPI has ended")
             handler = self._hold_interrupts()
             self._operation, self._voting, self._all_failed = operation, voting and self.size > 1, False
