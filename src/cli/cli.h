@@ -8,7 +8,8 @@
  *     const cli_command cli_info = {.name = "info", .operands = "FILE", .least = 1, .most = 1, .options = options,
  *                                   .summary = "describe a file", .run = run};
  *
- * Every rank runs the command. What is printed through this header is printed by rank 0 alone. */
+ * Every rank runs the command. What is printed through this header is printed by rank 0 alone, and control characters
+ * in the arguments of a format are spelled \xNN. */
 #ifndef PLAIT_CLI_H
 #define PLAIT_CLI_H
 
@@ -97,6 +98,14 @@ int cli_largest(int value);
 /* Standard output. A failed write is reported when the command ends, and makes it fail; so it is for a command that
  * writes to `stdout` itself. A command with much to print may stop early once ferror(stdout) is set. */
 void cli_print(const char *format, ...) CLI_PRINTF;
+
+/* For a command whose product is a file, before it begins. Its exit code then tells only whether that work was done:
+ * standard output that is full or closed causes a warning. */
+void cli_will_change_files(void);
+
+/* A copy of a name, to be freed, with its control characters spelled \xNN. For a command that writes `stdout` itself.
+ */
+char *cli_printable(const char *text);
 
 /* Prints `value`, releases it and returns an exit code. NULL, which is how Jansson fails, is reported. */
 int cli_print_json(json_t *value);

@@ -212,6 +212,8 @@ static int run_concat(plait_context *context, int count, const char *const *oper
     const char *verb = chosen.append ? "appended to" : "joined";
     if (chosen.dry_run)
         verb = chosen.append ? "would append to" : "would join";
+    else
+        cli_will_change_files();
     return call_and_report(context, plait_concat, verb, count, operands);
 }
 

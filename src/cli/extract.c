@@ -23,6 +23,7 @@ static const cli_option options[] = {
 static int run(plait_context *context, int count, const char *const *operands) {
     if (!output || !rows)
         return cli_wrong_call(output ? "no rows: choose them with --rows" : "no output file: name it with -o");
+    cli_will_change_files();
     chosen.include = include.items;
     chosen.exclude = exclude.items;
     chosen.once = once.items;

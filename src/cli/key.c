@@ -23,6 +23,7 @@ static int run_add(plait_context *context, int count, const char *const *operand
     (void)count;
     if (!columns.count)
         return cli_wrong_call("no key: name its columns with --key");
+    cli_will_change_files();
     adding.datasets = counts_only ? PLAIT_KEY_COUNTS : counts ? PLAIT_KEY_BOTH : PLAIT_KEY_NUMBERS;
     adding.skip = skipped.items;
     plait_key_summary summary = {.size = sizeof summary};

@@ -4,6 +4,7 @@
 #include <plait/file.h>
 
 static int run(plait_context *context, int count, const char *const *paths) {
+    cli_will_change_files();
     int code = CLI_OK;
     for (int at = 0; at < count; at++) {
         int rolled_back = 0;

@@ -83,12 +83,14 @@ static void put_value(FILE *out, const plait_population_request *column, int64_t
 static void put_header(FILE *out, const sheet *s) {
     (void)fputs("row", out);
     for (int64_t i = 0; i < s->count; i++) {
+        char *name = cli_printable(s->columns[i].name);
         for (int64_t element = 0; element < s->widths[i]; element++) {
             char suffix[NUMBER_SIZE];
             (void)snprintf(suffix, sizeof suffix, "[%" PRId64 "]", element);
             (void)fputc(',', out);
-            put_text(out, s->columns[i].name, s->widths[i] > 1 ? suffix : "");
+            put_text(out, name, s->widths[i] > 1 ? suffix : "");
         }
+        free(name);
     }
     (void)fputc('\n', out);
 }

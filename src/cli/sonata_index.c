@@ -24,6 +24,7 @@ static const cli_option options[] = {
 
 static int run(plait_context *context, int count, const char *const *operands) {
     (void)count;
+    cli_will_change_files();
     plait_index_summary summary = {.size = sizeof summary};
     int code = cli_check(context, plait_population_index(context, operands[0], &chosen, &summary));
     if (code == CLI_OK && !cli_shared.quiet)

@@ -32,6 +32,7 @@ static int run(plait_context *context, int count, const char *const *operands) {
     static const char *const usual[] = {"/spill/run", "/spill/subrun", "/spill/evt", NULL};
     if (pattern && regcomp(&compiled, pattern, REG_NOSUB) != 0)
         return cli_wrong_call("-r takes a basic regular expression, not '%s'", pattern);
+    cli_will_change_files();
     chosen.datasets = both ? PLAIT_KEY_BOTH : counts_only ? PLAIT_KEY_COUNTS : PLAIT_KEY_NUMBERS;
     chosen.skip_group = skip_group;
     plait_key_summary summary = {.size = sizeof summary};

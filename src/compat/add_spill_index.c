@@ -16,6 +16,8 @@ static int run(plait_context *context, int count, const char *const *operands) {
     (void)count;
     if (!source)
         return cli_wrong_call("no dataset to take the value from: name it with -s");
+    if (!dry_run)
+        cli_will_change_files();
     plait_status status = plait_key_add_column(context, operands[0], source, "/spill/run", dry_run);
     if (!status && verbose)
         cli_print("%s: %s the first value of %s to /spill\n", operands[0], dry_run ? "would add" : "added", source);

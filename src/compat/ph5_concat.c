@@ -79,6 +79,7 @@ static int join(plait_context *context, const cli_list *inputs) {
 
 static int run(plait_context *context, int count, const char *const *operands) {
     (void)count, (void)operands;
+    cli_will_change_files();
     cli_list inputs = {0};
     int code = cli_read_list(list, &inputs);
     if (code == CLI_OK)

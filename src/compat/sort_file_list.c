@@ -35,6 +35,7 @@ static int write_list(const cli_list *inputs, const int64_t *order) {
 static int run(plait_context *context, int count, const char *const *operands) {
     (void)count;
     static const char *const usual[] = {"/spill/run", "/spill/subrun", NULL};
+    cli_will_change_files();
     cli_list inputs = {0};
     int code = cli_read_list(operands[0], &inputs);
     int64_t *order = cli_resize(NULL, (size_t)inputs.count + 1, sizeof *order);

@@ -80,7 +80,9 @@ static int answer_without_command(const char *program, const cli_command *const 
             return cli_wrong_call("unknown command '%s %s'", words[0], words[1]);
         cli_print_commands(program, commands, words[0]);
     } else if (strcmp(words[0], "--version") == 0) {
-        cli_print("%s %s\n%s\n", program, plait_version(), plait_dependencies());
+        cli_print("%s %s\n", program, plait_version());
+        cli_print_verbatim(plait_dependencies());
+        cli_print("\n");
     } else if (strcmp(words[0], "--manual") == 0) {
         cli_print_manual(commands);
     } else if (strcmp(words[0], "--completion") == 0) {
@@ -118,6 +120,7 @@ static int dispatch(const char *program, const cli_command *const *commands, int
 }
 
 int cli_main(const char *program, const cli_command *const *commands, int argc, char **argv) {
+    cli_reserve_streams();
     cli_set_names(program, "");
     /* Even for help and wrong calls, since MPI tells which of several tasks is to speak. */
     cli_start_mpi();

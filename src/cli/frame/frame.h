@@ -34,7 +34,14 @@ void cli_note_temporary_file(void *user_data, const char *path, int exists);
 int cli_show_progress(void *user_data, const char *name, int64_t done, int64_t total);
 void cli_clear_progress(void);
 
+/* spelling.c. Like cli_printable, for JSON text, whose value stays the same. */
+char *cli_printable_json(const char *json);
+
 /* report.c */
+/* Keeps a file from taking the number of a closed standard stream, and so from being printed into. */
+void cli_reserve_streams(void);
+/* For plait's own text, which holds no names. */
+void cli_print_verbatim(const char *text);
 void cli_set_names(const char *program, const char *command);
 int cli_finish_output(int code);
 

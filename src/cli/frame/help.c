@@ -14,7 +14,8 @@ static const char purpose[] = "moves large arrays between MPI ranks, files and p
 static const char general_notes[] =
     "Each command runs alone on all cores, or under mpiexec on any number of ranks. A size is written like 4096, "
     "64KiB or 1.5GiB; K, M and G mean KiB, MiB and GiB, and KB, MB and GB are powers of 1000.\n"
-    "The exit code is 0 for success, 1 for a failure and 2 for a wrong call.";
+    "The exit code is 0 for success, 1 for a failure and 2 for a wrong call. A command that has written its file exits "
+    "with 0 even if it cannot print its report. Control characters in names are printed as \\xNN.";
 
 bool cli_in_group(const cli_command *command, const char *group) {
     size_t length = strlen(group);
@@ -119,12 +120,12 @@ void cli_print_commands(const char *program, const cli_command *const *commands,
 
 /* The manual page */
 
-/* One line of roff text for each line of `text`, with `between` between them. */
-static void print_roff(const char *text, const char *between) {
+/* One line of roff text for each line of `text`, and perhaps a paragraph. */
+static void print_roff(const char *text, bool paragraphs) {
     cli_print("\\&");
     for (; *text; text++) {
         if (*text == '\n' && text[1])
-            cli_print("\n%s\\&", between);
+            cli_print(paragraphs ? "\n.PP\n\\&" : "\n\\&");
         else if (*text == '-')
             cli_print("\\-");
         else if (*text == '\\')
@@ -140,23 +141,23 @@ static void print_roff(const char *text, const char *between) {
 static void print_roff_options(const cli_option *options) {
     for (; options && options->help; options++) {
         cli_print(".TP\n.B ");
-        print_roff(label_of(options).text, "");
-        print_roff(options->help, "");
+        print_roff(label_of(options).text, false);
+        print_roff(options->help, false);
     }
 }
 
 static void print_roff_command(const cli_command *command) {
     cli_print(".SS plait %s [OPTION...] ", command->name);
-    print_roff(or_empty(command->operands), "");
-    print_roff(command->summary, "");
+    print_roff(or_empty(command->operands), false);
+    print_roff(command->summary, false);
     if (command->details) {
         cli_print(".PP\n");
-        print_roff(command->details, ".PP\n");
+        print_roff(command->details, true);
     }
     print_roff_options(command->options);
     if (command->examples) {
         cli_print(".PP\nExamples:\n.RS\n.nf\n");
-        print_roff(command->examples, "");
+        print_roff(command->examples, false);
         cli_print(".fi\n.RE\n");
     }
 }
@@ -165,9 +166,9 @@ void cli_print_manual(const cli_command *const *commands) {
     cli_print(".TH PLAIT 1 \"\" \"plait %s\" \"User Commands\"\n.SH NAME\nplait \\- %s\n", plait_version(), purpose);
     cli_print(".SH SYNOPSIS\n.B plait\nCOMMAND [OPTION...] [ARGUMENT...]\n.br\n.B plait\n"
               "\\-\\-help | \\-\\-version | \\-\\-manual | \\-\\-completion\n.SH DESCRIPTION\n");
-    print_roff(general_notes, ".PP\n");
+    print_roff(general_notes, true);
     cli_print(".PP\n");
-    print_roff("--manual prints this page, and --completion a completion script for bash.", "");
+    print_roff("--manual prints this page, and --completion a completion script for bash.", false);
     cli_print(".SH COMMON OPTIONS\n");
     print_roff_options(cli_shared_options);
     cli_print(".SH COMMANDS\n");

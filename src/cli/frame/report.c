@@ -2,16 +2,31 @@
 #include "frame.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *program_name, *command_name;
+static bool changes_files;
+static int output_error; /* why some of standard output was lost, as an errno value; 0 if that is not known */
 
 void cli_set_names(const char *program, const char *command) {
     program_name = program;
     command_name = command;
+}
+
+static void lose_output(int error) {
+    output_error = output_error ? output_error : error;
+}
+
+/* NULL if memory is out. */
+__attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list arguments) {
+    char *text = NULL;
+    return vasprintf(&text, format, arguments) < 0 ? NULL : text;
 }
 
 /* The line goes out in one write, so that a launcher does not mix it with its own. */
@@ -19,16 +34,15 @@ __attribute__((format(printf, 2, 0))) static void say(const char *label, const c
                                                       bool point_to_help) {
     if (cli_rank() != 0)
         return;
-    char *message = NULL;
-    if (vasprintf(&message, format, arguments) < 0)
-        message = NULL;
-    const char *text = message ? message : "out of memory";
+    char *message = format_text(format, arguments);
+    char *text = cli_printable(message ? message : "out of memory");
     cli_clear_progress();
     if (point_to_help)
         fprintf(stderr, "%s: %s (see '%s%s%s --help')\n", program_name, text, program_name, *command_name ? " " : "",
                 command_name);
     else
         fprintf(stderr, "%s: %s%s\n", program_name, label, text);
+    free(text);
     free(message);
 }
 
@@ -63,59 +77,90 @@ int cli_check(const plait_context *context, plait_status status) {
     return cli_fail("%s", plait_context_error(context));
 }
 
+/* Prints `text`, in which only the line breaks that `twin` lacks are real ones. */
+static void print_lines(char *text, const char *twin) {
+    for (char *line = text; line;) {
+        char *end = strchr(line, '\n');
+        while (end && twin[end - text] == '\n')
+            end = strchr(end + 1, '\n');
+        if (end)
+            *end = '\0';
+        char *printable = cli_printable(line);
+        printf("%s%s", printable, end ? "\n" : "");
+        free(printable);
+        line = end ? end + 1 : NULL;
+    }
+}
+
+/* To tell the format's line breaks from those in a name, the text is made a second time, with spaces for the former. */
 void cli_print(const char *format, ...) {
     if (cli_rank() != 0)
         return;
     cli_clear_progress();
-    va_list arguments;
+    char *flat = strdupa(format);
+    for (char *at = flat; (at = strchr(at, '\n'));)
+        *at = ' ';
+    va_list arguments, again;
     va_start(arguments, format);
-    vprintf(format, arguments);
+    va_copy(again, arguments);
+    char *text = format_text(format, arguments), *twin = format_text(flat, again);
+    va_end(again);
     va_end(arguments);
+    if (text && twin)
+        print_lines(text, twin);
+    else
+        lose_output(ENOMEM);
+    free(text);
+    free(twin);
 }
 
-int cli_finish_output(int code) {
+void cli_print_verbatim(const char *text) {
+    if (cli_rank() != 0)
+        return;
     cli_clear_progress();
-    errno = 0;
-    if ((fflush(stdout) == 0 && !ferror(stdout)) || code != CLI_OK)
-        return code;
-    return cli_fail("cannot write to standard output%s%s", errno ? ": " : "", errno ? strerror(errno) : "");
+    fputs(text, stdout);
 }
 
 int cli_print_json(json_t *value) {
     char *text = json_dumps(value, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
     json_decref(value);
-    if (!text)
+    if (!text && !changes_files)
         return cli_fail("cannot make the JSON output");
-    cli_print("%s\n", text);
+    if (!text) {
+        lose_output(ENOMEM);
+        return CLI_OK;
+    }
+    char *printable = cli_printable_json(text);
+    cli_print_verbatim(printable);
+    cli_print("\n");
+    free(printable);
     free(text);
     return CLI_OK;
 }
 
-/* The length of the UTF-8 character that `text` starts with, as Jansson judges it, or 0. */
-static size_t character_length(const char *text) {
-    for (size_t length = 1; length <= strnlen(text, 4); length++) {
-        json_t *character = json_stringn(text, length);
-        if (character) {
-            json_decref(character);
-            return length;
-        }
-    }
-    return 0;
+void cli_reserve_streams(void) {
+    /* Each is opened for the other direction, so that using it still fails. */
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            (void)open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
-json_t *cli_json_text(const char *text) {
-    json_t *value = json_string(text);
-    if (value || !text)
-        return value;
-    char *spelled = cli_resize(NULL, strlen(text) + 1, sizeof "\\xNN"), *end = spelled;
-    while (*text) {
-        size_t length = character_length(text);
-        end += length ? sprintf(end, "%.*s", (int)length, text) : sprintf(end, "\\x%02x", (unsigned char)*text);
-        text += length ? length : 1;
-    }
-    value = json_stringn(spelled, (size_t)(end - spelled));
-    free(spelled);
-    return value;
+void cli_will_change_files(void) {
+    changes_files = true;
+    signal(SIGPIPE, SIG_IGN);
+}
+
+int cli_finish_output(int code) {
+    cli_clear_progress();
+    if (fflush(stdout) != 0)
+        lose_output(errno);
+    if (code != CLI_OK || (!output_error && !ferror(stdout)))
+        return code;
+    const char *colon = output_error ? ": " : "", *cause = output_error ? strerror(output_error) : "";
+    if (!changes_files)
+        return cli_fail("cannot write to standard output%s%s", colon, cause);
+    cli_warn("the work is done, but its report was lost: cannot write to standard output%s%s", colon, cause);
+    return CLI_OK;
 }
 
 json_t *cli_json_statistics(const plait_context *context) {
