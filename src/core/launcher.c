@@ -47,13 +47,15 @@ static bool has_sizeless_pmix(void) {
     return name ? strncmp(name, slurm_prefix, strlen(slurm_prefix)) != 0 : !getenv(slurm.size);
 }
 
-/* The launcher of this process, or NULL. Variables are inherited, so Slurm, under which the others run, comes last.
- * Among MPI's own, which is the inner one cannot be told, and the one with the most tasks is the safe guess. */
+/* The launcher of this process, or NULL. Variables are inherited, and MPI's launchers run under Slurm, so a size of
+ * theirs comes first. Among them the inner one cannot be told, and the one with the most tasks is the safe guess. */
 static const launcher *find_launcher(void) {
     const launcher *found = NULL;
     for (size_t i = 0; i < sizeof mpi_launchers / sizeof *mpi_launchers; i++)
         if (getenv(mpi_launchers[i].size) && (!found || number_in(mpi_launchers[i].size) > number_in(found->size)))
             found = &mpi_launchers[i];
+    if (!found && in_slurm_step() && number_in(slurm.size) > 1)
+        found = &slurm;
     for (size_t i = 0; !found && i < sizeof sizeless_launchers / sizeof *sizeless_launchers; i++)
         if (getenv(sizeless_launchers[i].rank))
             found = &sizeless_launchers[i];

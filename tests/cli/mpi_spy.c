@@ -1,5 +1,6 @@
 /* To preload: says on standard error when MPI starts, and which striping hint a file is created with. If
  * PLAIT_SPY_FORBIDS_MPI is set, the program ends where MPI would start. */
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,9 @@ INTERPOSED int MPI_Init_thread(int *argc, char ***argv, int required, int *provi
     fputs("spy: MPI starts\n", stderr);
     if (getenv("PLAIT_SPY_FORBIDS_MPI"))
         _exit(EXIT_FAILURE);
-    return PMPI_Init_thread(argc, argv, required, provided);
+    /* Not PMPI_Init_thread: the leak check of a sanitized build stands in between. */
+    __typeof__(MPI_Init_thread) *next = (__typeof__(MPI_Init_thread) *)dlsym(RTLD_NEXT, "MPI_Init_thread");
+    return next(argc, argv, required, provided);
 }
 
 INTERPOSED int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh) {

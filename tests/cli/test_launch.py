@@ -118,7 +118,11 @@ def test_a_lone_probe_says_why_it_leaves_out_mpiio(plait):
 
 @pytest.mark.parametrize(
     ("launch", "sign"),
-    [("MV2_COMM_WORLD_RANK=0 MV2_COMM_WORLD_SIZE=3", "MV2_COMM_WORLD_SIZE=3"), ("PALS_RANKID=2", "PALS_RANKID=2")],
+    [
+        ("MV2_COMM_WORLD_RANK=0 MV2_COMM_WORLD_SIZE=3", "MV2_COMM_WORLD_SIZE=3"),
+        ("PALS_RANKID=2", "PALS_RANKID=2"),
+        ("PALS_RANKID=0 SLURM_STEP_NUM_TASKS=4", "SLURM_STEP_NUM_TASKS=4"),
+    ],
 )
 def test_the_launcher_of_another_mpi_is_an_error(plait, tmp_path, launch, sign):
     plait("concat", "-o", "out.h5", "a.h5")
