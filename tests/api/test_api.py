@@ -67,7 +67,7 @@ def test_library_never_uses_the_world_communicator():
     sources = [path for layer in LEVEL for path in (ROOT / "src" / layer).rglob("*.[ch]")]
     code = {path: re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL) for path in sources}
     # MPI reports a port's errors to the world's handler, which is set aside while one is opened. Nothing is sent on it.
-    assert {path.name for path in sources if "MPI_COMM_WORLD" in code[path]} <= {"join.c"}
+    assert {path.name for path in sources if re.search(r"\bMPI_COMM_WORLD\b", code[path])} <= {"join.c"}
 
 
 def test_every_folder_of_the_source_has_its_place():
