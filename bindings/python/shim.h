@@ -40,4 +40,8 @@ PLAIT_API void plait_python_hints_destroy(MPI_Info *hints);
 /* A `temporary_file` callback that has SIGTERM and SIGHUP remove the files, unless the program handles those. */
 PLAIT_API void plait_python_note_temporary_file(void *user_data, const char *path, int exists);
 
+/* Between these two calls the same signals wait. The first may be repeated, and returns nonzero once one has come. */
+PLAIT_API int plait_python_hold_signals(void);
+PLAIT_API void plait_python_release_signals(void);
+
 #endif

@@ -1,4 +1,5 @@
-/* Removes temporary files when a launcher or a batch system ends the interpreter, which then runs no Python code. */
+/* Removes temporary files, and lets an update be undone, when a launcher or a batch system ends the interpreter, which
+ * then runs no Python code. */
 #include "shim.h"
 
 #include <limits.h>
@@ -17,7 +18,13 @@ static struct {
     char path[PATH_MAX];
 } slots[SLOTS];
 
+static _Atomic pid_t holder;
+static atomic_int received;
+
 static void clean_up_and_die(int number) {
+    received = number;
+    if (holder == getpid())
+        return;
     for (int i = 0; i < SLOTS; i++)
         if (slots[i].owner == getpid())
             unlink(slots[i].path);
@@ -25,10 +32,24 @@ static void clean_up_and_die(int number) {
     (void)raise(number);
 }
 
-static void catch_if_unhandled(int number) {
-    struct sigaction old, action = {.sa_handler = clean_up_and_die};
-    if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-        sigaction(number, &action, NULL);
+static void catch_if_unhandled(void) {
+    static const int numbers[] = {SIGTERM, SIGHUP};
+    struct sigaction old, action = {.sa_handler = clean_up_and_die, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(numbers[i], &action, NULL);
+}
+
+int plait_python_hold_signals(void) {
+    holder = getpid();
+    catch_if_unhandled();
+    return received != 0;
+}
+
+void plait_python_release_signals(void) {
+    holder = 0;
+    if (received)
+        clean_up_and_die(received);
 }
 
 void plait_python_note_temporary_file(void *user_data, const char *path, int exists) {
@@ -45,6 +66,5 @@ void plait_python_note_temporary_file(void *user_data, const char *path, int exi
         return;
     memcpy(slots[vacant].path, path, size);
     slots[vacant].owner = getpid();
-    catch_if_unhandled(SIGTERM);
-    catch_if_unhandled(SIGHUP);
+    catch_if_unhandled();
 }

@@ -87,7 +87,8 @@ typedef struct plait_options {
     /* Receives each warning once, on rank 0. */
     void (*warning)(void *user_data, const char *message);
     /* Reports a long job on every rank: `done` of `total` bytes over all ranks. Return nonzero on any rank to cancel.
-     */
+     * A report may be repeated. Two phases count no bytes, and tell a program when to stop dying of signals and cancel
+     * instead: "update" comes before an HDF5 file is changed in place, and "commit" before a change to one stands. */
     int (*progress)(void *user_data, const char *phase, int64_t done, int64_t total);
     /* Names a temporary file as it appears (`exists` is 1) and goes (0), for a signal handler that removes it. */
     void (*temporary_file)(void *user_data, const char *path, int exists);

@@ -89,7 +89,7 @@ static plait_status finish(pl_job *job, plait_concat_summary *summary) {
     pl_h5_writer_destroy(job->writer);
     pl_h5_reader_destroy(job->reader);
     pl_inputs_destroy(job->files);
-    pl_output_destroy(job->output);
+    pl_output_close(job->output);
     pl_spool_destroy(job->chunk_lists);
     pl_spool_destroy(job->computed);
     pl_catalog_clear(&job->catalog);

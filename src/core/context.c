@@ -24,6 +24,7 @@ bool pl_enter(plait_context *context, const char *operation) {
     pl_forgive(context);
     context->operation = operation;
     context->signature = 0;
+    context->reported.phase = NULL;
     return true;
 }
 

@@ -22,6 +22,12 @@ typedef struct pl_counters {
     _Atomic int64_t reads, bytes_read, writes, bytes_written, syncs, messages, bytes_sent, collectives;
 } pl_counters;
 
+typedef struct pl_report {
+    const char *phase; /* NULL until the call under way reports its progress */
+    int64_t done, total;
+    double time;
+} pl_report;
+
 struct plait_context {
     MPI_Comm comm;  /* MPI_COMM_NULL in a local context */
     MPI_Info hints; /* from the options, or MPI_INFO_NULL */
@@ -29,6 +35,7 @@ struct plait_context {
     bool one_node;
     plait_options options; /* with defaults filled in; `memory` and `io` are equal on all ranks */
     pl_counters counters;
+    pl_report reported;
 
     const char *operation; /* the public call under way */
     uint32_t signature;    /* of the operation and the arguments that must match */
@@ -82,6 +89,8 @@ void pl_warn(plait_context *context, const char *format, ...) PL_PRINTF(2);
 
 /* Calls the progress callback; a request to stop is recorded as a failure. */
 void pl_progress(plait_context *context, const char *phase, int64_t done, int64_t total);
+/* Repeats the last report if that was a while ago, so that a long step can be cancelled too. */
+void pl_progress_again(plait_context *context);
 
 /* Copies a user's option struct, which may be NULL or come from an older or newer release, over `size` zeroed bytes.
  * Fails if its size is unset, or if it sets an option that this release does not know. */

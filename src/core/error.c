@@ -81,8 +81,19 @@ void pl_warn(plait_context *context, const char *format, ...) {
 }
 
 void pl_progress(plait_context *context, const char *phase, int64_t done, int64_t total) {
-    if (context->options.progress && context->options.progress(context->options.user_data, phase, done, total))
+    if (!context->options.progress)
+        return;
+    if (context->options.progress(context->options.user_data, phase, done, total))
         pl_fail(context, PLAIT_ERROR_CANCELLED, "cancelled");
+    context->reported = (pl_report){phase, done, total, pl_now()};
+}
+
+void pl_progress_again(plait_context *context) {
+    /* A launcher that passes on SIGTERM may kill a second later. */
+    static const double patience_seconds = 0.1;
+    const pl_report *last = &context->reported;
+    if (last->phase && pl_now() - last->time > patience_seconds)
+        pl_progress(context, last->phase, last->done, last->total);
 }
 
 const char *plait_context_error(const plait_context *context) {

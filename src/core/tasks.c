@@ -17,6 +17,13 @@ static bool is_pinned(const pl_tasks *tasks, int64_t task) {
     return tasks->is_pinned && tasks->is_pinned(tasks->state, task);
 }
 
+/* Worker 0 is the calling thread, the only one that may call back. */
+static void run_task(plait_context *context, const pl_tasks *tasks, int worker, int64_t task) {
+    tasks->run(tasks->state, worker, task);
+    if (worker == 0)
+        pl_progress_again(context);
+}
+
 void pl_run_tasks(plait_context *context, const pl_tasks *tasks) {
     _Atomic int64_t next = 0;
 #pragma omp parallel num_threads(pl_worker_count(context)) if (tasks->count > 1)
@@ -24,9 +31,9 @@ void pl_run_tasks(plait_context *context, const pl_tasks *tasks) {
         int worker = omp_get_thread_num();
         for (int64_t task = 0; worker == 0 && task < tasks->count && pl_ok(context); task++)
             if (is_pinned(tasks, task))
-                tasks->run(tasks->state, worker, task);
+                run_task(context, tasks, worker, task);
         for (int64_t task = next++; task < tasks->count && pl_ok(context); task = next++)
             if (!is_pinned(tasks, task))
-                tasks->run(tasks->state, worker, task);
+                run_task(context, tasks, worker, task);
     }
 }

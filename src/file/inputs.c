@@ -79,6 +79,9 @@ static plait_status check_unchanged(plait_context *context, const input *file, c
 
 /* The first opening sets the identity. The caller has the lock, so no writer is at work. */
 static plait_status check_opened(plait_context *context, input *file, int descriptor) {
+    /* Opening does not do this on a host that has the file open for writing. */
+    if (file->held && context->size > 1)
+        pl_refresh_file(descriptor);
     struct stat status;
     if (pl_stat_afresh(descriptor, "", &status))
         return pl_fail_errno(context, errno, "%s: cannot open", file->path);

@@ -136,7 +136,7 @@ static plait_status check_owner(const pl_journal *journal, const pl_handle *file
     if (!may_write && found.st_uid != owned.st_uid && found.st_uid != geteuid() && found.st_uid != 0)
         return pl_fail(file->context, PLAIT_ERROR_IO, "%s: its journal %s belongs to a user who may not write the file",
                        journal->name, journal->path);
-    return pl_require_regular(file->context, journal->path, &found);
+    return PLAIT_OK;
 }
 
 static plait_status mend(pl_journal *journal, pl_handle *file, const pl_finding *finding) {
@@ -208,6 +208,13 @@ static bool await_turn(pl_journal *journal, short type) {
     return false;
 }
 
+static plait_status require_regular(const pl_journal *journal) {
+    struct stat status;
+    if (fstat(journal->handle.descriptor, &status))
+        return pl_fail_errno(journal->handle.context, errno, "%s", journal->path);
+    return pl_require_regular(journal->handle.context, journal->path, &status);
+}
+
 /* No lock of the writer's was found, which proves nothing unless all of them would have been. */
 static plait_status require_dead_writer(pl_journal *journal) {
     bool marked = false;
@@ -243,9 +250,8 @@ static plait_status recover(plait_context *context, const char *name, const char
         status = fail_busy(&journal);
     } else if (still_named(&journal)) {
         pl_refresh_file(journal.handle.descriptor);
-        status = vouched ? PLAIT_OK : require_dead_writer(&journal);
-        if (!status)
-            status = settle(&journal, &remedy);
+        bool refused = require_regular(&journal) || (!vouched && require_dead_writer(&journal));
+        status = refused ? pl_status(context) : settle(&journal, &remedy);
     }
     pl_handle_abandon(&journal.handle);
     if (remedy == PL_REMEDY_FOREIGN)

@@ -175,6 +175,8 @@ plait_status pl_output_open(plait_context *context, const char *path, pl_access 
     pl_output *output = allocate_output(context, path, access, options);
     if (output && access == PL_ACCESS_UPDATE)
         pl_patches_create(context, &output->patches);
+    if (output && access == PL_ACCESS_UPDATE && !output->options.from_program)
+        pl_progress(context, "update", 0, 1);
     if (pl_agree(context) || !output)
         return hand_over(context, output, out);
     address found = {0};
@@ -259,6 +261,12 @@ void pl_output_set_size(pl_output *output, int64_t size) {
     output->size_set = true;
 }
 
+/* A program that is cancelling its work may still want to save its own state. */
+void pl_output_announce_commit(const pl_output *output) {
+    if (!output->options.from_program && pl_ok(output->context))
+        pl_progress(output->context, "commit", 1, 1);
+}
+
 static plait_status sync_and_close(pl_output *output) {
     if (!output->options.no_sync && pl_handle_sync(&output->handle))
         return pl_status(output->context);
@@ -270,6 +278,7 @@ plait_status pl_output_commit(pl_output *output) {
     if (output->finished)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a file can be committed only once", output->path);
     output->finished = true;
+    pl_output_announce_commit(output);
     if (output->access == PL_ACCESS_UPDATE)
         return pl_update_commit(output);
     if (context->rank != 0 && pl_ok(context))
@@ -278,8 +287,9 @@ plait_status pl_output_commit(pl_output *output) {
         return pl_status(context);
     if (context->rank == 0) {
         output->handle.unsynced = output->access != PL_ACCESS_READ;
-        if (!(output->size_set && pl_handle_resize(&output->handle, output->size)) && !sync_and_close(output) &&
-            output->draft)
+        if (!(output->size_set && pl_handle_resize(&output->handle, output->size)) && !sync_and_close(output))
+            pl_output_announce_commit(output);
+        if (pl_ok(context) && output->draft)
             pl_draft_publish(output->draft);
     }
     return pl_agree(context);
@@ -296,4 +306,11 @@ void pl_output_destroy(pl_output *output) {
     pl_patches_destroy(output->patches);
     pl_draft_destroy(output->draft);
     free(output);
+}
+
+void pl_output_close(pl_output *output) {
+    plait_context *updating = output && output->access == PL_ACCESS_UPDATE ? output->context : NULL;
+    pl_output_destroy(output);
+    if (updating)
+        pl_agree(updating);
 }

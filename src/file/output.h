@@ -49,4 +49,7 @@ plait_status pl_output_commit(pl_output *output);
 /* Not collective. Without a commit, discards what was written: for an update, once every rank has made this call. */
 void pl_output_destroy(pl_output *output);
 
+/* Collective. The same, and no rank returns before an update is undone: a launcher kills all when one has failed. */
+void pl_output_close(pl_output *output);
+
 #endif

@@ -35,6 +35,9 @@ struct pl_output {
 plait_status pl_output_open(plait_context *context, const char *path, pl_access access,
                             const pl_output_options *options, pl_output **out);
 
+/* Not collective. Tells the progress callback that the change is about to stand, while it can still be cancelled. */
+void pl_output_announce_commit(const pl_output *output);
+
 /* Collective; agrees last. Commits an update. */
 plait_status pl_update_commit(pl_output *output);
 

@@ -39,6 +39,7 @@ static plait_status write_patch(void *handle, int64_t offset, int64_t size, cons
 static plait_status apply_patches(pl_output *output) {
     if (!pl_patches_each(output->patches, write_patch, &output->handle))
         store(output, &output->handle);
+    pl_output_announce_commit(output);
     return pl_agree(output->context);
 }
 

@@ -130,7 +130,7 @@ plait_status pl_edit_commit(pl_edit *edit) {
 
 plait_status pl_edit_close(pl_edit *edit) {
     plait_table_destroy(edit->table);
-    pl_output_destroy(edit->output);
+    pl_output_close(edit->output);
     pl_spool_destroy(edit->spool);
     free(edit->removals.items);
     free(edit->groups.items);

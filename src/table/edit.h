@@ -37,7 +37,7 @@ plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync
 /* Collective; agrees first and last. */
 plait_status pl_edit_commit(pl_edit *edit);
 
-/* Returns the context's status. */
+/* Collective. Returns the context's status. */
 plait_status pl_edit_close(pl_edit *edit);
 
 #endif

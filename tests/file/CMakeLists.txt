@@ -32,3 +32,9 @@ set_property(TEST file_jobs.every_step APPEND PROPERTY ENVIRONMENT PLAIT_TEST_EV
 if(IS_DIRECTORY /dev/shm)
   set_property(TEST file_faults.3 file_faults.romio file_update.3 APPEND PROPERTY ENVIRONMENT TMPDIR=/dev/shm)
 endif()
+
+add_library(plait_no_locks MODULE no_locks.c)
+target_compile_options(plait_no_locks PRIVATE -fno-sanitize=all)
+target_link_options(plait_no_locks PRIVATE -fno-sanitize=all)
+plait_add_pytest(file_locks test_locks.py)
+plait_add_pytest(file_interruptions test_interruptions.py)

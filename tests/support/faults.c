@@ -66,6 +66,11 @@ int64_t fault_clear(void) {
     return counted;
 }
 
+static int64_t number_in(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? strtoll(text, NULL, 10) : 0;
+}
+
 UNCHECKED static verdict judge(fault_kind kind, uintptr_t caller) {
     if (!(chosen_kinds & kind) || caller < code_start || caller >= code_end)
         return PASS;
@@ -76,6 +81,10 @@ UNCHECKED static verdict judge(fault_kind kind, uintptr_t caller) {
         return HALVE_AND_DIE;
     if (chosen_action == FAULT_KILL || chosen_action == FAULT_TEAR)
         raise(SIGKILL);
+    if (chosen_action == FAULT_SIGNAL) {
+        raise((int)number_in("PLAIT_FAULT_SIGNAL"));
+        return PASS;
+    }
     if (chosen_action == FAULT_SHORT)
         return HALVE;
     errno = kind == FAULT_ALLOCATION ? ENOMEM : kind == FAULT_WRITE ? ENOSPC : EIO;
@@ -92,11 +101,6 @@ static ssize_t finish(verdict given, ssize_t result) {
     return result;
 }
 
-static int64_t number_in(const char *variable) {
-    const char *text = getenv(variable);
-    return text ? strtoll(text, NULL, 10) : 0;
-}
-
 static unsigned choice_in(const char *variable, const char *const *names, unsigned count) {
     const char *text = getenv(variable);
     for (unsigned at = 0; at < count; at++)
@@ -109,11 +113,11 @@ static unsigned choice_in(const char *variable, const char *const *names, unsign
 __attribute__((constructor)) static void read_environment(void) {
     static const char *const kind_names[] = {"allocation", "read", "write", "sync", "change"};
     static const fault_kind kinds[] = {FAULT_ALLOCATION, FAULT_READ, FAULT_WRITE, FAULT_SYNC, FAULT_CHANGE};
-    static const char *const action_names[] = {"fail", "persist", "short", "kill", "tear"};
+    static const char *const action_names[] = {"fail", "persist", "short", "kill", "tear", "signal"};
     int64_t rank = number_in(getenv("OMPI_COMM_WORLD_RANK") ? "OMPI_COMM_WORLD_RANK" : "PMI_RANK");
     if (getenv("PLAIT_FAULT_KIND") && rank == number_in("PLAIT_FAULT_RANK"))
         fault_set(kinds[choice_in("PLAIT_FAULT_KIND", kind_names, 5)], number_in("PLAIT_FAULT_AT"),
-                  (fault_action)choice_in("PLAIT_FAULT_ACTION", action_names, 5));
+                  (fault_action)choice_in("PLAIT_FAULT_ACTION", action_names, 6));
 }
 
 /* MPI may start other programs, which inherit the variables and count nothing. */

@@ -3,7 +3,8 @@
  * Any program: preload lib/libplait_faults.so and set
  *     PLAIT_FAULT_KIND    allocation, read, write or sync; or change, for writes and syncs together
  *     PLAIT_FAULT_AT      which call of that kind, from 1; unset or 0 only counts them
- *     PLAIT_FAULT_ACTION  fail (the default), persist, short, kill or tear
+ *     PLAIT_FAULT_ACTION  fail (the default), persist, short, kill, tear or signal
+ *     PLAIT_FAULT_SIGNAL  the number of that signal
  *     PLAIT_FAULT_RANK    default 0
  *     PLAIT_FAULT_REPORT  a file in which that rank leaves its count when it exits
  * With AddressSanitizer, also ASAN_OPTIONS=verify_asan_link_order=0.
@@ -27,7 +28,8 @@ typedef enum fault_action {
     FAULT_PERSIST, /* that call fails, and so does every later one of its kind */
     FAULT_SHORT,   /* a read or write moves half its bytes, as it may */
     FAULT_KILL,    /* SIGKILL before the call */
-    FAULT_TEAR     /* SIGKILL after half of a write, or before any other call */
+    FAULT_TEAR,    /* SIGKILL after half of a write, or before any other call */
+    FAULT_SIGNAL   /* PLAIT_FAULT_SIGNAL before the call, which is then made */
 } fault_action;
 
 /* On this rank only. Counts from zero again. */

@@ -157,7 +157,7 @@ def _callbacks(ranks: Ranks, progress: Progress | None) -> dict[str, Any]:
     # This runs even without `progress`, because Python notices a signal only while it runs code.
     def report(_: int, phase: bytes, done: int, total: int) -> bool:
         stop = ranks.shielded(lambda: bool(progress and progress(phase.decode(), done, total)))
-        return stop or ranks.held is not None
+        return ranks.is_terminated(phase) or stop or ranks.held is not None
 
     return {
         "warning": _WARNING(warn),

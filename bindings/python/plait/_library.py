@@ -158,6 +158,8 @@ PROTOTYPES = {
     "python_hints_create": "p:p",
     "python_hints_destroy": "v:p",
     "python_note_temporary_file": "v:pti",
+    "python_hold_signals": "i:",
+    "python_release_signals": "v:",
 }
 _TRANSFERS = [
     "exchange",

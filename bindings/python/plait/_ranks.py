@@ -13,6 +13,7 @@ import warnings
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -41,7 +42,7 @@ class Ranks:
         self.warnings: list[str] = []
         self.held: BaseException | None = None  # raised by a callback or a signal, while it could not propagate
         self._operation: str | None = None
-        self._voting = self._all_failed = self._in_c = False
+        self._voting = self._all_failed = self._in_c = self._updating = False
 
     def run(self, operation: str, body: Callable[[], Result], voting: bool = True) -> Result:
         """Runs the body of a public collective call."""
@@ -53,14 +54,17 @@ class Ranks:
                 raise ArgumentError("the Context is closed")
             if self._uses_mpi and not _mpi.is_running():
                 raise MPIError("MPI has ended")
-            handler = self._hold_interrupts()
+            handlers = self._hold_interrupts()
             self._operation, self._voting, self._all_failed = operation, voting and self.size > 1, False
             try:
                 return self._run_and_agree(body)
             finally:
                 self._operation = None
-                if handler:
-                    signal.signal(signal.SIGINT, handler)
+                if self._updating:
+                    self._updating = False
+                    invoke("python_release_signals")
+                for number, handler in handlers.items():
+                    signal.signal(number, handler)
                 held, self.held = self.held, None
                 if held:
                     raise held
@@ -90,14 +94,21 @@ class Ranks:
             self.held = self.held or error
             return None
 
-    def _hold_interrupts(self) -> Callable[[int, FrameType | None], Any] | None:
-        """A KeyboardInterrupt would be lost in a callback, and strand the others between a vote and its call."""
-        handler = signal.getsignal(signal.SIGINT)
-        if not callable(handler) or threading.current_thread() is not threading.main_thread():
-            return None
-        shielded = handler
-        signal.signal(signal.SIGINT, lambda *arguments: self.shielded(shielded, *arguments))
-        return handler
+    def is_terminated(self, phase: bytes) -> bool:
+        """For each report of progress. In an update, a signal that would end the process cancels the call first."""
+        self._updating |= phase == b"update"
+        return self._updating and bool(functions["python_hold_signals"]())
+
+    def _hold_interrupts(self) -> dict[int, Callable[[int, FrameType | None], Any]]:
+        """What a handler raises would be lost in a callback, and strand the others between a vote and its call."""
+        handlers: dict[int, Callable[[int, FrameType | None], Any]] = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handler = signal.getsignal(number)
+                if callable(handler):
+                    handlers[number] = handler
+                    signal.signal(number, partial(self.shielded, handler))
+        return handlers
 
     def _run_and_agree(self, body: Callable[[], Result]) -> Result:
         try:

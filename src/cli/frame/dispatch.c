@@ -37,7 +37,7 @@ static int run_in_context(const cli_command *command, int count, const char *con
     options->size = sizeof *options;
     options->hints = cli_shared.hints.items;
     options->warning = show_warning;
-    options->progress = cli_show_progress;
+    options->progress = cli_note_progress;
     options->temporary_file = cli_note_temporary_file;
 
     plait_context *context = NULL;
@@ -126,5 +126,5 @@ int cli_main(const char *program, const cli_command *const *commands, int argc, 
     cli_start_mpi();
     int code = cli_finish_output(dispatch(program, commands, argc, argv));
     cli_stop_mpi();
-    return code;
+    return cli_obey_signal(code);
 }

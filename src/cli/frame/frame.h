@@ -29,9 +29,14 @@ void cli_sum(int64_t *values, int count);
 /* signals.c */
 void cli_catch_signals(void);
 void cli_note_temporary_file(void *user_data, const char *path, int exists);
+/* From now on a signal does not end the program, but is held until cli_obey_signal. */
+void cli_hold_signals(void);
+bool cli_is_interrupted(void);
+/* Ends a program that has failed by the signal that it holds, if any. Else returns `code`. */
+int cli_obey_signal(int code);
 
 /* progress.c */
-int cli_show_progress(void *user_data, const char *name, int64_t done, int64_t total);
+int cli_note_progress(void *user_data, const char *name, int64_t done, int64_t total);
 void cli_clear_progress(void);
 
 /* spelling.c. Like cli_printable, for JSON text, whose value stays the same. */

@@ -59,21 +59,26 @@ static void draw(int64_t done, int64_t total, double seconds) {
     drawn_width = (int)strlen(line);
 }
 
-int cli_show_progress(void *user_data, const char *name, int64_t done, int64_t total) {
-    (void)user_data;
-    if (total <= 0 || !is_wanted())
-        return 0;
+static void show(const char *name, int64_t done, int64_t total) {
     double now = seconds_now();
     if (strncmp(name, phase.name, sizeof phase.name - 1) != 0 || done < phase.first_done) {
         snprintf(phase.name, sizeof phase.name, "%s", name);
         phase.start = now;
         phase.first_done = done;
     } else if (now - phase.last_drawn < redraw_seconds && done < total) {
-        return 0;
+        return;
     }
     phase.last_drawn = now;
     draw(done, total, now - phase.start);
-    return 0;
+}
+
+int cli_note_progress(void *user_data, const char *name, int64_t done, int64_t total) {
+    (void)user_data;
+    if (strcmp(name, "update") == 0 || strcmp(name, "commit") == 0)
+        cli_hold_signals();
+    else if (total > 0 && is_wanted())
+        show(name, done, total);
+    return cli_is_interrupted();
 }
 
 void cli_clear_progress(void) {

@@ -1,6 +1,9 @@
-/* Removes the library's temporary files when a signal ends the program. */
+/* What a signal does: it removes the library's temporary files and ends the program. But once a file may be changing,
+ * it cancels the job instead, so that the change is undone or else whole, and the exit code tells which. */
 #include "frame.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -12,8 +15,12 @@ static struct {
     char path[PATH_MAX];
 } files[16];
 enum {
-    FILE_SLOTS = sizeof files / sizeof *files
+    FILE_SLOTS = sizeof files / sizeof *files,
+    GRACE_MILLISECONDS = 500
 };
+
+static atomic_bool holding;
+static atomic_int received;
 
 void cli_note_temporary_file(void *user_data, const char *path, int exists) {
     (void)user_data;
@@ -30,17 +37,45 @@ void cli_note_temporary_file(void *user_data, const char *path, int exists) {
     }
 }
 
-static void remove_files_and_die(int number) {
-    for (int i = 0; i < FILE_SLOTS; i++)
-        if (files[i].exists)
-            unlink(files[i].path);
+static void die_by(int number) {
     signal(number, SIG_DFL);
     raise(number);
 }
 
+/* The signal is noted first: a thread that begins to hold too late to stop this one then still cancels. Files are
+ * removed even while holding, since SIGKILL may follow. SIGQUIT is the way out of a job that hangs. */
+static void handle(int number) {
+    int code = errno;
+    received = number;
+    for (int i = 0; i < FILE_SLOTS; i++)
+        if (files[i].exists)
+            unlink(files[i].path);
+    if (!holding || number == SIGQUIT) {
+        /* Once one rank is dead a launcher kills the rest, and rank 0 may not have had its turn to remove files. */
+        if (cli_rank() != 0)
+            poll(NULL, 0, GRACE_MILLISECONDS);
+        die_by(number);
+    }
+    errno = code;
+}
+
+void cli_hold_signals(void) {
+    holding = true;
+}
+
+bool cli_is_interrupted(void) {
+    return received != 0;
+}
+
+int cli_obey_signal(int code) {
+    if (code != CLI_OK && received)
+        die_by(received);
+    return code;
+}
+
 void cli_catch_signals(void) {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
-    struct sigaction action = {.sa_handler = remove_files_and_die};
+    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         /* A signal that nohup ignores, or that MPI uses, is left as it is. */

@@ -1,0 +1,85 @@
+"""A signal undoes a change or comes too late for it. Either way no journal is left, and the exit code tells which."""
+
+import signal
+import sys
+import time
+
+import h5py
+import numpy as np
+import pytest
+from updating import COMMANDS, Update, signal_at
+
+from keyed import folder_bytes
+from programs import BUILD, run
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell's background jobs inherit an ignored SIGINT, which a program leaves as it is."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_signal_at_every_step(tmp_path, name):
+    update = Update(tmp_path, name)
+    undone = []
+    for at in range(1, update.changes + 1):
+        number = (signal.SIGINT, signal.SIGTERM)[at % 2]
+        done = update.run(env=signal_at(at, number), expect=(0, -number))
+        assert update.is_old() if done.returncode else update.is_new(), at
+        undone.append(done.returncode != 0)
+    # Only the last few steps, by which the change stands, are too late.
+    assert all(undone[: -6 if name == "replace" else -3]) and not undone[-1]
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_signal_to_one_rank(tmp_path, rank):
+    update = Update(tmp_path, ranks=3, rank=rank)
+    for at in (1, update.changes):
+        done = update.run(env=signal_at(at, signal.SIGTERM, rank), expect=None)
+        assert update.is_old() if done.returncode else update.is_new(), at
+        assert done.returncode or at > 1
+
+
+def test_signal_to_the_launcher_in_a_long_round(plait, tmp_path, monkeypatch):
+    monkeypatch.delenv("OMPI_MCA_odls_base_sigkill_timeout", raising=False)  # else SIGKILL follows at once
+    values = np.random.default_rng(0).integers(0, 256, 1 << 20)
+    for name, gzip in [("more.h5", {}), ("work.h5", {"compression": "gzip", "compression_opts": 9})]:
+        with h5py.File(tmp_path / name, "w") as file:
+            file.create_dataset("x", data=values[: 10 if gzip else None], maxshape=(None,), chunks=(8000,), **gzip)
+    before = folder_bytes(tmp_path)
+    with plait.started("concat", "--append", "-o", "work.h5", *["more.h5"] * 500, ranks=2) as process:
+        deadline = time.monotonic() + 60
+        while not (tmp_path / "work.h5.plait-journal").exists():
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.005)
+        process.terminate()
+        process.wait(60)
+    assert folder_bytes(tmp_path) == before
+
+
+@pytest.mark.skipif(not (BUILD / "python").exists(), reason="the Python package is not built")
+@pytest.mark.parametrize(
+    ("number", "handler", "code"),
+    [
+        (signal.SIGINT, "signal.default_int_handler", -signal.SIGINT),
+        (signal.SIGTERM, "signal.SIG_DFL", -signal.SIGTERM),
+        (signal.SIGTERM, "lambda *_: sys.exit(7)", 7),
+    ],
+    ids=["interrupted", "terminated", "handled"],
+)
+def test_python(tmp_path, number, handler, code):
+    update = Update(tmp_path)
+    update.reset()
+    script = f"""
+import os, signal, sys, plait
+signal.signal({number}, {handler})
+def progress(phase, done, total):
+    if phase == "write" and done == total:
+        os.kill(os.getpid(), {number})
+plait.concat("work.h5", ["../more.h5"], append=True, context=plait.Context(progress=progress))
+"""
+    run(sys.executable, "-c", script, cwd=update.folder, env={"PYTHONPATH": BUILD / "python"}, expect=code)
+    assert update.is_old()

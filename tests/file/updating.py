@@ -1,0 +1,56 @@
+"""The commands that change work.h5, and ways to catch one at a chosen write or sync."""
+
+import shutil
+
+import numpy as np
+
+from faulty import count_calls, fault
+from keyed import KEY, contents, folder_bytes, random_events, write
+from programs import Program
+
+COMMANDS = {
+    "append": ["plait", "concat", "--append", "-o", "work.h5", "../more.h5", "--threads", 1],
+    "key": ["plait", "key", "add", "work.h5", "--key", KEY, "--threads", 1],
+    "index": ["plait", "sonata", "index", "work.h5", "--threads", 1],
+    "add_key": ["add_key", "work.h5", "--threads", 1],
+    "replace": ["plait", "concat", "--force", "-o", "work.h5", "../more.h5", "--threads", 1],
+}
+
+
+def signal_at(at, number, rank=0):
+    return {**fault("change", at, "signal", rank), "PLAIT_FAULT_SIGNAL": int(number)}
+
+
+class Update:
+    """One of COMMANDS, in a folder that holds only work.h5. `changes` counts a rank's writes and syncs."""
+
+    def __init__(self, tmp_path, name="append", ranks=None, rank=0):
+        self.folder = tmp_path / "work"
+        self.folder.mkdir()
+        self.work = self.folder / "work.h5"
+        for seed, file in enumerate(["old.h5", "more.h5"]):
+            datasets = random_events(seed, 60, {"hits": np.arange(200) // 4})
+            datasets.update({f"edges/e/{end}_node_id": np.arange(60) % 7 for end in ("source", "target")})
+            write(tmp_path / file, datasets)
+        self.old = {"work.h5": (tmp_path / "old.h5").read_bytes()}
+        program, *self.words = COMMANDS[name]
+        self.program = Program(program, cwd=self.folder, ranks=ranks)
+        self.plait = Program("plait", cwd=self.folder)
+        self.reset()
+        report = tmp_path / "count"
+        self.changes = count_calls(report, "change", program, *self.words, cwd=self.folder, ranks=ranks, rank=rank)
+        self.new = contents(self.work)
+        assert self.new != contents(tmp_path / "old.h5")
+
+    def reset(self):
+        shutil.copyfile(self.folder.parent / "old.h5", self.work)
+
+    def run(self, **how):
+        self.reset()
+        return self.program(*self.words, **how)
+
+    def is_old(self):
+        return folder_bytes(self.folder) == self.old
+
+    def is_new(self):
+        return list(self.folder.iterdir()) == [self.work] and contents(self.work) == self.new
