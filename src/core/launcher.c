@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     UNSAID = -1
@@ -66,8 +67,17 @@ static const launcher *find_launcher(void) {
     return found;
 }
 
+/* `srun -n 4 --pty bash` leaves the variables of four tasks to all that is typed into its one shell. The tasks of a
+ * launcher that is run there inherit them too, but not the terminal. */
+static bool is_typed_into_slurm_shell(void) {
+    bool has_shell = getenv("SLURM_PTY_PORT") && number_in(slurm.rank) == 0 && number_in("SLURM_TASK_PID") != getpid();
+    return has_shell && !getenv("OMPI_COMM_WORLD_SIZE") && (isatty(STDIN_FILENO) || isatty(STDERR_FILENO));
+}
+
 /* A wrong yes would have every task do the whole job, so no launcher may be in doubt, not even an outer one. */
 int plait_launched_alone(void) {
+    if (is_typed_into_slurm_shell())
+        return true;
     if (has_sizeless_pmix() || (in_slurm_step() && number_in(slurm.size) != 1))
         return false;
     const launcher *found = find_launcher();
