@@ -57,6 +57,20 @@ def test_a_lone_process_does_not_start_mpi(plait, tmp_path, launch):
     assert events(tmp_path / "out.h5") == [*range(5)] * 2
 
 
+@pytest.mark.parametrize("pmi", ["", "PMI_RANK=0 PMI_SIZE=4", "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.0"])
+def test_what_is_typed_into_the_shell_of_a_step_of_several_tasks_is_alone(plait, pmi):
+    step = f"{BATCH} SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=40000 SLURM_TASK_PID=1 {pmi}"
+    env = {**NO_MPI, **variables(step)}
+    keyboard, terminal = os.openpty()
+    try:
+        assert "Usage" in plait("--help", env=env, stdin=terminal).stdout
+    finally:
+        os.close(terminal)
+        os.close(keyboard)
+    # A task of an srun that was typed there.
+    assert plait("--help", env=env, expect=1).stderr == "spy: MPI starts\n"
+
+
 def test_nor_does_the_only_task_of_mpiexec(plait, tmp_path):
     plait("concat", "-o", "out.h5", "a.h5", env=NO_MPI, ranks=1)
     assert events(tmp_path / "out.h5") == [*range(5)]
