@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static cli_list sort_by;
 static const char *output = "out_list.txt";
@@ -19,7 +20,22 @@ static const cli_option options[] = {
     {NULL, 'd', .help = "accepted and ignored", .flag = &ignored},
     {0}};
 
+/* A list has no zero byte, and every HDF5 file has: an input, and whatever one links to. */
+static bool holds_data(const char *path) {
+    struct stat status;
+    FILE *old = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    if (!old)
+        return false;
+    int byte = getc(old);
+    while (byte > 0)
+        byte = getc(old);
+    (void)fclose(old);
+    return byte == 0;
+}
+
 static int write_list(const cli_list *inputs, const int64_t *order) {
+    if (holds_data(output))
+        return cli_fail("%s: holds data and not a list, so it is not replaced", output);
     FILE *out = fopen(output, "w");
     bool written = out != NULL;
     for (int64_t at = 0; at < inputs->count && written; at++) {

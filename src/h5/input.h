@@ -74,7 +74,8 @@ plait_status pl_h5_search_for_guarded(pl_h5_reader *reader, int64_t number);
 plait_status pl_h5_open(pl_h5_reader *reader, int64_t file, pl_h5_file **out);
 void pl_h5_close(pl_h5_file *file);
 int64_t pl_h5_user_block_size(const pl_h5_file *file);
-/* From now on whatever names a file to read from, even this one, is PLAIT_ERROR_DATA. */
+/* From now on whatever names a file to read from, even this one, is PLAIT_ERROR_DATA; to a lenient walk it is missing.
+ */
 void pl_h5_confine(pl_h5_file *file);
 
 /* Visits `root` and all below it, depth first and by name, until the context holds a failure. A visit may call

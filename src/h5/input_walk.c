@@ -49,7 +49,9 @@ static void report_link(walk *tour, pl_object_kind kind, const char *target, int
 }
 
 static bool forgives(const walk *tour) {
-    if (!tour->visitor->lenient || pl_status(tour->context) != PLAIT_ERROR_NOT_FOUND)
+    plait_status status = pl_status(tour->context);
+    bool is_out_of_reach = status == PLAIT_ERROR_NOT_FOUND || (status == PLAIT_ERROR_DATA && tour->file->confined);
+    if (!tour->visitor->lenient || !is_out_of_reach)
         return false;
     pl_forgive(tour->context);
     return true;

@@ -1,0 +1,76 @@
+/* Comparing the attributes of one object of the output with those that the inputs and options give it. */
+#include "concat/attributes.h"
+#include "concat/verify.h"
+#include "table/tuples.h"
+#include "type/scalars.h"
+
+static bool is_list_of_users(const pl_attribute *list) {
+    const pl_type *type = list->type;
+    return !strcmp(list->name, "REFERENCE_LIST") && type->kind == PL_COMPOUND && type->member_count == 2 &&
+           type->members[0].type->kind == PL_REFERENCE && type->members[1].type->kind == PL_INTEGER;
+}
+
+/* A sum of hashes of the datasets and axes that use a scale, as their order means nothing. 0 if all are left out. */
+static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
+    const pl_member *members = list->type->members;
+    uint64_t sum = 0;
+    for (int64_t at = 0; at < list->count; at++) {
+        const char *item = (const char *)list->values + at * list->type->size;
+        const char *path = pl_load_text(item + members[0].offset);
+        const pl_entry *user = path ? pl_job_dataset(job, path) : NULL;
+        long double axis = pl_number(job->context, members[1].type, item + members[1].offset);
+        int64_t pair[] = {user ? 1 + (user - job->catalog.entries.items) : PL_NONE,
+                          axis >= 0 && axis < PL_MAX_RANK ? (int64_t)axis : PL_NONE};
+        if (user || !path || !pl_is_left_out(job, path))
+            sum += pl_tuple_hash(pair, 2);
+    }
+    return sum;
+}
+
+/* `expected` may be NULL. */
+static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
+    if (expected && found->values && pl_attributes_equal(job->context, expected, found))
+        return true;
+    return is_list_of_users(found) && (!expected || is_list_of_users(expected)) &&
+           hash_users(job, found) == (expected ? hash_users(job, expected) : 0);
+}
+
+static void refuse_attribute(pl_job *job, const char *path, const char *name, const pl_tally *expected) {
+    const pl_entry place = {.path = path};
+    if (!expected)
+        pl_refuse(job, PL_NONE, &place, "attribute '%s' is in no input, and no option gives it", name);
+    else if (expected->input == PL_NONE)
+        pl_refuse(job, PL_NONE, &place, "attribute '%s' does not say what the options do", name);
+    else
+        pl_refuse(job, PL_NONE, &place, "attribute '%s' differs from that in %s", name, job->inputs[expected->input]);
+}
+
+bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key) {
+    const pl_tally *tallies = entry ? entry->attributes.items : NULL;
+    int64_t count = entry ? entry->attributes.count : 0;
+    pl_map unmatched = {0};
+    bool has_new_note = false;
+    for (int64_t at = 0; at < count; at++)
+        pl_map_set(job->context, &unmatched, tallies[at].value.name, strlen(tallies[at].value.name), at);
+    for (int64_t at = 0; at < found->attributes->count && pl_ok(job->context); at++) {
+        const pl_attribute *attribute = &found->attributes->items[at];
+        int64_t match = pl_map_get(&unmatched, attribute->name, strlen(attribute->name));
+        const pl_tally *expected = tallies && match != PL_NONE ? &tallies[match] : NULL;
+        pl_map_set(job->context, &unmatched, attribute->name, strlen(attribute->name), PL_NONE);
+        if (is_as_expected(job, attribute, expected ? &expected->value : NULL))
+            continue;
+        if (is_key && !strcmp(attribute->name, PL_KEY_ATTRIBUTE))
+            has_new_note = true;
+        else
+            refuse_attribute(job, found->path, attribute->name, expected);
+    }
+    /* plait's own notes hold no input's data, and other programs that join files do not write them. */
+    for (int64_t at = 0; at < count; at++) {
+        const char *name = tallies[at].value.name;
+        if (tallies[at].input != PL_NONE && pl_map_get(&unmatched, name, strlen(name)) != PL_NONE)
+            pl_refuse(job, PL_NONE, entry, "attribute '%s' is missing, and is in %s", name,
+                      job->inputs[tallies[at].input]);
+    }
+    pl_map_clear(&unmatched);
+    return has_new_note;
+}
