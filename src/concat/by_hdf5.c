@@ -4,6 +4,8 @@
 #include "concat/blocks.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
+#include "h5/read_back.h"
+#include "type/checksum.h"
 
 #include <string.h>
 
@@ -24,6 +26,25 @@ static bool is_zeros(const char *bytes, int64_t size) {
     return !bytes[0] && !memcmp(bytes, bytes + 1, (size_t)size - 1);
 }
 
+/* A chunk that HDF5 rewrites at its old size keeps its old filter mask. So an append removes the chunks that it would
+ * fill up, and writes their old rows again. Variable-length values stay, as writing them again would store them twice,
+ * and are only read back. */
+static bool rewrites_old_rows(const pl_entry *entry) {
+    return pl_type_is_flat(entry->form->type);
+}
+
+static void put_block(pl_job *job, const pl_entry *entry, bool old, const pl_box *box, const void *values) {
+    const pl_form *form = entry->form;
+    int64_t count = pl_box_volume(box);
+    /* Unwritten values read as zeros, and stay unwritten. */
+    bool may_stay_unwritten = !form->fill && form->rank && !pl_type_is_flat(form->type) && !entry->fills_holes;
+    if (old && !rewrites_old_rows(entry))
+        pl_expect_values(pl_read_back_of(job->context, job->output), entry->path, box,
+                         pl_values_checksum(0, form->type, count, values));
+    else if (!may_stay_unwritten || !is_zeros(values, count * form->type->size))
+        pl_h5_write(job->writer, entry->path, box, values);
+}
+
 static void run_errand(pl_job *job, const errand *task) {
     const pl_entry *entry = &job->catalog.entries.items[task->entry];
     const pl_form *form = entry->form;
@@ -32,9 +53,13 @@ static void run_errand(pl_job *job, const errand *task) {
         return;
     piece.shift = task->shift;
     piece.limit = task->limit;
+    bool old = pl_is_held(job, task->input);
+    if (old && rewrites_old_rows(entry) && !pl_h5_resize(job->writer, entry->path, task->at))
+        pl_h5_resize(job->writer, entry->path, entry->rows);
     pl_blocks blocks;
     pl_blocks_start(job, &piece, form->type, task->taken, &blocks);
-    pl_blocks_skip_holes(job, entry, &piece, NULL, 0, &blocks);
+    if (!entry->fills_holes && !old)
+        pl_blocks_skip_holes(job, entry, &piece, NULL, 0, &blocks);
     while (pl_blocks_next(job, &blocks)) {
         int64_t size = pl_box_volume(&blocks.box) * form->type->size;
         char *values = pl_arena_allocate(job->context, &blocks.arena, size, 1);
@@ -43,22 +68,31 @@ static void run_errand(pl_job *job, const errand *task) {
         pl_fetch_piece(job, 0, entry, &piece, &blocks.box, &blocks.arena, values);
         pl_box placed = blocks.box;
         placed.start[0] += task->at - task->taken.start;
-        /* Unwritten values read as zeros, and stay unwritten. */
-        if (pl_ok(job->context) &&
-            (form->fill || !form->rank || pl_type_is_flat(form->type) || !is_zeros(values, size)))
-            pl_h5_write(job->writer, entry->path, &placed, values);
+        if (pl_ok(job->context))
+            put_block(job, entry, old, &placed, values);
     }
+}
+
+/* Of the output being appended to, only the rows in chunks that are not yet full. */
+static pl_range rows_to_write(const pl_job *job, const pl_entry *entry, const pl_piece *piece) {
+    if (!pl_is_held(job, piece->input))
+        return piece->taken;
+    if (!pl_grows_in_place(entry))
+        return (pl_range){0};
+    return (pl_range){entry->held_rows / entry->form->chunk[0] * entry->form->chunk[0], entry->held_rows};
 }
 
 plait_status pl_write_by_hdf5(pl_job *job) {
     plait_context *context = job->context;
     PL_LIST(errand) errands = {0};
     PL_EACH(entry, job->catalog.entries)
-        PL_EACH(piece, entry->pieces)
-            if (entry->by_hdf5 && pl_length(piece->taken) && !pl_is_held(job, piece->input))
+        PL_EACH(piece, entry->pieces) {
+            pl_range rows = entry->by_hdf5 ? rows_to_write(job, entry, piece) : (pl_range){0};
+            if (pl_length(rows))
                 (void)PL_PUSH(context, &errands,
-                              (errand){entry - job->catalog.entries.items, piece->input, piece->taken, piece->at,
-                                       piece->shift, piece->limit});
+                              (errand){entry - job->catalog.entries.items, piece->input, rows,
+                                       piece->at + rows.start - piece->taken.start, piece->shift, piece->limit});
+        }
     int root = 0;
     pl_buffer received = {0};
     if (!pl_route(context, 1, &root, &errands.count, sizeof(errand), errands.items, &received, NULL) &&

@@ -105,6 +105,7 @@ typedef struct pl_entry {
     bool replaces;  /* an empty dataset in the output being appended to */
     bool extracted; /* it gets only the selected rows */
     bool created;
+    bool fills_holes; /* the output has room for every chunk, so one left unwritten need not read as the fill value */
 } pl_entry;
 
 typedef struct pl_user_block {
@@ -139,6 +140,11 @@ plait_status pl_catalog_unite(pl_catalog *catalog);
 
 /* Frees everything; the catalog can be used again. */
 void pl_catalog_clear(pl_catalog *catalog);
+
+/* Whether an append adds rows to the dataset that is there. */
+static inline bool pl_grows_in_place(const pl_entry *entry) {
+    return entry->kind == PL_DATASET && entry->held && !entry->replaces && entry->rows > entry->held_rows;
+}
 
 bool pl_same_row_shape(const pl_form *a, const pl_form *b);
 

@@ -166,7 +166,8 @@ plait_status pl_choose_storage(pl_job *job) {
         for (int64_t at = 0; at < count && pl_ok(context); at++)
             if (entries[at].kind == PL_DATASET)
                 decide(job, &entries[at], sums + WIDTH * at);
-        pl_choose_encoders(job);
+        if (!job->options.append || !pl_prepare_growth(job))
+            pl_choose_encoders(job);
     }
     free(sums);
     return pl_status(context);

@@ -304,6 +304,8 @@ void pl_output_destroy(pl_output *output) {
         output->journal.tidies = false;
     pl_journal_abandon(&output->journal);
     pl_patches_destroy(output->patches);
+    if (output->check.release)
+        output->check.release(output->check.state);
     pl_draft_destroy(output->draft);
     free(output);
 }

@@ -4,6 +4,7 @@
 
 #include "file/draft.h"
 #include "file/journal.h"
+#include "file/update.h"
 
 typedef enum pl_access {
     PL_ACCESS_CREATE,
@@ -27,6 +28,7 @@ struct pl_output {
     int64_t old_size;        /* of an update: the bytes that only the journal may change */
     pl_patches *patches;
     pl_journal journal;
+    pl_update_check check;
 
     char path[];
 };

@@ -2,9 +2,10 @@
 #include "file/patches.h"
 
 #include "core/map.h"
-#include "core/sizes.h"
+#include "exchange/plan.h"
 #include "file/spool.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 enum {
@@ -14,7 +15,7 @@ enum {
 };
 
 typedef struct patch {
-    pl_range bytes; /* of the file; empty for the head of a page's list, and once replaced */
+    pl_range bytes; /* of the file; empty for the head of a page's list, and once replaced or dropped */
     int64_t spooled, next;
 } patch;
 
@@ -84,6 +85,22 @@ plait_status pl_patches_add(pl_patches *patches, int64_t offset, int64_t size, c
     return status;
 }
 
+/* A patch displaces what is there, and then shrinks to nothing. */
+plait_status pl_patches_drop(pl_patches *patches, pl_range bytes) {
+    pthread_mutex_lock(&patches->mutex);
+    plait_status status = PLAIT_OK;
+    for (int64_t page = bytes.start / PAGE; !status && pl_length(bytes) && page * PAGE < bytes.end; page++) {
+        if (pl_map_get(&patches->heads, &page, sizeof page) < 0)
+            continue;
+        pl_range part = pl_overlap(bytes, (pl_range){page * PAGE, (page + 1) * PAGE});
+        status = add_in_page(patches, page, (patch){part, 0, NONE});
+        if (!status)
+            patches->all.items[patches->all.count - 1].bytes.end = part.start;
+    }
+    pthread_mutex_unlock(&patches->mutex);
+    return status;
+}
+
 plait_status pl_patches_overlay(pl_patches *patches, int64_t offset, int64_t size, void *bytes) {
     pthread_mutex_lock(&patches->mutex);
     plait_status status = PLAIT_OK;
@@ -119,6 +136,42 @@ void pl_patches_measure(const pl_patches *patches, int64_t *count, int64_t *byte
         *count += size > 0;
         *bytes += size;
     }
+}
+
+static int by_start(const void *left, const void *right) {
+    const pl_range *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static void find_overlap(plait_context *context, const char *name, pl_range *ranges, int64_t count) {
+    if (count)
+        qsort(ranges, (size_t)count, sizeof *ranges, by_start);
+    for (int64_t at = 1; at < count; at++)
+        if (ranges[at].start < ranges[at - 1].end)
+            pl_fail(context, PLAIT_ERROR_DATA, "%s: two ranks would both change byte %" PRId64 ", so none is changed",
+                    name, ranges[at].start);
+}
+
+/* No patch crosses a page's edge, so the ranks share out the pages. */
+plait_status pl_patches_require_disjoint(const pl_patches *patches, const char *name) {
+    plait_context *context = patches->context;
+    PL_LIST(pl_range) ranges = {0};
+    PL_LIST(int) judges = {0};
+    PL_LIST(int64_t) counts = {0};
+    for (int64_t at = 0; at < patches->all.count && pl_ok(context); at++) {
+        pl_range bytes = patches->all.items[at].bytes;
+        if (pl_length(bytes) && PL_PUSH(context, &ranges, bytes) &&
+            PL_PUSH(context, &judges, (int)(bytes.start / PAGE % context->size)))
+            (void)PL_PUSH(context, &counts, 1);
+    }
+    pl_buffer received = {0};
+    if (!pl_route(context, counts.count, judges.items, counts.items, sizeof(pl_range), ranges.items, &received, NULL))
+        find_overlap(context, name, (pl_range *)received.items, received.count / (int64_t)sizeof(pl_range));
+    free(received.items);
+    free(counts.items);
+    free(judges.items);
+    free(ranges.items);
+    return pl_status(context);
 }
 
 void pl_patches_destroy(pl_patches *patches) {

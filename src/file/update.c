@@ -1,19 +1,42 @@
 /* The steps by which an update takes effect. docs/journal.md says what a kill after each of them leaves. */
+#include "file/update.h"
+
 #include "core/collective.h"
-#include "core/sizes.h"
 #include "file/output_state.h"
+
+#include <fcntl.h>
+
+pl_update_check *pl_update_check_of(pl_output *output) {
+    return output->access == PL_ACCESS_UPDATE ? &output->check : NULL;
+}
+
+plait_status pl_update_cede(pl_output *output, pl_range bytes) {
+    return pl_patches_drop(output->patches, pl_overlap(bytes, (pl_range){0, output->old_size}));
+}
+
+plait_status pl_update_push(pl_output *output) {
+    return output->context->size > 1 ? pl_handle_push(&output->handle) : PLAIT_OK;
+}
 
 static plait_status store(const pl_output *output, pl_handle *handle) {
     return output->options.no_sync ? pl_handle_push(handle) : pl_handle_sync(handle);
 }
 
+/* Collective. Which of two patches to one byte stayed would be a race. */
+static plait_status refuse_overlaps(pl_output *output) {
+    if (output->context->size > 1)
+        pl_patches_require_disjoint(output->patches, output->path);
+    return pl_agree(output->context);
+}
+
 /* Each rank saves the old bytes under its own patches, and stores what it has added. */
-static plait_status save_old_bytes(pl_output *output) {
+static plait_status save_old_bytes(pl_output *output, int64_t *records_size) {
     plait_context *context = output->context;
     int64_t position = pl_journal_records_size(output->patches);
     pl_seal seal = {position, output->size_set ? output->size : output->old_size};
     pl_prefix_sum(context, &position, 1);
     pl_allreduce(context, &seal.records_size, 1, MPI_SUM);
+    *records_size = seal.records_size;
     pl_handle *journal = &output->journal.handle;
     if (context->rank == 0)
         pl_journal_write_seal(journal, seal);
@@ -43,6 +66,21 @@ static plait_status apply_patches(pl_output *output) {
     return pl_agree(output->context);
 }
 
+/* Collective. Recovery takes a file with a byte that is neither old nor new for one that another program has changed,
+ * and leaves it alone. Here it is known to be this update's doing, so rank 0 puts the old bytes back itself. */
+static plait_status run_check(pl_output *output, int64_t records_size) {
+    plait_context *context = output->context;
+    /* A host's cache may lack what other hosts wrote to the same pages. */
+    if (output->check.run && context->size > 1 && pl_on_nfs(&output->handle))
+        (void)posix_fadvise(output->handle.descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    if (output->check.run)
+        output->check.run(output->check.state);
+    if (pl_agree(context) && context->rank == 0 && !context->ended)
+        pl_journal_mend(&output->journal.handle, &output->handle,
+                        &(pl_finding){PL_REMEDY_ROLL_BACK, output->old_size, records_size});
+    return pl_status(context);
+}
+
 /* On rank 0. Once the journal says so the update stands, and recovery would do whatever is left undone here. */
 static void conclude(pl_output *output) {
     bool sync = !output->options.no_sync;
@@ -60,8 +98,9 @@ static void conclude(pl_output *output) {
 
 plait_status pl_update_commit(pl_output *output) {
     plait_context *context = output->context;
-    if (!pl_agree(context) && !save_old_bytes(output) && !begin_patching(output) && !apply_patches(output) &&
-        context->rank == 0)
+    int64_t records_size = 0;
+    if (!refuse_overlaps(output) && !save_old_bytes(output, &records_size) && !begin_patching(output) &&
+        !apply_patches(output) && !run_check(output, records_size) && context->rank == 0)
         conclude(output);
     pl_handle_abandon(&output->handle);
     /* The others let go first, so that rank 0 can undo a failure before the call returns. */

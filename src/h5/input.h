@@ -92,6 +92,10 @@ plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out);
 plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_range rows,
                                void (*visit)(void *state, const pl_chunk *chunk), void *state);
 
+/* Has HDF5 look up the chunks with these indices, and nothing else of the index. Sets their addresses, sizes and stored
+ * masks; one that is not found has size 0. */
+plait_status pl_h5_find_chunks(pl_h5_file *file, const pl_object *dataset, int64_t count, pl_chunk *chunks);
+
 /* Reads a box through H5Dread, as values of the dataset's own type; what they point to goes in `arena`, which may be
  * NULL for a flat type. The last dataset stays open, with its chunk cache. A missing filter plugin is named. */
 plait_status pl_h5_read(pl_h5_file *file, const char *path, const pl_box *box, pl_arena *arena, void *values);

@@ -101,6 +101,8 @@ plait_status pl_h5_remove(pl_h5_writer *writer, const char *path) {
     if (pl_h5_begin(writer)) {
         close_objects(writer);
         pl_h5_check(writer, H5Ldelete(writer->file, path, H5P_DEFAULT), "remove it");
+        pl_expect_object(writer->notes, path, PL_ABSENT, 0);
+        pl_expect_listing_around(writer->notes, path);
     }
     return pl_h5_end(writer, path);
 }
@@ -208,6 +210,7 @@ plait_status pl_h5_update(plait_context *context, pl_output *output, pl_h5_write
     if (!writer)
         return pl_status(context);
     writer->file_size = pl_output_size(output);
+    writer->notes = pl_read_back_of(context, output);
     /* HDF5 would take an empty file for a new one. */
     if (pl_h5_begin(writer) && writer->file_size == 0) {
         pl_fail(context, PLAIT_ERROR_FORMAT, "the file is empty");

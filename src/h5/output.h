@@ -13,7 +13,7 @@ typedef struct pl_h5_writer pl_h5_writer;
 /* The caller writes the user block's bytes. `tracks_order` is the root group's. */
 plait_status pl_h5_create(plait_context *context, pl_output *output, int64_t user_block_size, bool tracks_order,
                           pl_h5_writer **out);
-/* For a file from pl_output_update. */
+/* For a file from pl_output_update. Its commit reads back every object, attribute and value that these calls write. */
 plait_status pl_h5_update(plait_context *context, pl_output *output, pl_h5_writer **out);
 
 plait_status pl_h5_make_group(pl_h5_writer *writer, const char *path, bool tracks_order);

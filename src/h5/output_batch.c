@@ -1,6 +1,9 @@
 /* Holds HDF5's many small writes back, and hands them to the output in order and merged. */
 #include "h5/output_batch.h"
 
+#include "file/update.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -17,18 +20,24 @@ static bool is_live(pl_batch *batch) {
 static void pass_on(pl_batch *batch, int64_t offset, int64_t size, const void *bytes) {
     if (is_live(batch) && pl_output_write(batch->output, offset, size, bytes))
         batch->output_failed = true;
+    batch->unpushed = true;
 }
 
-static int64_t first_ending_after(const pl_batch *batch, int64_t offset) {
-    int64_t low = 0, high = batch->pieces.count;
+/* Among disjoint items in order, each of which starts with its range. */
+static int64_t search(const void *items, int64_t count, size_t item_size, int64_t offset) {
+    int64_t low = 0, high = count;
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
-        if (batch->pieces.items[middle].range.end > offset)
+        if (((const pl_range *)((const char *)items + (size_t)middle * item_size))->end > offset)
             high = middle;
         else
             low = middle + 1;
     }
     return low;
+}
+
+static int64_t first_ending_after(const pl_batch *batch, int64_t offset) {
+    return search(batch->pieces.items, batch->pieces.count, sizeof(pl_batch_piece), offset);
 }
 
 static unsigned char *held_at(const pl_batch *batch, const pl_batch_piece *piece, int64_t offset) {
@@ -56,10 +65,43 @@ void pl_batch_flush(pl_batch *batch) {
         batch->pieces.count = batch->bytes.count = 0;
 }
 
-void pl_batch_release(pl_batch *batch, pl_range range) {
+/* Makes sure that nothing held back lands in `range` later. */
+static void release(pl_batch *batch, pl_range range) {
     int64_t first = first_ending_after(batch, range.start);
     if (first < batch->pieces.count && batch->pieces.items[first].range.start < range.end)
         pl_batch_flush(batch);
+}
+
+/* Returns where the range belongs among the ceded ones. */
+static int64_t require_unceded(pl_batch *batch, pl_range range) {
+    int64_t next = search(batch->ceded.items, batch->ceded.count, sizeof(pl_range), range.start);
+    if (next < batch->ceded.count && pl_length(pl_overlap(batch->ceded.items[next], range)))
+        pl_fail(batch->context, PLAIT_ERROR_DATA, "HDF5 would use byte %" PRId64 " twice; join the files anew",
+                pl_max(range.start, batch->ceded.items[next].start));
+    return next;
+}
+
+static void note_ceded(pl_batch *batch, pl_range range) {
+    int64_t next = require_unceded(batch, range);
+    if (!pl_ok(batch->context) || !PL_RESERVE(batch->context, &batch->ceded, batch->ceded.count + 1))
+        return;
+    pl_range *at = batch->ceded.items + next;
+    if (next > 0 && at[-1].end == range.start) {
+        at[-1].end = range.end;
+        return;
+    }
+    memmove(at + 1, at, (size_t)(batch->ceded.count++ - next) * sizeof *at);
+    *at = range;
+}
+
+void pl_batch_cede(pl_batch *batch, pl_range range) {
+    release(batch, range);
+    if (!pl_update_check_of(batch->output))
+        return;
+    note_ceded(batch, range);
+    if (is_live(batch) && (pl_update_cede(batch->output, range) || (batch->unpushed && pl_update_push(batch->output))))
+        batch->output_failed = true;
+    batch->unpushed = false;
 }
 
 static bool insert(pl_batch *batch, int64_t index, pl_range range) {
@@ -90,8 +132,9 @@ static bool hold(pl_batch *batch, pl_range range, const unsigned char *bytes) {
 
 void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *bytes) {
     pl_range range = {offset, offset + size};
+    require_unceded(batch, range);
     if (size >= LARGE_WRITE) {
-        pl_batch_release(batch, range);
+        release(batch, range);
         pass_on(batch, offset, size, bytes);
     } else if (hold(batch, range, bytes) && (batch->bytes.count >= MOST_BYTES || batch->pieces.count >= MOST_PIECES)) {
         pl_batch_flush(batch);
@@ -118,4 +161,5 @@ void pl_batch_clear(pl_batch *batch) {
     free(batch->pieces.items);
     free(batch->bytes.items);
     free(batch->merged.items);
+    free(batch->ceded.items);
 }

@@ -22,13 +22,17 @@ typedef struct pl_batch {
     bool output_failed;
     PL_LIST(pl_batch_piece) pieces; /* disjoint, by rising offset */
     pl_buffer bytes, merged;
+    /* Of an update. */
+    PL_LIST(pl_range) ceded; /* disjoint, by rising offset */
+    bool unpushed;           /* writes may still be in this host's cache */
 } pl_batch;
 
 /* These record their failures in the context. */
 void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *bytes);
 void pl_batch_flush(pl_batch *batch);
-/* Makes sure that nothing held back lands in `range` later. */
-void pl_batch_release(pl_batch *batch, pl_range range);
+/* Hands `range` to whichever rank writes it next: nothing written so far, such as fill values, lands there later. In an
+ * update it is a failure to write there from now on, or to cede it again. */
+void pl_batch_cede(pl_batch *batch, pl_range range);
 
 /* Succeeds in spite of an earlier failure. */
 plait_status pl_batch_read(pl_batch *batch, int64_t offset, int64_t size, void *bytes);

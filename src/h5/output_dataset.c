@@ -1,6 +1,7 @@
 /* Creates datasets in the HDF5 file that is being written, and reserves or writes their values. */
 #include "h5/output_state.h"
 #include "h5/types.h"
+#include "type/checksum.h"
 
 #include <inttypes.h>
 
@@ -28,6 +29,8 @@ static void make_dataset(pl_h5_writer *writer, const char *path, const pl_form *
     pl_h5_release(space);
     if (pl_h5_adopt(writer, path, dataset))
         note_grid(&writer->facts, form, rows);
+    pl_expect_object(writer->notes, path, PL_DATASET, rows);
+    pl_expect_listing_around(writer->notes, path);
 }
 
 plait_status pl_h5_make_dataset(pl_h5_writer *writer, const char *path, const pl_form *form, int64_t rows,
@@ -56,6 +59,7 @@ plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int64_t rows) 
         writer->facts.shape[0] = (hsize_t)rows;
         if (H5Dset_extent(dataset, writer->facts.shape) < 0)
             pl_h5_fail(writer->context, PLAIT_ERROR_DATA, "cannot resize it to %" PRId64 " rows", rows);
+        pl_expect_object(writer->notes, path, PL_DATASET, rows);
     }
     return pl_h5_end(writer, path);
 }
@@ -99,7 +103,7 @@ static void claim_marked(pl_h5_writer *writer, int64_t size, int64_t *address) {
         pl_fail(writer->context, PLAIT_ERROR_UNSUPPORTED, "HDF5 did not say where it reserved %" PRId64 " bytes", size);
         return;
     }
-    pl_batch_release(&writer->batch, marked);
+    pl_batch_cede(&writer->batch, marked);
     *address = marked.start;
 }
 
@@ -191,7 +195,11 @@ static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, co
 
 plait_status pl_h5_write(pl_h5_writer *writer, const char *path, const pl_box *box, const void *values) {
     hid_t dataset = begin_on(writer, path);
-    if (dataset >= 0 && pl_box_volume(box) > 0 && learn_type(writer, dataset))
+    if (dataset >= 0 && pl_box_volume(box) > 0 && learn_type(writer, dataset)) {
         write_box(writer, dataset, box, values);
+        if (writer->notes)
+            pl_expect_values(writer->notes, path, box,
+                             pl_values_checksum(0, writer->facts.type, pl_box_volume(box), values));
+    }
     return pl_h5_end(writer, path);
 }

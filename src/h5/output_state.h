@@ -6,6 +6,7 @@
 #include "h5/output.h"
 #include "h5/output_batch.h"
 #include "h5/output_form.h"
+#include "h5/read_back.h"
 
 /* An object that stays open for the next call. */
 typedef struct pl_h5_held {
@@ -27,6 +28,7 @@ struct pl_h5_writer {
     pl_output *output;
     pl_h5_driver *driver;
     pl_batch batch;
+    pl_read_back *notes; /* of an update */
     int64_t file_size;
     hid_t file, link_creation, attribute_creation, group_creation[2]; /* by whether they track order */
     pl_h5_moulds moulds;

@@ -10,6 +10,8 @@ static void make_group(pl_h5_writer *writer, const char *path, bool tracks_order
     hid_t group = H5Gcreate2(parent, name, writer->link_creation, writer->group_creation[tracks_order], H5P_DEFAULT);
     pl_h5_check(writer, group, "create the group");
     pl_h5_adopt(writer, path, group);
+    pl_expect_object(writer->notes, path, PL_GROUP, 0);
+    pl_expect_listing_around(writer->notes, path);
 }
 
 plait_status pl_h5_make_group(pl_h5_writer *writer, const char *path, bool tracks_order) {
@@ -25,6 +27,8 @@ static void make_named_type(pl_h5_writer *writer, const char *path, const pl_typ
     pl_h5_check(writer, ok ? 0 : -1, "create the named type");
     pl_h5_release(exported);
     pl_h5_release(creation);
+    pl_expect_object(writer->notes, path, PL_NAMED_TYPE, 0);
+    pl_expect_listing_around(writer->notes, path);
 }
 
 plait_status pl_h5_make_named_type(pl_h5_writer *writer, const char *path, const pl_type *type) {
@@ -40,6 +44,9 @@ plait_status pl_h5_make_link(pl_h5_writer *writer, const char *path, const char 
                  : H5Lcreate_soft(target, writer->file, path, writer->link_creation, H5P_DEFAULT);
         if (result < 0)
             pl_h5_fail(writer->context, PLAIT_ERROR_FORMAT, "cannot link it to %s", target);
+        if (hard)
+            pl_expect_sound(writer->notes, path);
+        pl_expect_listing_around(writer->notes, path);
     }
     return pl_h5_end(writer, path);
 }
@@ -72,6 +79,7 @@ plait_status pl_h5_put_attribute(pl_h5_writer *writer, const char *path, const p
     hid_t object = pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
     if (object >= 0)
         put_attribute(writer, object, attribute);
+    pl_expect_attribute(writer->notes, path, attribute);
     return pl_h5_end(writer, path);
 }
 
@@ -79,5 +87,6 @@ plait_status pl_h5_put_comment(pl_h5_writer *writer, const char *path, const cha
     hid_t object = pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
     if (object >= 0)
         pl_h5_check(writer, H5Oset_comment(object, comment), "write its comment");
+    pl_expect_sound(writer->notes, path);
     return pl_h5_end(writer, path);
 }

@@ -51,7 +51,8 @@ static bool add_chunk(pl_round *round, position *at, int64_t index, bool follows
         record.chunk.address = round->addresses[at->column] + pl_box_offset(&whole, box.start) * form->type->size;
         add_unbuffered(round, at, record, pl_box_volume(&box) * form->type->size);
     } else if (column->copies && source->find_stored(source->state, at->column, &box, &stored)) {
-        record = (pl_record){at->column, {.index = index, .mask = stored.mask}, PL_COPIED, stored.file, stored.offset};
+        record = (pl_record){
+            at->column, {.index = index, .mask = stored.mask}, PL_COPIED, .file = stored.file, .offset = stored.offset};
         add_unbuffered(round, at, record, stored.size);
     } else if (source->is_hole && source->is_hole(source->state, at->column, &box)) {
         return false;
@@ -174,6 +175,7 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
                       int64_t count, const pl_source *source) {
     pl_arena arena = {0};
     pl_round round = {.context = context, .output = output, .writer = writer, .source = source, .column_count = count};
+    round.notes = pl_read_back_of(context, output);
     round.columns = pl_arena_allocate(context, &arena, count, sizeof *round.columns);
     round.addresses = pl_arena_allocate(context, &arena, count, sizeof *round.addresses);
     round.workers = pl_arena_allocate(context, &arena, pl_worker_count(context), sizeof *round.workers);

@@ -38,7 +38,8 @@ typedef struct pl_source {
     pl_inputs *inputs; /* the files that extents refer to */
 } pl_source;
 
-/* Collective; agrees first and last. The datasets exist already, at their full size. `writer` is rank 0's. */
+/* Collective; agrees first and last. The datasets exist already, at their full size. `writer` is rank 0's. The
+ * commit of an update reads back all that this writes. */
 plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_column *columns,
                       int64_t count, const pl_source *source);
 

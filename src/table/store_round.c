@@ -125,6 +125,7 @@ static void encode_unit(void *state, int worker, int64_t task) {
         if (size > UINT32_MAX)
             pl_fail(round->context, PLAIT_ERROR_LIMIT, "%s: a stored chunk would pass 4 GiB", column->path);
         record->chunk.size = (uint32_t)size;
+        pl_record_sum_values(round, record, &box, values);
     }
 }
 
@@ -188,13 +189,23 @@ static const void *gather_encoded(pl_round *round, int worker, pl_range run) {
 }
 
 static const void *fetch_unfiltered(pl_round *round, int worker, pl_range run) {
-    const pl_record *record = &round->records.items[run.start];
+    pl_record *record = &round->records.items[run.start];
     const pl_form *form = round->columns[record->column].form;
     pl_box box;
     const void *values = fetch(round, worker, run, &box);
+    if (values)
+        pl_record_sum_values(round, record, &box, values);
     if (!values || form->layout == PL_CONTIGUOUS)
         return values;
     return cut_chunk(round->context, form, record->chunk.index, &box, values, &round->workers[worker].chunk);
+}
+
+/* `bytes` are those of the whole run, or NULL if it is copied. */
+static void sum_run(pl_round *round, pl_range run, const char *bytes) {
+    pl_record *records = round->records.items;
+    for (int64_t at = run.start; at < run.end && pl_ok(round->context); at++)
+        pl_record_sum_stored(round, &records[at],
+                             bytes ? bytes + (records[at].chunk.address - records[run.start].chunk.address) : NULL);
 }
 
 static void write_run(void *state, int worker, int64_t task) {
@@ -204,12 +215,14 @@ static void write_run(void *state, int worker, int64_t task) {
     int64_t address = first->chunk.address, size = last->chunk.address + last->chunk.size - address;
     if (first->origin == PL_COPIED) {
         pl_output_copy(round->output, address, size, round->source->inputs, first->file, first->offset);
+        sum_run(round, run, NULL);
         return;
     }
     const void *bytes =
         first->origin == PL_ENCODED ? gather_encoded(round, worker, run) : fetch_unfiltered(round, worker, run);
     if (pl_ok(round->context))
         pl_output_write(round->output, address, size, bytes);
+    sum_run(round, run, bytes);
 }
 
 static bool run_is_pinned(void *state, int64_t task) {
@@ -226,5 +239,6 @@ void pl_round_run(pl_round *round) {
     reserve(round);
     find_runs(round);
     pl_run_tasks(context, &(pl_tasks){round, round->runs.count, write_run, run_is_pinned});
+    pl_round_note_records(round);
     round->records.count = round->units.count = round->parts.count = round->runs.count = round->encoded_bound = 0;
 }

@@ -2,6 +2,7 @@
 #ifndef PL_TABLE_STORE_ROUND_H
 #define PL_TABLE_STORE_ROUND_H
 
+#include "h5/read_back.h"
 #include "table/store.h"
 
 typedef enum pl_origin {
@@ -16,6 +17,7 @@ typedef struct pl_record {
     pl_chunk chunk;
     pl_origin origin;
     int64_t file, offset;
+    uint32_t stored_checksum, value_checksum; /* in an update */
 } pl_record;
 
 /* Rows of a chunk that another rank supplied; their values follow this header. */
@@ -38,6 +40,7 @@ typedef struct pl_round {
     plait_context *context;
     pl_output *output;
     pl_h5_writer *writer;
+    pl_read_back *notes; /* of an update */
     const pl_source *source;
     pl_column *columns; /* a contiguous one has a form with chunks, as the grid that it is written by */
     int64_t column_count;
@@ -60,6 +63,12 @@ void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts
 
 /* Collective. Does the round's work and empties it. A failure while writing is left for the next agreement. */
 void pl_round_run(pl_round *round);
+
+/* What an update is read back by. These three do nothing for a new file. The first two run on any thread: `values` hold
+ * `box`, which covers the record, and `stored` is NULL for a copied chunk. */
+void pl_record_sum_values(const pl_round *round, pl_record *record, const pl_box *box, const void *values);
+void pl_record_sum_stored(const pl_round *round, pl_record *record, const void *stored);
+void pl_round_note_records(const pl_round *round);
 
 /* Whether `fill` must run on the calling thread. */
 bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows);
