@@ -2,6 +2,7 @@
 #include "concat/source.h"
 
 #include "concat/blocks.h"
+#include "concat/growth.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
 #include "h5/read_back.h"
@@ -26,19 +27,13 @@ static bool is_zeros(const char *bytes, int64_t size) {
     return !bytes[0] && !memcmp(bytes, bytes + 1, (size_t)size - 1);
 }
 
-/* A chunk that HDF5 rewrites at its old size keeps its old filter mask. So an append removes the chunks that it would
- * fill up, and writes their old rows again. Variable-length values stay, as writing them again would store them twice,
- * and are only read back. */
-static bool rewrites_old_rows(const pl_entry *entry) {
-    return pl_type_is_flat(entry->form->type);
-}
-
+/* Old rows that stay are read back too, since HDF5 rewrites their chunk. */
 static void put_block(pl_job *job, const pl_entry *entry, bool old, const pl_box *box, const void *values) {
     const pl_form *form = entry->form;
     int64_t count = pl_box_volume(box);
     /* Unwritten values read as zeros, and stay unwritten. */
     bool may_stay_unwritten = !form->fill && form->rank && !pl_type_is_flat(form->type) && !entry->fills_holes;
-    if (old && !rewrites_old_rows(entry))
+    if (old && !pl_drops_edge_rows(entry))
         pl_expect_values(pl_read_back_of(job->context, job->output), entry->path, box,
                          pl_values_checksum(0, form->type, count, values));
     else if (!may_stay_unwritten || !is_zeros(values, count * form->type->size))
@@ -54,8 +49,6 @@ static void run_errand(pl_job *job, const errand *task) {
     piece.shift = task->shift;
     piece.limit = task->limit;
     bool old = pl_is_held(job, task->input);
-    if (old && rewrites_old_rows(entry) && !pl_h5_resize(job->writer, entry->path, task->at))
-        pl_h5_resize(job->writer, entry->path, entry->rows);
     pl_blocks blocks;
     pl_blocks_start(job, &piece, form->type, task->taken, &blocks);
     if (!entry->fills_holes && !old)
@@ -77,9 +70,7 @@ static void run_errand(pl_job *job, const errand *task) {
 static pl_range rows_to_write(const pl_job *job, const pl_entry *entry, const pl_piece *piece) {
     if (!pl_is_held(job, piece->input))
         return piece->taken;
-    if (!pl_grows_in_place(entry))
-        return (pl_range){0};
-    return (pl_range){entry->held_rows / entry->form->chunk[0] * entry->form->chunk[0], entry->held_rows};
+    return pl_grows_in_place(entry) ? pl_edge_rows(entry) : (pl_range){0};
 }
 
 plait_status pl_write_by_hdf5(pl_job *job) {

@@ -141,11 +141,6 @@ plait_status pl_catalog_unite(pl_catalog *catalog);
 /* Frees everything; the catalog can be used again. */
 void pl_catalog_clear(pl_catalog *catalog);
 
-/* Whether an append adds rows to the dataset that is there. */
-static inline bool pl_grows_in_place(const pl_entry *entry) {
-    return entry->kind == PL_DATASET && entry->held && !entry->replaces && entry->rows > entry->held_rows;
-}
-
 bool pl_same_row_shape(const pl_form *a, const pl_form *b);
 
 /* The entry's first piece of this input, or NULL. */

@@ -1,5 +1,5 @@
 /* How the datasets of the output being appended to take new rows, and refusing those that are known to go wrong. */
-#include "concat/storage.h"
+#include "concat/growth.h"
 
 #include "concat/gather.h"
 #include "core/collective.h"
@@ -64,4 +64,10 @@ plait_status pl_prepare_growth(pl_job *job) {
             adapt(&entries[at], found + WIDTH * at);
     free(found);
     return pl_status(context);
+}
+
+void pl_grow(pl_job *job, const pl_entry *entry) {
+    if (pl_drops_edge_rows(entry))
+        pl_h5_resize(job->writer, entry->path, pl_edge_rows(entry).start);
+    pl_h5_resize(job->writer, entry->path, entry->rows);
 }

@@ -1,6 +1,7 @@
 /* The inputs' pieces as a source for the collective writer. */
 #include "concat/source.h"
 
+#include "concat/growth.h"
 #include "core/collective.h"
 #include "table/store.h"
 
@@ -133,7 +134,7 @@ static void add_column(joined *all, const pl_entry *entry) {
             grain = entry->largest->pipeline.count ? entry->largest->chunk[0] : 0;
     if (entry->rows == kept)
         return;
-    pl_range rows = {kept ? kept / form->chunk[0] * form->chunk[0] : 0, entry->rows};
+    pl_range rows = {kept ? pl_edge_rows(entry).start : 0, entry->rows};
     pl_range mine = {pl_max(entry->mine.start, rows.start), pl_max(entry->mine.end, rows.start)};
     if (PL_PUSH(all->job->context, &all->entries, entry))
         (void)PL_PUSH(

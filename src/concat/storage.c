@@ -2,6 +2,7 @@
 #include "concat/storage.h"
 
 #include "concat/gather.h"
+#include "concat/growth.h"
 #include "core/collective.h"
 #include "table/store.h"
 

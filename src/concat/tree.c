@@ -1,6 +1,7 @@
 /* Making the output's groups, datasets, links and attributes, on rank 0, in the order in which the inputs made them. */
 #include "concat/job.h"
 
+#include "concat/growth.h"
 #include "type/region.h"
 #include "type/scalars.h"
 #include "type/values.h"
@@ -81,8 +82,8 @@ static void make(pl_job *job, pl_entry *entry) {
     if (!pl_ok(job->context) || (entry->replaces && pl_h5_remove(writer, entry->path)))
         return;
     if (is_there(job, entry) && !entry->replaces) {
-        if (entry->kind == PL_DATASET && entry->rows > entry->held_rows)
-            pl_h5_resize(writer, entry->path, entry->rows);
+        if (pl_grows_in_place(entry))
+            pl_grow(job, entry);
     } else if (entry->kind == PL_GROUP) {
         pl_h5_make_group(writer, entry->path, entry->tracks_order);
     } else if (entry->kind == PL_DATASET) {

@@ -2,9 +2,8 @@
 #include "file/update.h"
 
 #include "core/collective.h"
+#include "file/nfs.h"
 #include "file/output_state.h"
-
-#include <fcntl.h>
 
 pl_update_check *pl_update_check_of(pl_output *output) {
     return output->access == PL_ACCESS_UPDATE ? &output->check : NULL;
@@ -70,11 +69,10 @@ static plait_status apply_patches(pl_output *output) {
  * and leaves it alone. Here it is known to be this update's doing, so rank 0 puts the old bytes back itself. */
 static plait_status run_check(pl_output *output, int64_t records_size) {
     plait_context *context = output->context;
-    /* A host's cache may lack what other hosts wrote to the same pages. */
-    if (output->check.run && context->size > 1 && pl_on_nfs(&output->handle))
-        (void)posix_fadvise(output->handle.descriptor, 0, 0, POSIX_FADV_DONTNEED);
-    if (output->check.run)
+    if (output->check.run) {
+        pl_refresh_file(output->handle.descriptor);
         output->check.run(output->check.state);
+    }
     if (pl_agree(context) && context->rank == 0 && !context->ended)
         pl_journal_mend(&output->journal.handle, &output->handle,
                         &(pl_finding){PL_REMEDY_ROLL_BACK, output->old_size, records_size});

@@ -1,0 +1,29 @@
+/* Adding rows to the datasets of the output being appended to. */
+#ifndef PL_CONCAT_GROWTH_H
+#define PL_CONCAT_GROWTH_H
+
+#include "concat/job.h"
+
+static inline bool pl_grows_in_place(const pl_entry *entry) {
+    return entry->kind == PL_DATASET && entry->held && !entry->replaces && entry->rows > entry->held_rows;
+}
+
+/* The old rows in chunks that are not yet full, of a dataset that grows in place. */
+static inline pl_range pl_edge_rows(const pl_entry *entry) {
+    return (pl_range){entry->held_rows / entry->form->chunk[0] * entry->form->chunk[0], entry->held_rows};
+}
+
+/* Whether pl_grow removes those rows, to be written again through HDF5. A chunk that HDF5 merely rewrites keeps its old
+ * filter mask if it keeps its size. Variable-length values stay, as writing them again would store them twice. */
+static inline bool pl_drops_edge_rows(const pl_entry *entry) {
+    return entry->by_hdf5 && pl_type_is_flat(entry->form->type);
+}
+
+/* Collective; agrees first and last. Suits the way of writing to each dataset's settings, and refuses those that are
+ * known to go wrong. */
+plait_status pl_prepare_growth(pl_job *job);
+
+/* On rank 0. Gives a dataset that grows in place its new size. */
+void pl_grow(pl_job *job, const pl_entry *entry);
+
+#endif
