@@ -1,5 +1,6 @@
 """A signal undoes a change or comes too late for it. Either way no journal is left, and the exit code tells which."""
 
+import os
 import signal
 import sys
 import time
@@ -41,6 +42,19 @@ def test_signal_to_one_rank(tmp_path, rank):
         done = update.run(env=signal_at(at, signal.SIGTERM, rank), expect=None)
         assert update.is_old() if done.returncode else update.is_new(), at
         assert done.returncode or at > 1
+
+
+def test_commit_waits_for_the_signal_that_follows_sigcont(tmp_path):
+    """So Open MPI's launcher ends a job, and it then fails even if the ranks finish between the two."""
+    update = Update(tmp_path)
+    update.reset()
+    with update.program.started(*update.words, env=signal_at(1, signal.SIGSTOP)) as process:
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        process.send_signal(signal.SIGCONT)
+        time.sleep(0.5)
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM
+    assert update.is_old()
 
 
 def test_signal_to_the_launcher_in_a_long_round(plait, tmp_path, monkeypatch):

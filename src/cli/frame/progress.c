@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -22,12 +21,6 @@ static int drawn_width;
 
 static bool is_wanted(void) {
     return cli_rank() == 0 && !cli_shared.quiet && (cli_shared.progress || isatty(STDERR_FILENO));
-}
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 /* A line that wrapped could not be drawn over. */
@@ -60,7 +53,7 @@ static void draw(int64_t done, int64_t total, double seconds) {
 }
 
 static void show(const char *name, int64_t done, int64_t total) {
-    double now = seconds_now();
+    double now = cli_now();
     if (strncmp(name, phase.name, sizeof phase.name - 1) != 0 || done < phase.first_done) {
         snprintf(phase.name, sizeof phase.name, "%s", name);
         phase.start = now;
@@ -74,7 +67,10 @@ static void show(const char *name, int64_t done, int64_t total) {
 
 int cli_note_progress(void *user_data, const char *name, int64_t done, int64_t total) {
     (void)user_data;
-    if (strcmp(name, "update") == 0 || strcmp(name, "commit") == 0)
+    bool committing = strcmp(name, "commit") == 0;
+    if (committing)
+        cli_await_forewarned_signal();
+    if (committing || strcmp(name, "update") == 0)
         cli_hold_signals();
     else if (total > 0 && is_wanted())
         show(name, done, total);

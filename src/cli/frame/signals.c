@@ -21,6 +21,7 @@ enum {
 
 static atomic_bool holding;
 static atomic_int received;
+static _Atomic double forewarned_until; /* on cli_now's clock */
 
 void cli_note_temporary_file(void *user_data, const char *path, int exists) {
     (void)user_data;
@@ -63,6 +64,18 @@ void cli_hold_signals(void) {
     holding = true;
 }
 
+/* Once it is interrupted, Open MPI's launcher fails whatever the ranks do. But it sends them only SIGCONT at first, and
+ * SIGTERM a second later. */
+static void note_continued(int number) {
+    (void)number;
+    forewarned_until = cli_now() + 1.5;
+}
+
+void cli_await_forewarned_signal(void) {
+    while (!received && cli_now() < forewarned_until)
+        poll(NULL, 0, 10);
+}
+
 bool cli_is_interrupted(void) {
     return received != 0;
 }
@@ -73,16 +86,19 @@ int cli_obey_signal(int code) {
     return code;
 }
 
+/* A signal that nohup ignores, or that MPI uses, is left as it is. */
+static void catch_if_unhandled(int number, void (*handler)(int)) {
+    struct sigaction old, action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    sigfillset(&action.sa_mask);
+    if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(number, &action, NULL);
+}
+
 void cli_catch_signals(void) {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
-    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
-    sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        /* A signal that nohup ignores, or that MPI uses, is left as it is. */
-        struct sigaction old;
-        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-            sigaction(fatal[i], &action, NULL);
-    }
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        catch_if_unhandled(fatal[i], handle);
+    catch_if_unhandled(SIGCONT, note_continued);
     /* Passing `ulimit -f` is then a failed write, reported like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
 }
