@@ -19,7 +19,8 @@ int pl_stat_afresh(int descriptor, const char *path, struct stat *status) {
     struct statx found;
     /* An old kernel, or a container's filter, may know no statx. */
     if (statx(descriptor, path, AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &found))
-        return errno == ENOENT ? -1 : fstatat(descriptor, path, status, AT_EMPTY_PATH);
+        return errno == ENOSYS || errno == EINVAL || errno == EPERM ? fstatat(descriptor, path, status, AT_EMPTY_PATH)
+                                                                    : -1;
     *status = (struct stat){.st_dev = makedev(found.stx_dev_major, found.stx_dev_minor),
                             .st_ino = found.stx_ino,
                             .st_mode = found.stx_mode,
