@@ -51,8 +51,9 @@ typedef struct plait_file_block {
 PLAIT_API plait_status plait_file_create(plait_context *context, const char *path, const plait_file_options *options,
                                          plait_file **out);
 
-/* Collective; as above, and the mode must match. Opens an existing file, after plait_file_recover. Readers share it,
- * and a writer has it alone: otherwise the result is PLAIT_ERROR_LOCKED. */
+/* Collective; as above, and the mode must match. Opens an existing file, after undoing a dead writer's change.
+ * Readers share it, and a writer has it alone: otherwise the result is PLAIT_ERROR_LOCKED. So it is if a change is
+ * unfinished and no lock can show whether its writer lives; see plait_file_recover. */
 PLAIT_API plait_status plait_file_open(plait_context *context, const char *path, plait_file_mode mode,
                                        const plait_file_options *options, plait_file **out);
 
@@ -60,14 +61,17 @@ PLAIT_API plait_status plait_file_open(plait_context *context, const char *path,
  * with PLAIT_FILE_IN_PLACE. Either way, only plait_file_destroy may follow. A file that was only read needs none. */
 PLAIT_API plait_status plait_file_commit(plait_file *file);
 
-/* Not collective. Discards a created file, or what was appended, unless it was committed. */
+/* Not collective. Discards a created file, or what was appended, unless it was committed. On a file system without
+ * locks, what several ranks appended stays for plait_file_recover, since none can tell that the others have stopped. */
 PLAIT_API void plait_file_destroy(plait_file *file);
 
 /* Collective; the path must match. Removes a file that no writer holds, and its journal. A link is removed itself. */
 PLAIT_API plait_status plait_file_delete(plait_context *context, const char *path);
 
 /* Collective; the path must match. Undoes a change in place that was cut short, as any plait call that opens the file
- * does. `rolled_back`, which may be NULL, is set to whether there was one. After a failure it can be tried again. */
+ * does. Where locks are missing or do not reach between hosts only this call does, and the caller vouches that the
+ * writer is dead. `rolled_back`, which may be NULL, is set to whether there was a change. After a failure it can be
+ * tried again. */
 PLAIT_API plait_status plait_file_recover(plait_context *context, const char *path, int *rolled_back);
 
 /* Collective. The size, counting all ranks' writes. */

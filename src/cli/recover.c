@@ -24,6 +24,7 @@ const cli_command cli_recover = {
     .summary = "undo an update that was cut short",
     .details = "A command that changes a file in place keeps FILE.plait-journal beside it until the change is whole. "
                "If the command is killed, the next one that opens the file puts the old contents back. Run this one "
-               "to do only that, before another program reads the file.",
+               "to do only that, before another program reads the file. Where the file system's locks cannot show that "
+               "the command has died, only this one does it: make sure first that the command is no longer running.",
     .examples = "plait recover events.h5\n",
     .run = run};

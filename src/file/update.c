@@ -61,7 +61,6 @@ static plait_status write_patch(void *handle, int64_t offset, int64_t size, cons
 static plait_status apply_patches(pl_output *output) {
     if (!pl_patches_each(output->patches, write_patch, &output->handle))
         store(output, &output->handle);
-    pl_output_announce_commit(output);
     return pl_agree(output->context);
 }
 
@@ -69,10 +68,9 @@ static plait_status apply_patches(pl_output *output) {
  * and leaves it alone. Here it is known to be this update's doing, so rank 0 puts the old bytes back itself. */
 static plait_status run_check(pl_output *output, int64_t records_size) {
     plait_context *context = output->context;
-    if (output->check.run) {
-        pl_refresh_file(output->handle.descriptor);
+    if (output->check.run)
         output->check.run(output->check.state);
-    }
+    pl_output_announce_commit(output);
     if (pl_agree(context) && context->rank == 0 && !context->ended)
         pl_journal_mend(&output->journal.handle, &output->handle,
                         &(pl_finding){PL_REMEDY_ROLL_BACK, output->old_size, records_size});
