@@ -32,7 +32,7 @@ typedef struct plait_concat_options {
     int64_t contiguous_below; /* the same, for datasets of fewer bytes than this */
     int64_t chunk_size;       /* bytes, before compression */
 
-    int replace; /* an existing output, once the new one is complete */
+    int replace; /* an existing output, once the new one is complete; never one that an input reads from */
     int append;  /* to an existing output, all or nothing */
     int no_sync;
     int dry_run; /* decide everything and write nothing */
@@ -66,7 +66,8 @@ typedef struct plait_concat_summary {
 } plait_concat_summary;
 
 /* Collective; all arguments but `summary` must match. `options` and `summary` may be NULL.
- * A failure leaves the output as it was, or absent. */
+ * A failure leaves the output as it was, or absent. If several inputs cannot be opened, the message names them all, as
+ * far as it has room, and the status is that of the first. */
 PLAIT_API plait_status plait_concat(plait_context *context, const char *output, int64_t input_count,
                                     const char *const *inputs, const plait_concat_options *options,
                                     plait_concat_summary *summary);
@@ -78,7 +79,12 @@ PLAIT_API plait_status plait_extract(plait_context *context, const char *output,
                                      const plait_concat_options *options, plait_concat_summary *summary);
 
 /* Collective, with the arguments of the plait_concat call to check; for an appended output, give all its inputs.
- * Reads both sides through HDF5 alone. The first difference is PLAIT_ERROR_DATA. Changes nothing. */
+ * Reads both sides through HDF5 alone. The first difference is PLAIT_ERROR_DATA. Changes nothing.
+ *
+ * PLAIT_OK proves that the output holds every object, link, attribute and value that joining the inputs gives, holds
+ * nothing else, and needs no other file. Keys, key columns and edge indices that plait added later pass if they fit the
+ * output's rows. It proves nothing of what `include` and `exclude` leave out, of how the data is stored, or of what a
+ * join does not keep, such as an attribute that differs from the first input's: the warnings name that. */
 PLAIT_API plait_status plait_verify(plait_context *context, const char *output, int64_t input_count,
                                     const char *const *inputs, const plait_concat_options *options,
                                     plait_concat_summary *summary);

@@ -251,9 +251,15 @@ const cli_command cli_verify = {
     .operands = "OUT [INPUT...] [-i LIST]",
     .most = INT_MAX,
     .summary = "prove that a joined file holds the values of its inputs",
-    .details = "Reads both sides through HDF5 itself, and names the first difference. Give the options of the run that "
-               "is checked: its command line works with `verify` in place of `concat`. For a file that was appended "
-               "to, name all of its inputs.",
+    .details =
+        "Proves that OUT holds every object, link, attribute and value that joining the inputs gives, holds nothing "
+        "else, and needs no other file. Keys and indices that plait added later pass if they fit OUT's rows. "
+        "It reads both sides through HDF5 itself, and names the first difference.\n"
+        "It does not prove that the inputs are the right ones or in the right order, and does not look at what "
+        "--include or --exclude leaves out. Of attributes and scalars that differ among the inputs, OUT has only "
+        "the first: read the warnings before you delete anything.\n"
+        "Give the options of the run that is checked: its command line works with `verify` in place of `concat`. "
+        "For a file that was appended to, name all of its inputs.",
     .examples = "plait verify all.h5 run_*.h5\n"
                 "mpiexec -n 64 plait verify all.h5 -i list.txt --key /spill/evt\n",
     .options = options,

@@ -23,7 +23,7 @@ enum {
 typedef struct column_set {
     int64_t group, hashes[HALVES];
     int64_t entry, size; /* its first column, and the number of them */
-    int64_t reported;    /* an earlier set that a warning connects it with, or its own number */
+    int64_t reported;    /* its own number, until a warning connects it with an earlier set: then that one's */
 } column_set;
 
 typedef struct set_pair {
@@ -39,11 +39,10 @@ typedef struct survey {
     PL_LIST(set_pair) pairs;
 } survey;
 
-/* Offsets have another length than what they divide, variables are padded to their dimension, and a single row in every
- * input describes that input. */
+/* Offsets and row numbers have another length than what they point into, and variables are padded to their dimension.
+ */
 static bool is_column(const pl_job *job, const pl_entry *entry) {
-    if (entry->kind != PL_DATASET || !entry->largest_size || entry->scale != PL_NONE ||
-        (entry->rows == job->input_count && entry->largest_size == pl_form_row_size(entry->largest)))
+    if (entry->kind != PL_DATASET || !entry->largest_size || entry->scale != PL_NONE)
         return false;
     if (entry->rule.action == PL_REBASE)
         return job->catalog.entries.items[entry->numbered].parent != entry->parent;

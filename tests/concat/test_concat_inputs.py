@@ -88,7 +88,9 @@ def test_any_rank_and_command_guards_the_output(alone):
 def test_left_out_faults_neither_stop_a_join_nor_hide_the_output(alone):
     alone.out.write_text("old")
     (alone.folder / "text.h5").write_text("no HDF5")
-    with alone.file({"x": [1], "g/a": h5py.ExternalLink("absent.h5", "/"), "g/b": h5py.ExternalLink("text.h5", "/")}) as file:
+    with alone.file(
+        {"x": [1], "g/a": h5py.ExternalLink("absent.h5", "/"), "g/b": h5py.ExternalLink("text.h5", "/")}
+    ) as file:
         file["g/circle"] = file["g"]
     alone.concat("--force", "--exclude", "/g").close()
     with h5py.File(alone.folder / "in0.h5", "r+") as file:

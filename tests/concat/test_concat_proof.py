@@ -251,7 +251,9 @@ def test_key_that_was_rebuilt_or_continued(events):
 
 def test_long_unordered_key_in_little_memory(alone):
     count = 300_000
-    alone.files({"spill/evt": np.arange(count) * 3, "hits/evt": np.random.default_rng(0).integers(0, count, 50_000) * 3})
+    alone.files(
+        {"spill/evt": np.arange(count) * 3, "hits/evt": np.random.default_rng(0).integers(0, count, 50_000) * 3}
+    )
     alone.concat().close()
     alone.plait("key", "add", "out.h5", "--key", "/spill/evt")
     passes(alone, "--memory", "1MiB")

@@ -53,7 +53,7 @@ def test_many_groups_out_of_step_are_folded(alone):
 
 
 def test_ragged_data_is_no_fault(alone):
-    tables(alone, values=[3, 9, 7], lengths=[3, 4, 2], setting=[1, 1, 1], rare=[1, 0, 0])
+    tables(alone, values=[3, 9, 7], lengths=[3, 4, 2], setting=[1, 1, 1], rare=[0, 0, 7])
     assert warnings(alone) == []
 
 
