@@ -94,7 +94,7 @@ static void form_sets(survey *all) {
         column_set set = set_of(all, at);
         int64_t known = pl_map_get(&numbers, &set, offsetof(column_set, entry));
         set.reported = all->sets.count;
-        if (known != PL_NONE)
+        if (known >= 0 && known < all->sets.count)
             all->sets.items[known].size++;
         else if (PL_PUSH(job->context, &all->sets, set))
             pl_map_set(job->context, &numbers, &set, offsetof(column_set, entry), set.reported);

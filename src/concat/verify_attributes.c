@@ -6,8 +6,9 @@
 
 static bool is_list_of_users(const pl_attribute *list) {
     const pl_type *type = list->type;
-    return !strcmp(list->name, "REFERENCE_LIST") && type->kind == PL_COMPOUND && type->member_count == 2 &&
-           type->members[0].type->kind == PL_REFERENCE && type->members[1].type->kind == PL_INTEGER;
+    return list->values && !strcmp(list->name, "REFERENCE_LIST") && type->kind == PL_COMPOUND &&
+           type->member_count == 2 && type->members[0].type->kind == PL_REFERENCE &&
+           type->members[1].type->kind == PL_INTEGER;
 }
 
 /* A sum of hashes of the datasets and axes that use a scale, as their order means nothing. 0 if all are left out. */

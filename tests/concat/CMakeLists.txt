@@ -3,3 +3,4 @@ foreach(topic agreeing differing corners keyed formats sound options safety veri
 endforeach()
 plait_add_pytest(extract test_extract.py)
 plait_add_pytest(concat_large test_concat_large.py LABELS slow)
+plait_add_c_test(concat_unreadable SOURCES unreadable_inputs.c RANKS 1 3)
