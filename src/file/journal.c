@@ -102,22 +102,27 @@ plait_status pl_journal_join(pl_journal *journal) {
     return PLAIT_OK;
 }
 
+static plait_status require_named(const pl_journal *journal) {
+    if (still_named(journal))
+        return PLAIT_OK;
+    return pl_fail(journal->handle.context, PLAIT_ERROR_LOCKED,
+                   "%s: another program removed its journal during the update", journal->name);
+}
+
 plait_status pl_journal_share(pl_journal *journal, bool apart) {
     pl_handle *handle = &journal->handle;
     if (apart && pl_handle_share(handle))
         return pl_status(handle->context);
     /* Hosts may be mounted differently, so one whose own locks work must be told that these do not. */
     journal->unseen |= !pl_locks_reach(handle->descriptor);
-    if (journal->unseen && (pl_journal_write_unseen(handle) || pl_handle_sync(handle)))
+    if (journal->unseen && (pl_journal_write_unseen(handle) || pl_handle_sync(handle) || require_named(journal)))
         return pl_status(handle->context);
     return PLAIT_OK;
 }
 
 plait_status pl_journal_advance(pl_journal *journal, pl_stage stage, bool sync) {
-    if (!still_named(journal))
-        return pl_fail(journal->handle.context, PLAIT_ERROR_LOCKED,
-                       "%s: another program removed its journal during the update", journal->name);
-    if (pl_journal_write_stage(&journal->handle, stage) || (sync && pl_handle_sync(&journal->handle)))
+    if (require_named(journal) || pl_journal_write_stage(&journal->handle, stage) ||
+        (sync && pl_handle_sync(&journal->handle)))
         return pl_status(journal->handle.context);
     return PLAIT_OK;
 }

@@ -25,7 +25,7 @@ plait_status pl_journal_join(pl_journal *journal);
 /* On every rank, before the file is written. `apart` says that they do not share one cache. */
 plait_status pl_journal_share(pl_journal *journal, bool apart);
 
-/* Fails if another program has taken the journal away, as it can where locks do not reach across hosts. */
+/* Fails if another program has taken the journal away, as `plait recover` can where no lock shows the writer. */
 plait_status pl_journal_advance(pl_journal *journal, pl_stage stage, bool sync);
 
 /* After a change that is done. */

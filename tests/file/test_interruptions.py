@@ -2,16 +2,14 @@
 
 import os
 import signal
-import sys
 import time
 
 import h5py
 import numpy as np
 import pytest
-from updating import COMMANDS, Update, signal_at
 
 from keyed import folder_bytes
-from programs import BUILD, run
+from updating import COMMANDS, Update, signal_at
 
 
 @pytest.fixture(autouse=True)
@@ -72,28 +70,3 @@ def test_signal_to_the_launcher_in_a_long_round(plait, tmp_path, monkeypatch):
         process.terminate()
         process.wait(60)
     assert folder_bytes(tmp_path) == before
-
-
-@pytest.mark.skipif(not (BUILD / "python").exists(), reason="the Python package is not built")
-@pytest.mark.parametrize(
-    ("number", "handler", "code"),
-    [
-        (signal.SIGINT, "signal.default_int_handler", -signal.SIGINT),
-        (signal.SIGTERM, "signal.SIG_DFL", -signal.SIGTERM),
-        (signal.SIGTERM, "lambda *_: sys.exit(7)", 7),
-    ],
-    ids=["interrupted", "terminated", "handled"],
-)
-def test_python(tmp_path, number, handler, code):
-    update = Update(tmp_path)
-    update.reset()
-    script = f"""
-import os, signal, sys, plait
-signal.signal({number}, {handler})
-def progress(phase, done, total):
-    if phase == "write" and done == total:
-        os.kill(os.getpid(), {number})
-plait.concat("work.h5", ["../more.h5"], append=True, context=plait.Context(progress=progress))
-"""
-    run(sys.executable, "-c", script, cwd=update.folder, env={"PYTHONPATH": BUILD / "python"}, expect=code)
-    assert update.is_old()

@@ -6,11 +6,10 @@ import os
 import signal
 
 import pytest
-from updating import Update, signal_at
 
 from faulty import fault
 from keyed import contents, folder_bytes
-from programs import BUILD
+from updating import Update, signal_at, without_locks
 
 OPENERS = [
     ["info", "work.h5"],
@@ -19,11 +18,6 @@ OPENERS = [
     ["concat", "--force", "-o", "work.h5", "../more.h5"],
 ]
 MARKING = 2  # the write and the sync by which a writer marks its journal
-
-
-def without_locks(code, env=None):
-    env = env or fault("change", 0)
-    return {**env, "LD_PRELOAD": f"{env['LD_PRELOAD']} {BUILD}/lib/libplait_no_locks.so", "PLAIT_NO_LOCKS": code}
 
 
 def about_to_be_done(update):

@@ -60,5 +60,4 @@ cd /srv || exit
 source "${@:2}"
 cp -r /srv/. /run/folder
 umount /run/folder
-echo o >/proc/sysrq-trigger
-sleep 5
+busybox poweroff -f

@@ -1,12 +1,13 @@
 """The commands that change work.h5, and ways to catch one at a chosen write or sync."""
 
+import os
 import shutil
 
 import numpy as np
 
 from faulty import count_calls, fault
 from keyed import KEY, contents, folder_bytes, random_events, write
-from programs import Program
+from programs import BUILD, Program
 
 COMMANDS = {
     "append": ["plait", "concat", "--append", "-o", "work.h5", "../more.h5", "--threads", 1],
@@ -19,6 +20,13 @@ COMMANDS = {
 
 def signal_at(at, number, rank=0):
     return {**fault("change", at, "signal", rank), "PLAIT_FAULT_SIGNAL": int(number)}
+
+
+def without_locks(code, env=None):
+    """Adds tests/file/no_locks.c to the settings `env`."""
+    settings = env or fault("change", 0)
+    preloads = [os.environ.get("LD_PRELOAD", ""), settings["LD_PRELOAD"], BUILD / "lib" / "libplait_no_locks.so"]
+    return {**settings, "LD_PRELOAD": " ".join(map(str, preloads)), "PLAIT_NO_LOCKS": code}
 
 
 class Update:
