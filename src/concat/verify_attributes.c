@@ -1,4 +1,4 @@
-/* Comparing the attributes of one object of the output with those that the inputs and options give it. */
+/* Comparing the attributes and comment of one object of the output with those that the inputs and options give it. */
 #include "concat/attributes.h"
 #include "concat/verify.h"
 #include "table/tuples.h"
@@ -46,6 +46,14 @@ static void refuse_attribute(pl_job *job, const char *path, const char *name, co
         pl_refuse(job, PL_NONE, &place, "attribute '%s' differs from that in %s", name, job->inputs[expected->input]);
 }
 
+static void verify_comment(pl_job *job, const pl_entry *entry, const pl_object *found) {
+    const char *expected = entry ? entry->comment.text : NULL, *comment = found->attributes->comment;
+    if (comment && !expected)
+        pl_refuse(job, PL_NONE, &(pl_entry){.path = found->path}, "has a comment that is in no input");
+    else if (expected && (!comment || strcmp(comment, expected) != 0))
+        pl_refuse(job, PL_NONE, entry, "lacks the comment that it has in %s", job->inputs[entry->comment.input]);
+}
+
 bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key) {
     const pl_tally *tallies = entry ? entry->attributes.items : NULL;
     int64_t count = entry ? entry->attributes.count : 0;
@@ -73,5 +81,6 @@ bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *f
                       job->inputs[tallies[at].input]);
     }
     pl_map_clear(&unmatched);
+    verify_comment(job, entry, found);
     return has_new_note;
 }

@@ -6,7 +6,7 @@
 
 typedef enum likeness {
     UNLIKE,
-    LACKS_UNUSED_FILL, /* one that no hole reads as, which release 1.0.0 did not keep */
+    LACKS_SCALAR_FILL, /* which nothing reads as, and release 1.0.0 did not keep */
     ALIKE
 } likeness;
 
@@ -33,7 +33,7 @@ static likeness compare_with_input(pl_job *job, const pl_object *found, const pl
         return UNLIKE;
     if (has_fill_of(job, found->form, input))
         return ALIKE;
-    return (input->unused_fill || !input->rank) && has_fill_of(job, found->form, NULL) ? LACKS_UNUSED_FILL : UNLIKE;
+    return !input->rank && has_fill_of(job, found->form, NULL) ? LACKS_SCALAR_FILL : UNLIKE;
 }
 
 void pl_verify_form(pl_verifier *verify, const pl_entry *entry, const pl_object *found) {
@@ -86,7 +86,7 @@ plait_status pl_verify_odd_forms(pl_verifier *verify) {
         for (int64_t at = 0; at < count && best; at++) {
             if (best[at] == UNLIKE)
                 refuse_form(job, &verify->odd_forms.items[at]);
-            else if (best[at] == LACKS_UNUSED_FILL)
+            else if (best[at] == LACKS_SCALAR_FILL)
                 pl_names_add(&lacking, verify->odd_forms.items[at].path);
         }
     if (lacking.length)

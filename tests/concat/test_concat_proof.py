@@ -183,16 +183,42 @@ def test_appended_output_keeps_an_earlier_fill_value(run):
     passes(run)
 
 
-def test_unused_fill_value_that_the_first_release_dropped(alone):
+def test_fill_value_that_is_never_written(alone):
     with alone.file() as file:
         form = h5p.create(h5p.DATASET_CREATE)
         form.set_fill_value(np.array(-9))
         form.set_fill_time(h5d.FILL_TIME_NEVER)
         h5py.Dataset(h5d.create(file.id, b"x", h5t.STD_I64LE, h5s.create_simple((2,)), form))[:] = [1, 2]
-    with h5py.File(alone.out, "w") as out:
-        out["x"] = [1, 2]
+    alone.concat().close()
+    fails_after_each(alone, [("/x fill", remake("x")), ("/x fill", remake("x", fillvalue=9))])
+
+
+def test_fill_value_of_a_scalar_that_the_first_release_dropped(alone):
+    with alone.file() as file:
+        file.create_dataset("x", data=3, fillvalue=-9)
+    with alone.concat() as out:
+        assert out["x"].fillvalue == -9
+    with h5py.File(alone.out, "r+") as out:
+        remake("x")(out)
     assert "fill value" in passes(alone).stderr
     fails_after_each(alone, [("/x fill", remake("x", fillvalue=9))])
+
+
+def test_comments(alone):
+    def set_comment(path, text):
+        return lambda out: out.id.set_comment(path, text)
+
+    with alone.file({"g/x": [1]}) as file:
+        file.id.set_comment(b"g/x", b"calibrated")
+    alone.concat().close()
+    fails_after_each(
+        alone,
+        [
+            ("/g/x comment in0.h5", set_comment(b"g/x", b"raw")),
+            ("/g/x comment in0.h5", remake("g/x")),
+            ("/g comment", set_comment(b"g", b"added")),
+        ],
+    )
 
 
 @pytest.fixture
