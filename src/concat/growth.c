@@ -66,8 +66,21 @@ plait_status pl_prepare_growth(pl_job *job) {
     return pl_status(context);
 }
 
+/* An unfiltered chunk may be stored only up to its last row. HDF5 would fill it up where it is, over what follows. */
+static bool has_short_chunk(const pl_job *job, const pl_entry *entry) {
+    const pl_piece *held = pl_entry_piece(entry, 0);
+    if (!held || held->access != PL_BY_CHUNKS || entry->form->pipeline.count)
+        return false;
+    pl_chunk chunk;
+    for (int64_t index = 0; pl_seek_chunk(job, held, index, &chunk) < held->chunk_count && pl_ok(job->context);
+         index = chunk.index + 1)
+        if (chunk.size < pl_form_chunk_size(entry->form))
+            return true;
+    return false;
+}
+
 void pl_grow(pl_job *job, const pl_entry *entry) {
-    if (pl_drops_edge_rows(entry))
+    if (pl_drops_edge_rows(entry) || has_short_chunk(job, entry))
         pl_h5_resize(job->writer, entry->path, pl_edge_rows(entry).start);
     pl_h5_resize(job->writer, entry->path, entry->rows);
 }

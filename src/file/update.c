@@ -2,7 +2,6 @@
 #include "file/update.h"
 
 #include "core/collective.h"
-#include "file/nfs.h"
 #include "file/output_state.h"
 
 pl_update_check *pl_update_check_of(pl_output *output) {

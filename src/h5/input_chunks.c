@@ -200,12 +200,13 @@ plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_ra
 }
 
 plait_status pl_h5_find_chunks(pl_h5_file *file, const pl_object *dataset, int64_t count, pl_chunk *chunks) {
-    if (!pl_ok(file->context))
+    pl_h5_volume *volume = pl_ok(file->context) ? pl_h5_volume_get(file, dataset->file) : NULL;
+    if (!volume)
         return pl_status(file->context);
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_grid grid = {.form = dataset->form};
-    search job = {.volume = pl_h5_volume_get(file, dataset->file), .context = file->context, .grid = &grid};
-    job.id = job.volume ? pl_h5_place_open((pl_h5_place){job.volume, dataset->private_[0]}) : H5I_INVALID_HID;
+    search job = {.volume = volume, .context = file->context, .grid = &grid};
+    job.id = pl_h5_place_open((pl_h5_place){volume, dataset->private_[0]});
     pl_h5_chunks found = {0};
     for (int64_t at = 0; at < count && pl_ok(file->context); at++) {
         found.count = 0;

@@ -9,7 +9,7 @@
 
 typedef struct checker {
     plait_context *context;
-    const pl_read_back *notes;
+    pl_read_back *notes;
     pl_inputs *inputs;
     pl_h5_file *file;
     pl_object object; /* the last one found */
@@ -21,7 +21,9 @@ static void differs(const checker *check, const char *what, int64_t row) {
             check->notes->path, check->object.path, what, row);
 }
 
-static bool find(checker *check, const pl_touched *wanted) {
+/* An object that is found for a note's sake need not be opened again for its own. */
+static bool find(checker *check, pl_touched *wanted) {
+    wanted->opens = false;
     if (check->object.path != wanted->path && pl_h5_find(check->file, wanted->path, &check->object))
         return false;
     const pl_object *found = &check->object;
@@ -45,7 +47,7 @@ static void ignore_object(void *state, const pl_object *object) {
 
 static void check_objects(checker *check) {
     for (int64_t at = 0; at < check->notes->touched.count && pl_ok(check->context); at++) {
-        const pl_touched *object = &check->notes->touched.items[at];
+        pl_touched *object = &check->notes->touched.items[at];
         if (object->opens)
             find(check, object);
         if (object->lists)
@@ -94,7 +96,7 @@ static void check_chunks(const checker *check, const pl_note *note) {
 }
 
 static void check_note(checker *check, const pl_note *note) {
-    const pl_touched *wanted = &check->notes->touched.items[note->object];
+    pl_touched *wanted = &check->notes->touched.items[note->object];
     if (!find(check, wanted))
         return;
     if (note->kind == PL_NOTE_ATTRIBUTE)
@@ -144,8 +146,8 @@ void pl_read_back_check(pl_read_back *notes) {
         pl_h5_reader_distrust(reader);
         int64_t number = pl_inputs_add_held(check.inputs, notes->path);
         if (number >= 0 && !pl_h5_open(reader, number, &check.file)) {
-            check_objects(&check);
             check_notes(&check);
+            check_objects(&check);
         }
     }
     advise(context);

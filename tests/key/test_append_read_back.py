@@ -146,11 +146,49 @@ def test_damaged_lzf_is_refused(alone):
         alone.refused("--append", naming=["out.h5", "/x"])
 
 
-def test_another_missing_plugin_is_named(alone):
+def start_under_the_plugin(job, lossy):
+    """Returns the settings under which HDF5 finds filter_plugin.c."""
+    with h5py.File(job.out, "w") as file:
+        plugin = {"compression": 400, "compression_opts": (lossy,), "allow_unknown_filter": True}
+        file.create_dataset("x", (0,), "u1", chunks=(4,), maxshape=(None,), **plugin)
+    job.files({"x": np.array([1, 2, 3, 4], "u1")})
+    return {"HDF5_PLUGIN_PATH": BUILD / "tests" / "plugins"}
+
+
+def test_rows_pass_through_a_plugin_that_nothing_has_loaded(alone):
+    plugins = start_under_the_plugin(alone, lossy=0)
+    alone.refused("--append", naming=["out.h5", "/x", "400", "HDF5_PLUGIN_PATH"])
+    with alone.concat("--append", env=plugins) as out:
+        assert out["x"].id.read_direct_chunk((0,)) == (0, bytes([254, 253, 252, 251]))
+
+
+def test_a_plugin_that_changes_values_is_found_out(alone):
+    plugins = start_under_the_plugin(alone, lossy=1)
+    alone.refused("--append", env=plugins, naming=["out.h5", "/x", "read back", "join the files anew"])
+
+
+def test_a_short_last_chunk_does_not_grow_into_its_neighbour(alone):
     with h5py.File(alone.out, "w") as file:
-        file.create_dataset("x", (0,), "i8", chunks=(8,), maxshape=(None,), compression=399, allow_unknown_filter=True)
-    alone.files({"x": [1]})
-    alone.refused("--append", naming=["out.h5", "/x", "399", "HDF5_PLUGIN_PATH"])
+        short = file.create_dataset("a/x", (3,), "i8", chunks=(1000,), maxshape=(None,))
+        short.id.write_direct_chunk((0,), np.arange(3).tobytes())
+        file["b/neighbour"] = np.ones(2000)
+    alone.files({"a/x": np.arange(3, 1500)})
+    with alone.concat("--append") as out:
+        same(out["a/x"], np.arange(1500))
+        same(out["b/neighbour"], np.ones(2000))
+
+
+def test_references_and_sequences_are_read_back(alone):
+    for file in (h5py.File(alone.out, "w"), alone.file()):
+        with file:
+            targets = [file.create_group("z").ref, h5py.Reference()]
+            create_dataset(file, "to", np.array(targets, h5py.ref_dtype), (8,))
+            file.create_dataset("ragged", (2,), h5py.vlen_dtype("i4"), maxshape=(None,))[0] = [1, 2, 3]
+    with h5py.File(alone.out, "r+") as file:
+        file["a_second_name"] = file["z"]
+    with alone.concat("--append") as out:
+        assert [out[target] if target else None for target in out["to"]] == [out["z"], None] * 2
+        assert [row.tolist() for row in out["ragged"]] == [[1, 2, 3], []] * 2
 
 
 @pytest.mark.parametrize("filters", [["shuffle", "szip"], ["shuffle", "gzip"]])

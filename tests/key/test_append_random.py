@@ -53,7 +53,7 @@ class Column:
             self.settings["fill"] = pick(rng, [None, 7])
         if self.settings["filters"] == ["nbit"]:
             self.settings["stored"] = h5t.py_create(self.dtype).copy()
-            self.settings["stored"].set_precision(pick(rng, [12, 8 * self.dtype.itemsize]))
+            self.settings["stored"].set_precision(8 * self.dtype.itemsize - pick(rng, [0, 3]))
 
     def random_values(self):
         rng, height = self.rng, self.chunks[0]
