@@ -8,7 +8,8 @@ enum {
     PL_FILTER_LZF = 32000
 };
 
-/* HDF5 keeps it from then on, as it does a plugin. Call with HDF5 silenced. False on failure. */
+/* HDF5 keeps it from then on, as it does a plugin. Call with HDF5 silenced. False on failure, or in a build
+ * without liblzf. */
 bool pl_h5_register_lzf(void);
 
 #endif
