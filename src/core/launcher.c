@@ -86,7 +86,7 @@ int plait_launched_alone(void) {
 
 const char *plait_launch_error(int world_size) {
     const launcher *found = find_launcher();
-    if (!found || world_size != 1)
+    if (!found || world_size != 1 || plait_launched_alone())
         return NULL;
     int size = number_in(found->size);
     if (size == 1 || (size < 1 && number_in(found->rank) < 1))

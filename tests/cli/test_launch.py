@@ -58,12 +58,14 @@ def test_a_lone_process_does_not_start_mpi(plait, tmp_path, launch):
 
 
 @pytest.mark.parametrize("pmi", ["", "PMI_RANK=0 PMI_SIZE=4", "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.0"])
-def test_what_is_typed_into_the_shell_of_a_step_of_several_tasks_is_alone(plait, pmi):
+def test_what_is_typed_into_the_shell_of_a_step_of_several_tasks_is_alone(plait, tmp_path, pmi):
     step = f"{BATCH} SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=40000 SLURM_TASK_PID=1 {pmi}"
     env = {**NO_MPI, **variables(step)}
     keyboard, terminal = os.openpty()
     try:
         assert "Usage" in plait("--help", env=env, stdin=terminal).stdout
+        plait("concat", "-o", "out.h5", "a.h5", env=env, stdin=terminal)
+        assert events(tmp_path / "out.h5") == [*range(5)]
     finally:
         os.close(terminal)
         os.close(keyboard)
