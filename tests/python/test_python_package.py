@@ -160,3 +160,15 @@ print(len(os.listdir()), flush=True)
     named = {**SETTINGS, "LD_PRELOAD": preloading("no_nameless")}
     assert python("-c", start + ending, expect=code, env=named).stdout == "1\n"
     assert os.listdir(tmp_path) == []
+
+
+def test_control_characters_of_names_are_spelled_out(python, tmp_path):
+    name = "é\x1b[2J\n\x9b.h5"
+    with h5py.File(tmp_path / name, "w") as file:
+        file["x"] = [1]
+    code = f"import plait; plait.concat('out.h5', [{name!a}] * 2); plait.verify('out.h5', ['no' + {name!a}])"
+    said = python("-c", code, expect=1).stderr
+    spelled = r"é\x1b[2J\x0a\xc2\x9b.h5"
+    assert f"PlaitWarning: {spelled}: is given twice" in said
+    assert f"NotFoundError: no{spelled}" in said
+    assert "\x1b" not in said and "\x9b" not in said

@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
+_SPELLED_CONTROLS = {
+    code: "".join(f"\\x{byte:02x}" for byte in chr(code).encode()) for code in [*range(0x20), *range(0x7F, 0xA0)]
+}
+
+
+def _printable(message: str) -> str:
+    """Spells out the control characters of names, as the command does, since a terminal would obey them."""
+    return message.translate(_SPELLED_CONTROLS)
+
 
 class Error(Exception):
     """Any failure of plait. `status` is the C library's code."""
 
     status = -1
+
+    def __str__(self) -> str:
+        return _printable(super().__str__())
 
 
 class ArgumentError(Error, ValueError, TypeError):
@@ -95,6 +107,9 @@ class CancelledError(Error):
 
 class PlaitWarning(UserWarning):
     """Something that did not stop the call. It is issued on rank 0."""
+
+    def __str__(self) -> str:
+        return _printable(super().__str__())
 
 
 _BY_STATUS = {kind.status: kind for kind in Error.__subclasses__()}
