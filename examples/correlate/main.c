@@ -7,6 +7,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
+#include <plait/concat.h>
 #include <plait/file.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -129,10 +130,20 @@ static void write_blocks(job *work, plait_context *context, plait_file *output) 
     MPI_Win_free(&window);
 }
 
-static plait_file *create_output(const job *work, plait_context *context) {
+/* A dry run that joins nothing still refuses an output that the input reads from, by a link, a virtual dataset or
+ * external storage. */
+static void protect_input(const job *work, plait_context *context) {
     struct stat in, out;
     if (!stat(work->file, &in) && !stat(work->output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
         quit("%s: is the input; choose another name for the output", work->output);
+    static const char *const everything[] = {"*", NULL};
+    plait_concat_options options = {.size = sizeof options, .exclude = everything, .replace = 1, .dry_run = 1};
+    if (work->force)
+        check(context, plait_concat(context, work->output, 1, &work->file, &options, NULL));
+}
+
+static plait_file *create_output(const job *work, plait_context *context) {
+    protect_input(work, context);
     plait_file *output = NULL;
     plait_file_options options = {.size = sizeof options, .replace = work->force};
     plait_status status = plait_file_create(context, work->output, &options, &output);

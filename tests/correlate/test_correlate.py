@@ -39,6 +39,15 @@ def test_what_is_replaced(tmp_path):
     assert h5py.is_hdf5(tmp_path / "in.h5")
 
 
+def test_file_that_the_input_reads_from_is_not_replaced(tmp_path):
+    with h5py.File(tmp_path / "source.h5", "w") as file:
+        file["x"] = np.eye(2)
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file["x"] = h5py.ExternalLink("source.h5", "/x")
+    Program("correlate", cwd=tmp_path).refuses("--force", "in.h5", "x", "source.h5", naming=["reads from source.h5"])
+    assert h5py.is_hdf5(tmp_path / "source.h5")
+
+
 def test_two_matrices_larger_than_the_memory(tmp_path, ranks):
     rng = np.random.default_rng(1)
     x, y = rng.integers(0, 9, (500, 700), "i2"), rng.random((500, 2), "f4")
