@@ -83,6 +83,10 @@ static inline bool pl_is_held(const pl_job *job, int64_t input) {
     return job->options.append && input == 0;
 }
 
+static inline bool pl_is_left_out(pl_job *job, const char *path) {
+    return !pl_rules_admit(&job->rules, path) || !pl_rules_include(&job->rules, path);
+}
+
 /* Whether its values change, or must be checked, on the way. */
 static inline bool pl_piece_is_shifted(const pl_entry *entry, const pl_piece *piece) {
     return piece->shift || entry->numbered != PL_NONE;
@@ -104,6 +108,8 @@ int64_t pl_locate_piece(pl_job *job, pl_h5_file *file, const pl_object *object, 
 void pl_stack_piece(pl_job *job, const pl_entry *entry, pl_piece *piece);
 /* The dataset that a path names, through any links, or NULL. */
 pl_entry *pl_job_dataset(pl_job *job, const char *path);
+/* Whether it is a scale's list of the datasets and axes that use it. */
+bool pl_is_reference_list(const pl_attribute *attribute);
 /* Whether a dataset with this path could be a partition key, and is one by its shape and its sibling. */
 bool pl_is_key(pl_job *job, const pl_entry *entry);
 

@@ -188,7 +188,7 @@ static int64_t first_connected(const survey *all, int64_t set) {
 
 /* Keeps the pairs that are equal at least as often as not, and that no two other such pairs imply. Lengths that are
  * equal less often are so by chance. */
-static void choose_suspects(survey *all) {
+static void choose_pairs(survey *all) {
     int64_t kept = 0;
     if (all->pairs.count)
         qsort(all->pairs.items, (size_t)all->pairs.count, sizeof(set_pair), by_likeness);
@@ -232,7 +232,7 @@ static void warn_in_detail(const survey *all, const set_pair *pair, int64_t firs
 }
 
 /* Collective. */
-static plait_status warn_of_suspects(const survey *all) {
+static plait_status warn_of_pairs(const survey *all) {
     pl_job *job = all->job;
     int64_t count = all->pairs.count, *inputs = pl_allocate(job->context, 2 * count, sizeof *inputs);
     for (int64_t at = 0; at < count && inputs; at++) {
@@ -270,9 +270,9 @@ plait_status pl_review_lengths(pl_job *job) {
         pair_sets(&all);
     }
     if (!count_differences(&all))
-        choose_suspects(&all);
+        choose_pairs(&all);
     if (pl_ok(context) && all.pairs.count)
-        warn_of_suspects(&all);
+        warn_of_pairs(&all);
     free(all.hashes);
     free(all.sets.items);
     free(all.pairs.items);

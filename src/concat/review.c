@@ -141,7 +141,7 @@ static void warn_of_links(pl_job *job) {
     PL_EACH(entry, job->catalog.entries) {
         if (entry->kind != PL_SOFT_LINK || *entry->target != '/' || pl_catalog_find(&job->catalog, entry->target))
             continue;
-        if (!pl_rules_admit(&job->rules, entry->target) || !pl_rules_include(&job->rules, entry->target))
+        if (pl_is_left_out(job, entry->target))
             pl_job_warn(job, "%s is a link to %s, which is left out", entry->path, entry->target);
     }
 }

@@ -152,17 +152,18 @@ static void choose_actions(pl_job *job) {
             entry->rule = (pl_rule){.action = PL_ONCE, .reason = "not on the joined dimension"};
 }
 
-static bool is_reference_list(const pl_type *type) {
-    return type->kind == PL_COMPOUND && type->member_count == 2 && type->members[0].type->kind == PL_REFERENCE &&
-           type->members[1].type->kind == PL_INTEGER;
+bool pl_is_reference_list(const pl_attribute *attribute) {
+    const pl_type *type = attribute->type;
+    return !strcmp(attribute->name, "REFERENCE_LIST") && type->kind == PL_COMPOUND && type->member_count == 2 &&
+           type->members[0].type->kind == PL_REFERENCE && type->members[1].type->kind == PL_INTEGER;
 }
 
 static void refer_back(pl_job *job, pl_buffer *lists, const pl_entry *entry, int64_t axis, const pl_entry *scale) {
     const pl_tally *back = pl_entry_attribute(scale, "REFERENCE_LIST");
-    const pl_type *type = back ? back->value.type : NULL;
-    char *item = type && is_reference_list(type)
-                     ? pl_buffer_extend(job->context, &lists[scale - job->catalog.entries.items], type->size)
-                     : NULL;
+    if (!back || !pl_is_reference_list(&back->value))
+        return;
+    const pl_type *type = back->value.type;
+    char *item = pl_buffer_extend(job->context, &lists[scale - job->catalog.entries.items], type->size);
     if (!item)
         return;
     memset(item, 0, (size_t)type->size);
@@ -173,7 +174,7 @@ static void refer_back(pl_job *job, pl_buffer *lists, const pl_entry *entry, int
 
 static void replace_reference_list(pl_job *job, pl_entry *scale, const pl_buffer *items) {
     pl_tally *back = is_scale(scale) ? pl_entry_attribute(scale, "REFERENCE_LIST") : NULL;
-    if (!back || !is_reference_list(back->value.type))
+    if (!back || !pl_is_reference_list(&back->value))
         return;
     int64_t count = items->count / back->value.type->size;
     back->value = (pl_attribute){back->value.name,

@@ -102,10 +102,10 @@ static plait_status compare_all(pl_verifier *verify) {
     if (pl_verify_indices(verify))
         return pl_status(context);
     pl_verify_tree(verify);
-    if (pl_verify_odd_forms(verify))
+    if (pl_verify_against_all_inputs(verify))
         return pl_status(context);
     compare_values(verify);
-    return pl_agree(context) ? pl_status(context) : pl_verify_suspects(verify);
+    return pl_agree(context) ? pl_status(context) : pl_verify_additions(verify);
 }
 
 plait_status pl_compare_output(pl_job *job) {
@@ -115,7 +115,7 @@ plait_status pl_compare_output(pl_job *job) {
         pl_inputs_check(job->files);
     pl_h5_close(verify.output);
     pl_map_clear(&verify.derived);
-    free(verify.suspects.items);
-    free(verify.odd_forms.items);
+    free(verify.additions.items);
+    free(verify.unlike_largest.items);
     return pl_agree(job->context);
 }

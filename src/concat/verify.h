@@ -1,4 +1,4 @@
-/* What the parts of `verify` share. Every rank walks the output, so all that is noted here is the same on all. */
+/* What the parts of `verify` share. Every rank walks the output, so all that is listed here is the same on all. */
 #ifndef PL_CONCAT_VERIFY_H
 #define PL_CONCAT_VERIFY_H
 
@@ -6,43 +6,39 @@
 
 #include <string.h>
 
-/* A dataset of the output that the inputs alone do not explain. */
-typedef struct pl_suspect {
+/* A dataset of the output that plait may have added after the join, or whose key it may have built anew. */
+typedef struct pl_addition {
     pl_object dataset;
-    bool is_new;       /* no input has it, or it has replaced a key of another shape */
-    bool has_new_note; /* its plait_key is not the one that the inputs and options give */
-} pl_suspect;
+    bool is_new;             /* no input has it, or it has replaced a key of another shape */
+    bool has_new_definition; /* its plait_key is not the one that the inputs and options give */
+} pl_addition;
 
 typedef struct pl_verifier {
     pl_job *job;
-    pl_h5_file *output;           /* confined to its own file */
-    pl_map derived;               /* paths that are checked against the output's own rows, and not against the inputs */
-    PL_LIST(pl_suspect) suspects; /* the new datasets, and all keys */
-    PL_LIST(pl_object) odd_forms; /* datasets that are not like their largest input */
+    pl_h5_file *output; /* confined to its own file */
+    pl_map derived;     /* paths that are checked against the output's own rows, and not against the inputs */
+    PL_LIST(pl_addition) additions;    /* the new datasets, and all keys */
+    PL_LIST(pl_object) unlike_largest; /* datasets whose type or fill value is not their largest input's */
 } pl_verifier;
 
 /* The steps, in order. The collective ones agree last. */
 
 /* Collective. Adds to `derived` the SONATA indices that are true to the output's edges. */
 plait_status pl_verify_indices(pl_verifier *verify);
-/* Compares the objects, links and attributes, and lists what the next two must explain. */
+/* Compares the objects, links and attributes, and lists what the next two must check. */
 void pl_verify_tree(pl_verifier *verify);
-/* Collective. An odd form must be like that of some input, as it is after an append. */
-plait_status pl_verify_odd_forms(pl_verifier *verify);
-/* Collective. A new dataset or note must be one that `plait key add` or add_spill_index would make. */
-plait_status pl_verify_suspects(pl_verifier *verify);
+/* Collective. What is unlike its largest input must be like some other, as it is after an append. */
+plait_status pl_verify_against_all_inputs(pl_verifier *verify);
+/* Collective. A new dataset or plait_key must be one that `plait key add` or add_spill_index would make. */
+plait_status pl_verify_additions(pl_verifier *verify);
 
-/* For pl_verify_tree. `entry` is NULL for an object that no input has. A key's note is passed over; returns whether it
- * is new. */
+/* For pl_verify_tree. `entry` is NULL for an object that no input has. A key's plait_key is passed over; returns
+ * whether it is new. */
 bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key);
 void pl_verify_form(pl_verifier *verify, const pl_entry *entry, const pl_object *found);
 
 /* The length of NAME in a path that ends in NAME.seq or NAME.seq_cnt; else 0. */
 int64_t pl_key_name_length(const char *path);
-
-static inline bool pl_is_left_out(pl_job *job, const char *path) {
-    return !pl_rules_admit(&job->rules, path) || !pl_rules_include(&job->rules, path);
-}
 
 static inline bool pl_is_derived(const pl_verifier *verify, const char *path) {
     return pl_map_get(&verify->derived, path, strlen(path)) != PL_NONE;

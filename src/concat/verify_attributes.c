@@ -4,18 +4,11 @@
 #include "table/tuples.h"
 #include "type/scalars.h"
 
-static bool is_list_of_users(const pl_attribute *list) {
-    const pl_type *type = list->type;
-    return list->values && !strcmp(list->name, "REFERENCE_LIST") && type->kind == PL_COMPOUND &&
-           type->member_count == 2 && type->members[0].type->kind == PL_REFERENCE &&
-           type->members[1].type->kind == PL_INTEGER;
-}
-
 /* A sum of hashes of the datasets and axes that use a scale, as their order means nothing. 0 if all are left out. */
 static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
     const pl_member *members = list->type->members;
     uint64_t sum = 0;
-    for (int64_t at = 0; at < list->count; at++) {
+    for (int64_t at = 0; list->values && at < list->count; at++) {
         const char *item = (const char *)list->values + at * list->type->size;
         const char *path = pl_load_text(item + members[0].offset);
         const pl_entry *user = path ? pl_job_dataset(job, path) : NULL;
@@ -32,7 +25,7 @@ static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
 static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
     if (expected && found->values && pl_attributes_equal(job->context, expected, found))
         return true;
-    return is_list_of_users(found) && (!expected || is_list_of_users(expected)) &&
+    return found->values && pl_is_reference_list(found) && (!expected || pl_is_reference_list(expected)) &&
            hash_users(job, found) == (expected ? hash_users(job, expected) : 0);
 }
 
@@ -58,7 +51,7 @@ bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *f
     const pl_tally *tallies = entry ? entry->attributes.items : NULL;
     int64_t count = entry ? entry->attributes.count : 0;
     pl_map unmatched = {0};
-    bool has_new_note = false;
+    bool has_new_definition = false;
     for (int64_t at = 0; at < count; at++)
         pl_map_set(job->context, &unmatched, tallies[at].value.name, strlen(tallies[at].value.name), at);
     for (int64_t at = 0; at < found->attributes->count && pl_ok(job->context); at++) {
@@ -69,11 +62,11 @@ bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *f
         if (is_as_expected(job, attribute, expected ? &expected->value : NULL))
             continue;
         if (is_key && !strcmp(attribute->name, PL_KEY_ATTRIBUTE))
-            has_new_note = true;
+            has_new_definition = true;
         else
             refuse_attribute(job, found->path, attribute->name, expected);
     }
-    /* plait's own notes hold no input's data, and other programs that join files do not write them. */
+    /* plait's own attributes hold no input's data, and other programs that join files do not write them. */
     for (int64_t at = 0; at < count; at++) {
         const char *name = tallies[at].value.name;
         if (tallies[at].input != PL_NONE && pl_map_get(&unmatched, name, strlen(name)) != PL_NONE)
@@ -82,5 +75,5 @@ bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *f
     }
     pl_map_clear(&unmatched);
     verify_comment(job, entry, found);
-    return has_new_note;
+    return has_new_definition;
 }

@@ -47,13 +47,13 @@ void pl_verify_form(pl_verifier *verify, const pl_entry *entry, const pl_object 
         pl_refuse(job, PL_NONE, entry, "is %s, but the inputs need %s", pl_type_describe(found->form->type, here),
                   pl_type_describe(entry->form->type, there));
     else if (compare_with_input(job, found, entry->rule.action == PL_KEY ? &key : entry->largest) != ALIKE)
-        (void)PL_PUSH(job->context, &verify->odd_forms, pl_keep_object(job, found));
+        (void)PL_PUSH(job->context, &verify->unlike_largest, pl_keep_object(job, found));
 }
 
 static void search_input(pl_verifier *verify, int64_t input, int64_t *best) {
     pl_job *job = verify->job;
-    for (int64_t at = 0; at < verify->odd_forms.count && pl_ok(job->context); at++) {
-        const pl_object *found = &verify->odd_forms.items[at];
+    for (int64_t at = 0; at < verify->unlike_largest.count && pl_ok(job->context); at++) {
+        const pl_object *found = &verify->unlike_largest.items[at];
         pl_h5_file *file = best[at] == ALIKE ? NULL : pl_open_input(job, input);
         pl_object own;
         if (file && !pl_h5_find(file, found->path, &own) && own.kind == PL_DATASET)
@@ -73,10 +73,10 @@ static void refuse_form(pl_job *job, const pl_object *found) {
                   pl_type_describe(found->form->type, type), pl_shape_text(found->form, 0, text));
 }
 
-plait_status pl_verify_odd_forms(pl_verifier *verify) {
+plait_status pl_verify_against_all_inputs(pl_verifier *verify) {
     pl_job *job = verify->job;
     plait_context *context = job->context;
-    int64_t count = verify->odd_forms.count, *best = pl_allocate_zeroed(context, count, sizeof *best);
+    int64_t count = verify->unlike_largest.count, *best = pl_allocate_zeroed(context, count, sizeof *best);
     pl_names lacking = {0};
     pl_match_int(context, count);
     PL_EACH(share, job->shares)
@@ -85,9 +85,9 @@ plait_status pl_verify_odd_forms(pl_verifier *verify) {
     if (!pl_agree(context) && !pl_allreduce(context, best, count, MPI_MAX))
         for (int64_t at = 0; at < count && best; at++) {
             if (best[at] == UNLIKE)
-                refuse_form(job, &verify->odd_forms.items[at]);
+                refuse_form(job, &verify->unlike_largest.items[at]);
             else if (best[at] == LACKS_SCALAR_FILL)
-                pl_names_add(&lacking, verify->odd_forms.items[at].path);
+                pl_names_add(&lacking, verify->unlike_largest.items[at].path);
         }
     if (lacking.length)
         pl_job_warn(job, "%s lacks the inputs' fill values, which no value reads as, of %s", job->output_path,

@@ -48,9 +48,10 @@ static void compare_object(void *state, const pl_object *found) {
         compare_with_entry(verify, entry, found);
     if (entry)
         entry->created = true;
-    bool has_new_note = !found->target && pl_ok(job->context) && pl_verify_attributes(job, entry, found, is_key);
+    bool has_new_definition = !found->target && pl_ok(job->context) && pl_verify_attributes(job, entry, found, is_key);
     if (is_new || is_key)
-        (void)PL_PUSH(job->context, &verify->suspects, (pl_suspect){pl_keep_object(job, found), is_new, has_new_note});
+        (void)PL_PUSH(job->context, &verify->additions,
+                      (pl_addition){pl_keep_object(job, found), is_new, has_new_definition});
 }
 
 static pl_admission admit(void *state, const char *path) {

@@ -1,16 +1,17 @@
-/* Explaining the datasets and notes that the output has and no input does. A name proves nothing: each must hold what
- * `plait key add` or add_spill_index derives from the output's other datasets. The ranks take turns. */
+/* Checking the datasets and plait_key attributes that the output has and no input does. A name proves nothing: each
+ * must hold what `plait key add` or add_spill_index derives from the output's other datasets. The ranks take turns. */
 #include "concat/verify_keys.h"
 #include "core/collective.h"
 #include "type/values.h"
 
-typedef struct inquiry {
+/* What the output has that an addition may be derived from. */
+typedef struct inventory {
     pl_verifier *verify;
     pl_job *job;
     PL_LIST(pl_object) datasets;     /* all that are not derived, even if left out, under each of their names */
-    PL_LIST(pl_key_definition) keys; /* by the notes of all datasets */
-    pl_map renewed;                  /* the names of the keys that have a new note */
-} inquiry;
+    PL_LIST(pl_key_definition) keys; /* by the plait_key of each dataset */
+    pl_map redefined;                /* the names of the keys that have a new plait_key */
+} inventory;
 
 int64_t pl_key_name_length(const char *path) {
     const char *name = pl_last_name(path), *dot = strrchr(name, '.');
@@ -25,9 +26,9 @@ static const char *group_of(pl_job *job, const char *path) {
     return pl_parent_path(job->context, &job->arena, path);
 }
 
-/* False unless the dataset's note lists columns, of which the last names it. With `exact`, they must lie beside it;
- * else its group may have been renamed since. */
-static bool read_note(pl_job *job, const pl_object *dataset, bool exact, pl_key_definition *out) {
+/* False unless the dataset's plait_key lists columns, of which the last names it. With `exact`, they must lie beside
+ * it; else its group may have been renamed since. */
+static bool read_definition(pl_job *job, const pl_object *dataset, bool exact, pl_key_definition *out) {
     const char *text = NULL;
     size_t length = 0;
     for (int64_t at = 0; at < dataset->attributes->count; at++)
@@ -48,8 +49,8 @@ static bool read_note(pl_job *job, const pl_object *dataset, bool exact, pl_key_
     return pl_ok(job->context) && !strcmp(out->names[out->name_count - 1], name);
 }
 
-static void take_stock(void *state, const pl_object *object) {
-    inquiry *all = state;
+static void add_to_inventory(void *state, const pl_object *object) {
+    inventory *all = state;
     plait_context *context = all->job->context;
     pl_object reached = *object;
     pl_key_definition key;
@@ -58,14 +59,14 @@ static void take_stock(void *state, const pl_object *object) {
         pl_forgive(context);
     if (reached.kind != PL_DATASET || !reached.form)
         return;
-    if (!object->target && read_note(all->job, &reached, false, &key))
+    if (!object->target && read_definition(all->job, &reached, false, &key))
         (void)PL_PUSH(context, &all->keys, key);
     if (!pl_is_derived(all->verify, object->path))
         (void)PL_PUSH(context, &all->datasets, pl_keep_object(all->job, &reached));
 }
 
-/* A master that `--skip` has left without a key has no note, so any other group with the last column may be it. */
-static pl_key_verdict try_any_master(const inquiry *all, const pl_object *dataset, const char *group,
+/* A master that `--skip` has left without a key has no plait_key, so any other group with the last column may be it. */
+static pl_key_verdict try_any_master(const inventory *all, const pl_object *dataset, const char *group,
                                      const char *name) {
     PL_EACH(column, all->datasets) {
         const char *master = strcmp(pl_last_name(column->path), name) ? NULL : group_of(all->job, column->path);
@@ -76,7 +77,7 @@ static pl_key_verdict try_any_master(const inquiry *all, const pl_object *datase
     return PL_KEY_UNTRUE;
 }
 
-static pl_key_verdict try_masters(const inquiry *all, const pl_object *dataset, const char *group, const char *name) {
+static pl_key_verdict try_masters(const inventory *all, const pl_object *dataset, const char *group, const char *name) {
     pl_key_verdict best = PL_KEY_LACKS_COLUMNS;
     bool has_master = false;
     PL_EACH(key, all->keys) {
@@ -96,21 +97,22 @@ static bool has_form_of_key(const pl_object *dataset) {
            pl_type_equal(form->type, pl_type_native(PLAIT_TYPE_INT64));
 }
 
-/* A new note speaks for all datasets of its key, so the inputs' own must fit it too, where they have its columns. */
-static void explain_key(const inquiry *all, const pl_suspect *suspect) {
+/* A new plait_key speaks for all datasets of its key, so the inputs' own must fit it too, where they have its columns.
+ */
+static void check_added_key(const inventory *all, const pl_addition *addition) {
     pl_job *job = all->job;
-    const pl_object *dataset = &suspect->dataset;
+    const pl_object *dataset = &addition->dataset;
     const pl_entry place = {.path = dataset->path};
     const char *group = group_of(job, dataset->path), *name = key_name_of(job, dataset->path);
     pl_key_definition own;
     if (!group || !name)
         return;
-    if (suspect->is_new && (!has_form_of_key(dataset) || try_masters(all, dataset, group, name) != PL_KEY_TRUE))
+    if (addition->is_new && (!has_form_of_key(dataset) || try_masters(all, dataset, group, name) != PL_KEY_TRUE))
         pl_refuse(job, PL_NONE, &place, "is in no input, and is not a key that fits the rows of its group");
-    else if (suspect->has_new_note &&
-             (!read_note(job, dataset, true, &own) || pl_check_key(all->verify, &own, group, dataset) != PL_KEY_TRUE))
+    else if (addition->has_new_definition && (!read_definition(job, dataset, true, &own) ||
+                                              pl_check_key(all->verify, &own, group, dataset) != PL_KEY_TRUE))
         pl_refuse(job, PL_NONE, &place, "attribute '%s' does not name the columns of this key", PL_KEY_ATTRIBUTE);
-    else if (!suspect->is_new && pl_map_get(&all->renewed, name, strlen(name)) != PL_NONE &&
+    else if (!addition->is_new && pl_map_get(&all->redefined, name, strlen(name)) != PL_NONE &&
              try_masters(all, dataset, group, name) == PL_KEY_UNTRUE)
         pl_refuse(job, PL_NONE, &place, "does not fit the columns that the attribute '%s' names", PL_KEY_ATTRIBUTE);
 }
@@ -120,7 +122,7 @@ static bool is_one_column(const pl_object *dataset) {
     return pl_type_is_numeric(form->type) && pl_form_row_size(form) == form->type->size;
 }
 
-static bool repeats_first_value(const inquiry *all, const pl_object *dataset, const pl_object *source) {
+static bool repeats_first_value(const inventory *all, const pl_object *dataset, const pl_object *source) {
     const pl_type *type = dataset->form->type;
     if (!source->rows || !is_one_column(source) || !pl_type_equal(source->form->type, type))
         return false;
@@ -138,7 +140,7 @@ static bool repeats_first_value(const inquiry *all, const pl_object *dataset, co
 }
 
 /* As plait_key_add_column makes it: as long as a sibling, and full of the first value of a dataset of the same name. */
-static bool is_added_column(const inquiry *all, const pl_object *dataset) {
+static bool is_added_column(const inventory *all, const pl_object *dataset) {
     const char *name = pl_last_name(dataset->path);
     size_t group_length = (size_t)(name - dataset->path);
     bool has_sibling = false, has_source = false;
@@ -154,30 +156,30 @@ static bool is_added_column(const inquiry *all, const pl_object *dataset) {
     return has_sibling && has_source;
 }
 
-static void explain(const inquiry *all, const pl_suspect *suspect) {
-    if (pl_key_name_length(suspect->dataset.path))
-        explain_key(all, suspect);
-    else if (!is_added_column(all, &suspect->dataset))
-        pl_refuse(all->job, PL_NONE, &(pl_entry){.path = suspect->dataset.path}, "is in no input");
+static void check_addition(const inventory *all, const pl_addition *addition) {
+    if (pl_key_name_length(addition->dataset.path))
+        check_added_key(all, addition);
+    else if (!is_added_column(all, &addition->dataset))
+        pl_refuse(all->job, PL_NONE, &(pl_entry){.path = addition->dataset.path}, "is in no input");
 }
 
-plait_status pl_verify_suspects(pl_verifier *verify) {
+plait_status pl_verify_additions(pl_verifier *verify) {
     pl_job *job = verify->job;
     plait_context *context = job->context;
-    inquiry all = {.verify = verify, .job = job};
+    inventory all = {.verify = verify, .job = job};
     bool any = false;
-    PL_EACH(suspect, verify->suspects) {
-        const char *path = suspect->dataset.path;
-        any |= suspect->is_new || suspect->has_new_note;
-        if (suspect->has_new_note)
-            pl_map_set(context, &all.renewed, pl_last_name(path), (size_t)pl_key_name_length(path), 0);
+    PL_EACH(addition, verify->additions) {
+        const char *path = addition->dataset.path;
+        any |= addition->is_new || addition->has_new_definition;
+        if (addition->has_new_definition)
+            pl_map_set(context, &all.redefined, pl_last_name(path), (size_t)pl_key_name_length(path), 0);
     }
-    if (any && context->rank < verify->suspects.count)
-        pl_h5_walk(verify->output, "/", &(pl_visitor){&all, true, .visit = take_stock, .lenient = true});
-    for (int64_t at = context->rank; any && at < verify->suspects.count && pl_ok(context); at += context->size)
-        explain(&all, &verify->suspects.items[at]);
+    if (any && context->rank < verify->additions.count)
+        pl_h5_walk(verify->output, "/", &(pl_visitor){&all, true, .visit = add_to_inventory, .lenient = true});
+    for (int64_t at = context->rank; any && at < verify->additions.count && pl_ok(context); at += context->size)
+        check_addition(&all, &verify->additions.items[at]);
     free(all.datasets.items);
     free(all.keys.items);
-    pl_map_clear(&all.renewed);
+    pl_map_clear(&all.redefined);
     return pl_agree(context);
 }
