@@ -11,6 +11,7 @@ typedef struct inventory {
     PL_LIST(pl_object) datasets;     /* all that are not derived, even if left out, under each of their names */
     PL_LIST(pl_key_definition) keys; /* by the plait_key of each dataset */
     pl_map redefined;                /* the names of the keys that have a new plait_key */
+    const char *last_master;         /* that try_any_master found */
 } inventory;
 
 int64_t pl_key_name_length(const char *path) {
@@ -65,19 +66,28 @@ static void add_to_inventory(void *state, const pl_object *object) {
         (void)PL_PUSH(context, &all->datasets, pl_keep_object(all->job, &reached));
 }
 
-/* A master that `--skip` has left without a key has no plait_key, so any other group with the last column may be it. */
-static pl_key_verdict try_any_master(const inventory *all, const pl_object *dataset, const char *group,
-                                     const char *name) {
+static bool fits_master(const inventory *all, const pl_object *dataset, const char *group, const char *name,
+                        const char *master) {
+    return master && strcmp(master, group) != 0 &&
+           pl_check_key(all->verify, &(pl_key_definition){master, {name}, 1}, group, dataset) == PL_KEY_TRUE;
+}
+
+/* A master that `--skip` has left without a key has no plait_key, so any other group with the last column may be it.
+ * The one that fitted last is tried first, or every group would search all groups. */
+static pl_key_verdict try_any_master(inventory *all, const pl_object *dataset, const char *group, const char *name) {
+    if (fits_master(all, dataset, group, name, all->last_master))
+        return PL_KEY_TRUE;
     PL_EACH(column, all->datasets) {
         const char *master = strcmp(pl_last_name(column->path), name) ? NULL : group_of(all->job, column->path);
-        if (master && strcmp(master, group) != 0 &&
-            pl_check_key(all->verify, &(pl_key_definition){master, {name}, 1}, group, dataset) == PL_KEY_TRUE)
+        if (fits_master(all, dataset, group, name, master)) {
+            all->last_master = master;
             return PL_KEY_TRUE;
+        }
     }
     return PL_KEY_UNTRUE;
 }
 
-static pl_key_verdict try_masters(const inventory *all, const pl_object *dataset, const char *group, const char *name) {
+static pl_key_verdict try_masters(inventory *all, const pl_object *dataset, const char *group, const char *name) {
     pl_key_verdict best = PL_KEY_LACKS_COLUMNS;
     bool has_master = false;
     PL_EACH(key, all->keys) {
@@ -99,7 +109,7 @@ static bool has_form_of_key(const pl_object *dataset) {
 
 /* A new plait_key speaks for all datasets of its key, so the inputs' own must fit it too, where they have its columns.
  */
-static void check_added_key(const inventory *all, const pl_addition *addition) {
+static void check_added_key(inventory *all, const pl_addition *addition) {
     pl_job *job = all->job;
     const pl_object *dataset = &addition->dataset;
     const pl_entry place = {.path = dataset->path};
@@ -156,7 +166,7 @@ static bool is_added_column(const inventory *all, const pl_object *dataset) {
     return has_sibling && has_source;
 }
 
-static void check_addition(const inventory *all, const pl_addition *addition) {
+static void check_addition(inventory *all, const pl_addition *addition) {
     if (pl_key_name_length(addition->dataset.path))
         check_added_key(all, addition);
     else if (!is_added_column(all, &addition->dataset))

@@ -1,5 +1,6 @@
 """`plait verify` fails on all that the inputs and options do not account for, and passes what plait derives later."""
 
+import json
 import shutil
 
 import h5py
@@ -265,6 +266,16 @@ def test_counts_without_numbers_or_master(events):
     add_key(events, "--counts-only", "--skip", "/spill")
     passes(events)
     fails_after_each(events, [("/hits/evt.seq_cnt", set_row("hits/evt.seq_cnt", 0, [1, 2]))])
+
+
+def test_master_without_a_key_is_not_sought_anew_for_each_group(alone):
+    def count_reads(*options):
+        alone.concat("--force").close()
+        alone.plait("key", "add", "out.h5", "--key", "/spill/evt", *options)
+        return json.loads(passes(alone, "--json").stdout)["counts"]["reads"]
+
+    alone.files({"spill/evt": np.arange(4000), **{f"g{group}/evt": np.full(100, group) for group in range(60)}})
+    assert count_reads("--skip", "/spill") < 1.5 * count_reads()
 
 
 def test_key_that_was_rebuilt_or_continued(events):
