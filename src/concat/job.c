@@ -30,7 +30,8 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
     va_end(arguments);
     if (!pl_ok(job->context))
         return;
-    if (++job->summary.warnings <= MOST_WARNINGS)
+    /* Those of verify tell what deleting the inputs would lose. */
+    if (++job->summary.warnings <= MOST_WARNINGS || job->verifying)
         pl_warn(job->context, "%s", message);
     else if (job->summary.warnings == MOST_WARNINGS + 1)
         pl_warn(job->context, "further warnings are not shown");

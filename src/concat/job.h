@@ -96,7 +96,7 @@ static inline bool pl_piece_is_shifted(const pl_entry *entry, const pl_piece *pi
 int64_t pl_job_file(pl_job *job, int64_t input);
 /* This rank's share of one of its inputs. */
 const pl_share *pl_job_share(const pl_job *job, int64_t input);
-/* Counts a warning, and passes on the first few. */
+/* Counts a warning, and passes on the first few, or all when verifying. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Records a failure as "FILE: PATH: cause". */
 void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *format, ...) PL_PRINTF(4);

@@ -160,6 +160,18 @@ static void warn_of_comments(pl_job *job) {
                     job->inputs[first->differs_in], pl_names_text(&paths));
 }
 
+static void warn_of_user_blocks(pl_job *job) {
+    const pl_user_block *block = &job->catalog.user_block;
+    if (!block->size)
+        return;
+    if (job->options.append && !pl_is_held(job, block->input))
+        pl_job_warn(job, "%s: its user block is not kept, as %s has no room for one; join the files anew to keep it",
+                    job->inputs[block->input], job->output_path);
+    else if (block->differs_in != PL_NONE)
+        pl_job_warn(job, "%s: its user block differs from that of %s, which is kept", job->inputs[block->differs_in],
+                    job->inputs[block->input]);
+}
+
 void pl_review(pl_job *job) {
     PL_EACH(entry, job->catalog.entries)
         PL_EACH(tally, entry->attributes)
@@ -170,10 +182,7 @@ void pl_review(pl_job *job) {
     if (job->input_count > 1)
         warn_of_structures(job);
     warn_of_links(job);
-    const pl_user_block *block = &job->catalog.user_block;
-    if (block->size && block->differs_in != PL_NONE)
-        pl_job_warn(job, "%s: its user block differs from that of %s, which is kept", job->inputs[block->differs_in],
-                    job->inputs[block->input]);
+    warn_of_user_blocks(job);
     warn_of_attributes(job);
     warn_of_comments(job);
 }

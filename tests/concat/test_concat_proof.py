@@ -107,6 +107,24 @@ def test_user_block_that_no_input_has(plain):
     fails(plain, ["user block"])
 
 
+def test_user_block_that_an_append_cannot_add(plain):
+    plain.file({"g/x": [5]}, userblock_size=512).close()
+    with open(plain.folder / "in2.h5", "r+b") as file:
+        file.write(b"header")
+    assert "in2.h5: its user block is not kept" in plain.plait("concat", "--append", "-o", "out.h5", "in2.h5").stderr
+    fails(plain, ["user block", "in2.h5"])
+
+
+def test_every_attribute_that_is_lost_is_named(alone):
+    names = [f"setting{number}" for number in range(40)]
+    for value in (1, 2):
+        with alone.file({"x": [value]}) as file:
+            file.attrs.update(dict.fromkeys(names, value))
+    alone.concat().close()
+    said = passes(alone).stderr
+    assert [name for name in names if f"'{name}'" not in said] == []
+
+
 def test_output_that_needs_other_files(plain):
     shutil.copy(plain.out, plain.folder / "copy.h5")
     fails_after_each(
