@@ -204,6 +204,41 @@ plait_status pl_h5_create(plait_context *context, pl_output *output, int64_t use
     return hand_over(writer, out);
 }
 
+static bool has_paged_free_space(const pl_h5_writer *writer) {
+    H5F_fspace_strategy_t strategy = H5F_FSPACE_STRATEGY_NONE;
+    hbool_t persists = false;
+    hid_t file = H5Fopen(pl_output_path(writer->output), H5F_ACC_RDONLY, pl_h5_driver_access(writer->driver));
+    hid_t creation = file < 0 ? file : H5Fget_create_plist(file);
+    bool known = creation >= 0 && H5Pget_file_space_strategy(creation, &strategy, &persists, NULL) >= 0;
+    pl_h5_release(creation);
+    pl_h5_release(file);
+    return known && persists && strategy == H5F_FSPACE_STRATEGY_PAGE;
+}
+
+/* Since 1.12, H5Fclose can loop for ever as it stores a paged file's two lists of free space, because the room that it
+ * takes for either makes both longer. So such a file forgets its free space, by the property that h5clear sets. */
+static void open_for_update(pl_h5_writer *writer, hbool_t forgets) {
+    hid_t access = pl_h5_driver_access(writer->driver);
+    if (forgets == writer->forgets_free_space || H5Pset(access, "null_fsm_addr", &forgets) >= 0)
+        writer->file = H5Fopen(pl_output_path(writer->output), H5F_ACC_RDWR, access);
+    writer->forgets_free_space = forgets;
+    pl_h5_check(writer, writer->file, "open it as an HDF5 file");
+}
+
+static bool close_file(pl_h5_writer *writer) {
+    herr_t result = H5Fclose(writer->file);
+    writer->file = H5I_INVALID_HID;
+    return pl_h5_check(writer, result, "finish the HDF5 file");
+}
+
+/* Forgetting leaves the file's old end on record, and HDF5 1.10 would later write from there on. A plain closing
+ * records the new end, and has no lists to store. */
+static void record_end(pl_h5_writer *writer) {
+    open_for_update(writer, false);
+    if (writer->file >= 0)
+        close_file(writer);
+}
+
 plait_status pl_h5_update(plait_context *context, pl_output *output, pl_h5_writer **out) {
     *out = NULL;
     pl_h5_writer *writer = new_writer(context, output);
@@ -215,8 +250,7 @@ plait_status pl_h5_update(plait_context *context, pl_output *output, pl_h5_write
     if (pl_h5_begin(writer) && writer->file_size == 0) {
         pl_fail(context, PLAIT_ERROR_FORMAT, "the file is empty");
     } else if (pl_ok(context) && prepare(writer)) {
-        writer->file = H5Fopen(pl_output_path(output), H5F_ACC_RDWR, pl_h5_driver_access(writer->driver));
-        pl_h5_check(writer, writer->file, "open it as an HDF5 file");
+        open_for_update(writer, H5_VERSION_GE(1, 12, 0) && has_paged_free_space(writer));
     }
     return hand_over(writer, out);
 }
@@ -224,8 +258,8 @@ plait_status pl_h5_update(plait_context *context, pl_output *output, pl_h5_write
 plait_status pl_h5_finish(pl_h5_writer *writer) {
     if (pl_h5_begin(writer)) {
         close_objects(writer);
-        pl_h5_check(writer, H5Fclose(writer->file), "finish the HDF5 file");
-        writer->file = H5I_INVALID_HID;
+        if (close_file(writer) && writer->forgets_free_space)
+            record_end(writer);
         pl_batch_flush(&writer->batch);
         pl_output_set_size(writer->output, writer->file_size);
     }

@@ -30,6 +30,7 @@ struct pl_h5_writer {
     pl_batch batch;
     pl_read_back *notes; /* of an update */
     int64_t file_size;
+    bool forgets_free_space;
     hid_t file, link_creation, attribute_creation, group_creation[2]; /* by whether they track order */
     pl_h5_moulds moulds;
     pl_h5_held parent, current;

@@ -103,12 +103,19 @@ def test_appends(tmp_path, seed):
             assert "join the files anew" in done.stderr
             assert job.contents() == before
             return
+        if total == 3:
+            with h5py.File(job.out, "r+") as out:
+                out["written/later"] = np.arange(20000)
         with h5py.File(tmp_path / job.inputs[-1]) as more, h5py.File(job.out) as out:
             for path in columns:
                 expected[path] = np.concatenate([expected[path], more[path][()]])
                 same(out[path], expected[path])
             same(out["after/freed"], np.ones(600))
             assert out.attrs["total"] == total
+
+
+def test_free_space_on_which_hdf5_2_would_loop_for_ever(tmp_path):
+    test_appends(tmp_path, 125)
 
 
 def ranges_by_node(group):
