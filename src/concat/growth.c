@@ -56,6 +56,8 @@ plait_status pl_prepare_growth(pl_job *job) {
     if (!found)
         return pl_status(context);
     pl_entry *entries = job->catalog.entries.items;
+    if (context->rank == 0)
+        pl_check_held_links(job);
     for (int64_t at = 0; at < count && context->rank == 0 && pl_ok(context); at++)
         if (pl_grows_in_place(&entries[at]))
             examine(job, &entries[at], found + WIDTH * at);

@@ -1,8 +1,21 @@
-/* Adding rows to the datasets of the output being appended to. */
+/* What an append changes in its output, and how it adds rows to the datasets there. */
 #ifndef PL_CONCAT_GROWTH_H
 #define PL_CONCAT_GROWTH_H
 
 #include "concat/job.h"
+
+static inline bool pl_makes_anew(const pl_job *job, const pl_entry *entry) {
+    return !pl_is_held(job, entry->first_input) || entry->replaces;
+}
+
+/* These two are for an object that is not made anew. */
+static inline bool pl_changes_attribute(const pl_job *job, const pl_tally *tally) {
+    return tally->rule == PL_SUM || !pl_is_held(job, tally->input);
+}
+
+static inline bool pl_changes_comment(const pl_job *job, const pl_entry *entry) {
+    return entry->comment.text && !pl_is_held(job, entry->comment.input);
+}
 
 static inline bool pl_grows_in_place(const pl_entry *entry) {
     return entry->kind == PL_DATASET && entry->held && !entry->replaces && entry->rows > entry->held_rows;
@@ -22,6 +35,9 @@ static inline bool pl_drops_edge_rows(const pl_entry *entry) {
 /* Collective; agrees first and last. Suits the way of writing to each dataset's settings, and refuses those that are
  * known to go wrong. */
 plait_status pl_prepare_growth(pl_job *job);
+
+/* On rank 0. Refuses to change an object of another file, or one that is to change under only some of its names. */
+void pl_check_held_links(pl_job *job);
 
 /* On rank 0. Gives a dataset that grows in place its new size. */
 void pl_grow(pl_job *job, const pl_entry *entry);

@@ -30,14 +30,10 @@ static bool is_there(const pl_job *job, const pl_entry *entry) {
     return !entry->path[1] || pl_is_held(job, entry->first_input);
 }
 
-static bool is_fresh(const pl_job *job, const pl_entry *entry) {
-    return !pl_is_held(job, entry->first_input) || entry->replaces;
-}
-
 /* References are written last, when what they point to exists. An append writes only what may have changed. */
 static void put_attributes(pl_job *job, const pl_entry *entry, bool references) {
     PL_EACH(tally, entry->attributes) {
-        bool changed = is_fresh(job, entry) || references || tally->rule == PL_SUM || !pl_is_held(job, tally->input);
+        bool changed = pl_makes_anew(job, entry) || references || pl_changes_attribute(job, tally);
         if (changed && pl_type_holds(tally->value.type, PL_REFERENCE) == references && pl_ok(job->context))
             pl_h5_put_attribute(job->writer, entry->path, &tally->value);
     }
@@ -94,7 +90,7 @@ static void make(pl_job *job, pl_entry *entry) {
         pl_h5_make_link(writer, entry->path, entry->target, entry->kind == PL_HARD_LINK);
     }
     put_attributes(job, entry, false);
-    if (entry->comment.text && (is_fresh(job, entry) || !pl_is_held(job, entry->comment.input)))
+    if (entry->comment.text && (pl_makes_anew(job, entry) || pl_changes_comment(job, entry)))
         pl_h5_put_comment(writer, entry->path, entry->comment.text);
 }
 

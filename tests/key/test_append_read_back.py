@@ -191,6 +191,61 @@ def test_references_and_sequences_are_read_back(alone):
         assert [row.tolist() for row in out["ragged"]] == [[1, 2, 3], []] * 2
 
 
+LINKS = {"soft": lambda _, path: h5py.SoftLink(path), "hard": lambda file, path: file[path]}
+
+
+@pytest.mark.parametrize(
+    ("link", "inside", "added", "ranks"),
+    [("soft", "/x", "x", None), ("hard", "/x", "x", 3), ("soft", "", "x", None), ("hard", "", "new/y", None)],
+)
+def test_rows_never_reach_another_name_of_their_dataset(alone, link, inside, added, ranks):
+    for file, run, name in ((h5py.File(alone.out, "w"), "/a", "x"), (alone.file(), "/b", added)):
+        with file:
+            create_dataset(file, f"{run}/{name}", np.arange(3), (8,))
+            file["latest"] = LINKS[link](file, run + inside)
+    alone.refused("--append", ranks=ranks, naming=["out.h5", "/latest", "one object with /a", "join the files anew"])
+    with alone.concat("--append", "--exclude", "/latest", verify=False) as out:
+        assert list(out["a"]) == ["x"]
+        same(out["a/x"], np.arange(3))
+        same(out["b"][added], np.arange(3))
+
+
+def test_an_object_with_two_names_may_stay_as_it_is(alone):
+    with h5py.File(alone.out, "w") as file:
+        create_dataset(file, "g/x", np.arange(3), (8,))
+        file["b"] = file.create_dataset("a", data=5)
+    alone.files({"g/x": [3], "a": 5, "b": 5})
+    with alone.concat("--append") as out:
+        same(out["g/x"], np.arange(4))
+
+
+@pytest.mark.parametrize("added", ["g/x", "g/new/y"])
+def test_an_append_never_follows_an_external_link(alone, added):
+    with h5py.File(alone.folder / "other.h5", "w") as other, h5py.File(alone.out, "w") as file:
+        create_dataset(other, "own/x", np.arange(3), (8,))
+        create_dataset(file, "own/x", np.arange(3), (8,))
+        file["g"] = h5py.ExternalLink("other.h5", "/own")
+    alone.files({added: [3]})
+    alone.refused("--append", naming=["out.h5", "/g", "another file"])
+
+
+def test_other_programs_can_go_on_writing_a_paged_file(alone):
+    with create_file(alone.out, strategy=h5f.FSPACE_STRATEGY_PAGE, persist=True) as file:
+        create_dataset(file, "x", np.arange(3), (8,))
+        leave_free_space(file)
+    alone.files({"x": np.arange(3, 100)})
+    alone.concat("--append").close()
+    for name in "yz":
+        with h5py.File(alone.out, "r+") as file:
+            file[name] = np.arange(5000)
+    with h5py.File(alone.out) as out:
+        assert out.id.get_create_plist().get_file_space_strategy()[:2] == (h5f.FSPACE_STRATEGY_PAGE, True)
+        assert out.id.get_freespace() > 0
+        same(out["x"], np.arange(100))
+        same(out["y"], np.arange(5000))
+        same(out["after/freed"], np.ones(600))
+
+
 @pytest.mark.parametrize("filters", [["shuffle", "szip"], ["shuffle", "gzip"]])
 @pytest.mark.parametrize("joined", [False, True])
 def test_an_unfiltered_edge_chunk_gets_a_new_mask(alone, filters, joined):
