@@ -69,14 +69,21 @@ static void learn_storage(dataset *source) {
     pl_h5_release(settings);
 }
 
+/* A dataset is often read just after it was found, and describing it again would cost as much as a small read. */
+static bool describe(pl_h5_place place, pl_object *out) {
+    int64_t name_count = 0;
+    *out = place.volume->file->last_found;
+    bool known = out->kind == PL_DATASET && out->file == place.volume->number && out->private_[0] == place.address;
+    return known || pl_h5_describe(place, false, out, &name_count);
+}
+
 static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
     plait_context *context = file->context;
     *out = (dataset){.id = H5I_INVALID_HID, .type = H5I_INVALID_HID};
     out->path = pl_arena_text(context, &out->arena, path);
     pl_h5_destination end;
-    int64_t name_count = 0;
-    if (!pl_h5_resolve(file->volumes.items[0], path, &out->arena, &end) ||
-        !pl_h5_describe(end.place, false, &out->object, &name_count) || out->object.kind != PL_DATASET) {
+    if (!pl_h5_resolve(file->volumes.items[0], path, &out->arena, &end) || !describe(end.place, &out->object) ||
+        out->object.kind != PL_DATASET) {
         pl_fail(context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
         return;
     }

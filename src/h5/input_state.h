@@ -64,7 +64,8 @@ struct pl_h5_file {
     bool confined;
     bool searching, met_guarded; /* see pl_h5_search_for_guarded */
     struct pl_h5_dataset *last_read;
-    pl_h5_place listed; /* the last dataset with holes, and all its chunks */
+    pl_object last_found; /* without its path */
+    pl_h5_place listed;   /* the last dataset with holes, and all its chunks */
     pl_h5_chunks listed_chunks;
     struct pl_h5_header *header; /* the last one parsed */
 };

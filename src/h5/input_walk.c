@@ -173,6 +173,7 @@ plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out) {
     int64_t name_count = 0;
     if (pl_h5_resolve(file->volumes.items[0], path, &arena, &end) &&
         pl_h5_describe(end.place, true, &found, &name_count)) {
+        file->last_found = found;
         found.path = path;
         *out = found;
     }
