@@ -58,6 +58,9 @@ void pl_shift_attribute_regions(pl_job *job, const pl_entry *entry, pl_tally *ta
 void pl_read_stored(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
                     void *values);
 
+/* Whether a chunk under plait's own filters decodes to its full size. Only while no worker runs. */
+bool pl_chunk_is_whole(pl_job *job, const pl_piece *piece, const pl_chunk *chunk);
+
 /* The piece's first listed chunk whose index is `index` or more: returns its position in the list, which is the list's
  * length if there is none. */
 int64_t pl_seek_chunk(const pl_job *job, const pl_piece *piece, int64_t index, pl_chunk *out);

@@ -123,6 +123,11 @@ static bool find_stored(void *state, int64_t column, const pl_box *box, pl_exten
     pl_chunk chunk;
     if (pl_seek_chunk(all->job, piece, index, &chunk) == piece->chunk_count || chunk.index != index)
         return false;
+    /* A last chunk may end with its values. HDF5 1.10 overruns such a one when rows are added, and HDF5 2 refuses it.
+     */
+    bool may_be_short = part.count[0] < form->chunk[0] && pl_pipeline_is_native(&form->pipeline);
+    if (may_be_short && !pl_chunk_is_whole(all->job, piece, &chunk))
+        return false;
     *out = (pl_extent){piece->file, chunk.address, chunk.size, chunk.mask};
     return true;
 }

@@ -218,6 +218,20 @@ static void read_chunks(const reading *read) {
     } while (pl_ok(context) && pl_box_next(&runs.touched, runs.outer, runs.point));
 }
 
+bool pl_chunk_is_whole(pl_job *job, const pl_piece *piece, const pl_chunk *chunk) {
+    pl_gather_worker *own = job->gatherer->workers;
+    const reading read = {.job = job, .own = own, .piece = piece, .chunk_size = pl_form_chunk_size(piece->form)};
+    void *stored = room(&read, &own->stored, chunk->size);
+    void *raw = room(&read, &own->decoded, read.chunk_size);
+    own->decoded.count = 0; /* so that no later read takes it for the chunk that it held */
+    if (!stored || !raw || read_bytes(&read, chunk->address, chunk->size, stored))
+        return false;
+    if (!own->codec && pl_codec_create(job->context, &own->codec))
+        return false;
+    return !pl_decode(own->codec, &piece->form->pipeline, chunk->mask, stored, chunk->size, raw, read.chunk_size,
+                      read.chunk_size);
+}
+
 void pl_read_stored(pl_job *job, int worker, const pl_entry *entry, const pl_piece *piece, const pl_box *box,
                     void *values) {
     const pl_form *form = piece->form;

@@ -1,6 +1,7 @@
 """Sound files with unusual settings, as instruments and other libraries write them."""
 
 import ctypes
+import re
 import zlib
 from pathlib import Path
 
@@ -34,13 +35,28 @@ def test_a_last_chunk_may_end_with_its_values(run, shape, chunk, shuffle):
     for _ in range(2):
         with run.file() as file:
             short_chunks(file, values, chunk, shuffle)
-    run.concat(inputs=run.inputs[:1]).close()
+    with run.concat(inputs=run.inputs[:1], verify=False) as out:
+        x = out["x"]
+        last = x.id.read_direct_chunk(
+            [(length - 1) // step * step for length, step in zip(x.shape, x.chunks, strict=True)]
+        )
+        assert len(zlib.decompress(last[1])) == np.prod(x.chunks) * values.itemsize
     with run.concat("--append", inputs=run.inputs[1:]) as out:
         same(out["x"], np.concatenate([values, values]))
-    run.plait("verify", "out.h5", *run.inputs)
+    # verify reads through HDF5, and later releases of that refuse the inputs.
+    done = run.plait("verify", "out.h5", *run.inputs, expect=(0, 1))
+    assert done.returncode == 0 or re.search(r"in\d.h5: /x: .*chunk size is incorrect", done.stderr)
     run.plait("extract", "-o", "last.h5", "--rows", f"{shape[0] - 1},0", "in0.h5")
     with h5py.File(run.folder / "last.h5") as out:
         same(out["x"], values[[-1, 0]])
+
+
+def test_a_whole_last_chunk_is_still_copied(alone):
+    with alone.file() as file:
+        data = file.create_dataset("x", data=np.arange(50000), chunks=(20000,), compression=9)
+        stored = data.id.read_direct_chunk((40000,))
+    with alone.concat() as out:
+        assert out["x"].id.read_direct_chunk((40000,)) == stored
 
 
 def test_a_chunk_that_lacks_values_is_damaged(alone):
