@@ -1,6 +1,6 @@
 /* Usage: bench_scan plait|hdf5 FILE...  Times the walk and all chunk lists, with the structures parsed by plait or by
  * HDF5. Prints the seconds, the datasets, the chunks, a digest of what was found, and the reads. */
-#include "h5/input.h"
+#include "h5/read/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ static void count_object(void *state, const pl_object *object) {
     scan *job = state;
     job->digest = 31 * job->digest + (uint64_t)(object->rows + object->attributes->count);
     job->datasets += object->kind == PL_DATASET;
-    if (object->kind == PL_DATASET && object->form->layout == PL_CHUNKED)
+    if (object->kind == PL_DATASET && object->spec->layout == PL_CHUNKED)
         pl_h5_list_chunks(job->file, object, (pl_range){0, object->rows}, count_chunk, job);
 }
 

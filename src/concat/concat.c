@@ -1,6 +1,6 @@
 /* plait_concat, plait_extract and plait_verify: the steps of a job, in order. */
-#include "concat/extract.h"
-#include "concat/source.h"
+#include "concat/move/extract.h"
+#include "concat/move/source.h"
 #include "core/collective.h"
 
 #include <string.h>

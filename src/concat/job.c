@@ -15,10 +15,11 @@ enum {
 };
 
 int64_t pl_job_file(pl_job *job, int64_t input) {
-    return (pl_is_held(job, input) && job->output ? pl_inputs_add_held : pl_inputs_add)(job->files, job->inputs[input]);
+    return (pl_is_appended_to(job, input) && job->output ? pl_inputs_add_locked : pl_inputs_add)(job->files,
+                                                                                                 job->inputs[input]);
 }
 
-const pl_share *pl_job_share(const pl_job *job, int64_t input) {
+const pl_input_share *pl_job_share(const pl_job *job, int64_t input) {
     return &job->shares.items[input - job->shares.items[0].input];
 }
 
@@ -97,13 +98,13 @@ const char *pl_names_text(pl_names *names) {
     return names->text;
 }
 
-const char *pl_shape_text(const pl_form *form, int64_t rows, char text[PL_TYPE_TEXT_SIZE]) {
-    if (form->space != PL_SPACE_SIMPLE)
-        return form->space == PL_SPACE_SCALAR ? "scalar" : "null";
+const char *pl_shape_text(const pl_spec *spec, int64_t rows, char text[PL_TYPE_TEXT_SIZE]) {
+    if (spec->space != PL_SPACE_SIMPLE)
+        return spec->space == PL_SPACE_SCALAR ? "scalar" : "null";
     int used =
         rows < 0 ? snprintf(text, PL_TYPE_TEXT_SIZE, "(N") : snprintf(text, PL_TYPE_TEXT_SIZE, "(%" PRId64, rows);
-    for (int axis = 1; axis < form->rank && used < PL_TYPE_TEXT_SIZE - 32; axis++)
-        used += snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ", %" PRId64, form->shape[axis]);
+    for (int axis = 1; axis < spec->rank && used < PL_TYPE_TEXT_SIZE - 32; axis++)
+        used += snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ", %" PRId64, spec->shape[axis]);
     (void)snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ")");
     return text;
 }

@@ -3,16 +3,16 @@
 #ifndef PL_CONCAT_JOB_H
 #define PL_CONCAT_JOB_H
 
-#include "concat/catalog.h"
+#include "concat/plan/catalog.h"
 #include "file/spool.h"
-#include "h5/output.h"
+#include "h5/write/writer.h"
 
 /* The fractions of an input's rows, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs, so
  * its rows of each dataset are one run of the output. */
-typedef struct pl_share {
+typedef struct pl_input_share {
     int64_t input;
     double start, end;
-} pl_share;
+} pl_input_share;
 
 typedef struct pl_job {
     plait_context *context;
@@ -27,7 +27,7 @@ typedef struct pl_job {
     const char *output_path;
     const char **inputs; /* in their final order; when appending, the output is input 0 */
     int64_t input_count;
-    PL_LIST(pl_share) shares;
+    PL_LIST(pl_input_share) shares;
 
     pl_inputs *files;
     pl_h5_reader *reader;
@@ -54,7 +54,7 @@ plait_status pl_review_input_list(pl_job *job, const int64_t *inodes);
 /* Collective, after an agreement. If that was on a failure and some inputs cannot be opened, fails for all of those
  * instead, with the status of the first. */
 plait_status pl_name_unreadable_inputs(pl_job *job);
-/* Collective. Fills the catalog and this rank's pieces. */
+/* Collective. Fills the catalog and this rank's placements. */
 plait_status pl_scan(pl_job *job);
 /* Chooses between joining and keeping once by the dimension scales, and mends the attributes that attach them. */
 void pl_apply_scales(pl_job *job);
@@ -62,9 +62,9 @@ void pl_apply_scales(pl_job *job);
 void pl_decide_schema(pl_job *job);
 /* Collective. Compares what is kept once across the inputs. */
 plait_status pl_check_once(pl_job *job);
-/* Collective. Decides which partition keys the output has, and computes their pieces. */
+/* Collective. Decides which partition keys the output has, and computes their placements. */
 plait_status pl_build_keys(pl_job *job);
-/* Collective. Gives each piece its place in the output and its shift. */
+/* Collective. Gives each placement its place in the output and its shift. */
 plait_status pl_place_rows(pl_job *job);
 /* Collective. Warns of columns whose lengths differ in some inputs, and not in the others. */
 plait_status pl_review_lengths(pl_job *job);
@@ -79,7 +79,7 @@ void pl_build_tree(pl_job *job);
 /* Collective. Compares the output with what the steps up to pl_review say that it should hold. */
 plait_status pl_compare_output(pl_job *job);
 
-static inline bool pl_is_held(const pl_job *job, int64_t input) {
+static inline bool pl_is_appended_to(const pl_job *job, int64_t input) {
     return job->options.append && input == 0;
 }
 
@@ -88,24 +88,25 @@ static inline bool pl_is_left_out(pl_job *job, const char *path) {
 }
 
 /* Whether its values change, or must be checked, on the way. */
-static inline bool pl_piece_is_shifted(const pl_entry *entry, const pl_piece *piece) {
-    return piece->shift || entry->numbered != PL_NONE;
+static inline bool pl_placement_is_shifted(const pl_entry *entry, const pl_placement *placement) {
+    return placement->shift || entry->numbered != PL_NONE;
 }
 
 /* The input's number in `job->files`, or -1 on failure. */
 int64_t pl_job_file(pl_job *job, int64_t input);
 /* This rank's share of one of its inputs. */
-const pl_share *pl_job_share(const pl_job *job, int64_t input);
+const pl_input_share *pl_job_share(const pl_job *job, int64_t input);
 /* Counts a warning, and passes on the first few, or all when verifying. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Records a failure as "FILE: PATH: cause". */
 void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *format, ...) PL_PRINTF(4);
 /* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
 int64_t *pl_entry_vector(pl_job *job, int width);
-/* Sets a piece's access, and lists its chunks that hold any of `rows`. Returns their stored size. */
-int64_t pl_locate_piece(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows, pl_piece *piece);
-/* Makes a piece one row of a dataset with one more axis. Its chunks keep their numbers. */
-void pl_stack_piece(pl_job *job, const pl_entry *entry, pl_piece *piece);
+/* Sets a placement's access, and lists its chunks that hold any of `rows`. Returns their stored size. */
+int64_t pl_locate_placement(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows,
+                            pl_placement *placement);
+/* Makes a placement one row of a dataset with one more axis. Its chunks keep their numbers. */
+void pl_stack_placement(pl_job *job, const pl_entry *entry, pl_placement *placement);
 /* The dataset that a path names, through any links, or NULL. */
 pl_entry *pl_job_dataset(pl_job *job, const char *path);
 /* Whether it is a scale's list of the datasets and axes that use it. */
@@ -124,6 +125,6 @@ void pl_names_add(pl_names *names, const char *path);
 const char *pl_names_text(pl_names *names);
 
 /* Writes a shape, such as "(N, 3)" when `rows` is negative, and returns it. */
-const char *pl_shape_text(const pl_form *form, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);
+const char *pl_shape_text(const pl_spec *spec, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);
 
 #endif

@@ -4,6 +4,7 @@
 #define PL_CORE_MEMORY_H
 
 #include "core/context.h"
+#include "core/sizes.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,9 @@ bool pl_reserve(plait_context *context, void *items, int64_t *capacity, int64_t 
     (PL_RESERVE(context, list, (list)->count + 1)                                                                      \
          ? ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count++, true)                                       \
          : false)
+
+/* Starts zeroed; free `items`. */
+typedef PL_LIST(pl_range) pl_ranges;
 
 /* Many small allocations with one lifetime, for one thread at a time. Starts zeroed. */
 typedef struct pl_arena {

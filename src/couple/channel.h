@@ -2,7 +2,7 @@
 #ifndef PL_COUPLE_CHANNEL_H
 #define PL_COUPLE_CHANNEL_H
 
-#include "couple/partition.h"
+#include "partition/partition.h"
 
 #include <plait/couple.h>
 #include <plait/exchange.h>

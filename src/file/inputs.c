@@ -187,7 +187,7 @@ int64_t pl_inputs_add(pl_inputs *inputs, const char *path) {
     return add(inputs, path, false);
 }
 
-int64_t pl_inputs_add_held(pl_inputs *inputs, const char *path) {
+int64_t pl_inputs_add_locked(pl_inputs *inputs, const char *path) {
     return add(inputs, path, true);
 }
 

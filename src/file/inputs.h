@@ -21,7 +21,7 @@ plait_status pl_inputs_create(plait_context *context, pl_inputs **out);
 int64_t pl_inputs_add(pl_inputs *inputs, const char *path);
 
 /* The same for a file that this job holds through pl_output_update: it is not locked, and reads as it was before. */
-int64_t pl_inputs_add_held(pl_inputs *inputs, const char *path);
+int64_t pl_inputs_add_locked(pl_inputs *inputs, const char *path);
 
 const char *pl_inputs_path(const pl_inputs *inputs, int64_t file);
 int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file);

@@ -1,60 +1,60 @@
-/* The geometry of a dataset's form, and packing forms and attributes. */
+/* The geometry of a dataset's spec, and packing specs and attributes. */
 #include "h5/model.h"
 
 #include "type/values.h"
 
 #include <string.h>
 
-int64_t pl_form_row_size(const pl_form *form) {
-    int64_t size = form->type->size;
-    for (int axis = 1; axis < form->rank; axis++)
-        size *= form->shape[axis];
+int64_t pl_spec_row_size(const pl_spec *spec) {
+    int64_t size = spec->type->size;
+    for (int axis = 1; axis < spec->rank; axis++)
+        size *= spec->shape[axis];
     return size;
 }
 
-int64_t pl_form_chunk_size(const pl_form *form) {
-    int64_t size = form->type->size;
-    for (int axis = 0; axis < form->rank; axis++)
-        size *= form->chunk[axis];
+int64_t pl_spec_chunk_size(const pl_spec *spec) {
+    int64_t size = spec->type->size;
+    for (int axis = 0; axis < spec->rank; axis++)
+        size *= spec->chunk[axis];
     return size;
 }
 
-int64_t pl_form_chunks_across(const pl_form *form) {
+int64_t pl_spec_chunks_across(const pl_spec *spec) {
     int64_t count = 1;
-    for (int axis = 1; axis < form->rank; axis++)
-        if (form->chunk[axis])
-            count *= pl_divide_up(form->shape[axis], form->chunk[axis]);
+    for (int axis = 1; axis < spec->rank; axis++)
+        if (spec->chunk[axis])
+            count *= pl_divide_up(spec->shape[axis], spec->chunk[axis]);
     return count;
 }
 
-void pl_form_box(const pl_form *form, int64_t rows, pl_box *out) {
-    out->rank = form->rank;
-    for (int axis = 0; axis < form->rank; axis++) {
+void pl_spec_box(const pl_spec *spec, int64_t rows, pl_box *out) {
+    out->rank = spec->rank;
+    for (int axis = 0; axis < spec->rank; axis++) {
         out->start[axis] = 0;
-        out->count[axis] = axis ? form->shape[axis] : rows;
+        out->count[axis] = axis ? spec->shape[axis] : rows;
     }
 }
 
-void pl_form_chunk_box(const pl_form *form, int64_t index, pl_box *out) {
-    out->rank = form->rank;
-    for (int axis = form->rank - 1; axis > 0; axis--) {
-        int64_t along = pl_max(pl_divide_up(form->shape[axis], form->chunk[axis]), 1);
-        out->start[axis] = index % along * form->chunk[axis];
-        out->count[axis] = form->chunk[axis];
+void pl_spec_chunk_box(const pl_spec *spec, int64_t index, pl_box *out) {
+    out->rank = spec->rank;
+    for (int axis = spec->rank - 1; axis > 0; axis--) {
+        int64_t along = pl_max(pl_divide_up(spec->shape[axis], spec->chunk[axis]), 1);
+        out->start[axis] = index % along * spec->chunk[axis];
+        out->count[axis] = spec->chunk[axis];
         index /= along;
     }
-    out->start[0] = index * form->chunk[0];
-    out->count[0] = form->chunk[0];
+    out->start[0] = index * spec->chunk[0];
+    out->count[0] = spec->chunk[0];
 }
 
-int64_t pl_form_chunk_size_within(const pl_form *form, const pl_box *chunk, const pl_box *wanted) {
+int64_t pl_spec_chunk_size_within(const pl_spec *spec, const pl_box *chunk, const pl_box *wanted) {
     pl_box part;
     if (!pl_box_overlap(chunk, wanted, &part))
         return 0;
     int64_t last[PL_MAX_RANK];
     for (int axis = 0; axis < part.rank; axis++)
         last[axis] = part.start[axis] + part.count[axis] - 1;
-    return (pl_box_offset(chunk, last) + 1) * form->type->size;
+    return (pl_box_offset(chunk, last) + 1) * spec->type->size;
 }
 
 static bool filters_agree(const pl_filter *a, const pl_filter *b) {
@@ -64,15 +64,15 @@ static bool filters_agree(const pl_filter *a, const pl_filter *b) {
            (!a->value_count || !memcmp(a->values, b->values, (size_t)a->value_count * sizeof *a->values));
 }
 
-static bool fills_with_zeros(const pl_form *form) {
-    const unsigned char *fill = form->fill;
-    for (int64_t at = 0; fill && at < form->type->size; at++)
+static bool fills_with_zeros(const pl_spec *spec) {
+    const unsigned char *fill = spec->fill;
+    for (int64_t at = 0; fill && at < spec->type->size; at++)
         if (fill[at])
             return false;
     return true;
 }
 
-bool pl_form_shares_chunks(const pl_form *a, const pl_form *b) {
+bool pl_spec_shares_chunks(const pl_spec *a, const pl_spec *b) {
     if (a->layout != PL_CHUNKED || b->layout != PL_CHUNKED || a->rank != b->rank ||
         memcmp(a->chunk, b->chunk, (size_t)a->rank * sizeof *a->chunk) != 0 || a->pipeline.count != b->pipeline.count)
         return false;
@@ -122,38 +122,38 @@ static bool unpack_values(plait_context *context, pl_arena *arena, pl_cursor *by
     return pl_ok(context);
 }
 
-void pl_form_pack(plait_context *context, const pl_form *form, pl_buffer *bytes) {
-    pl_type_pack(context, form->type, bytes);
-    pl_put_text(context, bytes, form->type_path);
-    pl_put_int(context, bytes, form->space);
-    pl_put_int(context, bytes, form->layout);
-    pl_put_int(context, bytes, form->unlimited);
-    pl_put_int(context, bytes, form->rank);
-    for (int axis = 0; axis < form->rank; axis++) {
-        pl_put_int(context, bytes, form->shape[axis]);
-        pl_put_int(context, bytes, form->chunk[axis]);
+void pl_spec_pack(plait_context *context, const pl_spec *spec, pl_buffer *bytes) {
+    pl_type_pack(context, spec->type, bytes);
+    pl_put_text(context, bytes, spec->type_path);
+    pl_put_int(context, bytes, spec->space);
+    pl_put_int(context, bytes, spec->layout);
+    pl_put_int(context, bytes, spec->unlimited);
+    pl_put_int(context, bytes, spec->rank);
+    for (int axis = 0; axis < spec->rank; axis++) {
+        pl_put_int(context, bytes, spec->shape[axis]);
+        pl_put_int(context, bytes, spec->chunk[axis]);
     }
-    pl_put_int(context, bytes, form->pipeline.count);
-    for (int at = 0; at < form->pipeline.count; at++)
-        pack_filter(context, &form->pipeline.filters[at], bytes);
-    pack_values(context, form->type, 1, form->fill, bytes);
-    pack_values(context, form->type, 1, form->unused_fill, bytes);
+    pl_put_int(context, bytes, spec->pipeline.count);
+    for (int at = 0; at < spec->pipeline.count; at++)
+        pack_filter(context, &spec->pipeline.filters[at], bytes);
+    pack_values(context, spec->type, 1, spec->fill, bytes);
+    pack_values(context, spec->type, 1, spec->unused_fill, bytes);
 }
 
-const pl_form *pl_form_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes) {
-    pl_form *form = pl_arena_allocate(context, arena, 1, sizeof *form);
-    if (!form)
+const pl_spec *pl_spec_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes) {
+    pl_spec *spec = pl_arena_allocate(context, arena, 1, sizeof *spec);
+    if (!spec)
         return NULL;
-    form->type = pl_type_unpack(context, arena, bytes);
-    if (!form->type || !pl_unpack_text(context, arena, bytes, &form->type_path))
+    spec->type = pl_type_unpack(context, arena, bytes);
+    if (!spec->type || !pl_unpack_text(context, arena, bytes, &spec->type_path))
         return NULL;
-    form->space = (pl_space)pl_take_int(bytes);
-    form->layout = (pl_layout)pl_take_int(bytes);
-    form->unlimited = (uint32_t)pl_take_int(bytes);
-    form->rank = (int)pl_clamp(pl_take_int(bytes), 0, PL_MAX_RANK);
-    for (int axis = 0; axis < form->rank; axis++) {
-        form->shape[axis] = pl_take_int(bytes);
-        form->chunk[axis] = pl_take_int(bytes);
+    spec->space = (pl_space)pl_take_int(bytes);
+    spec->layout = (pl_layout)pl_take_int(bytes);
+    spec->unlimited = (uint32_t)pl_take_int(bytes);
+    spec->rank = (int)pl_clamp(pl_take_int(bytes), 0, PL_MAX_RANK);
+    for (int axis = 0; axis < spec->rank; axis++) {
+        spec->shape[axis] = pl_take_int(bytes);
+        spec->chunk[axis] = pl_take_int(bytes);
     }
     int count = (int)pl_take_int(bytes);
     pl_filter *filters = pl_arena_allocate(context, arena, count, sizeof *filters);
@@ -162,10 +162,10 @@ const pl_form *pl_form_unpack(plait_context *context, pl_arena *arena, pl_cursor
     for (int at = 0; at < count; at++)
         if (!unpack_filter(context, arena, bytes, &filters[at]))
             return NULL;
-    form->pipeline = (pl_pipeline){count, filters};
-    if (!unpack_values(context, arena, bytes, form->type, 1, &form->fill))
+    spec->pipeline = (pl_pipeline){count, filters};
+    if (!unpack_values(context, arena, bytes, spec->type, 1, &spec->fill))
         return NULL;
-    return unpack_values(context, arena, bytes, form->type, 1, &form->unused_fill) ? form : NULL;
+    return unpack_values(context, arena, bytes, spec->type, 1, &spec->unused_fill) ? spec : NULL;
 }
 
 void pl_attribute_pack(plait_context *context, const pl_attribute *attribute, pl_buffer *bytes) {

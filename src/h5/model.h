@@ -21,7 +21,7 @@ typedef enum pl_layout {
 } pl_layout;
 
 /* All about a dataset but its row count and where its bytes are. */
-typedef struct pl_form {
+typedef struct pl_spec {
     const pl_type *type;
     const char *type_path; /* of the named type that it uses, or NULL */
     pl_space space;
@@ -33,7 +33,7 @@ typedef struct pl_form {
     pl_pipeline pipeline;
     const void *fill;        /* one value that the file's author set, or NULL for zeros: what holes read as */
     const void *unused_fill; /* or one whose fill time is "never", which HDF5 reports but puts in no hole */
-} pl_form;
+} pl_spec;
 
 typedef struct pl_attribute {
     const char *name;
@@ -61,27 +61,27 @@ typedef struct pl_chunk {
 } pl_chunk;
 
 /* Bytes in memory of one row, and of one whole chunk. */
-int64_t pl_form_row_size(const pl_form *form);
-int64_t pl_form_chunk_size(const pl_form *form);
+int64_t pl_spec_row_size(const pl_spec *spec);
+int64_t pl_spec_chunk_size(const pl_spec *spec);
 /* Chunks that lie side by side across a row. */
-int64_t pl_form_chunks_across(const pl_form *form);
+int64_t pl_spec_chunks_across(const pl_spec *spec);
 /* The whole dataset, and a whole chunk, which may reach past the dataset's edges. */
-void pl_form_box(const pl_form *form, int64_t rows, pl_box *out);
-void pl_form_chunk_box(const pl_form *form, int64_t index, pl_box *out);
+void pl_spec_box(const pl_spec *spec, int64_t rows, pl_box *out);
+void pl_spec_chunk_box(const pl_spec *spec, int64_t index, pl_box *out);
 /* A chunk's bytes, up to its last value inside `wanted`. */
-int64_t pl_form_chunk_size_within(const pl_form *form, const pl_box *chunk, const pl_box *wanted);
+int64_t pl_spec_chunk_size_within(const pl_spec *spec, const pl_box *chunk, const pl_box *wanted);
 /* The fill value that HDF5 reports, whatever the fill time; NULL for zeros. */
-static inline const void *pl_form_declared_fill(const pl_form *form) {
-    return form->fill ? form->fill : form->unused_fill;
+static inline const void *pl_spec_declared_fill(const pl_spec *spec) {
+    return spec->fill ? spec->fill : spec->unused_fill;
 }
 
 /* Whether a chunk stored under one means the same under the other: equal types, chunk shapes and filters (a deflate
  * level and the filters' flags and names aside), and equal fill values. */
-bool pl_form_shares_chunks(const pl_form *a, const pl_form *b);
+bool pl_spec_shares_chunks(const pl_spec *a, const pl_spec *b);
 
 /* Equal things give equal bytes. Unpacking returns NULL or false on failure. */
-void pl_form_pack(plait_context *context, const pl_form *form, pl_buffer *bytes);
-const pl_form *pl_form_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes);
+void pl_spec_pack(plait_context *context, const pl_spec *spec, pl_buffer *bytes);
+const pl_spec *pl_spec_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes);
 void pl_attribute_pack(plait_context *context, const pl_attribute *attribute, pl_buffer *bytes);
 bool pl_attribute_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes, pl_attribute *out);
 

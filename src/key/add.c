@@ -140,7 +140,7 @@ static plait_status choose_groups(addition *job) {
 
 static void add_dataset(addition *job, const pl_key_group *group, plait_key_datasets kind, pl_range bytes) {
     const plait_key_options *options = &job->options;
-    const pl_form *like = group->columns[job->key.name_count - 1]->form;
+    const pl_spec *like = group->columns[job->key.name_count - 1]->spec;
     pl_addition added = {
         .path = pl_child_path(job->context, &job->edit.arena, group->path, pl_key_name(&job->key), suffix_of(kind)),
         .type = pl_type_native(PLAIT_TYPE_INT64),

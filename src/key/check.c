@@ -64,12 +64,12 @@ static void compare_tuples(check *job, const pl_key_group *group, const batch *p
         for (int64_t row = run->rows.start; row < run->rows.end; row++) {
             pl_key_rows_get(own, read++, tuple);
             if (!pl_tuple_compare(tuple, expected, own->width) &&
-                !pl_tuple_differs_in_sign(&group->form, &master->form, tuple))
+                !pl_tuple_differs_in_sign(&group->spec, &master->spec, tuple))
                 continue;
             pl_key_refuse(&job->file, PLAIT_ERROR_DATA, (group->numbers ? group->numbers : group->counts)->path,
                           "row %" PRId64 " has the key %s, but its event, row %" PRId64 " of %s, has %s", row,
-                          pl_tuple_text(&group->form, tuple, one), run->event, master->path,
-                          pl_tuple_text(&master->form, expected, other));
+                          pl_tuple_text(&group->spec, tuple, one), run->event, master->path,
+                          pl_tuple_text(&master->spec, expected, other));
             return;
         }
     }

@@ -1,6 +1,6 @@
 /* NAME.seq_cnt from NAME.seq: each run of one event goes to the rank that has the event, which adds them up. */
 #include "key/match.h"
-#include "table/sorter.h"
+#include "sort/sorter.h"
 
 typedef struct run {
     int64_t event, row, length;

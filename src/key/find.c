@@ -85,7 +85,7 @@ static plait_status read_definition(pl_key_file *file, pl_file_key *key) {
 /* Collective. Whether the group's key starts at 0 and ends at its last row, as the master's does. */
 static bool counts_its_rows(pl_key_file *file, const pl_key_group *group) {
     const pl_dataset *dataset = key_dataset(group);
-    if (dataset->type->kind != PL_INTEGER || dataset->form->rank > 2 || dataset->row_elements < 1 ||
+    if (dataset->type->kind != PL_INTEGER || dataset->spec->rank > 2 || dataset->row_elements < 1 ||
         (group->has_columns && group->columns[0]->rows != dataset->rows))
         return false;
     if (!dataset->rows)

@@ -8,7 +8,7 @@
 typedef struct pl_matching {
     pl_key_file *file;
     const pl_file_key *key;
-    PL_LIST(pl_key_group *) groups; /* to be given the key; their forms are set, and the master's */
+    PL_LIST(pl_key_group *) groups; /* to be given the key; their specs are set, and the master's */
     pl_spool *spool;                /* empty at the start */
     int64_t rows, rows_read;        /* of these groups, for progress reports */
 } pl_matching;

@@ -3,7 +3,7 @@
  * The master's rows, and each run of equal rows in the groups, go to the rank that their tuple's hash chooses, and are
  * sorted by that hash. One pass over both finds each run's event. The answers go back, and are sorted by row. */
 #include "key/match.h"
-#include "table/sorter.h"
+#include "sort/sorter.h"
 
 /* The words of a record. The master's rows and the groups' runs have the same form. */
 enum {
@@ -57,7 +57,7 @@ static void put_window(const join *state, const pl_key_group *group, int64_t num
         }
         record[ROW] = window.start + at;
         record[LENGTH] = end - at;
-        if (pl_tuple_differs_in_sign(&group->form, &state->job->key->master->form, record + TUPLE))
+        if (pl_tuple_differs_in_sign(&group->spec, &state->job->key->master->spec, record + TUPLE))
             pl_refuse_absent(state->job, group, record + TUPLE, record[ROW]);
         put_record(state, number < 0 ? state->events : state->runs, record);
     }
@@ -139,7 +139,7 @@ static plait_status answer_runs(join *state) {
 
 plait_status pl_match_by_sorting(pl_matching *job) {
     plait_context *context = job->file->context;
-    join state = {job, context, .width = job->key->master->form.width};
+    join state = {job, context, .width = job->key->master->spec.width};
     state.words = TUPLE + state.width;
     state.events = pl_sorter_create(context, state.words);
     state.runs = pl_sorter_create(context, state.words);

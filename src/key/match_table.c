@@ -17,7 +17,7 @@ void pl_refuse_repeat(const pl_matching *job, const int64_t *tuple, int64_t firs
     pl_key_refuse(job->file, PLAIT_ERROR_DATA, master->columns[job->key->name_count - 1]->path,
                   "the key %s is repeated, in rows %" PRId64 " and %" PRId64
                   "; the key must name columns that tell the whole file's rows apart",
-                  pl_tuple_text(&master->form, tuple, text), pl_min(first_row, second_row),
+                  pl_tuple_text(&master->spec, tuple, text), pl_min(first_row, second_row),
                   pl_max(first_row, second_row));
 }
 
@@ -25,7 +25,7 @@ void pl_refuse_absent(const pl_matching *job, const pl_key_group *group, const i
     char text[PL_TUPLE_TEXT_SIZE];
     pl_key_refuse(job->file, PLAIT_ERROR_DATA, group->columns[job->key->name_count - 1]->path,
                   "the key %s in row %" PRId64 " is not in the master group %s",
-                  pl_tuple_text(&group->form, tuple, text), row, job->key->master->path);
+                  pl_tuple_text(&group->spec, tuple, text), row, job->key->master->path);
 }
 
 void pl_matching_progress(pl_matching *job, int64_t rows) {
@@ -38,12 +38,12 @@ void pl_matching_progress(pl_matching *job, int64_t rows) {
 /* An event takes its tuple and up to four slots. */
 bool pl_master_fits_in_memory(const pl_matching *job) {
     const pl_key_group *master = job->key->master;
-    int64_t event_size = master->form.width * (int64_t)sizeof(int64_t) + 4 * (int64_t)sizeof(uint32_t);
+    int64_t event_size = master->spec.width * (int64_t)sizeof(int64_t) + 4 * (int64_t)sizeof(uint32_t);
     return pl_group_rows(master) <= pl_min(job->file->context->options.memory / 2 / event_size, INT32_MAX);
 }
 
 static int64_t rows_at_once(const plait_context *context, const pl_key_group *group) {
-    int64_t row_size = (group->form.width + 1) * (int64_t)sizeof(int64_t);
+    int64_t row_size = (group->spec.width + 1) * (int64_t)sizeof(int64_t);
     return pl_min(context->options.memory / 8 / row_size, pl_group_rows(group));
 }
 
@@ -106,7 +106,7 @@ static void number_window(const pl_matching *job, const master_table *table, con
     for (int64_t at = 0; at < pl_length(window); at++) {
         pl_key_rows_get(rows, at, tuple);
         numbers[at] = event = find_event(table, tuple, event);
-        if (event < 0 || pl_tuple_differs_in_sign(&group->form, &job->key->master->form, tuple)) {
+        if (event < 0 || pl_tuple_differs_in_sign(&group->spec, &job->key->master->spec, tuple)) {
             pl_refuse_absent(job, group, tuple, window.start + at);
             return;
         }
@@ -131,7 +131,7 @@ static plait_status number_group(pl_matching *job, const master_table *table, co
 }
 
 plait_status pl_match_by_table(pl_matching *job) {
-    master_table table = {.width = job->key->master->form.width, .events = pl_group_rows(job->key->master)};
+    master_table table = {.width = job->key->master->spec.width, .events = pl_group_rows(job->key->master)};
     plait_status status = load_master(job, &table);
     for (int64_t at = 0; at < job->groups.count && !status; at++)
         status = number_group(job, &table, job->groups.items[at]);

@@ -1,6 +1,6 @@
 /* Sharing a file's events among ranks. Whoever reads a part of a group's key tells each event's rank of its rows. */
+#include "exchange/mail.h"
 #include "key/runs.h"
-#include "table/mail.h"
 
 #include <inttypes.h>
 #include <string.h>

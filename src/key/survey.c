@@ -107,30 +107,30 @@ plait_status pl_key_survey(pl_key_file *file, pl_file_key *key) {
 
 plait_status pl_key_require_columns(const pl_key_file *file, const pl_file_key *key, pl_key_group *group) {
     int64_t rows = group->columns[0]->rows;
-    group->form = (pl_tuple_form){0};
+    group->spec = (pl_tuple_spec){0};
     for (int at = 0; at < key->name_count; at++) {
         const pl_dataset *column = group->columns[at];
         if (column->rows != rows)
             return pl_key_refuse(file, PLAIT_ERROR_DATA, column->path,
                                  "has %" PRId64 " rows, but the key's other columns have %" PRId64, column->rows, rows);
-        if (rows && !pl_tuple_add_column(&group->form, column->form))
+        if (rows && !pl_tuple_add_column(&group->spec, column->spec))
             return pl_key_refuse(file, PLAIT_ERROR_DATA, column->path,
                                  "a key needs columns of integers, at most %d in all", PL_MOST_KEY_VALUES);
     }
-    int expected = key->master->form.width;
-    if (rows && expected && group->form.width != expected)
+    int expected = key->master->spec.width;
+    if (rows && expected && group->spec.width != expected)
         return pl_key_refuse(file, PLAIT_ERROR_DATA, group->columns[0]->path,
-                             "has %d values in a key, but the master group has %d", group->form.width, expected);
+                             "has %d values in a key, but the master group has %d", group->spec.width, expected);
     return PLAIT_OK;
 }
 
 void pl_key_rows_create(plait_context *context, const pl_file_key *key, const pl_key_group *group, int64_t most,
                         pl_key_rows *out) {
-    int64_t *room = pl_allocate(context, most * group->form.width, sizeof *room);
+    int64_t *room = pl_allocate(context, most * group->spec.width, sizeof *room);
     *out = (pl_key_rows){.values = room};
-    for (; room && out->width < group->form.width && out->count < key->name_count; out->count++) {
+    for (; room && out->width < group->spec.width && out->count < key->name_count; out->count++) {
         const pl_dataset *column = group->columns[out->count];
-        plait_type type = group->form.is_unsigned[out->width] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64;
+        plait_type type = group->spec.is_unsigned[out->width] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64;
         out->requests[out->count] = (pl_request){column->path, pl_type_native(type), .values = room};
         for (int64_t at = 0; at < column->row_elements; at++, out->width++) {
             out->places[out->width].first = room + at;

@@ -5,8 +5,8 @@
 #include "core/collective.h"
 #include "core/map.h"
 #include "h5/names.h"
-#include "table/sweep.h"
-#include "table/tuples.h"
+#include "key/tuples.h"
+#include "table/read/sweep.h"
 
 #include <plait/key.h>
 
@@ -27,7 +27,7 @@ typedef struct pl_key_group {
     const pl_dataset *numbers, *counts;            /* NULL if absent */
     const pl_dataset *columns[PL_MOST_KEY_VALUES]; /* likewise */
     bool has_columns;
-    pl_tuple_form form; /* set by pl_key_require_columns */
+    pl_tuple_spec spec; /* set by pl_key_require_columns */
 } pl_key_group;
 
 /* Free `groups.items`. */
@@ -69,7 +69,7 @@ plait_status pl_key_find(pl_key_file *file, const char *given, const char *name,
 /* The master's rows, for a key from pl_key_find. */
 int64_t pl_key_events(const pl_file_key *key);
 
-/* Checks that a group's columns make tuples like the master's, whose turn must come first, and sets its `form`. */
+/* Checks that a group's columns make tuples like the master's, whose turn must come first, and sets its `spec`. */
 plait_status pl_key_require_columns(const pl_key_file *file, const pl_file_key *key, pl_key_group *group);
 
 /* Room to read the columns of up to `most` rows, and to turn them into tuples. Free `values`. */

@@ -5,9 +5,9 @@
 #ifndef PL_LIME_LIME_H
 #define PL_LIME_LIME_H
 
+#include "array/file.h"
 #include "core/collective.h"
 #include "core/sizes.h"
-#include "file/file.h"
 #include "lime/metadata.h"
 #include "lime/sites.h"
 

@@ -4,10 +4,10 @@
  * then range_to_edge_id, and their number for each node gives node_id_to_ranges. */
 #include "h5/names.h"
 #include "sonata/population.h"
+#include "sort/sorter.h"
 #include "table/catalog.h"
 #include "table/edit.h"
-#include "table/sorter.h"
-#include "table/sweep.h"
+#include "table/read/sweep.h"
 
 #include <inttypes.h>
 #include <string.h>

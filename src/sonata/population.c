@@ -2,7 +2,7 @@
 #include "sonata/population.h"
 
 #include "h5/names.h"
-#include "table/sort.h"
+#include "sort/radix.h"
 #include "type/values.h"
 
 #include <string.h>
@@ -122,7 +122,7 @@ static pl_property *add_property(plait_population *population, const char *name,
 
 /* A scalar describes the population or group as a whole, not its first row. */
 static bool is_column(const pl_dataset *dataset) {
-    return dataset->form && dataset->form->rank > 0;
+    return dataset->spec && dataset->spec->rank > 0;
 }
 
 static plait_status add_own_datasets(plait_population *population) {
@@ -152,7 +152,7 @@ static plait_status add_attributes(plait_population *population, int64_t group) 
         if (!is_column(found[i]))
             continue;
         pl_property *property = add_property(population, paths.items[i] + name_at, NULL);
-        bool enumerated = found[count + i]->form && pl_type_is_numeric(found[i]->type);
+        bool enumerated = found[count + i]->spec && pl_type_is_numeric(found[i]->type);
         if (property && !property->own)
             property->groups[group] = (pl_sonata_attribute){found[i], enumerated ? found[count + i] : NULL};
     }

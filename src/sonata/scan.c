@@ -4,8 +4,8 @@
  * the runs of edges and the ranks' questions go to the rank that has their id, which answers. */
 #include "sonata/population.h"
 
-#include "table/mail.h"
-#include "table/sort.h"
+#include "exchange/mail.h"
+#include "sort/radix.h"
 
 enum {
     BYTES_PER_EDGE = 128 /* its id, and at worst a run that is sent, received, sorted and answered */
@@ -116,7 +116,7 @@ plait_status pl_population_scan(plait_population *population, const pl_dataset *
                                 pl_ranges *edges) {
     plait_context *context = population->context;
     int64_t block = pl_min(context->options.memory / BYTES_PER_EDGE, pl_divide_up(ids->rows, context->size));
-    block = pl_min(pl_round_up(block, pl_max(ids->form->chunk[0], 1)), ids->rows);
+    block = pl_min(pl_round_up(block, pl_max(ids->spec->chunk[0], 1)), ids->rows);
     int64_t *values = pl_allocate(context, block, sizeof *values);
     scan s = {context, nodes, .wanted = {nodes->count ? nodes->ranges[0].start : 0, nodes->end}};
     plait_status status = pl_agree(context) ? pl_status(context) : span_all_ranks(context, &s.wanted);

@@ -6,7 +6,7 @@
 
 /* The files in which a dataset has the same type and row shape. */
 typedef struct variant {
-    const pl_form *form; /* in the first of them; NULL where the path names something else */
+    const pl_spec *spec; /* in the first of them; NULL where the path names something else */
     int64_t file, rows;
 } variant;
 
@@ -19,10 +19,10 @@ typedef struct census {
     plait_table *table;
     PL_LIST(tally) tallies;
     pl_arena passing;
-    pl_arena *forms; /* where other ranks' forms are unpacked */
+    pl_arena *specs; /* where other ranks' specs are unpacked */
 } census;
 
-static bool same_row_shape(const pl_form *a, const pl_form *b) {
+static bool same_row_shape(const pl_spec *a, const pl_spec *b) {
     if (pl_max(a->rank, 1) != pl_max(b->rank, 1))
         return false;
     for (int axis = 1; axis < a->rank; axis++)
@@ -33,11 +33,11 @@ static bool same_row_shape(const pl_form *a, const pl_form *b) {
 
 /* What has no rows is a placeholder, whatever its type and shape. */
 static bool alike(const variant *a, const variant *b) {
-    if (!a->form || !b->form)
-        return a->form == b->form;
+    if (!a->spec || !b->spec)
+        return a->spec == b->spec;
     if (!a->rows || !b->rows)
         return a->rows == b->rows;
-    return pl_type_equal(a->form->type, b->form->type) && same_row_shape(a->form, b->form);
+    return pl_type_equal(a->spec->type, b->spec->type) && same_row_shape(a->spec, b->spec);
 }
 
 static void add_rows(const plait_table *table, const char *path, int64_t *total, int64_t rows) {
@@ -67,7 +67,7 @@ static void search_file(census *all, int64_t file) {
         object.path = found->entry->dataset.path;
         if (dataset)
             found->entry->kept[file - table->kept.start] = object;
-        note(table, found, dataset ? (variant){object.form, file, object.rows} : (variant){.file = file});
+        note(table, found, dataset ? (variant){object.spec, file, object.rows} : (variant){.file = file});
     }
 }
 
@@ -80,9 +80,9 @@ static void pack_census(void *state, pl_buffer *bytes) {
         for (int64_t j = 0; j < found->variants.count; j++) {
             const variant *seen = &found->variants.items[j];
             pl_put_int(context, bytes, seen->file);
-            pl_put_int(context, bytes, seen->form ? seen->rows : -1);
-            if (seen->form)
-                pl_form_pack(context, seen->form, bytes);
+            pl_put_int(context, bytes, seen->spec ? seen->rows : -1);
+            if (seen->spec)
+                pl_spec_pack(context, seen->spec, bytes);
         }
     }
 }
@@ -93,8 +93,8 @@ static void absorb_census(void *state, pl_cursor *bytes) {
     for (int64_t i = 0; i < all->tallies.count && pl_ok(context); i++) {
         for (int64_t left = pl_take_int(bytes); left > 0 && pl_ok(context); left--) {
             int64_t file = pl_take_int(bytes), rows = pl_take_int(bytes);
-            const pl_form *form = rows < 0 ? NULL : pl_form_unpack(context, all->forms, bytes);
-            note(all->table, &all->tallies.items[i], (variant){form, file, pl_max(rows, 0)});
+            const pl_spec *spec = rows < 0 ? NULL : pl_spec_unpack(context, all->specs, bytes);
+            note(all->table, &all->tallies.items[i], (variant){spec, file, pl_max(rows, 0)});
         }
     }
 }
@@ -102,14 +102,14 @@ static void absorb_census(void *state, pl_cursor *bytes) {
 static void refuse_pair(const plait_table *table, const pl_dataset *dataset, const variant *a, const variant *b) {
     const char *first = table->files[a->file], *second = table->files[b->file];
     char one[PL_TYPE_TEXT_SIZE], other[PL_TYPE_TEXT_SIZE];
-    if (!b->form)
+    if (!b->spec)
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s is a dataset in %s but not in %s", dataset->path, first, second);
-    else if (!same_row_shape(a->form, b->form))
+    else if (!same_row_shape(a->spec, b->spec))
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s has rows of one shape in %s and of another in %s", dataset->path,
                 first, second);
     else
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s is %s in %s and %s in %s, and no type holds every file's values",
-                dataset->path, pl_type_describe(a->form->type, one), first, pl_type_describe(b->form->type, other),
+                dataset->path, pl_type_describe(a->spec->type, one), first, pl_type_describe(b->spec->type, other),
                 second);
 }
 
@@ -117,7 +117,7 @@ static const variant *leading_variant(const tally *found) {
     const variant *leader = NULL;
     for (int64_t i = 0; i < found->variants.count; i++) {
         const variant *seen = &found->variants.items[i];
-        if (seen->form && (!leader || (!leader->rows && seen->rows)))
+        if (seen->spec && (!leader || (!leader->rows && seen->rows)))
             leader = seen;
     }
     return leader;
@@ -131,19 +131,19 @@ static void conclude(census *all, const tally *found) {
     *dataset = (pl_dataset){.path = dataset->path};
     if (!leader || !types)
         return;
-    *dataset = (pl_dataset){dataset->path, leader->form, leader->form->type, .row_elements = 1};
-    for (int axis = 1; axis < leader->form->rank; axis++)
-        dataset->row_elements *= leader->form->shape[axis];
+    *dataset = (pl_dataset){dataset->path, leader->spec, leader->spec->type, .row_elements = 1};
+    for (int axis = 1; axis < leader->spec->rank; axis++)
+        dataset->row_elements *= leader->spec->shape[axis];
     for (int64_t i = 0, count = 0; i < found->variants.count && pl_ok(table->context); i++) {
         const variant *seen = &found->variants.items[i];
-        if (seen->form && !seen->rows)
+        if (seen->spec && !seen->rows)
             continue;
-        if (seen->form) {
-            types[count++] = seen->form->type;
+        if (seen->spec) {
+            types[count++] = seen->spec->type;
             if (count > 1)
                 dataset->type = pl_type_unify(table->context, &table->arena, types, count);
         }
-        if (!seen->form || !dataset->type || !same_row_shape(leader->form, seen->form))
+        if (!seen->spec || !dataset->type || !same_row_shape(leader->spec, seen->spec))
             refuse_pair(table, dataset, leader, seen);
         add_rows(table, dataset->path, &dataset->rows, seen->rows);
     }
@@ -154,7 +154,7 @@ static void take_census(census *all) {
     plait_context *context = table->context;
     for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++)
         search_file(all, file);
-    all->forms = &all->passing;
+    all->specs = &all->passing;
     if (pl_merge(context, all, pack_census, absorb_census))
         return;
     pl_buffer bytes = {0};
@@ -163,7 +163,7 @@ static void take_census(census *all) {
     if (!pl_broadcast_buffer(context, 0, &bytes)) {
         for (int64_t i = 0; i < all->tallies.count; i++)
             all->tallies.items[i].variants.count = 0;
-        all->forms = &table->arena;
+        all->specs = &table->arena;
         absorb_census(all, &(pl_cursor){.at = bytes.items, .left = bytes.count});
         for (int64_t i = 0; i < all->tallies.count && pl_ok(context); i++)
             conclude(all, &all->tallies.items[i]);
@@ -224,7 +224,7 @@ plait_status pl_table_require(plait_table *table, int64_t count, const char *con
     if (pl_table_find(table, count, paths, out))
         return pl_status(table->context);
     for (int64_t i = 0; i < count; i++)
-        if (!out[i]->form)
+        if (!out[i]->spec)
             return pl_fail(table->context, PLAIT_ERROR_NOT_FOUND, "%s: there is no dataset %s", table->name,
                            out[i]->path);
     return PLAIT_OK;

@@ -6,8 +6,8 @@
 
 #include "core/collective.h"
 #include "core/map.h"
-#include "h5/input.h"
 #include "h5/names.h"
+#include "h5/read/reader.h"
 #include "table/reader.h"
 
 enum {

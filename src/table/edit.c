@@ -2,16 +2,16 @@
 #include "table/edit.h"
 
 #include "core/collective.h"
+#include "dataset/store/store.h"
 #include "h5/names.h"
 #include "table/catalog.h"
-#include "table/store.h"
 
 #include <string.h>
 
 typedef struct commit {
     pl_edit *edit;
     pl_h5_writer *writer;
-    pl_column *columns;
+    pl_store_column *columns;
 } commit;
 
 plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync, pl_edit *out) {
@@ -26,16 +26,16 @@ plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync
     return pl_status(context);
 }
 
-static const pl_form *choose_form(pl_edit *edit, const pl_addition *added, int64_t rows) {
-    pl_form form = {.type = added->type, .rank = added->width ? 2 : 1, .shape = {0, added->width}};
+static const pl_spec *choose_spec(pl_edit *edit, const pl_addition *added, int64_t rows) {
+    pl_spec spec = {.type = added->type, .rank = added->width ? 2 : 1, .shape = {0, added->width}};
     if (!added->contiguous) {
-        form.layout = PL_CHUNKED;
-        form.unlimited = 1;
+        spec.layout = PL_CHUNKED;
+        spec.unlimited = 1;
         if (added->gzip)
-            pl_choose_gzip(edit->context, &edit->arena, &form, 1, added->shuffle, false);
-        pl_choose_chunks(&form, rows, 0, NULL);
+            pl_choose_gzip(edit->context, &edit->arena, &spec, 1, added->shuffle, false);
+        pl_choose_chunks(&spec, rows, 0, NULL);
     }
-    return pl_arena_copy(edit->context, &edit->arena, &form, sizeof form);
+    return pl_arena_copy(edit->context, &edit->arena, &spec, sizeof spec);
 }
 
 static int64_t own_rows(const pl_addition *added) {
@@ -57,8 +57,8 @@ static plait_status place_rows(commit *job) {
     for (int64_t at = 0; at < count && starts; at++) {
         const pl_addition *added = &edit->additions.items[at];
         job->columns[at] =
-            (pl_column){added->path, choose_form(edit, added, starts[count + at]), .rows = {0, starts[count + at]},
-                        .mine = {starts[at], starts[at] + own_rows(added)}};
+            (pl_store_column){added->path, choose_spec(edit, added, starts[count + at]),
+                              .rows = {0, starts[count + at]}, .mine = {starts[at], starts[at] + own_rows(added)}};
     }
     return pl_agree(context);
 }
@@ -75,8 +75,8 @@ static void require_own_parent(pl_edit *edit, const char *path) {
                 edit->path, parent);
 }
 
-static void make_dataset(const commit *job, const pl_addition *added, const pl_column *column) {
-    if (pl_h5_make_dataset(job->writer, added->path, column->form, column->rows.end, false) ||
+static void make_dataset(const commit *job, const pl_addition *added, const pl_store_column *column) {
+    if (pl_h5_make_dataset(job->writer, added->path, column->spec, column->rows.end, false) ||
         (added->alias && pl_h5_make_link(job->writer, added->alias, added->path, true)) || !added->note[0])
         return;
     pl_type text = {.kind = PL_FIXED_STRING, .size = (int64_t)strlen(added->note[1]) + 1, .utf8 = true};
@@ -105,7 +105,7 @@ static void change_tree(commit *job) {
 static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
     (void)worker;
     const commit *job = state;
-    int64_t row_size = pl_form_row_size(job->columns[column].form);
+    int64_t row_size = pl_spec_row_size(job->columns[column].spec);
     int64_t skipped = (box->start[0] - job->columns[column].mine.start) * row_size;
     pl_spool_read(job->edit->spool, job->edit->additions.items[column].mine.start + skipped, box->count[0] * row_size,
                   values);
@@ -119,7 +119,7 @@ plait_status pl_edit_commit(pl_edit *edit) {
     if (context->rank == 0)
         change_tree(&job);
     if (!pl_store(context, edit->output, job.writer, job.columns, edit->additions.count,
-                  &(pl_source){.state = &job, .fill = fill})) {
+                  &(pl_store_source){.state = &job, .fill = fill})) {
         if (job.writer)
             pl_h5_finish(job.writer);
         pl_output_commit(edit->output);

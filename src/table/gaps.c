@@ -26,7 +26,7 @@ static pl_admission admit(void *state, const char *path) {
 
 static void visit(void *state, const pl_object *object) {
     siblings *found = state;
-    if (object->kind == PL_DATASET && object->rows && object->form->rank)
+    if (object->kind == PL_DATASET && object->rows && object->spec->rank)
         PL_PUSH(found->context, &found->paths, pl_arena_text(found->context, &found->arena, object->path));
 }
 
@@ -94,7 +94,7 @@ plait_status pl_table_check_gaps(plait_table *table, int64_t count, const pl_dat
     plait_status status = PLAIT_OK;
     for (int64_t i = 0; i < count && !status; i++) {
         const pl_dataset *dataset = datasets[i];
-        if (((const pl_catalog_entry *)dataset)->in_step || !dataset->rows || !dataset->form->rank)
+        if (((const pl_catalog_entry *)dataset)->in_step || !dataset->rows || !dataset->spec->rank)
             continue;
         status = pl_table_file_rows(table, dataset, rows);
         if (!status && rows)

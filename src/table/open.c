@@ -1,11 +1,11 @@
 /* Opening a table, and keeping a bounded number of its files open. */
-#include "table/routing.h"
+#include "table/read/routing.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 int64_t pl_table_input(plait_table *table, int64_t file) {
-    return (table->held ? pl_inputs_add_held : pl_inputs_add)(table->inputs, table->files[file]);
+    return (table->held ? pl_inputs_add_locked : pl_inputs_add)(table->inputs, table->files[file]);
 }
 
 static void close_file(struct pl_open_file *slot) {

@@ -12,7 +12,7 @@
 /* A dataset over all of a table's files, the same on every rank. It lives as long as the table. */
 typedef struct pl_dataset {
     const char *path;    /* with the leading slash */
-    const pl_form *form; /* of the first file that has rows of it, or else that has it; NULL if no file has it */
+    const pl_spec *spec; /* of the first file that has rows of it, or else that has it; NULL if no file has it */
     const pl_type *type; /* holds the values of every file */
     int64_t rows, row_elements;
 } pl_dataset;

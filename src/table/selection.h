@@ -7,9 +7,6 @@
 
 #include <plait/selection.h>
 
-/* Starts zeroed; free `items`. */
-typedef PL_LIST(pl_range) pl_ranges;
-
 struct plait_selection {
     plait_context *context;
     pl_range *ranges;

@@ -74,12 +74,12 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
                                           [PL_COMPACT] = "compact",
                                           [PL_VIRTUAL] = "virtual",
                                           [PL_EXTERNAL] = "external"};
-    const pl_form *form = dataset->form;
+    const pl_spec *spec = dataset->spec;
     char type[PL_TYPE_TEXT_SIZE];
     int64_t shape[PL_MAX_RANK];
-    memcpy(shape, form->shape, sizeof shape);
+    memcpy(shape, spec->shape, sizeof shape);
     shape[0] = dataset->rows;
-    int rank = form->rank == 0 && dataset->rows != 1 ? 1 : form->rank;
+    int rank = spec->rank == 0 && dataset->rows != 1 ? 1 : spec->rank;
     *out = (plait_dataset_info){
         .rows = dataset->rows,
         .row_elements = dataset->row_elements,
@@ -88,9 +88,9 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
         .rank = rank,
         .shape = pl_arena_copy(table->context, &table->arena, shape, rank * (int64_t)sizeof *shape),
         .type_name = pl_arena_text(table->context, &table->arena, pl_type_describe(dataset->type, type)),
-        .chunk = form->layout == PL_CHUNKED ? form->chunk : NULL,
-        .layout = layouts[form->layout],
-        .filters = describe_filters(table, &form->pipeline)};
+        .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
+        .layout = layouts[spec->layout],
+        .filters = describe_filters(table, &spec->pipeline)};
     out->size = pl_ok(table->context) ? sizeof *out : 0;
 }
 
@@ -124,12 +124,12 @@ plait_status plait_table_stored_size(plait_table *table, const char *path, int64
         const pl_object *object = pl_table_object(table, dataset, file);
         if (!object->rows)
             continue;
-        pl_layout layout = object->form->layout;
+        pl_layout layout = object->spec->layout;
         pl_h5_file *handle = layout == PL_CHUNKED ? pl_table_h5(table, file) : NULL;
         if (handle)
             pl_h5_list_chunks(handle, object, (pl_range){0, object->rows}, add_chunk_size, bytes);
         else if (layout == PL_COMPACT || (layout == PL_CONTIGUOUS && object->address >= 0))
-            *bytes += object->rows * pl_form_row_size(object->form);
+            *bytes += object->rows * pl_spec_row_size(object->spec);
     }
     return pl_agree(context) ? pl_status(context) : pl_allreduce(context, bytes, 1, MPI_SUM);
 }
@@ -167,8 +167,8 @@ static void read_translated(plait_table *table, const plait_selection *selection
     table->texts = texts;
     for (int64_t i = 0; i < count && pl_ok(table->context); i++) {
         const pl_request *request = &requests[i];
-        int64_t elements = datasets[i]->row_elements, columns = datasets[i]->form->shape[1];
-        if (datasets[i]->form->rank > 1 && columns)
+        int64_t elements = datasets[i]->row_elements, columns = datasets[i]->spec->shape[1];
+        if (datasets[i]->spec->rank > 1 && columns)
             elements =
                 elements / columns * (request->column_count ? request->column_count : columns - request->first_column);
         if ((request->type ? request->type : datasets[i]->type)->kind == PL_STRING)

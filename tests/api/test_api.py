@@ -15,11 +15,13 @@ LAYERS = [
     ["core"],
     ["exchange"],
     ["file"],
-    ["codec", "type"],
+    ["array", "probe"],
+    ["codec", "type", "sort"],
     ["h5"],
+    ["dataset"],
     ["table"],
-    ["key"],
-    ["concat", "key", "sonata", "lime", "couple"],
+    ["key", "partition"],
+    ["concat", "sonata", "lime", "couple"],
 ]
 LEVEL = {layer: level for level, layers in enumerate(LAYERS) for layer in layers}
 PROGRAMS = ["cli", "compat"]

@@ -1,6 +1,6 @@
 /* Partitions: given and computed bisections, classes and blocks, and redev's form of a bisection. */
-#include "couple/partition.h"
 #include "mpi_test.h"
+#include "partition/partition.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Seeded blocks, rows and ordered bytes, written one way and read another, against a serial model of the file. */
+#include "array/file.h"
 #include "core/sizes.h"
-#include "file/file.h"
 #include "support.h"
 
 #include <stdlib.h>

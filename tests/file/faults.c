@@ -1,8 +1,8 @@
 /* Every allocation, read, write and sync of the file layer fails in turn, on each rank in turn. */
 #include "faults.h"
 
+#include "array/file.h"
 #include "core/collective.h"
-#include "file/file.h"
 #include "scenario.h"
 #include "support.h"
 

@@ -2,7 +2,7 @@
  *
  * HDF5 still sees the sound bytes, so a crash is plait's. Whatever the parser accepts must lie in the file; and with
  * checksums, a file whose name holds "latest" must give its true chunks in spite of any damage. */
-#include "h5/direct.h"
+#include "h5/parse/parse.h"
 #include "mpi_test.h"
 
 #include <libdeflate.h>
@@ -77,8 +77,8 @@ static void try_header(trial *job, pl_h5_place place) {
     pl_object found = {.address = -1};
     int64_t name_count = 0;
     forget_header(job->file);
-    if (pl_h5_direct_recall(place, &found, &name_count) && found.address >= 0 && pl_type_is_flat(found.form->type))
-        assert_true(found.address + found.rows * pl_form_row_size(found.form) <= place.volume->size);
+    if (pl_h5_direct_recall(place, &found, &name_count) && found.address >= 0 && pl_type_is_flat(found.spec->type))
+        assert_true(found.address + found.rows * pl_spec_row_size(found.spec) <= place.volume->size);
 
     pl_h5_links links = {0};
     bool accepted = pl_h5_direct_links(place, &links);
@@ -92,7 +92,7 @@ static void try_object(void *state, const pl_object *object) {
     if (object->kind != PL_GROUP && object->kind != PL_DATASET)
         return;
     pl_h5_place place = {job->file->volumes.items[0], object->private_[0]};
-    bool has_chunks = object->kind == PL_DATASET && object->form->layout == PL_CHUNKED && object->rows > 0;
+    bool has_chunks = object->kind == PL_DATASET && object->spec->layout == PL_CHUNKED && object->rows > 0;
     uint32_t truth = has_chunks ? try_chunks(job, place, object) : 0;
     int64_t size = place.volume->size;
     for (int round = 0; round < ROUNDS; round++) {

@@ -1,6 +1,6 @@
 /* Usage: h5_failures FILE  Reads all of a file again and again, while each read or allocation of plait's fails in turn.
  */
-#include "h5/input.h"
+#include "h5/read/reader.h"
 #include "mpi_test.h"
 
 #include <hdf5.h>
@@ -58,12 +58,12 @@ static void read_object(void *state, const pl_object *object) {
     pl_h5_file *file = *(pl_h5_file **)state;
     if (object->kind != PL_DATASET)
         return;
-    if (object->form->layout == PL_CHUNKED)
+    if (object->spec->layout == PL_CHUNKED)
         pl_h5_list_chunks(file, object, (pl_range){0, object->rows}, check_chunk, NULL);
     pl_box box;
-    pl_form_box(object->form, object->rows, &box);
+    pl_spec_box(object->spec, object->rows, &box);
     pl_arena arena = {0};
-    void *values = pl_arena_allocate(test_context, &arena, object->rows, (size_t)pl_form_row_size(object->form));
+    void *values = pl_arena_allocate(test_context, &arena, object->rows, (size_t)pl_spec_row_size(object->spec));
     pl_h5_read(file, object->path, &box, &arena, values);
     pl_arena_clear(&arena);
 }

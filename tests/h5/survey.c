@@ -2,7 +2,7 @@
  *
  * Each line of standard input is a JSON request, {"file", "distrust", "follow", "skip", "root", "find", "values"}, and
  * is answered by a line of JSON. Requests share their readers, as the inputs of one job do. */
-#include "h5/input_state.h"
+#include "h5/read/state.h"
 #include "type/values.h"
 
 #include <jansson.h>
@@ -63,8 +63,8 @@ static json_t *chunks(survey *job, const pl_object *dataset, pl_range rows) {
 }
 
 static json_t *values_in(survey *job, const pl_object *dataset, const pl_box *box) {
-    const pl_type *type = dataset->form->type;
-    int64_t count = dataset->form->space == PL_SPACE_NULL ? 0 : pl_box_volume(box);
+    const pl_type *type = dataset->spec->type;
+    int64_t count = dataset->spec->space == PL_SPACE_NULL ? 0 : pl_box_volume(box);
     pl_arena arena = {0};
     void *values = pl_arena_allocate(job->context, &arena, count, (size_t)type->size);
     if (values)
@@ -78,7 +78,7 @@ static json_t *values_in(survey *job, const pl_object *dataset, const pl_box *bo
 /* The whole dataset, and the middle third of each axis. */
 static void add_values(survey *job, const pl_object *dataset, json_t *out) {
     pl_box box;
-    pl_form_box(dataset->form, dataset->rows, &box);
+    pl_spec_box(dataset->spec, dataset->rows, &box);
     json_object_set_new(out, "values", values_in(job, dataset, &box));
     for (int axis = 0; axis < box.rank; axis++) {
         box.start[axis] = box.count[axis] / 3;
@@ -89,25 +89,25 @@ static void add_values(survey *job, const pl_object *dataset, json_t *out) {
 
 static void add_dataset(survey *job, const pl_object *dataset, json_t *out) {
     static const char *const layouts[] = {"contiguous", "chunked", "compact", "virtual", "external"};
-    const pl_form *form = dataset->form;
+    const pl_spec *spec = dataset->spec;
     pl_box whole;
-    pl_form_box(form, dataset->rows, &whole);
+    pl_spec_box(spec, dataset->rows, &whole);
     json_t *filters = json_array();
-    for (int i = 0; i < form->pipeline.count; i++)
-        json_array_append_new(filters, json_integer(form->pipeline.filters[i].id));
+    for (int i = 0; i < spec->pipeline.count; i++)
+        json_array_append_new(filters, json_integer(spec->pipeline.filters[i].id));
     json_object_update_new(out, json_pack("{s:o, s:I, s:I, s:s, s:o, s:o, s:s?, s:I, s:I}", "shape",
-                                          form->space == PL_SPACE_NULL ? json_null() : numbers(whole.count, form->rank),
-                                          "rows", (json_int_t)dataset->rows, "unlimited", (json_int_t)form->unlimited,
-                                          "layout", layouts[form->layout], "filters", filters, "fill",
-                                          digest(form->type, 1, form->fill), "type_path", form->type_path, "address",
-                                          (json_int_t)dataset->address, "form_id", (json_int_t)(intptr_t)form));
-    if (form->layout == PL_CHUNKED) {
-        json_object_set_new(out, "chunk", numbers(form->chunk, form->rank));
+                                          spec->space == PL_SPACE_NULL ? json_null() : numbers(whole.count, spec->rank),
+                                          "rows", (json_int_t)dataset->rows, "unlimited", (json_int_t)spec->unlimited,
+                                          "layout", layouts[spec->layout], "filters", filters, "fill",
+                                          digest(spec->type, 1, spec->fill), "type_path", spec->type_path, "address",
+                                          (json_int_t)dataset->address, "form_id", (json_int_t)(intptr_t)spec));
+    if (spec->layout == PL_CHUNKED) {
+        json_object_set_new(out, "chunk", numbers(spec->chunk, spec->rank));
         json_object_set_new(out, "middle_chunks",
                             chunks(job, dataset, (pl_range){dataset->rows / 3, dataset->rows - dataset->rows / 3}));
         json_object_set_new(out, "chunks", chunks(job, dataset, (pl_range){0, dataset->rows}));
     }
-    if (asks(job, "values") && !pl_type_holds(form->type, PL_UNSUPPORTED))
+    if (asks(job, "values") && !pl_type_holds(spec->type, PL_UNSUPPORTED))
         add_values(job, dataset, out);
 }
 
@@ -126,9 +126,9 @@ static void visit(void *state, const pl_object *object) {
     json_t *out =
         json_pack("{s:s, s:s?, s:I, s:b, s:o, s:s?, s:s?}", "kind", kinds[object->kind], "target", object->target,
                   "order", (json_int_t)object->creation_order, "tracks_order", object->tracks_order, "attributes",
-                  attributes, "type", object->form ? pl_type_describe(object->form->type, text) : NULL, "file",
+                  attributes, "type", object->spec ? pl_type_describe(object->spec->type, text) : NULL, "file",
                   object->kind == PL_ABSENT ? NULL : pl_inputs_path(job->inputs, object->file));
-    if (object->kind == PL_DATASET && object->form)
+    if (object->kind == PL_DATASET && object->spec)
         add_dataset(job, object, out);
     json_object_set_new(job->objects, object->path, out);
 }

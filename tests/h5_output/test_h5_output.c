@@ -1,5 +1,5 @@
 /* The HDF5 writer, judged by what HDF5's own reader finds in its files. */
-#include "h5/output.h"
+#include "h5/write/writer.h"
 #include "mpi_test.h"
 
 #include <hdf5.h>
@@ -39,8 +39,8 @@ static hid_t finish(void) {
     return file;
 }
 
-static pl_form column(int64_t chunk) {
-    return (pl_form){.type = pl_type_native(PLAIT_TYPE_INT32),
+static pl_spec column(int64_t chunk) {
+    return (pl_spec){.type = pl_type_native(PLAIT_TYPE_INT32),
                      .rank = 1,
                      .chunk = {chunk},
                      .unlimited = chunk > 0,
@@ -67,13 +67,13 @@ static void reserved_room_holds_values_and_holes_hold_the_fill(void **state) {
     (void)state;
     start(512, false);
     int32_t fill = -7;
-    pl_form grid = {.type = pl_type_native(PLAIT_TYPE_INT32),
+    pl_spec grid = {.type = pl_type_native(PLAIT_TYPE_INT32),
                     .rank = 2,
                     .shape = {0, 3},
                     .chunk = {4, 2},
                     .layout = PL_CHUNKED,
                     .fill = &fill};
-    pl_form flat = column(0);
+    pl_spec flat = column(0);
     flat.fill = &fill;
     assert_ok(pl_h5_make_dataset(writer, "/grid", &grid, 2, false));
     assert_ok(pl_h5_make_dataset(writer, "/flat", &flat, 3, false));
@@ -96,10 +96,10 @@ static void reserved_room_holds_values_and_holes_hold_the_fill(void **state) {
 static void an_update_replaces_a_chunk_and_its_mask(void **state) {
     (void)state;
     start(0, false);
-    pl_form form = column(2);
-    form.pipeline = (pl_pipeline){1, &shuffle};
-    assert_ok(pl_h5_make_dataset(writer, "/x", &form, 1, false));
-    assert_ok(pl_h5_make_dataset(writer, "/gone", &form, 1, false));
+    pl_spec spec = column(2);
+    spec.pipeline = (pl_pipeline){1, &shuffle};
+    assert_ok(pl_h5_make_dataset(writer, "/x", &spec, 1, false));
+    assert_ok(pl_h5_make_dataset(writer, "/gone", &spec, 1, false));
     put_chunk("/x", 0, 0, (char[8]){1}, 8);
     H5Fclose(finish());
 
@@ -120,13 +120,13 @@ static void the_tree_keeps_order_links_and_large_attributes(void **state) {
     start(0, true);
     static int32_t many[40000], back[40000];
     many[39999] = 5;
-    pl_form form = column(0);
-    form.type_path = "/z/type";
-    pl_attribute large = {"large", form.type, PL_SPACE_SIMPLE, 1, (int64_t[]){40000}, 40000, many};
-    pl_attribute small = {"large", form.type, PL_SPACE_SCALAR, 0, NULL, 1, many};
+    pl_spec spec = column(0);
+    spec.type_path = "/z/type";
+    pl_attribute large = {"large", spec.type, PL_SPACE_SIMPLE, 1, (int64_t[]){40000}, 40000, many};
+    pl_attribute small = {"large", spec.type, PL_SPACE_SCALAR, 0, NULL, 1, many};
     assert_ok(pl_h5_make_group(writer, "/z", true));
-    assert_ok(pl_h5_make_named_type(writer, "/z/type", form.type));
-    assert_ok(pl_h5_make_dataset(writer, "/z/\xc3\xa9", &form, 1, true));
+    assert_ok(pl_h5_make_named_type(writer, "/z/type", spec.type));
+    assert_ok(pl_h5_make_dataset(writer, "/z/\xc3\xa9", &spec, 1, true));
     assert_ok(pl_h5_write(writer, "/z/\xc3\xa9", &(pl_box){1, {0}, {1}}, (int32_t[]){8}));
     assert_ok(pl_h5_make_link(writer, "/hard", "/z/\xc3\xa9", true));
     assert_ok(pl_h5_make_link(writer, "/a", "hard", false));
@@ -158,12 +158,12 @@ static void strings_pass_through_filters_with_a_fill(void **state) {
     start(0, false);
     const char *fill = "none", *value = "one";
     pl_filter filters[] = {shuffle, {.id = PL_FILTER_FLETCHER32}};
-    pl_form form = column(2);
-    form.type = &text_type;
-    form.fill = (const void *)&fill;
-    form.pipeline = (pl_pipeline){2, filters};
-    assert_ok(pl_h5_make_dataset(writer, "/first", &form, 2, false));
-    assert_ok(pl_h5_make_dataset(writer, "/second", &form, 2, false));
+    pl_spec spec = column(2);
+    spec.type = &text_type;
+    spec.fill = (const void *)&fill;
+    spec.pipeline = (pl_pipeline){2, filters};
+    assert_ok(pl_h5_make_dataset(writer, "/first", &spec, 2, false));
+    assert_ok(pl_h5_make_dataset(writer, "/second", &spec, 2, false));
     assert_ok(pl_h5_write(writer, "/second", &(pl_box){1, {1}, {1}}, (const void *)&value));
 
     hid_t file = finish(), dataset = H5Dopen2(file, "/second", H5P_DEFAULT), type = H5Dget_type(dataset);
@@ -181,35 +181,35 @@ static void strings_pass_through_filters_with_a_fill(void **state) {
 static void rewritten_filter_values_are_noticed(void **state) {
     (void)state;
     pl_enter(test_context, "test");
-    pl_form form = column(16);
+    pl_spec spec = column(16);
     pl_filter filter = {.id = 40123, .value_count = 3, .values = (unsigned[]){7, 8, 9}};
-    form.pipeline = (pl_pipeline){1, &filter};
-    assert_true(pl_h5_reproduces_filters(test_context, &form));
+    spec.pipeline = (pl_pipeline){1, &filter};
+    assert_true(pl_h5_reproduces_filters(test_context, &spec));
     filter = shuffle;
-    assert_true(pl_h5_reproduces_filters(test_context, &form));
+    assert_true(pl_h5_reproduces_filters(test_context, &spec));
     filter.values = (unsigned[]){8};
-    assert_false(pl_h5_reproduces_filters(test_context, &form));
+    assert_false(pl_h5_reproduces_filters(test_context, &spec));
     filter = (pl_filter){.id = H5Z_FILTER_SCALEOFFSET,
                          .value_count = 20,
                          .values = (unsigned[20]){2, 0, 16, 0, 4, 1, 0, 1, 0, [17] = 12345}};
-    assert_true(pl_h5_reproduces_filters(test_context, &form));
-    form.fill = &four;
-    assert_false(pl_h5_reproduces_filters(test_context, &form));
-    form.chunk[0] = 0;
-    assert_false(pl_h5_reproduces_filters(test_context, &form));
+    assert_true(pl_h5_reproduces_filters(test_context, &spec));
+    spec.fill = &four;
+    assert_false(pl_h5_reproduces_filters(test_context, &spec));
+    spec.chunk[0] = 0;
+    assert_false(pl_h5_reproduces_filters(test_context, &spec));
     assert_ok(pl_status(test_context));
 }
 
 /* Each dataset's one value is its number. Later calls return at once after a failure. */
 static void make_many(int groups) {
-    pl_form form = column(1);
+    pl_spec spec = column(1);
     char name[64];
     for (int32_t i = 0; i < groups * 18; i++) {
         (void)snprintf(name, sizeof name, "/g%d", i / 18);
         if (i % 18 == 0)
             pl_h5_make_group(writer, name, false);
         (void)snprintf(name, sizeof name, "/g%d/d%d", i / 18, i % 18);
-        pl_h5_make_dataset(writer, name, &form, 1, false);
+        pl_h5_make_dataset(writer, name, &spec, 1, false);
     }
     for (int32_t i = 0; i < groups * 18; i += 6) {
         pl_chunk chunk = {.size = 4};
@@ -252,8 +252,8 @@ static void a_failed_write_is_reported_and_the_file_still_closes(void **state) {
 static void a_failure_names_the_file_and_the_object(void **state) {
     (void)state;
     start(0, false);
-    pl_form form = column(2);
-    assert_ok(pl_h5_make_dataset(writer, "/x", &form, 4, false));
+    pl_spec spec = column(2);
+    assert_ok(pl_h5_make_dataset(writer, "/x", &spec, 4, false));
     assert_int_equal(pl_h5_reserve_chunk(writer, "/x", &(pl_chunk){.index = 2, .size = 8}), PLAIT_ERROR_ARGUMENT);
     assert_non_null(strstr(plait_context_error(test_context), "out.h5: /x: chunk 2"));
     pl_forgive(test_context);

@@ -1,6 +1,6 @@
 /* Two writers never race for a byte of an update: one cedes it, or the update fails and changes nothing. */
 #include "file/update.h"
-#include "h5/output_batch.h"
+#include "h5/write/batch.h"
 #include "support.h"
 
 #include <stdlib.h>

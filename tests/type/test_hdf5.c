@@ -201,11 +201,11 @@ static void values_with_pointers_reach_another_file(void **state) {
     H5Fclose(to);
 }
 
-static void forms_are_sent_and_compared(void **state) {
+static void specs_are_sent_and_compared(void **state) {
     (void)state;
     pl_filter filters[] = {{PL_FILTER_SHUFFLE, 1, "shuffle", 1, (unsigned[]){4}},
                            {PL_FILTER_DEFLATE, 0, NULL, 1, (unsigned[]){6}}};
-    pl_form form = {.type = pl_type_native(PLAIT_TYPE_INT32),
+    pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_INT32),
                     .rank = 3,
                     .shape = {0, 5, 7},
                     .chunk = {10, 2, 3},
@@ -213,28 +213,28 @@ static void forms_are_sent_and_compared(void **state) {
                     .pipeline = {2, filters},
                     .fill = &(int32_t){0}};
     pl_buffer bytes = {0};
-    pl_form_pack(test_context, &form, &bytes);
-    const pl_form *received = pl_form_unpack(test_context, &arena, &(pl_cursor){bytes.items, bytes.count, false});
+    pl_spec_pack(test_context, &spec, &bytes);
+    const pl_spec *received = pl_spec_unpack(test_context, &arena, &(pl_cursor){bytes.items, bytes.count, false});
     for (int64_t size = 0; size < bytes.count; size++) {
-        assert_null(pl_form_unpack(test_context, &arena, &(pl_cursor){bytes.items, size, false}));
+        assert_null(pl_spec_unpack(test_context, &arena, &(pl_cursor){bytes.items, size, false}));
         expect_failure(PLAIT_ERROR_FORMAT, "cut short");
     }
     free(bytes.items);
-    assert_int_equal(pl_form_row_size(received), 140);
-    assert_int_equal(pl_form_chunk_size(received), 240);
-    assert_int_equal(pl_form_chunks_across(received), 9);
+    assert_int_equal(pl_spec_row_size(received), 140);
+    assert_int_equal(pl_spec_chunk_size(received), 240);
+    assert_int_equal(pl_spec_chunks_across(received), 9);
     pl_box box;
-    pl_form_chunk_box(received, 2 * 9 + 1 * 3 + 2, &box);
+    pl_spec_chunk_box(received, 2 * 9 + 1 * 3 + 2, &box);
     assert_memory_equal(box.start, ((int64_t[]){20, 2, 6}), 3 * sizeof(int64_t));
 
     filters[1].values = (unsigned[]){1};
-    form.fill = NULL;
-    assert_true(pl_form_shares_chunks(&form, received));
-    form.fill = &(int32_t){-1};
-    assert_false(pl_form_shares_chunks(&form, received));
-    form.fill = NULL;
+    spec.fill = NULL;
+    assert_true(pl_spec_shares_chunks(&spec, received));
+    spec.fill = &(int32_t){-1};
+    assert_false(pl_spec_shares_chunks(&spec, received));
+    spec.fill = NULL;
     filters[0].values = (unsigned[]){2};
-    assert_false(pl_form_shares_chunks(&form, received));
+    assert_false(pl_spec_shares_chunks(&spec, received));
 }
 
 int main(void) {
@@ -242,7 +242,7 @@ int main(void) {
         cmocka_unit_test(types_survive_a_round_trip),
         cmocka_unit_test(what_cannot_be_read_is_named),
         cmocka_unit_test(values_with_pointers_reach_another_file),
-        cmocka_unit_test(forms_are_sent_and_compared),
+        cmocka_unit_test(specs_are_sent_and_compared),
     };
     int failed = RUN_MPI_TESTS(tests);
     pl_arena_clear(&arena);

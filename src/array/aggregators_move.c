@@ -1,0 +1,299 @@
+/* The rounds of an aggregated transfer. In each, every aggregator has one window of its share in memory.
+ *
+ * A round takes as many steps as the busiest rank needs to stay in its budget. In a step a rank sends each aggregator
+ * a request: a list of runs, and for a write their values. For a read the values come back in a second message. */
+#include "array/aggregators.h"
+#include "core/collective.h"
+#include "exchange/plan.h"
+
+#include <string.h>
+
+enum {
+    STEPS_IN_BUDGET = 8,
+    WORTH_A_READ = 64 << 10, /* skipping this much pays for one more call */
+    NO_ROUND = -1
+};
+
+/* `repeats` runs of `count` positions, `step` apart. */
+typedef struct run {
+    int64_t position, count, step, repeats;
+} run;
+
+/* Followed by its runs, and then any values, padded to the alignment of the next request. */
+typedef struct request {
+    int64_t rank, run_count, values_size;
+} request;
+
+typedef struct batches {
+    PL_LIST(int) ranks;
+    PL_LIST(int64_t) sizes;
+    pl_buffer bytes;
+} batches;
+
+typedef struct mover {
+    plait_context *context;
+    const pl_passage *passage;
+    const pl_pattern *pattern;
+    const pl_shares *shares;
+    int64_t element_size;
+
+    PL_LIST(pl_range) left;  /* this rank's indices that have yet to move, by share */
+    PL_LIST(pl_range) asked; /* those of this step that go through other ranks */
+    pl_range own;            /* and those that stay on this one */
+    batches out;
+    pl_buffer in;
+
+    pl_range window; /* positions */
+    char *values;    /* of the window: in `buffer`, or in the held part */
+    bool loaded;
+    pl_buffer buffer;
+} mover;
+
+static void copy_stretch(const pl_stretch *stretch, int64_t size, char *packed, bool packing) {
+    bool contiguous = stretch->stride == size;
+    size_t piece = (size_t)(contiguous ? stretch->count * size : size);
+    for (int64_t at = 0; at < (contiguous ? 1 : stretch->count); at++) {
+        char *own = stretch->values + at * stretch->stride, *other = packed + at * size;
+        memcpy(packing ? other : own, packing ? own : other, piece);
+    }
+}
+
+/* Between the user's memory and `packed`, in the direction of the transfer. Returns the end of what it used. */
+static char *copy_packed(const mover *m, pl_range indices, char *packed) {
+    while (pl_length(indices)) {
+        pl_stretch next = pl_pattern_stretch(m->pattern, indices);
+        copy_stretch(&next, m->element_size, packed, m->passage->writing);
+        packed += next.count * m->element_size;
+        indices.start += next.count;
+    }
+    return packed;
+}
+
+static char *in_window(const mover *m, int64_t position) {
+    return m->values + (position - m->window.start) * m->element_size;
+}
+
+static void move_window_part(const mover *m, pl_range positions) {
+    pl_pattern part =
+        pl_pattern_of_range(positions, m->shares->positions.end, m->element_size, in_window(m, positions.start));
+    if (pl_ok(m->context))
+        pl_move_directly(m->passage, &part);
+}
+
+/* The window's values from `position` on. A read fetches them now if the window was not worth loading whole. */
+static char *window_values(const mover *m, int64_t position, int64_t count) {
+    if (!m->passage->writing && !m->loaded)
+        move_window_part(m, (pl_range){position, position + count});
+    return in_window(m, position);
+}
+
+static void close_window(mover *m) {
+    if (m->passage->writing && pl_length(m->window) && m->values == (char *)m->buffer.items)
+        move_window_part(m, m->window);
+}
+
+static void open_window(mover *m, int64_t round) {
+    int share = pl_share_of_rank(m->shares, m->context->rank);
+    m->window = share < 0 ? (pl_range){0} : pl_share_positions(m->shares, share, (pl_range){round, round + 1});
+    const pl_pattern *held = &m->shares->held;
+    int64_t into_held = m->window.start - held->block.start[0];
+    m->loaded = into_held >= 0 && into_held < held->count;
+    if (m->loaded)
+        m->values = held->values + into_held * m->element_size;
+    else if (PL_RESERVE(m->context, &m->buffer, pl_length(m->window) * m->element_size))
+        m->values = (char *)m->buffer.items;
+}
+
+static void list_indices(mover *m) {
+    for (int64_t index = 0; index < m->pattern->count && pl_ok(m->context);) {
+        int share = pl_share_at(m->shares, pl_pattern_position(m->pattern, index));
+        int64_t end = pl_pattern_index(m->pattern, pl_share_positions(m->shares, share, (pl_range){0, INT64_MAX}).end);
+        (void)PL_PUSH(m->context, &m->left, (pl_range){index, end});
+        index = end;
+    }
+}
+
+/* Collective; agrees. The first round in which any rank has something left. */
+static int64_t next_round(const mover *m) {
+    int64_t negated = -INT64_MAX;
+    for (int64_t at = 0; at < m->left.count; at++)
+        if (pl_length(m->left.items[at]))
+            negated =
+                pl_max(negated, -pl_round_at(m->shares, pl_pattern_position(m->pattern, m->left.items[at].start)));
+    return pl_agree_max(m->context, &negated) || negated == -INT64_MAX ? NO_ROUND : -negated;
+}
+
+static bool extend_run(run *last, const pl_stretch *next) {
+    if (last->repeats == 1 && next->position == last->position + last->count) {
+        last->count += next->count;
+        return true;
+    }
+    if (last->repeats == 1)
+        last->step = next->position - last->position;
+    bool continues = next->count == last->count && next->position == last->position + last->repeats * last->step;
+    last->repeats += continues;
+    return continues;
+}
+
+static void put_runs(mover *m, pl_range indices) {
+    run last = {0};
+    while (pl_length(indices)) {
+        pl_stretch next = pl_pattern_stretch(m->pattern, indices);
+        indices.start += next.count;
+        if (last.repeats && extend_run(&last, &next))
+            continue;
+        if (last.repeats)
+            pl_put(m->context, &m->out.bytes, &last, sizeof last);
+        last = (run){next.position, next.count, 0, 1};
+    }
+    pl_put(m->context, &m->out.bytes, &last, sizeof last);
+}
+
+static int64_t carried_size(const mover *m, const request *head) {
+    return m->passage->writing ? pl_round_up(head->values_size, sizeof(int64_t)) : 0;
+}
+
+static void end_batch(mover *m, int rank, int64_t start) {
+    (void)(PL_PUSH(m->context, &m->out.ranks, rank) && PL_PUSH(m->context, &m->out.sizes, m->out.bytes.count - start));
+}
+
+static void put_request(mover *m, int rank, pl_range indices) {
+    pl_buffer *bytes = &m->out.bytes;
+    int64_t start = bytes->count;
+    pl_buffer_extend(m->context, bytes, sizeof(request));
+    put_runs(m, indices);
+    request head = {m->context->rank, (bytes->count - start - (int64_t)sizeof head) / (int64_t)sizeof(run),
+                    pl_length(indices) * m->element_size};
+    char *values = pl_buffer_extend(m->context, bytes, carried_size(m, &head));
+    if (!values || !pl_ok(m->context))
+        return;
+    memcpy(bytes->items + start, &head, sizeof head);
+    if (m->passage->writing)
+        memset(copy_packed(m, indices, values), 0, (size_t)(carried_size(m, &head) - head.values_size));
+    end_batch(m, rank, start);
+    (void)PL_PUSH(m->context, &m->asked, indices);
+}
+
+static void put_requests(mover *m, int64_t round) {
+    int64_t room = m->context->options.memory / STEPS_IN_BUDGET;
+    m->own = (pl_range){0};
+    m->asked.count = 0;
+    for (int64_t at = 0; at < m->left.count && room > 0 && pl_ok(m->context); at++) {
+        pl_range *left = &m->left.items[at];
+        if (!pl_length(*left))
+            continue;
+        int share = pl_share_at(m->shares, pl_pattern_position(m->pattern, left->start));
+        pl_range window = pl_share_positions(m->shares, share, (pl_range){round, round + 1});
+        pl_range now = {left->start, pl_max(left->start, pl_pattern_index(m->pattern, window.end))};
+        int rank = pl_share_rank(m->shares, share);
+        if (rank == m->context->rank) {
+            m->own = now;
+        } else if (pl_length(now)) {
+            int64_t cost = m->element_size + (int64_t)sizeof(run);
+            now.end = now.start + pl_clamp(room / cost, 1, pl_length(now));
+            room -= pl_length(now) * cost;
+            put_request(m, rank, now);
+        }
+        left->start = now.end;
+    }
+}
+
+/* Collective; agrees first and last. */
+static plait_status send_batches(mover *m) {
+    batches *out = &m->out;
+    int64_t count = pl_ok(m->context) ? out->sizes.count : 0;
+    out->ranks.count = out->sizes.count = out->bytes.count = 0;
+    return pl_route(m->context, count, out->ranks.items, out->sizes.items, 1, out->bytes.items, &m->in, NULL);
+}
+
+static const request *request_at(const mover *m, int64_t at) {
+    return (const request *)(m->in.items + at);
+}
+
+static int64_t request_size(const mover *m, const request *head) {
+    return (int64_t)sizeof *head + head->run_count * (int64_t)sizeof(run) + carried_size(m, head);
+}
+
+/* A few scattered rows are read one by one. Not with a conversion, which must see no element twice. */
+static void load_if_worthwhile(mover *m) {
+    int64_t calls = 0, size = pl_length(m->own) * m->element_size;
+    for (pl_range own = m->own; pl_length(own); calls++)
+        own.start += pl_pattern_stretch(m->pattern, own).count;
+    for (int64_t at = 0; at < m->in.count; at += request_size(m, request_at(m, at))) {
+        const request *head = request_at(m, at);
+        size += head->values_size;
+        for (int64_t number = 0; number < head->run_count; number++)
+            calls += ((const run *)(head + 1))[number].repeats;
+    }
+    m->loaded = calls && (m->passage->conversion.convert ||
+                          size + calls * WORTH_A_READ >= pl_length(m->window) * m->element_size);
+    if (m->loaded)
+        move_window_part(m, m->window);
+}
+
+static void serve_request(mover *m, const request *head) {
+    bool writing = m->passage->writing;
+    const run *runs = (const run *)(head + 1);
+    int64_t start = m->out.bytes.count;
+    char *packed =
+        writing ? (char *)(runs + head->run_count) : pl_buffer_extend(m->context, &m->out.bytes, head->values_size);
+    for (const run *next = runs; packed && next < runs + head->run_count; next++)
+        for (int64_t repeat = 0; repeat < next->repeats; repeat++) {
+            char *values = window_values(m, next->position + repeat * next->step, next->count);
+            size_t size = (size_t)(next->count * m->element_size);
+            memcpy(writing ? values : packed, writing ? packed : values, size);
+            packed += size;
+        }
+    if (!writing)
+        end_batch(m, (int)head->rank, start);
+}
+
+static void serve(mover *m) {
+    if (!m->passage->writing && !m->loaded)
+        load_if_worthwhile(m);
+    for (int64_t at = 0; at < m->in.count && pl_ok(m->context); at += request_size(m, request_at(m, at)))
+        serve_request(m, request_at(m, at));
+    while (pl_length(m->own) && pl_ok(m->context)) {
+        pl_stretch next = pl_pattern_stretch(m->pattern, m->own);
+        copy_stretch(&next, m->element_size, window_values(m, next.position, next.count), m->passage->writing);
+        m->own.start += next.count;
+    }
+}
+
+/* Replies arrive by rank, which is the order in which they were asked for. */
+static void take_replies(const mover *m) {
+    char *packed = (char *)m->in.items;
+    for (int64_t at = 0; at < m->asked.count; at++)
+        packed = copy_packed(m, m->asked.items[at], packed);
+}
+
+plait_status pl_move_by_shares(const pl_passage *passage, const pl_pattern *pattern, const pl_shares *shares) {
+    mover m = {.context = passage->handle->context,
+               .passage = passage,
+               .pattern = pattern,
+               .shares = shares,
+               .element_size = pattern->element_size};
+    list_indices(&m);
+    for (int64_t round = next_round(&m), current = NO_ROUND; round != NO_ROUND; round = next_round(&m)) {
+        if (round != current) {
+            close_window(&m);
+            open_window(&m, current = round);
+        }
+        put_requests(&m, round);
+        if (send_batches(&m))
+            break;
+        serve(&m);
+        if (!passage->writing && !send_batches(&m))
+            take_replies(&m);
+    }
+    if (pl_ok(m.context))
+        close_window(&m);
+    free(m.left.items);
+    free(m.asked.items);
+    free(m.out.ranks.items);
+    free(m.out.sizes.items);
+    free(m.out.bytes.items);
+    free(m.in.items);
+    free(m.buffer.items);
+    return pl_agree(m.context);
+}

@@ -1,0 +1,253 @@
+/* Blocks and lists of rows: checking them, and walking through them in file order. */
+#include "array/pattern.h"
+
+#include "core/collective.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Whether blocks cover an array once is decided without gathering them. A range of an axis is marked with
+ * hash(end) - hash(start), and a block with the product of its ranges' marks, modulo a prime. The marks of blocks that
+ * tile the array sum to the array's own; those of any others do so with a chance of at most 32 in 2^61. */
+#define PRIME ((UINT64_C(1) << 61U) - 1)
+
+static uint64_t hash(int axis, int64_t edge) {
+    uint64_t bits = (uint64_t)edge + UINT64_C(0x9e3779b97f4a7c15) * (uint64_t)(axis + 1);
+    for (int turn = 0; turn < 3; turn++)
+        bits = (bits ^ (bits >> 31U)) * UINT64_C(0xd1342543de82ef95);
+    return (bits ^ (bits >> 31U)) % PRIME;
+}
+
+static uint64_t mark_of(int axis, int64_t start, int64_t count) {
+    return (hash(axis, start + count) + PRIME - hash(axis, start)) % PRIME;
+}
+
+static uint64_t times(uint64_t a, uint64_t b) {
+    return (uint64_t)((__uint128_t)a * b % PRIME);
+}
+
+plait_status pl_pattern_check_cover(plait_context *context, const char *name, const pl_pattern *pattern) {
+    /* In halves, so that no sum overflows. */
+    int64_t sums[] = {(int64_t)(pattern->mark >> 32U), (int64_t)(pattern->mark & UINT32_MAX),
+                      pattern->count / (PL_GIB * 4), pattern->count % (PL_GIB * 4)};
+    if (pl_allreduce(context, sums, PL_COUNT(sums), MPI_SUM))
+        return pl_status(context);
+    uint64_t mark = (times((uint64_t)sums[0], UINT64_C(1) << 32U) + (uint64_t)sums[1]) % PRIME;
+    int64_t given = 0;
+    if (!pl_multiply(sums[2], PL_GIB * 4, &given) || !pl_add(given, sums[3], &given))
+        given = INT64_MAX;
+    if (pattern->rows && mark != mark_of(0, 0, given))
+        return pl_fail(context, PLAIT_ERROR_ARGUMENT,
+                       "%s: the ranks' %" PRId64 " rows overlap or leave a gap: each from 0 to %" PRId64
+                       " must be given once",
+                       name, given, given - 1);
+    if (pattern->rows || (given == pattern->array_count && mark == pattern->array_mark))
+        return PLAIT_OK;
+    const char *fault = given > pattern->array_count   ? "overlap"
+                        : given < pattern->array_count ? "leave a gap"
+                                                       : "overlap and leave a gap";
+    return pl_fail(context, PLAIT_ERROR_ARGUMENT,
+                   "%s: the ranks' blocks %s: they hold %" PRId64 " elements of an array of %" PRId64, name, fault,
+                   given, pattern->array_count);
+}
+
+static plait_status fail_too_large(plait_context *context, const char *name) {
+    return pl_fail(context, PLAIT_ERROR_LIMIT, "%s: the size of the array overflows 63 bits", name);
+}
+
+static plait_status check_values(plait_context *context, const char *name, int64_t count, const void *values) {
+    return count && !values ? pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: the buffer is NULL", name) : PLAIT_OK;
+}
+
+static plait_status check_axis(plait_context *context, const char *name, int axis, int64_t start, int64_t count,
+                               int64_t extent, const char *of_what) {
+    if (start >= 0 && count >= 0 && extent >= 0 && start <= extent - count)
+        return PLAIT_OK;
+    return pl_fail(context, PLAIT_ERROR_ARGUMENT,
+                   "%s: on axis %d, %" PRId64 " elements from %" PRId64 " do not fit the %" PRId64 " of %s", name, axis,
+                   count, start, extent, of_what);
+}
+
+static plait_status check_block(plait_context *context, const char *name, const plait_file_block *block) {
+    if (block->axes < 0 || block->axes > PL_MAX_RANK || block->element_size < 1 ||
+        (block->axes && (!block->shape || !block->start || !block->count)))
+        return pl_fail(context, PLAIT_ERROR_ARGUMENT,
+                       "%s: a block needs 0 to %d axes, an element size, a shape, a start and a count", name,
+                       PL_MAX_RANK);
+    const int64_t *in_memory = block->memory_shape ? block->memory_shape : block->count;
+    int64_t file_size = block->element_size, memory_size = block->element_size;
+    bool seen[PL_MAX_RANK] = {false};
+    for (int axis = 0; axis < block->axes; axis++) {
+        int64_t count = block->count[axis], order = block->memory_order ? block->memory_order[axis] : axis;
+        if (check_axis(context, name, axis, block->start[axis], count, block->shape[axis], "the array") ||
+            check_axis(context, name, axis, block->memory_start ? block->memory_start[axis] : 0, count, in_memory[axis],
+                       "the memory"))
+            return pl_status(context);
+        if (order < 0 || order >= block->axes || seen[order])
+            return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: `memory_order` must name each axis once", name);
+        seen[order] = true;
+        if (!pl_multiply(file_size, pl_max(block->shape[axis], 1), &file_size) ||
+            !pl_multiply(memory_size, pl_max(in_memory[axis], 1), &memory_size))
+            return fail_too_large(context, name);
+    }
+    return PLAIT_OK;
+}
+
+/* Adds a faster axis, as a part of the one before it if it is whole in the file and continues that one in memory. */
+static void add_axis(pl_pattern *pattern, int64_t extent, int64_t start, int64_t count, int64_t stride) {
+    pl_box *block = &pattern->block;
+    int last = block->rank - 1;
+    if (extent == 1 && last >= 0)
+        return;
+    if (last >= 0 && (block->count[last] == 1 || (count == extent && pattern->strides[last] == count * stride))) {
+        block->start[last] = block->start[last] * extent + start;
+        block->count[last] *= count;
+        pattern->shape[last] *= extent;
+    } else {
+        last = block->rank++;
+        block->start[last] = start;
+        block->count[last] = count;
+        pattern->shape[last] = extent;
+    }
+    pattern->strides[last] = stride;
+}
+
+plait_status pl_pattern_of_block(plait_context *context, const char *name, const plait_file_block *given,
+                                 const void *values, pl_pattern *out) {
+    *out = (pl_pattern){0};
+    plait_file_block block;
+    if (pl_options_read(context, given, &block, sizeof block) || check_block(context, name, &block))
+        return pl_status(context);
+    pl_match_int(context, block.element_size);
+    *out = (pl_pattern){.element_size = block.element_size, .count = 1, .array_count = 1, .mark = 1, .array_mark = 1};
+    for (int axis = 0; axis < block.axes; axis++) {
+        pl_match_int(context, block.shape[axis]);
+        out->count *= block.count[axis];
+        out->array_count *= block.shape[axis];
+        out->mark = times(out->mark, mark_of(axis, block.start[axis], block.count[axis]));
+        out->array_mark = times(out->array_mark, mark_of(axis, 0, block.shape[axis]));
+    }
+    if (!out->count || check_values(context, name, out->count, values))
+        return pl_status(context);
+
+    int64_t strides[PL_MAX_RANK] = {0}, stride = block.element_size;
+    for (int64_t place = block.axes - 1; place >= 0; place--) {
+        int64_t axis = block.memory_order ? block.memory_order[place] : place;
+        strides[axis] = stride;
+        stride *= block.memory_shape ? block.memory_shape[axis] : block.count[axis];
+    }
+    out->values = (char *)values;
+    add_axis(out, 1, 0, 1, block.element_size);
+    for (int axis = 0; axis < block.axes; axis++) {
+        out->values += block.memory_start ? block.memory_start[axis] * strides[axis] : 0;
+        add_axis(out, block.shape[axis], block.start[axis], block.count[axis], strides[axis]);
+    }
+    return PLAIT_OK;
+}
+
+pl_pattern pl_pattern_of_range(pl_range positions, int64_t array_count, int64_t element_size, const void *values) {
+    pl_pattern pattern = {.element_size = element_size,
+                          .count = pl_length(positions),
+                          .values = (char *)values,
+                          .array_count = array_count,
+                          .mark = mark_of(0, positions.start, pl_length(positions)),
+                          .array_mark = mark_of(0, 0, array_count)};
+    add_axis(&pattern, array_count, positions.start, pattern.count, element_size);
+    return pattern;
+}
+
+static int by_position(const void *a, const void *b) {
+    int64_t first = ((const pl_row *)a)->position, second = ((const pl_row *)b)->position;
+    return (first > second) - (first < second);
+}
+
+plait_status pl_pattern_of_rows(plait_context *context, const char *name, int64_t row_size, int64_t count,
+                                const int64_t *rows, const void *values, pl_pattern *out) {
+    *out = (pl_pattern){0};
+    pl_match_int(context, row_size);
+    int64_t size = 0;
+    if (row_size < 1 || count < 0 || (count && !rows))
+        return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rows need a size, a count and their numbers", name);
+    if (!pl_multiply(count, row_size, &size))
+        return fail_too_large(context, name);
+    pl_row *sorted = check_values(context, name, count, values) ? NULL : pl_allocate(context, count, sizeof *sorted);
+    if (!sorted)
+        return pl_status(context);
+    *out = (pl_pattern){.element_size = row_size, .count = count, .values = (char *)values, .rows = sorted};
+    bool in_order = true;
+    for (int64_t at = 0; at < count; at++) {
+        if (rows[at] < 0 || rows[at] >= INT64_MAX / row_size)
+            return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: no file has a row %" PRId64, name, rows[at]);
+        sorted[at] = (pl_row){rows[at], at};
+        in_order &= at == 0 || rows[at - 1] <= rows[at];
+        out->mark = (out->mark + mark_of(0, rows[at], 1)) % PRIME;
+        out->array_count = pl_max(out->array_count, rows[at] + 1);
+    }
+    if (!in_order)
+        qsort(sorted, (size_t)count, sizeof *sorted, by_position);
+    return PLAIT_OK;
+}
+
+/* Also gives the element's distance in memory from the first. */
+static int64_t locate(const pl_pattern *pattern, int64_t index, int64_t *distance) {
+    const pl_box *block = &pattern->block;
+    int64_t position = 0, step = 1;
+    *distance = 0;
+    for (int axis = block->rank - 1; axis >= 0; axis--) {
+        int64_t along = index % block->count[axis];
+        index /= block->count[axis];
+        position += (block->start[axis] + along) * step;
+        step *= pattern->shape[axis];
+        *distance += along * pattern->strides[axis];
+    }
+    return position;
+}
+
+int64_t pl_pattern_position(const pl_pattern *pattern, int64_t index) {
+    int64_t distance = 0;
+    return pattern->rows ? pattern->rows[index].position : locate(pattern, index, &distance);
+}
+
+int64_t pl_pattern_index(const pl_pattern *pattern, int64_t position) {
+    pl_range candidates = {0, pattern->count};
+    while (pl_length(candidates)) {
+        int64_t middle = candidates.start + pl_length(candidates) / 2;
+        if (pl_pattern_position(pattern, middle) < position)
+            candidates.start = middle + 1;
+        else
+            candidates.end = middle;
+    }
+    return candidates.start;
+}
+
+pl_stretch pl_pattern_stretch(const pl_pattern *pattern, pl_range indices) {
+    if (pattern->rows) {
+        const pl_row *rows = pattern->rows + indices.start;
+        int64_t count = 1;
+        while (count < pl_length(indices) && rows[count].position == rows->position + count &&
+               rows[count].place == rows->place + count)
+            count++;
+        return (pl_stretch){rows->position, count, pattern->element_size,
+                            pattern->values + rows->place * pattern->element_size};
+    }
+    int last = pattern->block.rank - 1;
+    int64_t distance = 0, position = locate(pattern, indices.start, &distance), line = pattern->block.count[last];
+    return (pl_stretch){position, pl_min(line - indices.start % line, pl_length(indices)), pattern->strides[last],
+                        pattern->values + distance};
+}
+
+int64_t pl_pattern_pieces(const pl_pattern *pattern) {
+    if (pattern->count && !pattern->rows) {
+        int last = pattern->block.rank - 1;
+        return pattern->count / (pattern->strides[last] == pattern->element_size ? pattern->block.count[last] : 1);
+    }
+    int64_t pieces = 0;
+    for (int64_t index = 0; index < pattern->count; pieces++)
+        index += pl_pattern_stretch(pattern, (pl_range){index, pattern->count}).count;
+    return pieces;
+}
+
+void pl_pattern_clear(pl_pattern *pattern) {
+    free(pattern->rows);
+    *pattern = (pl_pattern){0};
+}

@@ -1,0 +1,170 @@
+/* Extracting rows. Each rank reads a block of the selection into memory and stores it, a budget's worth at a time. */
+#include "concat/move/extract.h"
+
+#include "concat/move/gather.h"
+#include "core/collective.h"
+#include "dataset/store/store.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Values whose size shows only when they are read come in windows of this many rows. */
+static const int64_t VARIABLE_ROWS_AT_ONCE = 1 << 14;
+
+static bool is_selected(const pl_entry *entry) {
+    return entry->kind == PL_DATASET && entry->rule.action != PL_ONCE && entry->rows > 0;
+}
+
+static void check_entry(pl_job *job, const pl_entry *entry, const pl_dataset *dataset) {
+    bool shifts = entry->rule.action >= PL_OFFSETS;
+    if (job->selection->end > entry->rows)
+        pl_refuse(job, entry->first_input, entry,
+                  "has %" PRId64 " rows, so there is no row %" PRId64 "; --include picks the datasets that have it",
+                  entry->rows, job->selection->end - 1);
+    else if (dataset->rows != entry->rows && pl_spec_row_size(entry->spec) && !shifts)
+        pl_refuse(job, entry->first_input, entry,
+                  "stops short of its dimension; pad it with `plait concat` first, or --exclude it");
+    else if (job->input_count > 1 && shifts)
+        pl_refuse(job, entry->first_input, entry,
+                  "changes when files are joined; join them with `plait concat` first, or --exclude it");
+    else if (shifts)
+        pl_job_warn(job, "%s still numbers the rows of %s, not those extracted", entry->path, job->inputs[0]);
+}
+
+static void shrink(pl_job *job, pl_entry *entry) {
+    pl_merged_attribute *count = pl_entry_attribute(entry, "NROWS");
+    job->summary.value_bytes += (job->selection->rows - entry->rows) * pl_spec_row_size(entry->spec);
+    entry->rows = job->selection->rows;
+    entry->placements.count = 0;
+    entry->extracted = true;
+    if (entry->spec->layout == PL_CHUNKED)
+        pl_choose_chunks(entry->spec, entry->rows, job->options.chunk_size, NULL);
+    if (count && count->rule == PL_SUM)
+        count->value = (pl_attribute){count->value.name, pl_type_native(PLAIT_TYPE_INT64), PL_SPACE_SCALAR, .count = 1,
+                                      .values = &job->selection->rows};
+}
+
+plait_status pl_select_rows(pl_job *job) {
+    plait_context *context = job->context;
+    int64_t count = 0, size = 0;
+    const char **paths = pl_arena_allocate(context, &job->arena, job->catalog.entries.count, sizeof *paths);
+    const pl_dataset **datasets =
+        pl_arena_allocate(context, &job->arena, job->catalog.entries.count, sizeof(const pl_dataset *));
+    PL_EACH(entry, job->catalog.entries) {
+        if (entry->kind == PL_DATASET && pl_holds_regions(entry->spec->type))
+            pl_refuse(job, entry->first_input, entry, "its regions would lose their rows; --exclude leaves it out");
+        if (is_selected(entry) && !pl_multiply(2 * job->selection->rows, pl_spec_row_size(entry->spec), &size))
+            pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %s: the extracted size overflows 62 bits", job->output_path,
+                    entry->path);
+        if (pl_ok(context) && is_selected(entry))
+            paths[count++] = entry->path;
+    }
+    if (pl_table_open(context, job->input_count, job->inputs, false, &job->table) ||
+        pl_table_find(job->table, count, paths, datasets))
+        return pl_status(context);
+    PL_EACH(entry, job->catalog.entries)
+        if (is_selected(entry)) {
+            check_entry(job, entry, *datasets++);
+            shrink(job, entry);
+        }
+    return pl_agree(context);
+}
+
+/* The part of the selection that gives these rows of the output. */
+static plait_selection *slice(pl_job *job, pl_range wanted) {
+    pl_ranges ranges = {0};
+    for (int64_t at = 0, row = 0; at < job->selection->count && row < wanted.end; at++) {
+        pl_range range = job->selection->ranges[at], part = pl_overlap(wanted, (pl_range){row, row + pl_length(range)});
+        pl_ranges_add(job->context, &ranges, (pl_range){range.start + part.start - row, range.start + part.end - row});
+        row += pl_length(range);
+    }
+    return pl_selection_adopt(job->context, &ranges);
+}
+
+typedef struct window {
+    const pl_entry *const *entries;
+    pl_request *requests;
+    pl_range mine;
+} window;
+
+static void held_box(const window *held, int64_t column, pl_box *out) {
+    pl_spec_box(held->entries[column]->spec, pl_length(held->mine), out);
+    out->start[0] = held->mine.start;
+}
+
+static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
+    const window *held = state;
+    pl_box all;
+    (void)worker;
+    held_box(held, column, &all);
+    pl_box_copy(&all, held->requests[column].values, box, values, (size_t)held->entries[column]->spec->type->size);
+}
+
+/* Collective. Rank 0 takes all the rows of what only HDF5 can write, which comes one dataset at a time. */
+static plait_status move_window(pl_job *job, const pl_entry *const *entries, int64_t count, pl_range rows) {
+    plait_context *context = job->context;
+    int parts = entries[0]->by_hdf5 ? 1 : context->size, part = (int)pl_min(context->rank, parts);
+    pl_arena arena = {0};
+    window held = {entries,
+                   pl_arena_allocate(context, &arena, count, sizeof(pl_request)),
+                   {rows.start + plait_block_start(pl_length(rows), parts, part),
+                    rows.start + plait_block_start(pl_length(rows), parts, (int)pl_min(part + 1, parts))}};
+    pl_store_column *columns = pl_arena_allocate(context, &arena, count, sizeof *columns);
+    for (int64_t at = 0; at < count && pl_ok(context); at++) {
+        const pl_entry *entry = entries[at];
+        void *values = pl_arena_allocate(context, &arena, pl_length(held.mine), (size_t)pl_spec_row_size(entry->spec));
+        held.requests[at] = (pl_request){.path = entry->path, .type = entry->spec->type, .values = values};
+        columns[at] = (pl_store_column){
+            .path = entry->path, .spec = entry->spec, .effort = entry->effort, .rows = rows, .mine = held.mine};
+    }
+    plait_selection *selection = slice(job, held.mine);
+    if (!pl_agree(context) && !pl_table_read(job->table, selection, count, held.requests, &arena)) {
+        pl_box box;
+        held_box(&held, 0, &box);
+        if (!entries[0]->by_hdf5)
+            pl_store(context, job->output, job->writer, columns, count,
+                     &(pl_store_source){.state = &held, .fill = fill});
+        else if (context->rank == 0)
+            pl_h5_write(job->writer, entries[0]->path, &box, held.requests[0].values);
+    }
+    plait_selection_destroy(selection);
+    pl_arena_clear(&arena);
+    return pl_agree(context);
+}
+
+/* Collective. Windows start at the start of a chunk. */
+static plait_status move_in_windows(pl_job *job, const pl_entry *entry, int64_t budget) {
+    int64_t height = pl_max(budget / pl_spec_row_size(entry->spec), 1), chunk = pl_max(entry->spec->chunk[0], 1);
+    if (entry->by_hdf5)
+        height = pl_clamp(height / job->context->size, 1, VARIABLE_ROWS_AT_ONCE);
+    height = pl_round_up(height, chunk);
+    for (int64_t row = 0; row < entry->rows; row += height)
+        if (move_window(job, &entry, 1, (pl_range){row, pl_min(row + height, entry->rows)}))
+            break;
+    return pl_status(job->context);
+}
+
+plait_status pl_move_selected_rows(pl_job *job) {
+    plait_context *context = job->context;
+    const pl_entry **batch =
+        pl_arena_allocate(context, &job->arena, job->catalog.entries.count, sizeof(const pl_entry *));
+    int64_t budget = context->options.memory / 4 * context->size, count = 0, load = 0;
+    pl_range all = {0, job->selection->rows};
+    pl_agree(context);
+    PL_EACH(entry, job->catalog.entries) {
+        int64_t size = entry->extracted ? entry->rows * pl_spec_row_size(entry->spec) : 0;
+        if (!size || !pl_ok(context))
+            continue;
+        if (entry->by_hdf5 || size > budget) {
+            move_in_windows(job, entry, budget);
+            continue;
+        }
+        if (load + size > budget) {
+            move_window(job, batch, count, all);
+            count = load = 0;
+        }
+        batch[count++] = entry;
+        load += size;
+    }
+    return count && pl_ok(context) ? move_window(job, batch, count, all) : pl_status(context);
+}

@@ -1,0 +1,153 @@
+/* The union of the inputs' trees. Each rank fills one from its own inputs; merged in order, they are the same on all.
+ */
+#ifndef PL_CONCAT_PLAN_CATALOG_H
+#define PL_CONCAT_PLAN_CATALOG_H
+
+#include "concat/plan/rules.h"
+#include "core/map.h"
+
+enum {
+    PL_NONE = -1 /* for the number of an input or an entry */
+};
+
+/* An attribute over the inputs seen so far. */
+typedef struct pl_merged_attribute {
+    pl_attribute value;
+    pl_attribute_rule rule;
+    int64_t input;       /* that the value comes from */
+    bool provisional;    /* only empty datasets have had it */
+    int64_t differs_in;  /* the first input with another value */
+    const char *other;   /* that value, as text */
+    int64_t absent_from; /* the first input whose object lacks it */
+    /* PL_SUM: a total for each element, then floating-point terms. Those are added last and in input order, so that the
+     * sum does not depend on how inputs were shared among ranks. */
+    PL_LIST(long double) terms;
+    const pl_type *sum_type;
+} pl_merged_attribute;
+
+/* An object's comment over the inputs seen so far. */
+typedef struct pl_comment {
+    const char *text;   /* NULL if none has one */
+    int64_t input;      /* that the text comes from */
+    int64_t differs_in; /* the first input with another text */
+} pl_comment;
+
+/* A type and row shape that some input has rows of. */
+typedef struct pl_variant {
+    const pl_spec *spec;
+    int64_t input;
+} pl_variant;
+
+typedef enum pl_read_path {
+    PL_BY_HDF5,
+    PL_BY_ADDRESS, /* contiguous in its file */
+    PL_BY_CHUNKS,
+    PL_BY_SPOOL /* computed, and contiguous in the job's spool of values */
+} pl_read_path;
+
+/* One input's rows of one dataset, on a rank that has a share of that input. */
+typedef struct pl_placement {
+    const pl_spec *spec;
+    int64_t input, file;
+    int64_t rows;
+    pl_range taken;      /* the rows that this rank writes; those past `rows` read as the fill value */
+    int64_t at;          /* the output row of the first of them */
+    int64_t shift;       /* added to each value, by the rules that shift */
+    int64_t limit;       /* PL_REBASE: the target's rows in this input */
+    int64_t address;     /* of its bytes, or of its list of chunks in the job's spool; PL_NONE if never written */
+    int64_t chunk_count; /* in that list */
+    pl_read_path access;
+    bool has_holes, stacked;
+    bool keeps_holes; /* they read as the output's fill value */
+    bool copies;      /* its stored chunks fit the output */
+} pl_placement;
+
+typedef PL_LIST(pl_placement) pl_placements;
+
+typedef struct pl_entry {
+    const char *path;
+    pl_object_kind kind;
+    const char *target; /* of a link */
+    int64_t first_input, creation_order;
+    bool tracks_order, included;
+    int64_t input_count;    /* that have it */
+    int64_t first_filled;   /* the first input in which it is not an empty dataset */
+    int64_t conflict_input; /* the first in which it is another kind of object, or leads elsewhere */
+    pl_object_kind conflict_kind;
+    PL_LIST(pl_merged_attribute) attributes;
+    pl_comment comment;
+
+    pl_rule rule;
+    PL_LIST(pl_variant) variants;
+    const pl_spec *largest; /* of the input with the most bytes; else of the first */
+    int64_t largest_size, rows;
+    bool compressed, checksummed; /* in any input */
+    const pl_spec *old_spec;      /* in the output being appended to */
+    int64_t old_rows;
+
+    /* This rank's own. */
+    pl_placements placements;
+    pl_placements computed;    /* a key's next placements, while they are being made */
+    PL_LIST(pl_range) present; /* the inputs that have it */
+    int64_t stored_size;
+    PL_LIST(int64_t) starts; /* each input's first row in the output, as far as region references have asked */
+
+    /* Decided after the merge, alike on all ranks. */
+    int64_t parent;
+    int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
+    int64_t scale;    /* the entry of the dimension scale that it is joined along */
+    pl_spec *spec;    /* in the output */
+    pl_range mine;
+    int effort;
+    bool copies, all_copied;
+    bool settled;   /* its filters are not plait's to choose */
+    bool by_hdf5;   /* rank 0 writes it through H5Dwrite */
+    bool replaces;  /* an empty dataset in the output being appended to */
+    bool extracted; /* it gets only the selected rows */
+    bool created;
+    bool fills_holes; /* the output has room for every chunk, so one left unwritten need not read as the fill value */
+} pl_entry;
+
+typedef struct pl_user_block {
+    int64_t input, size, checksum, differs_in;
+} pl_user_block;
+
+typedef struct pl_catalog {
+    plait_context *context;
+    const char *const *inputs; /* their names, for messages */
+    pl_arena arena;
+    PL_LIST(pl_entry) entries;
+    pl_map by_path;
+    PL_LIST(const pl_spec *) specs;
+    pl_map by_spec;
+    pl_buffer packed;
+    pl_user_block user_block; /* size 0 if there is none */
+} pl_catalog;
+
+/* NULL if it is not there, or PL_ABSENT. */
+pl_entry *pl_catalog_find(const pl_catalog *catalog, const char *path);
+/* Finds an entry or adds it as PL_ABSENT, which moves the others. NULL on failure. */
+pl_entry *pl_catalog_enter(pl_catalog *catalog, const char *path);
+/* The catalog's one copy of a spec. */
+const pl_spec *pl_catalog_spec(pl_catalog *catalog, const pl_spec *spec);
+
+/* Folds in what later inputs hold at the entry's path. */
+void pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later);
+void pl_catalog_merge_user_block(pl_catalog *catalog, pl_user_block later);
+
+/* Collective; agrees first and last. Replaces each rank's catalog by the union, keeping its own placements. */
+plait_status pl_catalog_unite(pl_catalog *catalog);
+
+/* Frees everything; the catalog can be used again. */
+void pl_catalog_clear(pl_catalog *catalog);
+
+bool pl_same_row_shape(const pl_spec *a, const pl_spec *b);
+
+/* The entry's first placement of this input, or NULL. */
+pl_placement *pl_entry_placement(const pl_entry *entry, int64_t input);
+pl_merged_attribute *pl_entry_attribute(const pl_entry *entry, const char *name);
+
+#define PL_EACH(item, list)                                                                                            \
+    for (__typeof__(*(list).items) *(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
+
+#endif

@@ -1,0 +1,109 @@
+/* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
+#include "concat/move/blocks.h"
+#include "concat/plan/attributes.h"
+#include "core/collective.h"
+#include "type/values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MOST_SCALAR_WARNINGS = 4
+};
+
+static bool is_kept_once(const pl_entry *entry) {
+    return entry->rule.action == PL_ONCE && entry->input_count > 1 && entry->largest_size;
+}
+
+static pl_attribute read_scalar(pl_job *job, const pl_entry *entry, const pl_placement *placement, pl_arena *arena) {
+    const pl_type *type = placement->spec->type;
+    void *value = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
+    if (value)
+        pl_read_placement(job, 0, entry, placement, &(pl_box){0}, type, arena, value);
+    return (pl_attribute){.type = type, .space = PL_SPACE_SCALAR, .count = 1, .values = value};
+}
+
+static bool scalars_equal(pl_job *job, const pl_entry *entry, const pl_placement *kept, const pl_placement *placement) {
+    pl_arena arena = {0};
+    pl_attribute a = read_scalar(job, entry, kept, &arena), b = read_scalar(job, entry, placement, &arena);
+    bool equal = !pl_ok(job->context) || pl_attributes_equal(job->context, &a, &b);
+    pl_arena_clear(&arena);
+    return equal;
+}
+
+static const char *way_round(const pl_entry *entry) {
+    return entry->rule.given ? "--stack keeps each input's"
+                             : "it is not on the joined dimension; --stack keeps each input's";
+}
+
+/* Each of the ranks that share an input compares its part of the rows, whose chunks it has listed. */
+static void compare_arrays(pl_job *job, const pl_entry *entry, const pl_placement *kept,
+                           const pl_placement *placement) {
+    const pl_type *type = entry->spec->type;
+    if (kept->rows != placement->rows) {
+        pl_refuse(job, placement->input, entry, "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s",
+                  placement->rows, kept->rows, job->inputs[kept->input], way_round(entry));
+        return;
+    }
+    pl_blocks blocks;
+    pl_blocks_start(job, placement, type, placement->taken, &blocks);
+    pl_blocks_skip_holes(job, entry, placement, pl_open_input(job, kept->input), 0, &blocks);
+    while (pl_blocks_next(job, &blocks)) {
+        int64_t count = pl_box_volume(&blocks.box);
+        char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);
+        if (!a)
+            continue;
+        char *b = a + count * type->size;
+        pl_read_placement(job, 0, entry, kept, &blocks.box, type, &blocks.arena, a);
+        pl_read_placement(job, 0, entry, placement, &blocks.box, type, &blocks.arena, b);
+        int64_t same = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
+        if (same < count)
+            pl_refuse(job, placement->input, entry, "is kept once, but row %" PRId64 " differs from that in %s; %s",
+                      pl_row_of_value(&blocks.box, same), job->inputs[kept->input], way_round(entry));
+    }
+}
+
+/* `state` has, for each entry, how far from the last input its first differing scalar is; 0 if there is none. */
+static void compare_placement(pl_job *job, void *state, const pl_entry *entry, const pl_placement *placement) {
+    int64_t *differs = (int64_t *)state + (entry - job->catalog.entries.items), first = entry->variants.items[0].input;
+    pl_placement kept;
+    if (placement->input == first || !pl_length(placement->taken) || *differs ||
+        pl_find_placement(job, entry, first, &kept))
+        return;
+    if (entry->spec->rank)
+        compare_arrays(job, entry, &kept, placement);
+    else if (!scalars_equal(job, entry, &kept, placement))
+        *differs = job->input_count - placement->input;
+    if (*differs && entry->rule.given)
+        pl_refuse(job, placement->input, entry, "is kept once, but differs from that in %s; %s", job->inputs[first],
+                  way_round(entry));
+}
+
+/* Files of one instrument differ in hundreds of scalars, which must not crowd out other warnings. */
+static void warn_of_scalars(pl_job *job, const int64_t *differs) {
+    pl_names others = {0};
+    int warned = 0;
+    PL_EACH(entry, job->catalog.entries) {
+        int64_t from_end = differs[entry - job->catalog.entries.items];
+        if (from_end && warned++ < MOST_SCALAR_WARNINGS)
+            pl_job_warn(job, "%s: %s: the scalar differs from that in %s, which is kept; --stack keeps each input's",
+                        job->inputs[job->input_count - from_end], entry->path,
+                        job->inputs[entry->variants.items[0].input]);
+        else if (from_end)
+            pl_names_add(&others, entry->path);
+    }
+    if (others.length)
+        pl_job_warn(job, "these scalars differ too, and the first of each is kept: %s", pl_names_text(&others));
+}
+
+plait_status pl_check_once(pl_job *job) {
+    plait_context *context = job->context;
+    int64_t *differs = pl_entry_vector(job, 1);
+    if (!differs)
+        return pl_status(context);
+    pl_each_placement_by_input(job, is_kept_once, compare_placement, differs);
+    if (!pl_agree(context) && !pl_allreduce(context, differs, job->catalog.entries.count, MPI_MAX))
+        warn_of_scalars(job, differs);
+    free(differs);
+    return pl_status(context);
+}

@@ -1,0 +1,135 @@
+/* Ordering inputs by the first values of some of their datasets. */
+#include "concat/move/gather.h"
+#include "concat/plan/attributes.h"
+#include "core/collective.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef enum value_kind {
+    NUMBER,
+    TEXT,
+    NOTHING /* an empty dataset or a NaN, which sort last */
+} value_kind;
+
+typedef struct first_value {
+    value_kind kind;
+    long double number;
+    const char *text;
+} first_value;
+
+typedef struct sorter {
+    pl_job *job;
+    pl_buffer packed; /* the first values of consecutive inputs */
+} sorter;
+
+static void pack_value(sorter *sort, const pl_attribute *value) {
+    plait_context *context = sort->job->context;
+    const char *text = "";
+    size_t length = 0;
+    bool is_text = value && pl_attribute_text(value, &text, &length);
+    long double number = value && !is_text ? pl_number(context, value->type, value->values) : 0;
+    pl_put_int(context, &sort->packed, is_text ? TEXT : value && !isnan(number) ? NUMBER : NOTHING);
+    pl_put(context, &sort->packed, &number, sizeof number);
+    pl_put_int(context, &sort->packed, (int64_t)length + 1);
+    pl_put(context, &sort->packed, text, (int64_t)length);
+    pl_put(context, &sort->packed, "", 1);
+}
+
+/* The first row of a table such as (run, subrun, event) counts whole, value by value. */
+static void pack_first_row(sorter *sort, int64_t input, const char *path) {
+    enum {
+        MOST_VALUES = 16
+    };
+    pl_job *job = sort->job;
+    pl_entry entry = {.path = pl_absolute_path(job->context, &job->arena, path)};
+    pl_placement placement;
+    if (!entry.path || pl_find_placement(job, &entry, input, &placement))
+        return;
+    const pl_type *type = placement.spec->type;
+    if (type->kind != PL_INTEGER && type->kind != PL_FLOAT && type->kind != PL_STRING &&
+        type->kind != PL_FIXED_STRING) {
+        pl_refuse(job, input, &entry, "--sort-by needs numbers or text");
+        return;
+    }
+    pl_box box;
+    pl_spec_box(placement.spec, 1, &box);
+    for (int axis = 1; axis < box.rank; axis++)
+        box.count[axis] = pl_min(box.count[axis], axis == box.rank - 1 ? MOST_VALUES : 1);
+    int64_t count = placement.rows ? pl_box_volume(&box) : 0;
+    pl_arena arena = {0};
+    char *values = pl_arena_allocate(job->context, &arena, count, (size_t)type->size);
+    if (values && count)
+        pl_read_placement(job, 0, &entry, &placement, &box, type, &arena, values);
+    for (int64_t at = 0; at < count && pl_ok(job->context); at++)
+        pack_value(sort, &(pl_attribute){.type = type, .count = 1, .values = values + at * type->size});
+    if (!count)
+        pack_value(sort, NULL);
+    pl_arena_clear(&arena);
+}
+
+static void pack(void *state, pl_buffer *bytes) {
+    const sorter *sort = state;
+    pl_put(sort->job->context, bytes, sort->packed.items, sort->packed.count);
+}
+
+static void absorb(void *state, pl_cursor *bytes) {
+    sorter *sort = state;
+    pl_put(sort->job->context, &sort->packed, bytes->at, bytes->left);
+}
+
+static first_value take_value(pl_cursor *cursor) {
+    first_value value = {.kind = (value_kind)pl_take_int(cursor)};
+    memcpy(&value.number, pl_take(cursor, sizeof value.number), sizeof value.number);
+    value.text = pl_take_text(cursor);
+    return value;
+}
+
+static int by_first_values(const void *left, const void *right, void *state) {
+    int64_t first = *(const int64_t *)left, second = *(const int64_t *)right;
+    pl_cursor a = ((const pl_cursor *)state)[first], b = ((const pl_cursor *)state)[second];
+    while (a.left && b.left) {
+        first_value x = take_value(&a), y = take_value(&b);
+        int order = x.kind != y.kind   ? (int)x.kind - (int)y.kind
+                    : x.kind == TEXT   ? strcmp(x.text, y.text)
+                    : x.kind == NUMBER ? (x.number > y.number) - (x.number < y.number)
+                                       : 0;
+        if (order)
+            return order;
+    }
+    return (first > second) - (first < second);
+}
+
+static void pack_inputs(sorter *sort, int64_t first, int64_t count) {
+    plait_context *context = sort->job->context;
+    int64_t end = plait_block_start(count, context->size, context->rank + 1);
+    for (int64_t at = plait_block_start(count, context->size, context->rank); at < end && pl_ok(context); at++) {
+        int64_t start = sort->packed.count;
+        pl_put_int(context, &sort->packed, 0);
+        for (const char *const *path = sort->job->options.sort_by; *path && pl_ok(context); path++)
+            pack_first_row(sort, first + at, *path);
+        int64_t size = sort->packed.count - start - (int64_t)sizeof size;
+        if (pl_ok(context))
+            memcpy(sort->packed.items + start, &size, sizeof size);
+    }
+}
+
+plait_status pl_order_inputs(pl_job *job, int64_t first, int64_t *order) {
+    plait_context *context = job->context;
+    int64_t count = job->input_count - first;
+    sorter sort = {.job = job};
+    pl_cursor *values = pl_allocate(context, count, sizeof *values);
+    pack_inputs(&sort, first, count);
+    if (!pl_merge(context, &sort, pack, absorb) && !pl_broadcast_buffer(context, 0, &sort.packed)) {
+        pl_cursor all = {.at = sort.packed.items, .left = sort.packed.count};
+        for (int64_t at = 0; at < count; at++) {
+            int64_t size = pl_take_int(&all);
+            values[at] = (pl_cursor){.at = pl_take(&all, size), .left = size};
+            order[at] = at;
+        }
+        qsort_r(order, (size_t)count, sizeof *order, by_first_values, values);
+    }
+    free(values);
+    free(sort.packed.items);
+    return pl_name_unreadable_inputs(job);
+}

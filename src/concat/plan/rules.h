@@ -1,0 +1,73 @@
+/* What the options and the known conventions say of a path. concat, its dry run and verify all ask here. */
+#ifndef PL_CONCAT_PLAN_RULES_H
+#define PL_CONCAT_PLAN_RULES_H
+
+#include "h5/names.h"
+#include "h5/read/reader.h"
+
+#include <plait/concat.h>
+
+typedef enum pl_action {
+    PL_JOIN,
+    PL_ONCE,
+    PL_STACK,
+    PL_OFFSETS,
+    PL_INDPTR,
+    PL_REBASE,
+    PL_KEY
+} pl_action;
+
+typedef struct pl_rule {
+    pl_action action;
+    const char *reason; /* for people; may be NULL */
+    const char *target; /* the dataset whose rows are numbered: for PL_REBASE, and for PL_OFFSETS by convention */
+    bool given;         /* by an option */
+} pl_rule;
+
+typedef enum pl_attribute_rule {
+    PL_WARN_IF_DIFFERENT,
+    PL_REFUSE_IF_DIFFERENT,
+    PL_KEEP_FIRST,
+    PL_SUM
+} pl_attribute_rule;
+
+/* The attribute in which an output remembers a rule that shifts values, so that a later join cannot forget it. */
+extern const char PL_RULE_ATTRIBUTE[];
+
+typedef struct pl_path_pattern {
+    int list;          /* which option gave it */
+    const char *given; /* as typed */
+    const char *glob, *target;
+} pl_path_pattern;
+
+typedef struct pl_rules {
+    PL_LIST(pl_path_pattern) patterns;
+    int64_t *uses; /* for each pattern, whether it has matched on this rank */
+    bool has_includes;
+} pl_rules;
+
+/* Also adds the patterns to what the next agreement compares. Free `patterns.items`. */
+void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_options *options, pl_rules *out);
+
+/* Collective. A rule that matched nothing is refused; any other pattern gets a warning. Returns the warnings. */
+int64_t pl_rules_check_use(plait_context *context, pl_rules *rules);
+
+/* False if neither the path nor anything below it can be wanted. */
+bool pl_rules_admit(pl_rules *rules, const char *path);
+bool pl_rules_include(pl_rules *rules, const char *path);
+
+/* The rule that the options give, and else the one that the dataset's name or attributes imply. */
+pl_rule pl_rules_given(pl_rules *rules, const char *path);
+pl_rule pl_rules_implied(plait_context *context, pl_arena *arena, const pl_object *dataset);
+
+pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action action,
+                                         const pl_attribute *attribute);
+
+/* Why joining this object as plain data is probably not enough, or NULL. `attribute` may be NULL, to ask by name. */
+const char *pl_rules_caution(const char *path, const pl_attribute *attribute);
+
+const char *pl_action_name(pl_action action);
+
+bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text);
+
+#endif

@@ -1,0 +1,323 @@
+/* Reading the inputs' trees into the catalog, and noting where this rank's rows lie. */
+#include "concat/job.h"
+
+#include "core/collective.h"
+
+#include <libdeflate.h>
+#include <string.h>
+
+enum {
+    MOST_PASSES = 64
+};
+
+typedef struct scanner {
+    pl_job *job;
+    const pl_input_share *share;
+    pl_h5_file *file;
+    PL_LIST(pl_merged_attribute) attributes;
+} scanner;
+
+typedef struct listing {
+    pl_spool *spool;
+    int64_t count, stored_size;
+} listing;
+
+static void list_chunk(void *state, const pl_chunk *chunk) {
+    listing *list = state;
+    pl_spool_append(list->spool, chunk, sizeof *chunk);
+    list->count++;
+    /* The index entry counts too: it is a good part of a tiny chunk's cost. */
+    list->stored_size += chunk->size + (int64_t)sizeof *chunk;
+}
+
+int64_t pl_locate_placement(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows,
+                            pl_placement *placement) {
+    const pl_spec *spec = object->spec;
+    placement->access = PL_BY_HDF5;
+    placement->has_holes = false;
+    placement->file = object->file;
+    rows = pl_overlap(rows, (pl_range){0, object->rows});
+    if (job->verifying || !pl_length(rows) || !pl_type_is_flat(spec->type) || !pl_spec_row_size(spec) ||
+        (spec->layout != PL_CONTIGUOUS && spec->layout != PL_CHUNKED))
+        return pl_length(rows) * pl_spec_row_size(spec);
+    if (spec->layout == PL_CONTIGUOUS) {
+        placement->access = PL_BY_ADDRESS;
+        placement->address = object->address;
+        placement->has_holes = object->address == PL_NONE;
+        return placement->has_holes ? 0 : pl_length(rows) * pl_spec_row_size(spec);
+    }
+    listing list = {.spool = job->chunk_lists};
+    placement->access = PL_BY_CHUNKS;
+    placement->address = pl_spool_size(job->chunk_lists);
+    pl_h5_list_chunks(file, object, rows, list_chunk, &list);
+    placement->chunk_count = list.count;
+    int64_t bands = pl_divide_up(rows.end, spec->chunk[0]) - rows.start / spec->chunk[0];
+    placement->has_holes = list.count < bands * pl_spec_chunks_across(spec);
+    return list.stored_size;
+}
+
+/* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
+static int64_t cut_rows(const pl_placement *placement, const char *path, double fraction) {
+    if (fraction <= 0 || fraction >= 1)
+        return fraction <= 0 ? 0 : placement->rows;
+    int64_t height = placement->spec->layout == PL_CHUNKED ? placement->spec->chunk[0] : 1;
+    double dither = libdeflate_crc32(0, path, strlen(path)) * 0x1p-32;
+    return pl_min((int64_t)(fraction * (double)pl_divide_up(placement->rows, height) + dither) * height,
+                  placement->rows);
+}
+
+void pl_stack_placement(pl_job *job, const pl_entry *entry, pl_placement *placement) {
+    pl_spec spec = *placement->spec;
+    if (spec.rank == PL_MAX_RANK || spec.space == PL_SPACE_NULL) {
+        pl_refuse(job, placement->input, entry, "cannot be stacked: %s",
+                  spec.rank ? "it has 32 axes already" : "it has no value");
+        return;
+    }
+    spec.shape[0] = spec.rank ? placement->rows : 0;
+    memmove(spec.shape + 1, spec.shape, (size_t)spec.rank * sizeof *spec.shape);
+    memmove(spec.chunk + 1, spec.chunk, (size_t)spec.rank * sizeof *spec.chunk);
+    spec.shape[0] = 0;
+    spec.chunk[0] = spec.layout == PL_CHUNKED;
+    spec.unlimited <<= 1U;
+    spec.rank++;
+    spec.space = PL_SPACE_SIMPLE;
+    placement->spec = pl_catalog_spec(&job->catalog, &spec);
+    placement->rows = 1;
+    placement->stacked = true;
+}
+
+static bool has_scales(const pl_object *object) {
+    for (int64_t at = 0; at < object->attributes->count; at++)
+        if (pl_attribute_is(&object->attributes->items[at], "DIMENSION_LIST", NULL) ||
+            pl_attribute_is(&object->attributes->items[at], "CLASS", "DIMENSION_SCALE"))
+            return true;
+    return false;
+}
+
+static pl_placement take_placement(scanner *scan, pl_entry *entry, const pl_object *object, pl_action action) {
+    pl_job *job = scan->job;
+    pl_placement placement = {.spec = object->spec, .input = scan->share->input, .rows = object->rows};
+    bool held = pl_is_appended_to(job, placement.input);
+    if (action == PL_STACK && !held)
+        pl_stack_placement(job, entry, &placement);
+    if (!pl_ok(job->context))
+        return placement;
+    placement.taken = (pl_range){cut_rows(&placement, object->path, scan->share->start),
+                                 cut_rows(&placement, object->path, scan->share->end)};
+    /* An append rewrites only the last chunks of what is there. */
+    pl_range needed = held ? (pl_range){placement.rows - 1, placement.rows} : placement.taken;
+    if (placement.stacked && pl_length(needed))
+        needed = (pl_range){0, object->rows};
+    int64_t stored_size = pl_locate_placement(job, scan->file, object, needed, &placement);
+    entry->stored_size += held ? 0 : stored_size;
+    /* An empty variable may yet be padded to the length of its dimension. */
+    if (placement.rows || (placement.spec->space == PL_SPACE_SIMPLE && has_scales(object)))
+        (void)PL_PUSH(job->context, &entry->placements, placement);
+
+    pl_range *last = entry->present.count ? &entry->present.items[entry->present.count - 1] : NULL;
+    if (last && last->end == placement.input)
+        last->end++;
+    else
+        (void)PL_PUSH(job->context, &entry->present, (pl_range){placement.input, placement.input + 1});
+    return placement;
+}
+
+static void describe_placement(const pl_job *job, const pl_placement *placement, pl_variant *variant, pl_entry *seen) {
+    const pl_pipeline *pipeline = &placement->spec->pipeline;
+    *variant = (pl_variant){placement->spec, placement->input};
+    seen->variants.items = variant;
+    seen->variants.count = placement->rows > 0;
+    seen->rows = placement->rows;
+    seen->largest = placement->spec;
+    seen->largest_size = placement->rows * pl_spec_row_size(placement->spec);
+    if (!seen->largest_size)
+        seen->first_filled = PL_NONE;
+    for (int at = 0; seen->largest_size && at < pipeline->count; at++) {
+        int id = pipeline->filters[at].id;
+        seen->checksummed |= id == PL_FILTER_FLETCHER32;
+        seen->compressed |= id != PL_FILTER_FLETCHER32 && id != PL_FILTER_SHUFFLE;
+    }
+    if (pl_is_appended_to(job, placement->input)) {
+        seen->old_spec = placement->spec;
+        seen->old_rows = placement->rows;
+    }
+}
+
+static void list_attributes(scanner *scan, const pl_object *object, pl_entry *seen) {
+    pl_job *job = scan->job;
+    scan->attributes.count = 0;
+    for (int64_t at = 0; at < object->attributes->count; at++) {
+        const pl_attribute *attribute = &object->attributes->items[at];
+        pl_action action = object->kind == PL_DATASET ? seen->rule.action : PL_ONCE;
+        pl_merged_attribute merged = {
+            .value = *attribute,
+            .rule = pl_rules_for_attribute(job->context, &job->rules, object->path, action, attribute),
+            .input = seen->first_input,
+            .provisional = seen->first_filled == PL_NONE,
+            .differs_in = PL_NONE,
+            .absent_from = PL_NONE};
+        (void)PL_PUSH(job->context, &scan->attributes, merged);
+    }
+    seen->attributes.items = scan->attributes.items;
+    seen->attributes.count = scan->attributes.count;
+    seen->comment = (pl_comment){object->attributes->comment, seen->first_input, PL_NONE};
+}
+
+static pl_rule rule_for(pl_job *job, const pl_object *dataset) {
+    pl_rule rule = pl_rules_given(&job->rules, dataset->path);
+    int64_t link = rule.given ? PL_NONE : pl_map_get(&job->inherited, dataset->path, strlen(dataset->path));
+    if (link != PL_NONE)
+        rule = pl_rules_given(&job->rules, job->links.items[link]);
+    return rule.given ? rule : pl_rules_implied(job->context, &job->arena, dataset);
+}
+
+static void leave_out(const scanner *scan, const char *path) {
+    pl_job *job = scan->job;
+    if (!job->left_behind && pl_is_appended_to(job, scan->share->input))
+        job->left_behind = pl_arena_text(job->context, &job->arena, path);
+}
+
+static void visit(void *state, const pl_object *object) {
+    scanner *scan = state;
+    pl_job *job = scan->job;
+    bool included = pl_rules_include(&job->rules, object->path), is_link = object->kind >= PL_SOFT_LINK;
+    pl_entry *entry = included || object->kind == PL_GROUP ? pl_catalog_enter(&job->catalog, object->path) : NULL;
+    if (!entry) {
+        leave_out(scan, object->path);
+        return;
+    }
+    pl_entry seen = {.kind = object->kind,
+                     .target = is_link ? object->target : NULL,
+                     .first_input = scan->share->input,
+                     .creation_order = object->creation_order,
+                     .tracks_order = object->tracks_order,
+                     .included = included,
+                     .input_count = 1,
+                     .first_filled = scan->share->input,
+                     .conflict_input = PL_NONE,
+                     .largest = object->kind == PL_NAMED_TYPE ? object->spec : NULL};
+    pl_variant variant;
+    if (object->kind == PL_DATASET) {
+        seen.rule = rule_for(job, object);
+        pl_placement placement = take_placement(scan, entry, object, seen.rule.action);
+        if (pl_ok(job->context))
+            describe_placement(job, &placement, &variant, &seen);
+    }
+    /* Of the ranks that share an input, the first speaks for it. */
+    if (scan->share->start > 0 || !pl_ok(job->context))
+        return;
+    if (!is_link)
+        list_attributes(scan, object, &seen);
+    pl_entry_merge(&job->catalog, entry, &seen);
+}
+
+static pl_admission admit(void *state, const char *path) {
+    pl_job *job = ((scanner *)state)->job;
+    if (!pl_rules_admit(&job->rules, path)) {
+        leave_out(state, path);
+        return PL_SKIP;
+    }
+    return pl_map_get(&job->followed, path, strlen(path)) == PL_NONE ? PL_TAKE : PL_FOLLOW;
+}
+
+static void note_user_block(scanner *scan, int64_t file) {
+    pl_job *job = scan->job;
+    pl_user_block block = {scan->share->input, pl_h5_user_block_size(scan->file), 0, PL_NONE};
+    unsigned char bytes[4096];
+    for (int64_t at = 0, size = 0; at < block.size && pl_ok(job->context); at += size) {
+        size = pl_min(block.size - at, sizeof bytes);
+        if (!pl_inputs_read(job->files, file, at, size, bytes))
+            block.checksum = libdeflate_crc32((uint32_t)block.checksum, bytes, (size_t)size);
+    }
+    pl_catalog_merge_user_block(&job->catalog, block);
+}
+
+static void scan_shares(pl_job *job) {
+    scanner scan = {.job = job};
+    pl_visitor visitor = {.state = &scan, .attributes = true, .admit = admit, .visit = visit};
+    for (int64_t at = 0; at < job->shares.count && pl_ok(job->context); at++) {
+        int64_t total = job->summary.input_bytes;
+        pl_progress(job->context, "scan", total / job->shares.count * at, total);
+        scan.share = &job->shares.items[at];
+        int64_t file = pl_job_file(job, scan.share->input);
+        if (file < 0 || pl_h5_open(job->reader, file, &scan.file))
+            break;
+        if (scan.share->start <= 0)
+            note_user_block(&scan, file);
+        pl_h5_walk(scan.file, "/", &visitor);
+        pl_h5_close(scan.file);
+    }
+    free(scan.attributes.items);
+}
+
+static const char *kind_name(pl_object_kind kind) {
+    return kind == PL_GROUP ? "a group" : kind == PL_DATASET ? "a dataset" : "a named type";
+}
+
+/* A link stays one only if it is the same link in every input, and a hard link only if its target is joined too.
+ * Returns whether the inputs must be scanned again. */
+static bool reconsider(pl_job *job, const pl_entry *entry) {
+    plait_context *context = job->context;
+    bool conflicts = entry->conflict_input != PL_NONE, hard = entry->kind == PL_HARD_LINK;
+    const pl_entry *target = hard ? pl_catalog_find(&job->catalog, entry->target) : NULL;
+    if (conflicts && entry->kind < PL_SOFT_LINK && entry->conflict_kind < PL_SOFT_LINK) {
+        pl_refuse(job, entry->conflict_input, entry, "is %s, but %s in %s; --exclude leaves it out",
+                  kind_name(entry->conflict_kind), kind_name(entry->kind), job->inputs[entry->first_input]);
+        return false;
+    }
+    if (conflicts || (hard && (!target || !target->included)))
+        return pl_map_set(context, &job->followed, entry->path, strlen(entry->path), 0);
+    if (!target || target->kind != PL_DATASET || !pl_rules_given(&job->rules, entry->path).given || target->rule.given)
+        return false;
+    return PL_PUSH(context, &job->links, pl_arena_text(context, &job->arena, entry->path)) &&
+           pl_map_set(context, &job->inherited, target->path, strlen(target->path), job->links.count - 1);
+}
+
+/* Sets each entry's parent, and drops the groups that were only searched for something to include. */
+static void link_parents(pl_catalog *catalog) {
+    pl_entry *entries = catalog->entries.items;
+    PL_EACH(entry, catalog->entries)
+        if (entry->path[1])
+            entry->parent = pl_map_get(&catalog->by_path, entry->path,
+                                       (size_t)pl_max(pl_last_name(entry->path) - entry->path - 1, 1));
+    PL_EACH(entry, catalog->entries)
+        for (int64_t at = entry->parent; entry->included && at != PL_NONE && !entries[at].included;
+             at = entries[at].parent)
+            entries[at].included = true;
+    PL_EACH(entry, catalog->entries)
+        if (!entry->included && entry->path[1])
+            entry->kind = PL_ABSENT;
+}
+
+/* Collective. Rank 0, which passes warnings on, is the one that scans the output being appended to. */
+static plait_status warn_of_left_behind(pl_job *job) {
+    int64_t any = job->left_behind != NULL;
+    if (!pl_agree_max(job->context, &any) && any)
+        pl_job_warn(job, "%s: %s is left out, so it will not grow with the rest", job->output_path,
+                    job->left_behind ? job->left_behind : "");
+    return pl_status(job->context);
+}
+
+plait_status pl_scan(pl_job *job) {
+    plait_context *context = job->context;
+    bool again = true;
+    for (int pass = 0; again && !pl_agree(context); pass++) {
+        pl_catalog_clear(&job->catalog);
+        scan_shares(job);
+        if (pl_catalog_unite(&job->catalog))
+            return pl_name_unreadable_inputs(job);
+        again = false;
+        PL_EACH(entry, job->catalog.entries) {
+            if (!pl_ok(context) || !reconsider(job, entry))
+                continue;
+            again = true;
+            if (pass == MOST_PASSES)
+                pl_refuse(job, entry->first_input, entry, "the inputs' links differ too deeply to be joined");
+        }
+        again |= !pl_ok(context);
+    }
+    if (again)
+        return pl_status(context);
+    link_parents(&job->catalog);
+    return warn_of_left_behind(job);
+}

@@ -1,0 +1,79 @@
+/* Comparing the attributes and comment of one object of the output with those that the inputs and options give it. */
+#include "concat/plan/attributes.h"
+#include "concat/verify/verify.h"
+#include "key/tuples.h"
+#include "type/scalars.h"
+
+/* A sum of hashes of the datasets and axes that use a scale, as their order means nothing. 0 if all are left out. */
+static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
+    const pl_member *members = list->type->members;
+    uint64_t sum = 0;
+    for (int64_t at = 0; list->values && at < list->count; at++) {
+        const char *item = (const char *)list->values + at * list->type->size;
+        const char *path = pl_load_text(item + members[0].offset);
+        const pl_entry *user = path ? pl_job_dataset(job, path) : NULL;
+        long double axis = pl_number(job->context, members[1].type, item + members[1].offset);
+        int64_t pair[] = {user ? 1 + (user - job->catalog.entries.items) : PL_NONE,
+                          axis >= 0 && axis < PL_MAX_RANK ? (int64_t)axis : PL_NONE};
+        if (user || !path || !pl_is_left_out(job, path))
+            sum += pl_tuple_hash(pair, 2);
+    }
+    return sum;
+}
+
+/* `expected` may be NULL. */
+static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
+    if (expected && found->values && pl_attributes_equal(job->context, expected, found))
+        return true;
+    return found->values && pl_is_reference_list(found) && (!expected || pl_is_reference_list(expected)) &&
+           hash_users(job, found) == (expected ? hash_users(job, expected) : 0);
+}
+
+static void refuse_attribute(pl_job *job, const char *path, const char *name, const pl_merged_attribute *expected) {
+    const pl_entry place = {.path = path};
+    if (!expected)
+        pl_refuse(job, PL_NONE, &place, "attribute '%s' is in no input, and no option gives it", name);
+    else if (expected->input == PL_NONE)
+        pl_refuse(job, PL_NONE, &place, "attribute '%s' does not say what the options do", name);
+    else
+        pl_refuse(job, PL_NONE, &place, "attribute '%s' differs from that in %s", name, job->inputs[expected->input]);
+}
+
+static void verify_comment(pl_job *job, const pl_entry *entry, const pl_object *found) {
+    const char *expected = entry ? entry->comment.text : NULL, *comment = found->attributes->comment;
+    if (comment && !expected)
+        pl_refuse(job, PL_NONE, &(pl_entry){.path = found->path}, "has a comment that is in no input");
+    else if (expected && (!comment || strcmp(comment, expected) != 0))
+        pl_refuse(job, PL_NONE, entry, "lacks the comment that it has in %s", job->inputs[entry->comment.input]);
+}
+
+bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key) {
+    const pl_merged_attribute *attributes = entry ? entry->attributes.items : NULL;
+    int64_t count = entry ? entry->attributes.count : 0;
+    pl_map unmatched = {0};
+    bool has_new_definition = false;
+    for (int64_t at = 0; at < count; at++)
+        pl_map_set(job->context, &unmatched, attributes[at].value.name, strlen(attributes[at].value.name), at);
+    for (int64_t at = 0; at < found->attributes->count && pl_ok(job->context); at++) {
+        const pl_attribute *attribute = &found->attributes->items[at];
+        int64_t match = pl_map_get(&unmatched, attribute->name, strlen(attribute->name));
+        const pl_merged_attribute *expected = attributes && match != PL_NONE ? &attributes[match] : NULL;
+        pl_map_set(job->context, &unmatched, attribute->name, strlen(attribute->name), PL_NONE);
+        if (is_as_expected(job, attribute, expected ? &expected->value : NULL))
+            continue;
+        if (is_key && !strcmp(attribute->name, PL_KEY_ATTRIBUTE))
+            has_new_definition = true;
+        else
+            refuse_attribute(job, found->path, attribute->name, expected);
+    }
+    /* plait's own attributes hold no input's data, and other programs that join files do not write them. */
+    for (int64_t at = 0; at < count; at++) {
+        const char *name = attributes[at].value.name;
+        if (attributes[at].input != PL_NONE && pl_map_get(&unmatched, name, strlen(name)) != PL_NONE)
+            pl_refuse(job, PL_NONE, entry, "attribute '%s' is missing, and is in %s", name,
+                      job->inputs[attributes[at].input]);
+    }
+    pl_map_clear(&unmatched);
+    verify_comment(job, entry, found);
+    return has_new_definition;
+}

@@ -1,0 +1,121 @@
+/* Telling whether the output's SONATA edge indices are true to its edges.
+ *
+ * An index and the column of node ids both pair nodes with edges. Each side's pairs are summed up by a hash, which
+ * needs no sorting: a node's edges from a to b add hash(node, b) - hash(node, a), however they are cut into ranges. */
+#include "concat/verify/verify.h"
+
+#include "core/collective.h"
+#include "key/tuples.h"
+
+static const struct {
+    const char *group, *ids;
+} DIRECTIONS[] = {{"indices/source_to_target", "source_node_id"}, {"indices/target_to_source", "target_node_id"}};
+
+enum {
+    RANGES,
+    NODES,
+    OLD_NODES, /* a further name that `plait sonata index` keeps */
+    PARTS
+};
+static const char *const PART_NAMES[PARTS] = {"/range_to_edge_id", "/node_id_to_ranges", "/node_id_to_range"};
+
+static uint64_t hash_edges(int64_t node, int64_t start, int64_t end) {
+    return pl_tuple_hash((int64_t[]){node, end}, 2) - pl_tuple_hash((int64_t[]){node, start}, 2);
+}
+
+static bool hash_ids(const pl_verifier *verify, const pl_object *ids, uint64_t *sum) {
+    pl_row_reader reader = {verify, *ids, .type = pl_type_native(PLAIT_TYPE_INT64)};
+    int64_t edge = 0;
+    for (const int64_t *id = NULL; (id = pl_read_row(&reader, edge)); edge++)
+        *sum += hash_edges(*id, edge, edge + 1);
+    free(reader.values);
+    return edge == ids->rows;
+}
+
+/* The nodes' ranges must follow one another, and use up range_to_edge_id. */
+static bool hash_index(const pl_verifier *verify, const pl_object *nodes, const pl_object *ranges, uint64_t *sum) {
+    pl_row_reader node_reader = {verify, *nodes, .type = pl_type_native(PLAIT_TYPE_INT64)};
+    pl_row_reader range_reader = {verify, *ranges, .type = node_reader.type};
+    int64_t next = 0;
+    bool sound = true;
+    for (int64_t node = 0; node < nodes->rows && sound; node++) {
+        const int64_t *own = pl_read_row(&node_reader, node);
+        sound = own && own[0] == next && own[1] >= next;
+        for (; sound && next < own[1]; next++) {
+            const int64_t *edges = pl_read_row(&range_reader, next);
+            sound = edges && edges[0] < edges[1];
+            *sum += sound ? hash_edges(node, edges[0], edges[1]) : 0;
+        }
+    }
+    free(node_reader.values);
+    free(range_reader.values);
+    return sound && next == ranges->rows;
+}
+
+static bool find_part(const pl_verifier *verify, const char *population, int direction, int part, pl_object *out) {
+    return pl_find_numbers(verify, population, DIRECTIONS[direction].group, PART_NAMES[part], out) &&
+           out->spec->rank == 2 && out->spec->shape[1] == 2 && !pl_spec_declared_fill(out->spec) &&
+           pl_type_equal(out->spec->type, pl_type_native(PLAIT_TYPE_UINT64));
+}
+
+/* The number of its parts if it is true, and else 0. */
+static int64_t check_index(const pl_verifier *verify, const char *population, int direction) {
+    pl_object ids, ranges, nodes;
+    uint64_t expected = 0;
+    if (!find_part(verify, population, direction, RANGES, &ranges) ||
+        !pl_find_numbers(verify, population, DIRECTIONS[direction].ids, "", &ids) ||
+        (ids.rows && ids.spec->shape[1] > 1) || !hash_ids(verify, &ids, &expected))
+        return 0;
+    int part = NODES;
+    for (; part < PARTS && find_part(verify, population, direction, part, &nodes); part++) {
+        uint64_t found = 0;
+        if (!hash_index(verify, &nodes, &ranges, &found) || found != expected)
+            return 0;
+    }
+    return part > NODES ? part : 0;
+}
+
+static const char *part_path(pl_job *job, const char *population, const char *group, const char *name) {
+    return pl_child_path(job->context, &job->arena, population, group, name);
+}
+
+static bool may_have_index(pl_job *job, const pl_entry *entry, int direction) {
+    if (entry->kind != PL_GROUP || entry->parent == PL_NONE)
+        return false;
+    char *ids = pl_format(job->context, "%s/%s", entry->path, DIRECTIONS[direction].ids);
+    bool is_population = ids && (pl_catalog_find(&job->catalog, ids) ||
+                                 !strcmp(job->catalog.entries.items[entry->parent].path, "/edges"));
+    free(ids);
+    const char *path = is_population ? part_path(job, entry->path, DIRECTIONS[direction].group, "") : NULL;
+    return path && pl_rules_admit(&job->rules, path);
+}
+
+static void accept(pl_verifier *verify, const char *path) {
+    if (path)
+        pl_map_set(verify->job->context, &verify->derived, path, strlen(path), 0);
+}
+
+static void accept_index(pl_verifier *verify, const char *population, int direction, int64_t parts) {
+    accept(verify, part_path(verify->job, population, "indices", ""));
+    accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, ""));
+    for (int64_t part = 0; part < parts && part < PARTS; part++)
+        accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, PART_NAMES[part]));
+}
+
+plait_status pl_verify_indices(pl_verifier *verify) {
+    pl_job *job = verify->job;
+    plait_context *context = job->context;
+    const pl_entry *entries = job->catalog.entries.items;
+    int64_t count = 2 * job->catalog.entries.count, turn = 0, *parts = pl_entry_vector(job, 2);
+    if (!parts)
+        return pl_status(context);
+    for (int64_t at = 0; at < count && pl_ok(context); at++)
+        if (may_have_index(job, &entries[at / 2], (int)(at % 2)) && turn++ % context->size == context->rank)
+            parts[at] = check_index(verify, entries[at / 2].path, (int)(at % 2));
+    if (!pl_agree(context) && !pl_allreduce(context, parts, count, MPI_MAX))
+        for (int64_t at = 0; at < count; at++)
+            if (parts[at])
+                accept_index(verify, entries[at / 2].path, (int)(at % 2), parts[at]);
+    free(parts);
+    return pl_agree(context);
+}

@@ -1,0 +1,122 @@
+/* Comparing an output with what its inputs say that it should hold: the steps, and the values. Both sides are read
+ * through HDF5. */
+#include "concat/verify/verify.h"
+
+#include "concat/move/blocks.h"
+#include "core/collective.h"
+#include "type/values.h"
+
+#include <inttypes.h>
+
+typedef struct comparison {
+    const pl_verifier *verify;
+    int64_t done, own_size; /* bytes of this rank's values */
+} comparison;
+
+static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) {
+    const pl_user_block *block = &job->catalog.user_block;
+    if (found_size && !block->size)
+        pl_fail(job->context, PLAIT_ERROR_DATA, "%s: has a user block, and no input has one", job->output_path);
+    int64_t input = block->size ? pl_job_file(job, block->input) : 0;
+    unsigned char a[512], b[sizeof a];
+    for (int64_t at = 0; at < block->size && pl_ok(job->context); at += (int64_t)sizeof a)
+        if (found_size != block->size ||
+            (!pl_inputs_read(job->files, input, at, sizeof a, a) &&
+             !pl_inputs_read(job->files, output, at, sizeof b, b) && memcmp(a, b, sizeof a) != 0))
+            pl_fail(job->context, PLAIT_ERROR_DATA, "%s: its user block differs from that of %s", job->output_path,
+                    job->inputs[block->input]);
+}
+
+static void compare_block(const pl_verifier *verify, const pl_entry *entry, const pl_placement *placement,
+                          pl_blocks *blocks) {
+    pl_job *job = verify->job;
+    const pl_type *type = entry->spec->type;
+    int64_t count = pl_box_volume(&blocks->box);
+    char *expected = pl_arena_allocate(job->context, &blocks->arena, 2 * count, (size_t)type->size);
+    if (!expected)
+        return;
+    char *found = expected + count * type->size, here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
+    pl_box placed = blocks->box;
+    placed.start[0] += placement->at - placement->taken.start;
+    pl_fetch_placement(job, 0, entry, placement, &blocks->box, &blocks->arena, expected);
+    if (!pl_ok(job->context) || pl_h5_read(verify->output, entry->path, &placed, &blocks->arena, found))
+        return;
+    int64_t same = pl_values_compare(type, count, expected, found);
+    if (same < count)
+        pl_refuse(job, PL_NONE, entry, "row %" PRId64 " holds %s, but row %" PRId64 " of %s gives %s",
+                  pl_row_of_value(&placed, same), pl_values_describe(type, 1, found + same * type->size, here),
+                  pl_row_of_value(&blocks->box, same), job->inputs[placement->input],
+                  pl_values_describe(type, 1, expected + same * type->size, there));
+}
+
+static void compare_placement(pl_job *job, void *state, const pl_entry *entry, const pl_placement *placement) {
+    comparison *values = state;
+    const pl_verifier *verify = values->verify;
+    pl_object found;
+    if (!pl_length(placement->taken) || pl_is_derived(verify, entry->path) ||
+        pl_h5_find(verify->output, entry->path, &found))
+        return;
+    int64_t size = pl_length(placement->taken) * pl_spec_row_size(entry->spec), total = job->summary.value_bytes;
+    pl_spec spec = *entry->spec;
+    pl_entry as_found = *entry;
+    spec.type = found.spec->type;
+    as_found.spec = &spec;
+    pl_blocks blocks;
+    pl_blocks_start(job, placement, spec.type, placement->taken, &blocks);
+    pl_blocks_skip_holes(job, entry, placement, verify->output, placement->at - placement->taken.start, &blocks);
+    while (pl_blocks_next(job, &blocks)) {
+        compare_block(verify, &as_found, placement, &blocks);
+        /* Shares are even, so this rank's progress stands for all. */
+        int64_t left = pl_length(blocks.rows) * pl_spec_row_size(entry->spec);
+        pl_progress(job->context, "verify",
+                    (int64_t)((double)(values->done + size - left) / (double)values->own_size * (double)total), total);
+    }
+    values->done += size;
+}
+
+static bool always(const pl_entry *entry) {
+    (void)entry;
+    return true;
+}
+
+static void compare_values(const pl_verifier *verify) {
+    pl_job *job = verify->job;
+    comparison values = {.verify = verify};
+    PL_EACH(entry, job->catalog.entries)
+        values.own_size += entry->kind == PL_DATASET ? pl_length(entry->mine) * pl_spec_row_size(entry->spec) : 0;
+    pl_each_placement_by_input(job, always, compare_placement, &values);
+}
+
+static void open_output(pl_verifier *verify) {
+    pl_job *job = verify->job;
+    int64_t output = pl_inputs_add(job->files, job->output_path);
+    if (output < 0 || pl_h5_open(job->reader, output, &verify->output))
+        return;
+    pl_h5_confine(verify->output);
+    if (job->context->rank == 0)
+        compare_user_block(job, output, pl_h5_user_block_size(verify->output));
+}
+
+/* Collective. What was derived from the values comes last, so that a wrong value is blamed and not its key. */
+static plait_status compare_all(pl_verifier *verify) {
+    plait_context *context = verify->job->context;
+    if (pl_verify_indices(verify))
+        return pl_status(context);
+    pl_verify_tree(verify);
+    if (pl_verify_against_all_inputs(verify))
+        return pl_status(context);
+    compare_values(verify);
+    return pl_agree(context) ? pl_status(context) : pl_verify_additions(verify);
+}
+
+plait_status pl_compare_output(pl_job *job) {
+    pl_verifier verify = {.job = job};
+    open_output(&verify);
+    if (!compare_all(&verify))
+        pl_inputs_check(job->files);
+    pl_h5_close(verify.output);
+    pl_map_clear(&verify.derived);
+    free(verify.additions.items);
+    free(verify.unlike_largest.items);
+    return pl_agree(job->context);
+}

@@ -1,0 +1,71 @@
+/* What the parts of `verify` share. Every rank walks the output, so all that is listed here is the same on all. */
+#ifndef PL_CONCAT_VERIFY_VERIFY_H
+#define PL_CONCAT_VERIFY_VERIFY_H
+
+#include "concat/job.h"
+
+#include <string.h>
+
+/* A dataset of the output that plait may have added after the join, or whose key it may have built anew. */
+typedef struct pl_addition {
+    pl_object dataset;
+    bool is_new;             /* no input has it, or it has replaced a key of another shape */
+    bool has_new_definition; /* its plait_key is not the one that the inputs and options give */
+} pl_addition;
+
+typedef struct pl_verifier {
+    pl_job *job;
+    pl_h5_file *output; /* confined to its own file */
+    pl_map derived;     /* paths that are checked against the output's own rows, and not against the inputs */
+    PL_LIST(pl_addition) additions;    /* the new datasets, and all keys */
+    PL_LIST(pl_object) unlike_largest; /* datasets whose type or fill value is not their largest input's */
+} pl_verifier;
+
+/* The steps, in order. The collective ones agree last. */
+
+/* Collective. Adds to `derived` the SONATA indices that are true to the output's edges. */
+plait_status pl_verify_indices(pl_verifier *verify);
+/* Compares the objects, links and attributes, and lists what the next two must check. */
+void pl_verify_tree(pl_verifier *verify);
+/* Collective. What is unlike its largest input must be like some other, as it is after an append. */
+plait_status pl_verify_against_all_inputs(pl_verifier *verify);
+/* Collective. A new dataset or plait_key must be one that `plait key add` or add_spill_index would make. */
+plait_status pl_verify_additions(pl_verifier *verify);
+
+/* For pl_verify_tree. `entry` is NULL for an object that no input has. A key's plait_key is passed over; returns
+ * whether it is new. */
+bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key);
+void pl_verify_spec(pl_verifier *verify, const pl_entry *entry, const pl_object *found);
+
+/* The length of NAME in a path that ends in NAME.seq or NAME.seq_cnt; else 0. */
+int64_t pl_key_name_length(const char *path);
+
+static inline bool pl_is_derived(const pl_verifier *verify, const char *path) {
+    return pl_map_get(&verify->derived, path, strlen(path)) != PL_NONE;
+}
+
+/* A copy whose path lives as long as the job. */
+static inline pl_object pl_keep_object(pl_job *job, const pl_object *object) {
+    pl_object kept = *object;
+    kept.path = pl_arena_text(job->context, &job->arena, object->path);
+    return kept;
+}
+
+/* The rows of a dataset of the output, through a window that suits rising row numbers. Set the first three fields, and
+ * free `values`. */
+typedef struct pl_row_reader {
+    const pl_verifier *verify;
+    pl_object dataset;
+    const pl_type *type; /* to read as: the dataset's own, or a number's */
+    pl_range window;
+    char *values;
+} pl_row_reader;
+
+/* Valid until the next call. NULL on failure, and with none if there is no such row or its values do not fit. */
+const void *pl_read_row(pl_row_reader *reader, int64_t row);
+
+/* Describes a dataset of the output. False unless it is empty, or holds numbers and has one or two axes. */
+bool pl_find_numbers(const pl_verifier *verify, const char *group, const char *name, const char *suffix,
+                     pl_object *out);
+
+#endif

@@ -1,0 +1,244 @@
+/* One round of the collective writer. */
+#include "dataset/store/round.h"
+
+#include "core/collective.h"
+#include "core/tasks.h"
+#include "exchange/plan.h"
+
+#include <string.h>
+
+static const int64_t LARGEST_GATHERED_WRITE = PL_MIB, LARGEST_COPY = 8 * PL_MIB;
+
+bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out) {
+    pl_box wanted;
+    pl_spec_box(column->spec, pl_length(rows), &wanted);
+    wanted.start[0] = rows.start;
+    pl_spec_chunk_box(column->spec, chunk, out);
+    return pl_box_overlap(&wanted, out, out);
+}
+
+bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows) {
+    const pl_store_source *source = round->source;
+    /* One thread's buffers are all that the budget allows for a huge chunk. */
+    return pl_spec_chunk_size(round->columns[column].spec) > 2 * pl_worker_memory(round->context) ||
+           (source->needs_calling_thread && source->needs_calling_thread(source->state, column, rows));
+}
+
+void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_unit) {
+    const pl_spec *spec = round->columns[column].spec;
+    int64_t at = round->records.count;
+    if (!pl_pipeline_is_native(&spec->pipeline))
+        pl_fail(round->context, PLAIT_ERROR_UNSUPPORTED, "%s: %s: only HDF5 can apply its filters",
+                pl_output_path(round->output), round->columns[column].path);
+    pl_record record = {.column = column, .chunk.index = chunk, .origin = PL_ENCODED, .offset = round->encoded_bound};
+    if (!pl_ok(round->context) || !PL_PUSH(round->context, &round->records, record) ||
+        (starts_unit && !PL_PUSH(round->context, &round->units, (pl_unit){.records = {at, at}})))
+        return;
+    round->units.items[round->units.count - 1].records.end++;
+    round->encoded_bound += pl_encode_bound(&spec->pipeline, pl_spec_chunk_size(spec));
+}
+
+static void *room(plait_context *context, pl_buffer *buffer, int64_t size) {
+    buffer->count = 0;
+    return pl_buffer_extend(context, buffer, size);
+}
+
+/* The box of a run of records that lie one below another. */
+static void box_of_records(const pl_round *round, pl_range records, pl_box *out) {
+    const pl_record *first = &round->records.items[records.start], *last = &round->records.items[records.end - 1];
+    const pl_store_column *column = &round->columns[first->column];
+    pl_box bottom;
+    pl_column_box(column, first->chunk.index, column->mine, out);
+    pl_column_box(column, last->chunk.index, column->mine, &bottom);
+    out->count[0] = bottom.start[0] + bottom.count[0] - out->start[0];
+}
+
+static bool pins_records(const pl_round *round, pl_range records) {
+    pl_box box;
+    box_of_records(round, records, &box);
+    return pl_round_pins(round, round->records.items[records.start].column,
+                         (pl_range){box.start[0], box.start[0] + box.count[0]});
+}
+
+/* Returns the whole chunk out of values that hold `box`. What lies past the dataset's edges is the fill value, which
+ * is what a reader must see there if the dataset grows. */
+static const void *cut_chunk(plait_context *context, const pl_spec *spec, int64_t index, const pl_box *box,
+                             const char *values, pl_buffer *spare) {
+    pl_box chunk, shared;
+    pl_spec_chunk_box(spec, index, &chunk);
+    pl_box_overlap(&chunk, box, &shared);
+    if (pl_box_volume(&shared) == pl_box_volume(&chunk))
+        return values + pl_box_offset(box, chunk.start) * spec->type->size;
+    void *padded = room(context, spare, pl_spec_chunk_size(spec));
+    if (padded) {
+        pl_fill(padded, pl_box_volume(&chunk), spec->fill, (size_t)spec->type->size);
+        pl_box_copy(box, values, &chunk, padded, (size_t)spec->type->size);
+    }
+    return padded;
+}
+
+static const void *fetch(pl_round *round, int worker, pl_range records, pl_box *box) {
+    int64_t column = round->records.items[records.start].column;
+    box_of_records(round, records, box);
+    int64_t size = pl_box_volume(box) * round->columns[column].spec->type->size;
+    void *values = room(round->context, &round->workers[worker].values, size);
+    if (values)
+        round->source->fill(round->source->state, worker, column, box, values);
+    return pl_ok(round->context) ? values : NULL;
+}
+
+/* Rows that no part brings are holes. */
+static const void *assemble(pl_round *round, int worker, pl_range parts, pl_box *box) {
+    const pl_part *first = round->parts.items[parts.start];
+    const pl_store_column *column = &round->columns[first->column];
+    size_t element_size = (size_t)column->spec->type->size;
+    pl_spec_chunk_box(column->spec, first->chunk, box);
+    void *values = room(round->context, &round->workers[worker].values, pl_spec_chunk_size(column->spec));
+    if (!values)
+        return NULL;
+    pl_fill(values, pl_box_volume(box), column->spec->fill, element_size);
+    for (int64_t at = parts.start; at < parts.end; at++) {
+        const pl_part *part = round->parts.items[at];
+        pl_box held;
+        pl_column_box(column, part->chunk, part->rows, &held);
+        pl_box_copy(&held, part + 1, box, values, element_size);
+    }
+    return values;
+}
+
+static void encode_unit(void *state, int worker, int64_t task) {
+    pl_round *round = state;
+    pl_store_worker *own = &round->workers[worker];
+    const pl_unit *unit = &round->units.items[task];
+    if (!own->codec && pl_codec_create(round->context, &own->codec))
+        return;
+    pl_box box;
+    const char *values =
+        pl_length(unit->parts) ? assemble(round, worker, unit->parts, &box) : fetch(round, worker, unit->records, &box);
+    for (int64_t at = unit->records.start; values && at < unit->records.end; at++) {
+        pl_record *record = &round->records.items[at];
+        const pl_store_column *column = &round->columns[record->column];
+        const void *raw = cut_chunk(round->context, column->spec, record->chunk.index, &box, values, &own->chunk);
+        int64_t size = !raw ? -1
+                            : pl_encode(own->codec, &column->spec->pipeline, column->effort, raw,
+                                        pl_spec_chunk_size(column->spec), round->encoded.items + record->offset);
+        if (size > UINT32_MAX)
+            pl_fail(round->context, PLAIT_ERROR_LIMIT, "%s: a stored chunk would pass 4 GiB", column->path);
+        record->chunk.size = (uint32_t)size;
+        pl_record_sum_values(round, record, &box, values);
+    }
+}
+
+static bool unit_is_pinned(void *state, int64_t task) {
+    const pl_round *round = state;
+    const pl_unit *unit = &round->units.items[task];
+    return pl_length(unit->parts)
+               ? pl_round_pins(round, round->records.items[unit->records.start].column, (pl_range){0})
+               : pins_records(round, unit->records);
+}
+
+/* Rank 0 takes the requests rank by rank, so each rank's chunks of a round lie together in the file. */
+static void reserve(pl_round *round) {
+    plait_context *context = round->context;
+    int root = 0;
+    plait_plan *plan = NULL;
+    pl_buffer requests = {0};
+    if (!pl_route(context, 1, &root, &round->records.count, sizeof(pl_record), round->records.items, &requests,
+                  &plan)) {
+        pl_record *records = (pl_record *)requests.items;
+        for (int64_t at = 0; at < plait_plan_received_count(plan) && pl_ok(context); at++) {
+            const pl_store_column *column = &round->columns[records[at].column];
+            if (column->spec->layout == PL_CHUNKED)
+                pl_h5_reserve_chunk(round->writer, column->path, &records[at].chunk);
+        }
+        pl_exchange_reverse(plan, sizeof(pl_record), records, round->records.items);
+        pl_agree(context);
+    }
+    plait_plan_destroy(plan);
+    free(requests.items);
+}
+
+static bool continues(const pl_record *first, const pl_record *last, const pl_record *next) {
+    int64_t size = next->chunk.address + next->chunk.size - first->chunk.address;
+    if (next->origin != last->origin || next->chunk.address != last->chunk.address + last->chunk.size)
+        return false;
+    if (next->origin == PL_COPIED)
+        return next->file == last->file && next->offset == last->offset + last->chunk.size && size <= LARGEST_COPY;
+    return next->origin == PL_ENCODED && size <= LARGEST_GATHERED_WRITE;
+}
+
+static void find_runs(pl_round *round) {
+    const pl_record *records = round->records.items;
+    for (int64_t start = 0, end = 0; start < round->records.count && pl_ok(round->context); start = end) {
+        for (end = start + 1;
+             end < round->records.count && continues(&records[start], &records[end - 1], &records[end]);)
+            end++;
+        (void)PL_PUSH(round->context, &round->runs, (pl_range){start, end});
+    }
+}
+
+static const void *gather_encoded(pl_round *round, int worker, pl_range run) {
+    const pl_record *records = round->records.items;
+    if (pl_length(run) == 1)
+        return round->encoded.items + records[run.start].offset;
+    pl_buffer *gathered = &round->workers[worker].run;
+    gathered->count = 0;
+    for (int64_t at = run.start; at < run.end; at++)
+        pl_put(round->context, gathered, round->encoded.items + records[at].offset, records[at].chunk.size);
+    return gathered->items;
+}
+
+static const void *fetch_unfiltered(pl_round *round, int worker, pl_range run) {
+    pl_record *record = &round->records.items[run.start];
+    const pl_spec *spec = round->columns[record->column].spec;
+    pl_box box;
+    const void *values = fetch(round, worker, run, &box);
+    if (values)
+        pl_record_sum_values(round, record, &box, values);
+    if (!values || spec->layout == PL_CONTIGUOUS)
+        return values;
+    return cut_chunk(round->context, spec, record->chunk.index, &box, values, &round->workers[worker].chunk);
+}
+
+/* `bytes` are those of the whole run, or NULL if it is copied. */
+static void sum_run(pl_round *round, pl_range run, const char *bytes) {
+    pl_record *records = round->records.items;
+    for (int64_t at = run.start; at < run.end && pl_ok(round->context); at++)
+        pl_record_sum_stored(round, &records[at],
+                             bytes ? bytes + (records[at].chunk.address - records[run.start].chunk.address) : NULL);
+}
+
+static void write_run(void *state, int worker, int64_t task) {
+    pl_round *round = state;
+    pl_range run = round->runs.items[task];
+    const pl_record *first = &round->records.items[run.start], *last = &round->records.items[run.end - 1];
+    int64_t address = first->chunk.address, size = last->chunk.address + last->chunk.size - address;
+    if (first->origin == PL_COPIED) {
+        pl_output_copy(round->output, address, size, round->source->inputs, first->file, first->offset);
+        sum_run(round, run, NULL);
+        return;
+    }
+    const void *bytes =
+        first->origin == PL_ENCODED ? gather_encoded(round, worker, run) : fetch_unfiltered(round, worker, run);
+    if (pl_ok(round->context))
+        pl_output_write(round->output, address, size, bytes);
+    sum_run(round, run, bytes);
+}
+
+static bool run_is_pinned(void *state, int64_t task) {
+    const pl_round *round = state;
+    pl_range run = round->runs.items[task];
+    return !pl_output_threaded(round->output) ||
+           (round->records.items[run.start].origin == PL_UNFILTERED && pins_records(round, run));
+}
+
+void pl_round_run(pl_round *round) {
+    plait_context *context = round->context;
+    if (pl_ok(context) && room(context, &round->encoded, round->encoded_bound))
+        pl_run_tasks(context, &(pl_tasks){round, round->units.count, encode_unit, unit_is_pinned});
+    reserve(round);
+    find_runs(round);
+    pl_run_tasks(context, &(pl_tasks){round, round->runs.count, write_run, run_is_pinned});
+    pl_round_note_records(round);
+    round->records.count = round->units.count = round->parts.count = round->runs.count = round->encoded_bound = 0;
+}

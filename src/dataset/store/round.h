@@ -1,0 +1,82 @@
+/* One round of the collective writer: encode chunks, have rank 0 reserve room for them, write them. */
+#ifndef PL_DATASET_STORE_ROUND_H
+#define PL_DATASET_STORE_ROUND_H
+
+#include "dataset/store/store.h"
+#include "h5/read_back/notes.h"
+
+typedef enum pl_origin {
+    PL_ENCODED,   /* in the round's buffer */
+    PL_COPIED,    /* stored in one of the source's files */
+    PL_UNFILTERED /* its size is known, so it is fetched only when it is written */
+} pl_origin;
+
+/* A chunk, or a part of a contiguous dataset, that this rank writes in this round. */
+typedef struct pl_record {
+    int64_t column;
+    pl_chunk chunk;
+    pl_origin origin;
+    int64_t file, offset;
+    uint32_t stored_checksum, value_checksum; /* in an update */
+} pl_record;
+
+/* Rows of a chunk that another rank supplied; their values follow this header. */
+typedef struct pl_part {
+    int64_t column, chunk;
+    pl_range rows;
+} pl_part;
+
+/* Records that are encoded together: chunks one below another, or one chunk made of parts. */
+typedef struct pl_unit {
+    pl_range records, parts;
+} pl_unit;
+
+typedef struct pl_store_worker {
+    pl_codec *codec;
+    pl_buffer values, chunk, run;
+} pl_store_worker;
+
+typedef struct pl_round {
+    plait_context *context;
+    pl_output *output;
+    pl_h5_writer *writer;
+    pl_read_back *notes; /* of an update */
+    const pl_store_source *source;
+    pl_store_column *columns; /* a contiguous one has a spec with chunks, as the grid that it is written by */
+    int64_t column_count;
+    int64_t *addresses; /* of the contiguous columns */
+    pl_store_worker *workers;
+
+    PL_LIST(pl_record) records;
+    PL_LIST(pl_unit) units;
+    PL_LIST(const pl_part *) parts;
+    PL_LIST(pl_range) runs;
+    pl_buffer encoded;
+    int64_t encoded_bound;
+} pl_round;
+
+/* The part of a chunk that lies in the dataset and in `rows`; false if there is none. */
+bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out);
+
+/* Adds a chunk to be encoded, to the last unit or as the start of a new one. */
+void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_unit);
+
+/* Collective. Does the round's work and empties it. A failure while writing is left for the next agreement. */
+void pl_round_run(pl_round *round);
+
+/* What an update is read back by. These three do nothing for a new file. The first two run on any thread: `values` hold
+ * `box`, which covers the record, and `stored` is NULL for a copied chunk. */
+void pl_record_sum_values(const pl_round *round, pl_record *record, const pl_box *box, const void *values);
+void pl_record_sum_stored(const pl_round *round, pl_record *record, const void *stored);
+void pl_round_note_records(const pl_round *round);
+
+/* Whether `fill` must run on the calling thread. */
+bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows);
+
+/* Collective. Writes the chunks whose rows lie on several ranks, in rounds of about `round_size` bytes. */
+void pl_store_shared_chunks(pl_round *round, int64_t round_size);
+
+/* The rows of a column's chunks that lie wholly on this rank. */
+pl_range pl_column_own_rows(const pl_store_column *column);
+
+#endif

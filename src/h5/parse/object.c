@@ -1,0 +1,168 @@
+/* Describing an object by what HDF5 made of earlier headers with the same messages.
+ *
+ * Types, filters and attributes are never parsed here: their bytes are only a key. That is sound as long as the bytes
+ * mean the same wherever they lie, so nothing is remembered that holds an address. */
+#include "h5/parse/parse.h"
+
+enum {
+    ORDER_TRACKED = 1, /* a flag of the link info and attribute info messages */
+    COMMENT_LABEL = -2 /* in a key; an attribute's is its creation order, or -1 */
+};
+
+static bool is_group(const pl_h5_header *header) {
+    return pl_h5_header_has(header, PL_H5_SYMBOL_TABLE) || pl_h5_header_has(header, PL_H5_LINK_INFO);
+}
+
+static void add_to_key(pl_h5_header *header, int32_t label, pl_cursor bytes) {
+    int32_t prefix[] = {label, (int32_t)bytes.left};
+    unsigned char *room =
+        pl_buffer_extend(header->place.volume->context, &header->key, (int64_t)sizeof prefix + bytes.left);
+    if (!room)
+        return;
+    memcpy(room, prefix, sizeof prefix);
+    if (bytes.left > 0)
+        memcpy(room + sizeof prefix, bytes.at, (size_t)bytes.left);
+}
+
+/* Everything but the row count and the address. */
+static bool make_spec_key(pl_h5_header *header, const pl_h5_placement *placement) {
+    static const pl_h5_message_type whole[] = {PL_H5_DATATYPE, PL_H5_OLD_FILL, PL_H5_FILL, PL_H5_FILTERS};
+    plait_context *context = header->place.volume->context;
+    header->key.count = 0;
+    for (int i = 0; i < PL_COUNT(whole); i++) {
+        pl_cursor bytes = pl_h5_header_find(header, whole[i]);
+        if (!bytes.overrun)
+            add_to_key(header, (int32_t)whole[i], bytes);
+        else if (pl_h5_header_has(header, whole[i]))
+            return false;
+    }
+    pl_cursor space = pl_h5_header_find(header, PL_H5_DATASPACE);
+    space.left = 4; /* the version, rank, flags and class */
+    add_to_key(header, placement->rank > 0 && placement->most[0] == PL_H5_UNDEFINED, space);
+    add_to_key(header, 2 * placement->version + placement->chunked, placement->common);
+    for (int axis = 1; axis < placement->rank; axis++)
+        pl_put(context, &header->key, (uint64_t[]){placement->shape[axis], placement->most[axis]},
+               2 * sizeof(uint64_t));
+    return pl_ok(context);
+}
+
+static bool has_dense_attributes(const pl_h5_header *header) {
+    if (!pl_h5_header_has(header, PL_H5_ATTRIBUTE_INFO))
+        return false;
+    pl_cursor bytes = pl_h5_header_find(header, PL_H5_ATTRIBUTE_INFO);
+    uint64_t version = pl_h5_take(&bytes, 1), flags = pl_h5_take(&bytes, 1);
+    pl_take(&bytes, flags & ORDER_TRACKED ? 2 : 0);
+    return version != 0 || flags > 3 || pl_h5_take(&bytes, 8) != PL_H5_UNDEFINED;
+}
+
+/* The key is empty if there are no attributes and no comment. */
+static bool make_attribute_key(pl_h5_header *header) {
+    header->key.count = 0;
+    /* HDF5 overlooks the attributes of a version 2 header that does not announce them. */
+    if (has_dense_attributes(header) || (header->version == 2 && pl_h5_header_has(header, PL_H5_ATTRIBUTE) &&
+                                         !pl_h5_header_has(header, PL_H5_ATTRIBUTE_INFO)))
+        return false;
+    for (int64_t i = 0; i < header->messages.count; i++) {
+        const pl_h5_message *message = &header->messages.items[i];
+        if (message->type == PL_H5_COMMENT)
+            add_to_key(header, COMMENT_LABEL, pl_h5_message_bytes(header, message));
+        if (message->type != PL_H5_ATTRIBUTE)
+            continue;
+        pl_cursor bytes = pl_h5_message_bytes(header, message);
+        bool shares_type_or_shape = bytes.left < 2 || (bytes.at[0] > 1 && bytes.at[1] != 0);
+        if (message->shared || shares_type_or_shape)
+            return false;
+        add_to_key(header, header->tracks_order ? message->order : -1, bytes);
+    }
+    return pl_ok(header->place.volume->context);
+}
+
+static bool locate_contiguous(const pl_h5_volume *volume, const pl_h5_placement *placement, const pl_spec *spec,
+                              int64_t rows, int64_t *address) {
+    int64_t size = 0;
+    if (!pl_multiply(rows * (pl_spec_row_size(spec) / spec->type->size), (int64_t)placement->element_size, &size) ||
+        (uint64_t)size != placement->size)
+        return false;
+    if (size == 0 || placement->address == PL_H5_UNDEFINED)
+        return true;
+    if (!pl_h5_holds(volume, placement->address, placement->size))
+        return false;
+    *address = volume->base + (int64_t)placement->address;
+    return true;
+}
+
+static void recall_dataset(pl_h5_header *header, pl_object *out) {
+    const pl_h5_volume *volume = header->place.volume;
+    pl_h5_placement placement;
+    if (!pl_h5_placement_parse(header, &placement) || !make_spec_key(header, &placement))
+        return;
+    const pl_spec *spec = pl_h5_shelf_find(&volume->file->reader->known_specs, header->key.items, header->key.count);
+    if (!spec)
+        return;
+    uint64_t rows = placement.rank > 0 ? placement.shape[0] : spec->space == PL_SPACE_SCALAR;
+    if (!pl_h5_rows_fit(spec, rows) ||
+        (!placement.chunked && !locate_contiguous(volume, &placement, spec, (int64_t)rows, &out->address)))
+        return;
+    out->kind = PL_DATASET;
+    out->spec = spec;
+    out->rows = (int64_t)rows;
+    out->tracks_order = header->tracks_order;
+}
+
+static void recall_group(const pl_h5_header *header, pl_object *out) {
+    if (pl_h5_header_has(header, PL_H5_LINK_INFO)) {
+        pl_cursor bytes = pl_h5_header_find(header, PL_H5_LINK_INFO);
+        uint64_t version = pl_h5_take(&bytes, 1), flags = pl_h5_take(&bytes, 1);
+        if (bytes.overrun || version != 0 || flags > 3)
+            return;
+        out->tracks_order = flags & ORDER_TRACKED;
+    }
+    out->kind = PL_GROUP;
+}
+
+bool pl_h5_direct_recall(pl_h5_place place, pl_object *out, int64_t *name_count) {
+    pl_h5_header *header = pl_h5_header_load(place);
+    if (!header)
+        return false;
+    *name_count = header->name_count;
+    if (is_group(header))
+        recall_group(header, out);
+    else
+        recall_dataset(header, out);
+    if (!out->attributes && make_attribute_key(header))
+        out->attributes = header->key.count == 0 ? &pl_h5_no_attributes
+                                                 : pl_h5_shelf_find(&place.volume->file->reader->known_attributes,
+                                                                    header->key.items, header->key.count);
+    return out->kind != PL_ABSENT && out->attributes;
+}
+
+/* References are described differently in a linked file, and a fill value that is not flat lies in the file's heap. */
+static bool spec_stands_alone(const pl_spec *spec) {
+    return pl_type_is_flat(spec->type) || (!pl_spec_declared_fill(spec) && !pl_type_holds(spec->type, PL_REFERENCE) &&
+                                           !pl_type_holds(spec->type, PL_UNSUPPORTED));
+}
+
+static bool attributes_stand_alone(const pl_attributes *attributes) {
+    for (int64_t i = 0; i < attributes->count; i++)
+        if (!pl_type_is_flat(attributes->items[i].type))
+            return false;
+    return attributes->count > 0 || attributes->comment;
+}
+
+static void remember(pl_h5_header *header, pl_h5_shelf *shelf, const void *thing) {
+    if (header->key.count > 0 && !pl_h5_shelf_find(shelf, header->key.items, header->key.count))
+        pl_h5_shelf_add(header->place.volume->context, shelf, header->key.items, header->key.count, thing);
+}
+
+void pl_h5_direct_remember(pl_h5_place place, const pl_object *object, bool attributes) {
+    pl_h5_reader *reader = place.volume->file->reader;
+    pl_h5_header *header = pl_h5_header_load(place);
+    if (!header)
+        return;
+    pl_h5_placement placement;
+    if (object->kind == PL_DATASET && spec_stands_alone(object->spec) && pl_h5_placement_parse(header, &placement) &&
+        make_spec_key(header, &placement))
+        remember(header, &reader->known_specs, object->spec);
+    if (attributes && attributes_stand_alone(object->attributes) && make_attribute_key(header))
+        remember(header, &reader->known_attributes, object->attributes);
+}

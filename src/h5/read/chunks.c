@@ -1,0 +1,219 @@
+/* Listing a dataset's stored chunks: from its index directly, or else by asking HDF5 for each. */
+#include "h5/parse/parse.h"
+
+/* About how many entries of an index HDF5 steps through in the time that it takes to look for one chunk. */
+enum {
+    STEPS_PER_PROBE = 64
+};
+
+typedef struct search {
+    pl_h5_volume *volume;
+    plait_context *context;
+    const pl_h5_grid *grid;
+    hid_t id;
+    bool plain_edges;       /* chunks that reach past an edge are stored without filters */
+    PL_LIST(int64_t) hints; /* indices at which HDF5 says that there are chunks */
+} search;
+
+static bool read_into_marker(hid_t dataset, const hsize_t *start, uint32_t *mask, void *marker) {
+#if H5_VERSION_GE(2, 0, 0)
+    size_t room = SIZE_MAX;
+    return H5Dread_chunk2(dataset, H5P_DEFAULT, start, mask, marker, &room) >= 0;
+#else
+    return H5Dread_chunk(dataset, H5P_DEFAULT, start, mask, marker) >= 0;
+#endif
+}
+
+/* Adds one chunk to the list. False if HDF5 cannot find it, which it says alike of a hole and of a damaged index. */
+static bool probe(search *job, int64_t index, pl_h5_chunks *out) {
+    pl_h5_driver *driver = job->volume->file->driver;
+    pl_box box;
+    pl_spec_chunk_box(job->grid->spec, index, &box);
+    hsize_t start[H5S_MAX_RANK];
+    for (int axis = 0; axis < box.rank; axis++)
+        start[axis] = (hsize_t)box.start[axis];
+
+    uint32_t mask = 0;
+    pl_range bytes;
+    void *marker = pl_h5_marker(driver);
+    if (!marker || !read_into_marker(job->id, start, &mask, marker))
+        return false;
+    if (!pl_h5_marked(driver, &bytes) || pl_length(bytes) == 0 || bytes.end > job->volume->size)
+        pl_fail(job->context, PLAIT_ERROR_FORMAT, "its index of chunks is damaged: a chunk is not in the file");
+    else if (pl_length(bytes) > UINT32_MAX)
+        pl_fail(job->context, PLAIT_ERROR_LIMIT, "a chunk is stored in 4 GiB or more");
+    if (job->plain_edges)
+        mask |= pl_h5_edge_mask(job->grid, index);
+    return pl_ok(job->context) &&
+           PL_PUSH(job->context, out, (pl_chunk){index, bytes.start, (uint32_t)pl_length(bytes), mask});
+}
+
+static bool note_hint(search *job, const hsize_t *start) {
+    const pl_h5_grid *grid = job->grid;
+    int64_t index = 0;
+    for (int axis = 0; axis < grid->spec->rank; axis++) {
+        if (start[axis] >= (hsize_t)grid->shape[axis])
+            return true;
+        index = index * grid->counts[axis] + (int64_t)start[axis] / grid->spec->chunk[axis];
+    }
+    return PL_PUSH(job->context, &job->hints, index);
+}
+
+#if H5_VERSION_GE(1, 14, 2)
+static int note_chunk(const hsize_t *start, unsigned mask, haddr_t address, hsize_t size, void *job) {
+    (void)mask, (void)address, (void)size;
+    return note_hint(job, start) ? H5_ITER_CONT : H5_ITER_STOP;
+}
+
+static void gather_hints(search *job, hid_t space, hsize_t count) {
+    (void)space, (void)count;
+    H5Dchunk_iter(job->id, H5P_DEFAULT, note_chunk, job);
+}
+#else
+/* Each question walks the index from its start, so this pays only for few chunks on a large grid. */
+static void gather_hints(search *job, hid_t space, hsize_t count) {
+    H5D_chunk_index_t kind = H5D_CHUNK_IDX_BTREE;
+    H5Dget_chunk_index_type(job->id, &kind);
+    double cells = (double)job->grid->total;
+    double steps = kind == H5D_CHUNK_IDX_BTREE || kind == H5D_CHUNK_IDX_BT2 ? (double)count : cells;
+    if ((double)count * steps > cells * STEPS_PER_PROBE)
+        return;
+    hsize_t start[H5S_MAX_RANK], size = 0;
+    haddr_t address = HADDR_UNDEF;
+    unsigned mask = 0;
+    for (hsize_t i = 0; i < count; i++)
+        if (H5Dget_chunk_info(job->id, space, i, start, &mask, &address, &size) < 0 || !note_hint(job, start))
+            break;
+}
+#endif
+
+static int compare_indices(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* HDF5 gives wrong positions for some kinds of index, so its own list only says where to look first. */
+static void probe_hints(search *job, pl_h5_chunks *out) {
+    if (job->hints.count > 0)
+        qsort(job->hints.items, (size_t)job->hints.count, sizeof(int64_t), compare_indices);
+    for (int64_t i = 0; i < job->hints.count && pl_ok(job->context); i++)
+        if (i == 0 || job->hints.items[i] != job->hints.items[i - 1])
+            probe(job, job->hints.items[i], out);
+}
+
+/* A tree's positions are right, so looking at every cell of a huge grid would find nothing more. */
+static bool hints_are_complete(const search *job, hsize_t count) {
+    H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
+    H5Dget_chunk_index_type(job->id, &kind);
+    return job->hints.count > 0 && (hsize_t)job->hints.count <= count &&
+           (kind == H5D_CHUNK_IDX_BTREE || kind == H5D_CHUNK_IDX_BT2);
+}
+
+/* The cells at which nothing is found are holes only if as many chunks are found as the index holds. */
+static void list_all(search *job, pl_h5_chunks *out) {
+    hsize_t count = 0;
+    hid_t space = H5Dget_space(job->id);
+    if (space < 0 || H5Dget_num_chunks(job->id, space, &count) < 0)
+        pl_h5_fail(job->context, PLAIT_ERROR_FORMAT, "its index of chunks is damaged");
+    else if (count > 0)
+        gather_hints(job, space, count);
+    pl_h5_release(space);
+
+    probe_hints(job, out);
+    if ((hsize_t)out->count != count && !hints_are_complete(job, count)) {
+        out->count = 0;
+        for (int64_t index = 0; index < job->grid->total && (hsize_t)out->count < count && pl_ok(job->context); index++)
+            probe(job, index, out);
+    }
+    if ((hsize_t)out->count != count)
+        pl_fail(job->context, PLAIT_ERROR_FORMAT, "its index of chunks is damaged: only %lld of %llu can be found",
+                (long long)out->count, (unsigned long long)count);
+}
+
+static void copy_wanted(plait_context *context, const pl_h5_chunks *all, pl_range wanted, pl_h5_chunks *out) {
+    int64_t low = 0, high = all->count;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (all->items[middle].index < wanted.start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    out->count = 0;
+    while (low < all->count && all->items[low].index < wanted.end && PL_PUSH(context, out, all->items[low]))
+        low++;
+}
+
+static bool open_search(search *job, pl_h5_place place) {
+    unsigned options = 0;
+    job->id = pl_h5_place_open(place);
+    hid_t settings = job->id < 0 ? H5I_INVALID_HID : H5Dget_create_plist(job->id);
+    if (settings < 0 || H5Pget_chunk_opts(settings, &options) < 0)
+        pl_h5_fail(job->context, PLAIT_ERROR_FORMAT, "cannot read its settings");
+    pl_h5_release(settings);
+    job->plain_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+    return pl_ok(job->context);
+}
+
+static void ask_hdf5(pl_h5_place place, const pl_h5_grid *grid, pl_h5_chunks *out) {
+    pl_h5_file *file = place.volume->file;
+    if (file->listed.volume == place.volume && file->listed.address == place.address) {
+        copy_wanted(file->context, &file->listed_chunks, grid->wanted, out);
+        return;
+    }
+    pl_h5_handler handler = pl_h5_silence();
+    search job = {.volume = place.volume, .context = file->context, .grid = grid};
+    int64_t index = grid->wanted.start;
+    if (open_search(&job, place))
+        while (index < grid->wanted.end && probe(&job, index, out))
+            index++;
+    if (index < grid->wanted.end && pl_ok(file->context)) {
+        file->listed_chunks.count = 0;
+        list_all(&job, &file->listed_chunks);
+        file->listed = pl_ok(file->context) ? place : (pl_h5_place){0};
+        copy_wanted(file->context, &file->listed_chunks, grid->wanted, out);
+    }
+    free(job.hints.items);
+    pl_h5_release(job.id);
+    pl_h5_restore(handler);
+}
+
+plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_range rows,
+                               void (*visit)(void *state, const pl_chunk *chunk), void *state) {
+    plait_context *context = file->context;
+    rows = pl_overlap(rows, (pl_range){0, dataset->rows});
+    if (!pl_ok(context) || pl_length(rows) == 0 || pl_spec_row_size(dataset->spec) == 0)
+        return pl_status(context);
+
+    pl_h5_grid grid;
+    pl_h5_grid_lay_out(dataset, rows, &grid);
+    pl_h5_chunks chunks = {0};
+    pl_h5_place place = {pl_h5_volume_get(file, dataset->file), dataset->private_[0]};
+    if (place.volume && !pl_h5_direct_chunks(place, &grid, &chunks) && pl_ok(context)) {
+        chunks.count = 0;
+        ask_hdf5(place, &grid, &chunks);
+    }
+    pl_h5_blame(file, dataset->path ? dataset->path : "a dataset");
+    for (int64_t i = 0; i < chunks.count && pl_ok(context); i++)
+        visit(state, &chunks.items[i]);
+    free(chunks.items);
+    return pl_status(context);
+}
+
+plait_status pl_h5_find_chunks(pl_h5_file *file, const pl_object *dataset, int64_t count, pl_chunk *chunks) {
+    pl_h5_volume *volume = pl_ok(file->context) ? pl_h5_volume_get(file, dataset->file) : NULL;
+    if (!volume)
+        return pl_status(file->context);
+    pl_h5_handler handler = pl_h5_silence();
+    pl_h5_grid grid = {.spec = dataset->spec};
+    search job = {.volume = volume, .context = file->context, .grid = &grid};
+    job.id = pl_h5_place_open((pl_h5_place){volume, dataset->private_[0]});
+    pl_h5_chunks found = {0};
+    for (int64_t at = 0; at < count && pl_ok(file->context); at++) {
+        found.count = 0;
+        chunks[at] = probe(&job, chunks[at].index, &found) ? found.items[0] : (pl_chunk){.index = chunks[at].index};
+    }
+    free(found.items);
+    pl_h5_release(job.id);
+    pl_h5_restore(handler);
+    return pl_h5_blame(file, dataset->path);
+}

@@ -1,0 +1,166 @@
+/* The reader and its open files: what they own, and how their bytes reach HDF5. */
+#include "h5/parse/parse.h"
+
+#include <string.h>
+
+/* Headers are small and lie close together, so one read serves many. Larger reads gain nothing from a cache. */
+enum {
+    BLOCK_SIZE = 4096,
+    BLOCK_COUNT = 64,
+    LARGEST_CACHED_READ = 1024
+};
+
+typedef struct pl_h5_block {
+    int64_t file, start; /* `file` is -1 while it is empty */
+    unsigned char bytes[BLOCK_SIZE];
+} block;
+
+const void *pl_h5_shelf_find(const pl_h5_shelf *shelf, const void *key, int64_t size) {
+    int64_t number = pl_map_get(&shelf->numbers, key, (size_t)size);
+    return number < 0 ? NULL : shelf->things.items[number];
+}
+
+const void *pl_h5_shelf_add(plait_context *context, pl_h5_shelf *shelf, const void *key, int64_t size,
+                            const void *thing) {
+    bool added = thing && PL_PUSH(context, &shelf->things, thing) &&
+                 pl_map_set(context, &shelf->numbers, key, (size_t)size, shelf->things.count - 1);
+    return added ? thing : NULL;
+}
+
+void pl_h5_shelf_clear(pl_h5_shelf *shelf) {
+    pl_map_clear(&shelf->numbers);
+    free((void *)shelf->things.items);
+    *shelf = (pl_h5_shelf){0};
+}
+
+plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out) {
+    *out = NULL;
+    pl_h5_reader *reader = pl_allocate(context, 1, sizeof *reader);
+    block *blocks = pl_allocate(context, BLOCK_COUNT, sizeof *blocks);
+    if (!reader || !blocks) {
+        free(reader);
+        free(blocks);
+        return pl_status(context);
+    }
+    for (int i = 0; i < BLOCK_COUNT; i++)
+        blocks[i].file = -1;
+    *reader = (pl_h5_reader){.context = context, .inputs = inputs, .blocks = blocks};
+    *out = reader;
+    return PLAIT_OK;
+}
+
+void pl_h5_reader_distrust(pl_h5_reader *reader) {
+    reader->distrust = true;
+}
+
+void pl_h5_reader_destroy(pl_h5_reader *reader) {
+    if (!reader)
+        return;
+    pl_h5_shelf_clear(&reader->specs);
+    pl_h5_shelf_clear(&reader->attributes);
+    pl_h5_shelf_clear(&reader->known_specs);
+    pl_h5_shelf_clear(&reader->known_attributes);
+    pl_arena_clear(&reader->arena);
+    free(reader->blocks);
+    free(reader);
+}
+
+static const block *load_block(pl_h5_reader *reader, int64_t number, int64_t start) {
+    block *slot = &reader->blocks[(start / BLOCK_SIZE + number) % BLOCK_COUNT];
+    if (slot->file == number && slot->start == start)
+        return slot;
+    slot->file = -1;
+    int64_t size = pl_min(BLOCK_SIZE, pl_inputs_size(reader->inputs, number) - start);
+    if (pl_inputs_read(reader->inputs, number, start, size, slot->bytes))
+        return NULL;
+    slot->file = number;
+    slot->start = start;
+    return slot;
+}
+
+static plait_status read_cached(pl_h5_reader *reader, int64_t number, int64_t offset, int64_t size, char *bytes) {
+    while (size > 0) {
+        int64_t within = offset % BLOCK_SIZE, part = pl_min(size, BLOCK_SIZE - within);
+        const block *source = load_block(reader, number, offset - within);
+        if (!source)
+            return pl_status(reader->context);
+        memcpy(bytes, source->bytes + within, (size_t)part);
+        bytes += part;
+        offset += part;
+        size -= part;
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes) {
+    plait_status status = size > LARGEST_CACHED_READ ? pl_inputs_read(file->reader->inputs, number, offset, size, bytes)
+                                                     : read_cached(file->reader, number, offset, size, bytes);
+    if (status)
+        file->read_failed = true;
+    return status;
+}
+
+plait_status pl_h5_blame(pl_h5_file *file, const char *path) {
+    if (!pl_ok(file->context) && !file->read_failed)
+        pl_fail_prefix(file->context, "%s: %s", pl_inputs_path(file->reader->inputs, file->volumes.items[0]->number),
+                       path);
+    file->read_failed = false;
+    return pl_status(file->context);
+}
+
+static int64_t storage_open(void *state, const char *name) {
+    pl_h5_file *file = state;
+    if (file->opening >= 0 || !file->referrer)
+        return file->opening;
+    return pl_h5_locate_attempt(file->referrer, name);
+}
+
+static int64_t storage_size(void *state, int64_t number) {
+    const pl_h5_file *file = state;
+    return pl_inputs_size(file->reader->inputs, number);
+}
+
+static plait_status storage_read(void *state, int64_t number, int64_t offset, int64_t size, void *bytes) {
+    return pl_h5_fetch(state, number, offset, size, bytes);
+}
+
+plait_status pl_h5_open(pl_h5_reader *reader, int64_t file, pl_h5_file **out) {
+    plait_context *context = reader->context;
+    *out = NULL;
+    pl_h5_file *opened = pl_ok(context) ? pl_allocate(context, 1, sizeof *opened) : NULL;
+    if (!opened)
+        return pl_status(context);
+    *opened = (pl_h5_file){.reader = reader, .context = context, .opening = -1};
+
+    pl_h5_handler handler = pl_h5_silence();
+    pl_h5_storage storage = {.state = opened, .open = storage_open, .size = storage_size, .read = storage_read};
+    if (!pl_h5_driver_create(context, &storage, &opened->driver) && pl_h5_volume_get(opened, file) && pl_ok(context))
+        *out = opened;
+    else
+        pl_h5_close(opened);
+    pl_h5_restore(handler);
+    return *out ? PLAIT_OK : pl_status(context);
+}
+
+void pl_h5_close(pl_h5_file *file) {
+    if (!file)
+        return;
+    pl_h5_handler handler = pl_h5_silence();
+    pl_h5_forget_last_read(file);
+    for (int64_t i = 0; i < file->volumes.count; i++)
+        pl_h5_volume_destroy(file->volumes.items[i]);
+    pl_h5_driver_destroy(file->driver);
+    pl_h5_restore(handler);
+
+    free((void *)file->volumes.items);
+    pl_map_clear(&file->volume_by_number);
+    pl_map_clear(&file->number_by_identity);
+    pl_map_clear(&file->sound_virtuals);
+    free(file->listed_chunks.items);
+    pl_h5_header_destroy(file->header);
+    free(file);
+}
+
+int64_t pl_h5_user_block_size(const pl_h5_file *file) {
+    return file->volumes.items[0]->base;
+}

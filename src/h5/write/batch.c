@@ -1,0 +1,165 @@
+/* Holds HDF5's many small writes back, and hands them to the output in order and merged. */
+#include "h5/write/batch.h"
+
+#include "file/update.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    LARGE_WRITE = 256 << 10,
+    MOST_BYTES = 2 << 20,
+    MOST_PIECES = 8192
+};
+
+static bool is_live(pl_batch *batch) {
+    batch->stopped = batch->stopped || !pl_ok(batch->context);
+    return !batch->stopped;
+}
+
+static void pass_on(pl_batch *batch, int64_t offset, int64_t size, const void *bytes) {
+    if (is_live(batch) && pl_output_write(batch->output, offset, size, bytes))
+        batch->output_failed = true;
+    batch->unpushed = true;
+}
+
+/* Among disjoint items in order, each of which starts with its range. */
+static int64_t search(const void *items, int64_t count, size_t item_size, int64_t offset) {
+    int64_t low = 0, high = count;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (((const pl_range *)((const char *)items + (size_t)middle * item_size))->end > offset)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static int64_t first_ending_after(const pl_batch *batch, int64_t offset) {
+    return search(batch->pieces.items, batch->pieces.count, sizeof(pl_batch_piece), offset);
+}
+
+static unsigned char *held_at(const pl_batch *batch, const pl_batch_piece *piece, int64_t offset) {
+    return batch->bytes.items + piece->position + (offset - piece->range.start);
+}
+
+/* Writes the run of adjoining pieces that starts at `first`, and returns the piece after it. */
+static int64_t write_run(pl_batch *batch, int64_t first) {
+    const pl_batch_piece *pieces = batch->pieces.items;
+    int64_t next = first;
+    batch->merged.count = 0;
+    do {
+        pl_put(batch->context, &batch->merged, batch->bytes.items + pieces[next].position,
+               pl_length(pieces[next].range));
+        next++;
+    } while (next < batch->pieces.count && pieces[next].range.start == pieces[next - 1].range.end);
+    pass_on(batch, pieces[first].range.start, batch->merged.count, batch->merged.items);
+    return next;
+}
+
+void pl_batch_flush(pl_batch *batch) {
+    for (int64_t piece = 0; piece < batch->pieces.count && is_live(batch);)
+        piece = write_run(batch, piece);
+    if (is_live(batch))
+        batch->pieces.count = batch->bytes.count = 0;
+}
+
+/* Makes sure that nothing held back lands in `range` later. */
+static void release(pl_batch *batch, pl_range range) {
+    int64_t first = first_ending_after(batch, range.start);
+    if (first < batch->pieces.count && batch->pieces.items[first].range.start < range.end)
+        pl_batch_flush(batch);
+}
+
+/* Returns where the range belongs among the ceded ones. */
+static int64_t require_unceded(pl_batch *batch, pl_range range) {
+    int64_t next = search(batch->ceded.items, batch->ceded.count, sizeof(pl_range), range.start);
+    if (next < batch->ceded.count && pl_length(pl_overlap(batch->ceded.items[next], range)))
+        pl_fail(batch->context, PLAIT_ERROR_DATA, "HDF5 would use byte %" PRId64 " twice; join the files anew",
+                pl_max(range.start, batch->ceded.items[next].start));
+    return next;
+}
+
+static void note_ceded(pl_batch *batch, pl_range range) {
+    int64_t next = require_unceded(batch, range);
+    if (!pl_ok(batch->context) || !PL_RESERVE(batch->context, &batch->ceded, batch->ceded.count + 1))
+        return;
+    pl_range *at = batch->ceded.items + next;
+    if (next > 0 && at[-1].end == range.start) {
+        at[-1].end = range.end;
+        return;
+    }
+    memmove(at + 1, at, (size_t)(batch->ceded.count++ - next) * sizeof *at);
+    *at = range;
+}
+
+void pl_batch_cede(pl_batch *batch, pl_range range) {
+    release(batch, range);
+    if (!pl_update_check_of(batch->output))
+        return;
+    note_ceded(batch, range);
+    if (is_live(batch) && (pl_update_cede(batch->output, range) || (batch->unpushed && pl_update_push(batch->output))))
+        batch->output_failed = true;
+    batch->unpushed = false;
+}
+
+static bool insert(pl_batch *batch, int64_t index, pl_range range) {
+    pl_batch_piece piece = {range, batch->bytes.count};
+    if (!PL_RESERVE(batch->context, &batch->pieces, batch->pieces.count + 1) ||
+        !pl_buffer_extend(batch->context, &batch->bytes, pl_length(range)))
+        return false;
+    pl_batch_piece *at = batch->pieces.items + index;
+    memmove(at + 1, at, (size_t)(batch->pieces.count++ - index) * sizeof *at);
+    *at = piece;
+    return true;
+}
+
+/* Overwrites the pieces that the range meets, and fills the gaps between them with new ones. */
+static bool hold(pl_batch *batch, pl_range range, const unsigned char *bytes) {
+    int64_t offset = range.start;
+    for (int64_t index = first_ending_after(batch, offset); offset < range.end; index++) {
+        int64_t next_start = index < batch->pieces.count ? batch->pieces.items[index].range.start : range.end;
+        if (next_start > offset && !insert(batch, index, (pl_range){offset, pl_min(next_start, range.end)}))
+            return false;
+        const pl_batch_piece *piece = &batch->pieces.items[index];
+        int64_t end = pl_min(piece->range.end, range.end);
+        memcpy(held_at(batch, piece, offset), bytes + (offset - range.start), (size_t)(end - offset));
+        offset = end;
+    }
+    return true;
+}
+
+void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *bytes) {
+    pl_range range = {offset, offset + size};
+    require_unceded(batch, range);
+    if (size >= LARGE_WRITE) {
+        release(batch, range);
+        pass_on(batch, offset, size, bytes);
+    } else if (hold(batch, range, bytes) && (batch->bytes.count >= MOST_BYTES || batch->pieces.count >= MOST_PIECES)) {
+        pl_batch_flush(batch);
+    }
+}
+
+plait_status pl_batch_read(pl_batch *batch, int64_t offset, int64_t size, void *bytes) {
+    pl_range range = {offset, offset + size};
+    int64_t first = first_ending_after(batch, offset);
+    bool held = first < batch->pieces.count && pl_length(pl_overlap(batch->pieces.items[first].range, range)) == size;
+    plait_status status = held ? PLAIT_OK : pl_output_read(batch->output, offset, size, bytes);
+    if (status)
+        batch->output_failed = true;
+    for (int64_t i = first; i < batch->pieces.count && batch->pieces.items[i].range.start < range.end; i++) {
+        const pl_batch_piece *piece = &batch->pieces.items[i];
+        pl_range shared = pl_overlap(piece->range, range);
+        memcpy((unsigned char *)bytes + (shared.start - offset), held_at(batch, piece, shared.start),
+               (size_t)pl_length(shared));
+    }
+    return status;
+}
+
+void pl_batch_clear(pl_batch *batch) {
+    free(batch->pieces.items);
+    free(batch->bytes.items);
+    free(batch->merged.items);
+    free(batch->ceded.items);
+}

@@ -1,0 +1,35 @@
+/* What HDF5 needs in order to create a dataset of a given spec. Call with HDF5 silenced. */
+#ifndef PL_H5_WRITE_CREATION_H
+#define PL_H5_WRITE_CREATION_H
+
+#include "core/map.h"
+#include "h5/library.h"
+#include "h5/model.h"
+
+typedef struct pl_h5_mould {
+    hid_t type, creation;
+} pl_h5_mould;
+
+/* Moulds for one file, kept because making one costs about as much as creating a dataset. Starts zeroed. */
+typedef struct pl_h5_moulds {
+    PL_LIST(pl_h5_mould) list;
+    pl_map numbers; /* by packed spec */
+    pl_buffer key;
+} pl_h5_moulds;
+
+/* Valid until the next call. NULL after a failure, to which the caller adds the names. */
+const pl_h5_mould *pl_h5_mould_for(plait_context *context, pl_h5_moulds *moulds, hid_t file, const pl_spec *spec,
+                                   bool tracks_order);
+/* Releases everything; `moulds` can be used again. */
+void pl_h5_moulds_clear(pl_h5_moulds *moulds);
+
+/* These return a negative number and leave the cause on HDF5's stack; `most` may be NULL. */
+hid_t pl_h5_make_space(pl_space space, int rank, const int64_t *shape, const int64_t *most);
+hid_t pl_h5_spec_space(const pl_spec *spec, int64_t rows);
+
+/* Sets up the creation list of any object: no timestamps, and attributes in order if asked. False on failure. */
+bool pl_h5_set_creation(hid_t list, bool tracks_order);
+/* HDF5 1.8's format, and a newer one only for what that cannot hold. False on failure. */
+bool pl_h5_set_format(hid_t access);
+
+#endif

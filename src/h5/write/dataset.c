@@ -1,0 +1,205 @@
+/* Creates datasets in the HDF5 file that is being written, and reserves or writes their values. */
+#include "h5/types.h"
+#include "h5/write/state.h"
+#include "type/checksum.h"
+
+#include <inttypes.h>
+
+static void note_grid(pl_h5_facts *facts, const pl_spec *spec, int64_t rows) {
+    facts->has_grid = spec->layout == PL_CHUNKED;
+    facts->filtered = spec->pipeline.count > 0;
+    facts->rank = spec->rank;
+    for (int axis = 0; axis < spec->rank; axis++) {
+        facts->shape[axis] = (hsize_t)(axis == 0 ? rows : spec->shape[axis]);
+        facts->chunk[axis] = (hsize_t)spec->chunk[axis];
+    }
+}
+
+static void make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows, bool tracks_order) {
+    const char *name = NULL;
+    hid_t parent = pl_h5_parent(writer, path, &name);
+    const pl_h5_mould *mould = pl_h5_mould_for(writer->context, &writer->moulds, writer->file, spec, tracks_order);
+    if (!mould)
+        return;
+    hid_t space = pl_h5_spec_space(spec, rows);
+    hid_t dataset =
+        space < 0 ? space
+                  : H5Dcreate2(parent, name, mould->type, space, writer->link_creation, mould->creation, H5P_DEFAULT);
+    pl_h5_check(writer, dataset, "create the dataset");
+    pl_h5_release(space);
+    if (pl_h5_adopt(writer, path, dataset))
+        note_grid(&writer->facts, spec, rows);
+    pl_expect_object(writer->notes, path, PL_DATASET, rows);
+    pl_expect_listing_around(writer->notes, path);
+}
+
+plait_status pl_h5_make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows,
+                                bool tracks_order) {
+    if (pl_h5_begin(writer))
+        make_dataset(writer, path, spec, rows, tracks_order);
+    return pl_h5_end(writer, path);
+}
+
+/* Begins a call on a dataset, and returns it, or a negative number after a failure. */
+static hid_t begin_on(pl_h5_writer *writer, const char *path) {
+    return pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
+}
+
+static bool learn_shape(pl_h5_writer *writer, hid_t dataset) {
+    hid_t space = H5Dget_space(dataset);
+    writer->facts.rank = space < 0 ? -1 : H5Sget_simple_extent_dims(space, writer->facts.shape, NULL);
+    pl_h5_check(writer, writer->facts.rank, "learn its shape");
+    pl_h5_release(space);
+    return pl_ok(writer->context);
+}
+
+plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int64_t rows) {
+    hid_t dataset = begin_on(writer, path);
+    if (dataset >= 0 && learn_shape(writer, dataset) && writer->facts.shape[0] != (hsize_t)rows) {
+        writer->facts.shape[0] = (hsize_t)rows;
+        if (H5Dset_extent(dataset, writer->facts.shape) < 0)
+            pl_h5_fail(writer->context, PLAIT_ERROR_DATA, "cannot resize it to %" PRId64 " rows", rows);
+        pl_expect_object(writer->notes, path, PL_DATASET, rows);
+    }
+    return pl_h5_end(writer, path);
+}
+
+static bool learn_grid(pl_h5_writer *writer, hid_t dataset) {
+    pl_h5_facts *facts = &writer->facts;
+    if (facts->has_grid || !learn_shape(writer, dataset))
+        return facts->has_grid;
+    hid_t creation = H5Dget_create_plist(dataset);
+    unsigned options = 0;
+    if (pl_h5_check(writer, H5Pget_chunk(creation, PL_MAX_RANK, facts->chunk), "learn its chunks") &&
+        pl_h5_check(writer, H5Pget_chunk_opts(creation, &options), "learn its chunks")) {
+        facts->filtered = H5Pget_nfilters(creation) != 0;
+        if (facts->filtered && (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS))
+            pl_fail(writer->context, PLAIT_ERROR_UNSUPPORTED,
+                    "cannot add chunks to a dataset that leaves its partial chunks unfiltered");
+    }
+    pl_h5_release(creation);
+    return facts->has_grid = pl_ok(writer->context);
+}
+
+static bool find_corner(pl_h5_writer *writer, int64_t index, hsize_t *corner) {
+    const pl_h5_facts *facts = &writer->facts;
+    hsize_t left = (hsize_t)index;
+    bool inside = index >= 0;
+    for (int axis = facts->rank - 1; inside && axis >= 0; axis--) {
+        hsize_t across = (hsize_t)pl_divide_up((int64_t)facts->shape[axis], (int64_t)facts->chunk[axis]);
+        inside = across > 0;
+        corner[axis] = inside ? left % across * facts->chunk[axis] : 0;
+        left = inside ? left / across : 0;
+    }
+    if (!inside || left > 0)
+        pl_fail(writer->context, PLAIT_ERROR_ARGUMENT, "chunk %" PRId64 " lies outside the dataset", index);
+    return pl_ok(writer->context);
+}
+
+/* Gives the address that the marker stood for, which from now on belongs to whichever rank writes there. */
+static void claim_marked(pl_h5_writer *writer, int64_t size, int64_t *address) {
+    pl_range marked;
+    if (!pl_h5_marked(writer->driver, &marked) || pl_length(marked) != size) {
+        pl_fail(writer->context, PLAIT_ERROR_UNSUPPORTED, "HDF5 did not say where it reserved %" PRId64 " bytes", size);
+        return;
+    }
+    pl_batch_cede(&writer->batch, marked);
+    *address = marked.start;
+}
+
+static bool enter_chunk(pl_h5_writer *writer, hid_t dataset, const hsize_t *corner, uint32_t mask, uint32_t size) {
+    const void *marker = pl_h5_marker(writer->driver);
+    return marker && pl_h5_check(writer, H5Dwrite_chunk(dataset, H5P_DEFAULT, mask, corner, size, marker),
+                                 "reserve room for a chunk");
+}
+
+static void reserve_chunk(pl_h5_writer *writer, hid_t dataset, pl_chunk *chunk) {
+    hsize_t corner[PL_MAX_RANK], old_size = 0;
+    if (!learn_grid(writer, dataset) || !find_corner(writer, chunk->index, corner))
+        return;
+    /* HDF5 keeps the old mask of a chunk that is replaced at the same size, so go by way of another size. */
+    if (writer->facts.filtered && H5Dget_chunk_storage_size(dataset, corner, &old_size) >= 0 &&
+        old_size == chunk->size &&
+        !enter_chunk(writer, dataset, corner, chunk->mask, chunk->size > 1 ? chunk->size - 1 : 2))
+        return;
+    if (enter_chunk(writer, dataset, corner, chunk->mask, chunk->size))
+        claim_marked(writer, chunk->size, &chunk->address);
+}
+
+plait_status pl_h5_reserve_chunk(pl_h5_writer *writer, const char *path, pl_chunk *chunk) {
+    hid_t dataset = begin_on(writer, path);
+    if (dataset >= 0)
+        reserve_chunk(writer, dataset, chunk);
+    return pl_h5_end(writer, path);
+}
+
+static void reserve_contiguous(pl_h5_writer *writer, hid_t dataset, int64_t *address) {
+    hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
+    int64_t count = H5Sget_simple_extent_npoints(space);
+    if (pl_h5_check(writer, count, "learn its shape")) {
+        int64_t size = count * (int64_t)H5Tget_size(type);
+        const void *marker = size > 0 ? pl_h5_marker(writer->driver) : NULL;
+        *address = 0;
+        if (marker &&
+            pl_h5_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, marker), "reserve room for it"))
+            claim_marked(writer, size, address);
+    }
+    pl_h5_release(space);
+    pl_h5_release(type);
+}
+
+plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, int64_t *address) {
+    hid_t dataset = begin_on(writer, path);
+    if (dataset >= 0)
+        reserve_contiguous(writer, dataset, address);
+    return pl_h5_end(writer, path);
+}
+
+static bool learn_type(pl_h5_writer *writer, hid_t dataset) {
+    pl_h5_facts *facts = &writer->facts;
+    if (facts->type)
+        return true;
+    hid_t stored = H5Dget_type(dataset);
+    if (pl_h5_check(writer, stored, "learn its type"))
+        facts->type = pl_h5_type_import(writer->context, &writer->facts_arena, stored);
+    if (facts->type)
+        facts->memory_type = pl_h5_type_export(writer->context, facts->type);
+    pl_h5_release(stored);
+    return pl_ok(writer->context);
+}
+
+static bool select_box(hid_t space, const pl_box *box) {
+    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK];
+    for (int axis = 0; axis < box->rank; axis++) {
+        start[axis] = (hsize_t)box->start[axis];
+        count[axis] = (hsize_t)box->count[axis];
+    }
+    return box->rank == 0 || H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
+}
+
+static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, const void *values) {
+    const pl_h5_facts *facts = &writer->facts;
+    pl_arena arena = {0};
+    const void *exported =
+        pl_h5_values_export(writer->context, &arena, writer->file, facts->type, pl_box_volume(box), values);
+    hid_t memory_space = pl_h5_make_space(box->rank ? PL_SPACE_SIMPLE : PL_SPACE_SCALAR, box->rank, box->count, NULL);
+    hid_t space = H5Dget_space(dataset), transfer = pl_h5_transfer_list(facts->type, pl_box_volume(box));
+    bool ok = exported && select_box(space, box) &&
+              H5Dwrite(dataset, facts->memory_type, memory_space, space, transfer, exported) >= 0;
+    pl_h5_check(writer, ok ? 0 : -1, "write its values");
+    pl_h5_release(space);
+    pl_h5_release(transfer);
+    pl_h5_release(memory_space);
+    pl_arena_clear(&arena);
+}
+
+plait_status pl_h5_write(pl_h5_writer *writer, const char *path, const pl_box *box, const void *values) {
+    hid_t dataset = begin_on(writer, path);
+    if (dataset >= 0 && pl_box_volume(box) > 0 && learn_type(writer, dataset)) {
+        write_box(writer, dataset, box, values);
+        if (writer->notes)
+            pl_expect_values(writer->notes, path, box,
+                             pl_values_checksum(0, writer->facts.type, pl_box_volume(box), values));
+    }
+    return pl_h5_end(writer, path);
+}

@@ -1,0 +1,78 @@
+/* Asking HDF5 about the settings and filters of a dataset that is to grow. */
+#include "h5/write/growth.h"
+
+#include "h5/lzf.h"
+#include "h5/read/state.h"
+
+/* Positions among the scale-offset filter's values. */
+enum {
+    SCALE_TYPE = 0,
+    SCALE_FACTOR = 1,
+    SCALED_ELEMENT_SIZE = 4
+};
+
+/* 1 or 0, or negative on failure. */
+static int shares_space(hid_t dataset) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_native_info_t info;
+    herr_t result = H5Oget_native_info(dataset, &info, H5O_NATIVE_INFO_HDR);
+#else
+    H5O_info_t info;
+    herr_t result = H5Oget_info2(dataset, &info, H5O_INFO_HDR);
+#endif
+    return result < 0 ? -1 : (info.hdr.mesg.shared & H5O_SHMESG_SDSPACE_FLAG) != 0;
+}
+
+static void read_settings(plait_context *context, hid_t dataset, pl_growth *out) {
+    unsigned options = 0;
+    H5D_alloc_time_t time = H5D_ALLOC_TIME_INCR;
+    int shared = shares_space(dataset);
+    hid_t settings = shared < 0 ? H5I_INVALID_HID : H5Dget_create_plist(dataset);
+    if (settings < 0 || H5Pget_chunk_opts(settings, &options) < 0 || H5Pget_alloc_time(settings, &time) < 0)
+        pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its settings");
+    else
+        *out = (pl_growth){.shared_space = shared,
+                           .plain_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) && H5Pget_nfilters(settings),
+                           .has_all_chunks = time != H5D_ALLOC_TIME_INCR};
+    pl_h5_release(settings);
+}
+
+plait_status pl_h5_learn_growth(pl_h5_file *file, const char *path, pl_growth *out) {
+    *out = (pl_growth){0};
+    if (!pl_ok(file->context))
+        return pl_status(file->context);
+    pl_h5_handler handler = pl_h5_silence();
+    pl_arena arena = {0};
+    pl_h5_destination end;
+    hid_t dataset = H5I_INVALID_HID;
+    if (pl_h5_resolve(file->volumes.items[0], path, &arena, &end))
+        dataset = pl_h5_place_open(end.place);
+    if (dataset >= 0)
+        read_settings(file->context, dataset, out);
+    else
+        pl_fail(file->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
+    pl_h5_release(dataset);
+    pl_arena_clear(&arena);
+    pl_h5_restore(handler);
+    return pl_h5_blame(file, path);
+}
+
+/* Scale-offset keeps integers whole if it may choose the number of bits, or is given all of them. N-bit drops only
+ * bits that the type declares unused, and such a type is joined with its equal alone. */
+bool pl_filter_is_lossy(const pl_filter *filter) {
+    if (filter->id != H5Z_FILTER_SCALEOFFSET || filter->value_count <= SCALED_ELEMENT_SIZE)
+        return false;
+    unsigned bits = filter->values[SCALE_FACTOR];
+    return filter->values[SCALE_TYPE] != H5Z_SO_INT ||
+           (bits != H5Z_SO_INT_MINBITS_DEFAULT && bits / 8 < filter->values[SCALED_ELEMENT_SIZE]);
+}
+
+bool pl_h5_load_encoder(int filter) {
+    pl_h5_handler handler = pl_h5_silence();
+    unsigned abilities = 0;
+    bool present = H5Zfilter_avail(filter) > 0 || (filter == PL_FILTER_LZF && pl_h5_register_lzf());
+    bool encodes =
+        present && H5Zget_filter_info(filter, &abilities) >= 0 && (abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED);
+    pl_h5_restore(handler);
+    return encodes;
+}

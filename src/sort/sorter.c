@@ -1,0 +1,273 @@
+/* An external merge sort. Arriving records are cut into sorted runs of one length, which are merged a few at a time. */
+#include "sort/sorter.h"
+
+#include "core/collective.h"
+#include "exchange/plan.h"
+#include "sort/radix.h"
+
+#include <string.h>
+
+enum {
+    FAN_IN = 64,
+    BUDGET_PARTS = 16
+};
+
+typedef struct merge {
+    pl_records runs[FAN_IN];
+    const int64_t *heads[FAN_IN];
+    int heap[FAN_IN], count;
+    bool handed_out; /* the top's head has been returned, and is yet to be replaced */
+} merge;
+
+struct pl_sorter {
+    plait_context *context;
+    int words;
+    int64_t record_size, run_size; /* in bytes */
+    pl_buffer outgoing;            /* each record after its destination */
+    pl_buffer held;
+    pl_spool *spool;
+    bool reading;
+    int64_t handed; /* bytes of `held`, when nothing went to the spool */
+    merge merge;
+};
+
+const int64_t *pl_records_next(pl_records *records) {
+    plait_context *context = records->context;
+    int64_t size = records->words * (int64_t)sizeof(int64_t);
+    if (records->used == records->buffer.count) {
+        int64_t most = pl_max(context->options.memory / BUDGET_PARTS / FAN_IN / size, 1) * size;
+        int64_t wanted = pl_min(pl_length(records->unread), most);
+        records->used = records->buffer.count = 0;
+        void *room = wanted && pl_ok(context) ? pl_buffer_extend(context, &records->buffer, wanted) : NULL;
+        if (!room || pl_spool_read(records->spool, records->unread.start, wanted, room)) {
+            records->buffer.count = 0;
+            return NULL;
+        }
+        records->unread.start += wanted;
+    }
+    records->used += size;
+    return (const int64_t *)(records->buffer.items + records->used - size);
+}
+
+int64_t pl_sorter_batch(const plait_context *context, int words) {
+    return context->options.memory / BUDGET_PARTS / ((words + 1) * (int64_t)sizeof(int64_t));
+}
+
+pl_sorter *pl_sorter_create(plait_context *context, int words) {
+    pl_sorter *sorter = pl_allocate_zeroed(context, 1, sizeof *sorter);
+    if (!sorter)
+        return NULL;
+    sorter->context = context;
+    sorter->words = words;
+    sorter->record_size = words * (int64_t)sizeof(int64_t);
+    sorter->run_size = pl_sorter_batch(context, words) * sorter->record_size;
+    return sorter;
+}
+
+/* Filling */
+
+static bool sort_held(pl_sorter *sorter) {
+    return pl_sort_records(sorter->context, sorter->held.items, sorter->held.count / sorter->record_size,
+                           (size_t)sorter->record_size);
+}
+
+static void write_run(pl_sorter *sorter) {
+    if (sort_held(sorter) && (sorter->spool || !pl_spool_create(sorter->context, 0, &sorter->spool)))
+        pl_spool_append(sorter->spool, sorter->held.items, sorter->held.count);
+    sorter->held.count = 0;
+}
+
+static void hold(pl_sorter *sorter, const void *records, int64_t size) {
+    for (int64_t done = 0, part = 0; done < size && pl_ok(sorter->context); done += part) {
+        if (sorter->held.count == sorter->run_size)
+            write_run(sorter);
+        part = pl_min(size - done, sorter->run_size - sorter->held.count);
+        pl_put(sorter->context, &sorter->held, (const char *)records + done, part);
+    }
+}
+
+void pl_sorter_put(pl_sorter *sorter, int rank, const int64_t *record) {
+    if (sorter->context->size == 1) {
+        hold(sorter, record, sorter->record_size);
+        return;
+    }
+    int64_t *room = pl_buffer_extend(sorter->context, &sorter->outgoing, sorter->record_size + (int64_t)sizeof *room);
+    if (!room)
+        return;
+    room[0] = rank;
+    memcpy(room + 1, record, (size_t)sorter->record_size);
+}
+
+/* One send. The records for a rank have places in a queue there, by source rank; a slice is a stretch of every queue.
+ */
+typedef struct delivery {
+    int64_t *counts, *places, *totals, *sliced; /* for each rank */
+    int *ranks;
+    pl_buffer packed, received;
+} delivery;
+
+static plait_status send_slice(pl_sorter *sorter, delivery *post, pl_range slice) {
+    plait_context *context = sorter->context;
+    const int64_t *first = (const int64_t *)sorter->outgoing.items;
+    int64_t batches = 0, stride = sorter->words + 1;
+    post->packed.count = 0;
+    for (int rank = 0, *next = post->ranks; rank < context->size; first += post->counts[rank++] * stride) {
+        int64_t place = post->places[rank];
+        pl_range part = pl_overlap(slice, (pl_range){place, place + post->counts[rank]});
+        char *room =
+            pl_length(part) ? pl_buffer_extend(context, &post->packed, pl_length(part) * sorter->record_size) : NULL;
+        if (!room)
+            continue;
+        for (int64_t at = part.start; at < part.end; at++)
+            room = mempcpy(room, first + (at - place) * stride + 1, (size_t)sorter->record_size);
+        *next++ = rank;
+        post->sliced[batches++] = pl_length(part);
+    }
+    if (pl_route(context, batches, post->ranks, post->sliced, (size_t)sorter->record_size, post->packed.items,
+                 &post->received, NULL))
+        return pl_status(context);
+    hold(sorter, post->received.items, post->received.count);
+    return pl_agree(context);
+}
+
+static void deliver(pl_sorter *sorter, delivery *post, int64_t count) {
+    plait_context *context = sorter->context;
+    for (int64_t at = 0; at < count; at++)
+        post->counts[((const int64_t *)sorter->outgoing.items)[at * (sorter->words + 1)]]++;
+    memcpy(post->places, post->counts, (size_t)context->size * sizeof *post->counts);
+    memcpy(post->totals, post->counts, (size_t)context->size * sizeof *post->counts);
+    if (pl_prefix_sum(context, post->places, context->size) ||
+        pl_allreduce(context, post->totals, context->size, MPI_SUM))
+        return;
+    int64_t longest = 0, batch = pl_sorter_batch(context, sorter->words);
+    for (int rank = 0; rank < context->size; rank++)
+        longest = pl_max(longest, post->totals[rank]);
+    for (int64_t start = 0; start < longest; start += batch)
+        if (send_slice(sorter, post, (pl_range){start, start + batch}))
+            return;
+}
+
+plait_status pl_sorter_send(pl_sorter *sorter) {
+    plait_context *context = sorter->context;
+    int64_t ranks = context->size, stride = sorter->record_size + (int64_t)sizeof(int64_t);
+    int64_t count = sorter->outgoing.count / stride, most = count;
+    int64_t *numbers = pl_allocate_zeroed(context, 4 * ranks, sizeof *numbers);
+    delivery post = {.ranks = pl_allocate(context, ranks, sizeof *post.ranks)};
+    pl_sort_records(context, sorter->outgoing.items, count, (size_t)stride);
+    if (!pl_agree_max(context, &most) && most) {
+        post = (delivery){numbers, numbers + ranks, numbers + 2 * ranks, numbers + 3 * ranks, .ranks = post.ranks};
+        deliver(sorter, &post, count);
+    }
+    sorter->outgoing.count = 0;
+    free(numbers);
+    free(post.ranks);
+    free(post.packed.items);
+    free(post.received.items);
+    return pl_status(context);
+}
+
+/* Reading */
+
+/* Of two equal keys the earlier run's comes first, and a run that has ended comes last. */
+static bool precedes(const merge *runs, int a, int b) {
+    const int64_t *x = runs->heads[a], *y = runs->heads[b];
+    return x && (!y || *x < *y || (*x == *y && a < b));
+}
+
+static void sift_down(merge *runs, int at) {
+    int *heap = runs->heap, moved = heap[at];
+    for (int child = 2 * at + 1; child < runs->count; at = child, child = 2 * at + 1) {
+        child += child + 1 < runs->count && precedes(runs, heap[child + 1], heap[child]);
+        if (!precedes(runs, heap[child], moved))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+}
+
+/* Of as many runs as can be merged, from the byte `start` on. */
+static void start_merge(pl_sorter *sorter, int64_t start) {
+    merge *runs = &sorter->merge;
+    int64_t end = pl_spool_size(sorter->spool);
+    runs->handed_out = false;
+    for (runs->count = 0; runs->count < FAN_IN && start < end; runs->count++, start += sorter->run_size) {
+        pl_records *run = &runs->runs[runs->count];
+        run->buffer.count = 0;
+        *run = (pl_records){sorter->context,
+                            sorter->spool,
+                            {start, pl_min(start + sorter->run_size, end)},
+                            sorter->words,
+                            .buffer = run->buffer};
+        runs->heads[runs->count] = pl_records_next(run);
+        runs->heap[runs->count] = runs->count;
+    }
+    for (int at = runs->count / 2; at-- > 0;)
+        sift_down(runs, at);
+}
+
+static const int64_t *next_merged(merge *runs) {
+    if (runs->handed_out) {
+        runs->heads[runs->heap[0]] = pl_records_next(&runs->runs[runs->heap[0]]);
+        sift_down(runs, 0);
+    }
+    runs->handed_out = true;
+    return runs->heads[runs->heap[0]];
+}
+
+static void lengthen_runs(pl_sorter *sorter) {
+    plait_context *context = sorter->context;
+    pl_spool *longer = NULL;
+    if (pl_spool_create(context, context->options.memory / BUDGET_PARTS, &longer))
+        return;
+    for (int64_t at = 0; at < pl_spool_size(sorter->spool) && pl_ok(context); at += FAN_IN * sorter->run_size) {
+        start_merge(sorter, at);
+        for (const int64_t *record = NULL; pl_ok(context) && (record = next_merged(&sorter->merge));)
+            pl_spool_append(longer, record, sorter->record_size);
+    }
+    pl_spool_destroy(sorter->spool);
+    sorter->spool = longer;
+    sorter->run_size *= FAN_IN;
+}
+
+static void release(pl_buffer *buffer) {
+    free(buffer->items);
+    *buffer = (pl_buffer){0};
+}
+
+static void start_reading(pl_sorter *sorter) {
+    sorter->reading = true;
+    release(&sorter->outgoing);
+    if (!sorter->spool) {
+        sort_held(sorter);
+        return;
+    }
+    write_run(sorter);
+    release(&sorter->held);
+    while (pl_ok(sorter->context) && pl_spool_size(sorter->spool) > FAN_IN * sorter->run_size)
+        lengthen_runs(sorter);
+    start_merge(sorter, 0);
+}
+
+const int64_t *pl_sorter_next(pl_sorter *sorter) {
+    if (!sorter->reading && pl_ok(sorter->context))
+        start_reading(sorter);
+    if (!pl_ok(sorter->context))
+        return NULL;
+    if (sorter->spool)
+        return next_merged(&sorter->merge);
+    if (sorter->handed == sorter->held.count)
+        return NULL;
+    sorter->handed += sorter->record_size;
+    return (const int64_t *)(sorter->held.items + sorter->handed - sorter->record_size);
+}
+
+void pl_sorter_destroy(pl_sorter *sorter) {
+    if (!sorter)
+        return;
+    for (int at = 0; at < FAN_IN; at++)
+        free(sorter->merge.runs[at].buffer.items);
+    pl_spool_destroy(sorter->spool);
+    free(sorter->outgoing.items);
+    free(sorter->held.items);
+    free(sorter);
+}

@@ -1,0 +1,354 @@
+/* Handing staged rows to their claimants: a rank's own by copying, and the others' as parcels.
+ *
+ * A parcel is a label and then, strip after strip, some of a claim's rows. Where a round would overfill any rank's
+ * buffers, as when all ranks want the same rows, every claim is sent in the same number of slices. */
+#include "exchange/plan.h"
+#include "sort/radix.h"
+#include "table/read/stage.h"
+#include "type/values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct label {
+    int64_t claim, rows, size;
+} label;
+
+typedef struct parcel {
+    int64_t rank;
+    const pl_unit *unit; /* on the sender */
+    pl_claim *claim;
+    int64_t rows;
+    int64_t offset, size; /* of its rows in the buffer */
+} parcel;
+
+typedef struct delivery {
+    pl_stage *stage;
+    plait_context *context;
+    bool flat, whole; /* true of all strips */
+    int threads;
+    int64_t row_size; /* of all strips; an estimate unless they are flat */
+    PL_LIST(parcel) outgoing, incoming;
+    int *destinations;
+    int64_t *sizes;
+    pl_buffer values; /* one strip of one parcel, for types that are not flat */
+    plait_plan *plan;
+} delivery;
+
+/* Steps through the next rows of a claim. */
+typedef struct walk {
+    const pl_piece *piece;
+    int64_t skipped, left;
+} walk;
+
+static walk start_walk(const pl_claim *claim, int64_t rows) {
+    return (walk){claim->pieces + claim->next_piece, claim->next_row, rows};
+}
+
+static pl_piece step(walk *w) {
+    pl_piece part = {w->piece->row + w->skipped, pl_min(w->piece->count - w->skipped, w->left),
+                     w->piece->position + w->skipped};
+    w->left -= part.count;
+    w->skipped += part.count;
+    if (w->skipped == w->piece->count) {
+        w->piece++;
+        w->skipped = 0;
+    }
+    return part;
+}
+
+static void mark_delivered(pl_claim *claim, int64_t rows) {
+    if (rows == claim->rows)
+        return;
+    walk w = start_walk(claim, rows);
+    while (w.left)
+        step(&w);
+    claim->next_piece = (w.piece - claim->pieces) % claim->piece_count;
+    claim->next_row = w.skipped;
+}
+
+static void refuse_value(const delivery *d, const pl_strip *strip, const pl_unit *unit, int64_t row,
+                         const void *value) {
+    char shown[PL_TYPE_TEXT_SIZE], type[PL_TYPE_TEXT_SIZE];
+    pl_fail(d->context, PLAIT_ERROR_DATA, "%s: %s: row %" PRId64 " holds %s, which does not fit %s",
+            d->stage->table->files[unit->file], strip->dataset->path, row - unit->file_start,
+            pl_values_describe(strip->dataset->type, 1, value, shown), pl_type_describe(strip->type, type));
+}
+
+/* Converts a parcel's rows of one strip, to `packed` or, if that is NULL, to their places on this rank. */
+static void gather(const delivery *d, const pl_strip *strip, const parcel *p, pl_arena *arena, char *packed) {
+    const pl_type *stored = strip->dataset->type;
+    int64_t from_size = strip->elements * stored->size, to_size = strip->elements * strip->type->size;
+    for (walk w = start_walk(p->claim, p->rows); w.left;) {
+        int64_t done = p->rows - w.left;
+        pl_piece piece = step(&w);
+        const char *from = strip->staged + (p->unit->staged + piece.row - p->unit->rows.start) * from_size;
+        char *to = packed ? packed + done * to_size : strip->values + piece.position * to_size;
+        if (strip->as_stored) {
+            memcpy(to, from, (size_t)(piece.count * to_size));
+            continue;
+        }
+        int64_t fitted = pl_convert(d->context, arena, piece.count * strip->elements, stored, from, strip->type, to);
+        if (fitted < piece.count * strip->elements) {
+            refuse_value(d, strip, p->unit, piece.row + fitted / strip->elements, from + fitted * stored->size);
+            return;
+        }
+    }
+}
+
+static void scatter_part(const pl_strip *strip, pl_piece piece, const char *from) {
+    pl_box part = strip->box, request = strip->request;
+    part.start[0] = piece.position;
+    part.count[0] = piece.count;
+    request.count[0] = piece.position + piece.count;
+    pl_box_copy(&part, from, &request, strip->values, (size_t)strip->type->size);
+}
+
+static void scatter(const pl_strip *strip, const parcel *p, const char *from) {
+    int64_t row_size = strip->elements * strip->type->size;
+    for (walk w = start_walk(p->claim, p->rows); w.left;) {
+        pl_piece piece = step(&w);
+        if (strip->whole)
+            memcpy(strip->values + piece.position * row_size, from, (size_t)(piece.count * row_size));
+        else
+            scatter_part(strip, piece, from);
+        from += piece.count * row_size;
+    }
+}
+
+/* Only `scatter` can place a part of a row, so for those a rank sends parcels even to itself. */
+static bool stays_here(const delivery *d, const pl_claim *claim) {
+    return d->whole && claim->rank == d->context->rank;
+}
+
+static void copy_own_rows(const delivery *d) {
+    const pl_stage *stage = d->stage;
+#pragma omp parallel for collapse(2) schedule(dynamic) num_threads(d->threads)
+    for (int64_t strip = 0; strip < stage->strip_count; strip++) {
+        for (int64_t number = stage->units.start; number < stage->units.end; number++) {
+            const pl_unit *unit = &stage->routing->units.items[number];
+            for (int64_t i = unit->claims.start; i < unit->claims.end && pl_ok(d->context); i++) {
+                pl_claim *claim = &stage->routing->served.items[i];
+                if (stays_here(d, claim) && !pl_loads_in_place(&stage->strips[strip], unit))
+                    gather(d, &stage->strips[strip], &(parcel){.unit = unit, .claim = claim, .rows = claim->rows},
+                           stage->results, NULL);
+            }
+        }
+    }
+}
+
+static void list_parcels(delivery *d) {
+    const pl_stage *stage = d->stage;
+    for (int64_t number = stage->units.start; number < stage->units.end && pl_ok(d->context); number++) {
+        const pl_unit *unit = &stage->routing->units.items[number];
+        for (int64_t i = unit->claims.start; i < unit->claims.end; i++) {
+            pl_claim *claim = &stage->routing->served.items[i];
+            if (!stays_here(d, claim))
+                PL_PUSH(d->context, &d->outgoing, (parcel){.rank = claim->rank, .unit = unit, .claim = claim});
+        }
+    }
+    pl_sort_records(d->context, d->outgoing.items, d->outgoing.count, sizeof(parcel));
+    d->destinations = pl_allocate(d->context, d->outgoing.count, sizeof *d->destinations);
+    d->sizes = pl_allocate(d->context, d->outgoing.count, sizeof *d->sizes);
+}
+
+/* Returns the bytes to send. The odd rows of different claims fall in different slices. */
+static int64_t size_parcels(delivery *d, int64_t slice, int64_t slices) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < d->outgoing.count; i++) {
+        parcel *p = &d->outgoing.items[i];
+        p->rows = p->claim->rows / slices + ((slice + i + d->context->rank) % slices < p->claim->rows % slices);
+        p->size = p->rows * d->row_size;
+        total += p->rows ? (int64_t)sizeof(label) : 0;
+        p->offset = total;
+        total += p->size;
+    }
+    return total;
+}
+
+static plait_status make_plan(delivery *d) {
+    int64_t count = pl_ok(d->context) ? d->outgoing.count : 0;
+    for (int64_t i = 0; i < count; i++) {
+        const parcel *p = &d->outgoing.items[i];
+        d->destinations[i] = (int)p->rank;
+        d->sizes[i] = p->rows ? (int64_t)sizeof(label) + p->size : 0;
+    }
+    plait_plan_destroy(d->plan);
+    d->plan = NULL;
+    return pl_plan_create_batches(d->context, count, d->destinations, d->sizes, &d->plan);
+}
+
+static void seal(const delivery *d, const parcel *p) {
+    memcpy(d->stage->sending.items + p->offset - sizeof(label), &(label){p->claim->number, p->rows, p->size},
+           sizeof(label));
+    mark_delivered(p->claim, p->rows);
+}
+
+static void pack_flat(const delivery *d, int64_t total) {
+    pl_stage *stage = d->stage;
+    if (!pl_ok(d->context) || !PL_RESERVE(d->context, &stage->sending, total))
+        return;
+#pragma omp parallel for schedule(dynamic) num_threads(d->threads)
+    for (int64_t i = 0; i < d->outgoing.count; i++) {
+        const parcel *p = &d->outgoing.items[i];
+        if (!p->rows)
+            continue;
+        char *to = (char *)stage->sending.items + p->offset;
+        for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+            gather(d, strip, p, NULL, to);
+            to += p->rows * strip->elements * strip->type->size;
+        }
+        seal(d, p);
+    }
+}
+
+static char *room_for_values(delivery *d, const pl_strip *strip, int64_t rows) {
+    bool made = pl_ok(d->context) && PL_RESERVE(d->context, &d->values, rows * strip->elements * strip->type->size);
+    return made ? (char *)d->values.items : NULL;
+}
+
+static void pack_pointed(delivery *d) {
+    pl_stage *stage = d->stage;
+    stage->sending.count = 0;
+    for (int64_t i = 0; i < d->outgoing.count && pl_ok(d->context); i++) {
+        parcel *p = &d->outgoing.items[i];
+        if (!p->rows || !pl_buffer_extend(d->context, &stage->sending, sizeof(label)))
+            continue;
+        p->offset = stage->sending.count;
+        for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+            pl_arena copies = {0};
+            char *values = room_for_values(d, strip, p->rows);
+            if (values)
+                gather(d, strip, p, &copies, values);
+            if (pl_ok(d->context))
+                pl_values_pack(d->context, strip->type, p->rows * strip->elements, values, &stage->sending);
+            pl_arena_clear(&copies);
+        }
+        p->size = stage->sending.count - p->offset;
+        seal(d, p);
+    }
+}
+
+static void unpack_parcel(delivery *d, const parcel *p) {
+    const pl_stage *stage = d->stage;
+    pl_cursor bytes = {.at = stage->arriving.items + p->offset, .left = p->size};
+    for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+        int64_t count = p->rows * strip->elements;
+        char *unpacked = d->flat ? NULL : room_for_values(d, strip, p->rows);
+        if (unpacked)
+            pl_values_unpack(d->context, stage->results, strip->type, count, &bytes, unpacked);
+        if (pl_ok(d->context))
+            scatter(strip, p, unpacked ? unpacked : pl_take(&bytes, count * strip->type->size));
+    }
+    mark_delivered(p->claim, p->rows);
+}
+
+static void unpack(delivery *d, int64_t total) {
+    const pl_stage *stage = d->stage;
+    d->incoming.count = 0;
+    for (int64_t offset = 0; offset < total;) {
+        label l;
+        memcpy(&l, stage->arriving.items + offset, sizeof l);
+        offset += (int64_t)sizeof l;
+        parcel p = {.claim = &stage->routing->asked.items[l.claim], .rows = l.rows, .offset = offset, .size = l.size};
+        if (!PL_PUSH(d->context, &d->incoming, p))
+            return;
+        offset += l.size;
+    }
+#pragma omp parallel for schedule(dynamic) num_threads(d->threads)
+    for (int64_t i = 0; i < d->incoming.count; i++)
+        unpack_parcel(d, &d->incoming.items[i]);
+}
+
+static void read_into_parcels(const delivery *d, int64_t total) {
+    pl_stage *stage = d->stage;
+    if (!PL_RESERVE(d->context, &stage->sending, total))
+        return;
+    for (const parcel *p = d->outgoing.items; p < d->outgoing.items + d->outgoing.count; p++) {
+        p->claim->parcel = (char *)stage->sending.items + p->offset;
+        seal(d, p);
+    }
+    pl_stage_read_tiles(stage);
+}
+
+static plait_status exchange_parcels(delivery *d) {
+    pl_stage *stage = d->stage;
+    int64_t arriving = plait_plan_received_count(d->plan);
+    PL_RESERVE(d->context, &stage->arriving, arriving);
+    if (pl_agree(d->context) || pl_exchange(d->plan, 1, stage->sending.items, stage->arriving.items))
+        return pl_status(d->context);
+    unpack(d, arriving);
+    return PLAIT_OK;
+}
+
+static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
+    int64_t total = size_parcels(d, slice, slices);
+    if (d->flat)
+        pack_flat(d, total);
+    else
+        pack_pointed(d);
+    bool planned = d->flat && slices == 1;
+    return !planned && make_plan(d) ? pl_status(d->context) : exchange_parcels(d);
+}
+
+/* The first plan tells each rank how much would arrive if nothing were sliced. */
+static plait_status send_parcels(delivery *d) {
+    plait_context *context = d->context;
+    int64_t sent = size_parcels(d, 0, 1);
+    if (make_plan(d))
+        return pl_status(context);
+    int64_t busiest = pl_max(sent, plait_plan_received_count(d->plan));
+    plait_status status = pl_agree_max(context, &busiest);
+    int64_t slices = pl_divide_up(busiest, pl_min(context->options.memory / 4, 32 * PL_MIB));
+    if (status)
+        return status;
+    if (d->flat && slices <= 1 && pl_stage_is_tiled(d->stage)) {
+        read_into_parcels(d, sent);
+        return slices ? exchange_parcels(d) : PLAIT_OK;
+    }
+    if (d->flat)
+        pl_stage_load(d->stage);
+    copy_own_rows(d);
+    for (int64_t slice = 0; slice < slices && !status; slice++)
+        status = send_slice(d, slice, slices);
+    return status;
+}
+
+static void survey_strips(delivery *d) {
+    const pl_stage *stage = d->stage;
+    d->flat = pl_type_is_flat(stage->strips->type);
+    d->threads = d->flat ? d->context->options.threads : 1;
+    d->whole = true;
+    for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+        d->whole &= strip->whole;
+        strip->packed_after = d->row_size;
+        d->row_size += strip->elements * (d->flat ? strip->type->size : strip->type->size + strip->dataset->type->size);
+    }
+}
+
+/* What values point to can be measured only once they are loaded. */
+static void load_and_measure(delivery *d) {
+    pl_stage *stage = d->stage;
+    pl_stage_load(stage);
+    if (pl_length(stage->units)) {
+        const pl_unit *last = &stage->routing->units.items[stage->units.end - 1];
+        d->row_size += stage->texts.total / (last->staged + pl_length(last->rows));
+    }
+}
+
+plait_status pl_stage_deliver(pl_stage *stage) {
+    plait_context *context = stage->table->context;
+    delivery d = {.stage = stage, .context = context};
+    survey_strips(&d);
+    if (!d.flat)
+        load_and_measure(&d);
+    list_parcels(&d);
+    plait_status status = send_parcels(&d);
+    plait_plan_destroy(d.plan);
+    free(d.outgoing.items);
+    free(d.incoming.items);
+    free(d.destinations);
+    free(d.sizes);
+    free(d.values.items);
+    return status;
+}

@@ -1,0 +1,339 @@
+/* A read from start to end: requests are checked, grouped by grid, cut into strips, bundled, and served in rounds. */
+#include "table/read/stage.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    LOADS_PER_THREAD = 16,
+    CHUNK_RECORD_WEIGHT = 3 * sizeof(pl_chunk), /* in the keeper's answer, as received, and in a load */
+    LOAD_WEIGHT = 1024                          /* mostly its spec */
+};
+
+typedef struct reading {
+    plait_table *table;
+    plait_context *context;
+    const plait_selection *selection;
+    int64_t count;
+    const pl_request *requests;
+    const pl_dataset **datasets;
+    PL_LIST(pl_strip) bundle;
+    int64_t bundle_row_size;
+    pl_stage stage;
+} reading;
+
+bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to) {
+    if (pl_type_holds(from, PL_UNSUPPORTED))
+        return false;
+    if (pl_type_equal(from, to) || (pl_type_is_numeric(from) && pl_type_is_numeric(to)))
+        return true;
+    if (to->kind == PL_STRING)
+        return from->kind == PL_STRING || from->kind == PL_FIXED_STRING;
+    pl_arena arena = {0};
+    bool holds = pl_type_unify(context, &arena, (const pl_type *[]){to, from}, 2) == to;
+    pl_arena_clear(&arena);
+    return holds;
+}
+
+/* The strip that is the whole of a request. */
+static pl_strip whole_strip(const reading *r, int64_t number) {
+    const pl_request *request = &r->requests[number];
+    const pl_dataset *dataset = r->datasets[number];
+    pl_strip strip = {
+        .dataset = dataset, .type = request->type ? request->type : dataset->type, .values = request->values};
+    pl_spec_box(dataset->spec, 1, &strip.request);
+    strip.request.rank = (int)pl_max(dataset->spec->rank, 1);
+    strip.request.start[0] = 0;
+    strip.request.count[0] = 1;
+    if (strip.request.rank > 1) {
+        strip.request.start[1] = request->first_column;
+        strip.request.count[1] =
+            request->column_count ? request->column_count : dataset->spec->shape[1] - request->first_column;
+    }
+    strip.box = strip.request;
+    strip.elements = pl_box_volume(&strip.box);
+    strip.as_stored = pl_type_is_flat(strip.type) && pl_type_equal(strip.type, dataset->type);
+    return strip;
+}
+
+static void check_request(const reading *r, int64_t number) {
+    const pl_request *request = &r->requests[number];
+    const pl_dataset *dataset = r->datasets[number];
+    const char *file = r->table->name, *path = dataset->path;
+    int64_t columns = dataset->spec->rank > 1 ? dataset->spec->shape[1] : 1, size = 0;
+    if (request->first_column < 0 || request->column_count < 0 || request->first_column > columns ||
+        request->column_count > columns - request->first_column || (request->first_column && dataset->spec->rank < 2)) {
+        pl_fail(r->context, PLAIT_ERROR_ARGUMENT,
+                "%s: %s has %" PRId64 " columns, so %" PRId64 " from column %" PRId64 " on cannot be read", file, path,
+                columns, request->column_count, request->first_column);
+        return;
+    }
+    pl_strip strip = whole_strip(r, number);
+    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
+    if (dataset->rows && !pl_table_converts(r->context, dataset->type, strip.type))
+        pl_fail(r->context, pl_type_holds(dataset->type, PL_UNSUPPORTED) ? PLAIT_ERROR_UNSUPPORTED : PLAIT_ERROR_DATA,
+                "%s: %s holds %s, which cannot be read as %s", file, path, pl_type_describe(dataset->type, stored),
+                pl_type_describe(strip.type, wanted));
+    else if (r->selection->end > dataset->rows)
+        pl_fail(r->context, PLAIT_ERROR_ARGUMENT, "%s: %s has %" PRId64 " rows, but rank %d asks for row %" PRId64,
+                file, path, dataset->rows, r->context->rank, r->selection->end - 1);
+    else if (!pl_multiply(strip.elements, strip.type->size, &size) || !pl_multiply(size, r->selection->rows, &size))
+        pl_fail(r->context, PLAIT_ERROR_LIMIT, "%s: %s: the rows asked for overflow a size", file, path);
+    else if (size && !request->values)
+        pl_fail(r->context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no room for the rows of %s", r->context->operation,
+                r->context->rank, path);
+}
+
+/* Rounds are small, so that rows are still in the cache when they are copied on, but grow with the number of ranks, so
+ * that messages stay large. */
+static int64_t round_size(const plait_context *context) {
+    return pl_min(pl_clamp(context->size * (512 * PL_KIB), PL_MIB, 16 * PL_MIB), context->options.memory / 4);
+}
+
+/* Threads need several loads each. So does decoding, whose time varies, or the ranks would wait for one another. */
+static int64_t round_rows(const reading *r) {
+    const plait_options *options = &r->context->options;
+    bool varies = options->threads > 1;
+    for (int64_t i = 0; i < r->stage.strip_count; i++)
+        varies |= r->stage.strips[i].dataset->spec->pipeline.count > 0;
+    int64_t size = round_size(r->context);
+    if (varies)
+        size = pl_max(size, PL_MIB * LOADS_PER_THREAD * options->threads);
+    return pl_min(size, options->memory / 4) / r->bundle_row_size;
+}
+
+/* Takes as many units as the chunk lists leave room for, and divides them into rounds. Returns how many rounds. */
+static int64_t plan_rounds(reading *r, pl_range *taken) {
+    const pl_stage *stage = &r->stage;
+    const plait_options *options = &r->context->options;
+    int64_t most_rows = round_rows(r);
+    int64_t room = pl_min(options->memory / 16, 16 * PL_MIB) / pl_min(r->context->size, 16), cell_weight = 0;
+    for (int64_t i = 0; i < stage->strip_count; i++)
+        if (stage->strips[i].dataset->spec->layout == PL_CHUNKED)
+            cell_weight += CHUNK_RECORD_WEIGHT * pl_spec_chunks_across(stage->strips[i].dataset->spec);
+    int64_t rounds = 0, rows = 0;
+    for (taken->start = taken->end; taken->end < stage->routing->units.count; taken->end++) {
+        pl_unit *unit = &stage->routing->units.items[taken->end];
+        bool fits = rows + pl_length(unit->rows) <= most_rows;
+        if (room < 0 && (!fits || room < -options->memory / 16))
+            break;
+        room -= pl_divide_up(pl_length(unit->rows), unit->cell_rows) * cell_weight + stage->strip_count * LOAD_WEIGHT;
+        unit->staged = fits ? rows : 0;
+        rounds += unit->staged == 0;
+        rows = unit->staged + pl_length(unit->rows);
+    }
+    return rounds;
+}
+
+/* Moves on to the next round, which is empty on a rank that has fewer than others, and makes room for it. */
+static void set_stage(reading *r, pl_range taken) {
+    pl_stage *stage = &r->stage;
+    const pl_unit *units = stage->routing->units.items;
+    int64_t rows = 0, alignment = _Alignof(max_align_t), offset = 0;
+    for (stage->units.start = stage->units.end; stage->units.end < taken.end && units[stage->units.end].staged == rows;)
+        rows += pl_length(units[stage->units.end++].rows);
+    stage->round.start = stage->round.end;
+    while (stage->round.end < stage->loads.count && stage->loads.items[stage->round.end].units.start < stage->units.end)
+        stage->round.end++;
+    pl_arena_clear(&stage->texts);
+    if (!PL_RESERVE(r->context, &stage->memory, rows * r->bundle_row_size + stage->strip_count * alignment))
+        return;
+    for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+        strip->staged = (char *)stage->memory.items + offset;
+        offset += pl_round_up(rows * strip->elements * strip->dataset->type->size, alignment);
+    }
+}
+
+static plait_status serve_bundle(reading *r) {
+    pl_stage *stage = &r->stage;
+    stage->strips = r->bundle.items;
+    stage->strip_count = r->bundle.count;
+    stage->units = (pl_range){0};
+    plait_status status = PLAIT_OK;
+    for (pl_range taken = {0}; !status && stage->strip_count;) {
+        int64_t rounds = plan_rounds(r, &taken);
+        if (pl_agree_max(r->context, &rounds) || !rounds)
+            break;
+        status = pl_stage_locate(stage, taken);
+        for (; !status && rounds > 0; rounds--) {
+            set_stage(r, taken);
+            status = pl_stage_deliver(stage);
+        }
+    }
+    r->bundle.count = r->bundle_row_size = 0;
+    return pl_status(r->context);
+}
+
+/* Every rank decides alike here, and the bundle always has room for one more strip. */
+static plait_status add_strip(reading *r, const pl_strip *strip) {
+    int64_t row_size = strip->elements * pl_table_value_weight(strip->dataset->type);
+    int64_t most = round_size(r->context) / PL_UNITS_IN_STRIPE / r->stage.routing->largest_unit;
+    bool joins =
+        r->bundle.count == 0 || (r->bundle_row_size + row_size <= most && r->bundle.count < r->bundle.capacity &&
+                                 pl_type_is_flat(strip->type) == pl_type_is_flat(r->bundle.items->type));
+    if (!joins && serve_bundle(r))
+        return pl_status(r->context);
+    r->bundle.items[r->bundle.count++] = *strip;
+    r->bundle_row_size += row_size;
+    return PLAIT_OK;
+}
+
+/* The largest part of a row, made of whole chunks, of which a unit fits the stage. */
+static pl_box choose_tile(const reading *r, const pl_strip *strip) {
+    const pl_spec *spec = strip->dataset->spec;
+    int64_t most =
+        r->context->options.memory / 4 / r->stage.routing->largest_unit / pl_table_value_weight(strip->dataset->type);
+    pl_box tile = strip->request;
+    for (int axis = 1; axis < tile.rank && pl_box_volume(&tile) > most; axis++) {
+        int64_t grain = pl_max(spec->chunk[axis], 1), across = pl_box_volume(&tile) / tile.count[axis];
+        tile.count[axis] = pl_max(most / across / grain, 1) * grain;
+        tile.start[axis] -= tile.start[axis] % grain;
+    }
+    return tile;
+}
+
+static plait_status add_request(reading *r, int64_t number) {
+    pl_strip strip = whole_strip(r, number);
+    int64_t elements = strip.elements, point[PL_MAX_RANK] = {0};
+    if (!elements)
+        return PLAIT_OK;
+    pl_box first = choose_tile(r, &strip), tiles = {.rank = first.rank};
+    for (int axis = 0; axis < tiles.rank; axis++)
+        tiles.count[axis] =
+            pl_divide_up(strip.request.start[axis] + strip.request.count[axis] - first.start[axis], first.count[axis]);
+    do {
+        pl_box tile = first;
+        for (int axis = 0; axis < tile.rank; axis++)
+            tile.start[axis] += point[axis] * tile.count[axis];
+        pl_box_overlap(&tile, &strip.request, &strip.box);
+        strip.elements = pl_box_volume(&strip.box);
+        strip.whole = strip.elements == elements;
+    } while (!add_strip(r, &strip) && pl_box_next(&tiles, tiles.rank, point));
+    return pl_status(r->context);
+}
+
+static bool are_siblings(const pl_dataset *a, const pl_dataset *b) {
+    int64_t length = strrchr(a->path, '/') - a->path;
+    return length == strrchr(b->path, '/') - b->path && !memcmp(a->path, b->path, (size_t)length);
+}
+
+/* A column that one file lacks would pair its later rows with the wrong rows of its siblings. */
+static void check_alignment(const reading *r, const pl_dataset *const *pair, const int64_t *grids) {
+    const int64_t *other = grids + pl_grid_length(r->table);
+    if (!pair[0]->rows || !pair[1]->rows || !are_siblings(pair[0], pair[1]))
+        return;
+    for (int64_t file = 0; file < r->table->file_count; file++) {
+        bool first_lacks = !grids[2 * file + PL_GRID_ROWS], second_lacks = !other[2 * file + PL_GRID_ROWS];
+        if (first_lacks != second_lacks)
+            pl_fail(r->context, PLAIT_ERROR_DATA,
+                    "%s has rows of %s but none of %s, so the two do not line up; read them apart if that is meant",
+                    r->table->files[file], pair[first_lacks]->path, pair[second_lacks]->path);
+    }
+}
+
+/* Serves together the requests that have the same grid. A grid that has been served starts with 0. */
+static void serve_grids(reading *r, pl_range batch, int64_t *grids) {
+    int64_t length = pl_grid_length(r->table);
+    for (int64_t first = batch.start; first < batch.end && pl_ok(r->context); first++) {
+        int64_t *grid = grids + (first - batch.start) * length;
+        if (!grid[0] || !r->datasets[first]->rows)
+            continue;
+        r->stage.routing = pl_routing_get(r->table, r->selection, grid);
+        for (int64_t i = first; i < batch.end && pl_ok(r->context); i++) {
+            int64_t *other = grids + (i - batch.start) * length;
+            if (!memcmp(other, r->stage.routing->grid, (size_t)length * sizeof *grid) && !add_request(r, i))
+                other[0] = 0;
+        }
+        if (pl_ok(r->context))
+            serve_bundle(r);
+    }
+}
+
+static void serve_requests(reading *r) {
+    plait_context *context = r->context;
+    int64_t length = pl_grid_length(r->table);
+    int64_t step = pl_clamp(context->options.memory / 16 / (length * (int64_t)sizeof length), 1, r->bundle.capacity);
+    int64_t *grids = pl_allocate(context, (pl_min(step, r->count) + 1) * length, sizeof *grids);
+    for (int64_t first = 0; !pl_agree(context) && first < r->count; first += step) {
+        int64_t end = pl_min(first + step, r->count), known = pl_min(end + 1, r->count) - first;
+        memset(grids, 0, (size_t)(known * length) * sizeof *grids);
+        for (int64_t i = 0; i < known; i++)
+            pl_grid_start(r->table, r->datasets[first + i], grids + i * length);
+        pl_allreduce(context, grids, known * length, MPI_MAX);
+        for (int64_t i = 0; i + 1 < known; i++)
+            check_alignment(r, &r->datasets[first + i], grids + i * length);
+        serve_grids(r, (pl_range){first, end}, grids);
+        if (pl_ok(context) && !r->table->held)
+            pl_inputs_check(r->table->inputs);
+    }
+    free(grids);
+}
+
+static plait_status find_datasets(reading *r) {
+    plait_context *context = r->context;
+    const char **paths = pl_allocate(context, r->count, sizeof *paths);
+    r->datasets = pl_allocate(context, r->count, sizeof(pl_dataset *));
+    pl_buffer types = {0};
+    if (!r->selection)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no selection", context->operation, context->rank);
+    for (int64_t i = 0; i < r->count && pl_ok(context); i++) {
+        const pl_request *request = &r->requests[i];
+        paths[i] = request->path;
+        pl_put_int(context, &types, request->type != NULL);
+        if (request->type)
+            pl_type_pack(context, request->type, &types);
+        pl_match_int(context, request->first_column);
+        pl_match_int(context, request->column_count);
+    }
+    pl_match(context, types.items, (size_t)types.count);
+    pl_table_require(r->table, r->count, paths, r->datasets);
+    free(types.items);
+    free(paths);
+    return pl_status(context);
+}
+
+static void release(reading *r) {
+    pl_stage *stage = &r->stage;
+    for (int i = 0; stage->loaders && i < r->context->options.threads; i++) {
+        pl_loader *loader = &stage->loaders[i];
+        if (loader->codec)
+            pl_codec_destroy(loader->codec);
+        free(loader->stored.items);
+        free(loader->chunk.items);
+        free(loader->unconverted.items);
+        free(loader->runs.items);
+    }
+    free(stage->loaders);
+    free(stage->loads.items);
+    free(stage->memory.items);
+    pl_arena_clear(&stage->arena);
+    pl_arena_clear(&stage->texts);
+    pl_mail_clear(&stage->mail);
+    free(stage->sending.items);
+    free(stage->arriving.items);
+    free(r->bundle.items);
+    free(r->datasets);
+}
+
+plait_status pl_table_read(plait_table *table, const plait_selection *selection, int64_t count,
+                           const pl_request *requests, pl_arena *arena) {
+    plait_context *context = table->context;
+    reading r = {table, context, selection, count, requests, .stage = {.table = table, .results = arena}};
+    if (!find_datasets(&r)) {
+        for (int64_t i = 0; i < count && pl_ok(context); i++)
+            check_request(&r, i);
+        r.stage.loaders = pl_allocate_zeroed(context, context->options.threads, sizeof(pl_loader));
+        PL_RESERVE(context, &r.bundle, pl_min(count, context->options.memory / 16 / (int64_t)sizeof(pl_strip)));
+        int64_t changed = selection->serial != table->routed_serial;
+        if (!pl_agree_max(context, &changed)) {
+            if (changed)
+                pl_routing_forget(table);
+            table->routed_serial = selection->serial;
+            serve_requests(&r);
+        }
+    }
+    if (!pl_ok(context))
+        pl_routing_forget(table);
+    release(&r);
+    return pl_status(context);
+}

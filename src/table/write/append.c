@@ -1,0 +1,123 @@
+/* Checks an append and finds where each rank's rows go. Nothing changes until every rank has passed. */
+#include "table/write/writer.h"
+
+#include "core/collective.h"
+#include "type/values.h"
+
+#include <inttypes.h>
+
+static const int64_t LARGEST_DATASET = (int64_t)1 << 61;
+
+/* Converts all values once without keeping them, so that one that does not fit is found before any is stored. */
+static void check_values(plait_context *context, const pl_addition *addition, int64_t rows) {
+    const pl_type *from = addition->type, *to = addition->dataset->spec->type;
+    int64_t row = pl_writer_row_elements(addition->dataset), step = pl_divide_up(16 * PL_KIB, to->size);
+    void *trial = pl_allocate(context, step, (size_t)to->size);
+    for (int64_t start = 0; start < rows * row && pl_ok(context); start += step) {
+        int64_t count = pl_min(step, rows * row - start);
+        int64_t fitting = pl_convert(context, NULL, count, from, addition->values + start * from->size, to, trial);
+        char value[PL_TYPE_TEXT_SIZE], type[PL_TYPE_TEXT_SIZE];
+        if (fitting < count)
+            pl_fail(context, PLAIT_ERROR_DATA, "%s: %s, in row %" PRId64 " of rank %d, does not fit %s",
+                    addition->dataset->path,
+                    pl_values_describe(from, 1, addition->values + (start + fitting) * from->size, value),
+                    (start + fitting) / row, context->rank, pl_type_describe(to, type));
+    }
+    free(trial);
+}
+
+static bool can_convert(const pl_type *from, const pl_type *to) {
+    return from == to || (pl_type_is_numeric(from) && pl_type_is_numeric(to)) ||
+           (pl_type_is_text(from) && pl_type_is_text(to));
+}
+
+/* Leaves this rank's row count in `mine.end`. */
+static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_addition *out) {
+    plait_context *context = writer->context;
+    pl_writer_object *dataset = pl_writer_find(writer, rows->path);
+    if (!dataset)
+        return;
+    if (!dataset->spec || dataset->last_append == writer->appends) {
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s %s", dataset->path,
+                dataset->spec ? "is named twice in one append" : "is a group, not a dataset");
+        return;
+    }
+    dataset->last_append = writer->appends;
+    const pl_type *stored = dataset->spec->type, *given = rows->type ? pl_type_native(rows->type) : stored;
+    *out = (pl_addition){.dataset = dataset, .type = given, .values = rows->values, .mine.end = rows->count};
+    char from[PL_TYPE_TEXT_SIZE], to[PL_TYPE_TEXT_SIZE];
+    if (!given || !can_convert(given, stored))
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: cannot store %s as %s", dataset->path,
+                given ? pl_type_describe(given, from) : "an unknown type", pl_type_describe(stored, to));
+    else if (rows->count < 0 || (rows->count > 0 && !rows->values))
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gives %" PRId64 " rows%s", dataset->path, context->rank,
+                rows->count, rows->count > 0 ? " but no values" : "");
+    else if (rows->count >
+             (LARGEST_DATASET / pl_writer_row_elements(dataset) / pl_max(stored->size, given->size) - dataset->rows) /
+                 context->size)
+        pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %" PRId64 " more rows overflow its size", dataset->path, rows->count);
+    else if (given != stored)
+        check_values(context, out, rows->count);
+}
+
+static void check_all(plait_writer *writer, int64_t count, const plait_writer_rows *list, pl_addition *additions) {
+    plait_context *context = writer->context;
+    writer->appends++;
+    for (int64_t at = 0; at < count && pl_ok(context); at++) {
+        /* The caller's structs may be of another release's size. */
+        const void *given = (const char *)list + at * (int64_t)list->size;
+        plait_writer_rows rows;
+        if (!pl_options_read(context, given, &rows, sizeof rows))
+            check_rows(writer, &rows, &additions[at]);
+    }
+}
+
+/* Collective. `sums` has room for two numbers for each addition. */
+static plait_status place_rows(plait_context *context, pl_addition *additions, int64_t count, int64_t *sums) {
+    int64_t *before = sums + count;
+    for (int64_t at = 0; at < count; at++)
+        before[at] = sums[at] = additions[at].mine.end;
+    if (pl_prefix_sum(context, before, count) || pl_allreduce(context, sums, count, MPI_SUM))
+        return pl_status(context);
+    for (int64_t at = 0; at < count; at++) {
+        pl_addition *addition = &additions[at];
+        int64_t start = addition->dataset->rows + before[at];
+        addition->mine = (pl_range){start, start + addition->mine.end};
+        addition->end = addition->dataset->rows + sums[at];
+    }
+    return PLAIT_OK;
+}
+
+static plait_status append(plait_writer *writer, int64_t count, const plait_writer_rows *rows) {
+    plait_context *context = writer->context;
+    pl_match_int(context, count);
+    if (count < 0 || (count > 0 && !rows)) {
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "the list of rows to append is NULL or has a negative length");
+        return pl_agree(context);
+    }
+    pl_addition *additions = pl_allocate_zeroed(context, count, sizeof *additions);
+    int64_t *sums = pl_allocate(context, count, 2 * sizeof *sums);
+    check_all(writer, count, rows, additions);
+    if (!pl_agree(context)) {
+        if (!place_rows(context, additions, count, sums) && !pl_writer_store(writer, additions, count, false))
+            pl_writer_gather(writer, additions, count);
+        for (int64_t at = 0; at < count; at++)
+            additions[at].dataset->rows = additions[at].end;
+        pl_writer_settle(writer);
+    }
+    free(additions);
+    free(sums);
+    return pl_status(context);
+}
+
+plait_status plait_writer_append(plait_writer *writer, const char *path, plait_type type, int64_t count,
+                                 const void *values) {
+    if (!pl_writer_enter(writer, __func__))
+        return pl_writer_status(writer);
+    plait_writer_rows rows = {.size = sizeof rows, .path = path, .count = count, .values = values, .type = type};
+    return append(writer, 1, &rows);
+}
+
+plait_status plait_writer_append_many(plait_writer *writer, int64_t count, const plait_writer_rows *rows) {
+    return pl_writer_enter(writer, __func__) ? append(writer, count, rows) : pl_writer_status(writer);
+}

@@ -1,0 +1,83 @@
+/* Keeps the writer's unfinished chunks in bounded memory. A tail that is set aside is a chain of pieces in the spool,
+ * each led by a header that points to the one before. */
+#include "table/write/writer.h"
+
+#include <string.h>
+
+typedef struct piece {
+    int64_t size, previous;
+} piece;
+
+static void replace_held(plait_writer *writer, pl_tail *tail, pl_buffer held) {
+    writer->held += held.capacity - tail->held.capacity;
+    free(tail->held.items);
+    tail->held = held;
+}
+
+void pl_tail_add(plait_writer *writer, pl_tail *tail, const void *bytes, int64_t size) {
+    int64_t before = tail->held.capacity;
+    pl_put(writer->context, &tail->held, bytes, size);
+    writer->held += tail->held.capacity - before;
+}
+
+bool pl_tail_load(plait_writer *writer, pl_tail *tail) {
+    if (!tail->spilled)
+        return true;
+    pl_buffer whole = {0};
+    bool ok = pl_buffer_extend(writer->context, &whole, tail->spilled + tail->held.count) != NULL;
+    piece header = {.previous = tail->last_piece};
+    for (int64_t end = tail->spilled; ok && end > 0; end -= header.size) {
+        int64_t at = header.previous;
+        ok = !pl_spool_read(writer->spool, at, sizeof header, &header) &&
+             !pl_spool_read(writer->spool, at + (int64_t)sizeof header, header.size, whole.items + end - header.size);
+    }
+    if (!ok) {
+        free(whole.items);
+        return false;
+    }
+    if (tail->held.count)
+        memcpy(whole.items + tail->spilled, tail->held.items, (size_t)tail->held.count);
+    replace_held(writer, tail, whole);
+    writer->spilled -= tail->spilled;
+    tail->spilled = 0;
+    return true;
+}
+
+void pl_tail_drop(plait_writer *writer, pl_tail *tail, int64_t size) {
+    pl_buffer rest = {0};
+    if (size < tail->held.count)
+        pl_put(writer->context, &rest, tail->held.items + size, tail->held.count - size);
+    replace_held(writer, tail, rest);
+}
+
+static void spill(plait_writer *writer, pl_tail *tail, pl_spool *spool) {
+    piece header = {tail->held.count, tail->last_piece};
+    int64_t at = pl_spool_size(spool);
+    if (!header.size || pl_spool_append(spool, &header, sizeof header) ||
+        pl_spool_append(spool, tail->held.items, header.size))
+        return;
+    tail->last_piece = at;
+    tail->spilled += header.size;
+    writer->spilled += header.size;
+    replace_held(writer, tail, (pl_buffer){0});
+}
+
+void pl_tails_bound(plait_writer *writer) {
+    plait_context *context = writer->context;
+    int64_t share = context->options.memory / 4;
+    if (writer->held <= share || !pl_ok(context))
+        return;
+    /* A spool that is mostly stale is replaced by one with just what is still needed. */
+    pl_spool *spool = writer->spool;
+    bool renew = !spool || pl_spool_size(spool) > 2 * (writer->spilled + share);
+    if (renew && pl_spool_create(context, pl_min(share / 4, PL_MIB), &spool))
+        return;
+    for (int64_t at = 0; at < writer->objects.count && pl_ok(context); at++) {
+        pl_tail *tail = &writer->objects.items[at].tail;
+        if (!renew || pl_tail_load(writer, tail))
+            spill(writer, tail, spool);
+    }
+    if (renew)
+        pl_spool_destroy(writer->spool);
+    writer->spool = spool;
+}

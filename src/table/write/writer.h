@@ -1,0 +1,106 @@
+/* The state of a plait_writer, shared by the files that implement it.
+ *
+ * An append stores the chunks that it completes. The rows after them, a dataset's tail, wait on rank 0 for the next
+ * append or the commit, so that every chunk is written once. Variable-length strings all pass through their tail,
+ * because only HDF5 can store them. */
+#ifndef PL_TABLE_WRITE_WRITER_H
+#define PL_TABLE_WRITE_WRITER_H
+
+#include "core/map.h"
+#include "dataset/store/store.h"
+#include "file/spool.h"
+
+#include <plait/table_writer.h>
+
+/* Bytes that wait on rank 0: first those set aside in the spool, then those held in memory. */
+typedef struct pl_tail {
+    int64_t spilled, last_piece;
+    pl_buffer held;
+    int64_t texts; /* how many whole strings, each ending in a NUL */
+} pl_tail;
+
+typedef struct pl_writer_object {
+    const char *path;
+    pl_spec *spec; /* NULL for a group */
+    int level;
+    int64_t chunk_size;
+    int64_t rows;   /* appended so far */
+    int64_t stored; /* of those, in the file; for variable-length strings, known to rank 0 only */
+    bool made;      /* a dataset is made with its first chunk, whose values decide on shuffling */
+    int64_t last_append;
+    pl_tail tail;
+} pl_writer_object;
+
+typedef struct pl_writer_attribute {
+    int64_t object;
+    pl_buffer packed;
+} pl_writer_attribute;
+
+struct plait_writer {
+    plait_context *context;
+    pl_output *output;
+    pl_h5_writer *h5; /* on rank 0 */
+    pl_codec *codec;
+    pl_arena arena;
+    PL_LIST(pl_writer_object) objects;
+    pl_map paths; /* to positions in `objects` */
+    PL_LIST(pl_writer_attribute) attributes;
+    pl_map attribute_names; /* from an object's position and a name, to positions in `attributes` */
+    int64_t appends;
+    const char *closed; /* why no more calls are taken, or NULL */
+
+    pl_spool *spool;
+    int64_t held, spilled; /* over all tails: bytes of memory, and bytes in the spool that are still needed */
+};
+
+/* One dataset's part in an append. */
+typedef struct pl_addition {
+    pl_writer_object *dataset;
+    const pl_type *type; /* of `values` */
+    const char *values;
+    pl_range mine; /* the rows that `values` holds */
+    int64_t end;   /* the dataset's rows after the append */
+} pl_addition;
+
+static inline bool pl_writer_is_ragged(const pl_writer_object *dataset) {
+    return dataset->spec->type->kind == PL_STRING;
+}
+
+static inline int64_t pl_writer_row_elements(const pl_writer_object *dataset) {
+    return pl_spec_row_size(dataset->spec) / dataset->spec->type->size;
+}
+
+static inline plait_status pl_writer_status(const plait_writer *writer) {
+    return writer ? pl_status(writer->context) : PLAIT_ERROR_ARGUMENT;
+}
+
+/* Begins a public call, as pl_enter does. Also false, on every rank, if the writer takes no more calls. */
+bool pl_writer_enter(plait_writer *writer, const char *operation);
+/* Ends a call that has begun to change the file, once the ranks agree on its status: a failure closes the writer. */
+plait_status pl_writer_settle(plait_writer *writer);
+/* Matches the path among ranks. NULL after recording a failure. */
+pl_writer_object *pl_writer_find(plait_writer *writer, const char *path);
+
+/* Rank 0. */
+void pl_writer_store_attributes(plait_writer *writer);
+
+/* Collective, from one agreed status to another. Stores each tail and the new rows as far as they fill chunks, or with
+ * `last` all. */
+plait_status pl_writer_store(plait_writer *writer, const pl_addition *additions, int64_t count, bool last);
+/* Collective; agrees last. Moves the new rows that were not stored to the tails. */
+plait_status pl_writer_gather(plait_writer *writer, const pl_addition *additions, int64_t count);
+/* Rank 0. Writes the whole rows in a tail of variable-length strings. */
+void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool last);
+/* Chooses the chunks of a dataset that is not made yet, knowing `rows` or with -1. */
+void pl_writer_choose_chunks(pl_writer_object *dataset, int64_t rows);
+
+/* Rank 0. These record their failures. */
+void pl_tail_add(plait_writer *writer, pl_tail *tail, const void *bytes, int64_t size);
+/* Brings all of it into `held`. */
+bool pl_tail_load(plait_writer *writer, pl_tail *tail);
+/* Drops the first bytes of a loaded tail. */
+void pl_tail_drop(plait_writer *writer, pl_tail *tail, int64_t size);
+/* Sets all tails aside if they take more than their share of memory. */
+void pl_tails_bound(plait_writer *writer);
+
+#endif
