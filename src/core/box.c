@@ -46,21 +46,29 @@ int pl_box_outer_axes(const pl_box *part, const pl_box *whole) {
     return axes;
 }
 
+static bool first_run(const pl_box *part, const pl_box *from, const pl_box *to, pl_box_run *run) {
+    run->outer_axes = (int)pl_max(pl_box_outer_axes(part, from), pl_box_outer_axes(part, to));
+    run->length = 1;
+    for (int axis = run->outer_axes; axis < part->rank; axis++)
+        run->length *= part->count[axis];
+    memcpy(run->point, part->start, (size_t)part->rank * sizeof *run->point);
+    return pl_box_volume(part) > 0;
+}
+
+bool pl_box_next_run(const pl_box *part, const pl_box *from, const pl_box *to, pl_box_run *run) {
+    bool found = run->length ? pl_box_next(part, run->outer_axes, run->point) : first_run(part, from, to, run);
+    run->from = pl_box_offset(from, run->point);
+    run->to = pl_box_offset(to, run->point);
+    return found;
+}
+
 void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size) {
     pl_box part;
     if (!pl_box_overlap(from_box, to_box, &part))
         return;
-    int outer = (int)pl_max(pl_box_outer_axes(&part, from_box), pl_box_outer_axes(&part, to_box));
-    size_t run = element_size;
-    int64_t point[PL_MAX_RANK] = {0};
-    for (int axis = 0; axis < part.rank; axis++) {
-        point[axis] = part.start[axis];
-        run *= axis < outer ? 1 : (size_t)part.count[axis];
-    }
-    do
-        memcpy((char *)to + (size_t)pl_box_offset(to_box, point) * element_size,
-               (const char *)from + (size_t)pl_box_offset(from_box, point) * element_size, run);
-    while (pl_box_next(&part, outer, point));
+    for (pl_box_run run = {0}; pl_box_next_run(&part, from_box, to_box, &run);)
+        memcpy((char *)to + (size_t)run.to * element_size, (const char *)from + (size_t)run.from * element_size,
+               (size_t)run.length * element_size);
 }
 
 void pl_fill(void *values, int64_t count, const void *element, size_t element_size) {

@@ -32,6 +32,17 @@ bool pl_box_next(const pl_box *box, int axes, int64_t *point);
  */
 int pl_box_outer_axes(const pl_box *part, const pl_box *whole);
 
+/* Elements that are consecutive in two arrays. Starts zeroed. */
+typedef struct pl_box_run {
+    int64_t from, to, length; /* in elements: where it starts in each array, and its length */
+    int outer_axes;
+    int64_t point[PL_MAX_RANK];
+} pl_box_run;
+
+/* Steps through `part` in C order, by the longest runs that are contiguous both in an array that holds `from` and in
+ * one that holds `to`. Either may be `part` itself. False after the last run. */
+bool pl_box_next_run(const pl_box *part, const pl_box *from, const pl_box *to, pl_box_run *run);
+
 /* Copies what the two boxes share, between arrays that hold them. */
 void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size);
 

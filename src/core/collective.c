@@ -126,6 +126,13 @@ plait_status pl_prefix_sum(plait_context *context, int64_t *values, int64_t coun
     return outcome(context);
 }
 
+plait_status pl_prefix_sum_total(plait_context *context, int64_t *values, int64_t *totals, int64_t count) {
+    if (count > 0)
+        memcpy(totals, values, (size_t)count * sizeof *values);
+    pl_prefix_sum(context, values, count);
+    return pl_allreduce(context, totals, count, MPI_SUM);
+}
+
 plait_status pl_broadcast(plait_context *context, int root, void *bytes, int64_t size) {
     MPI_Request request = MPI_REQUEST_NULL;
     for (int64_t at = 0; at < size && communicates(context); at += LARGEST_CALL) {
@@ -251,4 +258,13 @@ plait_status pl_merge(plait_context *context, void *state, void (*pack)(void *st
     }
     free(bytes.items);
     return pl_agree(context);
+}
+
+plait_status pl_merge_and_broadcast(plait_context *context, void *state, void (*pack)(void *state, pl_buffer *bytes),
+                                    void (*absorb)(void *state, pl_cursor *bytes), pl_buffer *merged) {
+    if (pl_merge(context, state, pack, absorb))
+        return pl_status(context);
+    if (context->rank == 0)
+        pack(state, merged);
+    return pl_broadcast_buffer(context, 0, merged);
 }

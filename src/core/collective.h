@@ -40,6 +40,8 @@ plait_status pl_allreduce(plait_context *context, int64_t *values, int64_t count
 plait_status pl_allreduce_reals(plait_context *context, double *values, int count, MPI_Op operation);
 /* Each value becomes the sum over the lower ranks. */
 plait_status pl_prefix_sum(plait_context *context, int64_t *values, int64_t count);
+/* The same, and `totals` become the sums over all ranks. */
+plait_status pl_prefix_sum_total(plait_context *context, int64_t *values, int64_t *totals, int64_t count);
 plait_status pl_broadcast(plait_context *context, int root, void *bytes, int64_t size);
 /* `all` has `size` bytes for each rank, with this rank's already in place. */
 plait_status pl_allgather(plait_context *context, void *all, int size);
@@ -51,5 +53,10 @@ plait_status pl_broadcast_buffer(plait_context *context, int root, pl_buffer *bu
  * what `pack` wrote for the ranks that directly follow those already in `state`. */
 plait_status pl_merge(plait_context *context, void *state, void (*pack)(void *state, pl_buffer *bytes),
                       void (*absorb)(void *state, pl_cursor *bytes));
+
+/* Collective. pl_merge, after which `merged` holds on every rank what `pack` writes for rank 0's state. It starts
+ * zeroed; free its items, also after a failure. */
+plait_status pl_merge_and_broadcast(plait_context *context, void *state, void (*pack)(void *state, pl_buffer *bytes),
+                                    void (*absorb)(void *state, pl_cursor *bytes), pl_buffer *merged);
 
 #endif

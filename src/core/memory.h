@@ -28,6 +28,9 @@ bool pl_reserve(plait_context *context, void *items, int64_t *capacity, int64_t 
     (PL_RESERVE(context, list, (list)->count + 1)                                                                      \
          ? ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count++, true)                                       \
          : false)
+/* Declares `item` as a pointer to each item of a PL_LIST in turn. */
+#define PL_EACH(item, list)                                                                                            \
+    for (__typeof__(*(list).items) *(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
 
 /* Starts zeroed; free `items`. */
 typedef PL_LIST(pl_range) pl_ranges;

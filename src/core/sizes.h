@@ -49,6 +49,21 @@ static inline pl_range pl_overlap(pl_range a, pl_range b) {
     return (pl_range){pl_max(a.start, b.start), pl_min(a.end, b.end)};
 }
 
+/* Binary search: the first `at` in [start, end) for which the condition holds, or `end`. The condition is an expression
+ * in `at`, and must hold for every later one too. A macro, so that it costs no call. */
+#define PL_SEARCH(at, start, end, ...)                                                                                 \
+    __extension__({                                                                                                    \
+        int64_t at##_low = (start), at##_high = (end);                                                                 \
+        while (at##_low < at##_high) {                                                                                 \
+            int64_t(at) = at##_low + (at##_high - at##_low) / 2;                                                       \
+            if (__VA_ARGS__)                                                                                           \
+                at##_high = (at);                                                                                      \
+            else                                                                                                       \
+                at##_low = (at) + 1;                                                                                   \
+        }                                                                                                              \
+        at##_low;                                                                                                      \
+    })
+
 /* Which of plait_block_start's blocks holds `item`. */
 int pl_block_owner(int64_t count, int parts, int64_t item);
 

@@ -1,6 +1,7 @@
 /* A task queue on OpenMP threads. */
 #include "core/tasks.h"
 
+#include "core/budget.h"
 #include "core/sizes.h"
 
 #include <omp.h>
@@ -10,7 +11,7 @@ int pl_worker_count(const plait_context *context) {
 }
 
 int64_t pl_worker_memory(const plait_context *context) {
-    return pl_max(context->options.memory / 8 / pl_worker_count(context), PL_MIB);
+    return pl_max(pl_budget(context, PL_FOR_WORKERS) / pl_worker_count(context), PL_MIB);
 }
 
 static bool is_pinned(const pl_tasks *tasks, int64_t task) {

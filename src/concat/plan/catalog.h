@@ -147,7 +147,4 @@ bool pl_same_row_shape(const pl_spec *a, const pl_spec *b);
 pl_placement *pl_entry_placement(const pl_entry *entry, int64_t input);
 pl_merged_attribute *pl_entry_attribute(const pl_entry *entry, const char *name);
 
-#define PL_EACH(item, list)                                                                                            \
-    for (__typeof__(*(list).items) *(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
-
 #endif
