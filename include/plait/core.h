@@ -87,14 +87,21 @@ typedef struct plait_options {
     /* Receives each warning once, on rank 0. */
     void (*warning)(void *user_data, const char *message);
     /* Reports a long job on every rank: `done` of `total` bytes over all ranks. Return nonzero on any rank to cancel.
-     * A report may be repeated. Two phases count no bytes, and tell a program when to stop dying of signals and cancel
-     * instead: "update" comes before an HDF5 file is changed in place, and "commit" before a change to one stands. */
+     * A report may be repeated, and `total` is 0 if it is only a chance to cancel. Two phases count no bytes, and tell
+     * a program when to stop dying of signals and cancel instead: "update" comes before an HDF5 file is changed in
+     * place, and "commit" before a change to one stands. In "check" a change in place is read back, and a cancel still
+     * undoes it; plait_verify reports that phase too, for rows that it does not count. */
     int (*progress)(void *user_data, const char *phase, int64_t done, int64_t total);
     /* Names a temporary file as it appears (`exists` is 1) and goes (0), for a signal handler that removes it. */
     void (*temporary_file)(void *user_data, const char *path, int exists);
     /* MPI-IO hints as "KEY=VALUE", for every file that is written and has none of its own. Must match; not kept.
      * Where they cannot act, on POSIX or in a local context, they cause one warning. */
     const char *const *hints;
+    /* How messages name options and calls. Default: as these headers do. A program with other names for them lists
+     * "NAME=TEXT", where NAME is what the `plait` command says, such as --force or `plait key add` with its quotes, and
+     * TEXT has no percent sign. What is not listed stays as the command says it, but that NAME "--" stands for the
+     * dashes of every such option. Must match, and stay valid as long as the context. */
+    const char *const *spellings;
 } plait_options;
 
 /* What this rank has done since the context was created. */
@@ -125,6 +132,12 @@ PLAIT_API int plait_launched_alone(void);
 /* Given the size of MPI_COMM_WORLD: NULL, or a message if that is 1 although the launcher started several tasks, as
  * the launcher of another MPI does. The message is valid until this thread's next call. */
 PLAIT_API const char *plait_launch_error(int world_size);
+
+/* Collective. Lets a step of your own fail on every rank or on none, as plait's calls do. Returns the `status` of the
+ * lowest rank whose status is not PLAIT_OK, and makes that rank's `message` the context's error. If there is none,
+ * `match` must be the same text on all ranks. Both texts may be NULL. */
+PLAIT_API plait_status plait_context_agree(plait_context *context, plait_status status, const char *message,
+                                           const char *match);
 
 /* Not collective. Why the last call on this context or its handles failed, or "". Valid until the next call. */
 PLAIT_API const char *plait_context_error(const plait_context *context);

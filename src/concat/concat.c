@@ -32,7 +32,7 @@ static void check_options(pl_job *job) {
     else if (options->key_counts && !(options->key && *options->key))
         fault = "--key-counts needs --key";
     if (fault)
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s", fault);
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s", PL_SPELL(context, fault));
     int64_t numbers[] = {options->compression,      options->level,      !options->no_shuffle, !options->contiguous,
                          options->contiguous_below, options->chunk_size, !options->replace,    !options->append,
                          !options->no_sync,         !options->dry_run,   !options->key_counts};

@@ -27,7 +27,7 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
     char message[PL_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    pl_compose(job->context, message, format, arguments);
     va_end(arguments);
     if (!pl_ok(job->context))
         return;
@@ -42,7 +42,7 @@ void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *fo
     char cause[PL_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    pl_compose(job->context, cause, format, arguments);
     va_end(arguments);
     pl_fail(job->context, PLAIT_ERROR_DATA, "%s: %s: %s", input == PL_NONE ? job->output_path : job->inputs[input],
             entry->path, cause);

@@ -76,6 +76,7 @@ static void check_options(plait_context *context) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "unknown I/O back end %d", (int)options->io);
     pl_match_int(context, options->io);
     pl_hints_check(context);
+    pl_spellings_check(context);
 }
 
 static plait_io choose_back_end(const plait_context *context) {
@@ -156,6 +157,15 @@ plait_status plait_context_create(MPI_Comm comm, const plait_options *options, p
 
 plait_status plait_context_create_local(const plait_options *options, plait_context **out) {
     return create(__func__, NULL, options, out);
+}
+
+plait_status plait_context_agree(plait_context *context, plait_status status, const char *message, const char *match) {
+    if (!pl_enter(context, __func__))
+        return pl_status(context);
+    if (status != PLAIT_OK)
+        pl_fail(context, status, "%s", message ? message : "");
+    pl_match_text(context, match);
+    return pl_agree(context);
 }
 
 void plait_context_statistics(const plait_context *context, plait_statistics *out) {

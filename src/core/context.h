@@ -1,11 +1,16 @@
 /* The context's state, and how a call records a failure.
  *
  * A failure is sticky: the first one stays in the context until the next public call begins with pl_enter. Only public
- * functions call pl_enter, so the library's own code uses the pl_ form of another part's call. */
+ * functions call pl_enter, so the library's own code uses the pl_ form of another part's call.
+ *
+ * A message names an option as the command does, like --force, and a command in quotes, like `plait key add`. In a
+ * format these are respelled for the program that shows the message. Arguments never are, since they hold users' text:
+ * pass one that is the library's own through PL_SPELL. */
 #ifndef PL_CORE_CONTEXT_H
 #define PL_CORE_CONTEXT_H
 
 #include <plait/core.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -15,7 +20,8 @@
 #define PL_GIB ((int64_t)1 << 30)
 
 enum {
-    PL_MESSAGE_SIZE = 4096
+    PL_MESSAGE_SIZE = 4096,
+    PL_SPELLED_SIZE = 1024
 };
 
 typedef struct pl_counters {
@@ -63,6 +69,19 @@ plait_status pl_fail_errno(plait_context *context, int code, const char *format,
 
 /* Puts the text and ": " before the recorded message, if there is one. Not while worker threads run. */
 void pl_fail_prefix(plait_context *context, const char *format, ...) PL_PRINTF(2);
+
+/* Formats a message, for a function that passes it on as an argument. Thread-safe. */
+void pl_compose(const plait_context *context, char message[PL_MESSAGE_SIZE], const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+/* `text` with its options and commands respelled, or as it is if there is no room. The macro's result is valid until
+ * the end of the block. */
+const char *pl_spell(const plait_context *context, const char *text, char room[PL_SPELLED_SIZE])
+    __attribute__((format_arg(2)));
+#define PL_SPELL(context, text) pl_spell(context, text, (char[PL_SPELLED_SIZE]){0})
+
+/* Fails on a malformed entry of the option `spellings`, and has the next agreement compare them. */
+void pl_spellings_check(plait_context *context);
 
 /* Forgets this rank's failure, for code that has a way round it. */
 void pl_forgive(plait_context *context);

@@ -33,7 +33,7 @@ plait_status pl_fail(plait_context *context, plait_status status, const char *fo
     if (claim(context, status)) {
         va_list arguments;
         va_start(arguments, format);
-        (void)vsnprintf(context->message, sizeof context->message, format, arguments);
+        pl_compose(context, context->message, format, arguments);
         va_end(arguments);
     }
     return context->status;
@@ -43,7 +43,7 @@ plait_status pl_fail_errno(plait_context *context, int code, const char *format,
     if (claim(context, status_of_errno(code))) {
         va_list arguments;
         va_start(arguments, format);
-        (void)vsnprintf(context->message, sizeof context->message, format, arguments);
+        pl_compose(context, context->message, format, arguments);
         va_end(arguments);
         append(context, strerror(code));
     }
@@ -57,7 +57,7 @@ void pl_fail_prefix(plait_context *context, const char *format, ...) {
     memcpy(cause, context->message, sizeof cause);
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(context->message, sizeof context->message, format, arguments);
+    pl_compose(context, context->message, format, arguments);
     va_end(arguments);
     append(context, cause);
 }
@@ -75,7 +75,7 @@ void pl_warn(plait_context *context, const char *format, ...) {
     char message[PL_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    pl_compose(context, message, format, arguments);
     va_end(arguments);
     context->options.warning(context->options.user_data, message);
 }

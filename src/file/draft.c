@@ -92,8 +92,7 @@ static void clear_stale(const pl_draft *draft) {
 }
 
 static plait_status fail_exists(const pl_draft *draft) {
-    return pl_fail(draft->context, PLAIT_ERROR_EXISTS, "%s: already exists; %s replaces it", draft->name,
-                   draft->options.from_program ? "the option `replace`" : "--force");
+    return pl_fail(draft->context, PLAIT_ERROR_EXISTS, "%s: already exists; --force replaces it", draft->name);
 }
 
 /* Checks what is at the target, if anything: `status->st_mode` is 0 if not. `old` then keeps writers off it. */

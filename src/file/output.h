@@ -12,7 +12,7 @@ typedef struct pl_output_options {
     bool replace; /* else an existing file is PLAIT_ERROR_EXISTS, at the start and again at the commit */
     bool no_sync;
     bool keep_previous;    /* a replaced file stays, with PL_PREVIOUS_SUFFIX after its name */
-    bool from_program;     /* no command makes this file, so a message must not speak of --force */
+    bool from_program;     /* a program writes it call by call, so there is no job to report or to cancel */
     const MPI_Info *hints; /* for the MPI-IO back end, or NULL */
 } pl_output_options;
 

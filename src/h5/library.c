@@ -74,7 +74,7 @@ plait_status pl_h5_fail(plait_context *context, plait_status status, const char 
     char text[PL_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    pl_compose(context, text, format, arguments);
     va_end(arguments);
     if (found.too_new)
         return pl_h5_fail_as_too_new(context, text, found.text);

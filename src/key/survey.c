@@ -10,7 +10,7 @@ plait_status pl_key_refuse(const pl_key_file *file, plait_status status, const c
     char cause[PL_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    pl_compose(file->context, cause, format, arguments);
     va_end(arguments);
     return pl_fail(file->context, status, "%s: %s: %s", pl_table_name(file->table), path, cause);
 }

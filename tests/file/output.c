@@ -58,7 +58,8 @@ static void replaces_with_care(void) {
     assert_ok(write_text("out", NULL, "first"));
     umask(mask);
     assert_true(!stat("out", &status) && (status.st_mode & 0777) == 0640);
-    assert_fails(write_text("out", NULL, "x"), PLAIT_ERROR_EXISTS, "out: already exists; --force replaces it");
+    assert_fails(write_text("out", NULL, "x"), PLAIT_ERROR_EXISTS,
+                 "out: already exists; the option `replace` replaces it");
     assert_true(test_rank || (!chmod("out", 0604) && !symlink("out", "link") && !symlink("new", "dangling")));
     assert_ok(write_text("link", &replace, "2nd"));
     assert_file("out", "2nd", 3);

@@ -48,7 +48,7 @@ class Options(Sized):
         _SIZE,
         ("memory", c_int64),
         *_all(c_int, "threads io"),
-        *_all(c_void_p, "user_data warning progress temporary_file hints"),
+        *_all(c_void_p, "user_data warning progress temporary_file hints spellings"),
     ]
 
 

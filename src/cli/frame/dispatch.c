@@ -36,6 +36,9 @@ static int run_in_context(const cli_command *command, int count, const char *con
     plait_options *options = &cli_shared.library;
     options->size = sizeof *options;
     options->hints = cli_shared.hints.items;
+    /* The library's messages are written in the command's terms, so it has nothing to respell. */
+    static const char *const as_written[] = {NULL};
+    options->spellings = options->spellings ? options->spellings : as_written;
     options->warning = show_warning;
     options->progress = cli_note_progress;
     options->temporary_file = cli_note_temporary_file;

@@ -27,7 +27,7 @@ static void describe_dataset(pl_job *job, const pl_entry *entry) {
     bool moves = entry->rows > entry->old_rows && pl_spec_row_size(spec);
     plait_concat_item item = {.path = entry->path,
                               .action = pl_action_name(entry->rule.action),
-                              .reason = entry->rule.reason ? entry->rule.reason : "",
+                              .reason = PL_SPELL(job->context, entry->rule.reason ? entry->rule.reason : ""),
                               .type = pl_type_describe(spec->type, type),
                               .rank = spec->rank,
                               .shape = whole.count,

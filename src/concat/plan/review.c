@@ -110,7 +110,7 @@ static void warn_of_structure(pl_job *job, const char **cautions, const char *ca
             pl_names_add(&names, job->catalog.entries.items[at].path);
             cautions[at] = NULL;
         }
-    pl_job_warn(job, "%s: %s", caution, pl_names_text(&names));
+    pl_job_warn(job, "%s: %s", PL_SPELL(job->context, caution), pl_names_text(&names));
 }
 
 /* A group's caution passes to all that lies below it, and names the datasets there that are joined as plain data. */
