@@ -92,7 +92,7 @@ static plait_status finish(pl_job *job, plait_concat_summary *summary) {
     pl_output_close(job->output);
     pl_spool_destroy(job->chunk_lists);
     pl_spool_destroy(job->computed);
-    pl_catalog_clear(&job->catalog);
+    pl_job_clear_entries(job);
     pl_map_clear(&job->followed);
     pl_map_clear(&job->inherited);
     free(job->links.items);
@@ -156,7 +156,7 @@ static plait_status plan(pl_job *job, double *clock) {
     if (pl_agree(context) || pl_check_once(job) || pl_build_keys(job) || pl_place_rows(job) || pl_review_lengths(job))
         return pl_status(context);
     pl_review(job);
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         job->summary.groups += entry->kind == PL_GROUP && entry->path[1];
         job->summary.datasets += entry->kind == PL_DATASET;
     }

@@ -38,7 +38,7 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
         pl_warn(job->context, "further warnings are not shown");
 }
 
-void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *format, ...) {
+void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) {
     char cause[PL_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +49,7 @@ void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *fo
 }
 
 int64_t *pl_entry_vector(pl_job *job, int width) {
-    int64_t *vector = pl_allocate_zeroed(job->context, job->catalog.entries.count * width, sizeof *vector);
+    int64_t *vector = pl_allocate_zeroed(job->context, job->entries.count * width, sizeof *vector);
     if (!pl_agree(job->context))
         return vector;
     free(vector);
@@ -62,17 +62,17 @@ static char *follow_link(pl_job *job, const char *path) {
     for (size_t parent = 0, end = 0; path[end]; parent = end) {
         end += 1 + strcspn(path + end + 1, "/");
         int64_t at = pl_map_get(&catalog->by_path, path, end);
-        const char *target = at < 0 ? NULL : catalog->entries.items[at].target;
+        const char *target = at < 0 ? NULL : catalog->entries.items[at]->target;
         if (target)
             return pl_format(job->context, "%.*s/%s%s", *target == '/' ? 0 : (int)parent, path, target, path + end);
     }
     return NULL;
 }
 
-pl_entry *pl_job_dataset(pl_job *job, const char *path) {
+pl_job_entry *pl_job_dataset(pl_job *job, const char *path) {
     for (int links = 0; path && links <= MOST_LINKS; links++) {
         path = pl_absolute_path(job->context, &job->arena, path);
-        pl_entry *entry = path ? pl_catalog_find(&job->catalog, path) : NULL;
+        pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
         if (entry && entry->kind == PL_DATASET)
             return entry;
         char *next = path ? follow_link(job, path) : NULL;

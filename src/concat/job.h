@@ -3,7 +3,7 @@
 #ifndef PL_CONCAT_JOB_H
 #define PL_CONCAT_JOB_H
 
-#include "concat/plan/catalog.h"
+#include "concat/plan/entries.h"
 #include "file/spool.h"
 #include "h5/write/writer.h"
 
@@ -37,6 +37,8 @@ typedef struct pl_job {
     pl_map inherited;        /* from a hard link's target to the link, in `links`, whose rule it takes */
     PL_LIST(const char *) links;
     pl_catalog catalog;
+    pl_job_entries entries;
+    pl_user_block user_block; /* size 0 if there is none */
     struct pl_gatherer *gatherer;
 
     pl_output *output;
@@ -88,7 +90,7 @@ static inline bool pl_is_left_out(pl_job *job, const char *path) {
 }
 
 /* Whether its values change, or must be checked, on the way. */
-static inline bool pl_placement_is_shifted(const pl_entry *entry, const pl_placement *placement) {
+static inline bool pl_placement_is_shifted(const pl_job_entry *entry, const pl_placement *placement) {
     return placement->shift || entry->numbered != PL_NONE;
 }
 
@@ -99,20 +101,20 @@ const pl_input_share *pl_job_share(const pl_job *job, int64_t input);
 /* Counts a warning, and passes on the first few, or all when verifying. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Records a failure as "FILE: PATH: cause". */
-void pl_refuse(pl_job *job, int64_t input, const pl_entry *entry, const char *format, ...) PL_PRINTF(4);
+void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) PL_PRINTF(4);
 /* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
 int64_t *pl_entry_vector(pl_job *job, int width);
 /* Sets a placement's access, and lists its chunks that hold any of `rows`. Returns their stored size. */
 int64_t pl_locate_placement(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows,
                             pl_placement *placement);
 /* Makes a placement one row of a dataset with one more axis. Its chunks keep their numbers. */
-void pl_stack_placement(pl_job *job, const pl_entry *entry, pl_placement *placement);
+void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement);
 /* The dataset that a path names, through any links, or NULL. */
-pl_entry *pl_job_dataset(pl_job *job, const char *path);
+pl_job_entry *pl_job_dataset(pl_job *job, const char *path);
 /* Whether it is a scale's list of the datasets and axes that use it. */
 bool pl_is_reference_list(const pl_attribute *attribute);
 /* Whether a dataset with this path could be a partition key, and is one by its shape and its sibling. */
-bool pl_is_key(pl_job *job, const pl_entry *entry);
+bool pl_is_key(pl_job *job, const pl_job_entry *entry);
 
 /* Paths for one message: as many as fit, and a count of the rest. */
 typedef struct pl_names {

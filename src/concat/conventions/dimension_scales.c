@@ -5,24 +5,24 @@
 
 #include <string.h>
 
-static bool is_scale(const pl_entry *entry) {
+static bool is_scale(const pl_job_entry *entry) {
     const pl_merged_attribute *class = entry->kind == PL_DATASET ? pl_entry_attribute(entry, "CLASS") : NULL;
     return class && pl_attribute_is(&class->value, "CLASS", "DIMENSION_SCALE");
 }
 
-static bool is_dimension(const pl_entry *entry) {
-    return is_scale(entry) && entry->largest->rank > 0;
+static bool is_dimension(const pl_job_entry *entry) {
+    return is_scale(entry) && entry->seen->largest->rank > 0;
 }
 
 /* One value attached to many rows, such as a pixel size, says nothing of which axis they lie on. */
-static bool is_spacing(const pl_entry *scale, const pl_entry *user) {
-    const pl_spec *spec = scale->largest;
-    bool is_single = scale->largest_size == spec->type->size && !(spec->unlimited & 1U);
-    return spec->rank == 0 || (is_single && user->largest_size > pl_spec_row_size(user->largest));
+static bool is_spacing(const pl_job_entry *scale, const pl_job_entry *user) {
+    const pl_spec *spec = scale->seen->largest;
+    bool is_single = scale->seen->largest_size == spec->type->size && !(spec->unlimited & 1U);
+    return spec->rank == 0 || (is_single && user->seen->largest_size > pl_spec_row_size(user->seen->largest));
 }
 
 /* For each axis, a sequence of the paths of its scales; NULL if the dataset has none. */
-static pl_attribute *dimension_list(const pl_entry *entry) {
+static pl_attribute *dimension_list(const pl_job_entry *entry) {
     pl_merged_attribute *list = entry->kind == PL_DATASET ? pl_entry_attribute(entry, "DIMENSION_LIST") : NULL;
     const pl_type *type = list ? list->value.type : NULL;
     return type && type->kind == PL_SEQUENCE && type->base->kind == PL_REFERENCE ? &list->value : NULL;
@@ -34,19 +34,19 @@ static pl_sequence scales_of_axis(const pl_attribute *list, int64_t axis) {
     return scales;
 }
 
-static pl_sequence scales_of_rows(const pl_entry *entry) {
+static pl_sequence scales_of_rows(const pl_job_entry *entry) {
     const pl_attribute *list = dimension_list(entry);
     return list && list->count ? scales_of_axis(list, 0) : (pl_sequence){0};
 }
 
-static pl_entry *scale_at(pl_job *job, pl_sequence scales, size_t at) {
+static pl_job_entry *scale_at(pl_job *job, pl_sequence scales, size_t at) {
     const char *path = ((const char *const *)scales.items)[at];
     return path ? pl_job_dataset(job, path) : NULL;
 }
 
 /* A stacked dataset's scales move to the axes after the new one. */
-static void shift_axes(pl_job *job, const pl_entry *entry, pl_attribute *list) {
-    if (entry->rule.action != PL_STACK || list->count >= entry->largest->rank)
+static void shift_axes(pl_job *job, const pl_job_entry *entry, pl_attribute *list) {
+    if (entry->rule.action != PL_STACK || list->count >= entry->seen->largest->rank)
         return;
     pl_sequence *shifted = pl_arena_allocate(job->context, &job->arena, list->count + 1, sizeof *shifted);
     int64_t *shape = pl_arena_allocate(job->context, &job->arena, 1, sizeof *shape);
@@ -57,37 +57,37 @@ static void shift_axes(pl_job *job, const pl_entry *entry, pl_attribute *list) {
     *list = (pl_attribute){list->name, list->type, PL_SPACE_SIMPLE, 1, shape, list->count, shifted};
 }
 
-static bool is_named(const pl_job *job, const pl_entry *scale) {
+static bool is_named(const pl_job *job, const pl_job_entry *scale) {
     const char *name = job->options.dimension;
     return !strcmp(name, pl_last_name(scale->path)) || !strcmp(name, scale->path + (*name != '/'));
 }
 
 /* Marks each scale that is joined along as its own scale. */
-static void pick_scales(pl_job *job, const pl_entry **undecided, bool *picked_any, bool *stacks) {
-    PL_EACH(entry, job->catalog.entries) {
+static void pick_scales(pl_job *job, const pl_job_entry **undecided, bool *picked_any, bool *stacks) {
+    PL_EACH(entry, job->entries) {
         *stacks |= entry->rule.action == PL_STACK;
         if (!is_dimension(entry))
             continue;
         if (!*undecided && entry->rule.action != PL_ONCE)
             *undecided = entry;
-        bool grows = entry->rule.action == PL_JOIN && (entry->largest->unlimited & 1U);
+        bool grows = entry->rule.action == PL_JOIN && (entry->seen->largest->unlimited & 1U);
         if (job->options.dimension ? is_named(job, entry) : grows) {
-            entry->scale = entry - job->catalog.entries.items;
+            entry->scale = entry - job->entries.items;
             *picked_any = true;
         }
     }
 }
 
-static void follow_scales(pl_job *job, pl_entry *entry) {
+static void follow_scales(pl_job *job, pl_job_entry *entry) {
     const pl_attribute *list = dimension_list(entry);
     for (int64_t axis = 0; list && axis < list->count; axis++) {
         pl_sequence scales = scales_of_axis(list, axis);
         for (size_t at = 0; at < scales.count; at++) {
-            const pl_entry *scale = scale_at(job, scales, at);
-            if (!scale || scale->scale != scale - job->catalog.entries.items)
+            const pl_job_entry *scale = scale_at(job, scales, at);
+            if (!scale || scale->scale != scale - job->entries.items)
                 continue;
             if (axis > 0)
-                pl_refuse(job, entry->first_input, entry,
+                pl_refuse(job, entry->seen->first_input, entry,
                           "has the joined dimension %s as axis %d, and only first axes are joined; --dimension picks "
                           "another one, and --exclude leaves the dataset out",
                           scale->path, (int)axis);
@@ -98,28 +98,28 @@ static void follow_scales(pl_job *job, pl_entry *entry) {
 }
 
 /* A second scale on the joined axis, such as a label for each time, is joined as well. */
-static void join_companions(pl_job *job, const pl_entry *entry) {
+static void join_companions(pl_job *job, const pl_job_entry *entry) {
     pl_sequence scales = entry->scale != PL_NONE ? scales_of_rows(entry) : (pl_sequence){0};
     for (size_t at = 0; at < scales.count; at++) {
-        pl_entry *scale = scale_at(job, scales, at);
+        pl_job_entry *scale = scale_at(job, scales, at);
         if (scale && scale->scale == PL_NONE && !is_spacing(scale, entry))
             scale->scale = entry->scale;
     }
 }
 
-static bool has_scaled_rows(pl_job *job, const pl_entry *entry) {
+static bool has_scaled_rows(pl_job *job, const pl_job_entry *entry) {
     pl_sequence scales = scales_of_rows(entry);
     for (size_t at = 0; at < scales.count; at++) {
-        const pl_entry *scale = scale_at(job, scales, at);
+        const pl_job_entry *scale = scale_at(job, scales, at);
         if (!scale || !is_spacing(scale, entry))
             return true;
     }
     return is_dimension(entry);
 }
 
-static void refuse_for_want_of_a_dimension(pl_job *job, const pl_entry *undecided) {
+static void refuse_for_want_of_a_dimension(pl_job *job, const pl_job_entry *undecided) {
     pl_names scales = {0};
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (is_dimension(entry))
             pl_names_add(&scales, entry->path);
     const char *names = scales.length ? pl_names_text(&scales) : "none";
@@ -131,24 +131,24 @@ static void refuse_for_want_of_a_dimension(pl_job *job, const pl_entry *undecide
         pl_fail(job->context, PLAIT_ERROR_DATA,
                 "%s: no dimension scale is unlimited (%s); --dimension NAME picks the one to join along, or, if the "
                 "rows have no scale, give --once for each",
-                job->inputs[undecided->first_input], names);
+                job->inputs[undecided->seen->first_input], names);
 }
 
 /* If no scale is joined along, the scales say nothing of the datasets that have none on their first axis. */
 static void choose_actions(pl_job *job) {
-    const pl_entry *undecided = NULL;
+    const pl_job_entry *undecided = NULL;
     bool picked_any = false, stacks = false;
     pick_scales(job, &undecided, &picked_any, &stacks);
     if (!picked_any && (job->options.dimension || (undecided && !stacks)))
         refuse_for_want_of_a_dimension(job, undecided);
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && entry->rule.action != PL_ONCE)
             follow_scales(job, entry);
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         join_companions(job, entry);
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && entry->rule.action == PL_JOIN && entry->scale == PL_NONE &&
-            entry->largest->rank && (picked_any || has_scaled_rows(job, entry)))
+            entry->seen->largest->rank && (picked_any || has_scaled_rows(job, entry)))
             entry->rule = (pl_rule){.action = PL_ONCE, .reason = "not on the joined dimension"};
 }
 
@@ -158,12 +158,13 @@ bool pl_is_reference_list(const pl_attribute *attribute) {
            type->members[0].type->kind == PL_REFERENCE && type->members[1].type->kind == PL_INTEGER;
 }
 
-static void refer_back(pl_job *job, pl_buffer *lists, const pl_entry *entry, int64_t axis, const pl_entry *scale) {
+static void refer_back(pl_job *job, pl_buffer *lists, const pl_job_entry *entry, int64_t axis,
+                       const pl_job_entry *scale) {
     const pl_merged_attribute *back = pl_entry_attribute(scale, "REFERENCE_LIST");
     if (!back || !pl_is_reference_list(&back->value))
         return;
     const pl_type *type = back->value.type;
-    char *item = pl_buffer_extend(job->context, &lists[scale - job->catalog.entries.items], type->size);
+    char *item = pl_buffer_extend(job->context, &lists[scale - job->entries.items], type->size);
     if (!item)
         return;
     memset(item, 0, (size_t)type->size);
@@ -172,7 +173,7 @@ static void refer_back(pl_job *job, pl_buffer *lists, const pl_entry *entry, int
                item + type->members[1].offset);
 }
 
-static void replace_reference_list(pl_job *job, pl_entry *scale, const pl_buffer *items) {
+static void replace_reference_list(pl_job *job, pl_job_entry *scale, const pl_buffer *items) {
     pl_merged_attribute *back = is_scale(scale) ? pl_entry_attribute(scale, "REFERENCE_LIST") : NULL;
     if (!back || !pl_is_reference_list(&back->value))
         return;
@@ -192,26 +193,26 @@ static void replace_reference_list(pl_job *job, pl_entry *scale, const pl_buffer
 
 /* Each scale lists the axes that use it, which are now those of all inputs but what was left out. */
 static void rebuild_reference_lists(pl_job *job) {
-    pl_buffer *lists = pl_allocate_zeroed(job->context, job->catalog.entries.count, sizeof *lists);
+    pl_buffer *lists = pl_allocate_zeroed(job->context, job->entries.count, sizeof *lists);
     if (!lists)
         return;
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         const pl_attribute *list = dimension_list(entry);
         for (int64_t axis = 0; list && axis < list->count; axis++) {
             pl_sequence scales = scales_of_axis(list, axis);
             for (size_t at = 0; at < scales.count; at++) {
-                const pl_entry *scale = scale_at(job, scales, at);
+                const pl_job_entry *scale = scale_at(job, scales, at);
                 if (scale)
                     refer_back(job, lists, entry, axis, scale);
                 else
-                    pl_refuse(job, entry->first_input, entry, "its dimension scale %s is left out; include that too",
-                              ((const char *const *)scales.items)[at] ? ((const char *const *)scales.items)[at]
-                                                                      : "(null)");
+                    pl_refuse(
+                        job, entry->seen->first_input, entry, "its dimension scale %s is left out; include that too",
+                        ((const char *const *)scales.items)[at] ? ((const char *const *)scales.items)[at] : "(null)");
             }
         }
     }
-    PL_EACH(entry, job->catalog.entries) {
-        pl_buffer *items = &lists[entry - job->catalog.entries.items];
+    PL_EACH(entry, job->entries) {
+        pl_buffer *items = &lists[entry - job->entries.items];
         replace_reference_list(job, entry, items);
         free(items->items);
     }
@@ -219,7 +220,7 @@ static void rebuild_reference_lists(pl_job *job) {
 }
 
 void pl_apply_scales(pl_job *job) {
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         pl_attribute *list = dimension_list(entry);
         if (list)
             shift_axes(job, entry, list);

@@ -49,14 +49,14 @@ static bool list_written(pl_job *job, pl_h5_file *file, const pl_object *dataset
            list.size < (double)pl_length(rows) * (double)pl_spec_row_size(spec) / 2;
 }
 
-static bool find_dataset(pl_h5_file *file, const pl_entry *entry, pl_object *out) {
+static bool find_dataset(pl_h5_file *file, const pl_job_entry *entry, pl_object *out) {
     if (!file || pl_h5_find(file, entry->path, out))
         return false;
     out->path = entry->path;
     return out->kind == PL_DATASET;
 }
 
-void pl_blocks_skip_holes(pl_job *job, const pl_entry *entry, const pl_placement *placement, pl_h5_file *other,
+void pl_blocks_skip_holes(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, pl_h5_file *other,
                           int64_t offset, pl_blocks *blocks) {
     int64_t size = placement->rows * pl_spec_row_size(placement->spec);
     if (!pl_ok(job->context) || !placement->spec->rank || placement->stacked ||

@@ -27,7 +27,7 @@ void pl_blocks_start(pl_job *job, const pl_placement *placement, const pl_type *
 /* Call before the first step. If the placement is mostly holes, leaves out those that are holes of equal value in its
  * counterpart too, whose rows start at `offset`. That is the entry's dataset in `other`; or, if `other` is NULL, one of
  * the entry's spec that is still unwritten. Boxes may then repeat values and come in any order. */
-void pl_blocks_skip_holes(pl_job *job, const pl_entry *entry, const pl_placement *placement, pl_h5_file *other,
+void pl_blocks_skip_holes(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, pl_h5_file *other,
                           int64_t offset, pl_blocks *blocks);
 
 /* False at the end or after a failure. Call it until then, as it frees what the steps hold. */

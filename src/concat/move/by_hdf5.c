@@ -28,7 +28,7 @@ static bool is_zeros(const char *bytes, int64_t size) {
 }
 
 /* Old rows that stay are read back too, since HDF5 rewrites their chunk. */
-static void put_block(pl_job *job, const pl_entry *entry, bool old, const pl_box *box, const void *values) {
+static void put_block(pl_job *job, const pl_job_entry *entry, bool old, const pl_box *box, const void *values) {
     const pl_spec *spec = entry->spec;
     int64_t count = pl_box_volume(box);
     /* Unwritten values read as zeros, and stay unwritten. */
@@ -41,7 +41,7 @@ static void put_block(pl_job *job, const pl_entry *entry, bool old, const pl_box
 }
 
 static void run_errand(pl_job *job, const errand *task) {
-    const pl_entry *entry = &job->catalog.entries.items[task->entry];
+    const pl_job_entry *entry = &job->entries.items[task->entry];
     const pl_spec *spec = entry->spec;
     pl_placement placement;
     if (pl_find_placement(job, entry, task->input, &placement))
@@ -67,7 +67,7 @@ static void run_errand(pl_job *job, const errand *task) {
 }
 
 /* Of the output being appended to, only the rows in chunks that are not yet full. */
-static pl_range rows_to_write(const pl_job *job, const pl_entry *entry, const pl_placement *placement) {
+static pl_range rows_to_write(const pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
     if (!pl_is_appended_to(job, placement->input))
         return placement->taken;
     return pl_grows_in_place(entry) ? pl_edge_rows(entry) : (pl_range){0};
@@ -76,12 +76,12 @@ static pl_range rows_to_write(const pl_job *job, const pl_entry *entry, const pl
 plait_status pl_write_by_hdf5(pl_job *job) {
     plait_context *context = job->context;
     PL_LIST(errand) errands = {0};
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements) {
             pl_range rows = entry->by_hdf5 ? rows_to_write(job, entry, placement) : (pl_range){0};
             if (pl_length(rows))
                 (void)PL_PUSH(context, &errands,
-                              (errand){entry - job->catalog.entries.items, placement->input, rows,
+                              (errand){entry - job->entries.items, placement->input, rows,
                                        placement->at + rows.start - placement->taken.start, placement->shift,
                                        placement->limit});
         }

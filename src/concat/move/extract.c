@@ -11,27 +11,27 @@
 /* Values whose size shows only when they are read come in windows of this many rows. */
 static const int64_t VARIABLE_ROWS_AT_ONCE = 1 << 14;
 
-static bool is_selected(const pl_entry *entry) {
+static bool is_selected(const pl_job_entry *entry) {
     return entry->kind == PL_DATASET && entry->rule.action != PL_ONCE && entry->rows > 0;
 }
 
-static void check_entry(pl_job *job, const pl_entry *entry, const pl_dataset *dataset) {
+static void check_entry(pl_job *job, const pl_job_entry *entry, const pl_dataset *dataset) {
     bool shifts = entry->rule.action >= PL_OFFSETS;
     if (job->selection->end > entry->rows)
-        pl_refuse(job, entry->first_input, entry,
+        pl_refuse(job, entry->seen->first_input, entry,
                   "has %" PRId64 " rows, so there is no row %" PRId64 "; --include picks the datasets that have it",
                   entry->rows, job->selection->end - 1);
     else if (dataset->rows != entry->rows && pl_spec_row_size(entry->spec) && !shifts)
-        pl_refuse(job, entry->first_input, entry,
+        pl_refuse(job, entry->seen->first_input, entry,
                   "stops short of its dimension; pad it with `plait concat` first, or --exclude it");
     else if (job->input_count > 1 && shifts)
-        pl_refuse(job, entry->first_input, entry,
+        pl_refuse(job, entry->seen->first_input, entry,
                   "changes when files are joined; join them with `plait concat` first, or --exclude it");
     else if (shifts)
         pl_job_warn(job, "%s still numbers the rows of %s, not those extracted", entry->path, job->inputs[0]);
 }
 
-static void shrink(pl_job *job, pl_entry *entry) {
+static void shrink(pl_job *job, pl_job_entry *entry) {
     pl_merged_attribute *count = pl_entry_attribute(entry, "NROWS");
     job->summary.value_bytes += (job->selection->rows - entry->rows) * pl_spec_row_size(entry->spec);
     entry->rows = job->selection->rows;
@@ -47,12 +47,13 @@ static void shrink(pl_job *job, pl_entry *entry) {
 plait_status pl_select_rows(pl_job *job) {
     plait_context *context = job->context;
     int64_t count = 0, size = 0;
-    const char **paths = pl_arena_allocate(context, &job->arena, job->catalog.entries.count, sizeof *paths);
+    const char **paths = pl_arena_allocate(context, &job->arena, job->entries.count, sizeof *paths);
     const pl_dataset **datasets =
-        pl_arena_allocate(context, &job->arena, job->catalog.entries.count, sizeof(const pl_dataset *));
-    PL_EACH(entry, job->catalog.entries) {
+        pl_arena_allocate(context, &job->arena, job->entries.count, sizeof(const pl_dataset *));
+    PL_EACH(entry, job->entries) {
         if (entry->kind == PL_DATASET && pl_holds_regions(entry->spec->type))
-            pl_refuse(job, entry->first_input, entry, "its regions would lose their rows; --exclude leaves it out");
+            pl_refuse(job, entry->seen->first_input, entry,
+                      "its regions would lose their rows; --exclude leaves it out");
         if (is_selected(entry) && !pl_multiply(2 * job->selection->rows, pl_spec_row_size(entry->spec), &size))
             pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %s: the extracted size overflows 62 bits", job->output_path,
                     entry->path);
@@ -62,7 +63,7 @@ plait_status pl_select_rows(pl_job *job) {
     if (pl_table_open(context, job->input_count, job->inputs, false, &job->table) ||
         pl_table_find(job->table, count, paths, datasets))
         return pl_status(context);
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (is_selected(entry)) {
             check_entry(job, entry, *datasets++);
             shrink(job, entry);
@@ -82,7 +83,7 @@ static plait_selection *slice(pl_job *job, pl_range wanted) {
 }
 
 typedef struct window {
-    const pl_entry *const *entries;
+    const pl_job_entry *const *entries;
     pl_request *requests;
     pl_range mine;
 } window;
@@ -101,7 +102,7 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
 }
 
 /* Collective. Rank 0 takes all the rows of what only HDF5 can write, which comes one dataset at a time. */
-static plait_status move_window(pl_job *job, const pl_entry *const *entries, int64_t count, pl_range rows) {
+static plait_status move_window(pl_job *job, const pl_job_entry *const *entries, int64_t count, pl_range rows) {
     plait_context *context = job->context;
     int parts = entries[0]->by_hdf5 ? 1 : context->size, part = (int)pl_min(context->rank, parts);
     pl_arena arena = {0};
@@ -111,7 +112,7 @@ static plait_status move_window(pl_job *job, const pl_entry *const *entries, int
                     rows.start + plait_block_start(pl_length(rows), parts, (int)pl_min(part + 1, parts))}};
     pl_store_column *columns = pl_arena_allocate(context, &arena, count, sizeof *columns);
     for (int64_t at = 0; at < count && pl_ok(context); at++) {
-        const pl_entry *entry = entries[at];
+        const pl_job_entry *entry = entries[at];
         void *values = pl_arena_allocate(context, &arena, pl_length(held.mine), (size_t)pl_spec_row_size(entry->spec));
         held.requests[at] = (pl_request){.path = entry->path, .type = entry->spec->type, .values = values};
         columns[at] = (pl_store_column){
@@ -133,7 +134,7 @@ static plait_status move_window(pl_job *job, const pl_entry *const *entries, int
 }
 
 /* Collective. Windows start at the start of a chunk. */
-static plait_status move_in_windows(pl_job *job, const pl_entry *entry, int64_t budget) {
+static plait_status move_in_windows(pl_job *job, const pl_job_entry *entry, int64_t budget) {
     int64_t height = pl_max(budget / pl_spec_row_size(entry->spec), 1), chunk = pl_max(entry->spec->chunk[0], 1);
     if (entry->by_hdf5)
         height = pl_clamp(height / job->context->size, 1, VARIABLE_ROWS_AT_ONCE);
@@ -146,12 +147,12 @@ static plait_status move_in_windows(pl_job *job, const pl_entry *entry, int64_t 
 
 plait_status pl_move_selected_rows(pl_job *job) {
     plait_context *context = job->context;
-    const pl_entry **batch =
-        pl_arena_allocate(context, &job->arena, job->catalog.entries.count, sizeof(const pl_entry *));
+    const pl_job_entry **batch =
+        pl_arena_allocate(context, &job->arena, job->entries.count, sizeof(const pl_job_entry *));
     int64_t budget = context->options.memory / 4 * context->size, count = 0, load = 0;
     pl_range all = {0, job->selection->rows};
     pl_agree(context);
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         int64_t size = entry->extracted ? entry->rows * pl_spec_row_size(entry->spec) : 0;
         if (!size || !pl_ok(context))
             continue;

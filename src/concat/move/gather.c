@@ -54,7 +54,7 @@ pl_h5_file *pl_open_input(pl_job *job, int64_t input) {
     return file;
 }
 
-plait_status pl_find_placement(pl_job *job, const pl_entry *entry, int64_t input, pl_placement *out) {
+plait_status pl_find_placement(pl_job *job, const pl_job_entry *entry, int64_t input, pl_placement *out) {
     pl_h5_file *file = pl_open_input(job, input);
     pl_object object;
     if (!file || pl_h5_find(file, entry->path, &object))
@@ -79,7 +79,7 @@ bool pl_placement_is_pinned(const pl_job *job, const pl_placement *placement) {
                                      pl_spec_chunk_size(placement->spec) > 2 * pl_worker_memory(job->context));
 }
 
-static void read_by_hdf5(pl_job *job, const pl_entry *entry, const pl_placement *placement, const pl_box *box,
+static void read_by_hdf5(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, const pl_box *box,
                          pl_arena *arena, void *values) {
     pl_box stored = {.rank = box->rank - placement->stacked};
     memcpy(stored.start, box->start + placement->stacked, (size_t)stored.rank * sizeof *stored.start);
@@ -89,7 +89,7 @@ static void read_by_hdf5(pl_job *job, const pl_entry *entry, const pl_placement 
         pl_h5_read(file, entry->path, &stored, arena, values);
 }
 
-static void read_unconverted(pl_job *job, int worker, const pl_entry *entry, const pl_placement *placement,
+static void read_unconverted(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
                              const pl_box *box, pl_arena *arena, char *values) {
     const pl_type *type = placement->spec->type;
     pl_box held = *box;
@@ -103,8 +103,8 @@ static void read_unconverted(pl_job *job, int worker, const pl_entry *entry, con
         pl_read_stored(job, worker, entry, placement, &held, values);
 }
 
-void pl_read_placement(pl_job *job, int worker, const pl_entry *entry, const pl_placement *placement, const pl_box *box,
-                       const pl_type *type, pl_arena *arena, void *values) {
+void pl_read_placement(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
+                       const pl_box *box, const pl_type *type, pl_arena *arena, void *values) {
     const pl_type *stored = placement->spec->type;
     if (stored == type || pl_type_equal(stored, type)) {
         read_unconverted(job, worker, entry, placement, box, arena, values);
@@ -156,9 +156,9 @@ bool pl_same_fill(pl_job *job, const pl_spec *input, const pl_spec *output, cons
 }
 
 /* The inputs' own keys must be rows of the master, and the master's must be its own row numbers. */
-static void check_keys(pl_job *job, const pl_entry *entry, const pl_placement *placement, int64_t row,
+static void check_keys(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, int64_t row,
                        const int64_t *keys, int64_t count) {
-    const pl_entry *entries = job->catalog.entries.items, *master = &entries[entries[entry->numbered].parent];
+    const pl_job_entry *entries = job->entries.items, *master = &entries[entries[entry->numbered].parent];
     int64_t step = pl_max(entry->spec->shape[1], 1);
     for (int64_t at = 0; at < count && pl_ok(job->context); at += step, row++)
         if (keys[at] < 0 || keys[at] >= placement->limit || (master == &entries[entry->parent] && keys[at] != row))
@@ -169,7 +169,7 @@ static void check_keys(pl_job *job, const pl_entry *entry, const pl_placement *p
 }
 
 /* A negative row number means "none" and stays. One past the target's last row is allowed, as the end of a range. */
-static bool shift_numbers(pl_job *job, const pl_entry *entry, const pl_placement *placement, int64_t row,
+static bool shift_numbers(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, int64_t row,
                           int64_t *numbers, int64_t count) {
     bool rebases = entry->rule.action == PL_REBASE;
     bool is_count_table = entry->rule.action == PL_KEY && entry->spec->shape[1] == 2;
@@ -188,7 +188,7 @@ static bool shift_numbers(pl_job *job, const pl_entry *entry, const pl_placement
     return true;
 }
 
-void pl_fetch_placement(pl_job *job, int worker, const pl_entry *entry, const pl_placement *placement,
+void pl_fetch_placement(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
                         const pl_box *box, pl_arena *arena, void *values) {
     plait_context *context = job->context;
     const pl_type *type = entry->spec->type, *wide = pl_type_native(PLAIT_TYPE_INT64);
@@ -210,7 +210,7 @@ void pl_fetch_placement(pl_job *job, int worker, const pl_entry *entry, const pl
 }
 
 typedef struct owned_placement {
-    const pl_entry *entry;
+    const pl_job_entry *entry;
     const pl_placement *placement;
 } owned_placement;
 
@@ -223,12 +223,12 @@ static int by_input(const void *left, const void *right) {
     return (a->placement > b->placement) - (a->placement < b->placement);
 }
 
-void pl_each_placement_by_input(pl_job *job, bool (*wanted)(const pl_entry *entry),
-                                void (*visit)(pl_job *job, void *state, const pl_entry *entry,
+void pl_each_placement_by_input(pl_job *job, bool (*wanted)(const pl_job_entry *entry),
+                                void (*visit)(pl_job *job, void *state, const pl_job_entry *entry,
                                               const pl_placement *placement),
                                 void *state) {
     PL_LIST(owned_placement) all = {0};
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && wanted(entry))
             PL_EACH(placement, entry->placements)
                 (void)PL_PUSH(job->context, &all, (owned_placement){entry, placement});

@@ -7,13 +7,13 @@
 /* Where the references come from. */
 typedef struct origin {
     pl_job *job;
-    const pl_entry *entry;
+    const pl_job_entry *entry;
     int64_t input;
     pl_arena *arena;
 } origin;
 
 /* No rank knows every input's rows, so they are looked up, once each, for the few datasets that regions refer to. */
-static int64_t rows_before(pl_job *job, pl_entry *target, int64_t input) {
+static int64_t rows_before(pl_job *job, pl_job_entry *target, int64_t input) {
     for (int64_t next = target->starts.count; next <= input && pl_ok(job->context); next++) {
         pl_object found = {0};
         pl_h5_file *file = next ? pl_open_input(job, next - 1) : NULL;
@@ -33,7 +33,7 @@ static void shift_region(void *state, const pl_type *type, void *value) {
         return;
     if (!pl_region_parse(job->context, pl_load_text(value), &region))
         return;
-    pl_entry *target = pl_job_dataset(job, region.path);
+    pl_job_entry *target = pl_job_dataset(job, region.path);
     pl_action action = target ? target->rule.action : PL_ONCE;
     if (action == PL_STACK || action == PL_INDPTR)
         pl_refuse(job, from->input, from->entry, "refers to a region of %s, which --%s would move", region.path,
@@ -52,13 +52,13 @@ bool pl_holds_regions(const pl_type *type) {
     return holds;
 }
 
-void pl_shift_regions(pl_job *job, const pl_entry *entry, int64_t input, pl_arena *arena, const pl_type *type,
+void pl_shift_regions(pl_job *job, const pl_job_entry *entry, int64_t input, pl_arena *arena, const pl_type *type,
                       int64_t count, void *values) {
     if (pl_holds_regions(type))
         pl_values_each_reference(type, count, values, shift_region, &(origin){job, entry, input, arena});
 }
 
-void pl_shift_attribute_regions(pl_job *job, const pl_entry *entry, pl_merged_attribute *merged) {
+void pl_shift_attribute_regions(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged) {
     plait_context *context = job->context;
     pl_attribute *value = &merged->value;
     void *copy = pl_holds_regions(value->type)

@@ -10,19 +10,19 @@
 typedef struct joined {
     pl_job *job;
     PL_LIST(pl_store_column) columns;
-    PL_LIST(const pl_entry *) entries;
+    PL_LIST(const pl_job_entry *) entries;
 } joined;
 
 static pl_range placed_rows(const pl_placement *placement) {
     return (pl_range){placement->at, placement->at + pl_length(placement->taken)};
 }
 
-static const pl_placement *placements_end(const pl_entry *entry) {
+static const pl_placement *placements_end(const pl_job_entry *entry) {
     return entry->placements.items + entry->placements.count;
 }
 
 /* The first placement that ends after this row of the output. */
-static const pl_placement *placement_at(const pl_entry *entry, int64_t row) {
+static const pl_placement *placement_at(const pl_job_entry *entry, int64_t row) {
     int64_t low = 0;
     for (int64_t high = entry->placements.count; low < high;) {
         int64_t middle = (low + high) / 2;
@@ -51,7 +51,7 @@ static bool part_of_box(const pl_placement *placement, const pl_box *box, pl_box
     return out->count[0] > 0;
 }
 
-void pl_fill_box(pl_job *job, int worker, const pl_entry *entry, const pl_box *box, void *values) {
+void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values) {
     char *next = values;
     pl_box part;
     EACH_PLACEMENT_IN(placement, entry, rows_of(box))
@@ -61,7 +61,7 @@ void pl_fill_box(pl_job *job, int worker, const pl_entry *entry, const pl_box *b
     }
 }
 
-bool pl_rows_are_pinned(const pl_job *job, const pl_entry *entry, pl_range rows) {
+bool pl_rows_are_pinned(const pl_job *job, const pl_job_entry *entry, pl_range rows) {
     if (pl_length(rows))
         EACH_PLACEMENT_IN(placement, entry, rows)
     if (pl_length(placement->taken) && pl_placement_is_pinned(job, placement))
@@ -81,7 +81,7 @@ static bool needs_calling_thread(void *state, int64_t column, pl_range rows) {
 
 static int64_t skip_holes(void *state, int64_t column, int64_t row) {
     const joined *all = state;
-    const pl_entry *entry = all->entries.items[column];
+    const pl_job_entry *entry = all->entries.items[column];
     for (const pl_placement *placement = placement_at(entry, row); placement < placements_end(entry); placement++) {
         row = pl_max(row, placement->at);
         if (!pl_length(placement->taken))
@@ -100,7 +100,7 @@ static int64_t skip_holes(void *state, int64_t column, int64_t row) {
 
 static bool is_hole(void *state, int64_t column, const pl_box *box) {
     const joined *all = state;
-    const pl_entry *entry = all->entries.items[column];
+    const pl_job_entry *entry = all->entries.items[column];
     pl_box part;
     EACH_PLACEMENT_IN(placement, entry, rows_of(box))
     if (part_of_box(placement, box, &part) &&
@@ -111,7 +111,7 @@ static bool is_hole(void *state, int64_t column, const pl_box *box) {
 
 static bool find_stored(void *state, int64_t column, const pl_box *box, pl_extent *out) {
     const joined *all = state;
-    const pl_entry *entry = all->entries.items[column];
+    const pl_job_entry *entry = all->entries.items[column];
     const pl_placement *placement = placement_at(entry, box->start[0]);
     const pl_spec *spec = placement->spec;
     pl_box part;
@@ -134,10 +134,10 @@ static bool find_stored(void *state, int64_t column, const pl_box *box, pl_exten
 }
 
 /* An append starts again at the last chunk that is not full. */
-static void add_column(joined *all, const pl_entry *entry) {
+static void add_column(joined *all, const pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     int64_t kept = entry->replaces ? 0 : entry->old_rows,
-            grain = entry->largest->pipeline.count ? entry->largest->chunk[0] : 0;
+            grain = entry->seen->largest->pipeline.count ? entry->seen->largest->chunk[0] : 0;
     if (entry->rows == kept)
         return;
     pl_range rows = {kept ? pl_edge_rows(entry).start : 0, entry->rows};
@@ -150,7 +150,7 @@ static void add_column(joined *all, const pl_entry *entry) {
 
 plait_status pl_store_entries(pl_job *job) {
     joined all = {.job = job};
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && !entry->by_hdf5 && !entry->extracted)
             add_column(&all, entry);
     pl_store_source source = {&all, fill, needs_calling_thread, skip_holes, is_hole, find_stored, job->files};

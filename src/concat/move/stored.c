@@ -11,7 +11,7 @@ static const int64_t CHUNKS_AT_ONCE = 2048;
 typedef struct reading {
     pl_job *job;
     pl_gather_worker *own;
-    const pl_entry *entry;
+    const pl_job_entry *entry;
     const pl_placement *placement;
     const pl_box *box;
     char *values;
@@ -235,8 +235,8 @@ bool pl_chunk_is_whole(pl_job *job, const pl_placement *placement, const pl_chun
                       read.chunk_size);
 }
 
-void pl_read_stored(pl_job *job, int worker, const pl_entry *entry, const pl_placement *placement, const pl_box *box,
-                    void *values) {
+void pl_read_stored(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
+                    const pl_box *box, void *values) {
     const pl_spec *spec = placement->spec;
     reading read = {job, &job->gatherer->workers[worker], entry, placement, box, values, 0, {0}};
     pl_spec_box(spec, placement->rows, &read.dataset);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 typedef struct placed {
-    pl_entry *entry;
+    pl_job_entry *entry;
     int64_t depth;
 } placed;
 
@@ -17,8 +17,8 @@ static int by_creation(const void *left, const void *right) {
     const placed *a = left, *b = right;
     const int64_t keys[][2] = {{a->depth, b->depth},
                                {a->entry->parent, b->entry->parent},
-                               {a->entry->first_input, b->entry->first_input},
-                               {a->entry->creation_order, b->entry->creation_order},
+                               {a->entry->seen->first_input, b->entry->seen->first_input},
+                               {a->entry->seen->creation_order, b->entry->seen->creation_order},
                                {0, b->entry - a->entry}};
     for (int64_t at = 0; at < PL_COUNT(keys); at++)
         if (keys[at][0] != keys[at][1])
@@ -26,12 +26,12 @@ static int by_creation(const void *left, const void *right) {
     return 0;
 }
 
-static bool is_there(const pl_job *job, const pl_entry *entry) {
-    return !entry->path[1] || pl_is_appended_to(job, entry->first_input);
+static bool is_there(const pl_job *job, const pl_job_entry *entry) {
+    return !entry->path[1] || pl_is_appended_to(job, entry->seen->first_input);
 }
 
 /* References are written last, when what they point to exists. An append writes only what may have changed. */
-static void put_attributes(pl_job *job, const pl_entry *entry, bool references) {
+static void put_attributes(pl_job *job, const pl_job_entry *entry, bool references) {
     PL_EACH(merged, entry->attributes) {
         bool changed = pl_makes_anew(job, entry) || references || pl_changes_attribute(job, merged);
         if (changed && pl_type_holds(merged->value.type, PL_REFERENCE) == references && pl_ok(job->context))
@@ -39,37 +39,37 @@ static void put_attributes(pl_job *job, const pl_entry *entry, bool references) 
     }
 }
 
-static void make(pl_job *job, pl_entry *entry);
+static void make(pl_job *job, pl_job_entry *entry);
 
 static void make_target(void *state, const pl_type *type, void *reference) {
     pl_job *job = state;
     pl_region region = {.path = pl_load_text(reference)};
     if (region.path && pl_type_is_region(type) && !pl_region_parse(job->context, region.path, &region))
         return;
-    pl_entry *target = region.path ? pl_catalog_find(&job->catalog, region.path) : NULL;
+    pl_job_entry *target = region.path ? pl_job_find(job, region.path) : NULL;
     if (target)
         make(job, target);
     free(region.coordinates);
 }
 
 /* The objects that must exist before this one. */
-static void make_needs(pl_job *job, pl_entry *entry) {
+static void make_needs(pl_job *job, pl_job_entry *entry) {
     if (entry->parent != PL_NONE)
-        make(job, &job->catalog.entries.items[entry->parent]);
+        make(job, &job->entries.items[entry->parent]);
     const void *fill = entry->kind == PL_DATASET ? pl_spec_declared_fill(entry->spec) : NULL;
     if (fill)
         pl_values_each_reference(entry->spec->type, 1, (void *)fill, make_target, job);
-    const char *needed = entry->kind == PL_HARD_LINK ? entry->target
+    const char *needed = entry->kind == PL_HARD_LINK ? entry->seen->target
                          : entry->kind == PL_DATASET ? entry->spec->type_path
                                                      : NULL;
-    pl_entry *other = needed ? pl_catalog_find(&job->catalog, needed) : NULL;
+    pl_job_entry *other = needed ? pl_job_find(job, needed) : NULL;
     if (other)
         make(job, other);
     if (other && entry->kind == PL_HARD_LINK)
         entry->replaces = other->replaces && is_there(job, entry);
 }
 
-static void make(pl_job *job, pl_entry *entry) {
+static void make(pl_job *job, pl_job_entry *entry) {
     pl_h5_writer *writer = job->writer;
     if (entry->created)
         return;
@@ -81,13 +81,13 @@ static void make(pl_job *job, pl_entry *entry) {
         if (pl_grows_in_place(entry))
             pl_grow(job, entry);
     } else if (entry->kind == PL_GROUP) {
-        pl_h5_make_group(writer, entry->path, entry->tracks_order);
+        pl_h5_make_group(writer, entry->path, entry->seen->tracks_order);
     } else if (entry->kind == PL_DATASET) {
-        pl_h5_make_dataset(writer, entry->path, entry->spec, entry->rows, entry->tracks_order);
+        pl_h5_make_dataset(writer, entry->path, entry->spec, entry->rows, entry->seen->tracks_order);
     } else if (entry->kind == PL_NAMED_TYPE) {
-        pl_h5_make_named_type(writer, entry->path, entry->largest->type);
+        pl_h5_make_named_type(writer, entry->path, entry->seen->largest->type);
     } else {
-        pl_h5_make_link(writer, entry->path, entry->target, entry->kind == PL_HARD_LINK);
+        pl_h5_make_link(writer, entry->path, entry->seen->target, entry->kind == PL_HARD_LINK);
     }
     put_attributes(job, entry, false);
     if (entry->comment.text && (pl_makes_anew(job, entry) || pl_changes_comment(job, entry)))
@@ -95,7 +95,7 @@ static void make(pl_job *job, pl_entry *entry) {
 }
 
 static void open_writer(pl_job *job) {
-    const pl_user_block *block = &job->catalog.user_block;
+    const pl_user_block *block = &job->user_block;
     if (job->options.append) {
         pl_h5_update(job->context, job->output, &job->writer);
         return;
@@ -104,16 +104,15 @@ static void open_writer(pl_job *job) {
     if (file >= 0)
         pl_output_copy(job->output, 0, block->size, job->files, file, 0);
     if (pl_ok(job->context))
-        pl_h5_create(job->context, job->output, block->size, pl_catalog_find(&job->catalog, "/")->tracks_order,
-                     &job->writer);
+        pl_h5_create(job->context, job->output, block->size, pl_job_find(job, "/")->seen->tracks_order, &job->writer);
 }
 
 void pl_build_tree(pl_job *job) {
     PL_LIST(placed) order = {0};
     open_writer(job);
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         int64_t depth = 0;
-        for (int64_t at = entry->parent; at != PL_NONE; at = job->catalog.entries.items[at].parent)
+        for (int64_t at = entry->parent; at != PL_NONE; at = job->entries.items[at].parent)
             depth++;
         if (entry->kind != PL_ABSENT)
             (void)PL_PUSH(job->context, &order, (placed){entry, depth});

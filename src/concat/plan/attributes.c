@@ -73,7 +73,7 @@ static const pl_type *type_of_sum(pl_catalog *catalog, const pl_type *a, const p
 }
 
 /* `later` is either one input's attribute, with no terms yet, or another rank's merged. */
-static void add_terms(pl_catalog *catalog, const pl_entry *entry, pl_merged_attribute *merged,
+static void add_terms(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_attribute *merged,
                       const pl_merged_attribute *later) {
     plait_context *context = catalog->context;
     int64_t count = merged->value.count;
@@ -96,7 +96,7 @@ static void add_terms(pl_catalog *catalog, const pl_entry *entry, pl_merged_attr
     merged->sum_type = type_of_sum(catalog, merged->sum_type, later->sum_type ? later->sum_type : later->value.type);
 }
 
-void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_entry *entry, pl_merged_attribute *merged) {
+void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_attribute *merged) {
     plait_context *context = catalog->context;
     int64_t count = merged->value.count;
     const pl_type *type = merged->sum_type;
@@ -135,7 +135,7 @@ static void note_difference(pl_catalog *catalog, pl_merged_attribute *merged, co
                                           pl_values_describe(value->type, value->count, value->values, text));
 }
 
-static void merge_attribute(pl_catalog *catalog, const pl_entry *entry, pl_merged_attribute *merged,
+static void merge_attribute(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_attribute *merged,
                             const pl_merged_attribute *later) {
     /* What an empty placeholder says of its values' meaning does not bind the inputs that have values. */
     bool binds = merged->rule != PL_REFUSE_IF_DIFFERENT || (!merged->provisional && !later->provisional);
@@ -154,17 +154,18 @@ static void merge_attribute(pl_catalog *catalog, const pl_entry *entry, pl_merge
         merged->absent_from = later->absent_from;
 }
 
-static void add_attribute(pl_catalog *catalog, pl_entry *entry, const pl_merged_attribute *later) {
+static void add_attribute(pl_catalog *catalog, pl_job_entry *entry, int64_t earlier_filled,
+                          const pl_merged_attribute *later) {
     pl_merged_attribute added = *later;
     memset(&added.terms, 0, sizeof added.terms);
     added.sum_type = NULL;
-    if (entry->first_filled != PL_NONE)
-        added.absent_from = entry->first_filled;
+    if (earlier_filled != PL_NONE)
+        added.absent_from = earlier_filled;
     if (PL_PUSH(catalog->context, &entry->attributes, added) && added.rule == PL_SUM)
         add_terms(catalog, entry, &entry->attributes.items[entry->attributes.count - 1], later);
 }
 
-void pl_attributes_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later) {
+void pl_attributes_merge(pl_catalog *catalog, pl_job_entry *entry, int64_t earlier_filled, const pl_job_entry *later) {
     plait_context *context = catalog->context;
     int64_t known = entry->attributes.count;
     pl_map names = {0};
@@ -180,16 +181,16 @@ void pl_attributes_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *l
             merge_attribute(catalog, entry, merged, &later->attributes.items[match]);
             pl_map_set(context, &names, name, strlen(name), PL_NONE);
         } else if (merged->absent_from == PL_NONE) {
-            merged->absent_from = later->first_filled;
+            merged->absent_from = later->seen->first_filled;
         }
     }
     PL_EACH(merged, later->attributes)
         if (pl_ok(context) && (!known || pl_map_get(&names, merged->value.name, strlen(merged->value.name)) >= 0))
-            add_attribute(catalog, entry, merged);
+            add_attribute(catalog, entry, earlier_filled, merged);
     pl_map_clear(&names);
 }
 
-void pl_entry_set_text(pl_catalog *catalog, pl_entry *entry, const char *name, const char *text) {
+void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text) {
     plait_context *context = catalog->context;
     pl_type *type = pl_arena_allocate(context, &catalog->arena, 1, sizeof *type);
     if (!type || !text)

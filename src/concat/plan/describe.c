@@ -19,7 +19,7 @@ static const char *filters_text(const pl_pipeline *pipeline, char text[PL_TYPE_T
     return used ? text : "none";
 }
 
-static void describe_dataset(pl_job *job, const pl_entry *entry) {
+static void describe_dataset(pl_job *job, const pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     char type[PL_TYPE_TEXT_SIZE], filters[PL_TYPE_TEXT_SIZE];
     pl_box whole;
@@ -43,12 +43,12 @@ static void describe_dataset(pl_job *job, const pl_entry *entry) {
 void pl_describe(pl_job *job) {
     if (!job->options.describe || job->context->rank != 0)
         return;
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         if (entry->kind == PL_DATASET)
             describe_dataset(job, entry);
         else if (entry->kind >= PL_SOFT_LINK)
             job->options.describe(
                 job->context->options.user_data,
-                &(plait_concat_item){entry->path, "link", entry->target, "", 0, NULL, NULL, "none", "none"});
+                &(plait_concat_item){entry->path, "link", entry->seen->target, "", 0, NULL, NULL, "none", "none"});
     }
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 /* These rows will pass through HDF5's own filters. */
-static void check_filters(pl_job *job, const pl_entry *entry) {
+static void check_filters(pl_job *job, const pl_job_entry *entry) {
     const pl_pipeline *pipeline = &entry->spec->pipeline;
     for (int at = 0; at < pipeline->count; at++) {
         const pl_filter *filter = &pipeline->filters[at];
@@ -29,7 +29,7 @@ static void check_filters(pl_job *job, const pl_entry *entry) {
 }
 
 /* On rank 0, which reads the output and does all writing through HDF5. */
-static void examine(pl_job *job, const pl_entry *entry, int64_t *found) {
+static void examine(pl_job *job, const pl_job_entry *entry, int64_t *found) {
     pl_h5_file *file = pl_open_input(job, 0);
     pl_growth growth;
     if (!file || pl_h5_learn_growth(file, entry->path, &growth))
@@ -43,7 +43,7 @@ static void examine(pl_job *job, const pl_entry *entry, int64_t *found) {
     found[HAS_ALL_CHUNKS] = growth.has_all_chunks;
 }
 
-static void adapt(pl_entry *entry, const int64_t *found) {
+static void adapt(pl_job_entry *entry, const int64_t *found) {
     entry->by_hdf5 |= found[PLAIN_EDGES];
     entry->fills_holes = found[HAS_ALL_CHUNKS];
     PL_EACH(placement, entry->placements)
@@ -52,10 +52,10 @@ static void adapt(pl_entry *entry, const int64_t *found) {
 
 plait_status pl_prepare_growth(pl_job *job) {
     plait_context *context = job->context;
-    int64_t count = job->catalog.entries.count, *found = pl_entry_vector(job, WIDTH);
+    int64_t count = job->entries.count, *found = pl_entry_vector(job, WIDTH);
     if (!found)
         return pl_status(context);
-    pl_entry *entries = job->catalog.entries.items;
+    pl_job_entry *entries = job->entries.items;
     if (context->rank == 0)
         pl_check_output_links(job);
     for (int64_t at = 0; at < count && context->rank == 0 && pl_ok(context); at++)
@@ -69,7 +69,7 @@ plait_status pl_prepare_growth(pl_job *job) {
 }
 
 /* An unfiltered chunk may be stored only up to its last row. HDF5 would fill it up where it is, over what follows. */
-static bool has_short_chunk(const pl_job *job, const pl_entry *entry) {
+static bool has_short_chunk(const pl_job *job, const pl_job_entry *entry) {
     const pl_placement *held = pl_entry_placement(entry, 0);
     if (!held || held->access != PL_BY_CHUNKS || entry->spec->pipeline.count)
         return false;
@@ -81,7 +81,7 @@ static bool has_short_chunk(const pl_job *job, const pl_entry *entry) {
     return false;
 }
 
-void pl_grow(pl_job *job, const pl_entry *entry) {
+void pl_grow(pl_job *job, const pl_job_entry *entry) {
     if (pl_drops_edge_rows(entry) || has_short_chunk(job, entry))
         pl_h5_resize(job->writer, entry->path, pl_edge_rows(entry).start);
     pl_h5_resize(job->writer, entry->path, entry->rows);

@@ -11,7 +11,7 @@ static const int64_t ROWS_AT_ONCE = 1 << 16;
 
 /* One group's key columns in one input. */
 typedef struct tuples {
-    const pl_entry *entries[PL_MOST_KEY_VALUES];
+    const pl_job_entry *entries[PL_MOST_KEY_VALUES];
     pl_placement placements[PL_MOST_KEY_VALUES];
     int placement_count;
     pl_tuple_spec spec;
@@ -20,8 +20,8 @@ typedef struct tuples {
 
 typedef struct task {
     tuples source;
-    bool matches;               /* else `source` is the input's own NAME.seq */
-    pl_entry *numbers, *counts; /* those to be computed */
+    bool matches;                   /* else `source` is the input's own NAME.seq */
+    pl_job_entry *numbers, *counts; /* those to be computed */
 } task;
 
 typedef struct matcher {
@@ -34,7 +34,7 @@ typedef struct matcher {
     PL_LIST(task) tasks;
 } matcher;
 
-static void add_source(matcher *match, const pl_entry *entry, tuples *source) {
+static void add_source(matcher *match, const pl_job_entry *entry, tuples *source) {
     pl_job *job = match->job;
     const pl_placement *found = pl_entry_placement(entry, match->input);
     pl_placement placement = found ? *found : (pl_placement){0};
@@ -60,7 +60,7 @@ static void add_source(matcher *match, const pl_entry *entry, tuples *source) {
 static void find_columns(matcher *match, const pl_keyed_group *keyed, tuples *out) {
     *out = (tuples){0};
     for (int at = 0; keyed->has_columns && at < match->key->name_count && pl_ok(match->job->context); at++)
-        add_source(match, &match->job->catalog.entries.items[keyed->columns[at]], out);
+        add_source(match, &match->job->entries.items[keyed->columns[at]], out);
 }
 
 /* `spare` has as much room as `values`. */
@@ -163,14 +163,14 @@ static void number_rows(const matcher *match, const task *work, pl_range rows, c
             pl_refuse(match->job, match->input, source->entries[source->placement_count - 1],
                       "the key %s in row %" PRId64 " is not in the master group %s",
                       pl_tuple_text(&source->spec, tuple, text), rows.start + at,
-                      match->job->catalog.entries.items[match->key->master].path);
+                      match->job->entries.items[match->key->master].path);
             return;
         }
         numbers[at] = work->matches ? row_at(match, position) : position;
     }
 }
 
-static void set_aside(const matcher *match, pl_entry *entry, const void *values, int64_t rows) {
+static void set_aside(const matcher *match, pl_job_entry *entry, const void *values, int64_t rows) {
     pl_job *job = match->job;
     pl_placement placement = {
         .spec = entry->spec, .input = match->input, .rows = rows, .taken = {0, rows}, .access = PL_BY_SPOOL};
@@ -182,7 +182,7 @@ static void set_aside(const matcher *match, pl_entry *entry, const void *values,
     (void)PL_PUSH(job->context, &entry->computed, placement);
 }
 
-static void set_counts_aside(const matcher *match, pl_entry *entry, const int64_t *counts, int64_t *pairs,
+static void set_counts_aside(const matcher *match, pl_job_entry *entry, const int64_t *counts, int64_t *pairs,
                              int64_t room) {
     int64_t used = 0;
     for (int64_t row = 0; row < match->master.rows && pl_ok(match->job->context); row++) {
@@ -230,8 +230,8 @@ static bool task_is_pinned(void *state, int64_t index) {
 }
 
 /* Keeps the input's own placement, and returns NULL; or returns the entry, whose placement is to be computed. */
-static pl_entry *keep_or_compute(matcher *match, int64_t at) {
-    pl_entry *entry = at == PL_NONE ? NULL : &match->job->catalog.entries.items[at];
+static pl_job_entry *keep_or_compute(matcher *match, int64_t at) {
+    pl_job_entry *entry = at == PL_NONE ? NULL : &match->job->entries.items[at];
     const pl_placement *own = entry ? pl_entry_placement(entry, match->input) : NULL;
     if (!pl_is_appended_to(match->job, match->input) && (match->key->given || !own))
         return entry;
@@ -242,12 +242,12 @@ static pl_entry *keep_or_compute(matcher *match, int64_t at) {
 
 static int64_t rows_in_input(const matcher *match, int64_t at) {
     const pl_placement *placement =
-        at == PL_NONE ? NULL : pl_entry_placement(&match->job->catalog.entries.items[at], match->input);
+        at == PL_NONE ? NULL : pl_entry_placement(&match->job->entries.items[at], match->input);
     return placement ? placement->rows : 0;
 }
 
 /* The rows that an input's own NAME.seq_cnt accounts for. */
-static int64_t counted_rows(matcher *match, const pl_entry *counts) {
+static int64_t counted_rows(matcher *match, const pl_job_entry *counts) {
     plait_context *context = match->job->context;
     tuples source = {0};
     add_source(match, counts, &source);
@@ -270,7 +270,7 @@ static void check_length(matcher *match, const pl_keyed_group *keyed, int64_t at
     pl_job *job = match->job;
     if (at == PL_NONE || keyed->measure == PL_NONE)
         return;
-    const pl_entry *entry = &job->catalog.entries.items[at];
+    const pl_job_entry *entry = &job->entries.items[at];
     bool held = pl_is_appended_to(job, match->input), by_counts = at == keyed->counts;
     int64_t expected = rows_in_input(match, keyed->measure), rows = rows_in_input(match, at);
     bool by_column = keyed->measure == keyed->columns[match->key->name_count - 1];
@@ -280,7 +280,7 @@ static void check_length(matcher *match, const pl_keyed_group *keyed, int64_t at
         rows = counted_rows(match, entry);
     if (rows != expected)
         pl_refuse(job, match->input, entry, "accounts for %" PRId64 " rows, but %s has %" PRId64 "; %s", rows,
-                  job->catalog.entries.items[keyed->measure].path, expected,
+                  job->entries.items[keyed->measure].path, expected,
                   !keyed->has_columns ? "--exclude leaves it out"
                   : !held             ? "--key rebuilds it"
                   : by_counts         ? "`plait key add --force --counts` rebuilds it"
@@ -299,7 +299,7 @@ static void add_task(matcher *match, const pl_keyed_group *keyed, bool leads) {
     if (work.matches)
         find_columns(match, keyed, &work.source);
     else
-        add_source(match, &match->job->catalog.entries.items[keyed->numbers], &work.source);
+        add_source(match, &match->job->entries.items[keyed->numbers], &work.source);
     if (work.source.rows)
         (void)PL_PUSH(match->job->context, &match->tasks, work);
 }
@@ -332,7 +332,7 @@ static void compute_input(matcher *match, bool leads) {
 }
 
 static void replace_placements(pl_job *job, int64_t at) {
-    pl_entry *entry = at == PL_NONE ? NULL : &job->catalog.entries.items[at];
+    pl_job_entry *entry = at == PL_NONE ? NULL : &job->entries.items[at];
     if (!entry)
         return;
     free(entry->placements.items);

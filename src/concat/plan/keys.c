@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-static pl_entry *entry_at(const pl_job *job, int64_t at) {
-    return &job->catalog.entries.items[at];
+static pl_job_entry *entry_at(const pl_job *job, int64_t at) {
+    return &job->entries.items[at];
 }
 
 static const char *key_name(const pl_key *key) {
@@ -22,15 +22,15 @@ static char *child_path(pl_job *job, int64_t group, const char *name, const char
 
 static int64_t find_child(pl_job *job, int64_t group, const char *name, const char *suffix) {
     char *path = child_path(job, group, name, suffix);
-    const pl_entry *entry = path ? pl_catalog_find(&job->catalog, path) : NULL;
+    const pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
     /* A column may be a link to one that several groups share. */
-    if (entry && entry->target && !*suffix)
+    if (entry && entry->seen->target && !*suffix)
         entry = pl_job_dataset(job, path);
     free(path);
-    return entry ? entry - job->catalog.entries.items : PL_NONE;
+    return entry ? entry - job->entries.items : PL_NONE;
 }
 
-static bool belongs_to(const pl_entry *entry, const char *name) {
+static bool belongs_to(const pl_job_entry *entry, const char *name) {
     const char *own = pl_last_name(entry->path);
     return entry->kind == PL_DATASET && entry->rule.action == PL_KEY &&
            (size_t)(strrchr(own, '.') - own) == strlen(name) && !strncmp(own, name, strlen(name));
@@ -54,7 +54,7 @@ static void add_column(pl_job *job, pl_key *key, const char *typed) {
 }
 
 static bool define_from_attribute(pl_job *job, const char *name, pl_key *key) {
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         const pl_merged_attribute *note = belongs_to(entry, name) ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
         const char *text = NULL;
         size_t length = 0;
@@ -73,7 +73,7 @@ static bool define_from_attribute(pl_job *job, const char *name, pl_key *key) {
     return false;
 }
 
-static int64_t first_value_of_row(pl_job *job, const pl_entry *entry, const pl_placement *placement, int64_t row) {
+static int64_t first_value_of_row(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, int64_t row) {
     pl_box box = {.rank = placement->spec->rank, .start = {row}, .count = {1, 1}};
     int64_t value = PL_NONE;
     pl_read_placement(job, 0, entry, placement, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
@@ -81,12 +81,12 @@ static int64_t first_value_of_row(pl_job *job, const pl_entry *entry, const pl_p
 }
 
 /* The rows of the dataset in one input, if they could be the master's 0, 1, 2 ...; else 0. */
-static int64_t rows_as_master(pl_job *job, const pl_entry *entry, const char *name, int64_t input) {
+static int64_t rows_as_master(pl_job *job, const pl_job_entry *entry, const char *name, int64_t input) {
     pl_placement placement, column;
     int64_t source = find_child(job, entry->parent, name, "");
-    if (entry->first_filled != input || pl_find_placement(job, entry, input, &placement))
+    if (entry->seen->first_filled != input || pl_find_placement(job, entry, input, &placement))
         return 0;
-    if (source != PL_NONE && entry_at(job, source)->first_filled == input &&
+    if (source != PL_NONE && entry_at(job, source)->seen->first_filled == input &&
         (pl_find_placement(job, entry_at(job, source), input, &column) || column.rows != placement.rows))
         return 0;
     bool counts_up = !first_value_of_row(job, entry, &placement, 0) &&
@@ -98,10 +98,10 @@ static int64_t rows_as_master(pl_job *job, const pl_entry *entry, const char *na
  * against every value. Returns the group's entry. */
 static int64_t guess_master(pl_job *job, const char *name) {
     int64_t input = INT64_MAX, best = PL_NONE, best_score = 0;
-    PL_EACH(entry, job->catalog.entries)
-        if (belongs_to(entry, name) && entry->first_filled != PL_NONE)
-            input = pl_min(input, entry->first_filled);
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries)
+        if (belongs_to(entry, name) && entry->seen->first_filled != PL_NONE)
+            input = pl_min(input, entry->seen->first_filled);
+    PL_EACH(entry, job->entries) {
         if (!belongs_to(entry, name) || !pl_ok(job->context))
             continue;
         const char *group = entry_at(job, entry->parent)->path;
@@ -124,7 +124,7 @@ static int64_t guess_master(pl_job *job, const char *name) {
 }
 
 /* Collective. */
-static plait_status define_input_key(pl_job *job, const pl_entry *entry, pl_key *key) {
+static plait_status define_input_key(pl_job *job, const pl_job_entry *entry, pl_key *key) {
     const char *own = pl_last_name(entry->path);
     const char *name = pl_arena_copy(job->context, &job->arena, own, strrchr(own, '.') - own);
     int64_t master = PL_NONE;
@@ -139,27 +139,32 @@ static plait_status define_input_key(pl_job *job, const pl_entry *entry, pl_key 
 static int64_t add_dataset(pl_job *job, const pl_key *key, const pl_keyed_group *keyed, const char *suffix,
                            int64_t width) {
     char *path = child_path(job, keyed->group, key_name(key), suffix);
-    pl_entry *entry = path ? pl_catalog_enter(&job->catalog, path) : NULL;
+    pl_job_entry *entry = path ? pl_job_enter(job, path) : NULL;
     free(path);
     pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_INT64), .rank = 2, .shape = {0, width}};
     if (!entry)
         return PL_NONE;
-    const pl_entry *column = entry_at(job, keyed->columns[key->name_count - 1]);
-    *entry =
+    const pl_job_entry *column = entry_at(job, keyed->columns[key->name_count - 1]);
+    const pl_entry *like = column->seen;
+    free(entry->seen->variants.items);
+    *entry->seen =
         (pl_entry){.path = entry->path,
-                   .kind = PL_DATASET,
                    .first_input = job->input_count - 1,
+                   .kind = PL_DATASET,
                    .creation_order = INT64_MAX,
-                   .rule = {.action = PL_KEY},
                    .largest = pl_catalog_spec(&job->catalog, &spec),
-                   .compressed = column->compressed || pl_pipeline_find(&column->largest->pipeline, PL_FILTER_DEFLATE),
-                   .parent = keyed->group,
-                   .scale = PL_NONE,
-                   .spec = pl_arena_copy(job->context, &job->arena, &spec, sizeof spec)};
-    return entry - job->catalog.entries.items;
+                   .compressed = like->compressed || pl_pipeline_find(&like->largest->pipeline, PL_FILTER_DEFLATE)};
+    *entry = (pl_job_entry){.seen = entry->seen,
+                            .path = entry->path,
+                            .kind = PL_DATASET,
+                            .rule = {.action = PL_KEY},
+                            .parent = keyed->group,
+                            .scale = PL_NONE,
+                            .spec = pl_arena_copy(job->context, &job->arena, &spec, sizeof spec)};
+    return entry - job->entries.items;
 }
 
-static bool is_joined(const pl_entry *entry) {
+static bool is_joined(const pl_job_entry *entry) {
     return entry->kind == PL_DATASET && entry->rule.action == PL_JOIN;
 }
 
@@ -167,7 +172,7 @@ static void find_columns(pl_job *job, const pl_key *key, pl_keyed_group *keyed) 
     keyed->has_columns = true;
     for (int at = key->name_count - 1; at >= 0 && keyed->has_columns; at--) {
         keyed->columns[at] = find_child(job, keyed->group, key->names[at], "");
-        const pl_entry *column = keyed->columns[at] == PL_NONE ? NULL : entry_at(job, keyed->columns[at]);
+        const pl_job_entry *column = keyed->columns[at] == PL_NONE ? NULL : entry_at(job, keyed->columns[at]);
         keyed->has_columns = column && is_joined(column);
         if (!keyed->has_columns && at < key->name_count - 1 && key->given)
             pl_job_warn(job, "%s gets no key: it has %s but not %s", entry_at(job, keyed->group)->path, key_name(key),
@@ -182,10 +187,10 @@ static pl_keyed_group survey_group(pl_job *job, const pl_key *key, int64_t group
     find_columns(job, key, &keyed);
     int64_t *made[] = {&keyed.numbers, &keyed.counts};
     for (int at = 0; at < 2; at++) {
-        const pl_entry *entry = *made[at] == PL_NONE ? NULL : entry_at(job, *made[at]);
+        const pl_job_entry *entry = *made[at] == PL_NONE ? NULL : entry_at(job, *made[at]);
         bool is_key = entry && entry->kind == PL_DATASET && entry->rule.action == PL_KEY;
         if (entry && key->given && is_key != keyed.has_columns)
-            pl_refuse(job, entry->first_input, entry, "%s; --exclude leaves it out",
+            pl_refuse(job, entry->seen->first_input, entry, "%s; --exclude leaves it out",
                       is_key ? "cannot be rebuilt without the key's columns" : "is in the way of the key");
         *made[at] = is_key ? *made[at] : PL_NONE;
     }
@@ -196,7 +201,7 @@ static pl_keyed_group survey_group(pl_job *job, const pl_key *key, int64_t group
 static void complete_group(pl_job *job, const pl_key *key, pl_keyed_group *keyed, bool numbers, bool counts) {
     if (!keyed->has_columns || !pl_ok(job->context))
         return;
-    const pl_entry *column = entry_at(job, keyed->columns[0]);
+    const pl_job_entry *column = entry_at(job, keyed->columns[0]);
     bool lacks = (numbers && keyed->numbers == PL_NONE) || (counts && keyed->counts == PL_NONE);
     if (column->old_rows && lacks && keyed->group == key->master)
         pl_refuse(job, 0, column, "has rows without the key that is asked for; `plait key add` adds it");
@@ -211,7 +216,7 @@ static void complete_group(pl_job *job, const pl_key *key, pl_keyed_group *keyed
         keyed->counts = add_dataset(job, key, keyed, ".seq_cnt", 2);
 }
 
-static void note_definition(pl_job *job, const pl_key *key, pl_entry *entry) {
+static void note_definition(pl_job *job, const pl_key *key, pl_job_entry *entry) {
     pl_buffer text = {0};
     for (int at = 0; at < key->name_count; at++) {
         char *path = child_path(job, key->master, key->names[at], at + 1 < key->name_count ? "," : "");
@@ -227,7 +232,7 @@ static void note_definition(pl_job *job, const pl_key *key, pl_entry *entry) {
 static void mark_dataset(pl_job *job, const pl_key *key, int64_t at, int64_t numbered) {
     if (at == PL_NONE)
         return;
-    pl_entry *entry = entry_at(job, at);
+    pl_job_entry *entry = entry_at(job, at);
     entry->numbered = numbered;
     entry->spec->type = pl_type_native(PLAIT_TYPE_INT64);
     entry->rule.reason = key->given ? "--key" : "renumbered";
@@ -238,14 +243,14 @@ static void mark_dataset(pl_job *job, const pl_key *key, int64_t at, int64_t num
 /* Not collective. An append cannot continue a key from another master than the one that its rows so far number. */
 static void check_old_master(pl_job *job, const pl_key *key, const pl_keyed_group *master) {
     int64_t at = master->numbers != PL_NONE ? master->numbers : master->counts;
-    const pl_entry *own = at == PL_NONE ? NULL : entry_at(job, at);
+    const pl_job_entry *own = at == PL_NONE ? NULL : entry_at(job, at);
     if (!own || !own->old_rows || job->context->rank != 0)
         return;
     const pl_merged_attribute *note = pl_entry_attribute(own, PL_KEY_ATTRIBUTE);
     if (note && pl_is_appended_to(job, note->input))
         return;
     bool other = false;
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         note = belongs_to(entry, key_name(key)) ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
         other |= note && entry->parent != key->master && pl_is_appended_to(job, note->input);
     }
@@ -255,13 +260,13 @@ static void check_old_master(pl_job *job, const pl_key *key, const pl_keyed_grou
 
 /* A key has a row for each row of its group. */
 static void find_measures(pl_job *job, pl_key *key) {
-    int64_t count = job->catalog.entries.count, *members = pl_allocate(job->context, count, sizeof *members);
+    int64_t count = job->entries.count, *members = pl_allocate(job->context, count, sizeof *members);
     if (!members)
         return;
     for (int64_t at = 0; at < count; at++)
         members[at] = PL_NONE;
     for (int64_t at = 0; at < count; at++)
-        if (is_joined(entry_at(job, at)) && entry_at(job, at)->largest_size)
+        if (is_joined(entry_at(job, at)) && entry_at(job, at)->seen->largest_size)
             members[entry_at(job, at)->parent] = at;
     PL_EACH(keyed, key->groups) {
         int64_t column = keyed->columns[key->name_count - 1];
@@ -281,7 +286,7 @@ static void apply_key(pl_job *job, pl_key *key) {
     int64_t numbered = master.has_columns          ? master.columns[0]
                        : master.numbers != PL_NONE ? master.numbers
                                                    : master.counts;
-    for (int64_t at = 0, count = job->catalog.entries.count; at < count && pl_ok(job->context); at++) {
+    for (int64_t at = 0, count = job->entries.count; at < count && pl_ok(job->context); at++) {
         if (entry_at(job, at)->kind != PL_GROUP)
             continue;
         pl_keyed_group keyed = at == key->master ? master : survey_group(job, key, at);
@@ -306,8 +311,8 @@ plait_status pl_build_keys(pl_job *job) {
     if (key.name_count && pl_ok(context))
         apply_key(job, &key);
     bool going = !pl_agree(context);
-    for (int64_t at = 0; going && at < job->catalog.entries.count; at++) {
-        const pl_entry *entry = entry_at(job, at);
+    for (int64_t at = 0; going && at < job->entries.count; at++) {
+        const pl_job_entry *entry = entry_at(job, at);
         if (entry->kind != PL_DATASET || entry->rule.action != PL_KEY || entry->numbered != PL_NONE)
             continue;
         key = (pl_key){0};

@@ -33,7 +33,7 @@ typedef struct set_pair {
 
 typedef struct survey {
     pl_job *job;
-    const pl_entry *entries;
+    const pl_job_entry *entries;
     int64_t *hashes; /* for each entry */
     PL_LIST(column_set) sets;
     PL_LIST(set_pair) pairs;
@@ -41,11 +41,11 @@ typedef struct survey {
 
 /* Offsets and row numbers have another length than what they point into, and variables are padded to their dimension.
  */
-static bool is_column(const pl_job *job, const pl_entry *entry) {
-    if (entry->kind != PL_DATASET || !entry->largest_size || entry->scale != PL_NONE)
+static bool is_column(const pl_job *job, const pl_job_entry *entry) {
+    if (entry->kind != PL_DATASET || !entry->seen->largest_size || entry->scale != PL_NONE)
         return false;
     if (entry->rule.action == PL_REBASE)
-        return job->catalog.entries.items[entry->numbered].parent != entry->parent;
+        return job->entries.items[entry->numbered].parent != entry->parent;
     return entry->rule.action == PL_JOIN && !pl_rules_caution(entry->path, NULL);
 }
 
@@ -56,7 +56,7 @@ static bool speaks_for(const pl_job *job, int64_t input) {
 
 static void hash_lengths(const survey *all) {
     const pl_job *job = all->job;
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
             if (placement->rows && speaks_for(job, placement->input))
                 all->hashes[HALVES * (entry - all->entries) + placement->input % HALVES] ^=
@@ -88,7 +88,7 @@ static column_set set_of(const survey *all, int64_t entry) {
 static void spec_sets(survey *all) {
     pl_job *job = all->job;
     pl_map numbers = {0};
-    for (int64_t at = 0; at < job->catalog.entries.count && pl_ok(job->context); at++) {
+    for (int64_t at = 0; at < job->entries.count && pl_ok(job->context); at++) {
         if (!is_column(job, &all->entries[at]))
             continue;
         column_set set = set_of(all, at);
@@ -122,7 +122,7 @@ static void pair_sets(survey *all) {
     }
 }
 
-static const pl_entry *column_of(const survey *all, const set_pair *pair, int side) {
+static const pl_job_entry *column_of(const survey *all, const set_pair *pair, int side) {
     return &all->entries[all->sets.items[pair->sets[side]].entry];
 }
 
@@ -132,12 +132,12 @@ typedef struct finding {
     int64_t first_from_end, last; /* of the inputs in which they differ, for a reduction to the largest */
 } finding;
 
-static int64_t input_at(const pl_entry *column, int64_t at) {
+static int64_t input_at(const pl_job_entry *column, int64_t at) {
     return at < column->placements.count ? column->placements.items[at].input : INT64_MAX;
 }
 
 static finding compare_lengths(const survey *all, const set_pair *pair) {
-    const pl_entry *a = column_of(all, pair, 0), *b = column_of(all, pair, 1);
+    const pl_job_entry *a = column_of(all, pair, 0), *b = column_of(all, pair, 1);
     finding found = {0};
     for (int64_t in_a = 0, in_b = 0; in_a < a->placements.count || in_b < b->placements.count;) {
         int64_t input = pl_min(input_at(a, in_a), input_at(b, in_b));
@@ -202,7 +202,7 @@ static void choose_pairs(survey *all) {
     all->pairs.count = kept;
 }
 
-static int64_t own_rows(const pl_entry *column, int64_t input) {
+static int64_t own_rows(const pl_job_entry *column, int64_t input) {
     const pl_placement *placement = pl_entry_placement(column, input);
     return placement ? placement->rows : 0;
 }
@@ -210,13 +210,13 @@ static int64_t own_rows(const pl_entry *column, int64_t input) {
 /* Collective, with no agreement. */
 static void warn_in_detail(const survey *all, const set_pair *pair, int64_t first, int64_t last) {
     pl_job *job = all->job;
-    const pl_entry *odd = column_of(all, pair, 0), *usual = column_of(all, pair, 1);
+    const pl_job_entry *odd = column_of(all, pair, 0), *usual = column_of(all, pair, 1);
     const column_set *set = &all->sets.items[pair->sets[0]];
     int64_t rows[] = {own_rows(odd, first), own_rows(usual, first)};
     if (pl_allreduce(job->context, rows, PL_COUNT(rows), MPI_MAX))
         return;
     pl_names columns = {0};
-    for (int64_t at = set->entry; at < job->catalog.entries.count; at++) {
+    for (int64_t at = set->entry; at < job->entries.count; at++) {
         column_set own = set_of(all, at);
         if (is_column(job, &all->entries[at]) && !memcmp(&own, set, offsetof(column_set, entry)))
             pl_names_add(&columns, all->entries[at].path);
@@ -260,12 +260,12 @@ static plait_status warn_of_pairs(const survey *all) {
 
 plait_status pl_review_lengths(pl_job *job) {
     plait_context *context = job->context;
-    survey all = {.job = job, .entries = job->catalog.entries.items};
+    survey all = {.job = job, .entries = job->entries.items};
     all.hashes = job->input_count > 1 ? pl_entry_vector(job, HALVES) : NULL;
     if (!all.hashes)
         return pl_status(context);
     hash_lengths(&all);
-    if (!pl_allreduce(context, all.hashes, HALVES * job->catalog.entries.count, MPI_BXOR)) {
+    if (!pl_allreduce(context, all.hashes, HALVES * job->entries.count, MPI_BXOR)) {
         spec_sets(&all);
         pair_sets(&all);
     }

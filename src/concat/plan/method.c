@@ -18,31 +18,31 @@ enum {
     WIDTH
 };
 
-static bool wants_contiguous(const pl_job *job, const pl_entry *entry) {
+static bool wants_contiguous(const pl_job *job, const pl_job_entry *entry) {
     const plait_concat_options *options = &job->options;
     const pl_spec *spec = entry->spec;
-    bool stays = entry->rule.action == PL_ONCE && entry->largest->layout != PL_CHUNKED && !(spec->unlimited & 1U) &&
-                 options->compression != PLAIT_COMPRESSION_GZIP;
+    bool stays = entry->rule.action == PL_ONCE && entry->seen->largest->layout != PL_CHUNKED &&
+                 !(spec->unlimited & 1U) && options->compression != PLAIT_COMPRESSION_GZIP;
     bool small = entry->rows * pl_spec_row_size(spec) < options->contiguous_below;
     return spec->space != PL_SPACE_SIMPLE || stays || ((options->contiguous || small) && entry->rule.action != PL_KEY);
 }
 
-static bool may_copy(const pl_job *job, const pl_entry *entry) {
+static bool may_copy(const pl_job *job, const pl_job_entry *entry) {
     const plait_concat_options *options = &job->options;
-    const pl_spec *like = entry->largest;
+    const pl_spec *like = entry->seen->largest;
     const pl_pipeline *filters = &like->pipeline;
     if (job->selection || options->compression == PLAIT_COMPRESSION_NONE || options->level || options->chunk_size ||
-        !entry->largest_size || like->layout != PL_CHUNKED || !pl_type_equal(like->type, entry->spec->type) ||
+        !entry->seen->largest_size || like->layout != PL_CHUNKED || !pl_type_equal(like->type, entry->spec->type) ||
         entry->rule.action > PL_STACK)
         return false;
     if (!pl_pipeline_is_native(filters))
         return options->compression == PLAIT_COMPRESSION_DEFAULT && pl_h5_reproduces_filters(job->context, like);
     return pl_pipeline_find(filters, PL_FILTER_DEFLATE) && pl_spec_chunk_size(like) >= LEAST_COPIED_CHUNK &&
-           (!entry->checksummed || pl_pipeline_find(filters, PL_FILTER_FLETCHER32));
+           (!entry->seen->checksummed || pl_pipeline_find(filters, PL_FILTER_FLETCHER32));
 }
 
 /* What is there stays as it is stored, so it must be able to take the new rows. */
-static void keep_old_spec(pl_job *job, pl_entry *entry) {
+static void keep_old_spec(pl_job *job, pl_job_entry *entry) {
     const pl_spec *held = entry->old_spec;
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
     bool grows = entry->rows > entry->old_rows, can_grow = held->layout == PL_CHUNKED && (held->unlimited & 1U);
@@ -55,7 +55,7 @@ static void keep_old_spec(pl_job *job, pl_entry *entry) {
         pl_refuse(job, 0, entry,
                   "cannot grow, as its first axis is not unlimited; give --once if it is kept once, or join it anew");
     else if (grows && !fits)
-        pl_refuse(job, entry->variants.items[entry->variants.count - 1].input, entry,
+        pl_refuse(job, entry->seen->variants.items[entry->seen->variants.count - 1].input, entry,
                   "needs %s, and %s has %s; join them anew", pl_type_describe(entry->spec->type, here),
                   job->output_path, pl_type_describe(held->type, there));
     *entry->spec = *held;
@@ -63,14 +63,14 @@ static void keep_old_spec(pl_job *job, pl_entry *entry) {
     entry->copies = grows && held->pipeline.count && entry->rule.action <= PL_STACK;
 }
 
-static void propose(pl_job *job, pl_entry *entry) {
+static void propose(pl_job *job, pl_job_entry *entry) {
     pl_spec *spec = entry->spec;
     entry->by_hdf5 = spec->space != PL_SPACE_SIMPLE || !pl_type_is_flat(spec->type);
     if (entry->old_spec)
         keep_old_spec(job, entry);
     if (entry->settled)
         return;
-    pl_take_fill(job, spec, entry->rule.action == PL_KEY ? NULL : entry->largest);
+    pl_take_fill(job, spec, entry->rule.action == PL_KEY ? NULL : entry->seen->largest);
     spec->pipeline = (pl_pipeline){0};
     memset(spec->chunk, 0, sizeof spec->chunk);
     spec->layout = wants_contiguous(job, entry) ? PL_CONTIGUOUS : PL_CHUNKED;
@@ -78,12 +78,12 @@ static void propose(pl_job *job, pl_entry *entry) {
     entry->settled = spec->layout == PL_CONTIGUOUS;
     entry->copies = !entry->settled && !entry->by_hdf5 && may_copy(job, entry);
     if (entry->copies) {
-        spec->pipeline = entry->largest->pipeline;
-        memcpy(spec->chunk, entry->largest->chunk, sizeof spec->chunk);
+        spec->pipeline = entry->seen->largest->pipeline;
+        memcpy(spec->chunk, entry->seen->largest->chunk, sizeof spec->chunk);
     }
 }
 
-static void weigh_placements(pl_job *job, pl_entry *entry, int64_t *sums) {
+static void weigh_placements(pl_job *job, pl_job_entry *entry, int64_t *sums) {
     const pl_spec *spec = entry->spec;
     PL_EACH(placement, entry->placements) {
         if (!pl_length(placement->taken) || entry->by_hdf5)
@@ -104,7 +104,7 @@ static void weigh_placements(pl_job *job, pl_entry *entry, int64_t *sums) {
     }
 }
 
-static bool chunks_fit_axes(const pl_entry *entry) {
+static bool chunks_fit_axes(const pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     for (int axis = 0; axis < spec->rank; axis++)
         if (!(spec->unlimited >> axis & 1U) && spec->chunk[axis] > (axis ? spec->shape[axis] : entry->rows))
@@ -112,18 +112,18 @@ static bool chunks_fit_axes(const pl_entry *entry) {
     return true;
 }
 
-static void choose_anew(pl_job *job, pl_entry *entry, bool sparse) {
+static void choose_anew(pl_job *job, pl_job_entry *entry, bool sparse) {
     const plait_concat_options *options = &job->options;
-    const pl_spec *like = entry->largest;
+    const pl_spec *like = entry->seen->largest;
     pl_spec *spec = entry->spec;
     bool keeps = options->compression == PLAIT_COMPRESSION_DEFAULT;
     bool compressed =
-        entry->compressed || (!entry->largest_size && pl_pipeline_find(&like->pipeline, PL_FILTER_DEFLATE));
+        entry->seen->compressed || (!entry->seen->largest_size && pl_pipeline_find(&like->pipeline, PL_FILTER_DEFLATE));
     spec->pipeline = (pl_pipeline){0};
     if (keeps ? compressed || options->level : options->compression == PLAIT_COMPRESSION_GZIP) {
         int level = options->level ? options->level : entry->by_hdf5 ? 4 : 1;
-        pl_choose_gzip(job->context, &job->arena, spec, level, false, entry->checksummed && !entry->by_hdf5);
-    } else if (keeps && entry->checksummed && !entry->by_hdf5) {
+        pl_choose_gzip(job->context, &job->arena, spec, level, false, entry->seen->checksummed && !entry->by_hdf5);
+    } else if (keeps && entry->seen->checksummed && !entry->by_hdf5) {
         static const pl_filter CHECKSUM = {.id = PL_FILTER_FLETCHER32, .name = "fletcher32"};
         spec->pipeline = (pl_pipeline){1, &CHECKSUM};
     }
@@ -138,7 +138,7 @@ static void choose_anew(pl_job *job, pl_entry *entry, bool sparse) {
             spec->chunk[axis] = pl_clamp(axis ? spec->shape[axis] : entry->rows, 1, spec->chunk[axis]);
 }
 
-static void decide(pl_job *job, pl_entry *entry, const int64_t *sums) {
+static void decide(pl_job *job, pl_job_entry *entry, const int64_t *sums) {
     bool native = pl_pipeline_is_native(&entry->spec->pipeline);
     if (!entry->settled)
         entry->copies &= (native ? sums[ALIGNED_ROWS] >= entry->rows / 2 : !sums[MISFITS]) && chunks_fit_axes(entry);
@@ -152,10 +152,10 @@ static void decide(pl_job *job, pl_entry *entry, const int64_t *sums) {
 
 plait_status pl_choose_storage(pl_job *job) {
     plait_context *context = job->context;
-    int64_t count = job->catalog.entries.count, *sums = pl_entry_vector(job, WIDTH);
+    int64_t count = job->entries.count, *sums = pl_entry_vector(job, WIDTH);
     if (!sums)
         return pl_status(context);
-    pl_entry *entries = job->catalog.entries.items;
+    pl_job_entry *entries = job->entries.items;
     for (int64_t at = 0; at < count && pl_ok(context); at++)
         if (entries[at].kind == PL_DATASET) {
             propose(job, &entries[at]);

@@ -11,11 +11,12 @@ enum {
     MOST_SCALAR_WARNINGS = 4
 };
 
-static bool is_kept_once(const pl_entry *entry) {
-    return entry->rule.action == PL_ONCE && entry->input_count > 1 && entry->largest_size;
+static bool is_kept_once(const pl_job_entry *entry) {
+    return entry->rule.action == PL_ONCE && entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 
-static pl_attribute read_scalar(pl_job *job, const pl_entry *entry, const pl_placement *placement, pl_arena *arena) {
+static pl_attribute read_scalar(pl_job *job, const pl_job_entry *entry, const pl_placement *placement,
+                                pl_arena *arena) {
     const pl_type *type = placement->spec->type;
     void *value = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
     if (value)
@@ -23,7 +24,8 @@ static pl_attribute read_scalar(pl_job *job, const pl_entry *entry, const pl_pla
     return (pl_attribute){.type = type, .space = PL_SPACE_SCALAR, .count = 1, .values = value};
 }
 
-static bool scalars_equal(pl_job *job, const pl_entry *entry, const pl_placement *kept, const pl_placement *placement) {
+static bool scalars_equal(pl_job *job, const pl_job_entry *entry, const pl_placement *kept,
+                          const pl_placement *placement) {
     pl_arena arena = {0};
     pl_attribute a = read_scalar(job, entry, kept, &arena), b = read_scalar(job, entry, placement, &arena);
     bool equal = !pl_ok(job->context) || pl_attributes_equal(job->context, &a, &b);
@@ -31,13 +33,13 @@ static bool scalars_equal(pl_job *job, const pl_entry *entry, const pl_placement
     return equal;
 }
 
-static const char *way_round(const pl_entry *entry) {
+static const char *way_round(const pl_job_entry *entry) {
     return entry->rule.given ? "--stack keeps each input's"
                              : "it is not on the joined dimension; --stack keeps each input's";
 }
 
 /* Each of the ranks that share an input compares its part of the rows, whose chunks it has listed. */
-static void compare_arrays(pl_job *job, const pl_entry *entry, const pl_placement *kept,
+static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_placement *kept,
                            const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
     if (kept->rows != placement->rows) {
@@ -64,8 +66,8 @@ static void compare_arrays(pl_job *job, const pl_entry *entry, const pl_placemen
 }
 
 /* `state` has, for each entry, how far from the last input its first differing scalar is; 0 if there is none. */
-static void compare_placement(pl_job *job, void *state, const pl_entry *entry, const pl_placement *placement) {
-    int64_t *differs = (int64_t *)state + (entry - job->catalog.entries.items), first = entry->variants.items[0].input;
+static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
+    int64_t *differs = (int64_t *)state + (entry - job->entries.items), first = entry->seen->variants.items[0].input;
     pl_placement kept;
     if (placement->input == first || !pl_length(placement->taken) || *differs ||
         pl_find_placement(job, entry, first, &kept))
@@ -83,12 +85,12 @@ static void compare_placement(pl_job *job, void *state, const pl_entry *entry, c
 static void warn_of_scalars(pl_job *job, const int64_t *differs) {
     pl_names others = {0};
     int warned = 0;
-    PL_EACH(entry, job->catalog.entries) {
-        int64_t from_end = differs[entry - job->catalog.entries.items];
+    PL_EACH(entry, job->entries) {
+        int64_t from_end = differs[entry - job->entries.items];
         if (from_end && warned++ < MOST_SCALAR_WARNINGS)
             pl_job_warn(job, "%s: %s: the scalar differs from that in %s, which is kept; --stack keeps each input's",
                         job->inputs[job->input_count - from_end], entry->path,
-                        job->inputs[entry->variants.items[0].input]);
+                        job->inputs[entry->seen->variants.items[0].input]);
         else if (from_end)
             pl_names_add(&others, entry->path);
     }
@@ -102,7 +104,7 @@ plait_status pl_check_once(pl_job *job) {
     if (!differs)
         return pl_status(context);
     pl_each_placement_by_input(job, is_kept_once, compare_placement, differs);
-    if (!pl_agree(context) && !pl_allreduce(context, differs, job->catalog.entries.count, MPI_MAX))
+    if (!pl_agree(context) && !pl_allreduce(context, differs, job->entries.count, MPI_MAX))
         warn_of_scalars(job, differs);
     free(differs);
     return pl_status(context);

@@ -42,7 +42,7 @@ static void pack_first_row(sorter *sort, int64_t input, const char *path) {
         MOST_VALUES = 16
     };
     pl_job *job = sort->job;
-    pl_entry entry = {.path = pl_absolute_path(job->context, &job->arena, path)};
+    pl_job_entry entry = {.path = pl_absolute_path(job->context, &job->arena, path)};
     pl_placement placement;
     if (!entry.path || pl_find_placement(job, &entry, input, &placement))
         return;

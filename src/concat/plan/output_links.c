@@ -6,24 +6,24 @@
 #include "concat/plan/growth.h"
 
 typedef struct held_object {
-    const pl_entry *twin; /* another entry of the same object, or NULL */
+    const pl_job_entry *twin; /* another entry of the same object, or NULL */
     bool changes;
 } held_object;
 
-static bool changes_itself(const pl_job *job, const pl_entry *entry) {
+static bool changes_itself(const pl_job *job, const pl_job_entry *entry) {
     PL_EACH(merged, entry->attributes)
         if (pl_changes_attribute(job, merged))
             return true;
     return pl_grows_in_place(entry) || entry->replaces || pl_changes_comment(job, entry);
 }
 
-static bool is_held_object(const pl_job *job, const pl_entry *entry) {
-    return entry->kind != PL_ABSENT && entry->kind < PL_SOFT_LINK && pl_is_appended_to(job, entry->first_input);
+static bool is_held_object(const pl_job *job, const pl_job_entry *entry) {
+    return entry->kind != PL_ABSENT && entry->kind < PL_SOFT_LINK && pl_is_appended_to(job, entry->seen->first_input);
 }
 
 static void mark_changes(const pl_job *job, held_object *objects) {
-    for (int64_t at = 0; at < job->catalog.entries.count; at++) {
-        const pl_entry *entry = &job->catalog.entries.items[at];
+    for (int64_t at = 0; at < job->entries.count; at++) {
+        const pl_job_entry *entry = &job->entries.items[at];
         if (is_held_object(job, entry))
             objects[at].changes |= changes_itself(job, entry);
         if (entry->kind != PL_ABSENT && entry->parent != PL_NONE && pl_makes_anew(job, entry))
@@ -33,7 +33,7 @@ static void mark_changes(const pl_job *job, held_object *objects) {
 
 /* `entry_at` gives the first entry of each object, by its file and header. */
 static void locate(pl_job *job, int64_t number, pl_map *entry_at, held_object *objects) {
-    const pl_entry *entries = job->catalog.entries.items, *entry = &entries[number];
+    const pl_job_entry *entries = job->entries.items, *entry = &entries[number];
     pl_h5_file *file = pl_open_input(job, 0);
     pl_object found;
     if (!file || pl_h5_find(file, entry->path, &found))
@@ -50,8 +50,8 @@ static void locate(pl_job *job, int64_t number, pl_map *entry_at, held_object *o
 }
 
 void pl_check_output_links(pl_job *job) {
-    const pl_entry *entries = job->catalog.entries.items;
-    int64_t count = job->catalog.entries.count;
+    const pl_job_entry *entries = job->entries.items;
+    int64_t count = job->entries.count;
     held_object *objects = pl_allocate_zeroed(job->context, count, sizeof *objects);
     if (!objects)
         return;

@@ -15,7 +15,7 @@ static bool ends_input(const pl_job *job, const pl_placement *placement) {
 static void pad_to_dimensions(pl_job *job) {
     pl_map lengths = {0};
     for (int pass = 0; pass < 2; pass++)
-        PL_EACH(entry, job->catalog.entries)
+        PL_EACH(entry, job->entries)
             PL_EACH(placement, entry->placements) {
                 if (entry->scale == PL_NONE || entry->rule.action != PL_JOIN || !entry->rows)
                     break;
@@ -32,7 +32,7 @@ static void pad_to_dimensions(pl_job *job) {
     pl_map_clear(&lengths);
 }
 
-static int64_t value_at(pl_job *job, const pl_entry *entry, const pl_placement *placement, int64_t row) {
+static int64_t value_at(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, int64_t row) {
     pl_placement readable = *placement;
     /* Only the chunks of the rows that this rank takes are listed. */
     if (row < placement->taken.start || row >= placement->taken.end)
@@ -45,43 +45,45 @@ static int64_t value_at(pl_job *job, const pl_entry *entry, const pl_placement *
     return value;
 }
 
-static void drop_leading_zero(pl_job *job, const pl_entry *entry, pl_placement *placement) {
+static void drop_leading_zero(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
     int64_t first = value_at(job, entry, placement, 0);
     if (first)
         pl_refuse(job, placement->input, entry, "starts with %" PRId64 ", and --indptr needs a leading zero", first);
     placement->taken.start = 1;
 }
 
-static void trim_placements(pl_job *job, pl_entry *entry) {
+static void trim_placements(pl_job *job, pl_job_entry *entry) {
     PL_EACH(placement, entry->placements) {
-        bool later = placement->input != entry->first_filled;
-        if (entry->rule.action == PL_ONCE && entry->variants.count &&
-            placement->input != entry->variants.items[0].input)
+        bool later = placement->input != entry->seen->first_filled;
+        if (entry->rule.action == PL_ONCE && entry->seen->variants.count &&
+            placement->input != entry->seen->variants.items[0].input)
             placement->taken = (pl_range){0};
-        else if (entry->rule.action == PL_INDPTR && later && entry->largest_size && !placement->taken.start &&
+        else if (entry->rule.action == PL_INDPTR && later && entry->seen->largest_size && !placement->taken.start &&
                  placement->taken.end)
             drop_leading_zero(job, entry, placement);
     }
 }
 
-static void find_target(pl_job *job, pl_entry *entry) {
-    const pl_entry *target = pl_job_dataset(job, entry->rule.target);
+static void find_target(pl_job *job, pl_job_entry *entry) {
+    const pl_job_entry *target = pl_job_dataset(job, entry->rule.target);
     if (!target || target->rule.action == PL_ONCE)
-        pl_refuse(job, entry->first_input, entry, "its --rebase target %s is not a joined dataset", entry->rule.target);
+        pl_refuse(job, entry->seen->first_input, entry, "its --rebase target %s is not a joined dataset",
+                  entry->rule.target);
     else
-        entry->numbered = target - job->catalog.entries.items;
+        entry->numbered = target - job->entries.items;
 }
 
 /* The output rows that an input adds to an entry, on the rank that has the input's end. */
-static int64_t rows_added(const pl_job *job, const pl_entry *entry, const pl_placement *placement) {
-    bool drops_zero = entry->rule.action == PL_INDPTR && placement->input != entry->first_filled && placement->rows;
+static int64_t rows_added(const pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
+    bool drops_zero =
+        entry->rule.action == PL_INDPTR && placement->input != entry->seen->first_filled && placement->rows;
     return ends_input(job, placement) ? pl_max(placement->rows, placement->taken.end) - drops_zero : 0;
 }
 
 /* Sets each placement's shift as if this rank came first, and returns what the rank adds to the shifts of later ones.
  * The last of the ranks that share an input adds it, so that all of them get the same shift for it. */
-static int64_t shift_by_rows(pl_job *job, pl_entry *entry) {
-    const pl_entry *target = &job->catalog.entries.items[entry->numbered];
+static int64_t shift_by_rows(pl_job *job, pl_job_entry *entry) {
+    const pl_job_entry *target = &job->entries.items[entry->numbered];
     int64_t sum = 0, next = 0;
     PL_EACH(placement, entry->placements) {
         for (; next < target->placements.count && target->placements.items[next].input < placement->input; next++)
@@ -96,7 +98,8 @@ static int64_t shift_by_rows(pl_job *job, pl_entry *entry) {
 }
 
 /* Rows past the last end would become the start of the next input's first vector. */
-static void check_last_end(pl_job *job, const pl_entry *entry, const pl_entry *target, int64_t input, int64_t last) {
+static void check_last_end(pl_job *job, const pl_job_entry *entry, const pl_job_entry *target, int64_t input,
+                           int64_t last) {
     const pl_placement *values = pl_entry_placement(target, input);
     int64_t rows = values ? values->rows : 0;
     if (rows != last && input < job->input_count - 1)
@@ -106,8 +109,8 @@ static void check_last_end(pl_job *job, const pl_entry *entry, const pl_entry *t
                   last, target->path, rows, entry->path);
 }
 
-static int64_t shift_by_ends(pl_job *job, pl_entry *entry) {
-    const pl_entry *target = entry->rule.target ? pl_job_dataset(job, entry->rule.target) : NULL;
+static int64_t shift_by_ends(pl_job *job, pl_job_entry *entry) {
+    const pl_job_entry *target = entry->rule.target ? pl_job_dataset(job, entry->rule.target) : NULL;
     int64_t sum = 0;
     PL_EACH(placement, entry->placements) {
         placement->shift = sum;
@@ -122,7 +125,7 @@ static int64_t shift_by_ends(pl_job *job, pl_entry *entry) {
     return sum;
 }
 
-static void widen_to_hold(pl_entry *entry, int64_t largest) {
+static void widen_to_hold(pl_job_entry *entry, int64_t largest) {
     const pl_type *type = entry->spec->type;
     int64_t bits = 8 * type->size - type->is_signed;
     if (bits < 63 && largest >> bits) {
@@ -131,7 +134,7 @@ static void widen_to_hold(pl_entry *entry, int64_t largest) {
     }
 }
 
-static void remember_rule(pl_job *job, pl_entry *entry) {
+static void remember_rule(pl_job *job, pl_job_entry *entry) {
     const pl_rule *rule = &entry->rule;
     char *text = pl_format(job->context, "%s%s%s", pl_action_name(rule->action), rule->target ? "=" : "",
                            rule->target ? rule->target : "");
@@ -145,7 +148,7 @@ enum {
     WIDTH
 };
 
-static void count_own(pl_job *job, pl_entry *entry, int64_t *sums) {
+static void count_own(pl_job *job, pl_job_entry *entry, int64_t *sums) {
     pl_action action = entry->rule.action;
     trim_placements(job, entry);
     if (action == PL_REBASE)
@@ -156,12 +159,12 @@ static void count_own(pl_job *job, pl_entry *entry, int64_t *sums) {
     }
     if (entry->numbered != PL_NONE)
         sums[SHIFT] = shift_by_rows(job, entry);
-    else if ((action == PL_OFFSETS || action == PL_INDPTR) && entry->largest_size)
+    else if ((action == PL_OFFSETS || action == PL_INDPTR) && entry->seen->largest_size)
         sums[SHIFT] = shift_by_ends(job, entry);
     entry->mine = (pl_range){0, sums[ROWS]};
 }
 
-static void settle(pl_job *job, pl_entry *entry, const int64_t *before, const int64_t *total) {
+static void settle(pl_job *job, pl_job_entry *entry, const int64_t *before, const int64_t *total) {
     pl_action action = entry->rule.action;
     entry->rows = total[ROWS];
     entry->mine = (pl_range){before[ROWS], before[ROWS] + entry->mine.end};
@@ -169,7 +172,7 @@ static void settle(pl_job *job, pl_entry *entry, const int64_t *before, const in
         placement->at += before[ROWS];
         placement->shift += before[SHIFT];
     }
-    if (action >= PL_OFFSETS && action <= PL_REBASE && entry->largest_size)
+    if (action >= PL_OFFSETS && action <= PL_REBASE && entry->seen->largest_size)
         widen_to_hold(entry, total[SHIFT]);
     if (action >= PL_OFFSETS && action <= PL_REBASE && entry->rule.given)
         remember_rule(job, entry);
@@ -182,11 +185,11 @@ static void settle(pl_job *job, pl_entry *entry, const int64_t *before, const in
 
 plait_status pl_place_rows(pl_job *job) {
     plait_context *context = job->context;
-    int64_t count = job->catalog.entries.count, *before = pl_entry_vector(job, 2 * WIDTH);
+    int64_t count = job->entries.count, *before = pl_entry_vector(job, 2 * WIDTH);
     if (!before)
         return pl_status(context);
     int64_t *total = before + WIDTH * count;
-    pl_entry *entries = job->catalog.entries.items;
+    pl_job_entry *entries = job->entries.items;
     pad_to_dimensions(job);
     for (int64_t at = 0; at < count && pl_ok(context); at++)
         if (entries[at].kind == PL_DATASET)

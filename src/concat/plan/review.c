@@ -35,10 +35,10 @@ static int64_t odd_input(const pl_merged_attribute *merged) {
 }
 
 /* netCDF wants a variable's _FillValue in the variable's own type. */
-static void widen_fill_value(pl_job *job, const pl_entry *entry, pl_attribute *value) {
+static void widen_fill_value(pl_job *job, const pl_job_entry *entry, pl_attribute *value) {
     plait_context *context = job->context;
     const pl_type *type = entry->spec->type;
-    if (entry->variants.count < 2 ||
+    if (entry->seen->variants.count < 2 ||
         pl_type_unify(context, &job->arena, (const pl_type *[]){type, value->type}, 2) != type)
         return;
     void *wide = pl_arena_allocate(context, &job->arena, value->count, (size_t)type->size);
@@ -49,7 +49,7 @@ static void widen_fill_value(pl_job *job, const pl_entry *entry, pl_attribute *v
     }
 }
 
-static void settle(pl_job *job, const pl_entry *entry, pl_merged_attribute *merged) {
+static void settle(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged) {
     char text[PL_TYPE_TEXT_SIZE];
     if (pl_type_holds(merged->value.type, PL_UNSUPPORTED))
         pl_refuse(job, merged->input, entry, "attribute '%s' is of a type that cannot be carried over: %s",
@@ -66,19 +66,19 @@ static void settle(pl_job *job, const pl_entry *entry, pl_merged_attribute *merg
         pl_shift_attribute_regions(job, entry, merged);
 }
 
-static bool deserves_warning(const pl_entry *entry, const pl_merged_attribute *merged) {
+static bool deserves_warning(const pl_job_entry *entry, const pl_merged_attribute *merged) {
     return entry->kind != PL_ABSENT && odd_input(merged) != PL_NONE;
 }
 
 static void warn_of_attributes(pl_job *job) {
     pl_map counts = {0};
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         PL_EACH(merged, entry->attributes) {
             const char *name = merged->value.name;
             if (deserves_warning(entry, merged))
                 pl_map_set(job->context, &counts, name, strlen(name), pl_map_get(&counts, name, strlen(name)) + 1);
         }
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         PL_EACH(merged, entry->attributes) {
             const char *name = merged->value.name;
             int64_t others = deserves_warning(entry, merged) ? pl_map_get(&counts, name, strlen(name)) : PL_NONE;
@@ -95,7 +95,7 @@ static void warn_of_attributes(pl_job *job) {
 }
 
 /* An option that names the attribute shows that the user has thought of it. */
-static const char *caution_for(const pl_entry *entry) {
+static const char *caution_for(const pl_job_entry *entry) {
     const char *caution = pl_rules_caution(entry->path, NULL);
     PL_EACH(merged, entry->attributes)
         if (!caution && merged->rule == PL_WARN_IF_DIFFERENT)
@@ -105,9 +105,9 @@ static const char *caution_for(const pl_entry *entry) {
 
 static void warn_of_structure(pl_job *job, const char **cautions, const char *caution) {
     pl_names names = {0};
-    for (int64_t at = 0; at < job->catalog.entries.count; at++)
+    for (int64_t at = 0; at < job->entries.count; at++)
         if (cautions[at] == caution) {
-            pl_names_add(&names, job->catalog.entries.items[at].path);
+            pl_names_add(&names, job->entries.items[at].path);
             cautions[at] = NULL;
         }
     pl_job_warn(job, "%s: %s", PL_SPELL(job->context, caution), pl_names_text(&names));
@@ -115,8 +115,8 @@ static void warn_of_structure(pl_job *job, const char **cautions, const char *ca
 
 /* A group's caution passes to all that lies below it, and names the datasets there that are joined as plain data. */
 static void warn_of_structures(pl_job *job) {
-    const pl_entry *entries = job->catalog.entries.items;
-    int64_t count = job->catalog.entries.count;
+    const pl_job_entry *entries = job->entries.items;
+    int64_t count = job->entries.count;
     const char **cautions = pl_allocate_zeroed(job->context, count, sizeof *cautions);
     if (!cautions)
         return;
@@ -138,18 +138,18 @@ static void warn_of_structures(pl_job *job) {
 }
 
 static void warn_of_links(pl_job *job) {
-    PL_EACH(entry, job->catalog.entries) {
-        if (entry->kind != PL_SOFT_LINK || *entry->target != '/' || pl_catalog_find(&job->catalog, entry->target))
+    PL_EACH(entry, job->entries) {
+        if (entry->kind != PL_SOFT_LINK || *entry->seen->target != '/' || pl_job_find(job, entry->seen->target))
             continue;
-        if (pl_is_left_out(job, entry->target))
-            pl_job_warn(job, "%s is a link to %s, which is left out", entry->path, entry->target);
+        if (pl_is_left_out(job, entry->seen->target))
+            pl_job_warn(job, "%s is a link to %s, which is left out", entry->path, entry->seen->target);
     }
 }
 
 static void warn_of_comments(pl_job *job) {
     const pl_comment *first = NULL;
     pl_names paths = {0};
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         if (entry->kind == PL_ABSENT || !entry->comment.text || entry->comment.differs_in == PL_NONE)
             continue;
         first = first ? first : &entry->comment;
@@ -161,7 +161,7 @@ static void warn_of_comments(pl_job *job) {
 }
 
 static void warn_of_user_blocks(pl_job *job) {
-    const pl_user_block *block = &job->catalog.user_block;
+    const pl_user_block *block = &job->user_block;
     if (!block->size)
         return;
     if (job->options.append && !pl_is_appended_to(job, block->input))
@@ -173,7 +173,7 @@ static void warn_of_user_blocks(pl_job *job) {
 }
 
 void pl_review(pl_job *job) {
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         PL_EACH(merged, entry->attributes)
             if (entry->kind != PL_ABSENT && pl_ok(job->context))
                 settle(job, entry, merged);

@@ -66,7 +66,7 @@ static int64_t cut_rows(const pl_placement *placement, const char *path, double 
                   placement->rows);
 }
 
-void pl_stack_placement(pl_job *job, const pl_entry *entry, pl_placement *placement) {
+void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
     pl_spec spec = *placement->spec;
     if (spec.rank == PL_MAX_RANK || spec.space == PL_SPACE_NULL) {
         pl_refuse(job, placement->input, entry, "cannot be stacked: %s",
@@ -94,7 +94,7 @@ static bool has_scales(const pl_object *object) {
     return false;
 }
 
-static pl_placement take_placement(scanner *scan, pl_entry *entry, const pl_object *object, pl_action action) {
+static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, pl_action action) {
     pl_job *job = scan->job;
     pl_placement placement = {.spec = object->spec, .input = scan->share->input, .rows = object->rows};
     bool held = pl_is_appended_to(job, placement.input);
@@ -122,45 +122,24 @@ static pl_placement take_placement(scanner *scan, pl_entry *entry, const pl_obje
     return placement;
 }
 
-static void describe_placement(const pl_job *job, const pl_placement *placement, pl_variant *variant, pl_entry *seen) {
-    const pl_pipeline *pipeline = &placement->spec->pipeline;
-    *variant = (pl_variant){placement->spec, placement->input};
-    seen->variants.items = variant;
-    seen->variants.count = placement->rows > 0;
-    seen->rows = placement->rows;
-    seen->largest = placement->spec;
-    seen->largest_size = placement->rows * pl_spec_row_size(placement->spec);
-    if (!seen->largest_size)
-        seen->first_filled = PL_NONE;
-    for (int at = 0; seen->largest_size && at < pipeline->count; at++) {
-        int id = pipeline->filters[at].id;
-        seen->checksummed |= id == PL_FILTER_FLETCHER32;
-        seen->compressed |= id != PL_FILTER_FLETCHER32 && id != PL_FILTER_SHUFFLE;
-    }
-    if (pl_is_appended_to(job, placement->input)) {
-        seen->old_spec = placement->spec;
-        seen->old_rows = placement->rows;
-    }
-}
-
-static void list_attributes(scanner *scan, const pl_object *object, pl_entry *seen) {
+static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry *later) {
     pl_job *job = scan->job;
     scan->attributes.count = 0;
     for (int64_t at = 0; at < object->attributes->count; at++) {
         const pl_attribute *attribute = &object->attributes->items[at];
-        pl_action action = object->kind == PL_DATASET ? seen->rule.action : PL_ONCE;
+        pl_action action = object->kind == PL_DATASET ? later->rule.action : PL_ONCE;
         pl_merged_attribute merged = {
             .value = *attribute,
             .rule = pl_rules_for_attribute(job->context, &job->rules, object->path, action, attribute),
-            .input = seen->first_input,
-            .provisional = seen->first_filled == PL_NONE,
+            .input = later->seen->first_input,
+            .provisional = later->seen->first_filled == PL_NONE,
             .differs_in = PL_NONE,
             .absent_from = PL_NONE};
         (void)PL_PUSH(job->context, &scan->attributes, merged);
     }
-    seen->attributes.items = scan->attributes.items;
-    seen->attributes.count = scan->attributes.count;
-    seen->comment = (pl_comment){object->attributes->comment, seen->first_input, PL_NONE};
+    later->attributes.items = scan->attributes.items;
+    later->attributes.count = scan->attributes.count;
+    later->comment = (pl_comment){object->attributes->comment, later->seen->first_input, PL_NONE};
 }
 
 static pl_rule rule_for(pl_job *job, const pl_object *dataset) {
@@ -181,34 +160,32 @@ static void visit(void *state, const pl_object *object) {
     scanner *scan = state;
     pl_job *job = scan->job;
     bool included = pl_rules_include(&job->rules, object->path), is_link = object->kind >= PL_SOFT_LINK;
-    pl_entry *entry = included || object->kind == PL_GROUP ? pl_catalog_enter(&job->catalog, object->path) : NULL;
+    pl_job_entry *entry = included || object->kind == PL_GROUP ? pl_job_enter(job, object->path) : NULL;
     if (!entry) {
         leave_out(scan, object->path);
         return;
     }
-    pl_entry seen = {.kind = object->kind,
-                     .target = is_link ? object->target : NULL,
-                     .first_input = scan->share->input,
-                     .creation_order = object->creation_order,
-                     .tracks_order = object->tracks_order,
-                     .included = included,
-                     .input_count = 1,
-                     .first_filled = scan->share->input,
-                     .conflict_input = PL_NONE,
-                     .largest = object->kind == PL_NAMED_TYPE ? object->spec : NULL};
-    pl_variant variant;
+    pl_entry seen;
+    pl_job_entry later = {.seen = &seen, .included = included};
+    pl_object placed = *object; /* a stacked dataset counts as one row */
     if (object->kind == PL_DATASET) {
-        seen.rule = rule_for(job, object);
-        pl_placement placement = take_placement(scan, entry, object, seen.rule.action);
-        if (pl_ok(job->context))
-            describe_placement(job, &placement, &variant, &seen);
+        later.rule = rule_for(job, object);
+        pl_placement placement = take_placement(scan, entry, object, later.rule.action);
+        placed.spec = placement.spec;
+        placed.rows = placement.rows;
+        if (pl_is_appended_to(job, placement.input)) {
+            later.old_spec = placed.spec;
+            later.old_rows = placed.rows;
+        }
     }
     /* Of the ranks that share an input, the first speaks for it. */
     if (scan->share->start > 0 || !pl_ok(job->context))
         return;
+    pl_variant variant;
+    seen = pl_entry_of(&placed, scan->share->input, &variant);
     if (!is_link)
-        list_attributes(scan, object, &seen);
-    pl_entry_merge(&job->catalog, entry, &seen);
+        list_attributes(scan, object, &later);
+    pl_job_merge(job, entry, &later);
 }
 
 static pl_admission admit(void *state, const char *path) {
@@ -229,7 +206,7 @@ static void note_user_block(scanner *scan, int64_t file) {
         if (!pl_inputs_read(job->files, file, at, size, bytes))
             block.checksum = libdeflate_crc32((uint32_t)block.checksum, bytes, (size_t)size);
     }
-    pl_catalog_merge_user_block(&job->catalog, block);
+    pl_job_merge_user_block(job, block);
 }
 
 static void scan_shares(pl_job *job) {
@@ -256,13 +233,13 @@ static const char *kind_name(pl_object_kind kind) {
 
 /* A link stays one only if it is the same link in every input, and a hard link only if its target is joined too.
  * Returns whether the inputs must be scanned again. */
-static bool reconsider(pl_job *job, const pl_entry *entry) {
+static bool reconsider(pl_job *job, const pl_job_entry *entry) {
     plait_context *context = job->context;
-    bool conflicts = entry->conflict_input != PL_NONE, hard = entry->kind == PL_HARD_LINK;
-    const pl_entry *target = hard ? pl_catalog_find(&job->catalog, entry->target) : NULL;
-    if (conflicts && entry->kind < PL_SOFT_LINK && entry->conflict_kind < PL_SOFT_LINK) {
-        pl_refuse(job, entry->conflict_input, entry, "is %s, but %s in %s; --exclude leaves it out",
-                  kind_name(entry->conflict_kind), kind_name(entry->kind), job->inputs[entry->first_input]);
+    bool conflicts = entry->seen->conflict_input != PL_NONE, hard = entry->kind == PL_HARD_LINK;
+    const pl_job_entry *target = hard ? pl_job_find(job, entry->seen->target) : NULL;
+    if (conflicts && entry->kind < PL_SOFT_LINK && entry->seen->conflict_kind < PL_SOFT_LINK) {
+        pl_refuse(job, entry->seen->conflict_input, entry, "is %s, but %s in %s; --exclude leaves it out",
+                  kind_name(entry->seen->conflict_kind), kind_name(entry->kind), job->inputs[entry->seen->first_input]);
         return false;
     }
     if (conflicts || (hard && (!target || !target->included)))
@@ -274,17 +251,17 @@ static bool reconsider(pl_job *job, const pl_entry *entry) {
 }
 
 /* Sets each entry's parent, and drops the groups that were only searched for something to include. */
-static void link_parents(pl_catalog *catalog) {
-    pl_entry *entries = catalog->entries.items;
-    PL_EACH(entry, catalog->entries)
+static void link_parents(pl_job *job) {
+    pl_job_entry *entries = job->entries.items;
+    PL_EACH(entry, job->entries)
         if (entry->path[1])
-            entry->parent = pl_map_get(&catalog->by_path, entry->path,
+            entry->parent = pl_map_get(&job->catalog.by_path, entry->path,
                                        (size_t)pl_max(pl_last_name(entry->path) - entry->path - 1, 1));
-    PL_EACH(entry, catalog->entries)
+    PL_EACH(entry, job->entries)
         for (int64_t at = entry->parent; entry->included && at != PL_NONE && !entries[at].included;
              at = entries[at].parent)
             entries[at].included = true;
-    PL_EACH(entry, catalog->entries)
+    PL_EACH(entry, job->entries)
         if (!entry->included && entry->path[1])
             entry->kind = PL_ABSENT;
 }
@@ -302,22 +279,22 @@ plait_status pl_scan(pl_job *job) {
     plait_context *context = job->context;
     bool again = true;
     for (int pass = 0; again && !pl_agree(context); pass++) {
-        pl_catalog_clear(&job->catalog);
+        pl_job_clear_entries(job);
         scan_shares(job);
-        if (pl_catalog_unite(&job->catalog))
+        if (pl_job_unite_entries(job))
             return pl_name_unreadable_inputs(job);
         again = false;
-        PL_EACH(entry, job->catalog.entries) {
+        PL_EACH(entry, job->entries) {
             if (!pl_ok(context) || !reconsider(job, entry))
                 continue;
             again = true;
             if (pass == MOST_PASSES)
-                pl_refuse(job, entry->first_input, entry, "the inputs' links differ too deeply to be joined");
+                pl_refuse(job, entry->seen->first_input, entry, "the inputs' links differ too deeply to be joined");
         }
         again |= !pl_ok(context);
     }
     if (again)
         return pl_status(context);
-    link_parents(&job->catalog);
+    link_parents(job);
     return warn_of_left_behind(job);
 }

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-bool pl_is_key(pl_job *job, const pl_entry *entry) {
+bool pl_is_key(pl_job *job, const pl_job_entry *entry) {
     const char *dot = entry->kind == PL_DATASET ? strrchr(entry->path, '.') : NULL;
     if (!dot || (strcmp(dot, ".seq") != 0 && strcmp(dot, ".seq_cnt") != 0) || entry->rule.given)
         return false;
-    const pl_spec *spec = entry->largest;
+    const pl_spec *spec = entry->seen->largest;
     int64_t width = dot[4] ? 2 : 1;
     bool shaped = spec->rank == 2 ? spec->shape[1] == width : spec->rank == 1 && width == 1;
     /* The column that a key was made from may have been left out, but a name such as "gene.seq" alone is no key. */
@@ -17,14 +17,14 @@ bool pl_is_key(pl_job *job, const pl_entry *entry) {
 }
 
 /* Rows of no width are placeholders as soon as any input has values. */
-static void drop_placeholders(pl_entry *entry) {
-    if (!entry->largest_size)
+static void drop_placeholders(pl_job_entry *entry) {
+    if (!entry->seen->largest_size)
         return;
     int64_t kept = 0;
-    PL_EACH(variant, entry->variants)
+    PL_EACH(variant, entry->seen->variants)
         if (pl_spec_row_size(variant->spec))
-            entry->variants.items[kept++] = *variant;
-    entry->variants.count = kept;
+            entry->seen->variants.items[kept++] = *variant;
+    entry->seen->variants.count = kept;
     PL_EACH(placement, entry->placements)
         if (!pl_spec_row_size(placement->spec)) {
             placement->rows = 0;
@@ -41,27 +41,27 @@ static const pl_type *unsupported_part(const pl_type *type) {
     return part;
 }
 
-static void check_variants(pl_job *job, const pl_entry *entry) {
+static void check_variants(pl_job *job, const pl_job_entry *entry) {
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
-    const pl_variant *first = entry->variants.items;
-    PL_EACH(variant, entry->variants) {
+    const pl_variant *first = entry->seen->variants.items;
+    PL_EACH(variant, entry->seen->variants) {
         if (!pl_same_row_shape(first->spec, variant->spec))
             pl_refuse(job, variant->input, entry, "has shape %s, but %s in %s; --exclude leaves it out",
                       pl_shape_text(variant->spec, -1, here), pl_shape_text(first->spec, -1, there),
                       job->inputs[first->input]);
     }
-    const pl_type *unsupported = unsupported_part(entry->largest->type);
+    const pl_type *unsupported = unsupported_part(entry->seen->largest->type);
     if (unsupported)
-        pl_refuse(job, entry->first_input, entry, "%s cannot be joined; --exclude leaves it out",
+        pl_refuse(job, entry->seen->first_input, entry, "%s cannot be joined; --exclude leaves it out",
                   unsupported->description);
 }
 
-static const pl_type *common_type(pl_job *job, const pl_entry *entry) {
+static const pl_type *common_type(pl_job *job, const pl_job_entry *entry) {
     plait_context *context = job->context;
-    const pl_variant *variants = entry->variants.items;
-    int64_t count = entry->variants.count;
+    const pl_variant *variants = entry->seen->variants.items;
+    int64_t count = entry->seen->variants.count;
     if (count < 2 || variants[0].spec->space == PL_SPACE_SCALAR)
-        return count ? variants[0].spec->type : entry->largest->type;
+        return count ? variants[0].spec->type : entry->seen->largest->type;
     const pl_type **types = pl_arena_allocate(context, &job->arena, count, sizeof(const pl_type *));
     if (!types)
         return NULL;
@@ -79,31 +79,31 @@ static const pl_type *common_type(pl_job *job, const pl_entry *entry) {
     return common;
 }
 
-static void check_rule(pl_job *job, pl_entry *entry) {
+static void check_rule(pl_job *job, pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     pl_action action = entry->rule.action;
     bool shifts = action == PL_OFFSETS || action == PL_INDPTR || action == PL_REBASE;
-    if (shifts && entry->largest_size) {
+    if (shifts && entry->seen->largest_size) {
         bool is_column = spec->space == PL_SPACE_SIMPLE && pl_spec_row_size(spec) == spec->type->size;
         if (spec->type->kind != PL_INTEGER || !spec->rank || (action != PL_REBASE && !is_column))
-            pl_refuse(job, entry->first_filled, entry, "--%s needs %s", pl_action_name(action),
+            pl_refuse(job, entry->seen->first_filled, entry, "--%s needs %s", pl_action_name(action),
                       action == PL_REBASE ? "an array of integers" : "one column of integers");
     } else if (spec->space != PL_SPACE_SIMPLE && action != PL_ONCE) {
         entry->rule = (pl_rule){.action = PL_ONCE, .reason = spec->space == PL_SPACE_SCALAR ? "scalar" : "no value"};
     }
 }
 
-static void decide_dataset(pl_job *job, pl_entry *entry) {
+static void decide_dataset(pl_job *job, pl_job_entry *entry) {
     drop_placeholders(entry);
     check_variants(job, entry);
-    const pl_spec *first = entry->variants.count ? entry->variants.items[0].spec : entry->largest;
+    const pl_spec *first = entry->seen->variants.count ? entry->seen->variants.items[0].spec : entry->seen->largest;
     const pl_type *type = pl_ok(job->context) ? common_type(job, entry) : NULL;
     entry->spec = type ? pl_arena_copy(job->context, &job->arena, first, sizeof *first) : NULL;
     if (!entry->spec)
         return;
     entry->spec->type = type;
-    const pl_entry *named = first->type_path ? pl_catalog_find(&job->catalog, first->type_path) : NULL;
-    if (!named || named->kind != PL_NAMED_TYPE || !pl_type_equal(named->largest->type, type))
+    const pl_job_entry *named = first->type_path ? pl_job_find(job, first->type_path) : NULL;
+    if (!named || named->kind != PL_NAMED_TYPE || !pl_type_equal(named->seen->largest->type, type))
         entry->spec->type_path = NULL;
     if (pl_is_key(job, entry))
         entry->rule = (pl_rule){.action = PL_KEY, .reason = "renumbered"};
@@ -111,7 +111,7 @@ static void decide_dataset(pl_job *job, pl_entry *entry) {
 }
 
 /* The first input of `wanted`, a list of ranges, that lacks the entry; or PL_NONE. */
-static int64_t first_absence(const pl_entry *entry, const pl_range *wanted, int64_t count) {
+static int64_t first_absence(const pl_job_entry *entry, const pl_range *wanted, int64_t count) {
     const pl_range *present = entry->present.items;
     int64_t at = 0;
     for (const pl_range *range = wanted; range < wanted + count; range++) {
@@ -125,16 +125,16 @@ static int64_t first_absence(const pl_entry *entry, const pl_range *wanted, int6
     return PL_NONE;
 }
 
-static bool is_column(const pl_entry *entry) {
+static bool is_column(const pl_job_entry *entry) {
     pl_action action = entry->rule.action;
-    return entry->kind == PL_DATASET && entry->largest_size && action != PL_ONCE && action != PL_STACK &&
+    return entry->kind == PL_DATASET && entry->seen->largest_size && action != PL_ONCE && action != PL_STACK &&
            action != PL_KEY;
 }
 
 typedef PL_LIST(pl_range) range_list;
 
 /* Adds the inputs in which the column has rows. An indptr's lone zero is no row. */
-static void add_filled_inputs(plait_context *context, range_list *filled, const pl_entry *column) {
+static void add_filled_inputs(plait_context *context, range_list *filled, const pl_job_entry *column) {
     PL_EACH(placement, column->placements) {
         pl_range *last = filled->count ? &filled->items[filled->count - 1] : NULL;
         if (placement->rows <= (column->rule.action == PL_INDPTR))
@@ -153,25 +153,24 @@ static int by_start(const void *left, const void *right) {
 
 /* A column that one input lacks, beside siblings that have rows there, would leave the group's rows out of step. */
 static void check_columns(pl_job *job) {
-    pl_catalog *catalog = &job->catalog;
-    range_list *filled = pl_allocate_zeroed(job->context, catalog->entries.count, sizeof *filled);
+    range_list *filled = pl_allocate_zeroed(job->context, job->entries.count, sizeof *filled);
     if (!filled)
         return;
-    PL_EACH(entry, catalog->entries)
+    PL_EACH(entry, job->entries)
         if (is_column(entry))
             add_filled_inputs(job->context, &filled[entry->parent], entry);
-    for (int64_t at = 0; at < catalog->entries.count; at++)
+    for (int64_t at = 0; at < job->entries.count; at++)
         if (filled[at].count)
             qsort(filled[at].items, (size_t)filled[at].count, sizeof(pl_range), by_start);
-    PL_EACH(entry, catalog->entries) {
+    PL_EACH(entry, job->entries) {
         const range_list *wanted = is_column(entry) ? &filled[entry->parent] : NULL;
         int64_t input = wanted && wanted->count ? first_absence(entry, wanted->items, wanted->count) : PL_NONE;
         if (input != PL_NONE)
             pl_refuse(job, input, entry,
                       "is missing beside datasets that have rows, though %s has it; --exclude %s leaves it out",
-                      job->inputs[entry->first_filled], entry->path);
+                      job->inputs[entry->seen->first_filled], entry->path);
     }
-    for (int64_t at = 0; at < catalog->entries.count; at++)
+    for (int64_t at = 0; at < job->entries.count; at++)
         free(filled[at].items);
     free(filled);
 }
@@ -181,7 +180,7 @@ static void check_stacks(pl_job *job) {
     if (!job->shares.count)
         return;
     pl_range mine = {job->shares.items[0].input, job->shares.items[job->shares.count - 1].input + 1};
-    PL_EACH(entry, job->catalog.entries) {
+    PL_EACH(entry, job->entries) {
         int64_t input =
             entry->kind == PL_DATASET && entry->rule.action == PL_STACK ? first_absence(entry, &mine, 1) : PL_NONE;
         PL_EACH(placement, entry->placements)
@@ -194,7 +193,7 @@ static void check_stacks(pl_job *job) {
 }
 
 void pl_decide_schema(pl_job *job) {
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && pl_ok(job->context))
             decide_dataset(job, entry);
     if (!pl_ok(job->context))

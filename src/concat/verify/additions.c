@@ -112,7 +112,7 @@ static bool has_spec_of_key(const pl_object *dataset) {
 static void check_added_key(inventory *all, const pl_addition *addition) {
     pl_job *job = all->job;
     const pl_object *dataset = &addition->dataset;
-    const pl_entry place = {.path = dataset->path};
+    const pl_job_entry place = {.path = dataset->path};
     const char *group = group_of(job, dataset->path), *name = key_name_of(job, dataset->path);
     pl_key_definition own;
     if (!group || !name)
@@ -170,7 +170,7 @@ static void check_addition(inventory *all, const pl_addition *addition) {
     if (pl_key_name_length(addition->dataset.path))
         check_added_key(all, addition);
     else if (!is_added_column(all, &addition->dataset))
-        pl_refuse(all->job, PL_NONE, &(pl_entry){.path = addition->dataset.path}, "is in no input");
+        pl_refuse(all->job, PL_NONE, &(pl_job_entry){.path = addition->dataset.path}, "is in no input");
 }
 
 plait_status pl_verify_additions(pl_verifier *verify) {

@@ -11,9 +11,9 @@ static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
     for (int64_t at = 0; list->values && at < list->count; at++) {
         const char *item = (const char *)list->values + at * list->type->size;
         const char *path = pl_load_text(item + members[0].offset);
-        const pl_entry *user = path ? pl_job_dataset(job, path) : NULL;
+        const pl_job_entry *user = path ? pl_job_dataset(job, path) : NULL;
         long double axis = pl_number(job->context, members[1].type, item + members[1].offset);
-        int64_t pair[] = {user ? 1 + (user - job->catalog.entries.items) : PL_NONE,
+        int64_t pair[] = {user ? 1 + (user - job->entries.items) : PL_NONE,
                           axis >= 0 && axis < PL_MAX_RANK ? (int64_t)axis : PL_NONE};
         if (user || !path || !pl_is_left_out(job, path))
             sum += pl_tuple_hash(pair, 2);
@@ -30,7 +30,7 @@ static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attr
 }
 
 static void refuse_attribute(pl_job *job, const char *path, const char *name, const pl_merged_attribute *expected) {
-    const pl_entry place = {.path = path};
+    const pl_job_entry place = {.path = path};
     if (!expected)
         pl_refuse(job, PL_NONE, &place, "attribute '%s' is in no input, and no option gives it", name);
     else if (expected->input == PL_NONE)
@@ -39,15 +39,15 @@ static void refuse_attribute(pl_job *job, const char *path, const char *name, co
         pl_refuse(job, PL_NONE, &place, "attribute '%s' differs from that in %s", name, job->inputs[expected->input]);
 }
 
-static void verify_comment(pl_job *job, const pl_entry *entry, const pl_object *found) {
+static void verify_comment(pl_job *job, const pl_job_entry *entry, const pl_object *found) {
     const char *expected = entry ? entry->comment.text : NULL, *comment = found->attributes->comment;
     if (comment && !expected)
-        pl_refuse(job, PL_NONE, &(pl_entry){.path = found->path}, "has a comment that is in no input");
+        pl_refuse(job, PL_NONE, &(pl_job_entry){.path = found->path}, "has a comment that is in no input");
     else if (expected && (!comment || strcmp(comment, expected) != 0))
         pl_refuse(job, PL_NONE, entry, "lacks the comment that it has in %s", job->inputs[entry->comment.input]);
 }
 
-bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key) {
+bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_object *found, bool is_key) {
     const pl_merged_attribute *attributes = entry ? entry->attributes.items : NULL;
     int64_t count = entry ? entry->attributes.count : 0;
     pl_map unmatched = {0};

@@ -79,12 +79,11 @@ static const char *part_path(pl_job *job, const char *population, const char *gr
     return pl_child_path(job->context, &job->arena, population, group, name);
 }
 
-static bool may_have_index(pl_job *job, const pl_entry *entry, int direction) {
+static bool may_have_index(pl_job *job, const pl_job_entry *entry, int direction) {
     if (entry->kind != PL_GROUP || entry->parent == PL_NONE)
         return false;
     char *ids = pl_format(job->context, "%s/%s", entry->path, DIRECTIONS[direction].ids);
-    bool is_population = ids && (pl_catalog_find(&job->catalog, ids) ||
-                                 !strcmp(job->catalog.entries.items[entry->parent].path, "/edges"));
+    bool is_population = ids && (pl_job_find(job, ids) || !strcmp(job->entries.items[entry->parent].path, "/edges"));
     free(ids);
     const char *path = is_population ? part_path(job, entry->path, DIRECTIONS[direction].group, "") : NULL;
     return path && pl_rules_admit(&job->rules, path);
@@ -105,8 +104,8 @@ static void accept_index(pl_verifier *verify, const char *population, int direct
 plait_status pl_verify_indices(pl_verifier *verify) {
     pl_job *job = verify->job;
     plait_context *context = job->context;
-    const pl_entry *entries = job->catalog.entries.items;
-    int64_t count = 2 * job->catalog.entries.count, turn = 0, *parts = pl_entry_vector(job, 2);
+    const pl_job_entry *entries = job->entries.items;
+    int64_t count = 2 * job->entries.count, turn = 0, *parts = pl_entry_vector(job, 2);
     if (!parts)
         return pl_status(context);
     for (int64_t at = 0; at < count && pl_ok(context); at++)

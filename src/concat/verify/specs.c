@@ -36,7 +36,7 @@ static likeness compare_with_input(pl_job *job, const pl_object *found, const pl
     return !input->rank && has_fill_of(job, found->spec, NULL) ? LACKS_SCALAR_FILL : UNLIKE;
 }
 
-void pl_verify_spec(pl_verifier *verify, const pl_entry *entry, const pl_object *found) {
+void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found) {
     pl_job *job = verify->job;
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
     pl_spec key = {.type = entry->spec->type, .rank = entry->spec->rank, .shape = {0, entry->spec->shape[1]}};
@@ -46,7 +46,7 @@ void pl_verify_spec(pl_verifier *verify, const pl_entry *entry, const pl_object 
     else if (entry->rows && !holds(job, found->spec->type, entry->spec->type))
         pl_refuse(job, PL_NONE, entry, "is %s, but the inputs need %s", pl_type_describe(found->spec->type, here),
                   pl_type_describe(entry->spec->type, there));
-    else if (compare_with_input(job, found, entry->rule.action == PL_KEY ? &key : entry->largest) != ALIKE)
+    else if (compare_with_input(job, found, entry->rule.action == PL_KEY ? &key : entry->seen->largest) != ALIKE)
         (void)PL_PUSH(job->context, &verify->unlike_largest, pl_keep_object(job, found));
 }
 
@@ -63,7 +63,7 @@ static void search_input(pl_verifier *verify, int64_t input, int64_t *best) {
 
 static void refuse_spec(pl_job *job, const pl_object *found) {
     char type[PL_TYPE_TEXT_SIZE], text[PL_TYPE_TEXT_SIZE];
-    const pl_entry place = {.path = found->path};
+    const pl_job_entry place = {.path = found->path};
     const void *fill = pl_spec_declared_fill(found->spec);
     if (found->rows)
         pl_refuse(job, PL_NONE, &place, "has the fill value %s, which no input has",

@@ -3,7 +3,7 @@
 
 static void refuse_stray(pl_job *job, const pl_object *found) {
     bool is_index = strstr(found->path, "/edges/") == found->path && strstr(found->path, "/indices");
-    pl_refuse(job, PL_NONE, &(pl_entry){.path = found->path}, "is in no input%s",
+    pl_refuse(job, PL_NONE, &(pl_job_entry){.path = found->path}, "is in no input%s",
               is_index ? ", and is no index of the edges as they are now; `plait sonata index --force` makes one" : "");
 }
 
@@ -20,21 +20,21 @@ static bool stays_in_file(const pl_verifier *verify, const pl_object *found) {
     return pl_ok(context);
 }
 
-static void compare_with_entry(pl_verifier *verify, const pl_entry *entry, const pl_object *found) {
+static void compare_with_entry(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found) {
     pl_job *job = verify->job;
-    if (found->kind != entry->kind || (entry->target && strcmp(entry->target, found->target) != 0))
+    if (found->kind != entry->kind || (entry->seen->target && strcmp(entry->seen->target, found->target) != 0))
         pl_refuse(job, PL_NONE, entry, "is another kind of object, or leads elsewhere, than in %s",
-                  job->inputs[entry->first_input]);
+                  job->inputs[entry->seen->first_input]);
     else if (entry->kind == PL_DATASET)
         pl_verify_spec(verify, entry, found);
-    else if (entry->kind == PL_NAMED_TYPE && !pl_type_equal(found->spec->type, entry->largest->type))
-        pl_refuse(job, PL_NONE, entry, "is another type than in %s", job->inputs[entry->first_input]);
+    else if (entry->kind == PL_NAMED_TYPE && !pl_type_equal(found->spec->type, entry->seen->largest->type))
+        pl_refuse(job, PL_NONE, entry, "is another type than in %s", job->inputs[entry->seen->first_input]);
 }
 
 static void compare_object(void *state, const pl_object *found) {
     pl_verifier *verify = state;
     pl_job *job = verify->job;
-    pl_entry *entry = pl_catalog_find(&job->catalog, found->path);
+    pl_job_entry *entry = pl_job_find(job, found->path);
     if ((!entry && pl_is_left_out(job, found->path)) || !stays_in_file(verify, found))
         return;
     bool is_dataset = found->kind == PL_DATASET, is_derived = pl_is_derived(verify, found->path);
@@ -59,13 +59,14 @@ static pl_admission admit(void *state, const char *path) {
     /* The output may hold more than is included, and then the first name of an object that is. */
     if (job->rules.has_includes && pl_map_get(&job->followed, path, strlen(path)) != PL_NONE)
         return PL_FOLLOW;
-    return pl_catalog_find(&job->catalog, path) || pl_rules_admit(&job->rules, path) ? PL_TAKE : PL_SKIP;
+    return pl_job_find(job, path) || pl_rules_admit(&job->rules, path) ? PL_TAKE : PL_SKIP;
 }
 
 void pl_verify_tree(pl_verifier *verify) {
     pl_job *job = verify->job;
     pl_h5_walk(verify->output, "/", &(pl_visitor){verify, true, admit, compare_object, .lenient = true});
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         if (entry->kind != PL_ABSENT && !entry->created)
-            pl_refuse(job, PL_NONE, entry, "is missing, and should come from %s", job->inputs[entry->first_input]);
+            pl_refuse(job, PL_NONE, entry, "is missing, and should come from %s",
+                      job->inputs[entry->seen->first_input]);
 }

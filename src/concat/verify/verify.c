@@ -14,7 +14,7 @@ typedef struct comparison {
 } comparison;
 
 static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) {
-    const pl_user_block *block = &job->catalog.user_block;
+    const pl_user_block *block = &job->user_block;
     if (found_size && !block->size)
         pl_fail(job->context, PLAIT_ERROR_DATA, "%s: has a user block, and no input has one", job->output_path);
     int64_t input = block->size ? pl_job_file(job, block->input) : 0;
@@ -27,7 +27,7 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
                     job->inputs[block->input]);
 }
 
-static void compare_block(const pl_verifier *verify, const pl_entry *entry, const pl_placement *placement,
+static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, const pl_placement *placement,
                           pl_blocks *blocks) {
     pl_job *job = verify->job;
     const pl_type *type = entry->spec->type;
@@ -49,7 +49,7 @@ static void compare_block(const pl_verifier *verify, const pl_entry *entry, cons
                   pl_values_describe(type, 1, expected + same * type->size, there));
 }
 
-static void compare_placement(pl_job *job, void *state, const pl_entry *entry, const pl_placement *placement) {
+static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
     comparison *values = state;
     const pl_verifier *verify = values->verify;
     pl_object found;
@@ -58,7 +58,7 @@ static void compare_placement(pl_job *job, void *state, const pl_entry *entry, c
         return;
     int64_t size = pl_length(placement->taken) * pl_spec_row_size(entry->spec), total = job->summary.value_bytes;
     pl_spec spec = *entry->spec;
-    pl_entry as_found = *entry;
+    pl_job_entry as_found = *entry;
     spec.type = found.spec->type;
     as_found.spec = &spec;
     pl_blocks blocks;
@@ -74,7 +74,7 @@ static void compare_placement(pl_job *job, void *state, const pl_entry *entry, c
     values->done += size;
 }
 
-static bool always(const pl_entry *entry) {
+static bool always(const pl_job_entry *entry) {
     (void)entry;
     return true;
 }
@@ -82,7 +82,7 @@ static bool always(const pl_entry *entry) {
 static void compare_values(const pl_verifier *verify) {
     pl_job *job = verify->job;
     comparison values = {.verify = verify};
-    PL_EACH(entry, job->catalog.entries)
+    PL_EACH(entry, job->entries)
         values.own_size += entry->kind == PL_DATASET ? pl_length(entry->mine) * pl_spec_row_size(entry->spec) : 0;
     pl_each_placement_by_input(job, always, compare_placement, &values);
 }

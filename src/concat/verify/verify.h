@@ -34,8 +34,8 @@ plait_status pl_verify_additions(pl_verifier *verify);
 
 /* For pl_verify_tree. `entry` is NULL for an object that no input has. A key's plait_key is passed over; returns
  * whether it is new. */
-bool pl_verify_attributes(pl_job *job, const pl_entry *entry, const pl_object *found, bool is_key);
-void pl_verify_spec(pl_verifier *verify, const pl_entry *entry, const pl_object *found);
+bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_object *found, bool is_key);
+void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found);
 
 /* The length of NAME in a path that ends in NAME.seq or NAME.seq_cnt; else 0. */
 int64_t pl_key_name_length(const char *path);

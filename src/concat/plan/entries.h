@@ -1,14 +1,9 @@
-/* The union of the inputs' trees. Each rank fills one from its own inputs; merged in order, they are the same on all.
- */
-#ifndef PL_CONCAT_PLAN_CATALOG_H
-#define PL_CONCAT_PLAN_CATALOG_H
+/* A job's entry for each path of its inputs: what they hold there, what the output gets, and this rank's part. */
+#ifndef PL_CONCAT_PLAN_ENTRIES_H
+#define PL_CONCAT_PLAN_ENTRIES_H
 
 #include "concat/plan/rules.h"
-#include "core/map.h"
-
-enum {
-    PL_NONE = -1 /* for the number of an input or an entry */
-};
+#include "dataset/catalog.h"
 
 /* An attribute over the inputs seen so far. */
 typedef struct pl_merged_attribute {
@@ -31,12 +26,6 @@ typedef struct pl_comment {
     int64_t input;      /* that the text comes from */
     int64_t differs_in; /* the first input with another text */
 } pl_comment;
-
-/* A type and row shape that some input has rows of. */
-typedef struct pl_variant {
-    const pl_spec *spec;
-    int64_t input;
-} pl_variant;
 
 typedef enum pl_read_path {
     PL_BY_HDF5,
@@ -64,40 +53,25 @@ typedef struct pl_placement {
 
 typedef PL_LIST(pl_placement) pl_placements;
 
-typedef struct pl_entry {
+typedef struct pl_job_entry {
+    pl_entry *seen; /* in the inputs. It has the same number in the catalog */
+
+    /* The output's object, alike on all ranks. These start as what the inputs give. */
     const char *path;
-    pl_object_kind kind;
-    const char *target; /* of a link */
-    int64_t first_input, creation_order;
-    bool tracks_order, included;
-    int64_t input_count;    /* that have it */
-    int64_t first_filled;   /* the first input in which it is not an empty dataset */
-    int64_t conflict_input; /* the first in which it is another kind of object, or leads elsewhere */
-    pl_object_kind conflict_kind;
+    pl_object_kind kind; /* PL_ABSENT if the output does not have it */
+    bool included;
+    int64_t rows;
+    pl_rule rule;
     PL_LIST(pl_merged_attribute) attributes;
     pl_comment comment;
-
-    pl_rule rule;
-    PL_LIST(pl_variant) variants;
-    const pl_spec *largest; /* of the input with the most bytes; else of the first */
-    int64_t largest_size, rows;
-    bool compressed, checksummed; /* in any input */
-    const pl_spec *old_spec;      /* in the output being appended to */
+    const pl_spec *old_spec; /* in the output being appended to */
     int64_t old_rows;
 
-    /* This rank's own. */
-    pl_placements placements;
-    pl_placements computed;    /* a key's next placements, while they are being made */
-    PL_LIST(pl_range) present; /* the inputs that have it */
-    int64_t stored_size;
-    PL_LIST(int64_t) starts; /* each input's first row in the output, as far as region references have asked */
-
-    /* Decided after the merge, alike on all ranks. */
+    /* Decided after the scan, alike on all ranks. */
     int64_t parent;
     int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
     int64_t scale;    /* the entry of the dimension scale that it is joined along */
     pl_spec *spec;    /* in the output */
-    pl_range mine;
     int effort;
     bool copies, all_copied;
     bool settled;   /* its filters are not plait's to choose */
@@ -106,45 +80,41 @@ typedef struct pl_entry {
     bool extracted; /* it gets only the selected rows */
     bool created;
     bool fills_holes; /* the output has room for every chunk, so one left unwritten need not read as the fill value */
-} pl_entry;
+
+    /* This rank's own. */
+    pl_range mine; /* the output's rows that it writes */
+    pl_placements placements;
+    pl_placements computed;    /* a key's next placements, while they are being made */
+    PL_LIST(pl_range) present; /* the inputs that have it */
+    int64_t stored_size;
+    PL_LIST(int64_t) starts; /* each input's first row in the output, as far as region references have asked */
+} pl_job_entry;
+
+typedef PL_LIST(pl_job_entry) pl_job_entries;
 
 typedef struct pl_user_block {
     int64_t input, size, checksum, differs_in;
 } pl_user_block;
 
-typedef struct pl_catalog {
-    plait_context *context;
-    const char *const *inputs; /* their names, for messages */
-    pl_arena arena;
-    PL_LIST(pl_entry) entries;
-    pl_map by_path;
-    PL_LIST(const pl_spec *) specs;
-    pl_map by_spec;
-    pl_buffer packed;
-    pl_user_block user_block; /* size 0 if there is none */
-} pl_catalog;
+struct pl_job;
 
 /* NULL if it is not there, or PL_ABSENT. */
-pl_entry *pl_catalog_find(const pl_catalog *catalog, const char *path);
+pl_job_entry *pl_job_find(const struct pl_job *job, const char *path);
 /* Finds an entry or adds it as PL_ABSENT, which moves the others. NULL on failure. */
-pl_entry *pl_catalog_enter(pl_catalog *catalog, const char *path);
-/* The catalog's one copy of a spec. */
-const pl_spec *pl_catalog_spec(pl_catalog *catalog, const pl_spec *spec);
+pl_job_entry *pl_job_enter(struct pl_job *job, const char *path);
 
 /* Folds in what later inputs hold at the entry's path. */
-void pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later);
-void pl_catalog_merge_user_block(pl_catalog *catalog, pl_user_block later);
+void pl_job_merge(struct pl_job *job, pl_job_entry *entry, const pl_job_entry *later);
+void pl_job_merge_user_block(struct pl_job *job, pl_user_block later);
 
-/* Collective; agrees first and last. Replaces each rank's catalog by the union, keeping its own placements. */
-plait_status pl_catalog_unite(pl_catalog *catalog);
+/* Collective; agrees first and last. Replaces each rank's entries by the union, keeping its own placements. */
+plait_status pl_job_unite_entries(struct pl_job *job);
 
-/* Frees everything; the catalog can be used again. */
-void pl_catalog_clear(pl_catalog *catalog);
-
-bool pl_same_row_shape(const pl_spec *a, const pl_spec *b);
+/* Frees the entries and the catalog, which can be filled again. */
+void pl_job_clear_entries(struct pl_job *job);
 
 /* The entry's first placement of this input, or NULL. */
-pl_placement *pl_entry_placement(const pl_entry *entry, int64_t input);
-pl_merged_attribute *pl_entry_attribute(const pl_entry *entry, const char *name);
+pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input);
+pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name);
 
 #endif

@@ -1,0 +1,200 @@
+/* The job's entries: merging what concat adds to the catalog's, on one rank and then over all. */
+#include "concat/job.h"
+
+#include "concat/plan/attributes.h"
+#include "core/collective.h"
+
+#include <string.h>
+
+pl_job_entry *pl_job_find(const pl_job *job, const char *path) {
+    int64_t at = pl_map_get(&job->catalog.by_path, path, strlen(path));
+    pl_job_entry *entry = at >= 0 && at < job->entries.count ? &job->entries.items[at] : NULL;
+    return entry && entry->kind != PL_ABSENT ? entry : NULL;
+}
+
+pl_job_entry *pl_job_enter(pl_job *job, const char *path) {
+    int64_t at = pl_catalog_enter(&job->catalog, path);
+    if (at == job->entries.count) {
+        pl_entry *seen = job->catalog.entries.items[at];
+        pl_job_entry entry = {
+            .seen = seen, .path = seen->path, .parent = PL_NONE, .numbered = PL_NONE, .scale = PL_NONE};
+        (void)PL_PUSH(job->context, &job->entries, entry);
+    }
+    return at >= 0 && at < job->entries.count ? &job->entries.items[at] : NULL;
+}
+
+pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input) {
+    int64_t low = 0;
+    for (int64_t high = entry->placements.count; low < high;) {
+        int64_t middle = (low + high) / 2;
+        if (entry->placements.items[middle].input < input)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < entry->placements.count && entry->placements.items[low].input == input ? &entry->placements.items[low]
+                                                                                        : NULL;
+}
+
+pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name) {
+    PL_EACH(merged, entry->attributes)
+        if (!strcmp(merged->value.name, name))
+            return merged;
+    return NULL;
+}
+
+static const char *keep_text(pl_job *job, const char *text) {
+    return text ? pl_arena_text(job->context, &job->catalog.arena, text) : NULL;
+}
+
+static void merge_comment(pl_job *job, pl_comment *kept, pl_comment later) {
+    if (!later.text)
+        return;
+    if (!kept->text)
+        *kept = (pl_comment){keep_text(job, later.text), later.input, later.differs_in};
+    else if (kept->differs_in == PL_NONE)
+        kept->differs_in = strcmp(kept->text, later.text) != 0 ? later.input : later.differs_in;
+}
+
+void pl_job_merge(pl_job *job, pl_job_entry *entry, const pl_job_entry *later) {
+    int64_t earlier_filled = entry->seen->first_filled;
+    if (!pl_entry_merge(&job->catalog, entry->seen, later->seen))
+        return;
+    entry->kind = entry->seen->kind;
+    entry->rows = entry->seen->rows;
+    entry->included = later->included;
+    if (entry->rule.action == PL_JOIN && later->rule.action != PL_JOIN) {
+        entry->rule = later->rule;
+        entry->rule.reason = keep_text(job, later->rule.reason);
+        entry->rule.target = keep_text(job, later->rule.target);
+    }
+    if (later->old_spec) {
+        entry->old_spec = later->old_spec;
+        entry->old_rows = later->old_rows;
+    }
+    pl_attributes_merge(&job->catalog, entry, earlier_filled, later);
+    merge_comment(job, &entry->comment, later->comment);
+}
+
+void pl_job_merge_user_block(pl_job *job, pl_user_block later) {
+    pl_user_block *kept = &job->user_block;
+    if (!kept->size)
+        *kept = later;
+    else if (later.size && kept->differs_in == PL_NONE)
+        kept->differs_in =
+            later.size != kept->size || later.checksum != kept->checksum ? later.input : later.differs_in;
+}
+
+static void pack_entry(pl_job *job, const pl_job_entry *entry, pl_buffer *bytes) {
+    plait_context *context = job->context;
+    pl_entry_pack(&job->catalog, entry->seen, bytes);
+    pl_put_int(context, bytes, entry->included);
+    pl_put_int(context, bytes, entry->rule.action);
+    pl_put_text(context, bytes, entry->rule.reason);
+    pl_put_text(context, bytes, entry->rule.target);
+    pl_put_int(context, bytes, entry->rule.given);
+    pl_catalog_pack_spec(&job->catalog, entry->old_spec, bytes);
+    pl_put_int(context, bytes, entry->old_rows);
+    pl_put_text(context, bytes, entry->comment.text);
+    pl_put_int(context, bytes, entry->comment.input);
+    pl_put_int(context, bytes, entry->comment.differs_in);
+    pl_put_int(context, bytes, entry->attributes.count);
+    PL_EACH(merged, entry->attributes)
+        pl_merged_attribute_pack(context, merged, bytes);
+}
+
+static void free_lists(pl_job_entry *entry) {
+    PL_EACH(merged, entry->attributes)
+        free(merged->terms.items);
+    free(entry->attributes.items);
+    free(entry->placements.items);
+    free(entry->present.items);
+    free(entry->starts.items);
+}
+
+static void absorb_entry(pl_job *job, pl_cursor *bytes) {
+    plait_context *context = job->context;
+    pl_entry seen = pl_entry_unpack(&job->catalog, bytes);
+    pl_job_entry later = {.seen = &seen};
+    later.included = pl_take_int(bytes);
+    later.rule.action = (pl_action)pl_take_int(bytes);
+    later.rule.reason = pl_take_text(bytes);
+    later.rule.target = pl_take_text(bytes);
+    later.rule.given = pl_take_int(bytes);
+    later.old_spec = pl_catalog_unpack_spec(&job->catalog, bytes);
+    later.old_rows = pl_take_int(bytes);
+    later.comment.text = pl_take_text(bytes);
+    later.comment.input = pl_take_int(bytes);
+    later.comment.differs_in = pl_take_int(bytes);
+    for (int64_t left = pl_take_int(bytes); left > 0 && pl_ok(context); left--)
+        if (PL_PUSH(context, &later.attributes, (pl_merged_attribute){0}))
+            pl_merged_attribute_unpack(&job->catalog, bytes, &later.attributes.items[later.attributes.count - 1]);
+    pl_job_entry *entry = pl_ok(context) ? pl_job_enter(job, seen.path) : NULL;
+    if (entry)
+        pl_job_merge(job, entry, &later);
+    free_lists(&later);
+    free(seen.variants.items);
+}
+
+static void pack(void *state, pl_buffer *bytes) {
+    pl_job *job = state;
+    pl_put(job->context, bytes, &job->user_block, sizeof job->user_block);
+    PL_EACH(entry, job->entries)
+        if (entry->kind != PL_ABSENT)
+            pack_entry(job, entry, bytes);
+}
+
+static void absorb(void *state, pl_cursor *bytes) {
+    pl_job *job = state;
+    pl_user_block block;
+    memcpy(&block, pl_take(bytes, sizeof block), sizeof block);
+    pl_job_merge_user_block(job, block);
+    while (bytes->left && pl_ok(job->context))
+        absorb_entry(job, bytes);
+}
+
+static void move_own_part(pl_job_entry *from, pl_job_entry *to) {
+    to->placements = from->placements;
+    to->present = from->present;
+    to->stored_size = from->stored_size;
+    from->placements.items = NULL;
+    from->present.items = NULL;
+}
+
+/* Replaces the entries by the packed ones, so that they have the same numbers on all ranks. */
+static void adopt_union(pl_job *job, const pl_buffer *bytes) {
+    pl_job_entries own = job->entries;
+    job->entries = (pl_job_entries){0};
+    job->user_block = (pl_user_block){0};
+    pl_catalog_forget_entries(&job->catalog);
+    absorb(job, &(pl_cursor){.at = bytes->items, .left = bytes->count});
+    PL_EACH(entry, own) {
+        pl_job_entry *united = pl_job_find(job, entry->path);
+        if (united)
+            move_own_part(entry, united);
+        free_lists(entry);
+    }
+    free(own.items);
+}
+
+plait_status pl_job_unite_entries(pl_job *job) {
+    plait_context *context = job->context;
+    if (pl_agree(context) || context->size == 1 || pl_merge(context, job, pack, absorb))
+        return pl_status(context);
+    pl_buffer bytes = {0};
+    if (context->rank == 0)
+        pack(job, &bytes);
+    if (!pl_broadcast_buffer(context, 0, &bytes))
+        adopt_union(job, &bytes);
+    free(bytes.items);
+    return pl_agree(context);
+}
+
+void pl_job_clear_entries(pl_job *job) {
+    PL_EACH(entry, job->entries)
+        free_lists(entry);
+    free(job->entries.items);
+    job->entries = (pl_job_entries){0};
+    job->user_block = (pl_user_block){0};
+    pl_catalog_clear(&job->catalog);
+}
