@@ -1,5 +1,5 @@
 /* Opening, sizing, syncing and committing a plait_file. */
-#include "array/file_state.h"
+#include "array/state.h"
 #include "core/collective.h"
 
 #include <errno.h>
@@ -59,7 +59,7 @@ const char *pl_file_path(const plait_file *file) {
 plait_status pl_file_check(plait_file *file) {
     if (file->output->finished)
         return pl_fail(file->context, PLAIT_ERROR_ARGUMENT, "%s: was closed by plait_file_commit", pl_file_path(file));
-    if (file->transfer.begun)
+    if (file->request.begun)
         return pl_fail(file->context, PLAIT_ERROR_ARGUMENT, "%s: a transfer has begun; call plait_file_end first",
                        pl_file_path(file));
     return pl_status(file->context);
@@ -248,7 +248,7 @@ plait_status plait_file_sync(plait_file *file) {
 void plait_file_destroy(plait_file *file) {
     if (!file)
         return;
-    pl_file_transfer_clear(&file->transfer);
+    pl_file_request_clear(&file->request);
     pl_output_destroy(file->output);
     free(file);
 }

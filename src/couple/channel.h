@@ -13,19 +13,19 @@ enum {
 };
 
 /* What one rank shares with one rank of the other program. */
-typedef struct pl_share {
+typedef struct pl_peer_items {
     int64_t rank, count;
-} pl_share;
+} pl_peer_items;
 
 struct plait_layout {
     plait_channel *channel;
     int references;
-    bool created;             /* by this program; otherwise this is the far end of the peer's layout */
-    int64_t id;               /* the same on all ranks; created layouts and far ends are numbered apart */
-    int64_t count;            /* items at this end */
-    PL_LIST(pl_share) shares; /* by ascending rank, and none empty */
-    bool grouped;             /* the items lie in the order of `shares`, with none dropped */
-    int64_t batch_count;      /* the rest is as the creator gave it; `counts` is NULL for single items */
+    bool created;                 /* by this program; otherwise this is the far end of the peer's layout */
+    int64_t id;                   /* the same on all ranks; created layouts and far ends are numbered apart */
+    int64_t count;                /* items at this end */
+    PL_LIST(pl_peer_items) peers; /* by ascending rank, and none empty */
+    bool grouped;                 /* the items lie in the order of `shares`, with none dropped */
+    int64_t batch_count;          /* the rest is as the creator gave it; `counts` is NULL for single items */
     int *destinations;
     int64_t *counts;
     plait_plan *plan; /* on the MPI transport, from its first use */
@@ -128,7 +128,7 @@ plait_layout *pl_layout_new(plait_channel *channel, bool created, int64_t id);
 /* Takes a reference, which plait_layout_destroy gives back. `layout` may be NULL. */
 plait_layout *pl_layout_keep(plait_layout *layout);
 /* Appends to a far end's items. */
-void pl_layout_add_share(plait_layout *layout, int64_t rank, int64_t count);
-bool pl_layout_same_shares(const plait_layout *a, const plait_layout *b);
+void pl_layout_add_peer(plait_layout *layout, int64_t rank, int64_t count);
+bool pl_layout_same_peers(const plait_layout *a, const plait_layout *b);
 
 #endif

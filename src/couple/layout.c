@@ -26,24 +26,24 @@ void plait_layout_destroy(plait_layout *layout) {
     if (!layout || --layout->references)
         return;
     plait_plan_destroy(layout->plan);
-    free(layout->shares.items);
+    free(layout->peers.items);
     free(layout->destinations);
     free(layout->counts);
     free(layout);
 }
 
-void pl_layout_add_share(plait_layout *layout, int64_t rank, int64_t count) {
-    if (count && PL_PUSH(layout->channel->context, &layout->shares, (pl_share){rank, count}))
+void pl_layout_add_peer(plait_layout *layout, int64_t rank, int64_t count) {
+    if (count && PL_PUSH(layout->channel->context, &layout->peers, (pl_peer_items){rank, count}))
         layout->count += count;
 }
 
-bool pl_layout_same_shares(const plait_layout *a, const plait_layout *b) {
-    return a->shares.count == b->shares.count &&
-           (!a->shares.count || !memcmp(a->shares.items, b->shares.items, (size_t)a->shares.count * sizeof(pl_share)));
+bool pl_layout_same_peers(const plait_layout *a, const plait_layout *b) {
+    return a->peers.count == b->peers.count &&
+           (!a->peers.count || !memcmp(a->peers.items, b->peers.items, (size_t)a->peers.count * sizeof(pl_peer_items)));
 }
 
 /* Checks the batches, and adds up in `totals` what goes to each of the peer's ranks. */
-static void tally_batches(plait_layout *layout, int64_t *totals) {
+static void sum_batches(plait_layout *layout, int64_t *totals) {
     const plait_channel *channel = layout->channel;
     plait_context *context = channel->context;
     int previous = 0;
@@ -89,10 +89,10 @@ static plait_layout *build_layout(plait_channel *channel, int64_t batch_count, c
     layout->counts = counts ? copy_of(context, counts, batch_count, sizeof *counts) : NULL;
     int64_t *totals = pl_allocate_zeroed(context, channel->peer_ranks, sizeof *totals);
     if (pl_ok(context))
-        tally_batches(layout, totals);
+        sum_batches(layout, totals);
     for (int rank = 0; rank < channel->peer_ranks && pl_ok(context); rank++)
         if (totals[rank])
-            PL_PUSH(context, &layout->shares, (pl_share){rank, totals[rank]});
+            PL_PUSH(context, &layout->peers, (pl_peer_items){rank, totals[rank]});
     free(totals);
     return layout;
 }
@@ -135,14 +135,14 @@ int64_t plait_layout_count(const plait_layout *layout) {
 }
 
 int plait_layout_peer_count(const plait_layout *layout) {
-    return layout ? (int)layout->shares.count : 0;
+    return layout ? (int)layout->peers.count : 0;
 }
 
 void plait_layout_peers(const plait_layout *layout, int *ranks, int64_t *counts) {
     for (int i = 0; i < plait_layout_peer_count(layout); i++) {
         if (ranks)
-            ranks[i] = (int)layout->shares.items[i].rank;
+            ranks[i] = (int)layout->peers.items[i].rank;
         if (counts)
-            counts[i] = layout->shares.items[i].count;
+            counts[i] = layout->peers.items[i].count;
     }
 }

@@ -192,7 +192,7 @@ static void plan_far_end(mpi_link *link, plait_layout *layout) {
     const int *sources = plait_plan_sources(layout->plan);
     const int64_t *offsets = plait_plan_source_offsets(layout->plan);
     for (int i = 0; i < plait_plan_source_count(layout->plan); i++)
-        pl_layout_add_share(layout, sources[i] - link->peer_start, offsets[i + 1] - offsets[i]);
+        pl_layout_add_peer(layout, sources[i] - link->peer_start, offsets[i + 1] - offsets[i]);
 }
 
 /* Both programs meet the new layouts in the same order, that of the fields. */

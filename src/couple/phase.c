@@ -124,7 +124,7 @@ static void claim_field(plait_channel *channel, pl_field *field, plait_type type
     if (field->type && field->type != type)
         pl_fail(channel->context, PLAIT_ERROR_MISMATCH, "the %s sent field '%s' as %s, but the %s expects %s",
                 pl_peer(channel), field->name, pl_type_label(field->type), receiver, pl_type_label(type));
-    if (channel->transport->knows_layouts ? layout != field->arrival : !pl_layout_same_shares(layout, field->arrival))
+    if (channel->transport->knows_layouts ? layout != field->arrival : !pl_layout_same_peers(layout, field->arrival))
         pl_fail(channel->context, PLAIT_ERROR_MISMATCH,
                 "the %s sent field '%s' along another layout than the %s expects", pl_peer(channel), field->name,
                 receiver);

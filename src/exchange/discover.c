@@ -12,14 +12,14 @@ typedef struct mail {
     notice incoming, outgoing[];
 } mail;
 
-static int announce(plait_context *context, const pl_lanes *targets, notice *notices, MPI_Request *requests) {
+static int announce(plait_context *context, const pl_neighbours *targets, notice *notices, MPI_Request *requests) {
     int sent = 0;
     for (int64_t at = 0; at < targets->count && !context->ended; at++) {
-        const pl_lane *lane = &targets->items[at];
-        if (lane->rank == context->rank)
+        const pl_neighbour *neighbour = &targets->items[at];
+        if (neighbour->rank == context->rank)
             continue;
-        notices[sent] = (notice){lane->count, lane->scattered};
-        pl_mpi(context, MPI_Issend(&notices[sent], sizeof(notice), MPI_BYTE, lane->rank, PL_TAG_DISCOVERY,
+        notices[sent] = (notice){neighbour->count, neighbour->scattered};
+        pl_mpi(context, MPI_Issend(&notices[sent], sizeof(notice), MPI_BYTE, neighbour->rank, PL_TAG_DISCOVERY,
                                    context->comm, &requests[sent]));
         sent++;
     }
@@ -29,7 +29,7 @@ static int announce(plait_context *context, const pl_lanes *targets, notice *not
 }
 
 /* A rank that has no room for a notice still takes it, and fails at the next agreement. */
-static bool take_notice(plait_context *context, notice *incoming, pl_lanes *sources) {
+static bool take_notice(plait_context *context, notice *incoming, pl_neighbours *sources) {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Request request = MPI_REQUEST_NULL;
@@ -38,13 +38,13 @@ static bool take_notice(plait_context *context, notice *incoming, pl_lanes *sour
         !found || pl_mpi(context, MPI_Imrecv(incoming, sizeof *incoming, MPI_BYTE, &message, &request)) ||
         pl_wait(context, 1, &request))
         return false;
-    pl_lane lane = {.rank = status.MPI_SOURCE, .scattered = incoming->scattered, .count = incoming->count};
-    (void)PL_PUSH(context, sources, lane);
+    pl_neighbour neighbour = {.rank = status.MPI_SOURCE, .scattered = incoming->scattered, .count = incoming->count};
+    (void)PL_PUSH(context, sources, neighbour);
     return true;
 }
 
 static void listen_during(plait_context *context, int count, MPI_Request *requests, notice *incoming,
-                          pl_lanes *sources) {
+                          pl_neighbours *sources) {
     int64_t spins = 0;
     for (int next = 0; next < count && !context->ended;) {
         int done = 0;
@@ -56,7 +56,7 @@ static void listen_during(plait_context *context, int count, MPI_Request *reques
     }
 }
 
-plait_status pl_discover(plait_context *context, const pl_lanes *targets, pl_lanes *sources) {
+plait_status pl_discover(plait_context *context, const pl_neighbours *targets, pl_neighbours *sources) {
     if (context->size == 1)
         return pl_agree(context);
     mail *post = pl_allocate(context, targets->count + 1, sizeof(notice));

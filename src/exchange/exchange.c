@@ -24,13 +24,13 @@ static bool overlap(const plait_plan *plan, size_t item_size, uintptr_t items, u
     if (end == received || end <= items)
         return false;
     size_t first = received > items ? (received - items) / item_size : 0, last = (end - 1 - items) / item_size;
-    return pl_layout_keeps_any(&plan->layout, (pl_range){(int64_t)first, (int64_t)last + 1});
+    return pl_packing_keeps_any(&plan->packing, (pl_range){(int64_t)first, (int64_t)last + 1});
 }
 
 /* Returns what is wrong with the buffers, or NULL. */
 static const char *check_buffers(const plait_plan *plan, bool reverse, size_t item_size, const void *send,
                                  const void *receive) {
-    size_t kept = (size_t)plan->layout.kept_count * item_size, received = (size_t)plan->received_count * item_size;
+    size_t kept = (size_t)plan->packing.kept_count * item_size, received = (size_t)plan->received_count * item_size;
     size_t send_size = reverse ? received : kept, receive_size = reverse ? kept : received;
     if (send_size && !send)
         return "gave a NULL send buffer";
@@ -50,7 +50,7 @@ static bool replace_buffers(plait_plan *plan) {
     pl_transfer *transfer = &plan->transfer;
     if (transfer->receive)
         transfer->send = NULL;
-    int64_t count = transfer->reverse ? plan->layout.item_count : plan->received_count;
+    int64_t count = transfer->reverse ? plan->packing.item_count : plan->received_count;
     transfer->receive = transfer->stand_in = pl_allocate(plan->context, count, (size_t)transfer->item_size);
     return transfer->stand_in != NULL;
 }

@@ -17,30 +17,30 @@ static int next_tag(plait_context *context) {
     return PL_TAG_FIRST_PLAN + (int)(context->plans_made++ % tags);
 }
 
-static const pl_lane *own_lane(const plait_context *context, const pl_lanes *lanes) {
-    for (int64_t at = 0; at < lanes->count; at++)
-        if (lanes->items[at].rank == context->rank)
-            return &lanes->items[at];
+static const pl_neighbour *own_neighbour(const plait_context *context, const pl_neighbours *neighbours) {
+    for (int64_t at = 0; at < neighbours->count; at++)
+        if (neighbours->items[at].rank == context->rank)
+            return &neighbours->items[at];
     return NULL;
 }
 
 static bool place_sources(plait_plan *plan) {
     plait_context *context = plan->context;
-    pl_lanes *sources = &plan->sources;
-    plan->own_target = own_lane(context, &plan->layout.targets);
+    pl_neighbours *sources = &plan->sources;
+    plan->own_target = own_neighbour(context, &plan->packing.targets);
     if (plan->own_target && !PL_PUSH(context, sources, *plan->own_target))
         return false;
-    pl_lanes_sort(sources);
-    plan->own_source = own_lane(context, sources);
+    pl_neighbours_sort(sources);
+    plan->own_source = own_neighbour(context, sources);
     plan->source_ranks = pl_arena_allocate(context, &plan->memory, sources->count, sizeof(int));
     plan->source_offsets = pl_arena_allocate(context, &plan->memory, sources->count + 1, sizeof(int64_t));
     for (int64_t at = 0; at < sources->count && pl_ok(context); at++) {
-        pl_lane *lane = &sources->items[at];
-        lane->packed = lane->start = plan->received_count;
-        if (!pl_add(lane->start, lane->count, &plan->received_count))
+        pl_neighbour *neighbour = &sources->items[at];
+        neighbour->packed = neighbour->start = plan->received_count;
+        if (!pl_add(neighbour->start, neighbour->count, &plan->received_count))
             pl_fail(context, PLAIT_ERROR_LIMIT, "%s: the items that rank %d would receive overflow a size",
                     context->operation, context->rank);
-        plan->source_ranks[at] = lane->rank;
+        plan->source_ranks[at] = neighbour->rank;
         plan->source_offsets[at + 1] = plan->received_count;
     }
     return pl_ok(context);
@@ -59,17 +59,17 @@ static plait_plan *start_plan(plait_context *context, plait_plan **out) {
     return plan;
 }
 
-/* Collective. Completes a plan that has its layout, or on a rank that has failed may be NULL. */
+/* Collective. Completes a plan that has its packing, or on a rank that has failed may be NULL. */
 static plait_status finish_plan(plait_context *context, plait_plan *plan, plait_plan **out) {
     if (!plan || !pl_ok(context)) {
         plait_plan_destroy(plan);
         return pl_agree(context);
     }
-    if (!pl_discover(context, &plan->layout.targets, &plan->sources)) {
+    if (!pl_discover(context, &plan->packing.targets, &plan->sources)) {
         plan->tag = next_tag(context);
         if (place_sources(plan))
             pl_transfer_prepare(plan);
-        plan->largest_count = pl_max(plan->layout.item_count, plan->received_count);
+        plan->largest_count = pl_max(plan->packing.item_count, plan->received_count);
         pl_agree_max(context, &plan->largest_count);
     }
     if (pl_ok(context))
@@ -82,7 +82,7 @@ static plait_status finish_plan(plait_context *context, plait_plan *plan, plait_
 plait_status pl_plan_create(plait_context *context, int64_t count, const int *destinations, plait_plan **out) {
     plait_plan *plan = start_plan(context, out);
     if (plan)
-        pl_layout_items(context, count, destinations, &plan->layout);
+        pl_packing_of_items(context, count, destinations, &plan->packing);
     return finish_plan(context, plan, out);
 }
 
@@ -90,7 +90,7 @@ plait_status pl_plan_create_batches(plait_context *context, int64_t batch_count,
                                     const int64_t *counts, plait_plan **out) {
     plait_plan *plan = start_plan(context, out);
     if (plan)
-        pl_layout_batches(context, batch_count, destinations, counts, &plan->layout);
+        pl_packing_of_batches(context, batch_count, destinations, counts, &plan->packing);
     return finish_plan(context, plan, out);
 }
 
@@ -131,10 +131,10 @@ plait_status plait_plan_create_varying(plait_plan *plan, const int64_t *lengths,
     match_idle_plan(plan);
     if (plan->received_count && !received_lengths)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave a NULL array", __func__, context->rank);
-    int *destinations = pl_allocate(context, plan->layout.item_count, sizeof *destinations);
+    int *destinations = pl_allocate(context, plan->packing.item_count, sizeof *destinations);
     if (destinations)
-        pl_layout_destinations(&plan->layout, destinations);
-    pl_plan_create_batches(context, plan->layout.item_count, destinations, lengths, out);
+        pl_packing_destinations(&plan->packing, destinations);
+    pl_plan_create_batches(context, plan->packing.item_count, destinations, lengths, out);
     free(destinations);
     if (!out || !*out)
         return pl_status(context);
@@ -166,7 +166,7 @@ plait_status plait_plan_configure(plait_plan *plan, const plait_plan_options *op
 }
 
 int64_t plait_plan_item_count(const plait_plan *plan) {
-    return plan ? plan->layout.item_count : 0;
+    return plan ? plan->packing.item_count : 0;
 }
 
 int64_t plait_plan_received_count(const plait_plan *plan) {
@@ -189,7 +189,7 @@ void plait_plan_destroy(plait_plan *plan) {
     if (!plan)
         return;
     pl_transfer_release(&plan->transfer);
-    pl_layout_clear(&plan->layout);
+    pl_packing_clear(&plan->packing);
     free(plan->sources.items);
     pl_arena_clear(&plan->memory);
     free(plan);

@@ -3,31 +3,31 @@
 #define PL_EXCHANGE_STATE_H
 
 #include "core/collective.h"
-#include "exchange/layout.h"
+#include "exchange/packing.h"
 #include "exchange/plan.h"
 
 enum {
     PL_TAG_DISCOVERY = PL_TAG_FIRST_FREE,
     PL_TAG_FIRST_PLAN,
-    PL_WINDOW = 4, /* messages in flight on one lane */
+    PL_WINDOW = 4, /* messages in flight on one neighbour */
     PL_LARGEST_MESSAGE = 1 << 30
 };
 
-typedef struct pl_piece {
-    pl_range bytes; /* of its stream */
-    char *slot;     /* of scratch memory, if staged */
+typedef struct pl_message {
+    pl_range bytes; /* of its queue */
+    char *slot;     /* of scratch memory, if buffered */
     MPI_Request request;
-} pl_piece;
+} pl_message;
 
-/* A lane to or from another rank, as the bytes of one exchange. It is cut into pieces, each one message. */
-typedef struct pl_stream {
-    const pl_lane *lane;
-    bool staged;    /* its pieces pass through scratch memory on this rank */
+/* A neighbour to or from another rank, as the bytes of one exchange. It is cut into messages, each one message. */
+typedef struct pl_queue {
+    const pl_neighbour *neighbour;
+    bool buffered;  /* its messages pass through scratch memory on this rank */
     bool is_target; /* it leaves this rank in a forward exchange */
     int64_t posted; /* bytes handed to MPI */
     unsigned oldest, in_flight;
-    pl_piece pieces[PL_WINDOW]; /* a ring */
-} pl_stream;
+    pl_message messages[PL_WINDOW]; /* a ring */
+} pl_queue;
 
 /* The exchange under way. */
 typedef struct pl_transfer {
@@ -38,12 +38,12 @@ typedef struct pl_transfer {
     char *stand_in;       /* takes the place of an unusable receive buffer */
     const char *bad_call; /* what was wrong with the buffers */
     int bad_peer;         /* a rank whose message had the wrong length, or -1 */
-    int64_t unposted;     /* streams with bytes left to post */
+    int64_t unposted;     /* queues with bytes left to post */
     int64_t in_flight;
     int64_t own_bytes_left; /* of what this rank sends itself */
 
-    int stream_count;
-    pl_stream *streams;
+    int queue_count;
+    pl_queue *queues;
     char *scratch, **free_slots;
     int64_t scratch_size, free_count;
 } pl_transfer;
@@ -52,9 +52,9 @@ struct plait_plan {
     plait_context *context;
     plait_plan_options options;
     int tag;
-    pl_layout layout;
-    pl_lanes sources; /* by rank; none is empty */
-    const pl_lane *own_target, *own_source;
+    pl_packing packing;
+    pl_neighbours sources; /* by rank; none is empty */
+    const pl_neighbour *own_target, *own_source;
     int *source_ranks;
     int64_t *source_offsets;
     int64_t received_count;
@@ -64,7 +64,7 @@ struct plait_plan {
 };
 
 /* Collective, and agrees first. Tells each target what it gets, and lists this rank's sources in any order. */
-plait_status pl_discover(plait_context *context, const pl_lanes *targets, pl_lanes *sources);
+plait_status pl_discover(plait_context *context, const pl_neighbours *targets, pl_neighbours *sources);
 
 /* Allocates all that the plan's exchanges will need. */
 void pl_transfer_prepare(plait_plan *plan);

@@ -1,72 +1,72 @@
-/* Moves the bytes of one exchange: posts pieces, packs and unpacks them through scratch memory, and meanwhile copies
+/* Moves the bytes of one exchange: posts messages, packs and unpacks them through scratch memory, and meanwhile copies
  * what a rank sends itself.
  *
- * Only the rank that gave scattered items to the plan stages them. Its peer uses the caller's buffer and always has a
+ * Only the rank that gave scattered items to the plan buffers them. Its peer uses the caller's buffer and always has a
  * request posted, so a rank that waits for a free slot never waits on another that does. */
 #include "exchange/state.h"
 
 #include <string.h>
 
 enum {
-    STAGED_PIECE = 128 << 10, /* still in the cache when it is sent or unpacked */
-    MOST_SLOTS = 16,          /* of that size */
-    BUDGET_IN_PIECES = 64,    /* so scratch memory takes at most a quarter of the budget */
-    OWN_STEP = 256 << 10,     /* bytes that a rank copies to itself between looks at its messages */
+    BUFFERED_MESSAGE = 128 << 10, /* still in the cache when it is sent or unpacked */
+    MOST_SLOTS = 16,              /* of that size */
+    BUDGET_IN_MESSAGES = 64,      /* so scratch memory takes at most a quarter of the budget */
+    OWN_STEP = 256 << 10,         /* bytes that a rank copies to itself between looks at its messages */
     CACHE_LINE = 64
 };
 
-/* The budget is the same on all ranks, so both ends of a lane cut it alike. */
-static int64_t staged_piece_size(const plait_context *context) {
-    return pl_min(STAGED_PIECE, context->options.memory / BUDGET_IN_PIECES / CACHE_LINE * CACHE_LINE);
+/* The budget is the same on all ranks, so both ends of a neighbour cut it alike. */
+static int64_t buffered_message_size(const plait_context *context) {
+    return pl_min(BUFFERED_MESSAGE, context->options.memory / BUDGET_IN_MESSAGES / CACHE_LINE * CACHE_LINE);
 }
 
-static int64_t piece_size(const plait_plan *plan, const pl_lane *lane) {
+static int64_t message_size(const plait_plan *plan, const pl_neighbour *neighbour) {
     int64_t limit = plan->options.message_limit;
-    return lane->scattered ? pl_min(limit, staged_piece_size(plan->context)) : limit;
+    return neighbour->scattered ? pl_min(limit, buffered_message_size(plan->context)) : limit;
 }
 
 /* Starts after this rank, so that the ranks do not all turn to rank 0 first. */
-static int64_t add_streams(plait_plan *plan, const pl_lanes *lanes, bool is_target) {
+static int64_t add_queues(plait_plan *plan, const pl_neighbours *neighbours, bool is_target) {
     pl_transfer *transfer = &plan->transfer;
-    int64_t first = 0, staged_count = 0;
-    while (first < lanes->count && lanes->items[first].rank < plan->context->rank)
+    int64_t first = 0, buffered_count = 0;
+    while (first < neighbours->count && neighbours->items[first].rank < plan->context->rank)
         first++;
-    for (int64_t step = 0; step < lanes->count; step++) {
-        const pl_lane *lane = &lanes->items[(first + step) % lanes->count];
-        if (lane->rank == plan->context->rank)
+    for (int64_t step = 0; step < neighbours->count; step++) {
+        const pl_neighbour *neighbour = &neighbours->items[(first + step) % neighbours->count];
+        if (neighbour->rank == plan->context->rank)
             continue;
-        bool staged = is_target && lane->scattered;
-        transfer->streams[transfer->stream_count++] =
-            (pl_stream){.lane = lane, .staged = staged, .is_target = is_target};
-        staged_count += staged;
+        bool buffered = is_target && neighbour->scattered;
+        transfer->queues[transfer->queue_count++] =
+            (pl_queue){.neighbour = neighbour, .buffered = buffered, .is_target = is_target};
+        buffered_count += buffered;
     }
-    return staged_count;
+    return buffered_count;
 }
 
 void pl_transfer_prepare(plait_plan *plan) {
     plait_context *context = plan->context;
     pl_transfer *transfer = &plan->transfer;
-    int64_t streams = plan->layout.targets.count + plan->sources.count - (plan->own_target ? 2 : 0);
-    transfer->streams = pl_arena_allocate(context, &plan->memory, streams, sizeof(pl_stream));
-    transfer->free_slots = (char **)pl_arena_allocate(context, &plan->memory, streams * PL_WINDOW, sizeof(char *));
+    int64_t queues = plan->packing.targets.count + plan->sources.count - (plan->own_target ? 2 : 0);
+    transfer->queues = pl_arena_allocate(context, &plan->memory, queues, sizeof(pl_queue));
+    transfer->free_slots = (char **)pl_arena_allocate(context, &plan->memory, queues * PL_WINDOW, sizeof(char *));
     if (!pl_ok(context))
         return;
-    add_streams(plan, &plan->sources, false);
-    int64_t staged_count = add_streams(plan, &plan->layout.targets, true);
-    transfer->scratch_size = pl_min(staged_count * PL_WINDOW, MOST_SLOTS) * staged_piece_size(context);
-    if (staged_count)
+    add_queues(plan, &plan->sources, false);
+    int64_t buffered_count = add_queues(plan, &plan->packing.targets, true);
+    transfer->scratch_size = pl_min(buffered_count * PL_WINDOW, MOST_SLOTS) * buffered_message_size(context);
+    if (buffered_count)
         transfer->scratch = pl_allocate(context, transfer->scratch_size, 1);
 }
 
-static bool sends(const pl_transfer *transfer, const pl_stream *stream) {
-    return stream->is_target != transfer->reverse;
+static bool sends(const pl_transfer *transfer, const pl_queue *queue) {
+    return queue->is_target != transfer->reverse;
 }
 
-static void withdraw(pl_transfer *transfer, pl_stream *stream) {
-    for (; stream->in_flight; stream->in_flight--) {
-        MPI_Request *request = &stream->pieces[stream->oldest++ % PL_WINDOW].request;
+static void withdraw(pl_transfer *transfer, pl_queue *queue) {
+    for (; queue->in_flight; queue->in_flight--) {
+        MPI_Request *request = &queue->messages[queue->oldest++ % PL_WINDOW].request;
         int done = 0;
-        if (*request != MPI_REQUEST_NULL && !sends(transfer, stream))
+        if (*request != MPI_REQUEST_NULL && !sends(transfer, queue))
             MPI_Cancel(request);
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (*request != MPI_REQUEST_NULL)
@@ -79,8 +79,8 @@ void pl_transfer_release(pl_transfer *transfer) {
     int finalized = 0;
     if (transfer->in_flight)
         MPI_Finalized(&finalized);
-    for (int at = 0; at < transfer->stream_count && !finalized; at++)
-        withdraw(transfer, &transfer->streams[at]);
+    for (int at = 0; at < transfer->queue_count && !finalized; at++)
+        withdraw(transfer, &transfer->queues[at]);
     if (!transfer->in_flight || finalized) {
         free(transfer->scratch);
         free(transfer->stand_in);
@@ -92,106 +92,109 @@ void pl_transfer_release(pl_transfer *transfer) {
 static void divide_scratch(plait_plan *plan) {
     pl_transfer *transfer = &plan->transfer;
     int64_t slot_size = 0;
-    for (int at = 0; at < transfer->stream_count; at++) {
-        const pl_lane *lane = transfer->streams[at].lane;
-        if (transfer->streams[at].staged)
-            slot_size = pl_max(slot_size, pl_min(lane->count * transfer->item_size, piece_size(plan, lane)));
+    for (int at = 0; at < transfer->queue_count; at++) {
+        const pl_neighbour *neighbour = transfer->queues[at].neighbour;
+        if (transfer->queues[at].buffered)
+            slot_size =
+                pl_max(slot_size, pl_min(neighbour->count * transfer->item_size, message_size(plan, neighbour)));
     }
     slot_size = pl_round_up(slot_size, CACHE_LINE);
     int64_t count = slot_size ? transfer->scratch_size / slot_size : 0;
-    transfer->free_count = count = pl_min(count, (int64_t)transfer->stream_count * PL_WINDOW);
+    transfer->free_count = count = pl_min(count, (int64_t)transfer->queue_count * PL_WINDOW);
     for (int64_t at = 0; at < count; at++)
         transfer->free_slots[at] = transfer->scratch + (count - 1 - at) * slot_size;
 }
 
-static pl_range packed_bytes(const pl_transfer *transfer, const pl_lane *lane, pl_range bytes) {
-    int64_t base = lane->packed * transfer->item_size;
+static pl_range packed_bytes(const pl_transfer *transfer, const pl_neighbour *neighbour, pl_range bytes) {
+    int64_t base = neighbour->packed * transfer->item_size;
     return (pl_range){base + bytes.start, base + bytes.end};
 }
 
-static int send_piece(plait_plan *plan, const pl_lane *lane, pl_piece *piece) {
+static int send_message(plait_plan *plan, const pl_neighbour *neighbour, pl_message *message) {
     const pl_transfer *transfer = &plan->transfer;
-    int size = transfer->send ? (int)pl_length(piece->bytes) : 0;
-    const char *from = piece->slot;
+    int size = transfer->send ? (int)pl_length(message->bytes) : 0;
+    const char *from = message->slot;
     if (size && from)
-        pl_pack(&plan->layout, transfer->item_size, packed_bytes(transfer, lane, piece->bytes), transfer->send,
-                piece->slot);
+        pl_pack(&plan->packing, transfer->item_size, packed_bytes(transfer, neighbour, message->bytes), transfer->send,
+                message->slot);
     else if (size)
-        from = transfer->send + lane->start * transfer->item_size + piece->bytes.start;
+        from = transfer->send + neighbour->start * transfer->item_size + message->bytes.start;
     plan->context->counters.messages++;
     plan->context->counters.bytes_sent += size;
-    return MPI_Isend(from, size, MPI_BYTE, lane->rank, plan->tag, plan->context->comm, &piece->request);
+    return MPI_Isend(from, size, MPI_BYTE, neighbour->rank, plan->tag, plan->context->comm, &message->request);
 }
 
-static int receive_piece(plait_plan *plan, const pl_lane *lane, pl_piece *piece) {
+static int receive_message(plait_plan *plan, const pl_neighbour *neighbour, pl_message *message) {
     const pl_transfer *transfer = &plan->transfer;
-    char *to = piece->slot ? piece->slot : transfer->receive + lane->start * transfer->item_size + piece->bytes.start;
-    return MPI_Irecv(to, (int)pl_length(piece->bytes), MPI_BYTE, lane->rank, plan->tag, plan->context->comm,
-                     &piece->request);
+    char *to = message->slot ? message->slot
+                             : transfer->receive + neighbour->start * transfer->item_size + message->bytes.start;
+    return MPI_Irecv(to, (int)pl_length(message->bytes), MPI_BYTE, neighbour->rank, plan->tag, plan->context->comm,
+                     &message->request);
 }
 
-/* Posts the next piece of a stream, if it has one and there is room. */
-static bool post_piece(plait_plan *plan, int index) {
+/* Posts the next message of a queue, if it has one and there is room. */
+static bool post_message(plait_plan *plan, int index) {
     pl_transfer *transfer = &plan->transfer;
-    pl_stream *stream = &transfer->streams[index];
-    int64_t size = stream->lane->count * transfer->item_size;
-    if (stream->posted == size || stream->in_flight == PL_WINDOW || (stream->staged && !transfer->free_count) ||
+    pl_queue *queue = &transfer->queues[index];
+    int64_t size = queue->neighbour->count * transfer->item_size;
+    if (queue->posted == size || queue->in_flight == PL_WINDOW || (queue->buffered && !transfer->free_count) ||
         plan->context->ended)
         return false;
-    pl_piece *piece = &stream->pieces[(stream->oldest + stream->in_flight++) % PL_WINDOW];
-    piece->request = MPI_REQUEST_NULL;
-    piece->bytes.start = stream->posted;
-    piece->bytes.end = stream->posted += pl_min(size - stream->posted, piece_size(plan, stream->lane));
-    piece->slot = stream->staged ? transfer->free_slots[--transfer->free_count] : NULL;
-    transfer->unposted -= stream->posted == size;
+    pl_message *message = &queue->messages[(queue->oldest + queue->in_flight++) % PL_WINDOW];
+    message->request = MPI_REQUEST_NULL;
+    message->bytes.start = queue->posted;
+    message->bytes.end = queue->posted += pl_min(size - queue->posted, message_size(plan, queue->neighbour));
+    message->slot = queue->buffered ? transfer->free_slots[--transfer->free_count] : NULL;
+    transfer->unposted -= queue->posted == size;
     transfer->in_flight++;
-    return !pl_mpi(plan->context, (sends(transfer, stream) ? send_piece : receive_piece)(plan, stream->lane, piece));
+    return !pl_mpi(plan->context,
+                   (sends(transfer, queue) ? send_message : receive_message)(plan, queue->neighbour, message));
 }
 
-/* The streams take turns at the scratch memory. Sends go first: posting a receive may copy a whole message that is
+/* The queues take turns at the scratch memory. Sends go first: posting a receive may copy a whole message that is
  * already waiting, and the peer should be copying meanwhile. */
-static void post_pieces(plait_plan *plan) {
+static void post_messages(plait_plan *plan) {
     const pl_transfer *transfer = &plan->transfer;
     for (bool more = true; more && transfer->unposted;) {
         more = false;
-        for (int step = 0; step < transfer->stream_count; step++)
-            more |= post_piece(plan, transfer->reverse ? step : transfer->stream_count - 1 - step);
+        for (int step = 0; step < transfer->queue_count; step++)
+            more |= post_message(plan, transfer->reverse ? step : transfer->queue_count - 1 - step);
     }
 }
 
-/* Retires a stream's oldest piece, if MPI is done with it. Requests are tested one by one because MPICH gives an error
+/* Retires a queue's oldest message, if MPI is done with it. Requests are tested one by one because MPICH gives an error
  * in MPI_Testsome to the handler of MPI_COMM_WORLD, which aborts. */
-static bool complete_piece(plait_plan *plan, pl_stream *stream) {
+static bool complete_message(plait_plan *plan, pl_queue *queue) {
     pl_transfer *transfer = &plan->transfer;
-    pl_piece *piece = &stream->pieces[stream->oldest % PL_WINDOW];
+    pl_message *message = &queue->messages[queue->oldest % PL_WINDOW];
     MPI_Status status;
-    int done = 0, kind = MPI_SUCCESS, size = -1, code = MPI_Test(&piece->request, &done, &status);
+    int done = 0, kind = MPI_SUCCESS, size = -1, code = MPI_Test(&message->request, &done, &status);
     if (code != MPI_SUCCESS)
         MPI_Error_class(code, &kind);
     if (kind != MPI_ERR_TRUNCATE && (pl_mpi(plan->context, code) || !done))
         return false;
-    if (!sends(transfer, stream)) {
+    if (!sends(transfer, queue)) {
         if (kind == MPI_SUCCESS)
             MPI_Get_count(&status, MPI_BYTE, &size);
-        if (size != pl_length(piece->bytes))
-            transfer->bad_peer = stream->lane->rank;
-        else if (piece->slot)
-            pl_unpack(&plan->layout, transfer->item_size, packed_bytes(transfer, stream->lane, piece->bytes),
-                      piece->slot, transfer->receive);
+        if (size != pl_length(message->bytes))
+            transfer->bad_peer = queue->neighbour->rank;
+        else if (message->slot)
+            pl_unpack(&plan->packing, transfer->item_size, packed_bytes(transfer, queue->neighbour, message->bytes),
+                      message->slot, transfer->receive);
     }
-    if (piece->slot)
-        transfer->free_slots[transfer->free_count++] = piece->slot;
-    stream->oldest++;
-    stream->in_flight--;
+    if (message->slot)
+        transfer->free_slots[transfer->free_count++] = message->slot;
+    queue->oldest++;
+    queue->in_flight--;
     transfer->in_flight--;
     return true;
 }
 
-static bool complete_pieces(plait_plan *plan) {
+static bool complete_messages(plait_plan *plan) {
     bool any = false;
-    for (int at = 0; at < plan->transfer.stream_count; at++) {
-        pl_stream *stream = &plan->transfer.streams[at];
-        while (stream->in_flight && !plan->context->ended && complete_piece(plan, stream))
+    for (int at = 0; at < plan->transfer.queue_count; at++) {
+        pl_queue *queue = &plan->transfer.queues[at];
+        while (queue->in_flight && !plan->context->ended && complete_message(plan, queue))
             any = true;
     }
     return any;
@@ -202,7 +205,7 @@ static bool copy_own(plait_plan *plan) {
     pl_transfer *transfer = &plan->transfer;
     if (!transfer->own_bytes_left)
         return false;
-    const pl_lane *target = plan->own_target;
+    const pl_neighbour *target = plan->own_target;
     int64_t item_size = transfer->item_size, done = target->count * item_size - transfer->own_bytes_left;
     bool more_to_post = transfer->unposted > 0;
     int64_t size = more_to_post ? pl_min(transfer->own_bytes_left, OWN_STEP) : transfer->own_bytes_left;
@@ -212,9 +215,9 @@ static bool copy_own(plait_plan *plan) {
         memcpy(transfer->receive + (transfer->reverse ? given : received),
                transfer->send + (transfer->reverse ? received : given), (size_t)size);
     else if (transfer->reverse)
-        pl_unpack(&plan->layout, item_size, bytes, transfer->send + received, transfer->receive);
+        pl_unpack(&plan->packing, item_size, bytes, transfer->send + received, transfer->receive);
     else
-        pl_pack(&plan->layout, item_size, bytes, transfer->send, transfer->receive + received);
+        pl_pack(&plan->packing, item_size, bytes, transfer->send, transfer->receive + received);
     transfer->own_bytes_left -= size;
     return true;
 }
@@ -223,18 +226,18 @@ void pl_transfer_start(plait_plan *plan) {
     pl_transfer *transfer = &plan->transfer;
     transfer->active = true;
     transfer->bad_peer = -1;
-    transfer->unposted = transfer->item_size ? transfer->stream_count : 0;
+    transfer->unposted = transfer->item_size ? transfer->queue_count : 0;
     transfer->own_bytes_left = plan->own_target && transfer->send ? plan->own_target->count * transfer->item_size : 0;
-    for (int at = 0; at < transfer->stream_count; at++)
-        transfer->streams[at].posted = 0;
+    for (int at = 0; at < transfer->queue_count; at++)
+        transfer->queues[at].posted = 0;
     if (transfer->scratch)
         divide_scratch(plan);
-    post_pieces(plan);
+    post_messages(plan);
 }
 
 bool pl_transfer_advance(plait_plan *plan) {
-    bool moved = complete_pieces(plan);
+    bool moved = complete_messages(plan);
     if (moved)
-        post_pieces(plan);
+        post_messages(plan);
     return copy_own(plan) || moved;
 }

@@ -23,7 +23,7 @@ enum {
 typedef struct input {
     const char *path, *resolved;
     pl_identity identity;
-    bool held, identified;
+    bool updating, identified;
     int descriptor;
     _Atomic int borrowers; /* or CLOSED */
     _Atomic bool recent;
@@ -72,7 +72,7 @@ plait_status pl_inputs_create(plait_context *context, pl_inputs **out) {
 
 static plait_status check_unchanged(plait_context *context, const input *file, const struct stat *status) {
     pl_identity now = identity_of(status);
-    if (file->held ? now.inode == file->identity.inode : !memcmp(&now, &file->identity, sizeof now))
+    if (file->updating ? now.inode == file->identity.inode : !memcmp(&now, &file->identity, sizeof now))
         return PLAIT_OK;
     return pl_fail(context, PLAIT_ERROR_IO, "%s: changed while it was being read", file->path);
 }
@@ -80,7 +80,7 @@ static plait_status check_unchanged(plait_context *context, const input *file, c
 /* The first opening sets the identity. The caller has the lock, so no writer is at work. */
 static plait_status check_opened(plait_context *context, input *file, int descriptor) {
     /* Opening does not do this on a host that has the file open for writing. */
-    if (file->held && context->size > 1)
+    if (file->updating && context->size > 1)
         pl_refresh_file(descriptor);
     struct stat status;
     if (pl_stat_afresh(descriptor, "", &status))
@@ -118,7 +118,7 @@ static bool open_file(pl_inputs *inputs, input *file) {
     while (handle.descriptor < 0 && (errno == EMFILE || errno == ENFILE) && close_one(inputs));
     if (handle.descriptor < 0) {
         pl_fail_errno(context, errno, "%s: cannot open", file->path);
-    } else if ((file->held || !pl_lock(&handle, false)) && !check_opened(context, file, handle.descriptor) &&
+    } else if ((file->updating || !pl_lock(&handle, false)) && !check_opened(context, file, handle.descriptor) &&
                PL_PUSH(context, &inputs->open, file)) {
         file->descriptor = handle.descriptor;
         file->recent = true;
@@ -152,7 +152,7 @@ static bool make_room(pl_inputs *inputs) {
     return true;
 }
 
-static int64_t add(pl_inputs *inputs, const char *path, bool held) {
+static int64_t add(pl_inputs *inputs, const char *path, bool updating) {
     plait_context *context = inputs->context;
     int64_t number = path ? pl_map_get(&inputs->numbers, path, strlen(path)) : -1;
     if (number >= 0)
@@ -163,14 +163,14 @@ static int64_t add(pl_inputs *inputs, const char *path, bool held) {
         return -1;
     /* A file reached through /proc may have no name of its own. */
     const char *place = realpath(path, resolved) ? resolved : path;
-    if (!held && place == resolved && pl_recover(context, path, resolved))
+    if (!updating && place == resolved && pl_recover(context, path, resolved))
         return -1;
     input *file = pl_arena_allocate(context, &inputs->arena, 1, sizeof *file);
     if (!file)
         return -1;
     *file = (input){.path = pl_arena_text(context, &inputs->arena, path),
                     .resolved = pl_arena_text(context, &inputs->arena, place),
-                    .held = held,
+                    .updating = updating,
                     .borrowers = CLOSED};
     pthread_mutex_lock(&inputs->mutex);
     bool opened = file->path && file->resolved && make_room(inputs) && open_file(inputs, file);

@@ -37,7 +37,7 @@ static bool lock_byte(pl_journal *journal, int byte, short type, int command) {
     return !taken;
 }
 
-static bool is_held(pl_journal *journal, int byte) {
+static bool is_locked(pl_journal *journal, int byte) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
     bool answered = !fcntl(journal->handle.descriptor, F_OFD_GETLK, &lock);
     journal->unseen |= !answered;
@@ -97,7 +97,7 @@ plait_status pl_journal_join(pl_journal *journal) {
     if (pl_handle_open(&journal->handle, journal->path, O_RDWR | O_NOFOLLOW))
         return pl_status(journal->handle.context);
     lock_byte(journal, LOCK_HELPERS, F_RDLCK, F_OFD_SETLK);
-    journal->tidies = is_held(journal, LOCK_WRITER); /* so locks do reach from there to here */
+    journal->tidies = is_locked(journal, LOCK_WRITER); /* so locks do reach from there to here */
     journal->unseen |= !journal->tidies;
     return PLAIT_OK;
 }
@@ -120,7 +120,7 @@ plait_status pl_journal_share(pl_journal *journal, bool apart) {
     return PLAIT_OK;
 }
 
-plait_status pl_journal_advance(pl_journal *journal, pl_stage stage, bool sync) {
+plait_status pl_journal_advance(pl_journal *journal, pl_journal_stage stage, bool sync) {
     if (require_named(journal) || pl_journal_write_stage(&journal->handle, stage) ||
         (sync && pl_handle_sync(&journal->handle)))
         return pl_status(journal->handle.context);
@@ -190,7 +190,7 @@ void pl_journal_abandon(pl_journal *journal) {
         journal->handle.context = &own;
         lock_byte(journal, LOCK_TURN, F_WRLCK, F_OFD_SETLKW);
         pl_remedy remedy = PL_REMEDY_NONE;
-        if (!is_held(journal, LOCK_WRITER) && !is_held(journal, LOCK_HELPERS) && still_named(journal))
+        if (!is_locked(journal, LOCK_WRITER) && !is_locked(journal, LOCK_HELPERS) && still_named(journal))
             settle(journal, &remedy);
         journal->handle.context = callers;
     }
@@ -203,9 +203,9 @@ static bool await_turn(pl_journal *journal, short type) {
         lock_byte(journal, LOCK_TURN, type, F_OFD_SETLKW);
         if (!still_named(journal))
             return true;
-        if (is_held(journal, LOCK_WRITER))
+        if (is_locked(journal, LOCK_WRITER))
             return false;
-        if (!is_held(journal, LOCK_HELPERS))
+        if (!is_locked(journal, LOCK_HELPERS))
             return true;
         lock_byte(journal, LOCK_TURN, F_UNLCK, F_OFD_SETLK);
         nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);

@@ -26,7 +26,7 @@ plait_status pl_journal_join(pl_journal *journal);
 plait_status pl_journal_share(pl_journal *journal, bool apart);
 
 /* Fails if another program has taken the journal away, as `plait recover` can where no lock shows the writer. */
-plait_status pl_journal_advance(pl_journal *journal, pl_stage stage, bool sync);
+plait_status pl_journal_advance(pl_journal *journal, pl_journal_stage stage, bool sync);
 
 /* After a change that is done. */
 void pl_journal_remove(pl_journal *journal);

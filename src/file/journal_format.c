@@ -142,7 +142,7 @@ plait_status pl_journal_write_seal(pl_handle *journal, pl_seal seal) {
     return write_words(journal, SEAL_AT, words, SEAL_WORDS, 0);
 }
 
-plait_status pl_journal_write_stage(pl_handle *journal, pl_stage stage) {
+plait_status pl_journal_write_stage(pl_handle *journal, pl_journal_stage stage) {
     return pl_handle_write(journal, STAGE_AT, 1, &(unsigned char){stage});
 }
 
@@ -264,9 +264,9 @@ static plait_status read_seal(pl_handle *journal, const pl_handle *file, unsigne
     if (pl_handle_read_padded(journal, STAGE_AT, 1, stage) ||
         pl_handle_read_padded(journal, SEAL_AT, sizeof words, words))
         return pl_status(journal->context);
-    if (*stage == PL_STAGE_GROWING)
+    if (*stage == PL_JOURNAL_GROWING)
         return PLAIT_OK;
-    if ((*stage != PL_STAGE_PATCHING && *stage != PL_STAGE_DONE) || !decode_words(words, SEAL_WORDS, 0))
+    if ((*stage != PL_JOURNAL_PATCHING && *stage != PL_JOURNAL_DONE) || !decode_words(words, SEAL_WORDS, 0))
         return fail_damaged(journal, file);
     *seal = (pl_seal){words[SEAL_RECORDS_SIZE], words[SEAL_NEW_SIZE]};
     return PLAIT_OK;
@@ -280,7 +280,7 @@ plait_status pl_journal_examine(pl_handle *journal, pl_handle *file, pl_finding 
     if (status || !begun)
         return status;
     pl_seal seal = {0};
-    unsigned char stage = PL_STAGE_GROWING;
+    unsigned char stage = PL_JOURNAL_GROWING;
     comparison found = {0};
     if (read_seal(journal, file, &stage, &seal) || identify(file, present) || pl_handle_size(file, &size) ||
         compare(journal, file, header, seal.records_size, &found))
@@ -292,7 +292,7 @@ plait_status pl_journal_examine(pl_handle *journal, pl_handle *file, pl_finding 
     bool fits = size >= old_size && found.same_fingerprint && !found.has_other;
     /* Only the file itself, moved or copied along with its journal, can be an exact mixture of old and new. */
     bool belongs = fits && (same_file || (found.has_old && found.has_new));
-    if (stage != PL_STAGE_DONE)
+    if (stage != PL_JOURNAL_DONE)
         *out = (pl_finding){belongs ? PL_REMEDY_ROLL_BACK : PL_REMEDY_FOREIGN, old_size, seal.records_size};
     else if (belongs && !found.has_old && size == old_size && seal.new_size < old_size)
         *out = (pl_finding){.remedy = PL_REMEDY_FINISH, .size = seal.new_size};

@@ -10,11 +10,11 @@ enum {
 };
 
 /* Stored as one byte, whose write cannot be torn. */
-typedef enum pl_stage {
-    PL_STAGE_GROWING = 0,    /* no old byte has changed */
-    PL_STAGE_PATCHING = 'P', /* the records are whole, and any of them may have been applied */
-    PL_STAGE_DONE = 'D'      /* the new contents are on storage */
-} pl_stage;
+typedef enum pl_journal_stage {
+    PL_JOURNAL_GROWING = 0,    /* no old byte has changed */
+    PL_JOURNAL_PATCHING = 'P', /* the records are whole, and any of them may have been applied */
+    PL_JOURNAL_DONE = 'D'      /* the new contents are on storage */
+} pl_journal_stage;
 
 typedef struct pl_seal {
     int64_t records_size, new_size;
@@ -36,7 +36,7 @@ typedef struct pl_finding {
 
 plait_status pl_journal_write_header(pl_handle *journal, pl_handle *file, int64_t old_size);
 plait_status pl_journal_write_seal(pl_handle *journal, pl_seal seal);
-plait_status pl_journal_write_stage(pl_handle *journal, pl_stage stage);
+plait_status pl_journal_write_stage(pl_handle *journal, pl_journal_stage stage);
 
 /* The mark of a writer whose locks others may not see. */
 plait_status pl_journal_write_unseen(pl_handle *journal);

@@ -49,7 +49,7 @@ static plait_status begin_patching(pl_output *output) {
     if (output->context->rank == 0 &&
         !(output->size_set && pl_handle_resize(&output->handle, pl_max(output->size, output->old_size))) &&
         !store(output, &output->handle))
-        pl_journal_advance(&output->journal, PL_STAGE_PATCHING, !output->options.no_sync);
+        pl_journal_advance(&output->journal, PL_JOURNAL_PATCHING, !output->options.no_sync);
     return pl_agree(output->context);
 }
 
@@ -79,8 +79,8 @@ static plait_status run_check(pl_output *output, int64_t records_size) {
 /* On rank 0. Once the journal says so the update stands, and recovery would do whatever is left undone here. */
 static void conclude(pl_output *output) {
     bool sync = !output->options.no_sync;
-    if (pl_journal_advance(&output->journal, PL_STAGE_DONE, sync)) {
-        pl_journal_advance(&output->journal, PL_STAGE_PATCHING, sync);
+    if (pl_journal_advance(&output->journal, PL_JOURNAL_DONE, sync)) {
+        pl_journal_advance(&output->journal, PL_JOURNAL_PATCHING, sync);
         return;
     }
     bool cut = !output->size_set || output->size >= output->old_size ||

@@ -35,7 +35,7 @@ typedef struct bisection {
     int32_t *homes; /* each point's region; region r splits into 2r and 2r + 1 */
     region *regions;
     int64_t region_count;
-    int64_t *tally; /* BINS numbers for each region */
+    int64_t *histograms; /* BINS numbers for each region */
 } bisection;
 
 /* An integer that sorts as the finite `value` does, with both zeros alike. */
@@ -94,18 +94,18 @@ static void choose_axis(region *area, int dimensions, const int64_t *highs, cons
 
 static void measure_regions(bisection *job) {
     for (int64_t i = 0; i < job->region_count * BOUNDS; i++)
-        job->tally[i] = INT64_MIN;
+        job->histograms[i] = INT64_MIN;
     for (int64_t i = 0; i < job->count; i++) {
-        int64_t *highs = job->tally + (int64_t)job->homes[i] * BOUNDS, *negated_lows = highs + PL_MOST_DIMENSIONS;
+        int64_t *highs = job->histograms + (int64_t)job->homes[i] * BOUNDS, *negated_lows = highs + PL_MOST_DIMENSIONS;
         for (int axis = 0; axis < job->dimensions; axis++) {
             int64_t key = key_of(job->points[i * job->dimensions + axis]);
             highs[axis] = pl_max(highs[axis], key);
             negated_lows[axis] = pl_max(negated_lows[axis], -key);
         }
     }
-    pl_allreduce(job->context, job->tally, job->region_count * BOUNDS, MPI_MAX);
+    pl_allreduce(job->context, job->histograms, job->region_count * BOUNDS, MPI_MAX);
     for (int64_t r = 0; r < job->region_count; r++) {
-        const int64_t *highs = job->tally + r * BOUNDS;
+        const int64_t *highs = job->histograms + r * BOUNDS;
         choose_axis(&job->regions[r], job->dimensions, highs, highs + PL_MOST_DIMENSIONS);
     }
 }
@@ -136,22 +136,22 @@ static void narrow(region *area, const int64_t *bins, bool first_round) {
 static void find_medians(bisection *job) {
     bool open = true;
     for (int round = 0; open && pl_ok(job->context); round++) {
-        memset(job->tally, 0, (size_t)job->region_count * BINS * sizeof *job->tally);
+        memset(job->histograms, 0, (size_t)job->region_count * BINS * sizeof *job->histograms);
         for (int64_t i = 0; i < job->count; i++) {
             const region *area = &job->regions[job->homes[i]];
             int64_t key = key_of(job->points[i * job->dimensions + area->axis]);
             if (key < area->low || key > area->high)
                 continue;
             int64_t bin = (int64_t)(((uint64_t)key - (uint64_t)area->low) >> bin_shift(area));
-            job->tally[(int64_t)job->homes[i] * BINS + bin] += job->weights[i];
+            job->histograms[(int64_t)job->homes[i] * BINS + bin] += job->weights[i];
         }
-        pl_allreduce(job->context, job->tally, job->region_count * BINS, MPI_SUM);
+        pl_allreduce(job->context, job->histograms, job->region_count * BINS, MPI_SUM);
         open = false;
         for (int64_t r = 0; r < job->region_count; r++) {
             region *area = &job->regions[r];
             if (area->parts < 2)
                 continue;
-            narrow(area, job->tally + r * BINS, round == 0);
+            narrow(area, job->histograms + r * BINS, round == 0);
             open = open || area->low < area->high;
         }
     }
@@ -194,9 +194,9 @@ static bool allocate_job(bisection *job, int64_t parts) {
     job->weights = pl_allocate(context, job->count, sizeof *job->weights);
     job->homes = pl_allocate_zeroed(context, job->count, sizeof *job->homes);
     job->regions = pl_allocate(context, 2 * parts, sizeof *job->regions);
-    job->tally = pl_allocate(context, parts * BINS, sizeof *job->tally);
+    job->histograms = pl_allocate(context, parts * BINS, sizeof *job->histograms);
     job->partition = pl_partition_new(context, PLAIT_PARTITION_BISECTION);
-    if (!job->weights || !job->homes || !job->regions || !job->tally || !job->partition ||
+    if (!job->weights || !job->homes || !job->regions || !job->histograms || !job->partition ||
         !PL_RESERVE(context, &job->partition->cuts, 2 * parts))
         return false;
     job->partition->dimensions = job->dimensions;
@@ -238,6 +238,6 @@ plait_status plait_partition_create_bisection(plait_context *context, int parts,
     free(job.weights);
     free(job.homes);
     free(job.regions);
-    free(job.tally);
+    free(job.histograms);
     return pl_partition_publish(context, job.partition, out);
 }

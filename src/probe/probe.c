@@ -107,9 +107,9 @@ static void *make_buffers(plait_probe *probe, int64_t bytes) {
         return NULL;
     }
     bytes = bytes ? bytes : pl_max(256 * PL_MIB, 16 * PL_MIB * context->size);
-    probe->share = pl_round_up(pl_divide_up(bytes, context->size), PL_PROBE_PAGE);
+    probe->rank_bytes = pl_round_up(pl_divide_up(bytes, context->size), PL_PROBE_PAGE);
     probe->step =
-        pl_min(pl_min(probe->share, LARGEST_STEP), context->options.memory / 2 / PL_PROBE_PAGE * PL_PROBE_PAGE);
+        pl_min(pl_min(probe->rank_bytes, LARGEST_STEP), context->options.memory / 2 / PL_PROBE_PAGE * PL_PROBE_PAGE);
     char *memory = pl_allocate_zeroed(context, 2 * probe->step + PL_PROBE_PAGE, 1);
     if (!memory)
         return NULL;
@@ -127,7 +127,7 @@ static void run_tests(plait_probe *probe) {
     plait_context *context = probe->context;
     probe->token = (int64_t)(pl_now() * 1e6) % ((int64_t)1 << 40) << 22 | getpid();
     pl_broadcast(context, 0, &probe->token, sizeof probe->token);
-    int64_t bytes = probe->share * context->size, runs = 6;
+    int64_t bytes = probe->rank_bytes * context->size, runs = 6;
     for (int run = 0; run < runs && pl_ok(context); run++) {
         pl_probe_bandwidth(probe, (plait_probe_method)(run % 3), run < 3);
         pl_progress(context, "probe", bytes / runs * (run + 1), bytes / runs * runs);

@@ -21,11 +21,11 @@ struct plait_probe {
 
     /* The rest serves only while the tests run. */
     const char *folder;
-    int64_t token;       /* in the names of this run's files */
-    int64_t share, step; /* bytes for each rank, and in one call; whole pages */
-    uint64_t *out, *in;  /* `step` bytes each, aligned to a page */
-    uint64_t generation; /* makes data differ from all that was written before */
-    pl_handle handle;    /* the one file in use */
+    int64_t token;            /* in the names of this run's files */
+    int64_t rank_bytes, step; /* bytes for each rank, and in one call; whole pages */
+    uint64_t *out, *in;       /* `step` bytes each, aligned to a page */
+    uint64_t generation;      /* makes data differ from all that was written before */
+    pl_handle handle;         /* the one file in use */
     bool owns_file;
     char path[PATH_MAX];
 };

@@ -48,7 +48,7 @@ static bool drop_cache(const plait_probe *probe, int64_t start) {
     (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
     /* Ranks of one node skip the pages that another is dropping. */
     pl_agree(probe->context);
-    size_t size = (size_t)pl_min(probe->share, (int64_t)PAGES_SAMPLED * PL_PROBE_PAGE);
+    size_t size = (size_t)pl_min(probe->rank_bytes, (int64_t)PAGES_SAMPLED * PL_PROBE_PAGE);
     void *mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, start);
     if (mapped == MAP_FAILED)
         return true;
@@ -73,12 +73,12 @@ static bool choose_method(plait_probe *probe, plait_probe_method method) {
 
 static void measure_bandwidth(plait_probe *probe, plait_probe_result result) {
     plait_context *context = probe->context;
-    double bytes = (double)probe->share;
+    double bytes = (double)probe->rank_bytes;
     bool direct = result.method == PLAIT_PROBE_DIRECT;
     /* A rank reads what its neighbour wrote. */
-    int64_t written = result.shared ? context->rank * probe->share : 0;
-    int64_t read = result.shared ? (context->rank + 1) % context->size * probe->share : 0;
-    pl_probe_record(probe, result, bytes / write_and_sync(probe, written, probe->share));
+    int64_t written = result.shared ? context->rank * probe->rank_bytes : 0;
+    int64_t read = result.shared ? (context->rank + 1) % context->size * probe->rank_bytes : 0;
+    pl_probe_record(probe, result, bytes / write_and_sync(probe, written, probe->rank_bytes));
 
     /* Closes the sync-barrier-sync that makes the neighbour's bytes visible. */
     probe->handle.unsynced = true;
@@ -89,12 +89,12 @@ static void measure_bandwidth(plait_probe *probe, plait_probe_result result) {
     result.note = cached ? "the file stayed in the page cache" : NULL;
     /* Read-ahead would go on during a full comparison, unseen by the clock, so that is left to the next pass. */
     size_t checked = direct ? PL_PROBE_PAGE : sizeof(uint64_t);
-    pl_probe_record(probe, result, bytes / read_and_check(probe, read, probe->share, checked));
+    pl_probe_record(probe, result, bytes / read_and_check(probe, read, probe->rank_bytes, checked));
 
     result.test = PLAIT_PROBE_READ_CACHED;
     result.note = NULL;
     if (!direct)
-        pl_probe_record(probe, result, bytes / read_and_check(probe, read, probe->share, PL_PROBE_PAGE));
+        pl_probe_record(probe, result, bytes / read_and_check(probe, read, probe->rank_bytes, PL_PROBE_PAGE));
 }
 
 static void skip_bandwidth(plait_probe *probe, plait_probe_result result, const char *reason) {
@@ -104,7 +104,8 @@ static void skip_bandwidth(plait_probe *probe, plait_probe_result result, const 
 }
 
 void pl_probe_bandwidth(plait_probe *probe, plait_probe_method method, bool shared) {
-    plait_probe_result result = {.test = PLAIT_PROBE_WRITE, .method = method, .shared = shared, .bytes = probe->share};
+    plait_probe_result result = {
+        .test = PLAIT_PROBE_WRITE, .method = method, .shared = shared, .bytes = probe->rank_bytes};
     if (method == PLAIT_PROBE_MPIIO && pl_is_local(probe->context)) {
         skip_bandwidth(probe, result, "a lone process runs without MPI");
         return;
@@ -147,6 +148,6 @@ static void measure_syncs(plait_probe *probe, plait_probe_method method, int64_t
 
 void pl_probe_syncs(plait_probe *probe) {
     bool mpiio = probe->context->options.io == PLAIT_IO_MPIIO;
-    for (int64_t size = PL_PROBE_PAGE; size <= pl_min(probe->share, LARGEST_SYNC); size *= 16)
+    for (int64_t size = PL_PROBE_PAGE; size <= pl_min(probe->rank_bytes, LARGEST_SYNC); size *= 16)
         measure_syncs(probe, mpiio ? PLAIT_PROBE_MPIIO : PLAIT_PROBE_POSIX, size);
 }

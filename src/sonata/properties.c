@@ -6,13 +6,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef struct wish {
+typedef struct target {
     const pl_property *property;
     const pl_type *type;
     int64_t row_size;
     char *values;
     uint8_t *present;
-} wish;
+} target;
 
 /* A selected row: its group's place among the groups, and its own in the selection. */
 typedef struct member {
@@ -24,9 +24,9 @@ typedef struct lookup {
     plait_context *context;
     const plait_selection *selection;
     int64_t count;
-    wish *wishes;
+    target *targets;
     pl_request *requests; /* room for `count` and two more */
-    bool grouped;         /* some wish is for an attribute */
+    bool grouped;         /* some target is for an attribute */
     int64_t *ids, *indices;
     member *members; /* by group; NULL if all rows are in `only_group` */
     int64_t only_group;
@@ -34,12 +34,12 @@ typedef struct lookup {
 } lookup;
 
 /* The selected rows that lie in one group. */
-typedef struct share {
+typedef struct group_rows {
     int64_t group, count;
     const member *members; /* NULL if they are all the rows */
-} share;
+} group_rows;
 
-static int64_t position_of(const share *s, int64_t i) {
+static int64_t position_of(const group_rows *s, int64_t i) {
     return s->members ? s->members[i].position : i;
 }
 
@@ -47,7 +47,7 @@ static const char *file_of(const lookup *l) {
     return pl_table_name(l->population->table);
 }
 
-static void take_wish(lookup *l, const void *given, wish *out) {
+static void take_target(lookup *l, const void *given, target *out) {
     plait_population_request request;
     if (pl_options_read(l->context, given, &request, sizeof request))
         return;
@@ -67,16 +67,16 @@ static void take_wish(lookup *l, const void *given, wish *out) {
         pl_fail(l->context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave no room for %s", l->context->operation,
                 l->context->rank, request.name);
     else
-        *out = (wish){property, type, property->info.row_elements * type->size, request.values, request.present};
+        *out = (target){property, type, property->info.row_elements * type->size, request.values, request.present};
     l->grouped |= !property->own;
 }
 
-static void take_wishes(lookup *l, const plait_population_request *given) {
+static void take_targets(lookup *l, const plait_population_request *given) {
     const plait_population *population = l->population;
-    l->wishes = pl_allocate(l->context, l->count, sizeof *l->wishes);
+    l->targets = pl_allocate(l->context, l->count, sizeof *l->targets);
     l->requests = pl_allocate(l->context, l->count + 2, sizeof *l->requests);
     for (int64_t i = 0; i < l->count && pl_ok(l->context); i++)
-        take_wish(l, (const char *)given + (size_t)i * given->size, &l->wishes[i]);
+        take_target(l, (const char *)given + (size_t)i * given->size, &l->targets[i]);
     if (!pl_ok(l->context))
         return;
     if (l->selection->end > population->info.rows)
@@ -92,11 +92,11 @@ static plait_status read_own_datasets(lookup *l) {
     const pl_dataset *pointers[] = {population->group_id, population->group_index};
     int64_t **arrays[] = {&l->ids, &l->indices}, count = 0;
     for (int64_t i = 0; i < l->count; i++) {
-        const wish *w = &l->wishes[i];
-        if (w->property->own)
-            l->requests[count++] = (pl_request){w->property->own->path, w->type, .values = w->values};
-        if (w->present)
-            memset(w->present, 1, (size_t)l->selection->rows);
+        const target *to = &l->targets[i];
+        if (to->property->own)
+            l->requests[count++] = (pl_request){to->property->own->path, to->type, .values = to->values};
+        if (to->present)
+            memset(to->present, 1, (size_t)l->selection->rows);
     }
     for (int i = 0; l->grouped && i < PL_COUNT(pointers); i++) {
         if (!pointers[i])
@@ -131,23 +131,23 @@ static void sort_into_groups(lookup *l) {
         index_by_row(l);
 }
 
-static const pl_sonata_attribute *attribute_in(const lookup *l, const wish *w, int64_t group) {
-    bool exists = !w->property->own && group < l->population->groups.count && w->property->groups[group].values;
-    return exists ? &w->property->groups[group] : NULL;
+static const pl_sonata_attribute *attribute_in(const lookup *l, const target *to, int64_t group) {
+    bool exists = !to->property->own && group < l->population->groups.count && to->property->groups[group].values;
+    return exists ? &to->property->groups[group] : NULL;
 }
 
-static bool wants_labels(const wish *w, const pl_sonata_attribute *attribute) {
-    return attribute->library && w->type->kind == PL_STRING;
+static bool wants_labels(const target *to, const pl_sonata_attribute *attribute) {
+    return attribute->library && to->type->kind == PL_STRING;
 }
 
-static void mark_absent(const lookup *l, const wish *w, const share *s) {
-    if (s->count && !w->present)
+static void mark_absent(const lookup *l, const target *to, const group_rows *s) {
+    if (s->count && !to->present)
         pl_fail(l->context, PLAIT_ERROR_DATA,
                 "%s: %s: rank %d asks for %s of rows in group %" PRId64 ", which lacks it", file_of(l),
-                l->population->path, l->context->rank, w->property->name, l->ids ? l->ids[position_of(s, 0)] : 0);
-    for (int64_t i = 0; w->present && i < s->count; i++) {
-        w->present[position_of(s, i)] = 0;
-        memset(w->values + position_of(s, i) * w->row_size, 0, (size_t)w->row_size);
+                l->population->path, l->context->rank, to->property->name, l->ids ? l->ids[position_of(s, 0)] : 0);
+    for (int64_t i = 0; to->present && i < s->count; i++) {
+        to->present[position_of(s, i)] = 0;
+        memset(to->values + position_of(s, i) * to->row_size, 0, (size_t)to->row_size);
     }
 }
 
@@ -190,7 +190,7 @@ static plait_status look_up_labels(lookup *l, const pl_sonata_attribute *attribu
 }
 
 /* NULL if the caller's selection will do, and on failure. */
-static plait_selection *select_in_group(const lookup *l, const share *s, const pl_dataset *shortest) {
+static plait_selection *select_in_group(const lookup *l, const group_rows *s, const pl_dataset *shortest) {
     if (!l->indices && s->count && l->selection->end > shortest->rows)
         check_pointers(l, l->population->path, &(int64_t){l->selection->end - 1}, 1, shortest);
     if (!pl_ok(l->context) || (!l->indices && s->count == l->selection->rows))
@@ -204,42 +204,42 @@ static plait_selection *select_in_group(const lookup *l, const share *s, const p
 }
 
 /* Returns how many requests there are. Rows that are only some of the selection are read into `spare` first. */
-static int64_t request_attributes(const lookup *l, const share *s, pl_arena *spare, const pl_dataset **shortest) {
+static int64_t request_attributes(const lookup *l, const group_rows *s, pl_arena *spare, const pl_dataset **shortest) {
     int64_t count = 0;
-    for (const wish *w = l->wishes; w < l->wishes + l->count; w++) {
-        const pl_sonata_attribute *attribute = attribute_in(l, w, s->group);
+    for (const target *to = l->targets; to < l->targets + l->count; to++) {
+        const pl_sonata_attribute *attribute = attribute_in(l, to, s->group);
         if (!attribute) {
-            if (!w->property->own)
-                mark_absent(l, w, s);
+            if (!to->property->own)
+                mark_absent(l, to, s);
             continue;
         }
         l->requests[count++] = (pl_request){
-            attribute->values->path, wants_labels(w, attribute) ? pl_type_native(PLAIT_TYPE_INT64) : w->type,
-            .values = s->members ? pl_arena_allocate(l->context, spare, s->count, (size_t)w->row_size) : w->values};
+            attribute->values->path, wants_labels(to, attribute) ? pl_type_native(PLAIT_TYPE_INT64) : to->type,
+            .values = s->members ? pl_arena_allocate(l->context, spare, s->count, (size_t)to->row_size) : to->values};
         if (!*shortest || attribute->values->rows < (*shortest)->rows)
             *shortest = attribute->values;
     }
     return count;
 }
 
-static plait_status place_attributes(lookup *l, const share *s) {
+static plait_status place_attributes(lookup *l, const group_rows *s) {
     const pl_request *request = l->requests;
-    for (const wish *w = l->wishes; w < l->wishes + l->count; w++) {
-        const pl_sonata_attribute *attribute = attribute_in(l, w, s->group);
+    for (const target *to = l->targets; to < l->targets + l->count; to++) {
+        const pl_sonata_attribute *attribute = attribute_in(l, to, s->group);
         if (!attribute)
             continue;
         char *values = (request++)->values;
-        if (wants_labels(w, attribute) &&
-            look_up_labels(l, attribute, s->count * w->property->info.row_elements, values))
+        if (wants_labels(to, attribute) &&
+            look_up_labels(l, attribute, s->count * to->property->info.row_elements, values))
             return pl_status(l->context);
         for (int64_t i = 0; s->members && i < s->count; i++)
-            memcpy(w->values + s->members[i].position * w->row_size, values + i * w->row_size, (size_t)w->row_size);
+            memcpy(to->values + s->members[i].position * to->row_size, values + i * to->row_size, (size_t)to->row_size);
     }
     return PLAIT_OK;
 }
 
 /* Fails only on all ranks at once; a failure of this rank alone waits for the next agreement. */
-static plait_status read_group(lookup *l, const share *s) {
+static plait_status read_group(lookup *l, const group_rows *s) {
     pl_arena spare = {0};
     const pl_dataset *shortest = NULL;
     int64_t count = request_attributes(l, s, &spare, &shortest);
@@ -261,7 +261,7 @@ static void read_groups(lookup *l) {
     sort_into_groups(l);
     plait_status status = pl_agree(l->context);
     for (int64_t group = 0; !status && group <= l->population->groups.count; group++) {
-        share s = {group, !l->members && group == l->only_group ? rows : 0, l->members ? l->members + next : NULL};
+        group_rows s = {group, !l->members && group == l->only_group ? rows : 0, l->members ? l->members + next : NULL};
         for (; l->members && next < rows && l->members[next].group == group; next++)
             s.count++;
         status = read_group(l, &s);
@@ -276,16 +276,16 @@ plait_status plait_population_read(plait_population *population, const plait_sel
     lookup l = {population, population->context, selection, .count = count};
     if (!selection || !pl_ok(l.context))
         return pl_agree(l.context);
-    take_wishes(&l, requests);
+    take_targets(&l, requests);
     if (!pl_agree(l.context) && !read_own_datasets(&l) && l.grouped)
         read_groups(&l);
-    for (int64_t i = 0; l.wishes && i < count && pl_ok(l.context); i++)
-        if (l.wishes[i].type->kind == PL_STRING)
-            pl_table_replace_null_texts((const char **)l.wishes[i].values,
-                                        selection->rows * l.wishes[i].property->info.row_elements);
+    for (int64_t i = 0; l.targets && i < count && pl_ok(l.context); i++)
+        if (l.targets[i].type->kind == PL_STRING)
+            pl_table_replace_null_texts((const char **)l.targets[i].values,
+                                        selection->rows * l.targets[i].property->info.row_elements);
     pl_arena_clear(&population->texts);
     population->texts = l.texts;
-    free(l.wishes);
+    free(l.targets);
     free(l.requests);
     free(l.ids);
     free(l.indices);

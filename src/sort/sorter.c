@@ -24,10 +24,10 @@ struct pl_sorter {
     int words;
     int64_t record_size, run_size; /* in bytes */
     pl_buffer outgoing;            /* each record after its destination */
-    pl_buffer held;
+    pl_buffer run;
     pl_spool *spool;
     bool reading;
-    int64_t handed; /* bytes of `held`, when nothing went to the spool */
+    int64_t handed; /* bytes of `run`, when nothing went to the spool */
     merge merge;
 };
 
@@ -66,29 +66,29 @@ pl_sorter *pl_sorter_create(plait_context *context, int words) {
 
 /* Filling */
 
-static bool sort_held(pl_sorter *sorter) {
-    return pl_sort_records(sorter->context, sorter->held.items, sorter->held.count / sorter->record_size,
+static bool sort_run(pl_sorter *sorter) {
+    return pl_sort_records(sorter->context, sorter->run.items, sorter->run.count / sorter->record_size,
                            (size_t)sorter->record_size);
 }
 
 static void write_run(pl_sorter *sorter) {
-    if (sort_held(sorter) && (sorter->spool || !pl_spool_create(sorter->context, 0, &sorter->spool)))
-        pl_spool_append(sorter->spool, sorter->held.items, sorter->held.count);
-    sorter->held.count = 0;
+    if (sort_run(sorter) && (sorter->spool || !pl_spool_create(sorter->context, 0, &sorter->spool)))
+        pl_spool_append(sorter->spool, sorter->run.items, sorter->run.count);
+    sorter->run.count = 0;
 }
 
-static void hold(pl_sorter *sorter, const void *records, int64_t size) {
+static void add_records(pl_sorter *sorter, const void *records, int64_t size) {
     for (int64_t done = 0, part = 0; done < size && pl_ok(sorter->context); done += part) {
-        if (sorter->held.count == sorter->run_size)
+        if (sorter->run.count == sorter->run_size)
             write_run(sorter);
-        part = pl_min(size - done, sorter->run_size - sorter->held.count);
-        pl_put(sorter->context, &sorter->held, (const char *)records + done, part);
+        part = pl_min(size - done, sorter->run_size - sorter->run.count);
+        pl_put(sorter->context, &sorter->run, (const char *)records + done, part);
     }
 }
 
 void pl_sorter_put(pl_sorter *sorter, int rank, const int64_t *record) {
     if (sorter->context->size == 1) {
-        hold(sorter, record, sorter->record_size);
+        add_records(sorter, record, sorter->record_size);
         return;
     }
     int64_t *room = pl_buffer_extend(sorter->context, &sorter->outgoing, sorter->record_size + (int64_t)sizeof *room);
@@ -126,7 +126,7 @@ static plait_status send_slice(pl_sorter *sorter, delivery *post, pl_range slice
     if (pl_route(context, batches, post->ranks, post->sliced, (size_t)sorter->record_size, post->packed.items,
                  &post->received, NULL))
         return pl_status(context);
-    hold(sorter, post->received.items, post->received.count);
+    add_records(sorter, post->received.items, post->received.count);
     return pl_agree(context);
 }
 
@@ -238,11 +238,11 @@ static void start_reading(pl_sorter *sorter) {
     sorter->reading = true;
     release(&sorter->outgoing);
     if (!sorter->spool) {
-        sort_held(sorter);
+        sort_run(sorter);
         return;
     }
     write_run(sorter);
-    release(&sorter->held);
+    release(&sorter->run);
     while (pl_ok(sorter->context) && pl_spool_size(sorter->spool) > FAN_IN * sorter->run_size)
         lengthen_runs(sorter);
     start_merge(sorter, 0);
@@ -255,10 +255,10 @@ const int64_t *pl_sorter_next(pl_sorter *sorter) {
         return NULL;
     if (sorter->spool)
         return next_merged(&sorter->merge);
-    if (sorter->handed == sorter->held.count)
+    if (sorter->handed == sorter->run.count)
         return NULL;
     sorter->handed += sorter->record_size;
-    return (const int64_t *)(sorter->held.items + sorter->handed - sorter->record_size);
+    return (const int64_t *)(sorter->run.items + sorter->handed - sorter->record_size);
 }
 
 void pl_sorter_destroy(pl_sorter *sorter) {
@@ -268,6 +268,6 @@ void pl_sorter_destroy(pl_sorter *sorter) {
         free(sorter->merge.runs[at].buffer.items);
     pl_spool_destroy(sorter->spool);
     free(sorter->outgoing.items);
-    free(sorter->held.items);
+    free(sorter->run.items);
     free(sorter);
 }

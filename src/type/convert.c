@@ -12,23 +12,23 @@ typedef struct converter {
 } converter;
 
 /* Values of one type that lie `step` bytes apart. */
-typedef struct column {
+typedef struct strided {
     const pl_type *type;
     char *values;
     int64_t step;
-} column;
+} strided;
 
-static column dense(const pl_type *type, const void *values) {
-    return (column){type, (char *)values, type->size};
+static strided dense(const pl_type *type, const void *values) {
+    return (strided){type, (char *)values, type->size};
 }
 
-static char *value_at(column of, int64_t at) {
+static char *value_at(strided of, int64_t at) {
     return of.values + at * of.step;
 }
 
-static int64_t convert(const converter *job, int64_t count, column from, column to);
+static int64_t convert(const converter *job, int64_t count, strided from, strided to);
 
-static int64_t convert_numbers(int64_t count, column from, column to) {
+static int64_t convert_numbers(int64_t count, strided from, strided to) {
     return pl_convert_numbers(count, from.type, from.values, from.step, to.type, to.values, to.step);
 }
 
@@ -64,7 +64,7 @@ static relabel *list_labels(plait_context *context, const pl_type *from, const p
 }
 
 /* A value without a label stays as it is. */
-static int64_t convert_labels(const converter *job, int64_t count, column from, column to) {
+static int64_t convert_labels(const converter *job, int64_t count, strided from, strided to) {
     relabel *labels = list_labels(job->context, from.type, to.type);
     if (!labels)
         return 0;
@@ -84,7 +84,7 @@ static int64_t convert_labels(const converter *job, int64_t count, column from, 
     return at;
 }
 
-static int64_t convert_members(const converter *job, int64_t count, column from, column to) {
+static int64_t convert_members(const converter *job, int64_t count, strided from, strided to) {
     if (from.type->member_count != to.type->member_count)
         return 0;
     int64_t run = pl_max(32 * PL_KIB / to.type->size, 16);
@@ -96,8 +96,8 @@ static int64_t convert_members(const converter *job, int64_t count, column from,
             const pl_member *target = &to.type->members[at], *source = pl_type_member(from.type, target->name, at);
             if (!source)
                 return 0;
-            done = convert(job, done, (column){source->type, value_at(from, start) + source->offset, from.step},
-                           (column){target->type, value_at(to, start) + target->offset, to.step});
+            done = convert(job, done, (strided){source->type, value_at(from, start) + source->offset, from.step},
+                           (strided){target->type, value_at(to, start) + target->offset, to.step});
         }
         if (done < wanted)
             return start + done;
@@ -105,7 +105,7 @@ static int64_t convert_members(const converter *job, int64_t count, column from,
     return count;
 }
 
-static int64_t convert_arrays(const converter *job, int64_t count, column from, column to) {
+static int64_t convert_arrays(const converter *job, int64_t count, strided from, strided to) {
     const pl_type *from_base = from.type->base, *to_base = to.type->base;
     int64_t length = from.type->size / from_base->size;
     if (length != to.type->size / to_base->size)
@@ -164,7 +164,7 @@ static bool convert_one(const converter *job, const pl_type *from_type, const ch
     return true;
 }
 
-static int64_t convert(const converter *job, int64_t count, column from, column to) {
+static int64_t convert(const converter *job, int64_t count, strided from, strided to) {
     pl_kind kind = to.type->kind;
     if (kind == PL_ENUM && from.type->kind == PL_ENUM && !pl_type_equal(from.type, to.type))
         return convert_labels(job, count, from, to);

@@ -1,5 +1,5 @@
 /* Grouping by destination for far more ranks than a test can start. */
-#include "exchange/layout.h"
+#include "exchange/packing.h"
 #include "mpi_test.h"
 
 enum {
@@ -17,17 +17,17 @@ static void check_grouping(int neighbours, int stride, int run) {
         kept += destinations[at] >= 0;
         numbers[at] = at;
     }
-    pl_layout layout = {0};
-    pl_layout_items(&huge, COUNT, destinations, &layout);
+    pl_packing layout = {0};
+    pl_packing_of_items(&huge, COUNT, destinations, &layout);
     assert_true(pl_ok(&huge) && layout.kept_count == kept && layout.targets.count <= neighbours);
-    pl_layout_destinations(&layout, recovered);
+    pl_packing_destinations(&layout, recovered);
     assert_memory_equal(recovered, destinations, sizeof recovered);
     pl_pack(&layout, sizeof(int), (pl_range){0, kept * (int64_t)sizeof(int)}, (char *)numbers, (char *)packed);
     for (int at = 1; at < kept; at++) {
         int before = destinations[packed[at - 1]], rank = destinations[packed[at]];
         assert_true(before >= 0 && (before < rank || (before == rank && packed[at - 1] < packed[at])));
     }
-    pl_layout_clear(&layout);
+    pl_packing_clear(&layout);
 }
 
 static void items_sort_by_rank_and_keep_their_order(void **state) {

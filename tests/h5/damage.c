@@ -38,7 +38,7 @@ static void spoil(unsigned char *bytes, int64_t size) {
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 plait_status __real_pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes);
 plait_status __wrap_pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes) {
-    assert_true(offset >= 0 && size >= 0 && size <= file->volumes.items[0]->size - offset);
+    assert_true(offset >= 0 && size >= 0 && size <= file->containers.items[0]->size - offset);
     plait_status status = __real_pl_h5_fetch(file, number, offset, size, bytes);
     if (size > 0 && (doing == WRONG_BYTES || doing == WRONG_BYTES_WITH_RIGHT_CHECKSUMS) && test_random(&seed, 4) == 0)
         spoil(bytes, size);
@@ -53,7 +53,7 @@ bool __wrap_pl_h5_checksum_holds(const unsigned char *bytes, int64_t size) {
 
 /* The parser keeps the last header; this makes it read the next one afresh. */
 static void forget_header(pl_h5_file *file) {
-    file->header->place.volume = NULL;
+    file->header->place.container = NULL;
 }
 
 static uint32_t try_chunks(trial *job, pl_h5_place place, const pl_object *dataset) {
@@ -61,11 +61,11 @@ static uint32_t try_chunks(trial *job, pl_h5_place place, const pl_object *datas
     pl_h5_chunks chunks = {0};
     pl_h5_grid_lay_out(dataset, (pl_range){0, dataset->rows}, &grid);
     forget_header(job->file);
-    bool accepted = pl_h5_direct_chunks(place, &grid, &chunks);
+    bool accepted = pl_h5_parse_chunks(place, &grid, &chunks);
     for (int64_t i = 0; accepted && i < chunks.count; i++) {
         const pl_chunk *chunk = &chunks.items[i];
         assert_true(chunk->index > (i > 0 ? chunk[-1].index : -1) && chunk->index < grid.total);
-        assert_true(chunk->address >= 0 && chunk->size > 0 && chunk->address + chunk->size <= place.volume->size);
+        assert_true(chunk->address >= 0 && chunk->size > 0 && chunk->address + chunk->size <= place.container->size);
     }
     *(accepted ? &job->accepted : &job->declined) += 1;
     uint32_t checksum = accepted ? 1 | libdeflate_crc32(0, chunks.items, (size_t)chunks.count * sizeof(pl_chunk)) : 0;
@@ -77,13 +77,13 @@ static void try_header(trial *job, pl_h5_place place) {
     pl_object found = {.address = -1};
     int64_t name_count = 0;
     forget_header(job->file);
-    if (pl_h5_direct_recall(place, &found, &name_count) && found.address >= 0 && pl_type_is_flat(found.spec->type))
-        assert_true(found.address + found.rows * pl_spec_row_size(found.spec) <= place.volume->size);
+    if (pl_h5_recall_object(place, &found, &name_count) && found.address >= 0 && pl_type_is_flat(found.spec->type))
+        assert_true(found.address + found.rows * pl_spec_row_size(found.spec) <= place.container->size);
 
     pl_h5_links links = {0};
-    bool accepted = pl_h5_direct_links(place, &links);
+    bool accepted = pl_h5_parse_links(place, &links);
     for (int64_t i = 0; accepted && i < links.count; i++)
-        assert_true((int64_t)strlen(links.items[i].name) < place.volume->size);
+        assert_true((int64_t)strlen(links.items[i].name) < place.container->size);
     pl_h5_links_clear(&links);
 }
 
@@ -91,19 +91,19 @@ static void try_object(void *state, const pl_object *object) {
     trial *job = state;
     if (object->kind != PL_GROUP && object->kind != PL_DATASET)
         return;
-    pl_h5_place place = {job->file->volumes.items[0], object->private_[0]};
+    pl_h5_place place = {job->file->containers.items[0], object->private_[0]};
     bool has_chunks = object->kind == PL_DATASET && object->spec->layout == PL_CHUNKED && object->rows > 0;
     uint32_t truth = has_chunks ? try_chunks(job, place, object) : 0;
-    int64_t size = place.volume->size;
+    int64_t size = place.container->size;
     for (int round = 0; round < ROUNDS; round++) {
         doing = (harm)(1 + round % 3);
         if (doing == CUT_OFF)
-            place.volume->size = place.volume->base + test_random(&seed, size - place.volume->base);
+            place.container->size = place.container->base + test_random(&seed, size - place.container->base);
         try_header(job, place);
         uint32_t found = has_chunks ? try_chunks(job, place, object) : 0;
         if (found && (doing == CUT_OFF || (doing == WRONG_BYTES && job->checksummed)))
             assert_int_equal(found, truth);
-        place.volume->size = size;
+        place.container->size = size;
     }
     doing = NONE;
     forget_header(job->file);

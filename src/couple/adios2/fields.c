@@ -38,19 +38,19 @@ static bool has_suffix(const char *name, const char *suffix) {
     return strlen(name) >= strlen(suffix) && !strcmp(name + strlen(name) - strlen(suffix), suffix);
 }
 
-static pl_column *find_column(const pl_stream *stream, const char *name) {
-    for (int64_t i = 0; i < stream->columns.count; i++)
-        if (!strcmp(stream->columns.items[i].name, name))
-            return &stream->columns.items[i];
+static pl_adios2_array *find_array(const pl_stream *stream, const char *name) {
+    for (int64_t i = 0; i < stream->arrays.count; i++)
+        if (!strcmp(stream->arrays.items[i].name, name))
+            return &stream->arrays.items[i];
     return NULL;
 }
 
 /* Takes over the reference to `layout`. */
-static pl_column *add_column(plait_channel *channel, pl_stream *stream, const char *name, plait_layout *layout) {
-    pl_column column = {.layout = layout};
-    (void)snprintf(column.name, sizeof column.name, "%s", name);
-    if (layout && PL_PUSH(channel->context, &stream->columns, column))
-        return &stream->columns.items[stream->columns.count - 1];
+static pl_adios2_array *add_array(plait_channel *channel, pl_stream *stream, const char *name, plait_layout *layout) {
+    pl_adios2_array array = {.layout = layout};
+    (void)snprintf(array.name, sizeof array.name, "%s", name);
+    if (layout && PL_PUSH(channel->context, &stream->arrays, array))
+        return &stream->arrays.items[stream->arrays.count - 1];
     plait_layout_destroy(layout);
     return NULL;
 }
@@ -58,9 +58,9 @@ static pl_column *add_column(plait_channel *channel, pl_stream *stream, const ch
 /* Copies between a layout's own order and that of its shares. `cursors` has room for each of the peer's ranks. */
 static void regroup(const plait_layout *layout, size_t size, char *own, char *grouped, int64_t *cursors, bool to_own) {
     int64_t at = 0;
-    for (int64_t i = 0; i < layout->shares.count; i++) {
-        cursors[layout->shares.items[i].rank] = at;
-        at += layout->shares.items[i].count;
+    for (int64_t i = 0; i < layout->peers.count; i++) {
+        cursors[layout->peers.items[i].rank] = at;
+        at += layout->peers.items[i].count;
     }
     for (int64_t i = 0; i < layout->batch_count; i++) {
         int64_t count = layout->counts ? layout->counts[i] : 1;
@@ -77,8 +77,8 @@ static void regroup(const plait_layout *layout, size_t size, char *own, char *gr
 
 static int64_t shared_items(const plait_layout *layout) {
     int64_t count = 0;
-    for (int64_t i = 0; i < layout->shares.count; i++)
-        count += layout->shares.items[i].count;
+    for (int64_t i = 0; i < layout->peers.count; i++)
+        count += layout->peers.items[i].count;
     return count;
 }
 
@@ -109,14 +109,14 @@ static void check_apart(plait_channel *channel, const char *name, const char *ot
 
 void pl_fields_admit(plait_channel *channel, const pl_field *field) {
     const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
-    const pl_column *column = find_column(out, field->name);
-    if (column && (column->type != field->type || !pl_layout_same_shares(column->layout, field->layout)))
+    const pl_adios2_array *array = find_array(out, field->name);
+    if (array && (array->type != field->type || !pl_layout_same_peers(array->layout, field->layout)))
         pl_fail(channel->context, PLAIT_ERROR_UNSUPPORTED,
                 "field '%s' cannot change its %s in redev's protocol: use a new name, or the MPI transport",
-                field->name, column->type != field->type ? "type" : "layout");
-    for (int64_t i = 0; !column && i < out->columns.count; i++)
-        check_apart(channel, field->name, out->columns.items[i].name);
-    for (int64_t i = 0; !column && i < channel->fields.count; i++)
+                field->name, array->type != field->type ? "type" : "layout");
+    for (int64_t i = 0; !array && i < out->arrays.count; i++)
+        check_apart(channel, field->name, out->arrays.items[i].name);
+    for (int64_t i = 0; !array && i < channel->fields.count; i++)
         check_apart(channel, field->name, channel->fields.items[i].name);
     if (has_suffix(field->name, PL_SOURCES_SUFFIX) ||
         !fnmatch("@(redev|plait|rcb partition|class partition) *", field->name, FNM_EXTMATCH))
@@ -129,27 +129,26 @@ static adios2_variable *define_array(const pl_stream *out, const char *name, adi
 }
 
 /* `before` has, for each receiver, what the lower ranks send it, and `offsets` what all ranks do. */
-static void write_layout(plait_channel *channel, pl_column *column, int64_t *before, int64_t *offsets) {
+static void write_layout(plait_channel *channel, pl_adios2_array *array, int64_t *before, int64_t *offsets) {
     const plait_context *context = channel->context;
     const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
     int64_t receivers = channel->peer_ranks;
     for (int64_t rank = 0; rank <= receivers; rank++) {
         int64_t count = offsets[rank];
-        offsets[rank] = column->total;
-        if (!pl_add(column->total, count, &column->total) || count < 0)
-            pl_fail(channel->context, PLAIT_ERROR_LIMIT, "field '%s' has too many items", column->name);
+        offsets[rank] = array->total;
+        if (!pl_add(array->total, count, &array->total) || count < 0)
+            pl_fail(channel->context, PLAIT_ERROR_LIMIT, "field '%s' has too many items", array->name);
     }
-    for (int64_t i = 0; i < column->layout->shares.count; i++)
-        column->starts[i] =
-            offsets[column->layout->shares.items[i].rank] + before[column->layout->shares.items[i].rank];
+    for (int64_t i = 0; i < array->layout->peers.count; i++)
+        array->starts[i] = offsets[array->layout->peers.items[i].rank] + before[array->layout->peers.items[i].rank];
     char name[VARIABLE_NAME_SIZE];
-    define_array(out, column->name, stored_types[column->type], column->total);
-    adios2_variable *variable = define_array(out, suffixed(name, column->name, PL_SOURCES_SUFFIX), adios2_type_int64_t,
+    define_array(out, array->name, stored_types[array->type], array->total);
+    adios2_variable *variable = define_array(out, suffixed(name, array->name, PL_SOURCES_SUFFIX), adios2_type_int64_t,
                                              context->size * receivers);
     transfer(channel, out, variable, context->rank * receivers, receivers, before, adios2_mode_sync);
     if (context->rank == 0) {
         variable =
-            define_array(out, suffixed(name, column->name, PL_OFFSETS_SUFFIX), adios2_type_int64_t, receivers + 1);
+            define_array(out, suffixed(name, array->name, PL_OFFSETS_SUFFIX), adios2_type_int64_t, receivers + 1);
         transfer(channel, out, variable, 0, receivers + 1, offsets, adios2_mode_sync);
     }
 }
@@ -157,21 +156,20 @@ static void write_layout(plait_channel *channel, pl_column *column, int64_t *bef
 static void introduce(plait_channel *channel, const pl_field *field) {
     plait_context *context = channel->context;
     const plait_layout *layout = field->layout;
-    pl_column *column =
-        add_column(channel, &((pl_adios2_link *)channel->link)->out, field->name, pl_layout_keep(field->layout));
+    pl_adios2_array *array =
+        add_array(channel, &((pl_adios2_link *)channel->link)->out, field->name, pl_layout_keep(field->layout));
     int64_t *before = pl_allocate_zeroed(context, channel->peer_ranks, sizeof *before);
     int64_t *offsets = pl_allocate_zeroed(context, channel->peer_ranks + 1, sizeof *offsets);
-    if (column) {
-        column->type = field->type;
-        column->starts = pl_allocate(context, layout->shares.count, sizeof *column->starts);
+    if (array) {
+        array->type = field->type;
+        array->starts = pl_allocate(context, layout->peers.count, sizeof *array->starts);
     }
-    if (!pl_agree(context) && column) {
-        for (int64_t i = 0; i < layout->shares.count; i++)
-            before[layout->shares.items[i].rank] = offsets[layout->shares.items[i].rank] =
-                layout->shares.items[i].count;
+    if (!pl_agree(context) && array) {
+        for (int64_t i = 0; i < layout->peers.count; i++)
+            before[layout->peers.items[i].rank] = offsets[layout->peers.items[i].rank] = layout->peers.items[i].count;
         if (!pl_prefix_sum(context, before, channel->peer_ranks) &&
             !pl_allreduce(context, offsets, channel->peer_ranks, MPI_SUM))
-            write_layout(channel, column, before, offsets);
+            write_layout(channel, array, before, offsets);
     }
     free(before);
     free(offsets);
@@ -180,7 +178,7 @@ static void introduce(plait_channel *channel, const pl_field *field) {
 
 static void write_field(plait_channel *channel, const pl_field *field) {
     const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
-    const pl_column *column = find_column(out, field->name);
+    const pl_adios2_array *array = find_array(out, field->name);
     const plait_layout *layout = field->layout;
     adios2_variable *variable = adios2_inquire_variable(out->io, field->name);
     size_t size = plait_type_size(field->type);
@@ -189,13 +187,13 @@ static void write_field(plait_channel *channel, const pl_field *field) {
     if (cursors)
         regroup(layout, size, field->values, packed, cursors, false);
     char *values = packed ? packed : field->values;
-    for (int64_t i = 0; i < layout->shares.count; i++) {
-        transfer(channel, out, variable, column->starts[i], layout->shares.items[i].count, values,
+    for (int64_t i = 0; i < layout->peers.count; i++) {
+        transfer(channel, out, variable, array->starts[i], layout->peers.items[i].count, values,
                  packed ? adios2_mode_sync : adios2_mode_deferred);
-        values += (size_t)layout->shares.items[i].count * size;
+        values += (size_t)layout->peers.items[i].count * size;
     }
     /* Without a block the array would be missing from the step. */
-    if (!column->total && channel->context->rank == 0)
+    if (!array->total && channel->context->rank == 0)
         transfer(channel, out, variable, 0, 0, &(max_align_t){0}, adios2_mode_sync);
     free(packed);
     free(cursors);
@@ -205,7 +203,7 @@ void pl_fields_write(plait_channel *channel) {
     const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
     pl_agree(channel->context);
     for (int64_t i = 0; i < channel->fields.count && pl_ok(channel->context); i++)
-        if (!find_column(out, channel->fields.items[i].name))
+        if (!find_array(out, channel->fields.items[i].name))
             introduce(channel, &channel->fields.items[i]);
     for (int64_t i = 0; i < channel->fields.count && pl_ok(channel->context); i++)
         write_field(channel, &channel->fields.items[i]);
@@ -261,17 +259,17 @@ static void learn(plait_channel *channel, const char *field) {
     transfer(channel, in, offsets, context->rank, 2, part, adios2_mode_sync);
     transfer(channel, in, offsets, context->size, 1, &total, adios2_mode_sync);
     int64_t *starts = pl_allocate_zeroed(context, senders + 1, sizeof *starts);
-    pl_column *column = add_column(channel, in, field, pl_layout_new(channel, false, in->columns.count));
+    pl_adios2_array *array = add_array(channel, in, field, pl_layout_new(channel, false, in->arrays.count));
     read_sender_starts(channel, field, starts);
-    if (pl_ok(context) && column) {
+    if (pl_ok(context) && array) {
         bool sound = !starts[0] && 0 <= part[0] && part[0] <= part[1] && part[1] <= total;
         starts[senders] = sound ? part[1] - part[0] : 0;
         for (int64_t rank = 0; rank < senders && (sound = sound && starts[rank] <= starts[rank + 1]); rank++)
-            pl_layout_add_share(column->layout, rank, starts[rank + 1] - starts[rank]);
+            pl_layout_add_peer(array->layout, rank, starts[rank + 1] - starts[rank]);
         if (!sound)
             pl_fail(context, PLAIT_ERROR_FORMAT, "in %s, the layout of '%s' is out of order", in->path, field);
-        column->start = part[0];
-        column->total = total;
+        array->start = part[0];
+        array->total = total;
     }
     free(starts);
     pl_agree(context);
@@ -293,51 +291,50 @@ static void learn_new_fields(plait_channel *channel) {
             pl_fail(channel->context, PLAIT_ERROR_LIMIT, "in %s, a field's name is too long", in->path);
         else if (!adios2_variable_name(name, &length, variables[i]) && has_suffix(name, PL_SOURCES_SUFFIX)) {
             name[length - strlen(PL_SOURCES_SUFFIX)] = '\0';
-            if (!find_column(in, name))
+            if (!find_array(in, name))
                 learn(channel, name);
         }
     }
     free(variables);
 }
 
-static plait_type type_of(plait_channel *channel, const pl_column *column, const adios2_variable *variable) {
+static plait_type type_of(plait_channel *channel, const pl_adios2_array *array, const adios2_variable *variable) {
     adios2_type stored = adios2_type_unknown;
     adios2_variable_type(&stored, variable);
     for (plait_type type = PLAIT_TYPE_INT8; type <= PLAIT_TYPE_COMPLEX128; type++)
-        if (stored_types[type] == stored &&
-            (!column->total || expect_array(channel, column->name, stored, column->total)))
+        if (stored_types[type] == stored && (!array->total || expect_array(channel, array->name, stored, array->total)))
             return type;
-    pl_fail(channel->context, PLAIT_ERROR_UNSUPPORTED, "field '%s' has a type that plait lacks", column->name);
+    pl_fail(channel->context, PLAIT_ERROR_UNSUPPORTED, "field '%s' has a type that plait lacks", array->name);
     return PLAIT_TYPE_STORED;
 }
 
 void pl_fields_list(plait_channel *channel) {
     const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
     learn_new_fields(channel);
-    for (int64_t i = 0; i < in->columns.count && pl_ok(channel->context); i++) {
-        const pl_column *column = &in->columns.items[i];
-        const adios2_variable *variable = adios2_inquire_variable(in->io, column->name);
-        pl_field field = {.arrival = column->layout, .type = variable ? type_of(channel, column, variable) : 0};
-        memcpy(field.name, column->name, sizeof field.name);
+    for (int64_t i = 0; i < in->arrays.count && pl_ok(channel->context); i++) {
+        const pl_adios2_array *array = &in->arrays.items[i];
+        const adios2_variable *variable = adios2_inquire_variable(in->io, array->name);
+        pl_field field = {.arrival = array->layout, .type = variable ? type_of(channel, array, variable) : 0};
+        memcpy(field.name, array->name, sizeof field.name);
         /* redev writes nothing for a field without items, so such a field may be in any step. */
-        if (variable || (!column->total && channel->options.redev))
+        if (variable || (!array->total && channel->options.redev))
             pl_phase_add(channel, &field);
     }
 }
 
 static void read_field(plait_channel *channel, const pl_field *field) {
     const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
-    const pl_column *column = find_column(in, field->name);
+    const pl_adios2_array *array = find_array(in, field->name);
     adios2_variable *variable = adios2_inquire_variable(in->io, field->name);
-    int64_t count = column->layout->count;
+    int64_t count = array->layout->count;
     if (field->layout->grouped) {
-        transfer(channel, in, variable, column->start, count, field->values, adios2_mode_deferred);
+        transfer(channel, in, variable, array->start, count, field->values, adios2_mode_deferred);
         return;
     }
     size_t size = plait_type_size(field->type);
     char *packed = pl_allocate(channel->context, count, size);
     int64_t *cursors = pl_allocate(channel->context, channel->peer_ranks, sizeof *cursors);
-    transfer(channel, in, variable, column->start, count, packed, adios2_mode_sync);
+    transfer(channel, in, variable, array->start, count, packed, adios2_mode_sync);
     if (pl_ok(channel->context))
         regroup(field->layout, size, field->values, packed, cursors, true);
     free(packed);

@@ -13,14 +13,14 @@
 #define PL_FAREWELL "plait farewell"
 
 /* A field that a stream has carried. Its layout is written once, and holds from then on. */
-typedef struct pl_column {
+typedef struct pl_adios2_array {
     char name[PL_LONGEST_NAME + 1];
     plait_type type;      /* known only to the sender */
     plait_layout *layout; /* with a reference */
     int64_t total;        /* items over all ranks */
     int64_t *starts;      /* where each of a sender's shares lies in the array */
     int64_t start;        /* where a receiver's items do */
-} pl_column;
+} pl_adios2_array;
 
 typedef struct pl_stream {
     char *path;
@@ -28,7 +28,7 @@ typedef struct pl_stream {
     adios2_engine *engine;
     bool in_step;
     bool stuck; /* it failed to close, and ADIOS2 would abort when releasing it */
-    PL_LIST(pl_column) columns;
+    PL_LIST(pl_adios2_array) arrays;
 } pl_stream;
 
 typedef struct pl_adios2_link {

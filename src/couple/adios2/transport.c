@@ -203,11 +203,11 @@ static void close_link(plait_channel *channel) {
 }
 
 static void free_stream(pl_stream *stream) {
-    for (int64_t i = 0; i < stream->columns.count; i++) {
-        plait_layout_destroy(stream->columns.items[i].layout);
-        free(stream->columns.items[i].starts);
+    for (int64_t i = 0; i < stream->arrays.count; i++) {
+        plait_layout_destroy(stream->arrays.items[i].layout);
+        free(stream->arrays.items[i].starts);
     }
-    free(stream->columns.items);
+    free(stream->arrays.items);
     free(stream->path);
 }
 

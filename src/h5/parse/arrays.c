@@ -34,16 +34,16 @@ typedef struct data_block {
 } data_block;
 
 static bool order_axes(array *index, int unlimited_count) {
-    const pl_h5_placement *placement = &index->listing->placement;
+    const pl_h5_layout *layout = &index->listing->layout;
     const pl_h5_grid *grid = index->listing->grid;
     int first = grid->spec->unlimited ? __builtin_ctz(grid->spec->unlimited) : 0;
     int64_t step = 1;
     index->axes[0] = first;
-    for (int i = 1; i < placement->rank; i++) {
+    for (int i = 1; i < layout->rank; i++) {
         int axis = index->axes[i] = i <= first ? i - 1 : i;
-        if (placement->most[axis] < 1 || placement->most[axis] > MOST_SLOTS)
+        if (layout->most[axis] < 1 || layout->most[axis] > MOST_SLOTS)
             return false;
-        index->lengths[i] = pl_divide_up((int64_t)placement->most[axis], grid->spec->chunk[axis]);
+        index->lengths[i] = pl_divide_up((int64_t)layout->most[axis], grid->spec->chunk[axis]);
         if (!pl_multiply(step, index->lengths[i], &step))
             return false;
     }
@@ -59,13 +59,13 @@ static bool is_wanted(const array *index, pl_range slots) {
 static bool list_entries(array *index, const unsigned char *entries, pl_range slots) {
     pl_range part = pl_overlap(slots, index->wanted);
     for (int64_t slot = part.start; slot < part.end; slot++) {
-        pl_h5_entry entry =
-            pl_h5_entry_parse(index->listing, entries + (slot - slots.start) * index->entry_size, index->entry_size);
+        pl_h5_chunk_record entry =
+            pl_h5_record_parse(index->listing, entries + (slot - slots.start) * index->entry_size, index->entry_size);
         if (entry.address == PL_H5_UNDEFINED)
             continue;
         uint64_t cell[PL_MAX_RANK];
         int64_t rest = slot;
-        for (int i = index->listing->placement.rank - 1; i > 0; rest /= index->lengths[i--])
+        for (int i = index->listing->layout.rank - 1; i > 0; rest /= index->lengths[i--])
             cell[index->axes[i]] = (uint64_t)(rest % index->lengths[i]);
         cell[index->axes[0]] = (uint64_t)rest;
         if (!pl_h5_listing_add(index->listing, cell, entry))
@@ -76,19 +76,19 @@ static bool list_entries(array *index, const unsigned char *entries, pl_range sl
 
 static bool load_header(array *index, int64_t size, const char *signature) {
     const pl_h5_listing *listing = index->listing;
-    if (!pl_h5_load_signed(listing->volume, listing->placement.address, (uint64_t)size, signature, listing->filtered,
+    if (!pl_h5_load_signed(listing->container, listing->layout.address, (uint64_t)size, signature, listing->filtered,
                            &index->header))
         return false;
     index->entry_size = index->header.items[6];
-    return pl_h5_entry_size_fits(listing, index->entry_size);
+    return pl_h5_record_size_fits(listing, index->entry_size);
 }
 
 /* `size` leaves out the checksum. */
 static bool load_block(array *index, uint64_t address, int64_t size, const char *signature, pl_buffer *out) {
     const pl_h5_listing *listing = index->listing;
-    return pl_h5_load_signed(listing->volume, address, (uint64_t)size + CHECKSUM_SIZE, signature, listing->filtered,
+    return pl_h5_load_signed(listing->container, address, (uint64_t)size + CHECKSUM_SIZE, signature, listing->filtered,
                              out) &&
-           pl_h5_number(out->items + 6, 8) == listing->placement.address;
+           pl_h5_number(out->items + 6, 8) == listing->layout.address;
 }
 
 static int64_t page_count(const array *index, int64_t slots) {
@@ -105,7 +105,7 @@ static bool list_pages(array *index, data_block block) {
         if (!(block.bitmap[bit / 8] & (0x80 >> bit % 8)))
             continue;
         pl_range slots = {start, pl_min(start + index->page_slots, block.slots.end)};
-        if (!pl_h5_load(index->listing->volume,
+        if (!pl_h5_load(index->listing->container,
                         block.address + (uint64_t)(index->data_prefix + CHECKSUM_SIZE + page * page_size),
                         (uint64_t)(pl_length(slots) * index->entry_size + CHECKSUM_SIZE), &index->data) ||
             !pl_h5_checksum_holds(index->data.items, index->data.count) ||

@@ -1,11 +1,11 @@
 /* Loading a structure's bytes, and checking its checksum. */
 #include "h5/parse/parse.h"
 
-bool pl_h5_load(pl_h5_volume *volume, uint64_t address, uint64_t size, pl_buffer *out) {
-    if (size == 0 || !pl_h5_holds(volume, address, size) || !PL_RESERVE(volume->context, out, (int64_t)size))
+bool pl_h5_load(pl_h5_container *container, uint64_t address, uint64_t size, pl_buffer *out) {
+    if (size == 0 || !pl_h5_holds(container, address, size) || !PL_RESERVE(container->context, out, (int64_t)size))
         return false;
     out->count = (int64_t)size;
-    return !pl_h5_fetch(volume->file, volume->number, volume->base + (int64_t)address, out->count, out->items);
+    return !pl_h5_fetch(container->file, container->number, container->base + (int64_t)address, out->count, out->items);
 }
 
 static uint32_t rotate(uint32_t word, int bits) {

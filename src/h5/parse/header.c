@@ -54,19 +54,19 @@ static bool split_block(plait_context *context, pl_h5_header *header, int64_t st
     return pl_ok(context) && (!old || at == header->bytes.count); /* only version 2 allows a gap */
 }
 
-static bool load_continuations(pl_h5_volume *volume, pl_h5_header *header) {
+static bool load_continuations(pl_h5_container *container, pl_h5_header *header) {
     pl_buffer *block = &header->block;
     for (int64_t i = 0; i < header->messages.count; i++) {
         if (header->messages.items[i].type != PL_H5_CONTINUATION)
             continue;
         pl_cursor bytes = pl_h5_message_bytes(header, &header->messages.items[i]);
         uint64_t address = pl_h5_take(&bytes, 8), size = pl_h5_take(&bytes, 8);
-        if (size < 8 || size > LARGEST_HEADER || !pl_h5_load(volume, address, size, block))
+        if (size < 8 || size > LARGEST_HEADER || !pl_h5_load(container, address, size, block))
             return false;
         bool sound = header->version == 1
-                         ? split_block(volume->context, header, 0, block->count)
+                         ? split_block(container->context, header, 0, block->count)
                          : memcmp(block->items, "OCHK", 4) == 0 && pl_h5_checksum_holds(block->items, block->count) &&
-                               split_block(volume->context, header, 4, block->count - CHECKSUM_SIZE);
+                               split_block(container->context, header, 4, block->count - CHECKSUM_SIZE);
         if (!sound)
             return false;
     }
@@ -79,9 +79,9 @@ static bool parse_version_1(pl_h5_place place, pl_h5_header *header) {
     header->version = 1;
     header->tracks_order = false;
     header->name_count = (int64_t)pl_h5_number(prefix + 4, 4);
-    return size <= LARGEST_HEADER && pl_h5_load(place.volume, (uint64_t)place.address + 16, size, &header->block) &&
-           split_block(place.volume->context, header, 0, header->block.count) &&
-           load_continuations(place.volume, header) && (uint64_t)header->messages.count == message_count &&
+    return size <= LARGEST_HEADER && pl_h5_load(place.container, (uint64_t)place.address + 16, size, &header->block) &&
+           split_block(place.container->context, header, 0, header->block.count) &&
+           load_continuations(place.container, header) && (uint64_t)header->messages.count == message_count &&
            !pl_h5_header_has(header, PL_H5_NAME_COUNT);
 }
 
@@ -103,26 +103,26 @@ static bool parse_version_2(pl_h5_place place, pl_h5_header *header) {
     header->version = 2;
     header->tracks_order = flags & ORDER_TRACKED;
     return !(flags & ~KNOWN_HEADER_FLAGS) && size <= LARGEST_HEADER &&
-           pl_h5_load(place.volume, (uint64_t)place.address, (uint64_t)prefix + size + CHECKSUM_SIZE, block) &&
+           pl_h5_load(place.container, (uint64_t)place.address, (uint64_t)prefix + size + CHECKSUM_SIZE, block) &&
            pl_h5_checksum_holds(block->items, block->count) &&
-           split_block(place.volume->context, header, prefix, block->count - CHECKSUM_SIZE) &&
-           load_continuations(place.volume, header) && parse_name_count(header);
+           split_block(place.container->context, header, prefix, block->count - CHECKSUM_SIZE) &&
+           load_continuations(place.container, header) && parse_name_count(header);
 }
 
 pl_h5_header *pl_h5_header_load(pl_h5_place place) {
-    pl_h5_file *file = place.volume->file;
-    if (!place.volume->direct)
+    pl_h5_file *file = place.container->file;
+    if (!place.container->parsable)
         return NULL;
     if (!file->header)
         file->header = pl_allocate_zeroed(file->context, 1, sizeof *file->header);
     pl_h5_header *header = file->header;
-    if (!header || (header->place.volume == place.volume && header->place.address == place.address))
+    if (!header || (header->place.container == place.container && header->place.address == place.address))
         return header;
 
-    header->place.volume = NULL;
+    header->place.container = NULL;
     header->bytes.count = header->messages.count = 0;
     memset(header->first, -1, sizeof header->first);
-    if (!pl_h5_load(place.volume, (uint64_t)place.address, LONGEST_PREFIX, &header->block))
+    if (!pl_h5_load(place.container, (uint64_t)place.address, LONGEST_PREFIX, &header->block))
         return NULL;
     bool sound = memcmp(header->block.items, "OHDR\2", 5) == 0
                      ? parse_version_2(place, header)

@@ -9,7 +9,7 @@ enum {
     SINGLE_CHUNK_FILTERED = 2
 };
 
-static bool parse_dataspace(pl_cursor bytes, pl_h5_placement *out) {
+static bool parse_dataspace(pl_cursor bytes, pl_h5_layout *out) {
     uint64_t version = pl_h5_take(&bytes, 1), rank = pl_h5_take(&bytes, 1), flags = pl_h5_take(&bytes, 1);
     pl_take(&bytes, version == 1 ? 5 : 1);
     if (version < 1 || version > 2 || rank > PL_MAX_RANK || flags > HAS_LARGEST_SHAPE)
@@ -26,7 +26,7 @@ static bool parse_dataspace(pl_cursor bytes, pl_h5_placement *out) {
 }
 
 /* In both forms the chunk shape ends with the element's size. */
-static bool parse_old_chunking(pl_cursor *bytes, pl_h5_placement *out) {
+static bool parse_old_chunking(pl_cursor *bytes, pl_h5_layout *out) {
     uint64_t axes = pl_h5_take(bytes, 1);
     out->index = PL_H5_TREE_1;
     out->address = pl_h5_take(bytes, 8);
@@ -35,7 +35,7 @@ static bool parse_old_chunking(pl_cursor *bytes, pl_h5_placement *out) {
     return axes == (uint64_t)out->rank + 1 && pl_h5_take(bytes, 4) == out->element_size;
 }
 
-static bool parse_new_chunking(pl_cursor *bytes, pl_h5_placement *out) {
+static bool parse_new_chunking(pl_cursor *bytes, pl_h5_layout *out) {
     static const int parameter_sizes[] = {[PL_H5_FIXED_ARRAY] = 1, [PL_H5_EXTENSIBLE_ARRAY] = 5, [PL_H5_TREE_2] = 6};
     out->common = *bytes;
     uint64_t flags = pl_h5_take(bytes, 1), axes = pl_h5_take(bytes, 1), width = pl_h5_take(bytes, 1);
@@ -57,7 +57,7 @@ static bool parse_new_chunking(pl_cursor *bytes, pl_h5_placement *out) {
     return true;
 }
 
-static bool parse_layout(pl_cursor bytes, pl_h5_placement *out) {
+static bool parse_layout(pl_cursor bytes, pl_h5_layout *out) {
     uint64_t version = pl_h5_take(&bytes, 1), class = pl_h5_take(&bytes, 1);
     out->version = (int)version;
     out->chunked = class == CHUNKED;
@@ -73,7 +73,7 @@ static bool parse_layout(pl_cursor bytes, pl_h5_placement *out) {
     return class == CONTIGUOUS && !bytes.overrun;
 }
 
-bool pl_h5_placement_parse(const pl_h5_header *header, pl_h5_placement *out) {
+bool pl_h5_layout_parse(const pl_h5_header *header, pl_h5_layout *out) {
     pl_cursor type = pl_h5_header_find(header, PL_H5_DATATYPE);
     pl_take(&type, 4);
     out->element_size = pl_h5_take(&type, 4);

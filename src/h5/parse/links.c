@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct symbol_table {
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     const char *heap;
     uint64_t heap_size;
     pl_buffer symbols;
@@ -23,17 +23,18 @@ typedef struct symbol_table {
 } symbol_table;
 
 static bool load_heap(symbol_table *table, uint64_t address) {
-    pl_h5_volume *volume = table->volume;
+    pl_h5_container *container = table->container;
     pl_buffer *prefix = &table->symbols;
-    if (!pl_h5_load(volume, address, 32, prefix) || memcmp(prefix->items, "HEAP\0", 5) != 0)
+    if (!pl_h5_load(container, address, 32, prefix) || memcmp(prefix->items, "HEAP\0", 5) != 0)
         return false;
     uint64_t size = pl_h5_number(prefix->items + 8, 8), data = pl_h5_number(prefix->items + 24, 8);
-    char *heap = pl_h5_holds(volume, data, size)
-                     ? pl_arena_allocate(volume->context, &table->links->text, (int64_t)size, 1)
+    char *heap = pl_h5_holds(container, data, size)
+                     ? pl_arena_allocate(container->context, &table->links->text, (int64_t)size, 1)
                      : NULL;
     table->heap = heap;
     table->heap_size = size;
-    return heap && !pl_h5_fetch(volume->file, volume->number, volume->base + (int64_t)data, (int64_t)size, heap);
+    return heap &&
+           !pl_h5_fetch(container->file, container->number, container->base + (int64_t)data, (int64_t)size, heap);
 }
 
 static const char *text_at(const symbol_table *table, uint64_t offset) {
@@ -53,13 +54,13 @@ static bool add_symbol(symbol_table *table, const unsigned char *symbol) {
                        .target = kind == SOFT_SYMBOL ? text_at(table, pl_h5_number(symbol + 24, 4)) : NULL};
     return link.name && kind <= SOFT_SYMBOL && (link.kind == PL_H5_HARD || link.target) &&
            (links->count == 0 || strcmp(links->items[links->count - 1].name, link.name) < 0) &&
-           PL_PUSH(table->volume->context, links, link);
+           PL_PUSH(table->container->context, links, link);
 }
 
 static bool list_symbols(symbol_table *table, uint64_t address) {
-    uint64_t most = (uint64_t)table->volume->symbols_per_node;
+    uint64_t most = (uint64_t)table->container->symbols_per_node;
     pl_buffer *node = &table->symbols;
-    if (!pl_h5_load(table->volume, address, SYMBOL_NODE_PREFIX + most * SYMBOL_SIZE, node) ||
+    if (!pl_h5_load(table->container, address, SYMBOL_NODE_PREFIX + most * SYMBOL_SIZE, node) ||
         memcmp(node->items, "SNOD\1", 5) != 0)
         return false;
     uint64_t count = pl_h5_number(node->items + 6, 2);
@@ -71,10 +72,10 @@ static bool list_symbols(symbol_table *table, uint64_t address) {
 
 /* `level` is -1 for the root, which alone may be empty. */
 static bool list_tree(symbol_table *table, uint64_t address, int level) {
-    uint64_t most = (uint64_t)table->volume->group_fanout, count = 0;
+    uint64_t most = (uint64_t)table->container->group_fanout, count = 0;
     pl_buffer node = {0};
-    bool sound =
-        pl_h5_load(table->volume, address, NODE_PREFIX + 16 * most + 8, &node) && memcmp(node.items, "TREE\0", 5) == 0;
+    bool sound = pl_h5_load(table->container, address, NODE_PREFIX + 16 * most + 8, &node) &&
+                 memcmp(node.items, "TREE\0", 5) == 0;
     if (sound) {
         count = pl_h5_number(node.items + 6, 2);
         sound = count <= most && (level < 0 ? node.items[5] < MOST_LEVELS : node.items[5] == level && count > 0);
@@ -91,7 +92,7 @@ static bool list_tree(symbol_table *table, uint64_t address, int level) {
 static bool list_symbol_table(const pl_h5_header *header, pl_h5_links *out) {
     pl_cursor bytes = pl_h5_header_find(header, PL_H5_SYMBOL_TABLE);
     uint64_t tree = pl_h5_take(&bytes, 8), heap = pl_h5_take(&bytes, 8);
-    symbol_table table = {.volume = header->place.volume, .links = out};
+    symbol_table table = {.container = header->place.container, .links = out};
     bool sound = !bytes.overrun && load_heap(&table, heap) && list_tree(&table, tree, -1);
     free(table.symbols.items);
     return sound;
@@ -128,12 +129,12 @@ static bool list_link_messages(const pl_h5_header *header, pl_h5_links *out) {
         const pl_h5_message *message = &header->messages.items[i];
         if (message->type == PL_H5_LINK)
             sound = !message->shared &&
-                    add_link_message(header->place.volume->context, pl_h5_message_bytes(header, message), out);
+                    add_link_message(header->place.container->context, pl_h5_message_bytes(header, message), out);
     }
     return sound;
 }
 
-bool pl_h5_direct_links(pl_h5_place group, pl_h5_links *out) {
+bool pl_h5_parse_links(pl_h5_place group, pl_h5_links *out) {
     const pl_h5_header *header = pl_h5_header_load(group);
     if (!header)
         return false;

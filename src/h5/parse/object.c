@@ -16,7 +16,7 @@ static bool is_group(const pl_h5_header *header) {
 static void add_to_key(pl_h5_header *header, int32_t label, pl_cursor bytes) {
     int32_t prefix[] = {label, (int32_t)bytes.left};
     unsigned char *room =
-        pl_buffer_extend(header->place.volume->context, &header->key, (int64_t)sizeof prefix + bytes.left);
+        pl_buffer_extend(header->place.container->context, &header->key, (int64_t)sizeof prefix + bytes.left);
     if (!room)
         return;
     memcpy(room, prefix, sizeof prefix);
@@ -25,9 +25,9 @@ static void add_to_key(pl_h5_header *header, int32_t label, pl_cursor bytes) {
 }
 
 /* Everything but the row count and the address. */
-static bool make_spec_key(pl_h5_header *header, const pl_h5_placement *placement) {
+static bool make_spec_key(pl_h5_header *header, const pl_h5_layout *layout) {
     static const pl_h5_message_type whole[] = {PL_H5_DATATYPE, PL_H5_OLD_FILL, PL_H5_FILL, PL_H5_FILTERS};
-    plait_context *context = header->place.volume->context;
+    plait_context *context = header->place.container->context;
     header->key.count = 0;
     for (int i = 0; i < PL_COUNT(whole); i++) {
         pl_cursor bytes = pl_h5_header_find(header, whole[i]);
@@ -38,11 +38,10 @@ static bool make_spec_key(pl_h5_header *header, const pl_h5_placement *placement
     }
     pl_cursor space = pl_h5_header_find(header, PL_H5_DATASPACE);
     space.left = 4; /* the version, rank, flags and class */
-    add_to_key(header, placement->rank > 0 && placement->most[0] == PL_H5_UNDEFINED, space);
-    add_to_key(header, 2 * placement->version + placement->chunked, placement->common);
-    for (int axis = 1; axis < placement->rank; axis++)
-        pl_put(context, &header->key, (uint64_t[]){placement->shape[axis], placement->most[axis]},
-               2 * sizeof(uint64_t));
+    add_to_key(header, layout->rank > 0 && layout->most[0] == PL_H5_UNDEFINED, space);
+    add_to_key(header, 2 * layout->version + layout->chunked, layout->common);
+    for (int axis = 1; axis < layout->rank; axis++)
+        pl_put(context, &header->key, (uint64_t[]){layout->shape[axis], layout->most[axis]}, 2 * sizeof(uint64_t));
     return pl_ok(context);
 }
 
@@ -74,34 +73,34 @@ static bool make_attribute_key(pl_h5_header *header) {
             return false;
         add_to_key(header, header->tracks_order ? message->order : -1, bytes);
     }
-    return pl_ok(header->place.volume->context);
+    return pl_ok(header->place.container->context);
 }
 
-static bool locate_contiguous(const pl_h5_volume *volume, const pl_h5_placement *placement, const pl_spec *spec,
+static bool locate_contiguous(const pl_h5_container *container, const pl_h5_layout *layout, const pl_spec *spec,
                               int64_t rows, int64_t *address) {
     int64_t size = 0;
-    if (!pl_multiply(rows * (pl_spec_row_size(spec) / spec->type->size), (int64_t)placement->element_size, &size) ||
-        (uint64_t)size != placement->size)
+    if (!pl_multiply(rows * (pl_spec_row_size(spec) / spec->type->size), (int64_t)layout->element_size, &size) ||
+        (uint64_t)size != layout->size)
         return false;
-    if (size == 0 || placement->address == PL_H5_UNDEFINED)
+    if (size == 0 || layout->address == PL_H5_UNDEFINED)
         return true;
-    if (!pl_h5_holds(volume, placement->address, placement->size))
+    if (!pl_h5_holds(container, layout->address, layout->size))
         return false;
-    *address = volume->base + (int64_t)placement->address;
+    *address = container->base + (int64_t)layout->address;
     return true;
 }
 
 static void recall_dataset(pl_h5_header *header, pl_object *out) {
-    const pl_h5_volume *volume = header->place.volume;
-    pl_h5_placement placement;
-    if (!pl_h5_placement_parse(header, &placement) || !make_spec_key(header, &placement))
+    const pl_h5_container *container = header->place.container;
+    pl_h5_layout layout;
+    if (!pl_h5_layout_parse(header, &layout) || !make_spec_key(header, &layout))
         return;
-    const pl_spec *spec = pl_h5_shelf_find(&volume->file->reader->known_specs, header->key.items, header->key.count);
+    const pl_spec *spec = pl_h5_map_get(&container->file->reader->known_specs, header->key.items, header->key.count);
     if (!spec)
         return;
-    uint64_t rows = placement.rank > 0 ? placement.shape[0] : spec->space == PL_SPACE_SCALAR;
+    uint64_t rows = layout.rank > 0 ? layout.shape[0] : spec->space == PL_SPACE_SCALAR;
     if (!pl_h5_rows_fit(spec, rows) ||
-        (!placement.chunked && !locate_contiguous(volume, &placement, spec, (int64_t)rows, &out->address)))
+        (!layout.chunked && !locate_contiguous(container, &layout, spec, (int64_t)rows, &out->address)))
         return;
     out->kind = PL_DATASET;
     out->spec = spec;
@@ -120,7 +119,7 @@ static void recall_group(const pl_h5_header *header, pl_object *out) {
     out->kind = PL_GROUP;
 }
 
-bool pl_h5_direct_recall(pl_h5_place place, pl_object *out, int64_t *name_count) {
+bool pl_h5_recall_object(pl_h5_place place, pl_object *out, int64_t *name_count) {
     pl_h5_header *header = pl_h5_header_load(place);
     if (!header)
         return false;
@@ -131,8 +130,8 @@ bool pl_h5_direct_recall(pl_h5_place place, pl_object *out, int64_t *name_count)
         recall_dataset(header, out);
     if (!out->attributes && make_attribute_key(header))
         out->attributes = header->key.count == 0 ? &pl_h5_no_attributes
-                                                 : pl_h5_shelf_find(&place.volume->file->reader->known_attributes,
-                                                                    header->key.items, header->key.count);
+                                                 : pl_h5_map_get(&place.container->file->reader->known_attributes,
+                                                                 header->key.items, header->key.count);
     return out->kind != PL_ABSENT && out->attributes;
 }
 
@@ -149,19 +148,19 @@ static bool attributes_stand_alone(const pl_attributes *attributes) {
     return attributes->count > 0 || attributes->comment;
 }
 
-static void remember(pl_h5_header *header, pl_h5_shelf *shelf, const void *thing) {
-    if (header->key.count > 0 && !pl_h5_shelf_find(shelf, header->key.items, header->key.count))
-        pl_h5_shelf_add(header->place.volume->context, shelf, header->key.items, header->key.count, thing);
+static void remember(pl_h5_header *header, pl_h5_map *map, const void *thing) {
+    if (header->key.count > 0 && !pl_h5_map_get(map, header->key.items, header->key.count))
+        pl_h5_map_set(header->place.container->context, map, header->key.items, header->key.count, thing);
 }
 
-void pl_h5_direct_remember(pl_h5_place place, const pl_object *object, bool attributes) {
-    pl_h5_reader *reader = place.volume->file->reader;
+void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attributes) {
+    pl_h5_reader *reader = place.container->file->reader;
     pl_h5_header *header = pl_h5_header_load(place);
     if (!header)
         return;
-    pl_h5_placement placement;
-    if (object->kind == PL_DATASET && spec_stands_alone(object->spec) && pl_h5_placement_parse(header, &placement) &&
-        make_spec_key(header, &placement))
+    pl_h5_layout layout;
+    if (object->kind == PL_DATASET && spec_stands_alone(object->spec) && pl_h5_layout_parse(header, &layout) &&
+        make_spec_key(header, &layout))
         remember(header, &reader->known_specs, object->spec);
     if (attributes && attributes_stand_alone(object->attributes) && make_attribute_key(header))
         remember(header, &reader->known_attributes, object->attributes);

@@ -2,7 +2,7 @@
  *
  * These calls answer only what they are sure of. At anything unusual or damaged they return false, record no failure
  * (but for a failed read or allocation), and leave the question to HDF5. Addresses and lengths are 8 bytes wide in
- * every volume that they are used on. Names follow the HDF5 File Format Specification, version 3.0. */
+ * every container that they are used on. Names follow the HDF5 File Format Specification, version 3.0. */
 #ifndef PL_H5_PARSE_PARSE_H
 #define PL_H5_PARSE_PARSE_H
 
@@ -27,15 +27,15 @@ static inline uint64_t pl_h5_take(pl_cursor *cursor, int size) {
 }
 
 /* Whether the file has `size` bytes at an address that it gives. */
-static inline bool pl_h5_holds(const pl_h5_volume *volume, uint64_t address, uint64_t size) {
-    uint64_t end = (uint64_t)(volume->size - volume->base);
+static inline bool pl_h5_holds(const pl_h5_container *container, uint64_t address, uint64_t size) {
+    uint64_t end = (uint64_t)(container->size - container->base);
     return address <= end && size <= end - address;
 }
 
 /* bytes.c */
 
 /* Replaces the buffer's contents. */
-bool pl_h5_load(pl_h5_volume *volume, uint64_t address, uint64_t size, pl_buffer *out);
+bool pl_h5_load(pl_h5_container *container, uint64_t address, uint64_t size, pl_buffer *out);
 /* Whether the last four bytes are the checksum of the others. */
 bool pl_h5_checksum_holds(const unsigned char *bytes, int64_t size);
 
@@ -71,7 +71,7 @@ typedef struct pl_h5_message {
 } pl_h5_message;
 
 typedef struct pl_h5_header {
-    pl_h5_place place; /* no volume unless the header is sound */
+    pl_h5_place place; /* no container unless the header is sound */
     int version;
     bool tracks_order; /* of attributes */
     int64_t name_count;
@@ -108,7 +108,7 @@ typedef enum pl_h5_index_kind {
 } pl_h5_index_kind;
 
 /* What a dataset's dataspace and layout messages say. */
-typedef struct pl_h5_placement {
+typedef struct pl_h5_layout {
     int rank;
     uint64_t shape[PL_MAX_RANK], most[PL_MAX_RANK];
     uint64_t element_size; /* as stored */
@@ -120,21 +120,21 @@ typedef struct pl_h5_placement {
     bool plain_edges;
     int version;      /* of the layout message */
     pl_cursor common; /* the part of it that datasets of one kind share */
-} pl_h5_placement;
+} pl_h5_layout;
 
-bool pl_h5_placement_parse(const pl_h5_header *header, pl_h5_placement *out);
+bool pl_h5_layout_parse(const pl_h5_header *header, pl_h5_layout *out);
 
 /* object.c */
 
 /* Fills in what the header and earlier headers like it tell; true if that is everything. Attributes that `out` has
  * already are left alone. */
-bool pl_h5_direct_recall(pl_h5_place place, pl_object *out, int64_t *name_count);
+bool pl_h5_recall_object(pl_h5_place place, pl_object *out, int64_t *name_count);
 /* Notes what HDF5 has made of this header. */
-void pl_h5_direct_remember(pl_h5_place place, const pl_object *object, bool attributes);
+void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attributes);
 
 /* links.c */
 
-bool pl_h5_direct_links(pl_h5_place group, pl_h5_links *out);
+bool pl_h5_parse_links(pl_h5_place group, pl_h5_links *out);
 
 /* chunks.c */
 
@@ -153,33 +153,33 @@ void pl_h5_grid_lay_out(const pl_object *dataset, pl_range rows, pl_h5_grid *out
 /* All filters, if the chunk reaches past an edge of the dataset. */
 uint32_t pl_h5_edge_mask(const pl_h5_grid *grid, int64_t index);
 
-bool pl_h5_direct_chunks(pl_h5_place dataset, const pl_h5_grid *grid, pl_h5_chunks *out);
+bool pl_h5_parse_chunks(pl_h5_place dataset, const pl_h5_grid *grid, pl_h5_chunks *out);
 
 typedef struct pl_h5_listing {
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     const pl_h5_grid *grid;
-    pl_h5_placement placement;
+    pl_h5_layout layout;
     bool filtered;
     uint64_t plain_size; /* of a chunk without filters */
     pl_h5_chunks *chunks;
 } pl_h5_listing;
 
 /* What an index says of one chunk. */
-typedef struct pl_h5_entry {
+typedef struct pl_h5_chunk_record {
     uint64_t address, size;
     uint32_t mask;
-} pl_h5_entry;
+} pl_h5_chunk_record;
 
 /* Checks the chunk at a position on the grid, and keeps it if it is wanted. */
-bool pl_h5_listing_add(pl_h5_listing *listing, const uint64_t *cell, pl_h5_entry entry);
+bool pl_h5_listing_add(pl_h5_listing *listing, const uint64_t *cell, pl_h5_chunk_record entry);
 
 /* Loads a structure that starts with the signature, version 0 and `kind`, and ends with its checksum. */
-bool pl_h5_load_signed(pl_h5_volume *volume, uint64_t address, uint64_t size, const char *signature, int kind,
+bool pl_h5_load_signed(pl_h5_container *container, uint64_t address, uint64_t size, const char *signature, int kind,
                        pl_buffer *out);
 
 /* Every index but the version 1 B-tree writes an entry as an address and, if there are filters, a size and a mask. */
-bool pl_h5_entry_size_fits(const pl_h5_listing *listing, int64_t size);
-pl_h5_entry pl_h5_entry_parse(const pl_h5_listing *listing, const unsigned char *bytes, int64_t size);
+bool pl_h5_record_size_fits(const pl_h5_listing *listing, int64_t size);
+pl_h5_chunk_record pl_h5_record_parse(const pl_h5_listing *listing, const unsigned char *bytes, int64_t size);
 
 /* tree1.c, tree2.c, arrays.c */
 

@@ -9,7 +9,7 @@ enum {
 
 typedef struct tree {
     pl_h5_listing *listing;
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     const pl_h5_grid *grid;
     int rank;
     int64_t key_size, stride; /* keys alternate with the addresses of children */
@@ -32,7 +32,7 @@ static bool is_aligned(const tree *index, const unsigned char *key) {
     for (int axis = 0; axis < index->rank; axis++)
         if (position(key, axis) % (uint64_t)index->grid->spec->chunk[axis])
             return false;
-    return position(key, index->rank) % index->listing->placement.element_size == 0;
+    return position(key, index->rank) % index->listing->layout.element_size == 0;
 }
 
 static bool add_chunk(tree *index, const unsigned char *key) {
@@ -43,9 +43,9 @@ static bool add_chunk(tree *index, const unsigned char *key) {
         if (cell[axis] * length != start)
             return false;
     }
-    pl_h5_entry entry = {.address = pl_h5_number(key + index->key_size, 8),
-                         .size = pl_h5_number(key, 4),
-                         .mask = (uint32_t)pl_h5_number(key + 4, 4)};
+    pl_h5_chunk_record entry = {.address = pl_h5_number(key + index->key_size, 8),
+                                .size = pl_h5_number(key, 4),
+                                .mask = (uint32_t)pl_h5_number(key + 4, 4)};
     return position(key, index->rank) == 0 && pl_h5_listing_add(index->listing, cell, entry);
 }
 
@@ -77,8 +77,9 @@ static bool list_children(tree *index, const unsigned char *keys, int64_t count,
 /* Levels fall, keys rise, and a node's outer keys are its parent's; so no node can be read twice. */
 static bool list_node(tree *index, uint64_t address, int depth, const unsigned char *parent_key, int parent_level) {
     pl_buffer *node = &index->nodes[depth];
-    int64_t most = index->volume->chunk_fanout;
-    if (!pl_h5_load(index->volume, address, (uint64_t)(NODE_PREFIX + most * index->stride + index->key_size), node) ||
+    int64_t most = index->container->chunk_fanout;
+    if (!pl_h5_load(index->container, address, (uint64_t)(NODE_PREFIX + most * index->stride + index->key_size),
+                    node) ||
         memcmp(node->items, "TREE\1", 5) != 0)
         return false;
     int level = node->items[5];
@@ -100,10 +101,10 @@ static bool list_node(tree *index, uint64_t address, int depth, const unsigned c
 
 bool pl_h5_list_tree_1(pl_h5_listing *listing) {
     tree index = {
-        .listing = listing, .volume = listing->volume, .grid = listing->grid, .rank = listing->placement.rank};
+        .listing = listing, .container = listing->container, .grid = listing->grid, .rank = listing->layout.rank};
     index.key_size = KEY_PREFIX + 8 * ((int64_t)index.rank + 1);
     index.stride = index.key_size + 8;
-    bool sound = list_node(&index, listing->placement.address, 0, NULL, 0);
+    bool sound = list_node(&index, listing->layout.address, 0, NULL, 0);
     for (int depth = 0; depth < MOST_LEVELS; depth++)
         free(index.nodes[depth].items);
     return sound;

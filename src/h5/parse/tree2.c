@@ -57,8 +57,8 @@ static bool add_record(tree *index, const unsigned char *record) {
         index->last[axis] = cell;
     }
     index->started = true;
-    return rises &&
-           pl_h5_listing_add(index->listing, index->last, pl_h5_entry_parse(index->listing, record, index->entry_size));
+    return rises && pl_h5_listing_add(index->listing, index->last,
+                                      pl_h5_record_parse(index->listing, record, index->entry_size));
 }
 
 static bool list_node(tree *index, uint64_t address, int64_t count, int level) {
@@ -66,7 +66,8 @@ static bool list_node(tree *index, uint64_t address, int64_t count, int level) {
     int64_t pointer_size = index->pointer_size[level];
     int64_t size = NODE_OVERHEAD + count * index->record_size + (count + 1) * pointer_size;
     if (count < 1 || count > index->most_records[level] ||
-        !pl_h5_load_signed(index->listing->volume, address, (uint64_t)size, level ? "BTIN" : "BTLF", index->kind, node))
+        !pl_h5_load_signed(index->listing->container, address, (uint64_t)size, level ? "BTIN" : "BTLF", index->kind,
+                           node))
         return false;
 
     pl_range bands = index->listing->grid->bands;
@@ -90,18 +91,17 @@ static bool list_from_header(tree *index, const unsigned char *header) {
     int top = (int)pl_h5_number(header + 12, 2);
     index->record_size = (int64_t)pl_h5_number(header + 10, 2);
     index->entry_size = index->record_size - 8 * (int64_t)index->rank;
-    return pl_h5_entry_size_fits(index->listing, index->entry_size) && node_size <= LARGEST_NODE && top < MOST_LEVELS &&
-           measure_levels(index, node_size, top) &&
+    return pl_h5_record_size_fits(index->listing, index->entry_size) && node_size <= LARGEST_NODE &&
+           top < MOST_LEVELS && measure_levels(index, node_size, top) &&
            (count == 0 ? top == 0 : list_node(index, pl_h5_number(header + 16, 8), count, top));
 }
 
 bool pl_h5_list_tree_2(pl_h5_listing *listing) {
-    tree index = {.listing = listing,
-                  .kind = listing->filtered ? FILTERED_RECORDS : PLAIN_RECORDS,
-                  .rank = listing->placement.rank};
+    tree index = {
+        .listing = listing, .kind = listing->filtered ? FILTERED_RECORDS : PLAIN_RECORDS, .rank = listing->layout.rank};
     pl_buffer header = {0};
     bool sound =
-        pl_h5_load_signed(listing->volume, listing->placement.address, HEADER_SIZE, "BTHD", index.kind, &header) &&
+        pl_h5_load_signed(listing->container, listing->layout.address, HEADER_SIZE, "BTHD", index.kind, &header) &&
         list_from_header(&index, header.items);
     free(header.items);
     for (int level = 0; level < MOST_LEVELS; level++)

@@ -9,7 +9,7 @@ typedef struct entry {
 } entry;
 
 typedef struct collection {
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     plait_context *context;
     bool tracks_order;
     pl_arena arena;
@@ -32,7 +32,7 @@ static bool import_shape(collection *all, hid_t id, pl_attribute *attribute) {
 
 static void import_values(collection *all, hid_t id, pl_attribute *attribute) {
     plait_context *context = all->context;
-    if (attribute->count > all->volume->size) {
+    if (attribute->count > all->container->size) {
         pl_fail(context, PLAIT_ERROR_FORMAT, "it is damaged: it has more values than the file has bytes");
         return;
     }
@@ -44,7 +44,7 @@ static void import_values(collection *all, hid_t id, pl_attribute *attribute) {
     if (type >= 0 && H5Aread(id, type, values) < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its values");
     else if (type >= 0)
-        pl_h5_values_import_with(context, &all->arena, id, &all->volume->paths, attribute->type, attribute->count,
+        pl_h5_values_import_with(context, &all->arena, id, &all->container->paths, attribute->type, attribute->count,
                                  values);
     pl_h5_release(type);
 }
@@ -56,7 +56,7 @@ static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, vo
     if (id < 0)
         pl_h5_fail(all->context, PLAIT_ERROR_FORMAT, "cannot be opened");
     else
-        attribute.type = pl_h5_type_in(all->volume, &all->arena, H5Aget_type(id));
+        attribute.type = pl_h5_type_in(all->container, &all->arena, H5Aget_type(id));
     if (attribute.type && import_shape(all, id, &attribute) && !pl_type_holds(attribute.type, PL_UNSUPPORTED))
         import_values(all, id, &attribute);
     pl_h5_release(id);
@@ -64,7 +64,7 @@ static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, vo
     if (pl_ok(all->context) &&
         PL_PUSH(all->context, &all->entries, (entry){attribute, all->tracks_order ? info->corder : 0}))
         return 0;
-    if (!all->volume->file->read_failed)
+    if (!all->container->file->read_failed)
         pl_fail_prefix(all->context, "attribute %s", name);
     return 1;
 }
@@ -90,7 +90,7 @@ static const pl_attributes *unpack(pl_h5_reader *reader, const pl_buffer *bytes,
 }
 
 static const pl_attributes *intern(collection *all) {
-    pl_h5_reader *reader = all->volume->file->reader;
+    pl_h5_reader *reader = all->container->file->reader;
     if (all->entries.count == 0 && !all->comment)
         return &pl_h5_no_attributes;
     if (all->entries.count > 0)
@@ -100,10 +100,10 @@ static const pl_attributes *intern(collection *all) {
         pl_attribute_pack(all->context, &all->entries.items[i].attribute, &bytes);
     pl_put_text(all->context, &bytes, all->comment);
     const pl_attributes *kept =
-        pl_ok(all->context) ? pl_h5_shelf_find(&reader->attributes, bytes.items, bytes.count) : NULL;
+        pl_ok(all->context) ? pl_h5_map_get(&reader->attributes, bytes.items, bytes.count) : NULL;
     if (!kept && pl_ok(all->context))
-        kept = pl_h5_shelf_add(all->context, &reader->attributes, bytes.items, bytes.count,
-                               unpack(reader, &bytes, all->entries.count));
+        kept = pl_h5_map_set(all->context, &reader->attributes, bytes.items, bytes.count,
+                             unpack(reader, &bytes, all->entries.count));
     free(bytes.items);
     return kept;
 }
@@ -116,10 +116,11 @@ static void import_comment(collection *all, hid_t object) {
     all->comment = comment;
 }
 
-const pl_attributes *pl_h5_attributes_import(pl_h5_volume *volume, hid_t object, hid_t settings) {
+const pl_attributes *pl_h5_attributes_import(pl_h5_container *container, hid_t object, hid_t settings) {
     unsigned order = 0;
     H5Pget_attr_creation_order(settings, &order);
-    collection all = {.volume = volume, .context = volume->context, .tracks_order = order & H5P_CRT_ORDER_TRACKED};
+    collection all = {
+        .container = container, .context = container->context, .tracks_order = order & H5P_CRT_ORDER_TRACKED};
     if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, &all) < 0)
         pl_h5_fail(all.context, PLAIT_ERROR_FORMAT, "cannot list its attributes");
     if (pl_ok(all.context))

@@ -7,7 +7,7 @@ enum {
 };
 
 typedef struct search {
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     plait_context *context;
     const pl_h5_grid *grid;
     hid_t id;
@@ -26,7 +26,7 @@ static bool read_into_marker(hid_t dataset, const hsize_t *start, uint32_t *mask
 
 /* Adds one chunk to the list. False if HDF5 cannot find it, which it says alike of a hole and of a damaged index. */
 static bool probe(search *job, int64_t index, pl_h5_chunks *out) {
-    pl_h5_driver *driver = job->volume->file->driver;
+    pl_h5_driver *driver = job->container->file->driver;
     pl_box box;
     pl_spec_chunk_box(job->grid->spec, index, &box);
     hsize_t start[H5S_MAX_RANK];
@@ -38,7 +38,7 @@ static bool probe(search *job, int64_t index, pl_h5_chunks *out) {
     void *marker = pl_h5_marker(driver);
     if (!marker || !read_into_marker(job->id, start, &mask, marker))
         return false;
-    if (!pl_h5_marked(driver, &bytes) || pl_length(bytes) == 0 || bytes.end > job->volume->size)
+    if (!pl_h5_marked(driver, &bytes) || pl_length(bytes) == 0 || bytes.end > job->container->size)
         pl_fail(job->context, PLAIT_ERROR_FORMAT, "its index of chunks is damaged: a chunk is not in the file");
     else if (pl_length(bytes) > UINT32_MAX)
         pl_fail(job->context, PLAIT_ERROR_LIMIT, "a chunk is stored in 4 GiB or more");
@@ -155,13 +155,13 @@ static bool open_search(search *job, pl_h5_place place) {
 }
 
 static void ask_hdf5(pl_h5_place place, const pl_h5_grid *grid, pl_h5_chunks *out) {
-    pl_h5_file *file = place.volume->file;
-    if (file->listed.volume == place.volume && file->listed.address == place.address) {
+    pl_h5_file *file = place.container->file;
+    if (file->listed.container == place.container && file->listed.address == place.address) {
         copy_wanted(file->context, &file->listed_chunks, grid->wanted, out);
         return;
     }
     pl_h5_handler handler = pl_h5_silence();
-    search job = {.volume = place.volume, .context = file->context, .grid = grid};
+    search job = {.container = place.container, .context = file->context, .grid = grid};
     int64_t index = grid->wanted.start;
     if (open_search(&job, place))
         while (index < grid->wanted.end && probe(&job, index, out))
@@ -187,8 +187,8 @@ plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_ra
     pl_h5_grid grid;
     pl_h5_grid_lay_out(dataset, rows, &grid);
     pl_h5_chunks chunks = {0};
-    pl_h5_place place = {pl_h5_volume_get(file, dataset->file), dataset->private_[0]};
-    if (place.volume && !pl_h5_direct_chunks(place, &grid, &chunks) && pl_ok(context)) {
+    pl_h5_place place = {pl_h5_container_get(file, dataset->file), dataset->private_[0]};
+    if (place.container && !pl_h5_parse_chunks(place, &grid, &chunks) && pl_ok(context)) {
         chunks.count = 0;
         ask_hdf5(place, &grid, &chunks);
     }
@@ -200,13 +200,13 @@ plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_ra
 }
 
 plait_status pl_h5_find_chunks(pl_h5_file *file, const pl_object *dataset, int64_t count, pl_chunk *chunks) {
-    pl_h5_volume *volume = pl_ok(file->context) ? pl_h5_volume_get(file, dataset->file) : NULL;
-    if (!volume)
+    pl_h5_container *container = pl_ok(file->context) ? pl_h5_container_get(file, dataset->file) : NULL;
+    if (!container)
         return pl_status(file->context);
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_grid grid = {.spec = dataset->spec};
-    search job = {.volume = volume, .context = file->context, .grid = &grid};
-    job.id = pl_h5_place_open((pl_h5_place){volume, dataset->private_[0]});
+    search job = {.container = container, .context = file->context, .grid = &grid};
+    job.id = pl_h5_place_open((pl_h5_place){container, dataset->private_[0]});
     pl_h5_chunks found = {0};
     for (int64_t at = 0; at < count && pl_ok(file->context); at++) {
         found.count = 0;

@@ -49,7 +49,7 @@ static void add_step(search *hunt, pl_h5_place place, const char *path) {
 
 static void search_link(search *hunt, step group, const pl_h5_link *link, pl_arena *arena) {
     /* All that such a link passes through has a name of its own in this file. */
-    if (link->kind == PL_H5_SOFT && group.place.volume == hunt->file->volumes.items[0])
+    if (link->kind == PL_H5_SOFT && group.place.container == hunt->file->containers.items[0])
         return;
     const char *path = pl_child_path(hunt->context, &hunt->text, group.path, link->name, "");
     pl_h5_destination end;
@@ -78,7 +78,7 @@ plait_status pl_h5_search_for_guarded(pl_h5_reader *reader, int64_t number) {
     if (pl_h5_open(reader, number, &hunt.file))
         return pl_status(hunt.context);
     pl_h5_handler handler = pl_h5_silence();
-    pl_h5_volume *home = hunt.file->volumes.items[0];
+    pl_h5_container *home = hunt.file->containers.items[0];
     hunt.file->searching = true;
     add_step(&hunt, (pl_h5_place){home, home->root}, "/");
     while (hunt.waiting.count && pl_ok(hunt.context))

@@ -73,7 +73,7 @@ static herr_t collect_link(hid_t group, const char *name, const link_info *info,
 }
 
 static void list_through_hdf5(pl_h5_place group, pl_h5_links *out) {
-    listing list = {group.volume->context, out};
+    listing list = {group.container->context, out};
     hid_t id = pl_h5_place_open(group);
     if (id >= 0 && ITERATE_LINKS(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect_link, &list) < 0)
         pl_h5_fail(list.context, PLAIT_ERROR_FORMAT, "cannot list the group");
@@ -101,8 +101,8 @@ static bool names_are_legal(const pl_h5_links *links) {
 }
 
 bool pl_h5_links_list(pl_h5_place group, pl_h5_links *out) {
-    plait_context *context = group.volume->context;
-    if (!pl_h5_direct_links(group, out) && pl_ok(context)) {
+    plait_context *context = group.container->context;
+    if (!pl_h5_parse_links(group, out) && pl_ok(context)) {
         out->count = 0;
         list_through_hdf5(group, out);
     }
@@ -123,7 +123,7 @@ void pl_h5_links_clear(pl_h5_links *links) {
 
 /* False, with no failure, if `group` is not a group or lacks the name. */
 static bool look_up(pl_h5_place group, const char *name, pl_arena *arena, pl_h5_link *out) {
-    plait_context *context = group.volume->context;
+    plait_context *context = group.container->context;
     hid_t id = pl_h5_place_open(group);
     if (id < 0)
         return false;
@@ -142,9 +142,9 @@ static bool follow(journey *way, pl_h5_place group, const pl_h5_link *link, pl_h
 
 static bool resolve(journey *way, pl_h5_place start, const char *path, pl_h5_destination *out) {
     if (path[0] == '/')
-        start.address = start.volume->root;
+        start.address = start.container->root;
     *out = (pl_h5_destination){.place = start, .group = start, .name = "."};
-    char *names = pl_arena_text(start.volume->context, way->arena, path), *rest = NULL;
+    char *names = pl_arena_text(start.container->context, way->arena, path), *rest = NULL;
     if (!names)
         return false;
     for (const char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
@@ -156,15 +156,15 @@ static bool resolve(journey *way, pl_h5_place start, const char *path, pl_h5_des
     return true;
 }
 
-static bool follow_external(journey *way, pl_h5_volume *referrer, const pl_h5_link *link, pl_h5_destination *out) {
+static bool follow_external(journey *way, pl_h5_container *referrer, const pl_h5_link *link, pl_h5_destination *out) {
     plait_context *context = referrer->context;
     int64_t number = pl_h5_locate(referrer, link->file_name, "HDF5_EXT_PREFIX");
     if (number < 0) {
         pl_fail(context, PLAIT_ERROR_NOT_FOUND, "it links to the file %s, which is missing", link->file_name);
         return false;
     }
-    pl_h5_volume *volume = pl_h5_volume_get(referrer->file, number);
-    if (volume && resolve(way, (pl_h5_place){volume, volume->root}, link->target, out))
+    pl_h5_container *container = pl_h5_container_get(referrer->file, number);
+    if (container && resolve(way, (pl_h5_place){container, container->root}, link->target, out))
         return true;
     pl_fail(context, PLAIT_ERROR_NOT_FOUND, "it links to %s in %s, which has no such object", link->target,
             link->file_name);
@@ -172,9 +172,9 @@ static bool follow_external(journey *way, pl_h5_volume *referrer, const pl_h5_li
 }
 
 static bool follow(journey *way, pl_h5_place group, const pl_h5_link *link, pl_h5_destination *out) {
-    plait_context *context = group.volume->context;
+    plait_context *context = group.container->context;
     if (link->kind == PL_H5_HARD) {
-        *out = (pl_h5_destination){.place = {group.volume, link->address}, .group = group, .name = link->name};
+        *out = (pl_h5_destination){.place = {group.container, link->address}, .group = group, .name = link->name};
         return true;
     }
     if (link->kind == PL_H5_CUSTOM)
@@ -184,7 +184,7 @@ static bool follow(journey *way, pl_h5_place group, const pl_h5_link *link, pl_h
     else if (link->kind == PL_H5_SOFT)
         return resolve(way, group, link->target, out);
     else
-        return follow_external(way, group.volume, link, out);
+        return follow_external(way, group.container, link, out);
     return false;
 }
 
@@ -192,6 +192,6 @@ bool pl_h5_follow(pl_h5_place group, const pl_h5_link *link, pl_arena *arena, pl
     return follow(&(journey){.arena = arena}, group, link, out);
 }
 
-bool pl_h5_resolve(pl_h5_volume *volume, const char *path, pl_arena *arena, pl_h5_destination *out) {
-    return resolve(&(journey){.arena = arena}, (pl_h5_place){volume, volume->root}, path, out);
+bool pl_h5_resolve(pl_h5_container *container, const char *path, pl_arena *arena, pl_h5_destination *out) {
+    return resolve(&(journey){.arena = arena}, (pl_h5_place){container, container->root}, path, out);
 }

@@ -37,16 +37,17 @@ bool pl_h5_rows_fit(const pl_spec *spec, uint64_t rows) {
     return grow_size(&size, rows);
 }
 
-const pl_type *pl_h5_type_in(pl_h5_volume *volume, pl_arena *arena, hid_t stored) {
+const pl_type *pl_h5_type_in(pl_h5_container *container, pl_arena *arena, hid_t stored) {
     static const pl_type foreign = {
         .kind = PL_UNSUPPORTED, .size = 8, .description = "references within a linked file"};
     if (stored < 0) {
-        pl_h5_fail(volume->context, PLAIT_ERROR_FORMAT, "cannot read a type");
+        pl_h5_fail(container->context, PLAIT_ERROR_FORMAT, "cannot read a type");
         return NULL;
     }
-    const pl_type *type = pl_h5_type_import(volume->context, arena, stored);
+    const pl_type *type = pl_h5_type_import(container->context, arena, stored);
     pl_h5_release(stored);
-    return type && volume != volume->file->volumes.items[0] && pl_type_holds(type, PL_REFERENCE) ? &foreign : type;
+    return type && container != container->file->containers.items[0] && pl_type_holds(type, PL_REFERENCE) ? &foreign
+                                                                                                          : type;
 }
 
 bool pl_h5_extent_import(plait_context *context, hid_t space, int64_t element_size, pl_h5_extent *out) {
@@ -73,28 +74,28 @@ bool pl_h5_extent_import(plait_context *context, hid_t space, int64_t element_si
 }
 
 /* HDF5 searches the whole file for the name, so each is asked for once. "" if the type has none. */
-static const char *path_of_named_type(pl_h5_volume *volume, hid_t type) {
+static const char *path_of_named_type(pl_h5_container *container, hid_t type) {
     pl_h5_status status;
-    if (!pl_h5_status_of(volume->context, type, &status))
+    if (!pl_h5_status_of(container->context, type, &status))
         return NULL;
-    const char *known = pl_h5_shelf_find(&volume->type_paths, &status.address, sizeof status.address);
+    const char *known = pl_h5_map_get(&container->type_paths, &status.address, sizeof status.address);
     if (known)
         return known;
     ssize_t length = pl_max(H5Iget_name(type, NULL, 0), 0);
-    char *path = pl_arena_allocate(volume->context, &volume->file->reader->arena, length + 1, 1);
+    char *path = pl_arena_allocate(container->context, &container->file->reader->arena, length + 1, 1);
     if (path && length > 0)
         H5Iget_name(type, path, (size_t)length + 1);
-    return pl_h5_shelf_add(volume->context, &volume->type_paths, &status.address, sizeof status.address, path);
+    return pl_h5_map_set(container->context, &container->type_paths, &status.address, sizeof status.address, path);
 }
 
 static bool import_type(subject *dataset, pl_spec *spec) {
-    pl_h5_volume *volume = dataset->place.volume;
+    pl_h5_container *container = dataset->place.container;
     hid_t type = H5Dget_type(dataset->id);
-    if (type >= 0 && volume == volume->file->volumes.items[0] && H5Tcommitted(type) > 0) {
-        const char *path = path_of_named_type(volume, type);
+    if (type >= 0 && container == container->file->containers.items[0] && H5Tcommitted(type) > 0) {
+        const char *path = path_of_named_type(container, type);
         spec->type_path = path && path[0] ? path : NULL;
     }
-    spec->type = pl_h5_type_in(volume, &dataset->arena, type);
+    spec->type = pl_h5_type_in(container, &dataset->arena, type);
     return spec->type && pl_ok(dataset->context);
 }
 
@@ -119,7 +120,7 @@ static bool import_layout(subject *dataset, pl_spec *spec) {
 
 static bool import_shape(subject *dataset, pl_spec *spec, int64_t *rows) {
     pl_h5_extent extent;
-    dataset->place.volume->file->referrer = dataset->place.volume;
+    dataset->place.container->file->referrer = dataset->place.container;
     if (!pl_h5_extent_import(dataset->context, H5Dget_space(dataset->id), spec->type->size, &extent))
         return false;
     spec->space = extent.space;
@@ -196,14 +197,14 @@ static bool import_fill(subject *dataset, pl_spec *spec) {
     else
         spec->fill = fill;
     return read && pl_h5_values_import_with(dataset->context, &dataset->arena, dataset->id,
-                                            &dataset->place.volume->paths, spec->type, 1, fill);
+                                            &dataset->place.container->paths, spec->type, 1, fill);
 }
 
 static bool locate_contiguous(subject *dataset, const pl_spec *spec, pl_object *out) {
     uint64_t size = (uint64_t)(out->rows * pl_spec_row_size(spec)), stored = H5Dget_storage_size(dataset->id);
     if (size == 0 || stored == 0)
         return true;
-    uint64_t address = H5Dget_offset(dataset->id), file_size = (uint64_t)dataset->place.volume->size;
+    uint64_t address = H5Dget_offset(dataset->id), file_size = (uint64_t)dataset->place.container->size;
     if (pl_type_is_flat(spec->type) && stored < size)
         pl_fail(dataset->context, PLAIT_ERROR_FORMAT, "it is damaged: its shape needs more bytes than it has");
     else if (address > file_size || stored > file_size - address)
@@ -220,7 +221,7 @@ static bool check_storage(subject *dataset, const pl_spec *spec, pl_object *out)
         pl_fail(dataset->context, PLAIT_ERROR_FORMAT, "it is damaged: its shape needs more bytes than it has");
     if (spec->layout == PL_EXTERNAL) {
         pl_h5_segments segments = {0};
-        pl_h5_list_segments(dataset->place.volume, dataset->settings, size, &segments);
+        pl_h5_list_segments(dataset->place.container, dataset->settings, size, &segments);
         free(segments.items);
     }
     return pl_ok(dataset->context);
@@ -230,11 +231,11 @@ static const pl_spec *intern_spec(pl_h5_reader *reader, const pl_spec *spec) {
     plait_context *context = reader->context;
     pl_buffer bytes = {0};
     pl_spec_pack(context, spec, &bytes);
-    const pl_spec *kept = pl_ok(context) ? pl_h5_shelf_find(&reader->specs, bytes.items, bytes.count) : NULL;
+    const pl_spec *kept = pl_ok(context) ? pl_h5_map_get(&reader->specs, bytes.items, bytes.count) : NULL;
     if (!kept && pl_ok(context)) {
         pl_cursor cursor = {.at = bytes.items, .left = bytes.count};
-        kept = pl_h5_shelf_add(context, &reader->specs, bytes.items, bytes.count,
-                               pl_spec_unpack(context, &reader->arena, &cursor));
+        kept = pl_h5_map_set(context, &reader->specs, bytes.items, bytes.count,
+                             pl_spec_unpack(context, &reader->arena, &cursor));
     }
     free(bytes.items);
     return kept;
@@ -247,13 +248,13 @@ static void describe_dataset(subject *dataset, pl_object *out) {
         (spec.layout != PL_CHUNKED || (import_chunk_shape(dataset, &spec) && import_pipeline(dataset, &spec))) &&
         import_fill(dataset, &spec) && check_storage(dataset, &spec, out);
     if (described)
-        out->spec = intern_spec(dataset->place.volume->file->reader, &spec);
+        out->spec = intern_spec(dataset->place.container->file->reader, &spec);
 }
 
 static void describe_named_type(subject *type, pl_object *out) {
-    pl_spec spec = {.type = pl_h5_type_in(type->place.volume, &type->arena, H5Tcopy(type->id))};
+    pl_spec spec = {.type = pl_h5_type_in(type->place.container, &type->arena, H5Tcopy(type->id))};
     if (spec.type)
-        out->spec = intern_spec(type->place.volume->file->reader, &spec);
+        out->spec = intern_spec(type->place.container->file->reader, &spec);
 }
 
 static bool open_subject(subject *object, pl_object *out, int64_t *name_count) {
@@ -276,7 +277,7 @@ static bool open_subject(subject *object, pl_object *out, int64_t *name_count) {
 
 /* Fills in the spec and the attributes, where `out` lacks them. */
 static void ask_hdf5(pl_h5_place place, pl_object *out, int64_t *name_count) {
-    subject object = {.place = place, .context = place.volume->context, .settings = H5I_INVALID_HID};
+    subject object = {.place = place, .context = place.container->context, .settings = H5I_INVALID_HID};
     if (open_subject(&object, out, name_count)) {
         if (out->kind == PL_DATASET && !out->spec)
             describe_dataset(&object, out);
@@ -284,23 +285,23 @@ static void ask_hdf5(pl_h5_place place, pl_object *out, int64_t *name_count) {
             describe_named_type(&object, out);
     }
     if (pl_ok(object.context) && !out->attributes)
-        out->attributes = pl_h5_attributes_import(place.volume, object.id, object.settings);
+        out->attributes = pl_h5_attributes_import(place.container, object.id, object.settings);
     pl_h5_release(object.settings);
     pl_h5_release(object.id);
     pl_arena_clear(&object.arena);
 }
 
 bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out, int64_t *name_count) {
-    plait_context *context = place.volume->context;
+    plait_context *context = place.container->context;
     *out = (pl_object){.creation_order = -1,
                        .attributes = attributes ? NULL : &pl_h5_no_attributes,
-                       .file = place.volume->number,
+                       .file = place.container->number,
                        .address = -1,
                        .private_ = {place.address}};
-    if (!pl_h5_direct_recall(place, out, name_count) && pl_ok(context)) {
+    if (!pl_h5_recall_object(place, out, name_count) && pl_ok(context)) {
         ask_hdf5(place, out, name_count);
         if (pl_ok(context))
-            pl_h5_direct_remember(place, out, attributes);
+            pl_h5_remember_object(place, out, attributes);
     }
     return pl_ok(context);
 }

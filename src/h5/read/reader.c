@@ -15,22 +15,21 @@ typedef struct pl_h5_block {
     unsigned char bytes[BLOCK_SIZE];
 } block;
 
-const void *pl_h5_shelf_find(const pl_h5_shelf *shelf, const void *key, int64_t size) {
-    int64_t number = pl_map_get(&shelf->numbers, key, (size_t)size);
-    return number < 0 ? NULL : shelf->things.items[number];
+const void *pl_h5_map_get(const pl_h5_map *map, const void *key, int64_t size) {
+    int64_t number = pl_map_get(&map->numbers, key, (size_t)size);
+    return number < 0 ? NULL : map->things.items[number];
 }
 
-const void *pl_h5_shelf_add(plait_context *context, pl_h5_shelf *shelf, const void *key, int64_t size,
-                            const void *thing) {
-    bool added = thing && PL_PUSH(context, &shelf->things, thing) &&
-                 pl_map_set(context, &shelf->numbers, key, (size_t)size, shelf->things.count - 1);
+const void *pl_h5_map_set(plait_context *context, pl_h5_map *map, const void *key, int64_t size, const void *thing) {
+    bool added = thing && PL_PUSH(context, &map->things, thing) &&
+                 pl_map_set(context, &map->numbers, key, (size_t)size, map->things.count - 1);
     return added ? thing : NULL;
 }
 
-void pl_h5_shelf_clear(pl_h5_shelf *shelf) {
-    pl_map_clear(&shelf->numbers);
-    free((void *)shelf->things.items);
-    *shelf = (pl_h5_shelf){0};
+void pl_h5_map_clear(pl_h5_map *map) {
+    pl_map_clear(&map->numbers);
+    free((void *)map->things.items);
+    *map = (pl_h5_map){0};
 }
 
 plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out) {
@@ -56,10 +55,10 @@ void pl_h5_reader_distrust(pl_h5_reader *reader) {
 void pl_h5_reader_destroy(pl_h5_reader *reader) {
     if (!reader)
         return;
-    pl_h5_shelf_clear(&reader->specs);
-    pl_h5_shelf_clear(&reader->attributes);
-    pl_h5_shelf_clear(&reader->known_specs);
-    pl_h5_shelf_clear(&reader->known_attributes);
+    pl_h5_map_clear(&reader->specs);
+    pl_h5_map_clear(&reader->attributes);
+    pl_h5_map_clear(&reader->known_specs);
+    pl_h5_map_clear(&reader->known_attributes);
     pl_arena_clear(&reader->arena);
     free(reader->blocks);
     free(reader);
@@ -102,7 +101,7 @@ plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64
 
 plait_status pl_h5_blame(pl_h5_file *file, const char *path) {
     if (!pl_ok(file->context) && !file->read_failed)
-        pl_fail_prefix(file->context, "%s: %s", pl_inputs_path(file->reader->inputs, file->volumes.items[0]->number),
+        pl_fail_prefix(file->context, "%s: %s", pl_inputs_path(file->reader->inputs, file->containers.items[0]->number),
                        path);
     file->read_failed = false;
     return pl_status(file->context);
@@ -134,7 +133,7 @@ plait_status pl_h5_open(pl_h5_reader *reader, int64_t file, pl_h5_file **out) {
 
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_storage storage = {.state = opened, .open = storage_open, .size = storage_size, .read = storage_read};
-    if (!pl_h5_driver_create(context, &storage, &opened->driver) && pl_h5_volume_get(opened, file) && pl_ok(context))
+    if (!pl_h5_driver_create(context, &storage, &opened->driver) && pl_h5_container_get(opened, file) && pl_ok(context))
         *out = opened;
     else
         pl_h5_close(opened);
@@ -147,13 +146,13 @@ void pl_h5_close(pl_h5_file *file) {
         return;
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_forget_last_read(file);
-    for (int64_t i = 0; i < file->volumes.count; i++)
-        pl_h5_volume_destroy(file->volumes.items[i]);
+    for (int64_t i = 0; i < file->containers.count; i++)
+        pl_h5_container_destroy(file->containers.items[i]);
     pl_h5_driver_destroy(file->driver);
     pl_h5_restore(handler);
 
-    free((void *)file->volumes.items);
-    pl_map_clear(&file->volume_by_number);
+    free((void *)file->containers.items);
+    pl_map_clear(&file->container_by_number);
     pl_map_clear(&file->number_by_identity);
     pl_map_clear(&file->sound_virtuals);
     free(file->listed_chunks.items);
@@ -162,5 +161,5 @@ void pl_h5_close(pl_h5_file *file) {
 }
 
 int64_t pl_h5_user_block_size(const pl_h5_file *file) {
-    return file->volumes.items[0]->base;
+    return file->containers.items[0]->base;
 }

@@ -28,7 +28,7 @@ static bool identify(const char *path, identity *out) {
 static int64_t number_of(pl_h5_file *file, const char *path) {
     pl_inputs *inputs = file->reader->inputs;
     pl_map *numbers = &file->number_by_identity;
-    int64_t first = file->volumes.items[0]->number;
+    int64_t first = file->containers.items[0]->number;
     identity found;
     if (numbers->count == 0 && identify(pl_inputs_path(inputs, first), &found))
         pl_map_set(file->context, numbers, &found, sizeof found, first);
@@ -52,7 +52,7 @@ static int64_t look_beside(pl_h5_file *file, const char *neighbour, const char *
     return length < (int)sizeof path ? number_of(file, path) : -1;
 }
 
-static int64_t look_beside_real_file(pl_h5_volume *referrer, const char *name) {
+static int64_t look_beside_real_file(pl_h5_container *referrer, const char *name) {
     char real[PATH_MAX];
     if (!realpath(pl_inputs_path(referrer->file->reader->inputs, referrer->number), real))
         return -1;
@@ -75,7 +75,7 @@ static int64_t look_in_folders(pl_h5_file *file, const char *origin, const char 
     return number;
 }
 
-int64_t pl_h5_locate(pl_h5_volume *referrer, const char *name, const char *variable) {
+int64_t pl_h5_locate(pl_h5_container *referrer, const char *name, const char *variable) {
     pl_h5_file *file = referrer->file;
     const char *origin = pl_inputs_path(file->reader->inputs, referrer->number);
     int64_t number = -1;
@@ -97,13 +97,13 @@ int64_t pl_h5_locate(pl_h5_volume *referrer, const char *name, const char *varia
 }
 
 /* HDF5 tries the bare name last, and follows a symbolic link to the referrer only under its own drivers. */
-int64_t pl_h5_locate_attempt(pl_h5_volume *referrer, const char *name) {
+int64_t pl_h5_locate_attempt(pl_h5_container *referrer, const char *name) {
     int64_t number = number_of(referrer->file, name);
     return number < 0 && name[0] != '/' ? look_beside_real_file(referrer, name) : number;
 }
 
-bool pl_h5_list_segments(pl_h5_volume *volume, hid_t settings, int64_t size, pl_h5_segments *out) {
-    plait_context *context = volume->context;
+bool pl_h5_list_segments(pl_h5_container *container, hid_t settings, int64_t size, pl_h5_segments *out) {
+    plait_context *context = container->context;
     for (unsigned i = 0; size > 0 && pl_ok(context); i++) {
         char name[PATH_MAX + 1] = "";
         off_t offset = 0;
@@ -112,16 +112,16 @@ bool pl_h5_list_segments(pl_h5_volume *volume, hid_t settings, int64_t size, pl_
             pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read where its data is stored");
             break;
         }
-        pl_h5_segment segment = {pl_h5_locate(volume, name, "HDF5_EXTFILE_PREFIX"), offset,
+        pl_h5_segment segment = {pl_h5_locate(container, name, "HDF5_EXTFILE_PREFIX"), offset,
                                  room < (hsize_t)size ? (int64_t)room : size};
         if (segment.file < 0)
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "its data is stored in the file %s, which is missing", name);
-        else if (segment.size > pl_inputs_size(volume->file->reader->inputs, segment.file) - offset)
+        else if (segment.size > pl_inputs_size(container->file->reader->inputs, segment.file) - offset)
             pl_fail(context, PLAIT_ERROR_FORMAT, "its data is stored in the file %s, which is too short", name);
         else
             (void)PL_PUSH(context, out, segment);
         size -= segment.size;
-        pl_h5_overlook(volume->file);
+        pl_h5_overlook(container->file);
     }
     return pl_ok(context);
 }
@@ -190,7 +190,7 @@ static bool holds_mapped_part(hid_t settings, size_t mapping, const pl_object *s
 }
 
 typedef struct source_names {
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     hid_t settings;
     size_t number;
     const char *file_name, *path; /* as stored */
@@ -198,50 +198,50 @@ typedef struct source_names {
 } source_names;
 
 /* Returns whether it exists. */
-static bool check_source(const source_names *from, pl_h5_volume *volume, const char *path, pl_arena *arena) {
+static bool check_source(const source_names *from, pl_h5_container *container, const char *path, pl_arena *arena) {
     pl_h5_destination end;
     pl_object source;
     int64_t name_count = 0;
-    bool exists = pl_h5_resolve(volume, path, arena, &end) && pl_h5_describe(end.place, false, &source, &name_count) &&
-                  source.kind == PL_DATASET;
+    bool exists = pl_h5_resolve(container, path, arena, &end) &&
+                  pl_h5_describe(end.place, false, &source, &name_count) && source.kind == PL_DATASET;
     if (!exists && !from->is_pattern)
-        pl_fail(volume->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
+        pl_fail(container->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
     else if (exists && !holds_mapped_part(from->settings, from->number, &source))
-        pl_fail(volume->context, PLAIT_ERROR_DATA, "it is smaller than the part that is mapped from it");
-    if (volume->file->virtual_depth == 1)
-        pl_fail_prefix(volume->context, "its source %s in %s", path,
-                       pl_inputs_path(volume->file->reader->inputs, volume->number));
+        pl_fail(container->context, PLAIT_ERROR_DATA, "it is smaller than the part that is mapped from it");
+    if (container->file->virtual_depth == 1)
+        pl_fail_prefix(container->context, "its source %s in %s", path,
+                       pl_inputs_path(container->file->reader->inputs, container->number));
     return exists;
 }
 
 /* Returns whether the mapping may have a further block. */
 static bool check_block(source_names *from, int64_t block, pl_arena *arena) {
-    pl_h5_volume *volume = from->volume;
-    const char *name = expand_name(volume->context, arena, from->file_name, block, &from->is_pattern);
-    const char *path = expand_name(volume->context, arena, from->path, block, &from->is_pattern);
+    pl_h5_container *container = from->container;
+    const char *name = expand_name(container->context, arena, from->file_name, block, &from->is_pattern);
+    const char *path = expand_name(container->context, arena, from->path, block, &from->is_pattern);
     if (!name || !path)
         return false;
-    int64_t number = strcmp(name, ".") == 0 ? volume->number : pl_h5_locate(volume, name, "HDF5_VDS_PREFIX");
-    pl_h5_volume *source = number < 0 ? NULL : pl_h5_volume_get(volume->file, number);
+    int64_t number = strcmp(name, ".") == 0 ? container->number : pl_h5_locate(container, name, "HDF5_VDS_PREFIX");
+    pl_h5_container *source = number < 0 ? NULL : pl_h5_container_get(container->file, number);
     if (!source && !from->is_pattern)
-        pl_fail(volume->context, PLAIT_ERROR_NOT_FOUND, "its source file %s is missing", name);
+        pl_fail(container->context, PLAIT_ERROR_NOT_FOUND, "its source file %s is missing", name);
     return source && check_source(from, source, path, arena) && from->is_pattern;
 }
 
-static void check_mapping(pl_h5_volume *volume, hid_t settings, size_t number) {
-    plait_context *context = volume->context;
+static void check_mapping(pl_h5_container *container, hid_t settings, size_t number) {
+    plait_context *context = container->context;
     pl_arena arena = {0};
-    source_names from = {.volume = volume, .settings = settings, .number = number};
+    source_names from = {.container = container, .settings = settings, .number = number};
     from.file_name = stored_name(context, &arena, settings, number, H5Pget_virtual_filename);
     from.path = stored_name(context, &arena, settings, number, H5Pget_virtual_dsetname);
     for (int64_t block = 0; from.file_name && from.path && pl_ok(context) && check_block(&from, block, &arena);)
         block++;
     pl_arena_clear(&arena);
-    pl_h5_overlook(volume->file);
+    pl_h5_overlook(container->file);
 }
 
 bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings) {
-    pl_h5_file *file = dataset.volume->file;
+    pl_h5_file *file = dataset.container->file;
     plait_context *context = file->context;
     if (pl_map_get(&file->sound_virtuals, &dataset, sizeof dataset) >= 0)
         return true;
@@ -253,7 +253,7 @@ bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings) {
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot list its sources");
     file->virtual_depth++;
     for (size_t mapping = 0; mapping < count && pl_ok(context); mapping++)
-        check_mapping(dataset.volume, settings, mapping);
+        check_mapping(dataset.container, settings, mapping);
     file->virtual_depth--;
     return pl_ok(context) && pl_map_set(context, &file->sound_virtuals, &dataset, sizeof dataset, 0);
 }

@@ -9,10 +9,10 @@
 #include "h5/types.h"
 
 /* Things that live as long as the reader, found by a string of bytes. */
-typedef struct pl_h5_shelf {
+typedef struct pl_h5_map {
     pl_map numbers;
     PL_LIST(const void *) things;
-} pl_h5_shelf;
+} pl_h5_map;
 
 struct pl_h5_reader {
     plait_context *context;
@@ -21,29 +21,29 @@ struct pl_h5_reader {
     const char *guarded_path; /* of the file that no other may refer to, or NULL */
     pl_identity guarded;
     pl_arena arena;
-    pl_h5_shelf specs, attributes;             /* by their packed bytes */
-    pl_h5_shelf known_specs, known_attributes; /* by the header messages that HDF5 made them from */
-    struct pl_h5_block *blocks;                /* recently read parts of files */
+    pl_h5_map specs, attributes;             /* by their packed bytes */
+    pl_h5_map known_specs, known_attributes; /* by the header messages that HDF5 made them from */
+    struct pl_h5_block *blocks;              /* recently read parts of files */
 };
 
 /* One HDF5 file: the one that was opened, or one that it refers to. */
-typedef struct pl_h5_volume {
+typedef struct pl_h5_container {
     pl_h5_file *file;
     plait_context *context;
     int64_t number; /* in pl_inputs */
     int64_t size;
     int64_t base; /* the user block's size; addresses in the file count from here */
     int64_t root;
-    hid_t id;    /* negative while it is closed to save memory */
-    bool direct; /* whether plait may parse its structures */
+    hid_t id;      /* negative while it is closed to save memory */
+    bool parsable; /* whether plait may parse its structures */
     int chunk_fanout, group_fanout, symbols_per_node;
     pl_h5_paths paths;
-    pl_h5_shelf type_paths; /* by address */
-} pl_h5_volume;
+    pl_h5_map type_paths; /* by address */
+} pl_h5_container;
 
 /* An object, by the address of its header. */
 typedef struct pl_h5_place {
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     int64_t address;
 } pl_h5_place;
 
@@ -53,13 +53,13 @@ struct pl_h5_file {
     pl_h5_reader *reader;
     plait_context *context;
     pl_h5_driver *driver;
-    PL_LIST(pl_h5_volume *) volumes; /* the first is the one that was opened */
-    pl_map volume_by_number, number_by_identity;
-    int open_volumes;
-    int64_t opening;        /* the number that the H5Fopen under way means, or -1 */
-    pl_h5_volume *referrer; /* of the virtual dataset whose sources HDF5 may look for */
-    bool read_failed;       /* then the message names its file already */
-    pl_map sound_virtuals;  /* places whose sources have been checked */
+    PL_LIST(pl_h5_container *) containers; /* the first is the one that was opened */
+    pl_map container_by_number, number_by_identity;
+    int open_containers;
+    int64_t opening;           /* the number that the H5Fopen under way means, or -1 */
+    pl_h5_container *referrer; /* of the virtual dataset whose sources HDF5 may look for */
+    bool read_failed;          /* then the message names its file already */
+    pl_map sound_virtuals;     /* places whose sources have been checked */
     int virtual_depth;
     bool confined;
     bool searching, met_guarded; /* see pl_h5_search_for_guarded */
@@ -72,11 +72,10 @@ struct pl_h5_file {
 
 /* reader.c */
 
-const void *pl_h5_shelf_find(const pl_h5_shelf *shelf, const void *key, int64_t size);
+const void *pl_h5_map_get(const pl_h5_map *map, const void *key, int64_t size);
 /* Returns `thing`, or NULL on failure. */
-const void *pl_h5_shelf_add(plait_context *context, pl_h5_shelf *shelf, const void *key, int64_t size,
-                            const void *thing);
-void pl_h5_shelf_clear(pl_h5_shelf *shelf);
+const void *pl_h5_map_set(plait_context *context, pl_h5_map *map, const void *key, int64_t size, const void *thing);
+void pl_h5_map_clear(pl_h5_map *map);
 
 /* Reads bytes that lie in a file, through a small cache. */
 plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes);
@@ -84,11 +83,11 @@ plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64
 /* Puts the file's name and `path` before a failure, if there is one, and returns the status. */
 plait_status pl_h5_blame(pl_h5_file *file, const char *path);
 
-/* volume.c */
+/* container.c */
 
 /* NULL on failure. The file owns it. */
-pl_h5_volume *pl_h5_volume_get(pl_h5_file *file, int64_t number);
-void pl_h5_volume_destroy(pl_h5_volume *volume);
+pl_h5_container *pl_h5_container_get(pl_h5_file *file, int64_t number);
+void pl_h5_container_destroy(pl_h5_container *container);
 
 /* Negative on failure; the caller releases it. */
 hid_t pl_h5_place_open(pl_h5_place place);
@@ -137,7 +136,7 @@ typedef struct pl_h5_destination {
 
 /* Both are false, with no failure, if the way ends at nothing; behind an external link that is a failure. */
 bool pl_h5_follow(pl_h5_place group, const pl_h5_link *link, pl_arena *arena, pl_h5_destination *out);
-bool pl_h5_resolve(pl_h5_volume *volume, const char *path, pl_arena *arena, pl_h5_destination *out);
+bool pl_h5_resolve(pl_h5_container *container, const char *path, pl_arena *arena, pl_h5_destination *out);
 
 /* object.c */
 
@@ -150,7 +149,7 @@ bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out, int64_t 
 bool pl_h5_rows_fit(const pl_spec *spec, uint64_t rows);
 
 /* pl_h5_type_import, except that references in any file but the opened one are unsupported. Releases `stored`. */
-const pl_type *pl_h5_type_in(pl_h5_volume *volume, pl_arena *arena, hid_t stored);
+const pl_type *pl_h5_type_in(pl_h5_container *container, pl_arena *arena, hid_t stored);
 
 typedef struct pl_h5_extent {
     pl_space space;
@@ -165,15 +164,15 @@ bool pl_h5_extent_import(plait_context *context, hid_t space, int64_t element_si
 /* attributes.c */
 
 /* The reader's copy of an open object's attributes, or NULL. `settings` is the object's creation property list. */
-const pl_attributes *pl_h5_attributes_import(pl_h5_volume *volume, hid_t object, hid_t settings);
+const pl_attributes *pl_h5_attributes_import(pl_h5_container *container, hid_t object, hid_t settings);
 
 /* sources.c */
 
 /* Finds a file that `referrer` names as HDF5 would, trying the folders in the environment variable, and returns its
  * number; -1 with no failure if there is none. */
-int64_t pl_h5_locate(pl_h5_volume *referrer, const char *name, const char *variable);
+int64_t pl_h5_locate(pl_h5_container *referrer, const char *name, const char *variable);
 /* The same for one of the names that HDF5 tries for a virtual source. */
-int64_t pl_h5_locate_attempt(pl_h5_volume *referrer, const char *name);
+int64_t pl_h5_locate_attempt(pl_h5_container *referrer, const char *name);
 
 bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings);
 
@@ -183,7 +182,7 @@ typedef struct pl_h5_segment {
 } pl_h5_segment;
 typedef PL_LIST(pl_h5_segment) pl_h5_segments;
 
-bool pl_h5_list_segments(pl_h5_volume *volume, hid_t settings, int64_t size, pl_h5_segments *out);
+bool pl_h5_list_segments(pl_h5_container *container, hid_t settings, int64_t size, pl_h5_segments *out);
 
 /* guard.c */
 

@@ -11,7 +11,7 @@ enum {
 typedef struct pl_h5_dataset {
     pl_arena arena;
     const char *path;
-    pl_h5_volume *volume;
+    pl_h5_container *container;
     pl_object object;
     hid_t id, type;
     bool fills_holes;        /* else HDF5 leaves the buffer as it is there */
@@ -41,7 +41,7 @@ static int64_t chunk_cache_size(const plait_context *context, const pl_spec *spe
 }
 
 static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
-    plait_context *context = source->volume->context;
+    plait_context *context = source->container->context;
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), group = pl_h5_place_open(end->group);
     if (group >= 0 &&
         H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size(context, source->object.spec), 1.0) >= 0)
@@ -53,7 +53,7 @@ static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
 }
 
 static void learn_storage(dataset *source) {
-    plait_context *context = source->volume->context;
+    plait_context *context = source->container->context;
     const pl_spec *spec = source->object.spec;
     H5D_fill_value_t origin = H5D_FILL_VALUE_UNDEFINED;
     H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
@@ -63,7 +63,8 @@ static void learn_storage(dataset *source) {
     else if (spec->layout == PL_EXTERNAL && !pl_type_is_flat(spec->type))
         pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "plait cannot read values of its type from external storage");
     else if (spec->layout == PL_EXTERNAL)
-        pl_h5_list_segments(source->volume, settings, source->object.rows * pl_spec_row_size(spec), &source->segments);
+        pl_h5_list_segments(source->container, settings, source->object.rows * pl_spec_row_size(spec),
+                            &source->segments);
     source->fills_holes =
         origin != H5D_FILL_VALUE_UNDEFINED && time != H5D_FILL_TIME_NEVER && spec->layout != PL_VIRTUAL;
     pl_h5_release(settings);
@@ -72,8 +73,8 @@ static void learn_storage(dataset *source) {
 /* A dataset is often read just after it was found, and describing it again would cost as much as a small read. */
 static bool describe(pl_h5_place place, pl_object *out) {
     int64_t name_count = 0;
-    *out = place.volume->file->last_found;
-    bool known = out->kind == PL_DATASET && out->file == place.volume->number && out->private_[0] == place.address;
+    *out = place.container->file->last_found;
+    bool known = out->kind == PL_DATASET && out->file == place.container->number && out->private_[0] == place.address;
     return known || pl_h5_describe(place, false, out, &name_count);
 }
 
@@ -82,7 +83,7 @@ static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
     *out = (dataset){.id = H5I_INVALID_HID, .type = H5I_INVALID_HID};
     out->path = pl_arena_text(context, &out->arena, path);
     pl_h5_destination end;
-    if (!pl_h5_resolve(file->volumes.items[0], path, &out->arena, &end) || !describe(end.place, &out->object) ||
+    if (!pl_h5_resolve(file->containers.items[0], path, &out->arena, &end) || !describe(end.place, &out->object) ||
         out->object.kind != PL_DATASET) {
         pl_fail(context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
         return;
@@ -93,7 +94,7 @@ static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
         pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "plait cannot read its type: %s", pl_type_describe(type, text));
         return;
     }
-    out->volume = end.place.volume;
+    out->container = end.place.container;
     open_in_hdf5(out, &end);
     if (pl_ok(context))
         learn_storage(out);
@@ -138,7 +139,7 @@ static void read_external(const dataset *source, const pl_box *box, const pl_box
             for (; at >= segment_start + segment->size; segment++)
                 segment_start += segment->size;
             int64_t size = pl_min(end, segment_start + segment->size) - at;
-            if (pl_h5_fetch(source->volume->file, segment->file, segment->offset + at - segment_start, size, values))
+            if (pl_h5_fetch(source->container->file, segment->file, segment->offset + at - segment_start, size, values))
                 return;
             values += size;
             at += size;
@@ -147,7 +148,7 @@ static void read_external(const dataset *source, const pl_box *box, const pl_box
 }
 
 static void explain_failed_read(const dataset *source) {
-    plait_context *context = source->volume->context;
+    plait_context *context = source->container->context;
     const pl_pipeline *pipeline = &source->object.spec->pipeline;
     hid_t errors = H5Eget_current_stack();
     for (int i = 0; i < pipeline->count; i++) {
@@ -164,7 +165,7 @@ static void explain_failed_read(const dataset *source) {
 }
 
 static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena *arena, void *values) {
-    pl_h5_volume *volume = source->volume;
+    pl_h5_container *container = source->container;
     const pl_type *type = source->object.spec->type;
     int64_t count = pl_box_volume(box);
     if (!source->fills_holes || !pl_type_is_flat(type))
@@ -175,14 +176,14 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
         start[axis] = (hsize_t)box->start[axis];
         shape[axis] = (hsize_t)box->count[axis];
     }
-    volume->file->referrer = volume;
+    container->file->referrer = container;
     hid_t memory = H5Screate_simple(box->rank, shape, NULL), stored = H5Dget_space(source->id);
     hid_t transfer = pl_h5_transfer_list(type, count);
     if (stored < 0 || (box->rank > 0 && H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, shape, NULL) < 0) ||
         H5Dread(source->id, source->type, memory, stored, transfer, values) < 0)
         explain_failed_read(source);
     else
-        pl_h5_values_import_with(volume->context, arena, source->id, &volume->paths, type, count, values);
+        pl_h5_values_import_with(container->context, arena, source->id, &container->paths, type, count, values);
     pl_h5_release(transfer);
     pl_h5_release(stored);
     pl_h5_release(memory);
@@ -192,7 +193,7 @@ static void read_in_slabs(const dataset *source, const pl_box *box, pl_arena *ar
     const pl_spec *spec = source->object.spec;
     int64_t step = spec->chunk[0] * pl_max(CHUNKS_AT_ONCE / pl_spec_chunks_across(spec), 1);
     int64_t end = box->start[0] + box->count[0];
-    for (pl_box slab = *box; slab.start[0] < end && pl_ok(source->volume->context); slab.start[0] += slab.count[0]) {
+    for (pl_box slab = *box; slab.start[0] < end && pl_ok(source->container->context); slab.start[0] += slab.count[0]) {
         slab.count[0] = pl_min(step - slab.start[0] % step, end - slab.start[0]);
         read_through_hdf5(source, &slab, arena, values);
         values += pl_box_volume(&slab) * spec->type->size;
@@ -206,7 +207,7 @@ static void read_box(const dataset *source, const pl_box *box, pl_arena *arena, 
     pl_box whole;
     pl_spec_box(spec, source->object.rows, &whole);
     if (!lies_within(box, &whole)) {
-        pl_fail(source->volume->context, PLAIT_ERROR_ARGUMENT, "the part to be read lies outside it");
+        pl_fail(source->container->context, PLAIT_ERROR_ARGUMENT, "the part to be read lies outside it");
         return;
     }
     if (pl_box_volume(box) == 0)

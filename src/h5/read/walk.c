@@ -11,7 +11,7 @@ typedef struct walk {
     pl_h5_place ancestors[PL_H5_MAX_DEPTH + 1];
     int depth;
     int64_t object_count;
-    pl_h5_shelf first_paths; /* by place, of objects that may be met again */
+    pl_h5_map first_paths; /* by place, of objects that may be met again */
     pl_arena text;
 } walk;
 
@@ -32,7 +32,7 @@ static bool set_path(walk *tour, int64_t kept, const char *name) {
 
 static bool is_ancestor(const walk *tour, pl_h5_place place) {
     for (int i = 0; i < tour->depth; i++)
-        if (tour->ancestors[i].volume == place.volume && tour->ancestors[i].address == place.address)
+        if (tour->ancestors[i].container == place.container && tour->ancestors[i].address == place.address)
             return true;
     return false;
 }
@@ -43,7 +43,7 @@ static void report_link(walk *tour, pl_object_kind kind, const char *target, int
                       .kind = kind,
                       .creation_order = creation_order,
                       .attributes = &pl_h5_no_attributes,
-                      .file = tour->ancestors[tour->depth - 1].volume->number,
+                      .file = tour->ancestors[tour->depth - 1].container->number,
                       .address = -1};
     tour->visitor->visit(tour->visitor->state, &link);
 }
@@ -86,8 +86,8 @@ static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, 
     }
     /* Every group is noted, so that not even a wrong count of names leads round a cycle. */
     if (claims && (name_count > 1 || object.kind == PL_GROUP) &&
-        !pl_h5_shelf_add(tour->context, &tour->first_paths, &place, sizeof place,
-                         pl_arena_text(tour->context, &tour->text, path_of(tour))))
+        !pl_h5_map_set(tour->context, &tour->first_paths, &place, sizeof place,
+                       pl_arena_text(tour->context, &tour->text, path_of(tour))))
         return;
     object.path = path_of(tour);
     object.creation_order = creation_order;
@@ -97,7 +97,7 @@ static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, 
 }
 
 static void visit_destination(walk *tour, pl_h5_place place, const pl_h5_link *link, pl_admission admission) {
-    const char *first_path = pl_h5_shelf_find(&tour->first_paths, &place, sizeof place);
+    const char *first_path = pl_h5_map_get(&tour->first_paths, &place, sizeof place);
     if (admission == PL_TAKE && first_path) {
         report_link(tour, PL_HARD_LINK, first_path, link->creation_order);
     } else if (admission == PL_FOLLOW && is_ancestor(tour, place)) {
@@ -115,7 +115,7 @@ static void visit_link(walk *tour, pl_h5_place group, const pl_h5_link *link, pl
     if (admission == PL_SKIP || !pl_ok(tour->context))
         return;
     /* A soft link in another file names a path there, which would mean something else here. */
-    bool at_home = group.volume == tour->file->volumes.items[0];
+    bool at_home = group.container == tour->file->containers.items[0];
     bool stays_link = link->kind == PL_H5_SOFT && admission == PL_TAKE && at_home;
     pl_h5_destination end;
     if (++tour->object_count > PL_H5_MAX_OBJECTS) {
@@ -125,7 +125,7 @@ static void visit_link(walk *tour, pl_h5_place group, const pl_h5_link *link, pl
         return;
     } else if (!at_home) {
         pl_fail(tour->context, PLAIT_ERROR_NOT_FOUND, "it links to %s in %s, which has no such object", link->target,
-                pl_inputs_path(tour->file->reader->inputs, group.volume->number));
+                pl_inputs_path(tour->file->reader->inputs, group.container->number));
     }
     char *far_target =
         forgives(tour) && link->file_name ? pl_format(tour->context, "%s:%s", link->file_name, link->target) : NULL;
@@ -149,14 +149,14 @@ plait_status pl_h5_walk(pl_h5_file *file, const char *root, const pl_visitor *vi
     pl_h5_handler handler = pl_h5_silence();
     walk tour = {.file = file, .context = context, .visitor = visitor};
     pl_h5_destination start;
-    if (set_root_path(&tour, root) && pl_h5_resolve(file->volumes.items[0], root, &tour.text, &start)) {
+    if (set_root_path(&tour, root) && pl_h5_resolve(file->containers.items[0], root, &tour.text, &start)) {
         visit_object(&tour, start.place, -1, true);
     } else {
         pl_fail(context, PLAIT_ERROR_NOT_FOUND, "no such object");
         pl_h5_blame(file, root);
     }
     free(tour.path.items);
-    pl_h5_shelf_clear(&tour.first_paths);
+    pl_h5_map_clear(&tour.first_paths);
     pl_arena_clear(&tour.text);
     pl_h5_restore(handler);
     return pl_status(context);
@@ -171,7 +171,7 @@ plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out) {
     pl_h5_destination end;
     pl_object found;
     int64_t name_count = 0;
-    if (pl_h5_resolve(file->volumes.items[0], path, &arena, &end) &&
+    if (pl_h5_resolve(file->containers.items[0], path, &arena, &end) &&
         pl_h5_describe(end.place, true, &found, &name_count)) {
         file->last_found = found;
         found.path = path;

@@ -9,7 +9,7 @@
 enum {
     LARGE_WRITE = 256 << 10,
     MOST_BYTES = 2 << 20,
-    MOST_PIECES = 8192
+    MOST_PENDING = 8192
 };
 
 static bool is_live(pl_batch *batch) {
@@ -37,38 +37,38 @@ static int64_t search(const void *items, int64_t count, size_t item_size, int64_
 }
 
 static int64_t first_ending_after(const pl_batch *batch, int64_t offset) {
-    return search(batch->pieces.items, batch->pieces.count, sizeof(pl_batch_piece), offset);
+    return search(batch->pending.items, batch->pending.count, sizeof(pl_pending_write), offset);
 }
 
-static unsigned char *held_at(const pl_batch *batch, const pl_batch_piece *piece, int64_t offset) {
-    return batch->bytes.items + piece->position + (offset - piece->range.start);
+static unsigned char *pending_at(const pl_batch *batch, const pl_pending_write *write, int64_t offset) {
+    return batch->bytes.items + write->position + (offset - write->range.start);
 }
 
 /* Writes the run of adjoining pieces that starts at `first`, and returns the piece after it. */
 static int64_t write_run(pl_batch *batch, int64_t first) {
-    const pl_batch_piece *pieces = batch->pieces.items;
+    const pl_pending_write *pending = batch->pending.items;
     int64_t next = first;
     batch->merged.count = 0;
     do {
-        pl_put(batch->context, &batch->merged, batch->bytes.items + pieces[next].position,
-               pl_length(pieces[next].range));
+        pl_put(batch->context, &batch->merged, batch->bytes.items + pending[next].position,
+               pl_length(pending[next].range));
         next++;
-    } while (next < batch->pieces.count && pieces[next].range.start == pieces[next - 1].range.end);
-    pass_on(batch, pieces[first].range.start, batch->merged.count, batch->merged.items);
+    } while (next < batch->pending.count && pending[next].range.start == pending[next - 1].range.end);
+    pass_on(batch, pending[first].range.start, batch->merged.count, batch->merged.items);
     return next;
 }
 
 void pl_batch_flush(pl_batch *batch) {
-    for (int64_t piece = 0; piece < batch->pieces.count && is_live(batch);)
-        piece = write_run(batch, piece);
+    for (int64_t write = 0; write < batch->pending.count && is_live(batch);)
+        write = write_run(batch, write);
     if (is_live(batch))
-        batch->pieces.count = batch->bytes.count = 0;
+        batch->pending.count = batch->bytes.count = 0;
 }
 
 /* Makes sure that nothing held back lands in `range` later. */
 static void release(pl_batch *batch, pl_range range) {
     int64_t first = first_ending_after(batch, range.start);
-    if (first < batch->pieces.count && batch->pieces.items[first].range.start < range.end)
+    if (first < batch->pending.count && batch->pending.items[first].range.start < range.end)
         pl_batch_flush(batch);
 }
 
@@ -105,26 +105,26 @@ void pl_batch_cede(pl_batch *batch, pl_range range) {
 }
 
 static bool insert(pl_batch *batch, int64_t index, pl_range range) {
-    pl_batch_piece piece = {range, batch->bytes.count};
-    if (!PL_RESERVE(batch->context, &batch->pieces, batch->pieces.count + 1) ||
+    pl_pending_write write = {range, batch->bytes.count};
+    if (!PL_RESERVE(batch->context, &batch->pending, batch->pending.count + 1) ||
         !pl_buffer_extend(batch->context, &batch->bytes, pl_length(range)))
         return false;
-    pl_batch_piece *at = batch->pieces.items + index;
-    memmove(at + 1, at, (size_t)(batch->pieces.count++ - index) * sizeof *at);
-    *at = piece;
+    pl_pending_write *at = batch->pending.items + index;
+    memmove(at + 1, at, (size_t)(batch->pending.count++ - index) * sizeof *at);
+    *at = write;
     return true;
 }
 
 /* Overwrites the pieces that the range meets, and fills the gaps between them with new ones. */
-static bool hold(pl_batch *batch, pl_range range, const unsigned char *bytes) {
+static bool defer(pl_batch *batch, pl_range range, const unsigned char *bytes) {
     int64_t offset = range.start;
     for (int64_t index = first_ending_after(batch, offset); offset < range.end; index++) {
-        int64_t next_start = index < batch->pieces.count ? batch->pieces.items[index].range.start : range.end;
+        int64_t next_start = index < batch->pending.count ? batch->pending.items[index].range.start : range.end;
         if (next_start > offset && !insert(batch, index, (pl_range){offset, pl_min(next_start, range.end)}))
             return false;
-        const pl_batch_piece *piece = &batch->pieces.items[index];
-        int64_t end = pl_min(piece->range.end, range.end);
-        memcpy(held_at(batch, piece, offset), bytes + (offset - range.start), (size_t)(end - offset));
+        const pl_pending_write *write = &batch->pending.items[index];
+        int64_t end = pl_min(write->range.end, range.end);
+        memcpy(pending_at(batch, write, offset), bytes + (offset - range.start), (size_t)(end - offset));
         offset = end;
     }
     return true;
@@ -136,7 +136,8 @@ void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *b
     if (size >= LARGE_WRITE) {
         release(batch, range);
         pass_on(batch, offset, size, bytes);
-    } else if (hold(batch, range, bytes) && (batch->bytes.count >= MOST_BYTES || batch->pieces.count >= MOST_PIECES)) {
+    } else if (defer(batch, range, bytes) &&
+               (batch->bytes.count >= MOST_BYTES || batch->pending.count >= MOST_PENDING)) {
         pl_batch_flush(batch);
     }
 }
@@ -144,21 +145,22 @@ void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *b
 plait_status pl_batch_read(pl_batch *batch, int64_t offset, int64_t size, void *bytes) {
     pl_range range = {offset, offset + size};
     int64_t first = first_ending_after(batch, offset);
-    bool held = first < batch->pieces.count && pl_length(pl_overlap(batch->pieces.items[first].range, range)) == size;
-    plait_status status = held ? PLAIT_OK : pl_output_read(batch->output, offset, size, bytes);
+    bool covered =
+        first < batch->pending.count && pl_length(pl_overlap(batch->pending.items[first].range, range)) == size;
+    plait_status status = covered ? PLAIT_OK : pl_output_read(batch->output, offset, size, bytes);
     if (status)
         batch->output_failed = true;
-    for (int64_t i = first; i < batch->pieces.count && batch->pieces.items[i].range.start < range.end; i++) {
-        const pl_batch_piece *piece = &batch->pieces.items[i];
-        pl_range shared = pl_overlap(piece->range, range);
-        memcpy((unsigned char *)bytes + (shared.start - offset), held_at(batch, piece, shared.start),
+    for (int64_t i = first; i < batch->pending.count && batch->pending.items[i].range.start < range.end; i++) {
+        const pl_pending_write *write = &batch->pending.items[i];
+        pl_range shared = pl_overlap(write->range, range);
+        memcpy((unsigned char *)bytes + (shared.start - offset), pending_at(batch, write, shared.start),
                (size_t)pl_length(shared));
     }
     return status;
 }
 
 void pl_batch_clear(pl_batch *batch) {
-    free(batch->pieces.items);
+    free(batch->pending.items);
     free(batch->bytes.items);
     free(batch->merged.items);
     free(batch->ceded.items);

@@ -9,10 +9,10 @@
 #include "core/sizes.h"
 #include "file/output.h"
 
-typedef struct pl_batch_piece {
+typedef struct pl_pending_write {
     pl_range range;   /* in the file */
     int64_t position; /* in `bytes` */
-} pl_batch_piece;
+} pl_pending_write;
 
 /* Starts zeroed but for the first two members. */
 typedef struct pl_batch {
@@ -20,7 +20,7 @@ typedef struct pl_batch {
     pl_output *output;
     bool stopped; /* nothing reaches the output, as after a failure */
     bool output_failed;
-    PL_LIST(pl_batch_piece) pieces; /* disjoint, by rising offset */
+    PL_LIST(pl_pending_write) pending; /* disjoint, by rising offset */
     pl_buffer bytes, merged;
     /* Of an update. */
     PL_LIST(pl_range) ceded; /* disjoint, by rising offset */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MOST_MOULDS = 256,
+    MOST_CACHED = 256,
     MOST_FILTER_VALUES = 256, /* that H5Pget_filter2 returns */
     FILTER_BITSHUFFLE = 32008,
     BITSHUFFLE_OWN_VALUES = 3,
@@ -70,21 +70,22 @@ static bool set_chunks(hid_t creation, const pl_spec *spec) {
     return ok;
 }
 
-static bool set_fill(plait_context *context, const pl_h5_mould *mould, hid_t file, const pl_spec *spec) {
+static bool set_fill(plait_context *context, const pl_h5_properties *properties, hid_t file, const pl_spec *spec) {
     pl_arena arena = {0};
     const void *fill = pl_h5_values_export(context, &arena, file, spec->type, 1, pl_spec_declared_fill(spec));
-    bool ok = fill && H5Pset_fill_value(mould->creation, mould->type, fill) >= 0;
+    bool ok = fill && H5Pset_fill_value(properties->creation, properties->type, fill) >= 0;
     pl_arena_clear(&arena);
     return ok;
 }
 
-static void release_mould(const pl_h5_mould *mould) {
-    pl_h5_release(mould->type);
-    pl_h5_release(mould->creation);
+static void release_properties(const pl_h5_properties *properties) {
+    pl_h5_release(properties->type);
+    pl_h5_release(properties->creation);
 }
 
 /* Space is allocated at the first write, and filled unless that write covers it, which a reservation always does. */
-static bool make_mould(plait_context *context, hid_t file, const pl_spec *spec, bool tracks_order, pl_h5_mould *out) {
+static bool make_properties(plait_context *context, hid_t file, const pl_spec *spec, bool tracks_order,
+                            pl_h5_properties *out) {
     out->creation = H5Pcreate(H5P_DATASET_CREATE);
     out->type = spec->type_path ? H5Topen2(file, spec->type_path, H5P_DEFAULT) : pl_h5_type_export(context, spec->type);
     if (out->type >= 0 && pl_h5_set_creation(out->creation, tracks_order) &&
@@ -94,45 +95,45 @@ static bool make_mould(plait_context *context, hid_t file, const pl_spec *spec, 
         (!pl_spec_declared_fill(spec) || set_fill(context, out, file, spec)))
         return true;
     pl_h5_fail(context, PLAIT_ERROR_UNSUPPORTED, "cannot store its type, chunks, filters or fill value");
-    release_mould(out);
+    release_properties(out);
     return false;
 }
 
-static void forget_moulds(pl_h5_moulds *moulds) {
-    for (int64_t i = 0; i < moulds->list.count; i++)
-        release_mould(&moulds->list.items[i]);
-    moulds->list.count = 0;
-    pl_map_clear(&moulds->numbers);
+static void empty_cache(pl_h5_property_cache *cache) {
+    for (int64_t i = 0; i < cache->list.count; i++)
+        release_properties(&cache->list.items[i]);
+    cache->list.count = 0;
+    pl_map_clear(&cache->numbers);
 }
 
-const pl_h5_mould *pl_h5_mould_for(plait_context *context, pl_h5_moulds *moulds, hid_t file, const pl_spec *spec,
-                                   bool tracks_order) {
-    pl_buffer *key = &moulds->key;
+const pl_h5_properties *pl_h5_properties_for(plait_context *context, pl_h5_property_cache *cache, hid_t file,
+                                             const pl_spec *spec, bool tracks_order) {
+    pl_buffer *key = &cache->key;
     key->count = 0;
     pl_spec_pack(context, spec, key);
     pl_put_int(context, key, tracks_order);
     if (!pl_ok(context))
         return NULL;
-    int64_t known = pl_map_get(&moulds->numbers, key->items, (size_t)key->count);
+    int64_t known = pl_map_get(&cache->numbers, key->items, (size_t)key->count);
     if (known >= 0)
-        return &moulds->list.items[known];
+        return &cache->list.items[known];
 
-    if (moulds->list.count == MOST_MOULDS)
-        forget_moulds(moulds);
-    int64_t number = moulds->list.count;
-    if (!PL_RESERVE(context, &moulds->list, number + 1) ||
-        !make_mould(context, file, spec, tracks_order, &moulds->list.items[number]))
+    if (cache->list.count == MOST_CACHED)
+        empty_cache(cache);
+    int64_t number = cache->list.count;
+    if (!PL_RESERVE(context, &cache->list, number + 1) ||
+        !make_properties(context, file, spec, tracks_order, &cache->list.items[number]))
         return NULL;
-    moulds->list.count++;
-    return pl_map_set(context, &moulds->numbers, key->items, (size_t)key->count, number) ? &moulds->list.items[number]
-                                                                                         : NULL;
+    cache->list.count++;
+    return pl_map_set(context, &cache->numbers, key->items, (size_t)key->count, number) ? &cache->list.items[number]
+                                                                                        : NULL;
 }
 
-void pl_h5_moulds_clear(pl_h5_moulds *moulds) {
-    forget_moulds(moulds);
-    free(moulds->list.items);
-    free(moulds->key.items);
-    *moulds = (pl_h5_moulds){0};
+void pl_h5_property_cache_clear(pl_h5_property_cache *cache) {
+    empty_cache(cache);
+    free(cache->list.items);
+    free(cache->key.items);
+    *cache = (pl_h5_property_cache){0};
 }
 
 /* Scale-offset leaves stack garbage after the fill value, which it never reads. */
@@ -161,15 +162,15 @@ static bool keeps_filters(hid_t dataset, const pl_pipeline *pipeline) {
 static bool try_dataset(plait_context *context, hid_t file, const pl_spec *spec) {
     pl_spec unnamed = *spec;
     unnamed.type_path = NULL;
-    pl_h5_mould mould;
-    if (!make_mould(context, file, &unnamed, false, &mould))
+    pl_h5_properties properties;
+    if (!make_properties(context, file, &unnamed, false, &properties))
         return false;
     hid_t space = pl_h5_spec_space(spec, spec->chunk[0]);
-    hid_t dataset = H5Dcreate2(file, "trial", mould.type, space, H5P_DEFAULT, mould.creation, H5P_DEFAULT);
+    hid_t dataset = H5Dcreate2(file, "trial", properties.type, space, H5P_DEFAULT, properties.creation, H5P_DEFAULT);
     bool same = dataset >= 0 && keeps_filters(dataset, &spec->pipeline);
     pl_h5_release(dataset);
     pl_h5_release(space);
-    release_mould(&mould);
+    release_properties(&properties);
     return same;
 }
 

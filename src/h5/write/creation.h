@@ -6,22 +6,22 @@
 #include "h5/library.h"
 #include "h5/model.h"
 
-typedef struct pl_h5_mould {
+typedef struct pl_h5_properties {
     hid_t type, creation;
-} pl_h5_mould;
+} pl_h5_properties;
 
 /* Moulds for one file, kept because making one costs about as much as creating a dataset. Starts zeroed. */
-typedef struct pl_h5_moulds {
-    PL_LIST(pl_h5_mould) list;
+typedef struct pl_h5_property_cache {
+    PL_LIST(pl_h5_properties) list;
     pl_map numbers; /* by packed spec */
     pl_buffer key;
-} pl_h5_moulds;
+} pl_h5_property_cache;
 
 /* Valid until the next call. NULL after a failure, to which the caller adds the names. */
-const pl_h5_mould *pl_h5_mould_for(plait_context *context, pl_h5_moulds *moulds, hid_t file, const pl_spec *spec,
-                                   bool tracks_order);
-/* Releases everything; `moulds` can be used again. */
-void pl_h5_moulds_clear(pl_h5_moulds *moulds);
+const pl_h5_properties *pl_h5_properties_for(plait_context *context, pl_h5_property_cache *cache, hid_t file,
+                                             const pl_spec *spec, bool tracks_order);
+/* Releases everything; `cache` can be used again. */
+void pl_h5_property_cache_clear(pl_h5_property_cache *cache);
 
 /* These return a negative number and leave the cause on HDF5's stack; `most` may be NULL. */
 hid_t pl_h5_make_space(pl_space space, int rank, const int64_t *shape, const int64_t *most);

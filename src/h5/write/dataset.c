@@ -18,13 +18,14 @@ static void note_grid(pl_h5_facts *facts, const pl_spec *spec, int64_t rows) {
 static void make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows, bool tracks_order) {
     const char *name = NULL;
     hid_t parent = pl_h5_parent(writer, path, &name);
-    const pl_h5_mould *mould = pl_h5_mould_for(writer->context, &writer->moulds, writer->file, spec, tracks_order);
-    if (!mould)
+    const pl_h5_properties *properties =
+        pl_h5_properties_for(writer->context, &writer->properties, writer->file, spec, tracks_order);
+    if (!properties)
         return;
     hid_t space = pl_h5_spec_space(spec, rows);
-    hid_t dataset =
-        space < 0 ? space
-                  : H5Dcreate2(parent, name, mould->type, space, writer->link_creation, mould->creation, H5P_DEFAULT);
+    hid_t dataset = space < 0 ? space
+                              : H5Dcreate2(parent, name, properties->type, space, writer->link_creation,
+                                           properties->creation, H5P_DEFAULT);
     pl_h5_check(writer, dataset, "create the dataset");
     pl_h5_release(space);
     if (pl_h5_adopt(writer, path, dataset))

@@ -45,7 +45,7 @@ plait_status pl_h5_learn_growth(pl_h5_file *file, const char *path, pl_growth *o
     pl_arena arena = {0};
     pl_h5_destination end;
     hid_t dataset = H5I_INVALID_HID;
-    if (pl_h5_resolve(file->volumes.items[0], path, &arena, &end))
+    if (pl_h5_resolve(file->containers.items[0], path, &arena, &end))
         dataset = pl_h5_place_open(end.place);
     if (dataset >= 0)
         read_settings(file->context, dataset, out);

@@ -9,10 +9,10 @@
 #include "h5/write/writer.h"
 
 /* An object that stays open for the next call. */
-typedef struct pl_h5_held {
+typedef struct pl_h5_open_object {
     hid_t id; /* negative for none */
     pl_buffer path;
-} pl_h5_held;
+} pl_h5_open_object;
 
 /* What has been learnt about the current object, if that is a dataset. */
 typedef struct pl_h5_facts {
@@ -32,8 +32,8 @@ struct pl_h5_writer {
     int64_t file_size;
     bool forgets_free_space;
     hid_t file, link_creation, attribute_creation, group_creation[2]; /* by whether they track order */
-    pl_h5_moulds moulds;
-    pl_h5_held parent, current;
+    pl_h5_property_cache properties;
+    pl_h5_open_object parent, current;
     pl_h5_facts facts;
     pl_arena facts_arena;
 

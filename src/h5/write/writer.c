@@ -31,21 +31,22 @@ bool pl_h5_check(pl_h5_writer *writer, int64_t result, const char *action) {
     return pl_ok(writer->context);
 }
 
-static bool holds(const pl_h5_held *held, const char *path, size_t length) {
-    return held->id >= 0 && held->path.count == (int64_t)length + 1 && memcmp(held->path.items, path, length) == 0;
+static bool is_open_at(const pl_h5_open_object *object, const char *path, size_t length) {
+    return object->id >= 0 && object->path.count == (int64_t)length + 1 &&
+           memcmp(object->path.items, path, length) == 0;
 }
 
 /* Closing a dataset writes the chunks in its cache, which can fail. */
-static void let_go(pl_h5_writer *writer, pl_h5_held *held) {
-    if (held->id >= 0)
-        pl_h5_check(writer, H5Oclose(held->id), "finish writing an object");
-    held->id = H5I_INVALID_HID;
+static void let_go(pl_h5_writer *writer, pl_h5_open_object *object) {
+    if (object->id >= 0)
+        pl_h5_check(writer, H5Oclose(object->id), "finish writing an object");
+    object->id = H5I_INVALID_HID;
 }
 
-static bool rename_held(pl_h5_writer *writer, pl_h5_held *held, const char *path, size_t length) {
-    held->path.count = 0;
-    pl_put(writer->context, &held->path, path, (int64_t)length);
-    pl_put(writer->context, &held->path, "", 1);
+static bool set_path(pl_h5_writer *writer, pl_h5_open_object *object, const char *path, size_t length) {
+    object->path.count = 0;
+    pl_put(writer->context, &object->path, path, (int64_t)length);
+    pl_put(writer->context, &object->path, "", 1);
     return pl_ok(writer->context);
 }
 
@@ -61,7 +62,7 @@ static void close_current(pl_h5_writer *writer) {
 bool pl_h5_adopt(pl_h5_writer *writer, const char *path, hid_t object) {
     close_current(writer);
     writer->current.id = object;
-    return rename_held(writer, &writer->current, path, strlen(path));
+    return set_path(writer, &writer->current, path, strlen(path));
 }
 
 hid_t pl_h5_parent(pl_h5_writer *writer, const char *path, const char **name) {
@@ -69,11 +70,11 @@ hid_t pl_h5_parent(pl_h5_writer *writer, const char *path, const char **name) {
     *name = !slash ? path : slash[1] ? slash + 1 : ".";
     if (!slash || slash == path)
         return writer->file;
-    pl_h5_held *parent = &writer->parent;
+    pl_h5_open_object *parent = &writer->parent;
     size_t length = (size_t)(slash - path);
-    if (!holds(parent, path, length)) {
+    if (!is_open_at(parent, path, length)) {
         let_go(writer, parent);
-        if (rename_held(writer, parent, path, length)) {
+        if (set_path(writer, parent, path, length)) {
             parent->id = H5Gopen2(writer->file, (const char *)parent->path.items, H5P_DEFAULT);
             pl_h5_check(writer, parent->id, "open its group");
         }
@@ -82,7 +83,7 @@ hid_t pl_h5_parent(pl_h5_writer *writer, const char *path, const char **name) {
 }
 
 hid_t pl_h5_object(pl_h5_writer *writer, const char *path) {
-    if (holds(&writer->current, path, strlen(path)))
+    if (is_open_at(&writer->current, path, strlen(path)))
         return writer->current.id;
     const char *name = NULL;
     hid_t parent = pl_h5_parent(writer, path, &name);
@@ -94,7 +95,7 @@ hid_t pl_h5_object(pl_h5_writer *writer, const char *path) {
 static void close_objects(pl_h5_writer *writer) {
     close_current(writer);
     let_go(writer, &writer->parent);
-    pl_h5_moulds_clear(&writer->moulds);
+    pl_h5_property_cache_clear(&writer->properties);
 }
 
 plait_status pl_h5_remove(pl_h5_writer *writer, const char *path) {

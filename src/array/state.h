@@ -1,23 +1,23 @@
 /* What a plait_file holds, shared by the files of this layer only. */
-#ifndef PL_ARRAY_FILE_STATE_H
-#define PL_ARRAY_FILE_STATE_H
+#ifndef PL_ARRAY_STATE_H
+#define PL_ARRAY_STATE_H
 
-#include "array/aggregators.h"
+#include "array/domains.h"
 #include "file/output_state.h"
 
 /* A read or write from its start to its end. */
-typedef struct pl_file_transfer {
-    bool begun, collective, has_errand;
-    pl_passage passage;
-    pl_pattern pattern;
-    pl_shares shares;
-    pl_errand errand;
-} pl_file_transfer;
+typedef struct pl_file_request {
+    bool begun, collective, has_thread;
+    pl_array_io io;
+    pl_view view;
+    pl_domains domains;
+    pl_io_thread thread;
+} pl_file_request;
 
 struct plait_file {
     plait_context *context;
     pl_output *output;
-    pl_file_transfer transfer;
+    pl_file_request request;
     plait_status damage; /* the first failure of a write or sync, which rules out a commit */
     char damage_message[PL_MESSAGE_SIZE];
 };
@@ -39,7 +39,7 @@ plait_status pl_file_check_writable(plait_file *file, int64_t offset);
 /* Remembers the context's failure, if there is one, as damage. Returns the status. */
 plait_status pl_file_note_damage(plait_file *file);
 
-/* Waits for any errand, without its result, and frees what the transfer holds. */
-void pl_file_transfer_clear(pl_file_transfer *transfer);
+/* Waits for any thread, without its result, and frees what the transfer holds. */
+void pl_file_request_clear(pl_file_request *request);
 
 #endif

@@ -1,6 +1,6 @@
 /* The copy loops between the caller's order and packed order. Each is compiled once for each direction and common item
  * size, so that a small item costs a load and a store and no call. */
-#include "exchange/layout.h"
+#include "exchange/packing.h"
 
 #include <string.h>
 
@@ -11,35 +11,35 @@ enum {
     SPARSE = 4       /* items in the buffer for each that is copied */
 };
 
-/* One side is the caller's buffer and the other a piece; `packing` says that `from` is the caller's. */
+/* One side is the caller's buffer and the other a message; `packing` says that `from` is the caller's. */
 typedef struct ends {
     const char *from;
     char *to;
     bool packing;
 } ends;
 
-SPECIALISED void copy(ends sides, int64_t in_items, int64_t in_piece, int64_t size) {
-    memcpy(sides.to + (sides.packing ? in_piece : in_items), sides.from + (sides.packing ? in_items : in_piece),
+SPECIALISED void copy(ends sides, int64_t in_items, int64_t in_message, int64_t size) {
+    memcpy(sides.to + (sides.packing ? in_message : in_items), sides.from + (sides.packing ? in_items : in_message),
            (size_t)size);
 }
 
-SPECIALISED void copy_each(ends sides, const uint32_t *positions, int64_t count, int64_t in_piece, int64_t size) {
+SPECIALISED void copy_each(ends sides, const uint32_t *positions, int64_t count, int64_t in_message, int64_t size) {
     int64_t at = 0;
     /* The hardware cannot foresee items that lie far apart. */
     if (count > LOOK_AHEAD && (positions[count - 1] - positions[0]) / count >= SPARSE)
         for (; at < count - LOOK_AHEAD; at++) {
             __builtin_prefetch((sides.packing ? sides.from : sides.to) + positions[at + LOOK_AHEAD] * size);
-            copy(sides, positions[at] * size, in_piece + at * size, size);
+            copy(sides, positions[at] * size, in_message + at * size, size);
         }
 #pragma GCC unroll 4
     for (; at < count; at++)
-        copy(sides, positions[at] * size, in_piece + at * size, size);
+        copy(sides, positions[at] * size, in_message + at * size, size);
 }
 
-SPECIALISED void copy_items(ends sides, const uint32_t *positions, int64_t count, int64_t in_piece, int64_t size) {
+SPECIALISED void copy_items(ends sides, const uint32_t *positions, int64_t count, int64_t in_message, int64_t size) {
 #define SIZE_CASE(constant)                                                                                            \
     case constant:                                                                                                     \
-        copy_each(sides, positions, count, in_piece, constant);                                                        \
+        copy_each(sides, positions, count, in_message, constant);                                                      \
         break
     switch (size) {
         SIZE_CASE(1);
@@ -53,7 +53,7 @@ SPECIALISED void copy_items(ends sides, const uint32_t *positions, int64_t count
         SIZE_CASE(48);
         SIZE_CASE(64);
     default:
-        copy_each(sides, positions, count, in_piece, size);
+        copy_each(sides, positions, count, in_message, size);
     }
 }
 
@@ -70,17 +70,17 @@ SPECIALISED void copy_by_position(ends sides, const uint32_t *positions, int64_t
         copy(sides, positions[item + whole] * item_size, done, size - done);
 }
 
-static const pl_run *run_holding(const pl_layout *layout, int64_t packed) {
-    int64_t low = 0, high = layout->run_count;
+static const pl_packed_run *run_holding(const pl_packing *packing, int64_t packed) {
+    int64_t low = 0, high = packing->run_count;
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;
-        *(layout->runs[middle].packed <= packed ? &low : &high) = middle;
+        *(packing->runs[middle].packed <= packed ? &low : &high) = middle;
     }
-    return &layout->runs[low];
+    return &packing->runs[low];
 }
 
-SPECIALISED void copy_by_run(ends sides, const pl_layout *layout, int64_t item_size, pl_range bytes) {
-    const pl_run *run = run_holding(layout, bytes.start / item_size);
+SPECIALISED void copy_by_run(ends sides, const pl_packing *packing, int64_t item_size, pl_range bytes) {
+    const pl_packed_run *run = run_holding(packing, bytes.start / item_size);
     for (int64_t at = bytes.start; at < bytes.end; run++) {
         int64_t end = pl_min(run[1].packed * item_size, bytes.end);
         copy(sides, (run->start - run->packed) * item_size + at, at - bytes.start, end - at);
@@ -88,17 +88,17 @@ SPECIALISED void copy_by_run(ends sides, const pl_layout *layout, int64_t item_s
     }
 }
 
-SPECIALISED void copy_range(ends sides, const pl_layout *layout, int64_t item_size, pl_range bytes) {
-    if (layout->positions)
-        copy_by_position(sides, layout->positions, item_size, bytes);
+SPECIALISED void copy_range(ends sides, const pl_packing *packing, int64_t item_size, pl_range bytes) {
+    if (packing->positions)
+        copy_by_position(sides, packing->positions, item_size, bytes);
     else
-        copy_by_run(sides, layout, item_size, bytes);
+        copy_by_run(sides, packing, item_size, bytes);
 }
 
-void pl_pack(const pl_layout *layout, int64_t item_size, pl_range bytes, const char *items, char *piece) {
-    copy_range((ends){items, piece, true}, layout, item_size, bytes);
+void pl_pack(const pl_packing *packing, int64_t item_size, pl_range bytes, const char *items, char *message) {
+    copy_range((ends){items, message, true}, packing, item_size, bytes);
 }
 
-void pl_unpack(const pl_layout *layout, int64_t item_size, pl_range bytes, const char *piece, char *items) {
-    copy_range((ends){piece, items, false}, layout, item_size, bytes);
+void pl_unpack(const pl_packing *packing, int64_t item_size, pl_range bytes, const char *message, char *items) {
+    copy_range((ends){message, items, false}, packing, item_size, bytes);
 }

@@ -1,5 +1,5 @@
 /* Groups a rank's items by destination with a counting sort, in memory that follows its neighbours, not the ranks. */
-#include "exchange/layout.h"
+#include "exchange/packing.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -12,36 +12,36 @@ enum {
     FEW_RANKS = 4 /* up to here, one sweep for each is faster than the counting sort */
 };
 
-typedef struct tally {
+typedef struct bucket {
     int rank;        /* -1 in a free slot */
     int64_t entries; /* items or batches; once counted, where the next one goes */
-} tally;
+} bucket;
 
 /* A hash table of destinations. It is probed twice for each item, which pl_map is too slow for. */
-typedef struct tallies {
-    tally *slots;
+typedef struct buckets {
+    bucket *slots;
     unsigned bits;
     int64_t used;
-} tallies;
+} buckets;
 
-static inline tally *find(tally *slots, unsigned bits, int rank) {
+static inline bucket *find(bucket *slots, unsigned bits, int rank) {
     uint32_t at = (uint32_t)rank * 2654435769U >> (32 - bits);
     while (__builtin_expect(slots[at].rank != rank, 0) && slots[at].rank >= 0)
         at = (at + 1) & (UINT32_MAX >> (32 - bits));
     return &slots[at];
 }
 
-static int64_t capacity(const tallies *table) {
+static int64_t capacity(const buckets *table) {
     return table->slots ? (int64_t)1 << table->bits : 0;
 }
 
-static bool grow(plait_context *context, tallies *table) {
+static bool grow(plait_context *context, buckets *table) {
     unsigned bits = table->slots ? table->bits + 1 : FIRST_TABLE_BITS;
-    tally *slots = pl_allocate(context, (int64_t)1 << bits, sizeof *slots);
+    bucket *slots = pl_allocate(context, (int64_t)1 << bits, sizeof *slots);
     if (!slots)
         return false;
     for (int64_t at = 0; at < (int64_t)1 << bits; at++)
-        slots[at] = (tally){.rank = -1};
+        slots[at] = (bucket){.rank = -1};
     for (int64_t at = 0; at < capacity(table); at++)
         if (table->slots[at].rank >= 0)
             *find(slots, bits, table->slots[at].rank) = table->slots[at];
@@ -57,26 +57,26 @@ static bool refuse_destination(plait_context *context, const char *noun, int64_t
     return false;
 }
 
-static tally *add(plait_context *context, tallies *table, int rank) {
+static bucket *add(plait_context *context, buckets *table, int rank) {
     if (4 * ++table->used > capacity(table) && !grow(context, table))
         return NULL;
-    tally *slot = find(table->slots, table->bits, rank);
+    bucket *slot = find(table->slots, table->bits, rank);
     slot->rank = rank;
     return slot;
 }
 
 /* Counts the items, or with `counts` the batches that are not empty, for each destination. */
 static inline bool count_entries(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
-                                 tallies *table) {
+                                 buckets *table) {
     if (!grow(context, table))
         return false;
-    tally *slots = table->slots;
+    bucket *slots = table->slots;
     unsigned bits = table->bits;
     for (int64_t at = 0; at < count; at++) {
         int rank = destinations[at];
         if (rank < 0 || (counts && !counts[at]))
             continue;
-        tally *slot = find(slots, bits, rank);
+        bucket *slot = find(slots, bits, rank);
         if (slot->rank != rank) {
             if (rank >= context->size)
                 return refuse_destination(context, "item", at, rank);
@@ -91,40 +91,41 @@ static inline bool count_entries(plait_context *context, int64_t count, const in
 }
 
 static int by_rank(const void *a, const void *b) {
-    return ((const pl_lane *)a)->rank - ((const pl_lane *)b)->rank;
+    return ((const pl_neighbour *)a)->rank - ((const pl_neighbour *)b)->rank;
 }
 
-void pl_lanes_sort(pl_lanes *lanes) {
-    if (lanes->count > 1)
-        qsort(lanes->items, (size_t)lanes->count, sizeof *lanes->items, by_rank);
+void pl_neighbours_sort(pl_neighbours *neighbours) {
+    if (neighbours->count > 1)
+        qsort(neighbours->items, (size_t)neighbours->count, sizeof *neighbours->items, by_rank);
 }
 
-/* Makes a lane for each destination, measured in entries, and returns their total, or -1. */
-static int64_t open_lanes(plait_context *context, tallies *table, pl_lanes *lanes) {
+/* Makes a neighbour for each destination, measured in entries, and returns their total, or -1. */
+static int64_t open_neighbours(plait_context *context, buckets *table, pl_neighbours *neighbours) {
     for (int64_t at = 0; at < capacity(table); at++) {
-        const tally *slot = &table->slots[at];
-        if (slot->rank >= 0 && !PL_PUSH(context, lanes, (pl_lane){.rank = slot->rank, .count = slot->entries}))
+        const bucket *slot = &table->slots[at];
+        if (slot->rank >= 0 &&
+            !PL_PUSH(context, neighbours, (pl_neighbour){.rank = slot->rank, .count = slot->entries}))
             return -1;
     }
-    pl_lanes_sort(lanes);
+    pl_neighbours_sort(neighbours);
     int64_t total = 0;
-    for (int64_t at = 0; at < lanes->count; at++) {
-        pl_lane *lane = &lanes->items[at];
-        find(table->slots, table->bits, lane->rank)->entries = lane->packed = total;
-        total += lane->count;
+    for (int64_t at = 0; at < neighbours->count; at++) {
+        pl_neighbour *neighbour = &neighbours->items[at];
+        find(table->slots, table->bits, neighbour->rank)->entries = neighbour->packed = total;
+        total += neighbour->count;
     }
     return total;
 }
 
-static void sort_items(plait_context *context, const int *destinations, tallies *table, pl_layout *layout) {
-    int64_t count = layout->item_count;
+static void sort_items(plait_context *context, const int *destinations, buckets *table, pl_packing *packing) {
+    int64_t count = packing->item_count;
     if (!count_entries(context, count, destinations, NULL, table) ||
-        (layout->kept_count = open_lanes(context, table, &layout->targets)) < 0)
+        (packing->kept_count = open_neighbours(context, table, &packing->targets)) < 0)
         return;
-    uint32_t *positions = layout->positions = pl_allocate(context, layout->kept_count, sizeof *positions);
+    uint32_t *positions = packing->positions = pl_allocate(context, packing->kept_count, sizeof *positions);
     if (!positions)
         return;
-    tally *slots = table->slots;
+    bucket *slots = table->slots;
     unsigned bits = table->bits;
     for (int64_t at = 0; at < count; at++)
         if (destinations[at] >= 0)
@@ -144,9 +145,9 @@ static pl_range span_of(int64_t count, const int *destinations) {
 }
 
 /* Without a branch: every position is written, and the next overwrites it unless it belongs to the rank. */
-static void sweep_items(plait_context *context, const int *destinations, pl_range ranks, pl_layout *layout) {
-    int64_t count = layout->item_count, kept = 0;
-    uint32_t *positions = layout->positions = pl_allocate(context, count + 1, sizeof *positions);
+static void sweep_items(plait_context *context, const int *destinations, pl_range ranks, pl_packing *packing) {
+    int64_t count = packing->item_count, kept = 0;
+    uint32_t *positions = packing->positions = pl_allocate(context, count + 1, sizeof *positions);
     for (int rank = (int)ranks.start; rank < ranks.end && pl_ok(context); rank++) {
         int64_t first = kept;
 #pragma GCC unroll 4
@@ -155,53 +156,56 @@ static void sweep_items(plait_context *context, const int *destinations, pl_rang
             kept += destinations[at] == rank;
         }
         if (kept > first)
-            (void)PL_PUSH(context, &layout->targets, (pl_lane){.rank = rank, .count = kept - first, .packed = first});
+            (void)PL_PUSH(context, &packing->targets,
+                          (pl_neighbour){.rank = rank, .count = kept - first, .packed = first});
     }
-    layout->kept_count = kept;
+    packing->kept_count = kept;
 }
 
-static void locate_lanes(pl_layout *layout) {
-    const uint32_t *positions = layout->positions;
-    for (int64_t at = 0; at < layout->targets.count; at++) {
-        pl_lane *lane = &layout->targets.items[at];
-        lane->start = positions[lane->packed];
-        lane->scattered = positions[lane->packed + lane->count - 1] - lane->start != lane->count - 1;
+static void locate_neighbours(pl_packing *packing) {
+    const uint32_t *positions = packing->positions;
+    for (int64_t at = 0; at < packing->targets.count; at++) {
+        pl_neighbour *neighbour = &packing->targets.items[at];
+        neighbour->start = positions[neighbour->packed];
+        neighbour->scattered =
+            positions[neighbour->packed + neighbour->count - 1] - neighbour->start != neighbour->count - 1;
     }
 }
 
 /* Takes sorted batches, with their lengths in `packed`, and joins those that touch. Lanes now count items. */
-static void join_runs(pl_layout *layout) {
-    pl_run *runs = layout->runs;
-    for (int64_t at = 0; at < layout->targets.count; at++) {
-        pl_lane *lane = &layout->targets.items[at];
-        pl_range batches = {lane->packed, lane->packed + lane->count};
-        int64_t first_run = layout->run_count, end = -1;
-        lane->packed = layout->kept_count;
-        lane->start = runs[batches.start].start;
+static void join_runs(pl_packing *packing) {
+    pl_packed_run *runs = packing->runs;
+    for (int64_t at = 0; at < packing->targets.count; at++) {
+        pl_neighbour *neighbour = &packing->targets.items[at];
+        pl_range batches = {neighbour->packed, neighbour->packed + neighbour->count};
+        int64_t first_run = packing->run_count, end = -1;
+        neighbour->packed = packing->kept_count;
+        neighbour->start = runs[batches.start].start;
         for (int64_t next = batches.start; next < batches.end; next++) {
-            pl_run batch = runs[next];
+            pl_packed_run batch = runs[next];
             if (batch.start != end)
-                runs[layout->run_count++] = (pl_run){layout->kept_count, batch.start};
-            layout->kept_count += batch.packed;
+                runs[packing->run_count++] = (pl_packed_run){packing->kept_count, batch.start};
+            packing->kept_count += batch.packed;
             end = batch.start + batch.packed;
         }
-        lane->count = layout->kept_count - lane->packed;
-        lane->scattered = layout->run_count > first_run + 1;
+        neighbour->count = packing->kept_count - neighbour->packed;
+        neighbour->scattered = packing->run_count > first_run + 1;
     }
-    runs[layout->run_count] = (pl_run){.packed = layout->kept_count};
+    runs[packing->run_count] = (pl_packed_run){.packed = packing->kept_count};
 }
 
 static void sort_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
-                         tallies *table, pl_layout *layout) {
+                         buckets *table, pl_packing *packing) {
     int64_t kept = 0;
     if (!count_entries(context, count, destinations, counts, table) ||
-        (kept = open_lanes(context, table, &layout->targets)) < 0 ||
-        !(layout->runs = pl_allocate(context, kept + 1, sizeof *layout->runs)))
+        (kept = open_neighbours(context, table, &packing->targets)) < 0 ||
+        !(packing->runs = pl_allocate(context, kept + 1, sizeof *packing->runs)))
         return;
     for (int64_t at = 0, start = 0; at < count; start += counts[at++])
         if (destinations[at] >= 0 && counts[at])
-            layout->runs[find(table->slots, table->bits, destinations[at])->entries++] = (pl_run){counts[at], start};
-    join_runs(layout);
+            packing->runs[find(table->slots, table->bits, destinations[at])->entries++] =
+                (pl_packed_run){counts[at], start};
+    join_runs(packing);
 }
 
 static bool check_list(plait_context *context, int64_t count, bool given) {
@@ -212,8 +216,8 @@ static bool check_list(plait_context *context, int64_t count, bool given) {
     return pl_ok(context);
 }
 
-void pl_layout_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
-                       pl_layout *layout) {
+void pl_packing_of_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
+                           pl_packing *packing) {
     if (!check_list(context, count, destinations && counts))
         return;
     for (int64_t at = 0; at < count; at++) {
@@ -225,14 +229,14 @@ void pl_layout_batches(plait_context *context, int64_t count, const int *destina
             check_list(context, counts[at], true);
             return;
         }
-        if (!pl_add(layout->item_count, counts[at], &layout->item_count)) {
+        if (!pl_add(packing->item_count, counts[at], &packing->item_count)) {
             pl_fail(context, PLAIT_ERROR_LIMIT, "%s: the counts of rank %d overflow a size", context->operation,
                     context->rank);
             return;
         }
     }
-    tallies table = {0};
-    sort_batches(context, count, destinations, counts, &table, layout);
+    buckets table = {0};
+    sort_batches(context, count, destinations, counts, &table, packing);
     free(table.slots);
 }
 
@@ -246,7 +250,7 @@ static int64_t end_of_run(const int *destinations, int64_t start, int64_t count)
 }
 
 /* Treats runs of equal destinations as batches. Gives up, with false, as soon as they prove short. */
-static bool try_runs(plait_context *context, int64_t count, const int *destinations, pl_layout *layout) {
+static bool try_runs(plait_context *context, int64_t count, const int *destinations, pl_packing *packing) {
     PL_LIST(int) ranks = {0};
     PL_LIST(int64_t) lengths = {0};
     bool useful = true;
@@ -258,56 +262,56 @@ static bool try_runs(plait_context *context, int64_t count, const int *destinati
             useful = count > UINT32_MAX || ranks.count <= 1 + (end + count / 16) / SHORTEST_USEFUL_RUN;
     }
     if (useful)
-        pl_layout_batches(context, lengths.count, ranks.items, lengths.items, layout);
+        pl_packing_of_batches(context, lengths.count, ranks.items, lengths.items, packing);
     free(ranks.items);
     free(lengths.items);
     return useful;
 }
 
-void pl_layout_items(plait_context *context, int64_t count, const int *destinations, pl_layout *layout) {
-    if (!check_list(context, count, destinations) || try_runs(context, count, destinations, layout))
+void pl_packing_of_items(plait_context *context, int64_t count, const int *destinations, pl_packing *packing) {
+    if (!check_list(context, count, destinations) || try_runs(context, count, destinations, packing))
         return;
-    tallies table = {0};
-    layout->item_count = count;
+    buckets table = {0};
+    packing->item_count = count;
     pl_range ranks = span_of(count, destinations);
     if (pl_length(ranks) <= FEW_RANKS && ranks.end <= context->size)
-        sweep_items(context, destinations, ranks, layout);
+        sweep_items(context, destinations, ranks, packing);
     else
-        sort_items(context, destinations, &table, layout);
+        sort_items(context, destinations, &table, packing);
     if (pl_ok(context))
-        locate_lanes(layout);
+        locate_neighbours(packing);
     free(table.slots);
 }
 
-void pl_layout_destinations(const pl_layout *layout, int *destinations) {
-    for (int64_t at = 0; at < layout->item_count; at++)
+void pl_packing_destinations(const pl_packing *packing, int *destinations) {
+    for (int64_t at = 0; at < packing->item_count; at++)
         destinations[at] = -1;
-    const pl_run *run = layout->runs;
-    for (int64_t target = 0; target < layout->targets.count; target++) {
-        const pl_lane *lane = &layout->targets.items[target];
-        for (int64_t at = lane->packed; at < lane->packed + lane->count; at++) {
+    const pl_packed_run *run = packing->runs;
+    for (int64_t target = 0; target < packing->targets.count; target++) {
+        const pl_neighbour *neighbour = &packing->targets.items[target];
+        for (int64_t at = neighbour->packed; at < neighbour->packed + neighbour->count; at++) {
             if (run && at == run[1].packed)
                 run++;
-            destinations[run ? run->start + (at - run->packed) : layout->positions[at]] = lane->rank;
+            destinations[run ? run->start + (at - run->packed) : packing->positions[at]] = neighbour->rank;
         }
     }
 }
 
-bool pl_layout_keeps_any(const pl_layout *layout, pl_range positions) {
-    if (!pl_length(pl_overlap(positions, (pl_range){0, layout->item_count})))
+bool pl_packing_keeps_any(const pl_packing *packing, pl_range positions) {
+    if (!pl_length(pl_overlap(positions, (pl_range){0, packing->item_count})))
         return false;
-    for (int64_t at = 0; at < (layout->positions ? layout->kept_count : layout->run_count); at++) {
-        int64_t start = layout->positions ? layout->positions[at] : layout->runs[at].start;
-        int64_t count = layout->positions ? 1 : layout->runs[at + 1].packed - layout->runs[at].packed;
+    for (int64_t at = 0; at < (packing->positions ? packing->kept_count : packing->run_count); at++) {
+        int64_t start = packing->positions ? packing->positions[at] : packing->runs[at].start;
+        int64_t count = packing->positions ? 1 : packing->runs[at + 1].packed - packing->runs[at].packed;
         if (pl_length(pl_overlap(positions, (pl_range){start, start + count})))
             return true;
     }
     return false;
 }
 
-void pl_layout_clear(pl_layout *layout) {
-    free(layout->targets.items);
-    free(layout->positions);
-    free(layout->runs);
-    *layout = (pl_layout){0};
+void pl_packing_clear(pl_packing *packing) {
+    free(packing->targets.items);
+    free(packing->positions);
+    free(packing->runs);
+    *packing = (pl_packing){0};
 }

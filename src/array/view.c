@@ -1,5 +1,5 @@
 /* Blocks and lists of rows: checking them, and walking through them in file order. */
-#include "array/pattern.h"
+#include "array/view.h"
 
 #include "core/collective.h"
 
@@ -26,29 +26,29 @@ static uint64_t times(uint64_t a, uint64_t b) {
     return (uint64_t)((__uint128_t)a * b % PRIME);
 }
 
-plait_status pl_pattern_check_cover(plait_context *context, const char *name, const pl_pattern *pattern) {
+plait_status pl_view_check_cover(plait_context *context, const char *name, const pl_view *view) {
     /* In halves, so that no sum overflows. */
-    int64_t sums[] = {(int64_t)(pattern->mark >> 32U), (int64_t)(pattern->mark & UINT32_MAX),
-                      pattern->count / (PL_GIB * 4), pattern->count % (PL_GIB * 4)};
+    int64_t sums[] = {(int64_t)(view->mark >> 32U), (int64_t)(view->mark & UINT32_MAX), view->count / (PL_GIB * 4),
+                      view->count % (PL_GIB * 4)};
     if (pl_allreduce(context, sums, PL_COUNT(sums), MPI_SUM))
         return pl_status(context);
     uint64_t mark = (times((uint64_t)sums[0], UINT64_C(1) << 32U) + (uint64_t)sums[1]) % PRIME;
     int64_t given = 0;
     if (!pl_multiply(sums[2], PL_GIB * 4, &given) || !pl_add(given, sums[3], &given))
         given = INT64_MAX;
-    if (pattern->rows && mark != mark_of(0, 0, given))
+    if (view->rows && mark != mark_of(0, 0, given))
         return pl_fail(context, PLAIT_ERROR_ARGUMENT,
                        "%s: the ranks' %" PRId64 " rows overlap or leave a gap: each from 0 to %" PRId64
                        " must be given once",
                        name, given, given - 1);
-    if (pattern->rows || (given == pattern->array_count && mark == pattern->array_mark))
+    if (view->rows || (given == view->array_count && mark == view->array_mark))
         return PLAIT_OK;
-    const char *fault = given > pattern->array_count   ? "overlap"
-                        : given < pattern->array_count ? "leave a gap"
-                                                       : "overlap and leave a gap";
+    const char *fault = given > view->array_count   ? "overlap"
+                        : given < view->array_count ? "leave a gap"
+                                                    : "overlap and leave a gap";
     return pl_fail(context, PLAIT_ERROR_ARGUMENT,
                    "%s: the ranks' blocks %s: they hold %" PRId64 " elements of an array of %" PRId64, name, fault,
-                   given, pattern->array_count);
+                   given, view->array_count);
 }
 
 static plait_status fail_too_large(plait_context *context, const char *name) {
@@ -94,32 +94,32 @@ static plait_status check_block(plait_context *context, const char *name, const 
 }
 
 /* Adds a faster axis, as a part of the one before it if it is whole in the file and continues that one in memory. */
-static void add_axis(pl_pattern *pattern, int64_t extent, int64_t start, int64_t count, int64_t stride) {
-    pl_box *block = &pattern->block;
+static void add_axis(pl_view *view, int64_t extent, int64_t start, int64_t count, int64_t stride) {
+    pl_box *block = &view->block;
     int last = block->rank - 1;
     if (extent == 1 && last >= 0)
         return;
-    if (last >= 0 && (block->count[last] == 1 || (count == extent && pattern->strides[last] == count * stride))) {
+    if (last >= 0 && (block->count[last] == 1 || (count == extent && view->strides[last] == count * stride))) {
         block->start[last] = block->start[last] * extent + start;
         block->count[last] *= count;
-        pattern->shape[last] *= extent;
+        view->shape[last] *= extent;
     } else {
         last = block->rank++;
         block->start[last] = start;
         block->count[last] = count;
-        pattern->shape[last] = extent;
+        view->shape[last] = extent;
     }
-    pattern->strides[last] = stride;
+    view->strides[last] = stride;
 }
 
-plait_status pl_pattern_of_block(plait_context *context, const char *name, const plait_file_block *given,
-                                 const void *values, pl_pattern *out) {
-    *out = (pl_pattern){0};
+plait_status pl_view_of_block(plait_context *context, const char *name, const plait_file_block *given,
+                              const void *values, pl_view *out) {
+    *out = (pl_view){0};
     plait_file_block block;
     if (pl_options_read(context, given, &block, sizeof block) || check_block(context, name, &block))
         return pl_status(context);
     pl_match_int(context, block.element_size);
-    *out = (pl_pattern){.element_size = block.element_size, .count = 1, .array_count = 1, .mark = 1, .array_mark = 1};
+    *out = (pl_view){.element_size = block.element_size, .count = 1, .array_count = 1, .mark = 1, .array_mark = 1};
     for (int axis = 0; axis < block.axes; axis++) {
         pl_match_int(context, block.shape[axis]);
         out->count *= block.count[axis];
@@ -145,15 +145,15 @@ plait_status pl_pattern_of_block(plait_context *context, const char *name, const
     return PLAIT_OK;
 }
 
-pl_pattern pl_pattern_of_range(pl_range positions, int64_t array_count, int64_t element_size, const void *values) {
-    pl_pattern pattern = {.element_size = element_size,
-                          .count = pl_length(positions),
-                          .values = (char *)values,
-                          .array_count = array_count,
-                          .mark = mark_of(0, positions.start, pl_length(positions)),
-                          .array_mark = mark_of(0, 0, array_count)};
-    add_axis(&pattern, array_count, positions.start, pattern.count, element_size);
-    return pattern;
+pl_view pl_view_of_range(pl_range positions, int64_t array_count, int64_t element_size, const void *values) {
+    pl_view view = {.element_size = element_size,
+                    .count = pl_length(positions),
+                    .values = (char *)values,
+                    .array_count = array_count,
+                    .mark = mark_of(0, positions.start, pl_length(positions)),
+                    .array_mark = mark_of(0, 0, array_count)};
+    add_axis(&view, array_count, positions.start, view.count, element_size);
+    return view;
 }
 
 static int by_position(const void *a, const void *b) {
@@ -161,9 +161,9 @@ static int by_position(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-plait_status pl_pattern_of_rows(plait_context *context, const char *name, int64_t row_size, int64_t count,
-                                const int64_t *rows, const void *values, pl_pattern *out) {
-    *out = (pl_pattern){0};
+plait_status pl_view_of_rows(plait_context *context, const char *name, int64_t row_size, int64_t count,
+                             const int64_t *rows, const void *values, pl_view *out) {
+    *out = (pl_view){0};
     pl_match_int(context, row_size);
     int64_t size = 0;
     if (row_size < 1 || count < 0 || (count && !rows))
@@ -173,7 +173,7 @@ plait_status pl_pattern_of_rows(plait_context *context, const char *name, int64_
     pl_row *sorted = check_values(context, name, count, values) ? NULL : pl_allocate(context, count, sizeof *sorted);
     if (!sorted)
         return pl_status(context);
-    *out = (pl_pattern){.element_size = row_size, .count = count, .values = (char *)values, .rows = sorted};
+    *out = (pl_view){.element_size = row_size, .count = count, .values = (char *)values, .rows = sorted};
     bool in_order = true;
     for (int64_t at = 0; at < count; at++) {
         if (rows[at] < 0 || rows[at] >= INT64_MAX / row_size)
@@ -189,30 +189,30 @@ plait_status pl_pattern_of_rows(plait_context *context, const char *name, int64_
 }
 
 /* Also gives the element's distance in memory from the first. */
-static int64_t locate(const pl_pattern *pattern, int64_t index, int64_t *distance) {
-    const pl_box *block = &pattern->block;
+static int64_t locate(const pl_view *view, int64_t index, int64_t *distance) {
+    const pl_box *block = &view->block;
     int64_t position = 0, step = 1;
     *distance = 0;
     for (int axis = block->rank - 1; axis >= 0; axis--) {
         int64_t along = index % block->count[axis];
         index /= block->count[axis];
         position += (block->start[axis] + along) * step;
-        step *= pattern->shape[axis];
-        *distance += along * pattern->strides[axis];
+        step *= view->shape[axis];
+        *distance += along * view->strides[axis];
     }
     return position;
 }
 
-int64_t pl_pattern_position(const pl_pattern *pattern, int64_t index) {
+int64_t pl_view_position(const pl_view *view, int64_t index) {
     int64_t distance = 0;
-    return pattern->rows ? pattern->rows[index].position : locate(pattern, index, &distance);
+    return view->rows ? view->rows[index].position : locate(view, index, &distance);
 }
 
-int64_t pl_pattern_index(const pl_pattern *pattern, int64_t position) {
-    pl_range candidates = {0, pattern->count};
+int64_t pl_view_index(const pl_view *view, int64_t position) {
+    pl_range candidates = {0, view->count};
     while (pl_length(candidates)) {
         int64_t middle = candidates.start + pl_length(candidates) / 2;
-        if (pl_pattern_position(pattern, middle) < position)
+        if (pl_view_position(view, middle) < position)
             candidates.start = middle + 1;
         else
             candidates.end = middle;
@@ -220,34 +220,34 @@ int64_t pl_pattern_index(const pl_pattern *pattern, int64_t position) {
     return candidates.start;
 }
 
-pl_stretch pl_pattern_stretch(const pl_pattern *pattern, pl_range indices) {
-    if (pattern->rows) {
-        const pl_row *rows = pattern->rows + indices.start;
+pl_view_run pl_view_next_run(const pl_view *view, pl_range indices) {
+    if (view->rows) {
+        const pl_row *rows = view->rows + indices.start;
         int64_t count = 1;
         while (count < pl_length(indices) && rows[count].position == rows->position + count &&
                rows[count].place == rows->place + count)
             count++;
-        return (pl_stretch){rows->position, count, pattern->element_size,
-                            pattern->values + rows->place * pattern->element_size};
+        return (pl_view_run){rows->position, count, view->element_size,
+                             view->values + rows->place * view->element_size};
     }
-    int last = pattern->block.rank - 1;
-    int64_t distance = 0, position = locate(pattern, indices.start, &distance), line = pattern->block.count[last];
-    return (pl_stretch){position, pl_min(line - indices.start % line, pl_length(indices)), pattern->strides[last],
-                        pattern->values + distance};
+    int last = view->block.rank - 1;
+    int64_t distance = 0, position = locate(view, indices.start, &distance), line = view->block.count[last];
+    return (pl_view_run){position, pl_min(line - indices.start % line, pl_length(indices)), view->strides[last],
+                         view->values + distance};
 }
 
-int64_t pl_pattern_pieces(const pl_pattern *pattern) {
-    if (pattern->count && !pattern->rows) {
-        int last = pattern->block.rank - 1;
-        return pattern->count / (pattern->strides[last] == pattern->element_size ? pattern->block.count[last] : 1);
+int64_t pl_view_contiguous_runs(const pl_view *view) {
+    if (view->count && !view->rows) {
+        int last = view->block.rank - 1;
+        return view->count / (view->strides[last] == view->element_size ? view->block.count[last] : 1);
     }
-    int64_t pieces = 0;
-    for (int64_t index = 0; index < pattern->count; pieces++)
-        index += pl_pattern_stretch(pattern, (pl_range){index, pattern->count}).count;
-    return pieces;
+    int64_t runs = 0;
+    for (int64_t index = 0; index < view->count; runs++)
+        index += pl_view_next_run(view, (pl_range){index, view->count}).count;
+    return runs;
 }
 
-void pl_pattern_clear(pl_pattern *pattern) {
-    free(pattern->rows);
-    *pattern = (pl_pattern){0};
+void pl_view_clear(pl_view *view) {
+    free(view->rows);
+    *view = (pl_view){0};
 }

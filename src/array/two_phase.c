@@ -1,8 +1,8 @@
-/* The rounds of an aggregated transfer. In each, every aggregator has one window of its share in memory.
+/* The rounds of an aggregated transfer. In each, every aggregator has one window of its domain in memory.
  *
  * A round takes as many steps as the busiest rank needs to stay in its budget. In a step a rank sends each aggregator
  * a request: a list of runs, and for a write their values. For a read the values come back in a second message. */
-#include "array/aggregators.h"
+#include "array/domains.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
 
@@ -32,37 +32,37 @@ typedef struct batches {
 
 typedef struct mover {
     plait_context *context;
-    const pl_passage *passage;
-    const pl_pattern *pattern;
-    const pl_shares *shares;
+    const pl_array_io *io;
+    const pl_view *view;
+    const pl_domains *domains;
     int64_t element_size;
 
-    PL_LIST(pl_range) left;  /* this rank's indices that have yet to move, by share */
+    PL_LIST(pl_range) left;  /* this rank's indices that have yet to move, by domain */
     PL_LIST(pl_range) asked; /* those of this step that go through other ranks */
     pl_range own;            /* and those that stay on this one */
     batches out;
     pl_buffer in;
 
     pl_range window; /* positions */
-    char *values;    /* of the window: in `buffer`, or in the held part */
+    char *values;    /* of the window: in `buffer`, or in the deferred part */
     bool loaded;
     pl_buffer buffer;
 } mover;
 
-static void copy_stretch(const pl_stretch *stretch, int64_t size, char *packed, bool packing) {
-    bool contiguous = stretch->stride == size;
-    size_t piece = (size_t)(contiguous ? stretch->count * size : size);
-    for (int64_t at = 0; at < (contiguous ? 1 : stretch->count); at++) {
-        char *own = stretch->values + at * stretch->stride, *other = packed + at * size;
-        memcpy(packing ? other : own, packing ? own : other, piece);
+static void copy_run(const pl_view_run *source, int64_t size, char *packed, bool packing) {
+    bool contiguous = source->stride == size;
+    size_t step = (size_t)(contiguous ? source->count * size : size);
+    for (int64_t at = 0; at < (contiguous ? 1 : source->count); at++) {
+        char *own = source->values + at * source->stride, *other = packed + at * size;
+        memcpy(packing ? other : own, packing ? own : other, step);
     }
 }
 
 /* Between the user's memory and `packed`, in the direction of the transfer. Returns the end of what it used. */
 static char *copy_packed(const mover *m, pl_range indices, char *packed) {
     while (pl_length(indices)) {
-        pl_stretch next = pl_pattern_stretch(m->pattern, indices);
-        copy_stretch(&next, m->element_size, packed, m->passage->writing);
+        pl_view_run next = pl_view_next_run(m->view, indices);
+        copy_run(&next, m->element_size, packed, m->io->writing);
         packed += next.count * m->element_size;
         indices.start += next.count;
     }
@@ -74,40 +74,40 @@ static char *in_window(const mover *m, int64_t position) {
 }
 
 static void move_window_part(const mover *m, pl_range positions) {
-    pl_pattern part =
-        pl_pattern_of_range(positions, m->shares->positions.end, m->element_size, in_window(m, positions.start));
+    pl_view part =
+        pl_view_of_range(positions, m->domains->positions.end, m->element_size, in_window(m, positions.start));
     if (pl_ok(m->context))
-        pl_move_directly(m->passage, &part);
+        pl_move_independently(m->io, &part);
 }
 
 /* The window's values from `position` on. A read fetches them now if the window was not worth loading whole. */
 static char *window_values(const mover *m, int64_t position, int64_t count) {
-    if (!m->passage->writing && !m->loaded)
+    if (!m->io->writing && !m->loaded)
         move_window_part(m, (pl_range){position, position + count});
     return in_window(m, position);
 }
 
 static void close_window(mover *m) {
-    if (m->passage->writing && pl_length(m->window) && m->values == (char *)m->buffer.items)
+    if (m->io->writing && pl_length(m->window) && m->values == (char *)m->buffer.items)
         move_window_part(m, m->window);
 }
 
 static void open_window(mover *m, int64_t round) {
-    int share = pl_share_of_rank(m->shares, m->context->rank);
-    m->window = share < 0 ? (pl_range){0} : pl_share_positions(m->shares, share, (pl_range){round, round + 1});
-    const pl_pattern *held = &m->shares->held;
-    int64_t into_held = m->window.start - held->block.start[0];
-    m->loaded = into_held >= 0 && into_held < held->count;
+    int domain = pl_domain_of_rank(m->domains, m->context->rank);
+    m->window = domain < 0 ? (pl_range){0} : pl_domain_positions(m->domains, domain, (pl_range){round, round + 1});
+    const pl_view *deferred = &m->domains->deferred;
+    int64_t into_deferred = m->window.start - deferred->block.start[0];
+    m->loaded = into_deferred >= 0 && into_deferred < deferred->count;
     if (m->loaded)
-        m->values = held->values + into_held * m->element_size;
+        m->values = deferred->values + into_deferred * m->element_size;
     else if (PL_RESERVE(m->context, &m->buffer, pl_length(m->window) * m->element_size))
         m->values = (char *)m->buffer.items;
 }
 
 static void list_indices(mover *m) {
-    for (int64_t index = 0; index < m->pattern->count && pl_ok(m->context);) {
-        int share = pl_share_at(m->shares, pl_pattern_position(m->pattern, index));
-        int64_t end = pl_pattern_index(m->pattern, pl_share_positions(m->shares, share, (pl_range){0, INT64_MAX}).end);
+    for (int64_t index = 0; index < m->view->count && pl_ok(m->context);) {
+        int domain = pl_domain_at(m->domains, pl_view_position(m->view, index));
+        int64_t end = pl_view_index(m->view, pl_domain_positions(m->domains, domain, (pl_range){0, INT64_MAX}).end);
         (void)PL_PUSH(m->context, &m->left, (pl_range){index, end});
         index = end;
     }
@@ -118,12 +118,11 @@ static int64_t next_round(const mover *m) {
     int64_t negated = -INT64_MAX;
     for (int64_t at = 0; at < m->left.count; at++)
         if (pl_length(m->left.items[at]))
-            negated =
-                pl_max(negated, -pl_round_at(m->shares, pl_pattern_position(m->pattern, m->left.items[at].start)));
+            negated = pl_max(negated, -pl_round_at(m->domains, pl_view_position(m->view, m->left.items[at].start)));
     return pl_agree_max(m->context, &negated) || negated == -INT64_MAX ? NO_ROUND : -negated;
 }
 
-static bool extend_run(run *last, const pl_stretch *next) {
+static bool extend_run(run *last, const pl_view_run *next) {
     if (last->repeats == 1 && next->position == last->position + last->count) {
         last->count += next->count;
         return true;
@@ -138,7 +137,7 @@ static bool extend_run(run *last, const pl_stretch *next) {
 static void put_runs(mover *m, pl_range indices) {
     run last = {0};
     while (pl_length(indices)) {
-        pl_stretch next = pl_pattern_stretch(m->pattern, indices);
+        pl_view_run next = pl_view_next_run(m->view, indices);
         indices.start += next.count;
         if (last.repeats && extend_run(&last, &next))
             continue;
@@ -150,7 +149,7 @@ static void put_runs(mover *m, pl_range indices) {
 }
 
 static int64_t carried_size(const mover *m, const request *head) {
-    return m->passage->writing ? pl_round_up(head->values_size, sizeof(int64_t)) : 0;
+    return m->io->writing ? pl_round_up(head->values_size, sizeof(int64_t)) : 0;
 }
 
 static void end_batch(mover *m, int rank, int64_t start) {
@@ -168,7 +167,7 @@ static void put_request(mover *m, int rank, pl_range indices) {
     if (!values || !pl_ok(m->context))
         return;
     memcpy(bytes->items + start, &head, sizeof head);
-    if (m->passage->writing)
+    if (m->io->writing)
         memset(copy_packed(m, indices, values), 0, (size_t)(carried_size(m, &head) - head.values_size));
     end_batch(m, rank, start);
     (void)PL_PUSH(m->context, &m->asked, indices);
@@ -182,10 +181,10 @@ static void put_requests(mover *m, int64_t round) {
         pl_range *left = &m->left.items[at];
         if (!pl_length(*left))
             continue;
-        int share = pl_share_at(m->shares, pl_pattern_position(m->pattern, left->start));
-        pl_range window = pl_share_positions(m->shares, share, (pl_range){round, round + 1});
-        pl_range now = {left->start, pl_max(left->start, pl_pattern_index(m->pattern, window.end))};
-        int rank = pl_share_rank(m->shares, share);
+        int domain = pl_domain_at(m->domains, pl_view_position(m->view, left->start));
+        pl_range window = pl_domain_positions(m->domains, domain, (pl_range){round, round + 1});
+        pl_range now = {left->start, pl_max(left->start, pl_view_index(m->view, window.end))};
+        int rank = pl_domain_rank(m->domains, domain);
         if (rank == m->context->rank) {
             m->own = now;
         } else if (pl_length(now)) {
@@ -218,21 +217,21 @@ static int64_t request_size(const mover *m, const request *head) {
 static void load_if_worthwhile(mover *m) {
     int64_t calls = 0, size = pl_length(m->own) * m->element_size;
     for (pl_range own = m->own; pl_length(own); calls++)
-        own.start += pl_pattern_stretch(m->pattern, own).count;
+        own.start += pl_view_next_run(m->view, own).count;
     for (int64_t at = 0; at < m->in.count; at += request_size(m, request_at(m, at))) {
         const request *head = request_at(m, at);
         size += head->values_size;
         for (int64_t number = 0; number < head->run_count; number++)
             calls += ((const run *)(head + 1))[number].repeats;
     }
-    m->loaded = calls && (m->passage->conversion.convert ||
-                          size + calls * WORTH_A_READ >= pl_length(m->window) * m->element_size);
+    m->loaded =
+        calls && (m->io->conversion.convert || size + calls * WORTH_A_READ >= pl_length(m->window) * m->element_size);
     if (m->loaded)
         move_window_part(m, m->window);
 }
 
 static void serve_request(mover *m, const request *head) {
-    bool writing = m->passage->writing;
+    bool writing = m->io->writing;
     const run *runs = (const run *)(head + 1);
     int64_t start = m->out.bytes.count;
     char *packed =
@@ -249,13 +248,13 @@ static void serve_request(mover *m, const request *head) {
 }
 
 static void serve(mover *m) {
-    if (!m->passage->writing && !m->loaded)
+    if (!m->io->writing && !m->loaded)
         load_if_worthwhile(m);
     for (int64_t at = 0; at < m->in.count && pl_ok(m->context); at += request_size(m, request_at(m, at)))
         serve_request(m, request_at(m, at));
     while (pl_length(m->own) && pl_ok(m->context)) {
-        pl_stretch next = pl_pattern_stretch(m->pattern, m->own);
-        copy_stretch(&next, m->element_size, window_values(m, next.position, next.count), m->passage->writing);
+        pl_view_run next = pl_view_next_run(m->view, m->own);
+        copy_run(&next, m->element_size, window_values(m, next.position, next.count), m->io->writing);
         m->own.start += next.count;
     }
 }
@@ -267,12 +266,9 @@ static void take_replies(const mover *m) {
         packed = copy_packed(m, m->asked.items[at], packed);
 }
 
-plait_status pl_move_by_shares(const pl_passage *passage, const pl_pattern *pattern, const pl_shares *shares) {
-    mover m = {.context = passage->handle->context,
-               .passage = passage,
-               .pattern = pattern,
-               .shares = shares,
-               .element_size = pattern->element_size};
+plait_status pl_move_collectively(const pl_array_io *io, const pl_view *view, const pl_domains *domains) {
+    mover m = {
+        .context = io->handle->context, .io = io, .view = view, .domains = domains, .element_size = view->element_size};
     list_indices(&m);
     for (int64_t round = next_round(&m), current = NO_ROUND; round != NO_ROUND; round = next_round(&m)) {
         if (round != current) {
@@ -283,7 +279,7 @@ plait_status pl_move_by_shares(const pl_passage *passage, const pl_pattern *patt
         if (send_batches(&m))
             break;
         serve(&m);
-        if (!passage->writing && !send_batches(&m))
+        if (!io->writing && !send_batches(&m))
             take_replies(&m);
     }
     if (pl_ok(m.context))
