@@ -81,6 +81,10 @@ void pl_build_tree(pl_job *job);
 /* Collective. Compares the output with what the steps up to pl_review say that it should hold. */
 plait_status pl_compare_output(pl_job *job);
 
+static inline const pl_action *pl_action_of(const pl_job_entry *entry) {
+    return &PL_ACTIONS[entry->rule.action];
+}
+
 static inline bool pl_is_appended_to(const pl_job *job, int64_t input) {
     return job->options.append && input == 0;
 }

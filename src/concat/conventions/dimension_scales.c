@@ -46,7 +46,7 @@ static pl_job_entry *scale_at(pl_job *job, pl_sequence scales, size_t at) {
 
 /* A stacked dataset's scales move to the axes after the new one. */
 static void shift_axes(pl_job *job, const pl_job_entry *entry, pl_attribute *list) {
-    if (entry->rule.action != PL_STACK || list->count >= entry->seen->largest->rank)
+    if (!pl_action_of(entry)->adds_axis || list->count >= entry->seen->largest->rank)
         return;
     pl_sequence *shifted = pl_arena_allocate(job->context, &job->arena, list->count + 1, sizeof *shifted);
     int64_t *shape = pl_arena_allocate(job->context, &job->arena, 1, sizeof *shape);
@@ -65,10 +65,10 @@ static bool is_named(const pl_job *job, const pl_job_entry *scale) {
 /* Marks each scale that is joined along as its own scale. */
 static void pick_scales(pl_job *job, const pl_job_entry **undecided, bool *picked_any, bool *stacks) {
     PL_EACH(entry, job->entries) {
-        *stacks |= entry->rule.action == PL_STACK;
+        *stacks |= pl_action_of(entry)->adds_axis;
         if (!is_dimension(entry))
             continue;
-        if (!*undecided && entry->rule.action != PL_ONCE)
+        if (!*undecided && pl_action_of(entry)->grows)
             *undecided = entry;
         bool grows = entry->rule.action == PL_JOIN && (entry->seen->largest->unlimited & 1U);
         if (job->options.dimension ? is_named(job, entry) : grows) {
@@ -142,7 +142,7 @@ static void choose_actions(pl_job *job) {
     if (!picked_any && (job->options.dimension || (undecided && !stacks)))
         refuse_for_want_of_a_dimension(job, undecided);
     PL_EACH(entry, job->entries)
-        if (entry->kind == PL_DATASET && entry->rule.action != PL_ONCE)
+        if (entry->kind == PL_DATASET && pl_action_of(entry)->grows)
             follow_scales(job, entry);
     PL_EACH(entry, job->entries)
         join_companions(job, entry);

@@ -12,11 +12,11 @@
 static const int64_t VARIABLE_ROWS_AT_ONCE = 1 << 14;
 
 static bool is_selected(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && entry->rule.action != PL_ONCE && entry->rows > 0;
+    return entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0;
 }
 
 static void check_entry(pl_job *job, const pl_job_entry *entry, const pl_dataset *dataset) {
-    bool shifts = entry->rule.action >= PL_OFFSETS;
+    bool shifts = pl_action_of(entry)->changes_values;
     if (job->selection->end > entry->rows)
         pl_refuse(job, entry->seen->first_input, entry,
                   "has %" PRId64 " rows, so there is no row %" PRId64 "; --include picks the datasets that have it",

@@ -34,11 +34,11 @@ static void shift_region(void *state, const pl_type *type, void *value) {
     if (!pl_region_parse(job->context, pl_load_text(value), &region))
         return;
     pl_job_entry *target = pl_job_dataset(job, region.path);
-    pl_action action = target ? target->rule.action : PL_ONCE;
-    if (action == PL_STACK || action == PL_INDPTR)
-        pl_refuse(job, from->input, from->entry, "refers to a region of %s, which --%s would move", region.path,
-                  pl_action_name(action));
-    uint64_t shift = action == PL_ONCE ? 0 : (uint64_t)rows_before(job, target, from->input);
+    const pl_action *action = target ? pl_action_of(target) : &PL_ACTIONS[PL_ONCE];
+    if (action->adds_axis || action->leading_rows)
+        pl_refuse(job, from->input, from->entry, "refers to a region of %s, which %s would move", region.path,
+                  action->option);
+    uint64_t shift = target && action->grows ? (uint64_t)rows_before(job, target, from->input) : 0;
     for (int64_t at = 0; at < region.count; at += region.rank)
         region.coordinates[at] += shift;
     pl_store_text(pl_region_print(job->context, from->arena, &region), value);

@@ -26,7 +26,7 @@ static void describe_dataset(pl_job *job, const pl_job_entry *entry) {
     pl_spec_box(spec, entry->rows, &whole);
     bool moves = entry->rows > entry->old_rows && pl_spec_row_size(spec);
     plait_concat_item item = {.path = entry->path,
-                              .action = pl_action_name(entry->rule.action),
+                              .action = pl_action_of(entry)->name,
                               .reason = PL_SPELL(job->context, entry->rule.reason ? entry->rule.reason : ""),
                               .type = pl_type_describe(spec->type, type),
                               .rank = spec->rank,

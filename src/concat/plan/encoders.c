@@ -87,7 +87,7 @@ static void apply(pl_job *job, const int64_t *results) {
     double estimate = 0, stored = 0;
     PL_EACH(entry, job->entries) {
         const int64_t *own = results + WIDTH * (entry - job->entries.items);
-        estimate += (double)(own[ESTIMATE] && entry->rule.action != PL_KEY ? own[ESTIMATE] : own[STORED]);
+        estimate += (double)(own[ESTIMATE] && !pl_action_of(entry)->is_derived ? own[ESTIMATE] : own[STORED]);
         stored += (double)own[STORED];
     }
     PL_EACH(entry, job->entries) {
@@ -96,9 +96,9 @@ static void apply(pl_job *job, const int64_t *results) {
             continue;
         bool grows =
             estimate > TOLERATED_GROWTH * stored && (double)own[ESTIMATE] > TOLERATED_GROWTH * (double)own[STORED];
-        entry->effort = job->options.level                                          ? job->options.level
-                        : (grows && entry->rule.action != PL_KEY) || !own[ESTIMATE] ? input_level(entry)
-                                                                                    : PL_EFFORT_FASTEST;
+        entry->effort = job->options.level                                              ? job->options.level
+                        : (grows && !pl_action_of(entry)->is_derived) || !own[ESTIMATE] ? input_level(entry)
+                                                                                        : PL_EFFORT_FASTEST;
         if (!entry->settled)
             pl_choose_gzip(job->context, &job->arena, entry->spec, entry->effort, own[SHUFFLES],
                            entry->seen->checksummed);

@@ -117,7 +117,7 @@ static void absorb_entry(pl_job *job, pl_cursor *bytes) {
     pl_entry seen = pl_entry_unpack(&job->catalog, bytes);
     pl_job_entry later = {.seen = &seen};
     later.included = pl_take_int(bytes);
-    later.rule.action = (pl_action)pl_take_int(bytes);
+    later.rule.action = (pl_action_id)pl_take_int(bytes);
     later.rule.reason = pl_take_text(bytes);
     later.rule.target = pl_take_text(bytes);
     later.rule.given = pl_take_int(bytes);

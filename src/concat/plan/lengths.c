@@ -44,7 +44,7 @@ typedef struct survey {
 static bool is_column(const pl_job *job, const pl_job_entry *entry) {
     if (entry->kind != PL_DATASET || !entry->seen->largest_size || entry->scale != PL_NONE)
         return false;
-    if (entry->rule.action == PL_REBASE)
+    if (pl_action_of(entry)->has_target)
         return job->entries.items[entry->numbered].parent != entry->parent;
     return entry->rule.action == PL_JOIN && !pl_rules_caution(entry->path, NULL);
 }

@@ -21,10 +21,11 @@ enum {
 static bool wants_contiguous(const pl_job *job, const pl_job_entry *entry) {
     const plait_concat_options *options = &job->options;
     const pl_spec *spec = entry->spec;
-    bool stays = entry->rule.action == PL_ONCE && entry->seen->largest->layout != PL_CHUNKED &&
-                 !(spec->unlimited & 1U) && options->compression != PLAIT_COMPRESSION_GZIP;
+    bool stays = !pl_action_of(entry)->grows && entry->seen->largest->layout != PL_CHUNKED && !(spec->unlimited & 1U) &&
+                 options->compression != PLAIT_COMPRESSION_GZIP;
     bool small = entry->rows * pl_spec_row_size(spec) < options->contiguous_below;
-    return spec->space != PL_SPACE_SIMPLE || stays || ((options->contiguous || small) && entry->rule.action != PL_KEY);
+    return spec->space != PL_SPACE_SIMPLE || stays ||
+           ((options->contiguous || small) && !pl_action_of(entry)->is_derived);
 }
 
 static bool may_copy(const pl_job *job, const pl_job_entry *entry) {
@@ -33,7 +34,7 @@ static bool may_copy(const pl_job *job, const pl_job_entry *entry) {
     const pl_pipeline *filters = &like->pipeline;
     if (job->selection || options->compression == PLAIT_COMPRESSION_NONE || options->level || options->chunk_size ||
         !entry->seen->largest_size || like->layout != PL_CHUNKED || !pl_type_equal(like->type, entry->spec->type) ||
-        entry->rule.action > PL_STACK)
+        pl_action_of(entry)->changes_values)
         return false;
     if (!pl_pipeline_is_native(filters))
         return options->compression == PLAIT_COMPRESSION_DEFAULT && pl_h5_reproduces_filters(job->context, like);
@@ -60,7 +61,7 @@ static void keep_old_spec(pl_job *job, pl_job_entry *entry) {
                   job->output_path, pl_type_describe(held->type, there));
     *entry->spec = *held;
     entry->settled = true;
-    entry->copies = grows && held->pipeline.count && entry->rule.action <= PL_STACK;
+    entry->copies = grows && held->pipeline.count && !pl_action_of(entry)->changes_values;
 }
 
 static void propose(pl_job *job, pl_job_entry *entry) {
@@ -70,11 +71,11 @@ static void propose(pl_job *job, pl_job_entry *entry) {
         keep_old_spec(job, entry);
     if (entry->settled)
         return;
-    pl_take_fill(job, spec, entry->rule.action == PL_KEY ? NULL : entry->seen->largest);
+    pl_take_fill(job, spec, pl_action_of(entry)->is_derived ? NULL : entry->seen->largest);
     spec->pipeline = (pl_pipeline){0};
     memset(spec->chunk, 0, sizeof spec->chunk);
     spec->layout = wants_contiguous(job, entry) ? PL_CONTIGUOUS : PL_CHUNKED;
-    spec->unlimited = spec->layout == PL_CONTIGUOUS ? 0 : spec->unlimited | (entry->rule.action != PL_ONCE);
+    spec->unlimited = spec->layout == PL_CONTIGUOUS ? 0 : spec->unlimited | pl_action_of(entry)->grows;
     entry->settled = spec->layout == PL_CONTIGUOUS;
     entry->copies = !entry->settled && !entry->by_hdf5 && may_copy(job, entry);
     if (entry->copies) {
@@ -128,7 +129,7 @@ static void choose_anew(pl_job *job, pl_job_entry *entry, bool sparse) {
         spec->pipeline = (pl_pipeline){1, &CHECKSUM};
     }
     /* A key's pair of values stays in one chunk. */
-    int64_t least = entry->rule.action == PL_KEY && options->chunk_size ? pl_spec_row_size(spec) : 0;
+    int64_t least = pl_action_of(entry)->is_derived && options->chunk_size ? pl_spec_row_size(spec) : 0;
     pl_choose_chunks(spec, entry->rows, pl_max(options->chunk_size, least), like->rank == spec->rank ? like : NULL);
     /* Larger chunks than the inputs' would fill in their holes. */
     if (sparse && !options->chunk_size && like->layout == PL_CHUNKED)

@@ -12,7 +12,7 @@ enum {
 };
 
 static bool is_kept_once(const pl_job_entry *entry) {
-    return entry->rule.action == PL_ONCE && entry->seen->input_count > 1 && entry->seen->largest_size;
+    return !pl_action_of(entry)->grows && entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 
 static pl_attribute read_scalar(pl_job *job, const pl_job_entry *entry, const pl_placement *placement,

@@ -136,7 +136,7 @@ static void widen_to_hold(pl_job_entry *entry, int64_t largest) {
 
 static void remember_rule(pl_job *job, pl_job_entry *entry) {
     const pl_rule *rule = &entry->rule;
-    char *text = pl_format(job->context, "%s%s%s", pl_action_name(rule->action), rule->target ? "=" : "",
+    char *text = pl_format(job->context, "%s%s%s", pl_action_of(entry)->name, rule->target ? "=" : "",
                            rule->target ? rule->target : "");
     pl_entry_set_text(&job->catalog, entry, PL_RULE_ATTRIBUTE, text);
     free(text);
@@ -149,7 +149,7 @@ enum {
 };
 
 static void count_own(pl_job *job, pl_job_entry *entry, int64_t *sums) {
-    pl_action action = entry->rule.action;
+    pl_action_id action = entry->rule.action;
     trim_placements(job, entry);
     if (action == PL_REBASE)
         find_target(job, entry);
@@ -165,16 +165,15 @@ static void count_own(pl_job *job, pl_job_entry *entry, int64_t *sums) {
 }
 
 static void settle(pl_job *job, pl_job_entry *entry, const int64_t *before, const int64_t *total) {
-    pl_action action = entry->rule.action;
     entry->rows = total[ROWS];
     entry->mine = (pl_range){before[ROWS], before[ROWS] + entry->mine.end};
     PL_EACH(placement, entry->placements) {
         placement->at += before[ROWS];
         placement->shift += before[SHIFT];
     }
-    if (action >= PL_OFFSETS && action <= PL_REBASE && entry->seen->largest_size)
+    if (pl_action_of(entry)->needs && entry->seen->largest_size)
         widen_to_hold(entry, total[SHIFT]);
-    if (action >= PL_OFFSETS && action <= PL_REBASE && entry->rule.given)
+    if (pl_action_of(entry)->is_remembered && entry->rule.given)
         remember_rule(job, entry);
     int64_t size = 0;
     if (!pl_multiply(entry->rows, pl_spec_row_size(entry->spec), &size) || size > INT64_MAX / 2 ||

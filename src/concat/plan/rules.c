@@ -11,7 +11,7 @@ const char PL_RULE_ATTRIBUTE[] = "plait_rule";
 /* Datasets that are not plain data, by name. */
 static const struct {
     const char *name;
-    pl_action action;
+    pl_action_id action;
     const char *sibling, *reason;
 } DATASET_CONVENTIONS[] = {{"cumulative_length", PL_OFFSETS, "flattened_data", "LEGEND convention"}};
 
@@ -58,99 +58,103 @@ static const struct {
     {NULL, "pandas_type", "frame", "a pandas frame in fixed format needs --once for its column labels"},
 };
 
-/* The first lists are in the order of pl_action. */
-enum {
-    INCLUDE = PL_KEY + 1,
-    EXCLUDE,
-    SUM_ATTRIBUTE,
-    FIRST_ATTRIBUTE,
-    LIST_COUNT
-};
-static const char *const NAMES[LIST_COUNT] = {"join", "once",    "stack",   "offsets",  "indptr",    "rebase",
-                                              "key",  "include", "exclude", "sum-attr", "first-attr"};
-
-const char *pl_action_name(pl_action action) {
-    return NAMES[action];
+static bool is_for_attributes(const pl_path_pattern *pattern) {
+    return pattern->use == PL_SUMS_ATTRIBUTE || pattern->use == PL_KEEPS_FIRST_ATTRIBUTE;
 }
 
-static void add_pattern(plait_context *context, pl_arena *arena, pl_rules *rules, int list, const char *given) {
-    pl_match_int(context, list);
-    pl_match_text(context, given);
-    char *glob = pl_arena_text(context, arena, given), *equals = glob && list == PL_REBASE ? strrchr(glob, '=') : NULL;
+/* Sets `glob` and `target` from what was typed. */
+static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_pattern *pattern) {
+    bool has_target = PL_ACTIONS[pattern->action].has_target;
+    char *glob = pl_arena_text(context, arena, pattern->given);
     if (!glob)
         return;
-    if (!*glob || (list == PL_REBASE && (!equals || equals == glob || !equals[1]))) {
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "--%s '%s': expected %s", NAMES[list], given,
-                list == PL_REBASE ? "COLUMN=TARGET" : "a pattern");
+    char *equals = has_target ? strrchr(glob, '=') : NULL;
+    bool is_pair = equals && equals != glob && equals[1];
+    if (!*glob || has_target != is_pair) {
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s '%s': expected %s", pattern->option, pattern->given,
+                has_target ? "COLUMN=TARGET" : "a pattern");
         return;
     }
-    pl_path_pattern pattern = {.list = list, .given = given, .glob = glob};
-    if (equals) {
+    if (is_pair) {
         *equals = '\0';
-        pattern.target = pl_absolute_path(context, arena, equals + 1);
+        pattern->target = pl_absolute_path(context, arena, equals + 1);
     }
-    /* A leading star may stand for the root's slash, and an attribute's bare name is not a path. */
-    if (list < SUM_ATTRIBUTE || strchr(glob, '/')) {
-        pattern.glob = pl_absolute_path(context, arena, glob);
-        pattern.glob += pattern.glob && *glob == '*';
+    bool is_bare_name = is_for_attributes(pattern) && !strchr(glob, '/');
+    pattern->glob = is_bare_name ? glob : pl_absolute_path(context, arena, glob);
+    /* A leading star may stand for the root's slash. */
+    if (pattern->glob && !is_bare_name && *glob == '*')
+        pattern->glob++;
+}
+
+static bool contradict(const pl_path_pattern *a, const pl_path_pattern *b) {
+    if (a->use != PL_GIVES_ACTION || b->use != PL_GIVES_ACTION || strcmp(a->glob, b->glob) != 0)
+        return false;
+    return a->action != b->action || (a->target && strcmp(a->target, b->target) != 0);
+}
+
+static void add_patterns(plait_context *context, pl_arena *arena, pl_rules *rules, const char *option,
+                         const char *const *list, pl_pattern_use use, pl_action_id action) {
+    for (; list && *list; list++) {
+        pl_path_pattern pattern = {use, action, option, .given = *list};
+        pl_match_text(context, option);
+        pl_match_text(context, *list);
+        parse_pattern(context, arena, &pattern);
+        if (!pl_ok(context) || !pattern.glob)
+            continue;
+        for (int64_t at = 0; at < rules->patterns.count; at++) {
+            const pl_path_pattern *earlier = &rules->patterns.items[at];
+            if (contradict(earlier, &pattern))
+                pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s '%s' contradicts %s '%s'", option, *list, earlier->option,
+                        earlier->given);
+        }
+        (void)PL_PUSH(context, &rules->patterns, pattern);
     }
-    for (int64_t at = 0; at < rules->patterns.count; at++) {
-        const pl_path_pattern *earlier = &rules->patterns.items[at];
-        if (list < INCLUDE && pl_ok(context) && pattern.glob && !strcmp(earlier->glob, pattern.glob) &&
-            (earlier->list != list || (pattern.target && strcmp(earlier->target, pattern.target) != 0)))
-            pl_fail(context, PLAIT_ERROR_ARGUMENT, "--%s '%s' contradicts --%s '%s'", NAMES[list], given,
-                    NAMES[earlier->list], earlier->given);
-    }
-    rules->has_includes |= list == INCLUDE;
-    (void)PL_PUSH(context, &rules->patterns, pattern);
 }
 
 void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_options *options, pl_rules *out) {
-    const char *const *lists[LIST_COUNT] = {[PL_ONCE] = options->once,
-                                            [PL_STACK] = options->stack,
-                                            [PL_OFFSETS] = options->offsets,
-                                            [PL_INDPTR] = options->indptr,
-                                            [PL_REBASE] = options->rebase,
-                                            [INCLUDE] = options->include,
-                                            [EXCLUDE] = options->exclude,
-                                            [SUM_ATTRIBUTE] = options->sum_attributes,
-                                            [FIRST_ATTRIBUTE] = options->first_attributes};
-    for (int list = 0; list < LIST_COUNT; list++)
-        for (const char *const *given = lists[list]; given && *given; given++)
-            add_pattern(context, arena, out, list, *given);
-    out->uses = pl_arena_allocate(context, arena, out->patterns.count, sizeof *out->uses);
+    for (pl_action_id id = 0; id < PL_ACTION_COUNT; id++) {
+        const pl_action *action = &PL_ACTIONS[id];
+        const char *const *const *list = (const void *)((const char *)options + action->patterns);
+        if (action->option)
+            add_patterns(context, arena, out, action->option, *list, PL_GIVES_ACTION, id);
+    }
+    add_patterns(context, arena, out, "--include", options->include, PL_INCLUDES, 0);
+    add_patterns(context, arena, out, "--exclude", options->exclude, PL_EXCLUDES, 0);
+    add_patterns(context, arena, out, "--sum-attr", options->sum_attributes, PL_SUMS_ATTRIBUTE, 0);
+    add_patterns(context, arena, out, "--first-attr", options->first_attributes, PL_KEEPS_FIRST_ATTRIBUTE, 0);
+    out->has_includes = options->include && *options->include;
+    out->matched = pl_arena_allocate(context, arena, out->patterns.count, sizeof *out->matched);
 }
 
 int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
     int64_t warnings = 0;
     bool includes_any = false;
-    if (pl_agree(context) || pl_allreduce(context, rules->uses, rules->patterns.count, MPI_MAX))
+    if (pl_agree(context) || pl_allreduce(context, rules->matched, rules->patterns.count, MPI_MAX))
         return 0;
     for (int64_t at = 0; at < rules->patterns.count; at++)
-        includes_any |= rules->patterns.items[at].list == INCLUDE && rules->uses[at];
+        includes_any |= rules->patterns.items[at].use == PL_INCLUDES && rules->matched[at];
     for (int64_t at = 0; at < rules->patterns.count && pl_ok(context); at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
-        bool is_path = pattern->list < SUM_ATTRIBUTE;
-        const char *hint =
-            is_path && !strchr(pattern->given, '/') ? " (paths start at the root; */NAME is at any depth)" : "";
-        if (rules->uses[at])
+        if (rules->matched[at])
             continue;
-        if (pattern->list < INCLUDE || (pattern->list == INCLUDE && !includes_any)) {
-            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "--%s '%s' matches no dataset%s", NAMES[pattern->list],
-                    pattern->given, hint);
+        bool lacks_slash = !is_for_attributes(pattern) && !strchr(pattern->given, '/');
+        const char *hint = lacks_slash ? " (paths start at the root; */NAME is at any depth)" : "";
+        if (pattern->use == PL_GIVES_ACTION || (pattern->use == PL_INCLUDES && !includes_any)) {
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no dataset%s", pattern->option, pattern->given,
+                    hint);
         } else {
-            pl_warn(context, "--%s '%s' matches nothing%s", NAMES[pattern->list], pattern->given, hint);
+            pl_warn(context, "%s '%s' matches nothing%s", pattern->option, pattern->given, hint);
             warnings++;
         }
     }
     return warnings;
 }
 
-static bool list_covers(pl_rules *rules, int list, const char *path) {
+static bool any_covers(pl_rules *rules, pl_pattern_use use, const char *path) {
     bool any = false;
     for (int64_t at = 0; at < rules->patterns.count; at++)
-        if (rules->patterns.items[at].list == list && pl_glob_covers(rules->patterns.items[at].glob, path)) {
-            rules->uses[at] = 1;
+        if (rules->patterns.items[at].use == use && pl_glob_covers(rules->patterns.items[at].glob, path)) {
+            rules->matched[at] = true;
             any = true;
         }
     return any;
@@ -165,31 +169,30 @@ static bool may_match_below(const char *glob, const char *path) {
 bool pl_rules_admit(pl_rules *rules, const char *path) {
     if (!path[1])
         return true;
-    if (list_covers(rules, EXCLUDE, path))
+    if (any_covers(rules, PL_EXCLUDES, path))
         return false;
     for (int64_t at = 0; at < rules->patterns.count; at++)
-        if (rules->patterns.items[at].list == INCLUDE && may_match_below(rules->patterns.items[at].glob, path))
+        if (rules->patterns.items[at].use == PL_INCLUDES && may_match_below(rules->patterns.items[at].glob, path))
             return true;
     return pl_rules_include(rules, path);
 }
 
 bool pl_rules_include(pl_rules *rules, const char *path) {
-    return !rules->has_includes || list_covers(rules, INCLUDE, path);
+    return !rules->has_includes || any_covers(rules, PL_INCLUDES, path);
 }
 
 /* Of several rules that match, the longest pattern is taken to be the most particular. */
 pl_rule pl_rules_given(pl_rules *rules, const char *path) {
-    static const char *const REASONS[] = {NULL, "--once", "--stack", "--offsets", "--indptr", "--rebase"};
     const pl_path_pattern *best = NULL;
     for (int64_t at = 0; at < rules->patterns.count; at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
-        if (pattern->list >= INCLUDE || !pl_glob_covers(pattern->glob, path))
+        if (pattern->use != PL_GIVES_ACTION || !pl_glob_covers(pattern->glob, path))
             continue;
-        rules->uses[at] = true;
+        rules->matched[at] = true;
         if (!best || strlen(pattern->glob) > strlen(best->glob))
             best = pattern;
     }
-    return best ? (pl_rule){(pl_action)best->list, REASONS[best->list], best->target, true} : (pl_rule){0};
+    return best ? (pl_rule){best->action, best->option, best->target, true} : (pl_rule){0};
 }
 
 bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text) {
@@ -205,9 +208,11 @@ static pl_rule remembered_rule(plait_context *context, pl_arena *arena, const pl
     size_t length = 0;
     if (strcmp(attribute->name, PL_RULE_ATTRIBUTE) != 0 || !pl_attribute_text(attribute, &text, &length))
         return (pl_rule){0};
-    for (pl_action action = PL_OFFSETS; action <= PL_REBASE; action++) {
-        size_t name = strlen(NAMES[action]);
-        if (length < name || memcmp(text, NAMES[action], name) != 0 || (action == PL_REBASE) != (length > name))
+    for (pl_action_id action = 0; action < PL_ACTION_COUNT; action++) {
+        const pl_action *row = &PL_ACTIONS[action];
+        size_t name = strlen(row->name);
+        if (!row->is_remembered || length < name || memcmp(text, row->name, name) != 0 ||
+            row->has_target != (length > name))
             continue;
         const char *target =
             length > name ? pl_arena_copy(context, arena, text + name + 1, (int64_t)(length - name - 1)) : NULL;
@@ -246,18 +251,18 @@ static bool names_attribute(plait_context *context, const char *glob, const char
     return matches;
 }
 
-pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action action,
+pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,
                                          const pl_attribute *attribute) {
-    int list = 0;
+    const pl_path_pattern *first = NULL;
     for (int64_t at = 0; at < rules->patterns.count; at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
-        if (pattern->list >= SUM_ATTRIBUTE && names_attribute(context, pattern->glob, path, attribute->name)) {
-            rules->uses[at] = true;
-            list = list ? list : pattern->list;
+        if (is_for_attributes(pattern) && names_attribute(context, pattern->glob, path, attribute->name)) {
+            rules->matched[at] = true;
+            first = first ? first : pattern;
         }
     }
-    if (list)
-        return list == SUM_ATTRIBUTE ? PL_SUM : PL_KEEP_FIRST;
+    if (first)
+        return first->use == PL_SUMS_ATTRIBUTE ? PL_SUM : PL_KEEP_FIRST;
     bool counts_rows = action == PL_JOIN && attribute->type->kind == PL_INTEGER;
     for (int64_t at = 0; at < PL_COUNT(ATTRIBUTE_CONVENTIONS); at++)
         if (!strcmp(attribute->name, ATTRIBUTE_CONVENTIONS[at].name) &&

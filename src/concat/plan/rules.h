@@ -2,23 +2,14 @@
 #ifndef PL_CONCAT_PLAN_RULES_H
 #define PL_CONCAT_PLAN_RULES_H
 
+#include "concat/plan/actions.h"
 #include "h5/names.h"
 #include "h5/read/reader.h"
 
 #include <plait/concat.h>
 
-typedef enum pl_action {
-    PL_JOIN,
-    PL_ONCE,
-    PL_STACK,
-    PL_OFFSETS,
-    PL_INDPTR,
-    PL_REBASE,
-    PL_KEY
-} pl_action;
-
 typedef struct pl_rule {
-    pl_action action;
+    pl_action_id action;
     const char *reason; /* for people; may be NULL */
     const char *target; /* the dataset whose rows are numbered: for PL_REBASE, and for PL_OFFSETS by convention */
     bool given;         /* by an option */
@@ -34,15 +25,25 @@ typedef enum pl_attribute_rule {
 /* The attribute in which an output remembers a rule that shifts values, so that a later join cannot forget it. */
 extern const char PL_RULE_ATTRIBUTE[];
 
+typedef enum pl_pattern_use {
+    PL_GIVES_ACTION,
+    PL_INCLUDES,
+    PL_EXCLUDES,
+    PL_SUMS_ATTRIBUTE,
+    PL_KEEPS_FIRST_ATTRIBUTE
+} pl_pattern_use;
+
 typedef struct pl_path_pattern {
-    int list;          /* which option gave it */
+    pl_pattern_use use;
+    pl_action_id action; /* for PL_GIVES_ACTION */
+    const char *option;
     const char *given; /* as typed */
     const char *glob, *target;
 } pl_path_pattern;
 
 typedef struct pl_rules {
     PL_LIST(pl_path_pattern) patterns;
-    int64_t *uses; /* for each pattern, whether it has matched on this rank */
+    int64_t *matched; /* for each pattern, whether it has on this rank */
     bool has_includes;
 } pl_rules;
 
@@ -60,13 +61,11 @@ bool pl_rules_include(pl_rules *rules, const char *path);
 pl_rule pl_rules_given(pl_rules *rules, const char *path);
 pl_rule pl_rules_implied(plait_context *context, pl_arena *arena, const pl_object *dataset);
 
-pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action action,
+pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,
                                          const pl_attribute *attribute);
 
 /* Why joining this object as plain data is probably not enough, or NULL. `attribute` may be NULL, to ask by name. */
 const char *pl_rules_caution(const char *path, const pl_attribute *attribute);
-
-const char *pl_action_name(pl_action action);
 
 bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text);
 

@@ -94,11 +94,11 @@ static bool has_scales(const pl_object *object) {
     return false;
 }
 
-static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, pl_action action) {
+static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, pl_action_id action) {
     pl_job *job = scan->job;
     pl_placement placement = {.spec = object->spec, .input = scan->share->input, .rows = object->rows};
     bool held = pl_is_appended_to(job, placement.input);
-    if (action == PL_STACK && !held)
+    if (PL_ACTIONS[action].adds_axis && !held)
         pl_stack_placement(job, entry, &placement);
     if (!pl_ok(job->context))
         return placement;
@@ -127,7 +127,7 @@ static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry
     scan->attributes.count = 0;
     for (int64_t at = 0; at < object->attributes->count; at++) {
         const pl_attribute *attribute = &object->attributes->items[at];
-        pl_action action = object->kind == PL_DATASET ? later->rule.action : PL_ONCE;
+        pl_action_id action = object->kind == PL_DATASET ? later->rule.action : PL_ONCE;
         pl_merged_attribute merged = {
             .value = *attribute,
             .rule = pl_rules_for_attribute(job->context, &job->rules, object->path, action, attribute),

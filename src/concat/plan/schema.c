@@ -81,14 +81,13 @@ static const pl_type *common_type(pl_job *job, const pl_job_entry *entry) {
 
 static void check_rule(pl_job *job, pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
-    pl_action action = entry->rule.action;
-    bool shifts = action == PL_OFFSETS || action == PL_INDPTR || action == PL_REBASE;
-    if (shifts && entry->seen->largest_size) {
+    const pl_action *action = pl_action_of(entry);
+    if (action->needs && entry->seen->largest_size) {
         bool is_column = spec->space == PL_SPACE_SIMPLE && pl_spec_row_size(spec) == spec->type->size;
-        if (spec->type->kind != PL_INTEGER || !spec->rank || (action != PL_REBASE && !is_column))
-            pl_refuse(job, entry->seen->first_filled, entry, "--%s needs %s", pl_action_name(action),
-                      action == PL_REBASE ? "an array of integers" : "one column of integers");
-    } else if (spec->space != PL_SPACE_SIMPLE && action != PL_ONCE) {
+        if (spec->type->kind != PL_INTEGER || !spec->rank || (action->needs == PL_NEEDS_INTEGER_COLUMN && !is_column))
+            pl_refuse(job, entry->seen->first_filled, entry, "%s needs %s", action->option,
+                      action->needs == PL_NEEDS_INTEGERS ? "an array of integers" : "one column of integers");
+    } else if (spec->space != PL_SPACE_SIMPLE && action->grows) {
         entry->rule = (pl_rule){.action = PL_ONCE, .reason = spec->space == PL_SPACE_SCALAR ? "scalar" : "no value"};
     }
 }
@@ -126,9 +125,7 @@ static int64_t first_absence(const pl_job_entry *entry, const pl_range *wanted, 
 }
 
 static bool is_column(const pl_job_entry *entry) {
-    pl_action action = entry->rule.action;
-    return entry->kind == PL_DATASET && entry->seen->largest_size && action != PL_ONCE && action != PL_STACK &&
-           action != PL_KEY;
+    return entry->kind == PL_DATASET && entry->seen->largest_size && pl_action_of(entry)->is_column;
 }
 
 typedef PL_LIST(pl_range) range_list;
@@ -137,7 +134,7 @@ typedef PL_LIST(pl_range) range_list;
 static void add_filled_inputs(plait_context *context, range_list *filled, const pl_job_entry *column) {
     PL_EACH(placement, column->placements) {
         pl_range *last = filled->count ? &filled->items[filled->count - 1] : NULL;
-        if (placement->rows <= (column->rule.action == PL_INDPTR))
+        if (placement->rows <= pl_action_of(column)->leading_rows)
             continue;
         if (last && last->start <= placement->input && placement->input <= last->end)
             last->end = pl_max(last->end, placement->input + 1);
@@ -182,9 +179,9 @@ static void check_stacks(pl_job *job) {
     pl_range mine = {job->shares.items[0].input, job->shares.items[job->shares.count - 1].input + 1};
     PL_EACH(entry, job->entries) {
         int64_t input =
-            entry->kind == PL_DATASET && entry->rule.action == PL_STACK ? first_absence(entry, &mine, 1) : PL_NONE;
+            entry->kind == PL_DATASET && pl_action_of(entry)->adds_axis ? first_absence(entry, &mine, 1) : PL_NONE;
         PL_EACH(placement, entry->placements)
-            if (input == PL_NONE && entry->rule.action == PL_STACK && !placement->rows)
+            if (input == PL_NONE && pl_action_of(entry)->adds_axis && !placement->rows)
                 input = placement->input;
         if (input != PL_NONE)
             pl_refuse(job, input, entry,

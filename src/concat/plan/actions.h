@@ -1,0 +1,44 @@
+/* What can happen to a dataset in a join. The steps ask an action's row of the table, and do not list actions. */
+#ifndef PL_CONCAT_PLAN_ACTIONS_H
+#define PL_CONCAT_PLAN_ACTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Numbers travel between ranks; their order means nothing, except that zero is the default. */
+typedef enum pl_action_id {
+    PL_JOIN,
+    PL_ONCE,
+    PL_STACK,
+    PL_OFFSETS,
+    PL_INDPTR,
+    PL_REBASE,
+    PL_KEY,
+    PL_ACTION_COUNT
+} pl_action_id;
+
+typedef enum pl_need {
+    PL_NEEDS_NOTHING,
+    PL_NEEDS_INTEGERS,
+    PL_NEEDS_INTEGER_COLUMN
+} pl_need;
+
+typedef struct pl_action {
+    const char *name;
+    const char *option;   /* that asks for it, or NULL */
+    size_t patterns;      /* where plait_concat_options has that option's list */
+    bool has_target;      /* which the option names, as COLUMN=TARGET */
+    pl_need needs;        /* of a dataset that has values */
+    bool grows;           /* every input adds rows; else the first one's are kept */
+    bool adds_axis;       /* each input is one row, on a new first axis */
+    bool is_column;       /* an input must have it if its siblings have rows there */
+    int64_t leading_rows; /* that start every input, and are kept only once */
+    bool changes_values;  /* so its stored chunks are never copied */
+    bool is_derived;      /* plait can compute it, and stores it in its own way whatever the inputs do */
+    bool is_remembered;   /* by the output, for later joins */
+} pl_action;
+
+extern const pl_action PL_ACTIONS[PL_ACTION_COUNT];
+
+#endif
