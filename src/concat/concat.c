@@ -1,4 +1,5 @@
 /* plait_concat, plait_extract and plait_verify: the steps of a job, in order. */
+#include "concat/conventions/conventions.h"
 #include "concat/move/extract.h"
 #include "concat/move/source.h"
 #include "core/collective.h"
@@ -149,8 +150,7 @@ static plait_status plan(pl_job *job, double *clock) {
         return pl_status(context);
     job->summary.scan_seconds = lap(clock);
     job->summary.warnings += pl_rules_check_use(context, &job->rules);
-    if (pl_ok(context))
-        pl_apply_scales(job);
+    pl_conventions_choose_rules(job);
     if (pl_ok(context))
         pl_decide_schema(job);
     if (pl_agree(context) || pl_check_once(job) || pl_build_keys(job) || pl_place_rows(job) || pl_review_lengths(job))

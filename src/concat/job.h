@@ -58,8 +58,6 @@ plait_status pl_review_input_list(pl_job *job, const int64_t *inodes);
 plait_status pl_name_unreadable_inputs(pl_job *job);
 /* Collective. Fills the catalog and this rank's placements. */
 plait_status pl_scan(pl_job *job);
-/* Chooses between joining and keeping once by the dimension scales, and mends the attributes that attach them. */
-void pl_apply_scales(pl_job *job);
 /* Decides each dataset's type and shape, and refuses what cannot be joined. */
 void pl_decide_schema(pl_job *job);
 /* Collective. Compares what is kept once across the inputs. */
@@ -93,6 +91,11 @@ static inline bool pl_is_left_out(pl_job *job, const char *path) {
     return !pl_rules_admit(&job->rules, path) || !pl_rules_include(&job->rules, path);
 }
 
+/* Whether it gets only the rows that are to be extracted. */
+static inline bool pl_is_selected(const pl_job *job, const pl_job_entry *entry) {
+    return job->selection && entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0;
+}
+
 /* Whether its values change, or must be checked, on the way. */
 static inline bool pl_placement_is_shifted(const pl_job_entry *entry, const pl_placement *placement) {
     return placement->shift || entry->numbered != PL_NONE;
@@ -115,8 +118,6 @@ int64_t pl_locate_placement(pl_job *job, pl_h5_file *file, const pl_object *obje
 void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement);
 /* The dataset that a path names, through any links, or NULL. */
 pl_job_entry *pl_job_dataset(pl_job *job, const char *path);
-/* Whether it is a scale's list of the datasets and axes that use it. */
-bool pl_is_reference_list(const pl_attribute *attribute);
 /* Whether a dataset with this path could be a partition key, and is one by its shape and its sibling. */
 bool pl_is_key(pl_job *job, const pl_job_entry *entry);
 

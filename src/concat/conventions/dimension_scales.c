@@ -1,9 +1,21 @@
 /* Dimension scales, and so netCDF-4: they say which datasets run along the joined axis. */
-#include "concat/job.h"
-
+#include "concat/conventions/conventions.h"
+#include "concat/plan/attributes.h"
+#include "key/tuples.h"
+#include "type/scalars.h"
 #include "type/values.h"
 
 #include <string.h>
+
+/* netCDF lets a variable stop short of its unlimited dimension; the missing records read as its fill value. */
+static void recognise_variable(pl_job *job, const pl_object *dataset, pl_rule *rule) {
+    (void)job;
+    for (int64_t at = 0; at < dataset->attributes->count; at++) {
+        const pl_attribute *attribute = &dataset->attributes->items[at];
+        rule->may_be_padded |= pl_attribute_is(attribute, "DIMENSION_LIST", NULL) ||
+                               pl_attribute_is(attribute, "CLASS", "DIMENSION_SCALE");
+    }
+}
 
 static bool is_scale(const pl_job_entry *entry) {
     const pl_merged_attribute *class = entry->kind == PL_DATASET ? pl_entry_attribute(entry, "CLASS") : NULL;
@@ -152,7 +164,7 @@ static void choose_actions(pl_job *job) {
             entry->rule = (pl_rule){.action = PL_ONCE, .reason = "not on the joined dimension"};
 }
 
-bool pl_is_reference_list(const pl_attribute *attribute) {
+static bool is_reference_list(const pl_attribute *attribute) {
     const pl_type *type = attribute->type;
     return !strcmp(attribute->name, "REFERENCE_LIST") && type->kind == PL_COMPOUND && type->member_count == 2 &&
            type->members[0].type->kind == PL_REFERENCE && type->members[1].type->kind == PL_INTEGER;
@@ -161,7 +173,7 @@ bool pl_is_reference_list(const pl_attribute *attribute) {
 static void refer_back(pl_job *job, pl_buffer *lists, const pl_job_entry *entry, int64_t axis,
                        const pl_job_entry *scale) {
     const pl_merged_attribute *back = pl_entry_attribute(scale, "REFERENCE_LIST");
-    if (!back || !pl_is_reference_list(&back->value))
+    if (!back || !is_reference_list(&back->value))
         return;
     const pl_type *type = back->value.type;
     char *item = pl_buffer_extend(job->context, &lists[scale - job->entries.items], type->size);
@@ -175,7 +187,7 @@ static void refer_back(pl_job *job, pl_buffer *lists, const pl_job_entry *entry,
 
 static void replace_reference_list(pl_job *job, pl_job_entry *scale, const pl_buffer *items) {
     pl_merged_attribute *back = is_scale(scale) ? pl_entry_attribute(scale, "REFERENCE_LIST") : NULL;
-    if (!back || !pl_is_reference_list(&back->value))
+    if (!back || !is_reference_list(&back->value))
         return;
     int64_t count = items->count / back->value.type->size;
     back->value = (pl_attribute){back->value.name,
@@ -219,7 +231,7 @@ static void rebuild_reference_lists(pl_job *job) {
     free(lists);
 }
 
-void pl_apply_scales(pl_job *job) {
+static void follow_dimensions(pl_job *job) {
     PL_EACH(entry, job->entries) {
         pl_attribute *list = dimension_list(entry);
         if (list)
@@ -228,3 +240,34 @@ void pl_apply_scales(pl_job *job) {
     choose_actions(job);
     rebuild_reference_lists(job);
 }
+
+/* A sum of hashes of the datasets and axes that use a scale, as their order means nothing. 0 if all are left out. */
+static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
+    const pl_member *members = list->type->members;
+    uint64_t sum = 0;
+    for (int64_t at = 0; list->values && at < list->count; at++) {
+        const char *item = (const char *)list->values + at * list->type->size;
+        const char *path = pl_load_text(item + members[0].offset);
+        const pl_job_entry *user = path ? pl_job_dataset(job, path) : NULL;
+        long double axis = pl_number(job->context, members[1].type, item + members[1].offset);
+        int64_t pair[] = {user ? 1 + (user - job->entries.items) : PL_NONE,
+                          axis >= 0 && axis < PL_MAX_RANK ? (int64_t)axis : PL_NONE};
+        if (user || !path || !pl_is_left_out(job, path))
+            sum += pl_tuple_hash(pair, 2);
+    }
+    return sum;
+}
+
+static bool lists_same_users(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
+    if (!is_reference_list(found) || (expected && !is_reference_list(expected)))
+        return false;
+    return hash_users(job, found) == (expected ? hash_users(job, expected) : 0);
+}
+
+static const pl_known_attribute ATTRIBUTES[] = {
+    {"DIMENSION_LIST", .rule = PL_REFUSE_IF_DIFFERENT}, {"REFERENCE_LIST", .rule = PL_KEEP_FIRST}, {0}};
+
+const pl_convention PL_DIMENSION_SCALES = {.recognise_dataset = recognise_variable,
+                                           .attributes = ATTRIBUTES,
+                                           .choose_rules = follow_dimensions,
+                                           .means_the_same = lists_same_users};

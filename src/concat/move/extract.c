@@ -11,10 +11,6 @@
 /* Values whose size shows only when they are read come in windows of this many rows. */
 static const int64_t VARIABLE_ROWS_AT_ONCE = 1 << 14;
 
-static bool is_selected(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0;
-}
-
 static void check_entry(pl_job *job, const pl_job_entry *entry, const pl_dataset *dataset) {
     bool shifts = pl_action_of(entry)->changes_values;
     if (job->selection->end > entry->rows)
@@ -32,16 +28,12 @@ static void check_entry(pl_job *job, const pl_job_entry *entry, const pl_dataset
 }
 
 static void shrink(pl_job *job, pl_job_entry *entry) {
-    pl_merged_attribute *count = pl_entry_attribute(entry, "NROWS");
     job->summary.value_bytes += (job->selection->rows - entry->rows) * pl_spec_row_size(entry->spec);
     entry->rows = job->selection->rows;
     entry->placements.count = 0;
     entry->extracted = true;
     if (entry->spec->layout == PL_CHUNKED)
         pl_choose_chunks(entry->spec, entry->rows, job->options.chunk_size, NULL);
-    if (count && count->rule == PL_SUM)
-        count->value = (pl_attribute){count->value.name, pl_type_native(PLAIT_TYPE_INT64), PL_SPACE_SCALAR, .count = 1,
-                                      .values = &job->selection->rows};
 }
 
 plait_status pl_select_rows(pl_job *job) {
@@ -54,17 +46,17 @@ plait_status pl_select_rows(pl_job *job) {
         if (entry->kind == PL_DATASET && pl_holds_regions(entry->spec->type))
             pl_refuse(job, entry->seen->first_input, entry,
                       "its regions would lose their rows; --exclude leaves it out");
-        if (is_selected(entry) && !pl_multiply(2 * job->selection->rows, pl_spec_row_size(entry->spec), &size))
+        if (pl_is_selected(job, entry) && !pl_multiply(2 * job->selection->rows, pl_spec_row_size(entry->spec), &size))
             pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %s: the extracted size overflows 62 bits", job->output_path,
                     entry->path);
-        if (pl_ok(context) && is_selected(entry))
+        if (pl_ok(context) && pl_is_selected(job, entry))
             paths[count++] = entry->path;
     }
     if (pl_table_open(context, job->input_count, job->inputs, false, &job->table) ||
         pl_table_find(job->table, count, paths, datasets))
         return pl_status(context);
     PL_EACH(entry, job->entries)
-        if (is_selected(entry)) {
+        if (pl_is_selected(job, entry)) {
             check_entry(job, entry, *datasets++);
             shrink(job, entry);
         }

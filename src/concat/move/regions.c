@@ -37,7 +37,7 @@ static void shift_region(void *state, const pl_type *type, void *value) {
     const pl_action *action = target ? pl_action_of(target) : &PL_ACTIONS[PL_ONCE];
     if (action->adds_axis || action->leading_rows)
         pl_refuse(job, from->input, from->entry, "refers to a region of %s, which %s would move", region.path,
-                  action->option);
+                  PL_SPELL(job->context, action->option));
     uint64_t shift = target && action->grows ? (uint64_t)rows_before(job, target, from->input) : 0;
     for (int64_t at = 0; at < region.count; at += region.rank)
         region.coordinates[at] += shift;

@@ -5,8 +5,7 @@
  * Columns with the same hashes form a set, and an ordinary table is one set. Only sets of one group are compared input
  * by input, each with a few neighbours in the order of either hash: in a small group those are all the others, and two
  * sets that differ in a single input share a hash. So time and messages follow the number of datasets. */
-#include "concat/job.h"
-
+#include "concat/conventions/conventions.h"
 #include "core/collective.h"
 #include "key/tuples.h"
 
@@ -46,7 +45,7 @@ static bool is_column(const pl_job *job, const pl_job_entry *entry) {
         return false;
     if (pl_action_of(entry)->has_target)
         return job->entries.items[entry->numbered].parent != entry->parent;
-    return entry->rule.action == PL_JOIN && !pl_rules_caution(entry->path, NULL);
+    return entry->rule.action == PL_JOIN && !pl_conventions_caution(entry->path, NULL);
 }
 
 /* Of the ranks that share an input, the first speaks for it. */

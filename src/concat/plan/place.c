@@ -1,7 +1,6 @@
 /* Where each placement's rows go in the output, and by how much its values shift. Both are prefix sums over the ranks.
  */
 #include "concat/move/gather.h"
-#include "concat/plan/attributes.h"
 #include "core/collective.h"
 
 #include <inttypes.h>
@@ -134,14 +133,6 @@ static void widen_to_hold(pl_job_entry *entry, int64_t largest) {
     }
 }
 
-static void remember_rule(pl_job *job, pl_job_entry *entry) {
-    const pl_rule *rule = &entry->rule;
-    char *text = pl_format(job->context, "%s%s%s", pl_action_of(entry)->name, rule->target ? "=" : "",
-                           rule->target ? rule->target : "");
-    pl_entry_set_text(&job->catalog, entry, PL_RULE_ATTRIBUTE, text);
-    free(text);
-}
-
 enum {
     ROWS,
     SHIFT,
@@ -173,8 +164,6 @@ static void settle(pl_job *job, pl_job_entry *entry, const int64_t *before, cons
     }
     if (pl_action_of(entry)->needs && entry->seen->largest_size)
         widen_to_hold(entry, total[SHIFT]);
-    if (pl_action_of(entry)->is_remembered && entry->rule.given)
-        remember_rule(job, entry);
     int64_t size = 0;
     if (!pl_multiply(entry->rows, pl_spec_row_size(entry->spec), &size) || size > INT64_MAX / 2 ||
         !pl_add(job->summary.value_bytes, size, &job->summary.value_bytes))

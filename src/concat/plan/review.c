@@ -1,5 +1,6 @@
 /* What the user should hear before the join: attributes that differ, and structures that a join does not mend.
  * Warnings of one kind are folded into one, however many objects and inputs they concern. */
+#include "concat/conventions/conventions.h"
 #include "concat/move/gather.h"
 #include "concat/plan/attributes.h"
 #include "type/values.h"
@@ -34,21 +35,6 @@ static int64_t odd_input(const pl_merged_attribute *merged) {
     return merged->differs_in != PL_NONE ? merged->differs_in : merged->absent_from;
 }
 
-/* netCDF wants a variable's _FillValue in the variable's own type. */
-static void widen_fill_value(pl_job *job, const pl_job_entry *entry, pl_attribute *value) {
-    plait_context *context = job->context;
-    const pl_type *type = entry->spec->type;
-    if (entry->seen->variants.count < 2 ||
-        pl_type_unify(context, &job->arena, (const pl_type *[]){type, value->type}, 2) != type)
-        return;
-    void *wide = pl_arena_allocate(context, &job->arena, value->count, (size_t)type->size);
-    if (wide &&
-        pl_convert(context, &job->arena, value->count, value->type, value->values, type, wide) == value->count) {
-        value->type = type;
-        value->values = wide;
-    }
-}
-
 static void settle(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged) {
     char text[PL_TYPE_TEXT_SIZE];
     if (pl_type_holds(merged->value.type, PL_UNSUPPORTED))
@@ -60,8 +46,6 @@ static void settle(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *
         pl_refuse(job, odd_input(merged), entry,
                   "%s, which changes what the values mean; --first-attr %s joins them anyway",
                   describe_difference(job, merged), merged->value.name);
-    else if (entry->kind == PL_DATASET && !strcmp(merged->value.name, "_FillValue"))
-        widen_fill_value(job, entry, &merged->value);
     else
         pl_shift_attribute_regions(job, entry, merged);
 }
@@ -96,10 +80,10 @@ static void warn_of_attributes(pl_job *job) {
 
 /* An option that names the attribute shows that the user has thought of it. */
 static const char *caution_for(const pl_job_entry *entry) {
-    const char *caution = pl_rules_caution(entry->path, NULL);
+    const char *caution = pl_conventions_caution(entry->path, NULL);
     PL_EACH(merged, entry->attributes)
         if (!caution && merged->rule == PL_WARN_IF_DIFFERENT)
-            caution = pl_rules_caution(entry->path, &merged->value);
+            caution = pl_conventions_caution(entry->path, &merged->value);
     return caution;
 }
 
@@ -177,6 +161,7 @@ void pl_review(pl_job *job) {
         PL_EACH(merged, entry->attributes)
             if (entry->kind != PL_ABSENT && pl_ok(job->context))
                 settle(job, entry, merged);
+    pl_conventions_mend_attributes(job);
     if (!pl_ok(job->context))
         return;
     if (job->input_count > 1)

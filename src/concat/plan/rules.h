@@ -1,4 +1,4 @@
-/* What the options and the known conventions say of a path. concat, its dry run and verify all ask here. */
+/* What the options say of a path. concat, its dry run and verify all ask here. */
 #ifndef PL_CONCAT_PLAN_RULES_H
 #define PL_CONCAT_PLAN_RULES_H
 
@@ -13,6 +13,7 @@ typedef struct pl_rule {
     const char *reason; /* for people; may be NULL */
     const char *target; /* the dataset whose rows are numbered: for PL_REBASE, and for PL_OFFSETS by convention */
     bool given;         /* by an option */
+    bool may_be_padded; /* to the length of its dimension, so an input counts even where it has no rows */
 } pl_rule;
 
 typedef enum pl_attribute_rule {
@@ -21,9 +22,6 @@ typedef enum pl_attribute_rule {
     PL_KEEP_FIRST,
     PL_SUM
 } pl_attribute_rule;
-
-/* The attribute in which an output remembers a rule that shifts values, so that a later join cannot forget it. */
-extern const char PL_RULE_ATTRIBUTE[];
 
 typedef enum pl_pattern_use {
     PL_GIVES_ACTION,
@@ -57,16 +55,11 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules);
 bool pl_rules_admit(pl_rules *rules, const char *path);
 bool pl_rules_include(pl_rules *rules, const char *path);
 
-/* The rule that the options give, and else the one that the dataset's name or attributes imply. */
+/* The rule that the options give, if any. */
 pl_rule pl_rules_given(pl_rules *rules, const char *path);
-pl_rule pl_rules_implied(plait_context *context, pl_arena *arena, const pl_object *dataset);
 
+/* What the options say of an attribute, and else what the conventions do. */
 pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,
                                          const pl_attribute *attribute);
-
-/* Why joining this object as plain data is probably not enough, or NULL. `attribute` may be NULL, to ask by name. */
-const char *pl_rules_caution(const char *path, const pl_attribute *attribute);
-
-bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text);
 
 #endif

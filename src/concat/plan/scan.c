@@ -1,6 +1,5 @@
 /* Reading the inputs' trees into the catalog, and noting where this rank's rows lie. */
-#include "concat/job.h"
-
+#include "concat/conventions/conventions.h"
 #include "core/collective.h"
 
 #include <libdeflate.h>
@@ -86,19 +85,11 @@ void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *pl
     placement->stacked = true;
 }
 
-static bool has_scales(const pl_object *object) {
-    for (int64_t at = 0; at < object->attributes->count; at++)
-        if (pl_attribute_is(&object->attributes->items[at], "DIMENSION_LIST", NULL) ||
-            pl_attribute_is(&object->attributes->items[at], "CLASS", "DIMENSION_SCALE"))
-            return true;
-    return false;
-}
-
-static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, pl_action_id action) {
+static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, const pl_rule *rule) {
     pl_job *job = scan->job;
     pl_placement placement = {.spec = object->spec, .input = scan->share->input, .rows = object->rows};
     bool held = pl_is_appended_to(job, placement.input);
-    if (PL_ACTIONS[action].adds_axis && !held)
+    if (PL_ACTIONS[rule->action].adds_axis && !held)
         pl_stack_placement(job, entry, &placement);
     if (!pl_ok(job->context))
         return placement;
@@ -110,8 +101,7 @@ static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_
         needed = (pl_range){0, object->rows};
     int64_t stored_size = pl_locate_placement(job, scan->file, object, needed, &placement);
     entry->stored_size += held ? 0 : stored_size;
-    /* An empty variable may yet be padded to the length of its dimension. */
-    if (placement.rows || (placement.spec->space == PL_SPACE_SIMPLE && has_scales(object)))
+    if (placement.rows || (placement.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
         (void)PL_PUSH(job->context, &entry->placements, placement);
 
     pl_range *last = entry->present.count ? &entry->present.items[entry->present.count - 1] : NULL;
@@ -147,7 +137,7 @@ static pl_rule rule_for(pl_job *job, const pl_object *dataset) {
     int64_t link = rule.given ? PL_NONE : pl_map_get(&job->inherited, dataset->path, strlen(dataset->path));
     if (link != PL_NONE)
         rule = pl_rules_given(&job->rules, job->links.items[link]);
-    return rule.given ? rule : pl_rules_implied(job->context, &job->arena, dataset);
+    return rule.given ? rule : pl_conventions_rule(job, dataset);
 }
 
 static void leave_out(const scanner *scan, const char *path) {
@@ -170,7 +160,7 @@ static void visit(void *state, const pl_object *object) {
     pl_object placed = *object; /* a stacked dataset counts as one row */
     if (object->kind == PL_DATASET) {
         later.rule = rule_for(job, object);
-        pl_placement placement = take_placement(scan, entry, object, later.rule.action);
+        pl_placement placement = take_placement(scan, entry, object, &later.rule);
         placed.spec = placement.spec;
         placed.rows = placement.rows;
         if (pl_is_appended_to(job, placement.input)) {

@@ -85,7 +85,7 @@ static void check_rule(pl_job *job, pl_job_entry *entry) {
     if (action->needs && entry->seen->largest_size) {
         bool is_column = spec->space == PL_SPACE_SIMPLE && pl_spec_row_size(spec) == spec->type->size;
         if (spec->type->kind != PL_INTEGER || !spec->rank || (action->needs == PL_NEEDS_INTEGER_COLUMN && !is_column))
-            pl_refuse(job, entry->seen->first_filled, entry, "%s needs %s", action->option,
+            pl_refuse(job, entry->seen->first_filled, entry, "%s needs %s", PL_SPELL(job->context, action->option),
                       action->needs == PL_NEEDS_INTEGERS ? "an array of integers" : "one column of integers");
     } else if (spec->space != PL_SPACE_SIMPLE && action->grows) {
         entry->rule = (pl_rule){.action = PL_ONCE, .reason = spec->space == PL_SPACE_SCALAR ? "scalar" : "no value"};

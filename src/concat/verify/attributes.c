@@ -1,32 +1,15 @@
 /* Comparing the attributes and comment of one object of the output with those that the inputs and options give it. */
 #include "concat/plan/attributes.h"
+#include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
 #include "key/tuples.h"
-#include "type/scalars.h"
-
-/* A sum of hashes of the datasets and axes that use a scale, as their order means nothing. 0 if all are left out. */
-static uint64_t hash_users(pl_job *job, const pl_attribute *list) {
-    const pl_member *members = list->type->members;
-    uint64_t sum = 0;
-    for (int64_t at = 0; list->values && at < list->count; at++) {
-        const char *item = (const char *)list->values + at * list->type->size;
-        const char *path = pl_load_text(item + members[0].offset);
-        const pl_job_entry *user = path ? pl_job_dataset(job, path) : NULL;
-        long double axis = pl_number(job->context, members[1].type, item + members[1].offset);
-        int64_t pair[] = {user ? 1 + (user - job->entries.items) : PL_NONE,
-                          axis >= 0 && axis < PL_MAX_RANK ? (int64_t)axis : PL_NONE};
-        if (user || !path || !pl_is_left_out(job, path))
-            sum += pl_tuple_hash(pair, 2);
-    }
-    return sum;
-}
 
 /* `expected` may be NULL. */
 static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
-    if (expected && found->values && pl_attributes_equal(job->context, expected, found))
-        return true;
-    return found->values && pl_is_reference_list(found) && (!expected || pl_is_reference_list(expected)) &&
-           hash_users(job, found) == (expected ? hash_users(job, expected) : 0);
+    if (!found->values)
+        return false;
+    return (expected && pl_attributes_equal(job->context, expected, found)) ||
+           pl_conventions_mean_the_same(job, found, expected);
 }
 
 static void refuse_attribute(pl_job *job, const char *path, const char *name, const pl_merged_attribute *expected) {

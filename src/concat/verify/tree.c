@@ -1,10 +1,11 @@
 /* Walking the output: each object and link must be one that the inputs and options give, and none may be missing. */
+#include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
 
 static void refuse_stray(pl_job *job, const pl_object *found) {
-    bool is_index = strstr(found->path, "/edges/") == found->path && strstr(found->path, "/indices");
-    pl_refuse(job, PL_NONE, &(pl_job_entry){.path = found->path}, "is in no input%s",
-              is_index ? ", and is no index of the edges as they are now; `plait sonata index --force` makes one" : "");
+    const char *explanation = pl_conventions_explain_stray(found->path);
+    pl_refuse(job, PL_NONE, &(pl_job_entry){.path = found->path}, "is in no input%s%s", explanation ? ", and " : "",
+              explanation ? PL_SPELL(job->context, explanation) : "");
 }
 
 /* The walk passes over what needs another file, so that what is left out may. Finding it again gives the failure. */

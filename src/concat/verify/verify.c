@@ -2,6 +2,7 @@
  * through HDF5. */
 #include "concat/verify/verify.h"
 
+#include "concat/conventions/conventions.h"
 #include "concat/move/blocks.h"
 #include "core/collective.h"
 #include "type/values.h"
@@ -100,7 +101,7 @@ static void open_output(pl_verifier *verify) {
 /* Collective. What was derived from the values comes last, so that a wrong value is blamed and not its key. */
 static plait_status compare_all(pl_verifier *verify) {
     plait_context *context = verify->job->context;
-    if (pl_verify_indices(verify))
+    if (pl_conventions_verify_derived(verify))
         return pl_status(context);
     pl_verify_tree(verify);
     if (pl_verify_against_all_inputs(verify))

@@ -23,8 +23,6 @@ typedef struct pl_verifier {
 
 /* The steps, in order. The collective ones agree last. */
 
-/* Collective. Adds to `derived` the SONATA indices that are true to the output's edges. */
-plait_status pl_verify_indices(pl_verifier *verify);
 /* Compares the objects, links and attributes, and lists what the next two must check. */
 void pl_verify_tree(pl_verifier *verify);
 /* Collective. What is unlike its largest input must be like some other, as it is after an append. */

@@ -1,9 +1,9 @@
-/* Telling whether the output's SONATA edge indices are true to its edges.
+/* SONATA's edge indices. A join does not mend them, and verify accepts those that are true to the output's edges.
  *
  * An index and the column of node ids both pair nodes with edges. Each side's pairs are summed up by a hash, which
  * needs no sorting: a node's edges from a to b add hash(node, b) - hash(node, a), however they are cut into ranges. */
+#include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
-
 #include "core/collective.h"
 #include "key/tuples.h"
 
@@ -101,7 +101,7 @@ static void accept_index(pl_verifier *verify, const char *population, int direct
         accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, PART_NAMES[part]));
 }
 
-plait_status pl_verify_indices(pl_verifier *verify) {
+static plait_status verify_indices(pl_verifier *verify) {
     pl_job *job = verify->job;
     plait_context *context = job->context;
     const pl_job_entry *entries = job->entries.items;
@@ -118,3 +118,15 @@ plait_status pl_verify_indices(pl_verifier *verify) {
     free(parts);
     return pl_agree(context);
 }
+
+static const char *explain_stray(const char *path) {
+    if (strstr(path, "/edges/") != path || !strstr(path, "/indices"))
+        return NULL;
+    return "is no index of the edges as they are now; `plait sonata index --force` makes one";
+}
+
+static const char STALE[] = "a SONATA edge index does not cover the joined edges until `plait sonata index --force`";
+static const pl_caution CAUTIONS[] = {{STALE, .name = "source_to_target"}, {STALE, .name = "target_to_source"}, {0}};
+
+const pl_convention PL_SONATA = {
+    .cautions = CAUTIONS, .verify_derived = verify_indices, .explain_stray = explain_stray};
