@@ -2,11 +2,15 @@
 #include "concat/conventions/conventions.h"
 #include "concat/move/extract.h"
 #include "concat/move/source.h"
+#include "core/budget.h"
 #include "core/collective.h"
 
 #include <string.h>
 
 static const int64_t LARGEST_CHUNK = PL_GIB;
+static const int OPEN_FILES = 8;
+/* A join reads nearly all of each input, so calls and copies count for more than a few unwanted bytes. */
+static const pl_merging MERGING = {.free_gap = 4 * PL_KIB, .least_alone = 32 * PL_KIB};
 
 static void match_list(plait_context *context, const char *const *list) {
     for (; list && *list; list++)
@@ -66,6 +70,26 @@ static void list_inputs(pl_job *job, int64_t count, const char *const *inputs) {
     job->catalog = (pl_catalog){.context = context, .inputs = job->inputs};
 }
 
+static void prepare_reading(pl_job *job) {
+    plait_context *context = job->context;
+    if (pl_inputs_create(context, &job->files) || pl_h5_reader_create(context, job->files, &job->reader))
+        return;
+    if (job->verifying)
+        pl_h5_reader_distrust(job->reader);
+    job->open_files = (pl_open_files){
+        .context = context, .inputs = job->files, .reader = job->reader, .paths = job->inputs, .capacity = OPEN_FILES};
+    job->box_reader = pl_box_reader_create(&job->open_files, MERGING);
+    pl_spool_create(context, pl_budget(context, PL_FOR_CHUNK_LISTS), &job->chunk_lists);
+    pl_spool_create(context, pl_budget(context, PL_FOR_COMPUTED_ROWS), &job->computed);
+}
+
+/* Gives back the buffers and HDF5's caches. */
+static void stop_reading(pl_job *job) {
+    pl_box_reader_destroy(job->box_reader);
+    job->box_reader = NULL;
+    pl_close_inputs(&job->open_files);
+}
+
 /* Collective. */
 static plait_status start(pl_job *job, int64_t count, const char *const *inputs, const plait_concat_options *options) {
     plait_context *context = job->context;
@@ -75,18 +99,14 @@ static plait_status start(pl_job *job, int64_t count, const char *const *inputs,
         job->options.append = 0;
     list_inputs(job, count, inputs);
     pl_rules_read(context, &job->arena, &job->options, &job->rules);
-    if (pl_ok(context) && !pl_inputs_create(context, &job->files) &&
-        !pl_h5_reader_create(context, job->files, &job->reader) &&
-        !pl_spool_create(context, context->options.memory / 8, &job->chunk_lists) &&
-        !pl_spool_create(context, context->options.memory / 8, &job->computed) && !pl_gatherer_create(job) &&
-        job->verifying)
-        pl_h5_reader_distrust(job->reader);
+    if (pl_ok(context))
+        prepare_reading(job);
     return pl_agree(context);
 }
 
 static plait_status finish(pl_job *job, plait_concat_summary *summary) {
     plait_table_destroy(job->table);
-    pl_gatherer_destroy(job);
+    stop_reading(job);
     pl_h5_writer_destroy(job->writer);
     pl_h5_reader_destroy(job->reader);
     pl_inputs_destroy(job->files);
@@ -117,8 +137,7 @@ static plait_status sort_inputs(pl_job *job) {
     for (int64_t at = 0; at < count; at++)
         job->inputs[first + at] = given[order[at]];
     /* Its open files go by the old numbers. */
-    pl_gatherer_destroy(job);
-    pl_gatherer_create(job);
+    pl_close_inputs(&job->open_files);
     return pl_agree(context);
 }
 
@@ -126,6 +145,7 @@ static plait_status sort_inputs(pl_job *job) {
 static plait_status open_output(pl_job *job) {
     plait_context *context = job->context;
     pl_output_options options = {.replace = job->options.replace, .no_sync = job->options.no_sync};
+    job->open_files.updated = job->options.append && !job->options.dry_run;
     if (!job->options.dry_run)
         return (job->options.append ? pl_output_update : pl_output_create)(context, job->output_path, &options,
                                                                            &job->output);
@@ -172,7 +192,7 @@ static plait_status write_output(pl_job *job, double *clock) {
     if (pl_write_by_hdf5(job) || pl_store_entries(job) || (job->selection && pl_move_selected_rows(job)))
         return pl_status(context);
     job->summary.move_seconds = lap(clock);
-    pl_gatherer_destroy(job);
+    stop_reading(job);
     if (!pl_inputs_check(job->files) && context->rank == 0 && !pl_h5_finish(job->writer))
         job->summary.output_bytes = pl_output_size(job->output);
     if (!pl_agree_max(context, &job->summary.output_bytes))

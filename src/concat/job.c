@@ -14,11 +14,6 @@ enum {
     MOST_LINKS = 16 /* HDF5's own limit on a chain of soft links */
 };
 
-int64_t pl_job_file(pl_job *job, int64_t input) {
-    return (pl_is_appended_to(job, input) && job->output ? pl_inputs_add_locked : pl_inputs_add)(job->files,
-                                                                                                 job->inputs[input]);
-}
-
 const pl_input_share *pl_job_share(const pl_job *job, int64_t input) {
     return &job->shares.items[input - job->shares.items[0].input];
 }

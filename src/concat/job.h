@@ -4,7 +4,7 @@
 #define PL_CONCAT_JOB_H
 
 #include "concat/plan/entries.h"
-#include "file/spool.h"
+#include "dataset/reader.h"
 #include "h5/write/writer.h"
 
 /* The fractions of an input's rows, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs, so
@@ -31,6 +31,8 @@ typedef struct pl_job {
 
     pl_inputs *files;
     pl_h5_reader *reader;
+    pl_open_files open_files;
+    pl_box_reader *box_reader;
     pl_spool *chunk_lists, *computed;
     pl_map followed;         /* links that cannot stay links */
     const char *left_behind; /* the first path that the rules leave out of the output being appended to */
@@ -39,7 +41,6 @@ typedef struct pl_job {
     pl_catalog catalog;
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
-    struct pl_gatherer *gatherer;
 
     pl_output *output;
     pl_h5_writer *writer; /* rank 0's */
@@ -101,8 +102,6 @@ static inline bool pl_placement_is_shifted(const pl_job_entry *entry, const pl_p
     return placement->shift || entry->numbered != PL_NONE;
 }
 
-/* The input's number in `job->files`, or -1 on failure. */
-int64_t pl_job_file(pl_job *job, int64_t input);
 /* This rank's share of one of its inputs. */
 const pl_input_share *pl_job_share(const pl_job *job, int64_t input);
 /* Counts a warning, and passes on the first few, or all when verifying. */
@@ -111,9 +110,6 @@ void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
 void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) PL_PRINTF(4);
 /* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
 int64_t *pl_entry_vector(pl_job *job, int width);
-/* Sets a placement's access, and lists its chunks that hold any of `rows`. Returns their stored size. */
-int64_t pl_locate_placement(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows,
-                            pl_placement *placement);
 /* Makes a placement one row of a dataset with one more axis. Its chunks keep their numbers. */
 void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement);
 /* The dataset that a path names, through any links, or NULL. */

@@ -62,13 +62,49 @@ bool pl_box_next_run(const pl_box *part, const pl_box *from, const pl_box *to, p
     return found;
 }
 
+/* Runs at even distances, in bytes. */
+typedef struct strided {
+    int64_t count, from_stride, to_stride;
+} strided;
+
+static inline void copy_runs_of(size_t size, strided runs, const char *from, char *to) {
+    for (int64_t at = 0; at < runs.count; at++)
+        memcpy(to + at * runs.to_stride, from + at * runs.from_stride, size);
+}
+
+/* A constant size makes each copy one instruction, which matters when a column is one number wide. */
+static void copy_runs(size_t size, strided runs, const char *from, char *to) {
+    if (size == 1)
+        copy_runs_of(1, runs, from, to);
+    else if (size == 2)
+        copy_runs_of(2, runs, from, to);
+    else if (size == 4)
+        copy_runs_of(4, runs, from, to);
+    else if (size == 8)
+        copy_runs_of(8, runs, from, to);
+    else
+        copy_runs_of(size, runs, from, to);
+}
+
 void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size) {
     pl_box part;
-    if (!pl_box_overlap(from_box, to_box, &part))
+    pl_box_run run = {0};
+    if (!pl_box_overlap(from_box, to_box, &part) || !first_run(&part, from_box, to_box, &run))
         return;
-    for (pl_box_run run = {0}; pl_box_next_run(&part, from_box, to_box, &run);)
-        memcpy((char *)to + (size_t)run.to * element_size, (const char *)from + (size_t)run.from * element_size,
-               (size_t)run.length * element_size);
+    /* The last axis along which there are several runs is walked by strides. */
+    int axis = run.outer_axes - 1;
+    while (axis > 0 && part.count[axis] == 1)
+        axis--;
+    int64_t size = (int64_t)element_size;
+    strided runs = {axis < 0 ? 1 : part.count[axis], size, size};
+    for (int inner = axis + 1; inner < part.rank; inner++) {
+        runs.from_stride *= from_box->count[inner];
+        runs.to_stride *= to_box->count[inner];
+    }
+    do
+        copy_runs((size_t)(run.length * size), runs, (const char *)from + pl_box_offset(from_box, run.point) * size,
+                  (char *)to + pl_box_offset(to_box, run.point) * size);
+    while (pl_box_next(&part, axis, run.point));
 }
 
 void pl_fill(void *values, int64_t count, const void *element, size_t element_size) {

@@ -19,6 +19,18 @@ typedef struct pl_box {
 /* The box must lie in an array whose size has been checked. */
 int64_t pl_box_volume(const pl_box *box);
 
+/* A box of rank 0 counts as one row. */
+static inline pl_range pl_box_rows(const pl_box *box) {
+    return box->rank ? (pl_range){box->start[0], box->start[0] + box->count[0]} : (pl_range){0, 1};
+}
+
+static inline pl_box pl_box_with_rows(const pl_box *box, pl_range rows) {
+    pl_box moved = *box;
+    moved.start[0] = rows.start;
+    moved.count[0] = pl_length(rows);
+    return moved;
+}
+
 /* False if they share nothing. `out` may be either of them. */
 bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out);
 

@@ -1,7 +1,6 @@
 /* What only HDF5 can write, such as variable-length values and references. Rank 0 reads and writes all of it. */
 #include "concat/move/source.h"
 
-#include "concat/move/blocks.h"
 #include "concat/plan/growth.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
@@ -50,10 +49,10 @@ static void run_errand(pl_job *job, const errand *task) {
     placement.limit = task->limit;
     bool old = pl_is_appended_to(job, task->input);
     pl_blocks blocks;
-    pl_blocks_start(job, &placement, spec->type, task->taken, &blocks);
-    if (!entry->fills_holes && !old)
-        pl_blocks_skip_holes(job, entry, &placement, NULL, 0, &blocks);
-    while (pl_blocks_next(job, &blocks)) {
+    pl_blocks_start(job->context, placement.source.spec, spec->type, task->taken, &blocks);
+    if (!entry->fills_holes && !old && pl_holes_stay(entry, &placement))
+        pl_blocks_skip_holes(&blocks, &job->open_files, &placement.source, (pl_counterpart){.spec = spec});
+    while (pl_blocks_next(&blocks)) {
         int64_t size = pl_box_volume(&blocks.box) * spec->type->size;
         char *values = pl_arena_allocate(job->context, &blocks.arena, size, 1);
         if (!values)
@@ -68,7 +67,7 @@ static void run_errand(pl_job *job, const errand *task) {
 
 /* Of the output being appended to, only the rows in chunks that are not yet full. */
 static pl_range rows_to_write(const pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
-    if (!pl_is_appended_to(job, placement->input))
+    if (!pl_is_appended_to(job, placement->source.input))
         return placement->taken;
     return pl_grows_in_place(entry) ? pl_edge_rows(entry) : (pl_range){0};
 }
@@ -81,7 +80,7 @@ plait_status pl_write_by_hdf5(pl_job *job) {
             pl_range rows = entry->by_hdf5 ? rows_to_write(job, entry, placement) : (pl_range){0};
             if (pl_length(rows))
                 (void)PL_PUSH(context, &errands,
-                              (errand){entry - job->entries.items, placement->input, rows,
+                              (errand){entry - job->entries.items, placement->source.input, rows,
                                        placement->at + rows.start - placement->taken.start, placement->shift,
                                        placement->limit});
         }

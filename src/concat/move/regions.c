@@ -16,7 +16,7 @@ typedef struct origin {
 static int64_t rows_before(pl_job *job, pl_job_entry *target, int64_t input) {
     for (int64_t next = target->starts.count; next <= input && pl_ok(job->context); next++) {
         pl_object found = {0};
-        pl_h5_file *file = next ? pl_open_input(job, next - 1) : NULL;
+        pl_h5_file *file = next ? pl_open_input(&job->open_files, next - 1) : NULL;
         if (file)
             pl_h5_find(file, target->path, &found);
         int64_t rows = found.kind == PL_DATASET && pl_spec_row_size(found.spec) ? found.rows : 0;

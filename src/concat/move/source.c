@@ -64,7 +64,7 @@ void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_bo
 bool pl_rows_are_pinned(const pl_job *job, const pl_job_entry *entry, pl_range rows) {
     if (pl_length(rows))
         EACH_PLACEMENT_IN(placement, entry, rows)
-    if (pl_length(placement->taken) && pl_placement_is_pinned(job, placement))
+    if (pl_length(placement->taken) && pl_source_is_pinned(job->context, &placement->source))
         return true;
     return false;
 }
@@ -89,10 +89,10 @@ static int64_t skip_holes(void *state, int64_t column, int64_t row) {
         if (!placement->keeps_holes)
             return row;
         pl_chunk next;
-        int64_t height = placement->spec->chunk[0], offset = placement->at - placement->taken.start;
-        int64_t across = placement->chunk_count ? pl_spec_chunks_across(placement->spec) : 0;
+        int64_t height = placement->source.spec->chunk[0], offset = placement->at - placement->taken.start;
+        int64_t across = placement->source.chunk_count ? pl_spec_chunks_across(placement->source.spec) : 0;
         if (across &&
-            pl_seek_chunk(all->job, placement, (row - offset) / height * across, &next) < placement->chunk_count)
+            pl_seek_chunk(&placement->source, (row - offset) / height * across, &next) < placement->source.chunk_count)
             return pl_max(row, next.index / across * height + offset);
     }
     return INT64_MAX;
@@ -103,8 +103,7 @@ static bool is_hole(void *state, int64_t column, const pl_box *box) {
     const pl_job_entry *entry = all->entries.items[column];
     pl_box part;
     EACH_PLACEMENT_IN(placement, entry, rows_of(box))
-    if (part_of_box(placement, box, &part) &&
-        (!placement->keeps_holes || (placement->chunk_count && pl_has_chunks_in(all->job, placement, &part))))
+    if (part_of_box(placement, box, &part) && (!placement->keeps_holes || pl_has_chunks_in(&placement->source, &part)))
         return false;
     return true;
 }
@@ -113,23 +112,23 @@ static bool find_stored(void *state, int64_t column, const pl_box *box, pl_exten
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
     const pl_placement *placement = placement_at(entry, box->start[0]);
-    const pl_spec *spec = placement->spec;
+    const pl_spec *spec = placement->source.spec;
     pl_box part;
     if (!placement->copies || !part_of_box(placement, box, &part) || part.count[0] != box->count[0] ||
-        rows_of(&part).end > placement->rows)
+        rows_of(&part).end > placement->source.rows)
         return false;
     int64_t index = 0;
     for (int axis = 0; axis < spec->rank; axis++)
         index = index * pl_divide_up(spec->shape[axis], spec->chunk[axis]) + part.start[axis] / spec->chunk[axis];
     pl_chunk chunk;
-    if (pl_seek_chunk(all->job, placement, index, &chunk) == placement->chunk_count || chunk.index != index)
+    if (pl_seek_chunk(&placement->source, index, &chunk) == placement->source.chunk_count || chunk.index != index)
         return false;
     /* A last chunk may end with its values. HDF5 1.10 overruns such a one when rows are added, and HDF5 2 refuses it.
      */
     bool may_be_short = part.count[0] < spec->chunk[0] && pl_pipeline_is_native(&spec->pipeline);
-    if (may_be_short && !pl_chunk_is_whole(all->job, placement, &chunk))
+    if (may_be_short && !pl_chunk_is_whole(pl_native_reader_of(all->job->box_reader, 0), &placement->source, &chunk))
         return false;
-    *out = (pl_extent){placement->file, chunk.address, chunk.size, chunk.mask};
+    *out = (pl_extent){placement->source.file, chunk.address, chunk.size, chunk.mask};
     return true;
 }
 

@@ -100,7 +100,7 @@ static void open_writer(pl_job *job) {
         pl_h5_update(job->context, job->output, &job->writer);
         return;
     }
-    int64_t file = block->size ? pl_job_file(job, block->input) : -1;
+    int64_t file = block->size ? pl_input_file(&job->open_files, block->input) : -1;
     if (file >= 0)
         pl_output_copy(job->output, 0, block->size, job->files, file, 0);
     if (pl_ok(job->context))

@@ -51,18 +51,17 @@ static void sample(void *state, int worker, int64_t task) {
     pl_job *job = all->job;
     const pl_job_entry *entry = &job->entries.items[all->entries.items[task]];
     int64_t *results = all->results + WIDTH * all->entries.items[task], size = entry->spec->type->size, stored = 0;
-    pl_codec **codec = &job->gatherer->workers[worker].codec;
+    pl_codec *codec = pl_native_codec(pl_native_reader_of(job->box_reader, worker));
     pl_box box;
     sample_box(entry, &box);
     int64_t count = pl_box_volume(&box);
-    void *values =
-        *codec || !pl_codec_create(job->context, codec) ? pl_allocate(job->context, count, (size_t)size) : NULL;
+    void *values = codec ? pl_allocate(job->context, count, (size_t)size) : NULL;
     if (values)
         pl_fill_box(job, worker, entry, &box, values);
     if (pl_ok(job->context)) {
         bool plain = job->options.no_shuffle;
-        results[SHUFFLES] = pl_try_shuffle(job->context, *codec, PL_EFFORT_FASTEST, values,
-                                           plain ? count * size : count, plain ? 1 : size, &stored);
+        results[SHUFFLES] = pl_try_shuffle(job->context, codec, PL_EFFORT_FASTEST, values, plain ? count * size : count,
+                                           plain ? 1 : size, &stored);
         double whole = (double)(entry->rows - entry->old_rows) * (double)pl_spec_row_size(entry->spec);
         results[ESTIMATE] = (int64_t)(whole * (double)stored / (double)(count * size));
     }

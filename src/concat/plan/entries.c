@@ -27,13 +27,14 @@ pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input) {
     int64_t low = 0;
     for (int64_t high = entry->placements.count; low < high;) {
         int64_t middle = (low + high) / 2;
-        if (entry->placements.items[middle].input < input)
+        if (entry->placements.items[middle].source.input < input)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < entry->placements.count && entry->placements.items[low].input == input ? &entry->placements.items[low]
-                                                                                        : NULL;
+    return low < entry->placements.count && entry->placements.items[low].source.input == input
+               ? &entry->placements.items[low]
+               : NULL;
 }
 
 pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name) {

@@ -4,6 +4,7 @@
 
 #include "concat/plan/rules.h"
 #include "dataset/catalog.h"
+#include "dataset/source.h"
 
 /* An attribute over the inputs seen so far. */
 typedef struct pl_merged_attribute {
@@ -27,26 +28,14 @@ typedef struct pl_comment {
     int64_t differs_in; /* the first input with another text */
 } pl_comment;
 
-typedef enum pl_read_path {
-    PL_BY_HDF5,
-    PL_BY_ADDRESS, /* contiguous in its file */
-    PL_BY_CHUNKS,
-    PL_BY_SPOOL /* computed, and contiguous in the job's spool of values */
-} pl_read_path;
-
 /* One input's rows of one dataset, on a rank that has a share of that input. */
 typedef struct pl_placement {
-    const pl_spec *spec;
-    int64_t input, file;
-    int64_t rows;
-    pl_range taken;      /* the rows that this rank writes; those past `rows` read as the fill value */
-    int64_t at;          /* the output row of the first of them */
-    int64_t shift;       /* added to each value, by the rules that shift */
-    int64_t limit;       /* PL_REBASE: the target's rows in this input */
-    int64_t address;     /* of its bytes, or of its list of chunks in the job's spool; PL_NONE if never written */
-    int64_t chunk_count; /* in that list */
-    pl_read_path access;
-    bool has_holes, stacked;
+    pl_source source;
+    pl_range taken;   /* the rows that this rank writes; those past `rows` read as the fill value */
+    int64_t at;       /* the output row of the first of them */
+    int64_t shift;    /* added to each value, by the rules that shift */
+    int64_t limit;    /* PL_REBASE: the target's rows in this input */
+    bool stacked;     /* the source has been given a new first axis, of one row */
     bool keeps_holes; /* they read as the output's fill value */
     bool copies;      /* its stored chunks fit the output */
 } pl_placement;

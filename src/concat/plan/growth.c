@@ -30,7 +30,7 @@ static void check_filters(pl_job *job, const pl_job_entry *entry) {
 
 /* On rank 0, which reads the output and does all writing through HDF5. */
 static void examine(pl_job *job, const pl_job_entry *entry, int64_t *found) {
-    pl_h5_file *file = pl_open_input(job, 0);
+    pl_h5_file *file = pl_open_input(&job->open_files, 0);
     pl_growth growth;
     if (!file || pl_h5_learn_growth(file, entry->path, &growth))
         return;
@@ -71,10 +71,11 @@ plait_status pl_prepare_growth(pl_job *job) {
 /* An unfiltered chunk may be stored only up to its last row. HDF5 would fill it up where it is, over what follows. */
 static bool has_short_chunk(const pl_job *job, const pl_job_entry *entry) {
     const pl_placement *held = pl_entry_placement(entry, 0);
-    if (!held || held->access != PL_BY_CHUNKS || entry->spec->pipeline.count)
+    if (!held || held->source.access != PL_BY_CHUNKS || entry->spec->pipeline.count)
         return false;
     pl_chunk chunk;
-    for (int64_t index = 0; pl_seek_chunk(job, held, index, &chunk) < held->chunk_count && pl_ok(job->context);
+    for (int64_t index = 0;
+         pl_seek_chunk(&held->source, index, &chunk) < held->source.chunk_count && pl_ok(job->context);
          index = chunk.index + 1)
         if (chunk.size < pl_spec_chunk_size(entry->spec))
             return true;

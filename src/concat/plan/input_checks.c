@@ -51,7 +51,7 @@ static bool may_be_an_inputs_fault(const plait_context *context) {
 static void try_input(fault_list *faults, int64_t input) {
     pl_job *job = faults->job;
     pl_h5_file *file = NULL;
-    int64_t number = pl_job_file(job, input);
+    int64_t number = pl_input_file(&job->open_files, input);
     if (number >= 0 && !pl_h5_open(job->reader, number, &file))
         pl_h5_close(file);
     if (!may_be_an_inputs_fault(job->context))

@@ -38,23 +38,24 @@ static void add_source(matcher *match, const pl_job_entry *entry, tuples *source
     pl_job *job = match->job;
     const pl_placement *found = pl_entry_placement(entry, match->input);
     pl_placement placement = found ? *found : (pl_placement){0};
-    if (source->placement_count && placement.rows != source->rows)
+    if (source->placement_count && placement.source.rows != source->rows)
         pl_refuse(job, match->input, entry, "has %" PRId64 " rows, but the key's other columns have %" PRId64,
-                  placement.rows, source->rows);
-    source->rows = placement.rows;
+                  placement.source.rows, source->rows);
+    source->rows = placement.source.rows;
     source->entries[source->placement_count] = entry;
     source->placements[source->placement_count++] = placement;
-    if (!placement.rows)
+    if (!placement.source.rows)
         return;
-    if (!pl_tuple_add_column(&source->spec, placement.spec))
+    if (!pl_tuple_add_column(&source->spec, placement.source.spec))
         pl_refuse(job, match->input, entry, "a key needs columns of integers, at most %d in all", PL_MOST_KEY_VALUES);
 
     /* A rank lists only its own part of an input that it shares. */
-    pl_h5_file *file = pl_length(placement.taken) < placement.rows ? pl_open_input(job, match->input) : NULL;
+    pl_h5_file *file =
+        pl_length(placement.taken) < placement.source.rows ? pl_open_input(&job->open_files, match->input) : NULL;
     pl_object object;
-    if (file && !pl_h5_find(file, entry->path, &object))
-        pl_locate_placement(job, file, &object, (pl_range){0, placement.rows},
-                            &source->placements[source->placement_count - 1]);
+    if (file && !job->verifying && !pl_h5_find(file, entry->path, &object))
+        pl_source_locate(&source->placements[source->placement_count - 1].source, file, &object,
+                         (pl_range){0, placement.source.rows}, job->chunk_lists);
 }
 
 static void find_columns(matcher *match, const pl_keyed_group *keyed, tuples *out) {
@@ -68,12 +69,11 @@ static void read_tuples(pl_job *job, int worker, const tuples *source, pl_range 
     for (int at = 0, first = 0; at < source->placement_count && pl_ok(job->context); at++) {
         const pl_placement *placement = &source->placements[at];
         pl_box box;
-        pl_spec_box(placement->spec, pl_length(rows), &box);
+        pl_spec_box(placement->source.spec, pl_length(rows), &box);
         box.start[0] = rows.start;
         int width = box.rank == 2 ? (int)box.count[1] : 1;
         const pl_type *type = pl_type_native(source->spec.is_unsigned[first] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64);
-        pl_read_placement(job, worker, source->entries[at], placement, &box, type, NULL,
-                          width == source->spec.width ? values : spare);
+        pl_read_placement(job, worker, placement, &box, type, NULL, width == source->spec.width ? values : spare);
         for (int64_t row = 0; width < source->spec.width && row < pl_length(rows) && pl_ok(job->context); row++)
             memcpy(values + row * source->spec.width + first, spare + row * width, (size_t)width * sizeof *values);
         first += width;
@@ -172,12 +172,17 @@ static void number_rows(const matcher *match, const task *work, pl_range rows, c
 
 static void set_aside(const matcher *match, pl_job_entry *entry, const void *values, int64_t rows) {
     pl_job *job = match->job;
-    pl_placement placement = {
-        .spec = entry->spec, .input = match->input, .rows = rows, .taken = {0, rows}, .access = PL_BY_SPOOL};
+    pl_placement placement = {.taken = {0, rows}};
+    placement.source = (pl_source){.spec = entry->spec,
+                                   .path = entry->path,
+                                   .input = match->input,
+                                   .rows = rows,
+                                   .spool = job->computed,
+                                   .access = PL_BY_SPOOL};
 #pragma omp critical
     {
-        placement.address = pl_spool_size(job->computed);
-        pl_spool_append(job->computed, values, rows * pl_spec_row_size(placement.spec));
+        placement.source.address = pl_spool_size(job->computed);
+        pl_spool_append(job->computed, values, rows * pl_spec_row_size(placement.source.spec));
     }
     (void)PL_PUSH(job->context, &entry->computed, placement);
 }
@@ -224,7 +229,7 @@ static bool task_is_pinned(void *state, int64_t index) {
     const matcher *match = state;
     const tuples *source = &match->tasks.items[index].source;
     for (int at = 0; at < source->placement_count; at++)
-        if (pl_placement_is_pinned(match->job, &source->placements[at]))
+        if (pl_source_is_pinned(match->job->context, &source->placements[at].source))
             return true;
     return false;
 }
@@ -243,7 +248,7 @@ static pl_job_entry *keep_or_compute(matcher *match, int64_t at) {
 static int64_t rows_in_input(const matcher *match, int64_t at) {
     const pl_placement *placement =
         at == PL_NONE ? NULL : pl_entry_placement(&match->job->entries.items[at], match->input);
-    return placement ? placement->rows : 0;
+    return placement ? placement->source.rows : 0;
 }
 
 /* The rows that an input's own NAME.seq_cnt accounts for. */

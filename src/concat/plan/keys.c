@@ -73,10 +73,10 @@ static bool define_from_attribute(pl_job *job, const char *name, pl_key *key) {
     return false;
 }
 
-static int64_t first_value_of_row(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, int64_t row) {
-    pl_box box = {.rank = placement->spec->rank, .start = {row}, .count = {1, 1}};
+static int64_t first_value_of_row(pl_job *job, const pl_placement *placement, int64_t row) {
+    pl_box box = {.rank = placement->source.spec->rank, .start = {row}, .count = {1, 1}};
     int64_t value = PL_NONE;
-    pl_read_placement(job, 0, entry, placement, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
+    pl_read_placement(job, 0, placement, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
     return value;
 }
 
@@ -87,11 +87,11 @@ static int64_t rows_as_master(pl_job *job, const pl_job_entry *entry, const char
     if (entry->seen->first_filled != input || pl_find_placement(job, entry, input, &placement))
         return 0;
     if (source != PL_NONE && entry_at(job, source)->seen->first_filled == input &&
-        (pl_find_placement(job, entry_at(job, source), input, &column) || column.rows != placement.rows))
+        (pl_find_placement(job, entry_at(job, source), input, &column) || column.source.rows != placement.source.rows))
         return 0;
-    bool counts_up = !first_value_of_row(job, entry, &placement, 0) &&
-                     first_value_of_row(job, entry, &placement, placement.rows - 1) == placement.rows - 1;
-    return counts_up ? placement.rows : 0;
+    bool counts_up = !first_value_of_row(job, &placement, 0) &&
+                     first_value_of_row(job, &placement, placement.source.rows - 1) == placement.source.rows - 1;
+    return counts_up ? placement.source.rows : 0;
 }
 
 /* Other programs do not record the master. It is the longest group whose keys count its rows; gather.c checks the guess

@@ -57,9 +57,9 @@ static void hash_lengths(const survey *all) {
     const pl_job *job = all->job;
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
-            if (placement->rows && speaks_for(job, placement->input))
-                all->hashes[HALVES * (entry - all->entries) + placement->input % HALVES] ^=
-                    (int64_t)pl_tuple_hash((int64_t[]){placement->rows, placement->input}, 2);
+            if (placement->source.rows && speaks_for(job, placement->source.input))
+                all->hashes[HALVES * (entry - all->entries) + placement->source.input % HALVES] ^=
+                    (int64_t)pl_tuple_hash((int64_t[]){placement->source.rows, placement->source.input}, 2);
 }
 
 static int compare_keys(const int64_t (*keys)[2], int64_t count) {
@@ -132,7 +132,7 @@ typedef struct finding {
 } finding;
 
 static int64_t input_at(const pl_job_entry *column, int64_t at) {
-    return at < column->placements.count ? column->placements.items[at].input : INT64_MAX;
+    return at < column->placements.count ? column->placements.items[at].source.input : INT64_MAX;
 }
 
 static finding compare_lengths(const survey *all, const set_pair *pair) {
@@ -140,8 +140,8 @@ static finding compare_lengths(const survey *all, const set_pair *pair) {
     finding found = {0};
     for (int64_t in_a = 0, in_b = 0; in_a < a->placements.count || in_b < b->placements.count;) {
         int64_t input = pl_min(input_at(a, in_a), input_at(b, in_b));
-        int64_t a_rows = input_at(a, in_a) == input ? a->placements.items[in_a++].rows : 0;
-        int64_t b_rows = input_at(b, in_b) == input ? b->placements.items[in_b++].rows : 0;
+        int64_t a_rows = input_at(a, in_a) == input ? a->placements.items[in_a++].source.rows : 0;
+        int64_t b_rows = input_at(b, in_b) == input ? b->placements.items[in_b++].source.rows : 0;
         if (!speaks_for(all->job, input))
             continue;
         found.equal += a_rows && a_rows == b_rows;
@@ -203,7 +203,7 @@ static void choose_pairs(survey *all) {
 
 static int64_t own_rows(const pl_job_entry *column, int64_t input) {
     const pl_placement *placement = pl_entry_placement(column, input);
-    return placement ? placement->rows : 0;
+    return placement ? placement->source.rows : 0;
 }
 
 /* Collective, with no agreement. */

@@ -71,7 +71,7 @@ static void propose(pl_job *job, pl_job_entry *entry) {
         keep_old_spec(job, entry);
     if (entry->settled)
         return;
-    pl_take_fill(job, spec, pl_action_of(entry)->is_derived ? NULL : entry->seen->largest);
+    pl_take_fill(job->context, &job->arena, spec, pl_action_of(entry)->is_derived ? NULL : entry->seen->largest);
     spec->pipeline = (pl_pipeline){0};
     memset(spec->chunk, 0, sizeof spec->chunk);
     spec->layout = wants_contiguous(job, entry) ? PL_CONTIGUOUS : PL_CHUNKED;
@@ -89,19 +89,21 @@ static void weigh_placements(pl_job *job, pl_job_entry *entry, int64_t *sums) {
     PL_EACH(placement, entry->placements) {
         if (!pl_length(placement->taken) || entry->by_hdf5)
             continue;
-        placement->keeps_holes = placement->has_holes && !pl_placement_is_shifted(entry, placement) &&
-                                 !pl_is_appended_to(job, placement->input) &&
-                                 pl_same_fill(job, placement->spec, spec, spec->type);
-        sums[SPARSE_PLACEMENTS] += placement->keeps_holes && placement->chunk_count;
+        placement->keeps_holes = placement->source.has_holes && !pl_placement_is_shifted(entry, placement) &&
+                                 !pl_is_appended_to(job, placement->source.input) &&
+                                 pl_same_fill(job->context, placement->source.spec, spec, spec->type);
+        sums[SPARSE_PLACEMENTS] += placement->keeps_holes && placement->source.chunk_count;
         if (!entry->copies)
             continue;
         int64_t end = placement->at + pl_length(placement->taken);
-        placement->copies = placement->access == PL_BY_CHUNKS && !pl_is_appended_to(job, placement->input) &&
-                            pl_spec_shares_chunks(placement->spec, spec) &&
+        placement->copies = placement->source.access == PL_BY_CHUNKS &&
+                            !pl_is_appended_to(job, placement->source.input) &&
+                            pl_spec_shares_chunks(placement->source.spec, spec) &&
                             (placement->at - placement->taken.start) % spec->chunk[0] == 0;
         sums[ALIGNED_ROWS] += placement->copies ? pl_length(placement->taken) : 0;
-        bool whole = (end % spec->chunk[0] == 0 || end == entry->rows) && placement->taken.end <= placement->rows;
-        sums[MISFITS] += !whole || !(placement->copies || pl_is_appended_to(job, placement->input));
+        bool whole =
+            (end % spec->chunk[0] == 0 || end == entry->rows) && placement->taken.end <= placement->source.rows;
+        sums[MISFITS] += !whole || !(placement->copies || pl_is_appended_to(job, placement->source.input));
     }
 }
 

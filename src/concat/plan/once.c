@@ -1,5 +1,5 @@
 /* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
-#include "concat/move/blocks.h"
+#include "concat/move/gather.h"
 #include "concat/plan/attributes.h"
 #include "core/collective.h"
 #include "type/values.h"
@@ -15,19 +15,17 @@ static bool is_kept_once(const pl_job_entry *entry) {
     return !pl_action_of(entry)->grows && entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 
-static pl_attribute read_scalar(pl_job *job, const pl_job_entry *entry, const pl_placement *placement,
-                                pl_arena *arena) {
-    const pl_type *type = placement->spec->type;
+static pl_attribute read_scalar(pl_job *job, const pl_placement *placement, pl_arena *arena) {
+    const pl_type *type = placement->source.spec->type;
     void *value = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
     if (value)
-        pl_read_placement(job, 0, entry, placement, &(pl_box){0}, type, arena, value);
+        pl_read_placement(job, 0, placement, &(pl_box){0}, type, arena, value);
     return (pl_attribute){.type = type, .space = PL_SPACE_SCALAR, .count = 1, .values = value};
 }
 
-static bool scalars_equal(pl_job *job, const pl_job_entry *entry, const pl_placement *kept,
-                          const pl_placement *placement) {
+static bool scalars_equal(pl_job *job, const pl_placement *kept, const pl_placement *placement) {
     pl_arena arena = {0};
-    pl_attribute a = read_scalar(job, entry, kept, &arena), b = read_scalar(job, entry, placement, &arena);
+    pl_attribute a = read_scalar(job, kept, &arena), b = read_scalar(job, placement, &arena);
     bool equal = !pl_ok(job->context) || pl_attributes_equal(job->context, &a, &b);
     pl_arena_clear(&arena);
     return equal;
@@ -42,26 +40,30 @@ static const char *way_round(const pl_job_entry *entry) {
 static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_placement *kept,
                            const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
-    if (kept->rows != placement->rows) {
-        pl_refuse(job, placement->input, entry, "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s",
-                  placement->rows, kept->rows, job->inputs[kept->input], way_round(entry));
+    if (kept->source.rows != placement->source.rows) {
+        pl_refuse(job, placement->source.input, entry,
+                  "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s", placement->source.rows,
+                  kept->source.rows, job->inputs[kept->source.input], way_round(entry));
         return;
     }
     pl_blocks blocks;
-    pl_blocks_start(job, placement, type, placement->taken, &blocks);
-    pl_blocks_skip_holes(job, entry, placement, pl_open_input(job, kept->input), 0, &blocks);
-    while (pl_blocks_next(job, &blocks)) {
+    pl_blocks_start(job->context, placement->source.spec, type, placement->taken, &blocks);
+    if (pl_holes_stay(entry, placement))
+        pl_blocks_skip_holes(&blocks, &job->open_files, &placement->source,
+                             (pl_counterpart){.file = pl_open_input(&job->open_files, kept->source.input)});
+    while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);
         if (!a)
             continue;
         char *b = a + count * type->size;
-        pl_read_placement(job, 0, entry, kept, &blocks.box, type, &blocks.arena, a);
-        pl_read_placement(job, 0, entry, placement, &blocks.box, type, &blocks.arena, b);
+        pl_read_placement(job, 0, kept, &blocks.box, type, &blocks.arena, a);
+        pl_read_placement(job, 0, placement, &blocks.box, type, &blocks.arena, b);
         int64_t same = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
         if (same < count)
-            pl_refuse(job, placement->input, entry, "is kept once, but row %" PRId64 " differs from that in %s; %s",
-                      pl_row_of_value(&blocks.box, same), job->inputs[kept->input], way_round(entry));
+            pl_refuse(job, placement->source.input, entry,
+                      "is kept once, but row %" PRId64 " differs from that in %s; %s",
+                      pl_row_of_value(&blocks.box, same), job->inputs[kept->source.input], way_round(entry));
     }
 }
 
@@ -69,16 +71,16 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_plac
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
     int64_t *differs = (int64_t *)state + (entry - job->entries.items), first = entry->seen->variants.items[0].input;
     pl_placement kept;
-    if (placement->input == first || !pl_length(placement->taken) || *differs ||
+    if (placement->source.input == first || !pl_length(placement->taken) || *differs ||
         pl_find_placement(job, entry, first, &kept))
         return;
     if (entry->spec->rank)
         compare_arrays(job, entry, &kept, placement);
-    else if (!scalars_equal(job, entry, &kept, placement))
-        *differs = job->input_count - placement->input;
+    else if (!scalars_equal(job, &kept, placement))
+        *differs = job->input_count - placement->source.input;
     if (*differs && entry->rule.given)
-        pl_refuse(job, placement->input, entry, "is kept once, but differs from that in %s; %s", job->inputs[first],
-                  way_round(entry));
+        pl_refuse(job, placement->source.input, entry, "is kept once, but differs from that in %s; %s",
+                  job->inputs[first], way_round(entry));
 }
 
 /* Files of one instrument differ in hundreds of scalars, which must not crowd out other warnings. */

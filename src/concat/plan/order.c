@@ -46,21 +46,21 @@ static void pack_first_row(sorter *sort, int64_t input, const char *path) {
     pl_placement placement;
     if (!entry.path || pl_find_placement(job, &entry, input, &placement))
         return;
-    const pl_type *type = placement.spec->type;
+    const pl_type *type = placement.source.spec->type;
     if (type->kind != PL_INTEGER && type->kind != PL_FLOAT && type->kind != PL_STRING &&
         type->kind != PL_FIXED_STRING) {
         pl_refuse(job, input, &entry, "--sort-by needs numbers or text");
         return;
     }
     pl_box box;
-    pl_spec_box(placement.spec, 1, &box);
+    pl_spec_box(placement.source.spec, 1, &box);
     for (int axis = 1; axis < box.rank; axis++)
         box.count[axis] = pl_min(box.count[axis], axis == box.rank - 1 ? MOST_VALUES : 1);
-    int64_t count = placement.rows ? pl_box_volume(&box) : 0;
+    int64_t count = placement.source.rows ? pl_box_volume(&box) : 0;
     pl_arena arena = {0};
     char *values = pl_arena_allocate(job->context, &arena, count, (size_t)type->size);
     if (values && count)
-        pl_read_placement(job, 0, &entry, &placement, &box, type, &arena, values);
+        pl_read_placement(job, 0, &placement, &box, type, &arena, values);
     for (int64_t at = 0; at < count && pl_ok(job->context); at++)
         pack_value(sort, &(pl_attribute){.type = type, .count = 1, .values = values + at * type->size});
     if (!count)

@@ -34,11 +34,11 @@ static void mark_changes(const pl_job *job, held_object *objects) {
 /* `entry_at` gives the first entry of each object, by its file and header. */
 static void locate(pl_job *job, int64_t number, pl_map *entry_at, held_object *objects) {
     const pl_job_entry *entries = job->entries.items, *entry = &entries[number];
-    pl_h5_file *file = pl_open_input(job, 0);
+    pl_h5_file *file = pl_open_input(&job->open_files, 0);
     pl_object found;
     if (!file || pl_h5_find(file, entry->path, &found))
         return;
-    if (objects[number].changes && found.file != pl_job_file(job, 0))
+    if (objects[number].changes && found.file != pl_input_file(&job->open_files, 0))
         pl_refuse(job, 0, entry, "is linked from another file, which would have to change too; join the files anew");
     int64_t place[] = {found.file, found.private_[0]}, first = pl_map_get(entry_at, place, sizeof place);
     if (first == PL_NONE) {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static bool ends_input(const pl_job *job, const pl_placement *placement) {
-    return pl_job_share(job, placement->input)->end >= 1;
+    return pl_job_share(job, placement->source.input)->end >= 1;
 }
 
 /* netCDF lets a variable stop short of its unlimited dimension; the missing records read as its fill value. */
@@ -18,44 +18,46 @@ static void pad_to_dimensions(pl_job *job) {
             PL_EACH(placement, entry->placements) {
                 if (entry->scale == PL_NONE || entry->rule.action != PL_JOIN || !entry->rows)
                     break;
-                int64_t key[] = {entry->scale, placement->input}, length = pl_map_get(&lengths, key, sizeof key);
-                if (pass == 0 && placement->rows > length)
-                    pl_map_set(job->context, &lengths, key, sizeof key, placement->rows);
-                if (pass == 0 || placement->rows >= length || !ends_input(job, placement))
+                int64_t key[] = {entry->scale, placement->source.input}, length = pl_map_get(&lengths, key, sizeof key);
+                if (pass == 0 && placement->source.rows > length)
+                    pl_map_set(job->context, &lengths, key, sizeof key, placement->source.rows);
+                if (pass == 0 || placement->source.rows >= length || !ends_input(job, placement))
                     continue;
-                if (!pl_same_row_shape(placement->spec, entry->spec) || (pl_is_appended_to(job, placement->input)))
-                    pl_refuse(job, placement->input, entry, "has %" PRId64 " rows, but its dimension has %" PRId64,
-                              placement->rows, length);
+                if (!pl_same_row_shape(placement->source.spec, entry->spec) ||
+                    (pl_is_appended_to(job, placement->source.input)))
+                    pl_refuse(job, placement->source.input, entry,
+                              "has %" PRId64 " rows, but its dimension has %" PRId64, placement->source.rows, length);
                 placement->taken.end = length;
             }
     pl_map_clear(&lengths);
 }
 
-static int64_t value_at(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, int64_t row) {
+static int64_t value_at(pl_job *job, const pl_placement *placement, int64_t row) {
     pl_placement readable = *placement;
     /* Only the chunks of the rows that this rank takes are listed. */
     if (row < placement->taken.start || row >= placement->taken.end)
-        readable.access = PL_BY_HDF5;
+        readable.source.access = PL_BY_HDF5;
     pl_box box;
-    pl_spec_box(placement->spec, 1, &box);
+    pl_spec_box(placement->source.spec, 1, &box);
     box.start[0] = row;
     int64_t value = 0;
-    pl_read_placement(job, 0, entry, &readable, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
+    pl_read_placement(job, 0, &readable, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
     return value;
 }
 
 static void drop_leading_zero(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
-    int64_t first = value_at(job, entry, placement, 0);
+    int64_t first = value_at(job, placement, 0);
     if (first)
-        pl_refuse(job, placement->input, entry, "starts with %" PRId64 ", and --indptr needs a leading zero", first);
+        pl_refuse(job, placement->source.input, entry, "starts with %" PRId64 ", and --indptr needs a leading zero",
+                  first);
     placement->taken.start = 1;
 }
 
 static void trim_placements(pl_job *job, pl_job_entry *entry) {
     PL_EACH(placement, entry->placements) {
-        bool later = placement->input != entry->seen->first_filled;
+        bool later = placement->source.input != entry->seen->first_filled;
         if (entry->rule.action == PL_ONCE && entry->seen->variants.count &&
-            placement->input != entry->seen->variants.items[0].input)
+            placement->source.input != entry->seen->variants.items[0].input)
             placement->taken = (pl_range){0};
         else if (entry->rule.action == PL_INDPTR && later && entry->seen->largest_size && !placement->taken.start &&
                  placement->taken.end)
@@ -74,9 +76,9 @@ static void find_target(pl_job *job, pl_job_entry *entry) {
 
 /* The output rows that an input adds to an entry, on the rank that has the input's end. */
 static int64_t rows_added(const pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
-    bool drops_zero =
-        entry->rule.action == PL_INDPTR && placement->input != entry->seen->first_filled && placement->rows;
-    return ends_input(job, placement) ? pl_max(placement->rows, placement->taken.end) - drops_zero : 0;
+    bool drops_zero = entry->rule.action == PL_INDPTR && placement->source.input != entry->seen->first_filled &&
+                      placement->source.rows;
+    return ends_input(job, placement) ? pl_max(placement->source.rows, placement->taken.end) - drops_zero : 0;
 }
 
 /* Sets each placement's shift as if this rank came first, and returns what the rank adds to the shifts of later ones.
@@ -85,11 +87,13 @@ static int64_t shift_by_rows(pl_job *job, pl_job_entry *entry) {
     const pl_job_entry *target = &job->entries.items[entry->numbered];
     int64_t sum = 0, next = 0;
     PL_EACH(placement, entry->placements) {
-        for (; next < target->placements.count && target->placements.items[next].input < placement->input; next++)
+        for (; next < target->placements.count && target->placements.items[next].source.input < placement->source.input;
+             next++)
             sum += rows_added(job, target, &target->placements.items[next]);
-        bool has_rows = next < target->placements.count && target->placements.items[next].input == placement->input;
+        bool has_rows =
+            next < target->placements.count && target->placements.items[next].source.input == placement->source.input;
         placement->shift = sum;
-        placement->limit = has_rows ? target->placements.items[next].rows : 0;
+        placement->limit = has_rows ? target->placements.items[next].source.rows : 0;
     }
     for (; next < target->placements.count; next++)
         sum += rows_added(job, target, &target->placements.items[next]);
@@ -100,7 +104,7 @@ static int64_t shift_by_rows(pl_job *job, pl_job_entry *entry) {
 static void check_last_end(pl_job *job, const pl_job_entry *entry, const pl_job_entry *target, int64_t input,
                            int64_t last) {
     const pl_placement *values = pl_entry_placement(target, input);
-    int64_t rows = values ? values->rows : 0;
+    int64_t rows = values ? values->source.rows : 0;
     if (rows != last && input < job->input_count - 1)
         pl_refuse(job, input, entry,
                   "ends with %" PRId64 ", but %s has %" PRId64
@@ -113,13 +117,14 @@ static int64_t shift_by_ends(pl_job *job, pl_job_entry *entry) {
     int64_t sum = 0;
     PL_EACH(placement, entry->placements) {
         placement->shift = sum;
-        int64_t last =
-            placement->rows && ends_input(job, placement) ? value_at(job, entry, placement, placement->rows - 1) : 0;
+        int64_t last = placement->source.rows && ends_input(job, placement)
+                           ? value_at(job, placement, placement->source.rows - 1)
+                           : 0;
         /* The bound keeps the sum over ranks from overflowing. */
         if (last < 0 || !pl_add(sum, last, &sum) || sum > INT64_MAX / job->context->size)
-            pl_refuse(job, placement->input, entry, "ends with %" PRId64 ", which cannot be an offset", last);
+            pl_refuse(job, placement->source.input, entry, "ends with %" PRId64 ", which cannot be an offset", last);
         if (target && target->rule.action == PL_JOIN && ends_input(job, placement))
-            check_last_end(job, entry, target, placement->input, last);
+            check_last_end(job, entry, target, placement->source.input, last);
     }
     return sum;
 }

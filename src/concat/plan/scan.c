@@ -16,63 +16,24 @@ typedef struct scanner {
     PL_LIST(pl_merged_attribute) attributes;
 } scanner;
 
-typedef struct listing {
-    pl_spool *spool;
-    int64_t count, stored_size;
-} listing;
-
-static void list_chunk(void *state, const pl_chunk *chunk) {
-    listing *list = state;
-    pl_spool_append(list->spool, chunk, sizeof *chunk);
-    list->count++;
-    /* The index entry counts too: it is a good part of a tiny chunk's cost. */
-    list->stored_size += chunk->size + (int64_t)sizeof *chunk;
-}
-
-int64_t pl_locate_placement(pl_job *job, pl_h5_file *file, const pl_object *object, pl_range rows,
-                            pl_placement *placement) {
-    const pl_spec *spec = object->spec;
-    placement->access = PL_BY_HDF5;
-    placement->has_holes = false;
-    placement->file = object->file;
-    rows = pl_overlap(rows, (pl_range){0, object->rows});
-    if (job->verifying || !pl_length(rows) || !pl_type_is_flat(spec->type) || !pl_spec_row_size(spec) ||
-        (spec->layout != PL_CONTIGUOUS && spec->layout != PL_CHUNKED))
-        return pl_length(rows) * pl_spec_row_size(spec);
-    if (spec->layout == PL_CONTIGUOUS) {
-        placement->access = PL_BY_ADDRESS;
-        placement->address = object->address;
-        placement->has_holes = object->address == PL_NONE;
-        return placement->has_holes ? 0 : pl_length(rows) * pl_spec_row_size(spec);
-    }
-    listing list = {.spool = job->chunk_lists};
-    placement->access = PL_BY_CHUNKS;
-    placement->address = pl_spool_size(job->chunk_lists);
-    pl_h5_list_chunks(file, object, rows, list_chunk, &list);
-    placement->chunk_count = list.count;
-    int64_t bands = pl_divide_up(rows.end, spec->chunk[0]) - rows.start / spec->chunk[0];
-    placement->has_holes = list.count < bands * pl_spec_chunks_across(spec);
-    return list.stored_size;
-}
-
 /* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
 static int64_t cut_rows(const pl_placement *placement, const char *path, double fraction) {
     if (fraction <= 0 || fraction >= 1)
-        return fraction <= 0 ? 0 : placement->rows;
-    int64_t height = placement->spec->layout == PL_CHUNKED ? placement->spec->chunk[0] : 1;
+        return fraction <= 0 ? 0 : placement->source.rows;
+    int64_t height = placement->source.spec->layout == PL_CHUNKED ? placement->source.spec->chunk[0] : 1;
     double dither = libdeflate_crc32(0, path, strlen(path)) * 0x1p-32;
-    return pl_min((int64_t)(fraction * (double)pl_divide_up(placement->rows, height) + dither) * height,
-                  placement->rows);
+    return pl_min((int64_t)(fraction * (double)pl_divide_up(placement->source.rows, height) + dither) * height,
+                  placement->source.rows);
 }
 
 void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
-    pl_spec spec = *placement->spec;
+    pl_spec spec = *placement->source.spec;
     if (spec.rank == PL_MAX_RANK || spec.space == PL_SPACE_NULL) {
-        pl_refuse(job, placement->input, entry, "cannot be stacked: %s",
+        pl_refuse(job, placement->source.input, entry, "cannot be stacked: %s",
                   spec.rank ? "it has 32 axes already" : "it has no value");
         return;
     }
-    spec.shape[0] = spec.rank ? placement->rows : 0;
+    spec.shape[0] = spec.rank ? placement->source.rows : 0;
     memmove(spec.shape + 1, spec.shape, (size_t)spec.rank * sizeof *spec.shape);
     memmove(spec.chunk + 1, spec.chunk, (size_t)spec.rank * sizeof *spec.chunk);
     spec.shape[0] = 0;
@@ -80,15 +41,16 @@ void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *pl
     spec.unlimited <<= 1U;
     spec.rank++;
     spec.space = PL_SPACE_SIMPLE;
-    placement->spec = pl_catalog_spec(&job->catalog, &spec);
-    placement->rows = 1;
+    placement->source.spec = pl_catalog_spec(&job->catalog, &spec);
+    placement->source.rows = 1;
     placement->stacked = true;
 }
 
 static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, const pl_rule *rule) {
     pl_job *job = scan->job;
-    pl_placement placement = {.spec = object->spec, .input = scan->share->input, .rows = object->rows};
-    bool held = pl_is_appended_to(job, placement.input);
+    pl_source source = pl_source_of(object, entry->path, scan->share->input);
+    pl_placement placement = {.source = source};
+    bool held = pl_is_appended_to(job, placement.source.input);
     if (PL_ACTIONS[rule->action].adds_axis && !held)
         pl_stack_placement(job, entry, &placement);
     if (!pl_ok(job->context))
@@ -96,19 +58,22 @@ static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_
     placement.taken = (pl_range){cut_rows(&placement, object->path, scan->share->start),
                                  cut_rows(&placement, object->path, scan->share->end)};
     /* An append rewrites only the last chunks of what is there. */
-    pl_range needed = held ? (pl_range){placement.rows - 1, placement.rows} : placement.taken;
+    pl_range needed = held ? (pl_range){placement.source.rows - 1, placement.source.rows} : placement.taken;
     if (placement.stacked && pl_length(needed))
         needed = (pl_range){0, object->rows};
-    int64_t stored_size = pl_locate_placement(job, scan->file, object, needed, &placement);
+    int64_t stored_size = job->verifying ? 0 : pl_source_locate(&source, scan->file, object, needed, job->chunk_lists);
+    source.spec = placement.source.spec;
+    source.rows = placement.source.rows;
+    placement.source = source;
     entry->stored_size += held ? 0 : stored_size;
-    if (placement.rows || (placement.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
+    if (placement.source.rows || (placement.source.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
         (void)PL_PUSH(job->context, &entry->placements, placement);
 
     pl_range *last = entry->present.count ? &entry->present.items[entry->present.count - 1] : NULL;
-    if (last && last->end == placement.input)
+    if (last && last->end == placement.source.input)
         last->end++;
     else
-        (void)PL_PUSH(job->context, &entry->present, (pl_range){placement.input, placement.input + 1});
+        (void)PL_PUSH(job->context, &entry->present, (pl_range){placement.source.input, placement.source.input + 1});
     return placement;
 }
 
@@ -161,9 +126,9 @@ static void visit(void *state, const pl_object *object) {
     if (object->kind == PL_DATASET) {
         later.rule = rule_for(job, object);
         pl_placement placement = take_placement(scan, entry, object, &later.rule);
-        placed.spec = placement.spec;
-        placed.rows = placement.rows;
-        if (pl_is_appended_to(job, placement.input)) {
+        placed.spec = placement.source.spec;
+        placed.rows = placement.source.rows;
+        if (pl_is_appended_to(job, placement.source.input)) {
             later.old_spec = placed.spec;
             later.old_rows = placed.rows;
         }
@@ -206,7 +171,7 @@ static void scan_shares(pl_job *job) {
         int64_t total = job->summary.input_bytes;
         pl_progress(job->context, "scan", total / job->shares.count * at, total);
         scan.share = &job->shares.items[at];
-        int64_t file = pl_job_file(job, scan.share->input);
+        int64_t file = pl_input_file(&job->open_files, scan.share->input);
         if (file < 0 || pl_h5_open(job->reader, file, &scan.file))
             break;
         if (scan.share->start <= 0)

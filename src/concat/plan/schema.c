@@ -26,8 +26,8 @@ static void drop_placeholders(pl_job_entry *entry) {
             entry->seen->variants.items[kept++] = *variant;
     entry->seen->variants.count = kept;
     PL_EACH(placement, entry->placements)
-        if (!pl_spec_row_size(placement->spec)) {
-            placement->rows = 0;
+        if (!pl_spec_row_size(placement->source.spec)) {
+            placement->source.rows = 0;
             placement->taken = (pl_range){0};
         }
 }
@@ -134,12 +134,12 @@ typedef PL_LIST(pl_range) range_list;
 static void add_filled_inputs(plait_context *context, range_list *filled, const pl_job_entry *column) {
     PL_EACH(placement, column->placements) {
         pl_range *last = filled->count ? &filled->items[filled->count - 1] : NULL;
-        if (placement->rows <= pl_action_of(column)->leading_rows)
+        if (placement->source.rows <= pl_action_of(column)->leading_rows)
             continue;
-        if (last && last->start <= placement->input && placement->input <= last->end)
-            last->end = pl_max(last->end, placement->input + 1);
+        if (last && last->start <= placement->source.input && placement->source.input <= last->end)
+            last->end = pl_max(last->end, placement->source.input + 1);
         else
-            (void)PL_PUSH(context, filled, (pl_range){placement->input, placement->input + 1});
+            (void)PL_PUSH(context, filled, (pl_range){placement->source.input, placement->source.input + 1});
     }
 }
 
@@ -181,8 +181,8 @@ static void check_stacks(pl_job *job) {
         int64_t input =
             entry->kind == PL_DATASET && pl_action_of(entry)->adds_axis ? first_absence(entry, &mine, 1) : PL_NONE;
         PL_EACH(placement, entry->placements)
-            if (input == PL_NONE && pl_action_of(entry)->adds_axis && !placement->rows)
-                input = placement->input;
+            if (input == PL_NONE && pl_action_of(entry)->adds_axis && !placement->source.rows)
+                input = placement->source.input;
         if (input != PL_NONE)
             pl_refuse(job, input, entry,
                       "is missing or empty, and --stack needs it in every input; --exclude leaves it out");

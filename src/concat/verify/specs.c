@@ -19,7 +19,7 @@ static bool holds(pl_job *job, const pl_type *type, const pl_type *needed) {
 /* Whether the dataset has the fill value of `input`, which may be NULL for none. */
 static bool has_fill_of(pl_job *job, const pl_spec *found, const pl_spec *input) {
     pl_spec expected = {.type = found->type};
-    pl_take_fill(job, &expected, input);
+    pl_take_fill(job->context, &job->arena, &expected, input);
     const void *a = pl_spec_declared_fill(found), *b = pl_spec_declared_fill(&expected);
     if (!a && !b)
         return true;
@@ -54,7 +54,7 @@ static void search_input(pl_verifier *verify, int64_t input, int64_t *best) {
     pl_job *job = verify->job;
     for (int64_t at = 0; at < verify->unlike_largest.count && pl_ok(job->context); at++) {
         const pl_object *found = &verify->unlike_largest.items[at];
-        pl_h5_file *file = best[at] == ALIKE ? NULL : pl_open_input(job, input);
+        pl_h5_file *file = best[at] == ALIKE ? NULL : pl_open_input(&job->open_files, input);
         pl_object own;
         if (file && !pl_h5_find(file, found->path, &own) && own.kind == PL_DATASET)
             best[at] = pl_max(best[at], compare_with_input(job, found, own.spec));

@@ -3,7 +3,7 @@
 #include "concat/verify/verify.h"
 
 #include "concat/conventions/conventions.h"
-#include "concat/move/blocks.h"
+#include "concat/move/gather.h"
 #include "core/collective.h"
 #include "type/values.h"
 
@@ -18,7 +18,7 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
     const pl_user_block *block = &job->user_block;
     if (found_size && !block->size)
         pl_fail(job->context, PLAIT_ERROR_DATA, "%s: has a user block, and no input has one", job->output_path);
-    int64_t input = block->size ? pl_job_file(job, block->input) : 0;
+    int64_t input = block->size ? pl_input_file(&job->open_files, block->input) : 0;
     unsigned char a[512], b[sizeof a];
     for (int64_t at = 0; at < block->size && pl_ok(job->context); at += (int64_t)sizeof a)
         if (found_size != block->size ||
@@ -46,7 +46,7 @@ static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, 
     if (same < count)
         pl_refuse(job, PL_NONE, entry, "row %" PRId64 " holds %s, but row %" PRId64 " of %s gives %s",
                   pl_row_of_value(&placed, same), pl_values_describe(type, 1, found + same * type->size, here),
-                  pl_row_of_value(&blocks->box, same), job->inputs[placement->input],
+                  pl_row_of_value(&blocks->box, same), job->inputs[placement->source.input],
                   pl_values_describe(type, 1, expected + same * type->size, there));
 }
 
@@ -63,9 +63,12 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     spec.type = found.spec->type;
     as_found.spec = &spec;
     pl_blocks blocks;
-    pl_blocks_start(job, placement, spec.type, placement->taken, &blocks);
-    pl_blocks_skip_holes(job, entry, placement, verify->output, placement->at - placement->taken.start, &blocks);
-    while (pl_blocks_next(job, &blocks)) {
+    pl_blocks_start(job->context, placement->source.spec, spec.type, placement->taken, &blocks);
+    if (pl_holes_stay(entry, placement))
+        pl_blocks_skip_holes(
+            &blocks, &job->open_files, &placement->source,
+            (pl_counterpart){.file = verify->output, .offset = placement->at - placement->taken.start});
+    while (pl_blocks_next(&blocks)) {
         compare_block(verify, &as_found, placement, &blocks);
         /* Shares are even, so this rank's progress stands for all. */
         int64_t left = pl_length(blocks.rows) * pl_spec_row_size(entry->spec);

@@ -1,0 +1,138 @@
+/* The steps of a read: the way to the stored values, the rows past the end, and the conversion. */
+#include "dataset/reader.h"
+
+#include "core/tasks.h"
+#include "type/values.h"
+
+typedef struct worker_state {
+    pl_native_reader native;
+    pl_buffer unconverted;
+} worker_state;
+
+struct pl_box_reader {
+    plait_context *context;
+    pl_open_files *files;
+    int worker_count;
+    worker_state workers[];
+};
+
+pl_box_reader *pl_box_reader_create(pl_open_files *files, pl_merging merging) {
+    plait_context *context = files->context;
+    int count = pl_worker_count(context);
+    pl_box_reader *reader = pl_allocate_zeroed(context, 1, sizeof *reader + (size_t)count * sizeof(worker_state));
+    if (!reader)
+        return NULL;
+    reader->context = context;
+    reader->files = files;
+    reader->worker_count = count;
+    for (int at = 0; at < count; at++)
+        reader->workers[at].native =
+            (pl_native_reader){.context = context, .inputs = files->inputs, .merging = merging};
+    return reader;
+}
+
+void pl_box_reader_destroy(pl_box_reader *reader) {
+    for (int at = 0; reader && at < reader->worker_count; at++) {
+        pl_native_reader_clear(&reader->workers[at].native);
+        free(reader->workers[at].unconverted.items);
+    }
+    free(reader);
+}
+
+pl_native_reader *pl_native_reader_of(pl_box_reader *reader, int worker) {
+    return &reader->workers[worker].native;
+}
+
+bool pl_source_is_pinned(const plait_context *context, const pl_source *source) {
+    if (!pl_source_is_native(source))
+        return true;
+    /* The budget has room for one thread's copy of a huge chunk, which it then keeps for its next boxes. */
+    bool is_filtered = source->access == PL_BY_CHUNKS && source->spec->pipeline.count;
+    return is_filtered && pl_spec_chunk_size(source->spec) > 2 * pl_worker_memory(context);
+}
+
+/* One read under way. */
+typedef struct reading {
+    pl_box_reader *reader;
+    int worker;
+    const pl_source *source;
+    const pl_box *box;
+    const pl_range *ranges;
+    int64_t range_count;
+    pl_arena *arena;
+} reading;
+
+static void read_through_hdf5(const reading *read, char *values) {
+    const pl_source *source = read->source;
+    pl_h5_file *file = pl_open_input(read->reader->files, source->input);
+    for (int64_t at = 0; file && at < read->range_count; at++) {
+        pl_box part = pl_box_with_rows(read->box, read->ranges[at]);
+        char *first = values + pl_box_offset(read->box, part.start) * source->spec->type->size;
+        pl_h5_read(file, source->path, &part, read->arena, first);
+    }
+}
+
+/* Gives values of the source's own type. */
+static void read_stored(const reading *read, char *values) {
+    if (pl_source_is_native(read->source))
+        pl_native_read(pl_native_reader_of(read->reader, read->worker), read->source, read->box, read->ranges,
+                       read->range_count, values);
+    else
+        read_through_hdf5(read, values);
+}
+
+static void read_padded(const reading *read, char *values) {
+    const pl_spec *spec = read->source->spec;
+    pl_range rows = pl_box_rows(read->box);
+    if (!read->box->rank || rows.end <= read->source->rows) {
+        read_stored(read, values);
+        return;
+    }
+    rows.end = pl_max(read->source->rows, rows.start);
+    pl_box stored = pl_box_with_rows(read->box, rows);
+    int64_t count = pl_box_volume(&stored);
+    pl_fill(values + count * spec->type->size, pl_box_volume(read->box) - count, spec->fill, (size_t)spec->type->size);
+    if (count)
+        read_stored(&(reading){read->reader, read->worker, read->source, &stored, &rows, 1, read->arena}, values);
+}
+
+static void convert(const reading *read, pl_range rows, const char *from, const pl_type *type, char *to) {
+    plait_context *context = read->reader->context;
+    const pl_type *stored = read->source->spec->type;
+    pl_box part = pl_box_with_rows(read->box, rows);
+    int64_t first = pl_box_offset(read->box, part.start), count = pl_box_volume(&part);
+    from += first * stored->size;
+    int64_t fitting = pl_convert(context, read->arena, count, stored, from, type, to + first * type->size);
+    char value[PL_TYPE_TEXT_SIZE], name[PL_TYPE_TEXT_SIZE];
+    if (fitting < count && pl_ok(context))
+        pl_fail(context, PLAIT_ERROR_DATA, "%s: %s: the value %s does not fit in %s",
+                read->reader->files->paths[read->source->input], read->source->path,
+                pl_values_describe(stored, 1, from + fitting * stored->size, value), pl_type_describe(type, name));
+}
+
+static void read_as(const reading *read, const pl_type *type, void *values) {
+    plait_context *context = read->reader->context;
+    const pl_type *stored = read->source->spec->type;
+    if (!pl_ok(context) || !pl_box_volume(read->box))
+        return;
+    if (stored == type || pl_type_equal(stored, type)) {
+        read_padded(read, values);
+        return;
+    }
+    pl_buffer *unconverted = &read->reader->workers[read->worker].unconverted;
+    if (PL_RESERVE(context, unconverted, pl_box_volume(read->box) * stored->size))
+        read_padded(read, (char *)unconverted->items);
+    for (int64_t at = 0; at < read->range_count && pl_ok(context); at++)
+        convert(read, read->ranges[at], (char *)unconverted->items, type, values);
+}
+
+void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_type *type,
+                 pl_arena *arena, void *values) {
+    pl_range rows = pl_box_rows(box);
+    read_as(&(reading){reader, worker, source, box, &rows, 1, arena}, type, values);
+}
+
+void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_ranges *rows,
+                  const pl_type *type, pl_arena *arena, void *values) {
+    read_as(&(reading){reader, worker, source, box, rows->items, rows->count, arena}, type, values);
+}

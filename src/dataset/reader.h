@@ -1,0 +1,32 @@
+/* Reading a box of a source as values of a given type, however it is stored. `worker` numbers the thread, as in
+ * pl_run_tasks. Failures are recorded in the context. */
+#ifndef PL_DATASET_READER_H
+#define PL_DATASET_READER_H
+
+#include "dataset/native.h"
+#include "dataset/open_files.h"
+
+typedef struct pl_box_reader pl_box_reader;
+
+/* `files` must outlive it. NULL on failure. */
+pl_box_reader *pl_box_reader_create(pl_open_files *files, pl_merging merging);
+/* Accepts NULL. */
+void pl_box_reader_destroy(pl_box_reader *reader);
+
+/* Whether only the calling thread may read the source. */
+bool pl_source_is_pinned(const plait_context *context, const pl_source *source);
+
+/* Rows past the source's last read as its fill value. What values point to goes in `arena`, which may be NULL for a
+ * flat type. A value that does not fit `type` is a failure. */
+void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_type *type,
+                 pl_arena *arena, void *values);
+
+/* The same for just some ranges of the box's rows, which the source has. `values` hold the whole box, and its other
+ * rows are left with any content. No chunk should lie in two ranges. */
+void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_ranges *rows,
+                  const pl_type *type, pl_arena *arena, void *values);
+
+/* The worker's own. */
+pl_native_reader *pl_native_reader_of(pl_box_reader *reader, int worker);
+
+#endif
