@@ -124,6 +124,10 @@ static bool unpack_values(plait_context *context, pl_arena *arena, pl_cursor *by
 
 void pl_spec_pack(plait_context *context, const pl_spec *spec, pl_buffer *bytes) {
     pl_type_pack(context, spec->type, bytes);
+    pl_spec_pack_untyped(context, spec, bytes);
+}
+
+void pl_spec_pack_untyped(plait_context *context, const pl_spec *spec, pl_buffer *bytes) {
     pl_put_text(context, bytes, spec->type_path);
     pl_put_int(context, bytes, spec->space);
     pl_put_int(context, bytes, spec->layout);
@@ -141,11 +145,16 @@ void pl_spec_pack(plait_context *context, const pl_spec *spec, pl_buffer *bytes)
 }
 
 const pl_spec *pl_spec_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes) {
+    const pl_type *type = pl_type_unpack(context, arena, bytes);
+    return type ? pl_spec_unpack_untyped(context, arena, type, bytes) : NULL;
+}
+
+const pl_spec *pl_spec_unpack_untyped(plait_context *context, pl_arena *arena, const pl_type *type, pl_cursor *bytes) {
     pl_spec *spec = pl_arena_allocate(context, arena, 1, sizeof *spec);
     if (!spec)
         return NULL;
-    spec->type = pl_type_unpack(context, arena, bytes);
-    if (!spec->type || !pl_unpack_text(context, arena, bytes, &spec->type_path))
+    spec->type = type;
+    if (!pl_unpack_text(context, arena, bytes, &spec->type_path))
         return NULL;
     spec->space = (pl_space)pl_take_int(bytes);
     spec->layout = (pl_layout)pl_take_int(bytes);
@@ -187,4 +196,13 @@ bool pl_attribute_unpack(plait_context *context, pl_arena *arena, pl_cursor *byt
     out->rank = (int)pl_take_int(bytes);
     out->shape = pl_unpack_bytes(context, arena, bytes, out->rank * (int64_t)sizeof *out->shape);
     return out->shape && unpack_values(context, arena, bytes, out->type, out->count, &out->values);
+}
+
+bool pl_attribute_copy(plait_context *context, pl_arena *arena, const pl_attribute *attribute, pl_attribute *out) {
+    pl_buffer bytes = {0};
+    pl_attribute_pack(context, attribute, &bytes);
+    pl_cursor packed = {.at = bytes.items, .left = bytes.count};
+    bool copied = pl_ok(context) && pl_attribute_unpack(context, arena, &packed, out);
+    free(bytes.items);
+    return copied;
 }

@@ -82,7 +82,12 @@ bool pl_spec_shares_chunks(const pl_spec *a, const pl_spec *b);
 /* Equal things give equal bytes. Unpacking returns NULL or false on failure. */
 void pl_spec_pack(plait_context *context, const pl_spec *spec, pl_buffer *bytes);
 const pl_spec *pl_spec_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes);
+/* The same for all of a spec but its type. */
+void pl_spec_pack_untyped(plait_context *context, const pl_spec *spec, pl_buffer *bytes);
+const pl_spec *pl_spec_unpack_untyped(plait_context *context, pl_arena *arena, const pl_type *type, pl_cursor *bytes);
 void pl_attribute_pack(plait_context *context, const pl_attribute *attribute, pl_buffer *bytes);
 bool pl_attribute_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes, pl_attribute *out);
+/* A copy that shares nothing with the original. False on failure. */
+bool pl_attribute_copy(plait_context *context, pl_arena *arena, const pl_attribute *attribute, pl_attribute *out);
 
 #endif

@@ -1,4 +1,4 @@
-foreach(topic agreeing differing corners keyed formats sound options safety verify proof inputs warnings random)
+foreach(topic agreeing differing corners keyed formats sound options safety verify proof inputs warnings random memory)
   plait_add_pytest(concat_${topic} test_concat_${topic}.py)
 endforeach()
 plait_add_pytest(extract test_extract.py)

@@ -53,11 +53,13 @@ static bool equal_in_common_type(plait_context *context, const pl_attribute *a, 
 }
 
 bool pl_attributes_equal(plait_context *context, const pl_attribute *a, const pl_attribute *b) {
-    if (!same_shape(a, b) || !a->count || !a->values || !b->values || (a->values == b->values && a->type == b->type))
+    if (!same_shape(a, b) || !a->count || !a->values || !b->values)
         return same_shape(a, b);
+    bool same_type = pl_type_equal(a->type, b->type);
+    if (same_type && pl_values_compare(a->type, a->count, a->values, b->values) == a->count)
+        return true;
     if (!is_number(a->type) || !is_number(b->type))
-        return pl_type_equal(a->type, b->type) ? pl_values_compare(a->type, a->count, a->values, b->values) == a->count
-                                               : equal_in_common_type(context, a, b);
+        return !same_type && equal_in_common_type(context, a, b);
     for (int64_t at = 0; at < a->count; at++) {
         long double left = element(context, a, at), right = element(context, b, at);
         if (left != right && (left == left || right == right))
@@ -66,10 +68,13 @@ bool pl_attributes_equal(plait_context *context, const pl_attribute *a, const pl
     return true;
 }
 
-static const pl_type *type_of_sum(pl_catalog *catalog, const pl_type *a, const pl_type *b) {
-    const pl_type *common = a ? pl_type_unify(catalog->context, &catalog->arena, (const pl_type *[]){a, b}, 2) : b;
-    return common ? common
-                  : pl_type_native(a->kind == PL_FLOAT || b->kind == PL_FLOAT ? PLAIT_TYPE_FLOAT64 : PLAIT_TYPE_INT64);
+/* Of the sum so far, if there is one, and a term whose type is only lent. */
+static const pl_type *type_of_sum(pl_catalog *catalog, const pl_type *sum, const pl_type *term) {
+    plait_context *context = catalog->context;
+    const pl_type *common = sum ? pl_type_unify(context, &catalog->arena, (const pl_type *[]){sum, term}, 2) : term;
+    if (!common)
+        return pl_type_native(sum->kind == PL_FLOAT || term->kind == PL_FLOAT ? PLAIT_TYPE_FLOAT64 : PLAIT_TYPE_INT64);
+    return common == term ? pl_arena_copy(context, &catalog->arena, term, sizeof *term) : common;
 }
 
 /* `later` is either one input's attribute, with no terms yet, or another rank's merged. */
@@ -123,16 +128,26 @@ void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_job_entry *ent
     merged->value.values = fits ? narrow : sums;
 }
 
+static void keep_other(pl_catalog *catalog, pl_merged_attribute *merged, int64_t differs_in, const char *other) {
+    merged->differs_in = differs_in;
+    merged->other = other ? pl_arena_text(catalog->context, &catalog->arena, other) : NULL;
+}
+
+static void keep_value(pl_catalog *catalog, pl_merged_attribute *merged, const pl_merged_attribute *later) {
+    pl_attribute_copy(catalog->context, &catalog->arena, &later->value, &merged->value);
+    merged->input = later->input;
+    keep_other(catalog, merged, later->differs_in, later->other);
+}
+
 static void note_difference(pl_catalog *catalog, pl_merged_attribute *merged, const pl_merged_attribute *later) {
     char text[PL_TYPE_TEXT_SIZE];
     const pl_attribute *value = &later->value;
     if (merged->differs_in != PL_NONE || merged->rule == PL_KEEP_FIRST)
         return;
-    bool equal = pl_attributes_equal(catalog->context, &merged->value, value);
-    merged->differs_in = equal ? later->differs_in : later->input;
-    merged->other = equal ? later->other
-                          : pl_arena_text(catalog->context, &catalog->arena,
-                                          pl_values_describe(value->type, value->count, value->values, text));
+    if (pl_attributes_equal(catalog->context, &merged->value, value))
+        keep_other(catalog, merged, later->differs_in, later->other);
+    else
+        keep_other(catalog, merged, later->input, pl_values_describe(value->type, value->count, value->values, text));
 }
 
 static void merge_attribute(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_attribute *merged,
@@ -144,10 +159,7 @@ static void merge_attribute(pl_catalog *catalog, const pl_job_entry *entry, pl_m
     } else if (binds) {
         note_difference(catalog, merged, later);
     } else if (!later->provisional) {
-        merged->value = later->value;
-        merged->input = later->input;
-        merged->differs_in = later->differs_in;
-        merged->other = later->other;
+        keep_value(catalog, merged, later);
     }
     merged->provisional &= later->provisional;
     if (merged->absent_from == PL_NONE)
@@ -156,12 +168,12 @@ static void merge_attribute(pl_catalog *catalog, const pl_job_entry *entry, pl_m
 
 static void add_attribute(pl_catalog *catalog, pl_job_entry *entry, int64_t earlier_filled,
                           const pl_merged_attribute *later) {
-    pl_merged_attribute added = *later;
-    memset(&added.terms, 0, sizeof added.terms);
-    added.sum_type = NULL;
+    pl_merged_attribute added = {
+        .rule = later->rule, .provisional = later->provisional, .absent_from = later->absent_from};
+    keep_value(catalog, &added, later);
     if (earlier_filled != PL_NONE)
         added.absent_from = earlier_filled;
-    if (PL_PUSH(catalog->context, &entry->attributes, added) && added.rule == PL_SUM)
+    if (pl_ok(catalog->context) && PL_PUSH(catalog->context, &entry->attributes, added) && added.rule == PL_SUM)
         add_terms(catalog, entry, &entry->attributes.items[entry->attributes.count - 1], later);
 }
 
@@ -212,24 +224,30 @@ void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *nam
 }
 
 void pl_merged_attribute_pack(plait_context *context, const pl_merged_attribute *merged, pl_buffer *bytes) {
-    pl_put(context, bytes, merged, sizeof *merged);
+    pl_put_int(context, bytes, merged->rule);
+    pl_put_int(context, bytes, merged->input);
+    pl_put_int(context, bytes, merged->provisional);
+    pl_put_int(context, bytes, merged->differs_in);
     pl_put_text(context, bytes, merged->other);
+    pl_put_int(context, bytes, merged->absent_from);
+    pl_put_int(context, bytes, merged->terms.count);
     pl_put(context, bytes, merged->terms.items, merged->terms.count * (int64_t)sizeof(long double));
     pl_attribute_pack(context, &merged->value, bytes);
-    if (merged->sum_type)
+    if (merged->rule == PL_SUM)
         pl_type_pack(context, merged->sum_type, bytes);
 }
 
-void pl_merged_attribute_unpack(pl_catalog *catalog, pl_cursor *bytes, pl_merged_attribute *out) {
-    plait_context *context = catalog->context;
-    memcpy(out, pl_take(bytes, sizeof *out), sizeof *out);
-    const char *other = pl_take_text(bytes);
-    out->other = other ? pl_arena_text(context, &catalog->arena, other) : NULL;
-    int64_t size = out->terms.count * (int64_t)sizeof(long double);
-    const void *terms = pl_take(bytes, size);
-    out->terms.items = size ? pl_allocate(context, size, 1) : NULL;
-    if (out->terms.items)
-        memcpy(out->terms.items, terms, (size_t)size);
-    if (pl_attribute_unpack(context, &catalog->arena, bytes, &out->value) && out->sum_type)
-        out->sum_type = pl_type_unpack(context, &catalog->arena, bytes);
+pl_merged_attribute pl_merged_attribute_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes) {
+    pl_merged_attribute merged = {.rule = (pl_attribute_rule)pl_take_int(bytes)};
+    merged.input = pl_take_int(bytes);
+    merged.provisional = pl_take_int(bytes);
+    merged.differs_in = pl_take_int(bytes);
+    merged.other = pl_take_text(bytes);
+    merged.absent_from = pl_take_int(bytes);
+    merged.terms.count = pl_take_int(bytes);
+    int64_t size = merged.terms.count * (int64_t)sizeof(long double);
+    merged.terms.items = pl_arena_copy(context, arena, pl_take(bytes, size), size);
+    if (pl_attribute_unpack(context, arena, bytes, &merged.value) && merged.rule == PL_SUM)
+        merged.sum_type = pl_type_unpack(context, arena, bytes);
+    return merged;
 }

@@ -117,6 +117,7 @@ static void absorb_entry(pl_job *job, pl_cursor *bytes) {
     plait_context *context = job->context;
     pl_entry seen = pl_entry_unpack(&job->catalog, bytes);
     pl_job_entry later = {.seen = &seen};
+    pl_arena arena = {0};
     later.included = pl_take_int(bytes);
     later.rule.action = (pl_action_id)pl_take_int(bytes);
     later.rule.reason = pl_take_text(bytes);
@@ -128,12 +129,12 @@ static void absorb_entry(pl_job *job, pl_cursor *bytes) {
     later.comment.input = pl_take_int(bytes);
     later.comment.differs_in = pl_take_int(bytes);
     for (int64_t left = pl_take_int(bytes); left > 0 && pl_ok(context); left--)
-        if (PL_PUSH(context, &later.attributes, (pl_merged_attribute){0}))
-            pl_merged_attribute_unpack(&job->catalog, bytes, &later.attributes.items[later.attributes.count - 1]);
+        (void)PL_PUSH(context, &later.attributes, pl_merged_attribute_unpack(context, &arena, bytes));
     pl_job_entry *entry = pl_ok(context) ? pl_job_enter(job, seen.path) : NULL;
     if (entry)
         pl_job_merge(job, entry, &later);
-    free_lists(&later);
+    pl_arena_clear(&arena);
+    free(later.attributes.items);
     free(seen.variants.items);
 }
 
@@ -180,12 +181,10 @@ static void adopt_union(pl_job *job, const pl_buffer *bytes) {
 
 plait_status pl_job_unite_entries(pl_job *job) {
     plait_context *context = job->context;
-    if (pl_agree(context) || context->size == 1 || pl_merge(context, job, pack, absorb))
+    if (pl_agree(context) || context->size == 1)
         return pl_status(context);
     pl_buffer bytes = {0};
-    if (context->rank == 0)
-        pack(job, &bytes);
-    if (!pl_broadcast_buffer(context, 0, &bytes))
+    if (!pl_merge_and_broadcast(context, job, pack, absorb, &bytes))
         adopt_union(job, &bytes);
     free(bytes.items);
     return pl_agree(context);

@@ -148,9 +148,8 @@ static bool attributes_stand_alone(const pl_attributes *attributes) {
     return attributes->count > 0 || attributes->comment;
 }
 
-static void remember(pl_h5_header *header, pl_h5_map *map, const void *thing) {
-    if (header->key.count > 0 && !pl_h5_map_get(map, header->key.items, header->key.count))
-        pl_h5_map_set(header->place.container->context, map, header->key.items, header->key.count, thing);
+static bool is_new(const pl_h5_header *header, const pl_h5_map *known) {
+    return header->key.count > 0 && !pl_h5_map_get(known, header->key.items, header->key.count);
 }
 
 void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attributes) {
@@ -160,8 +159,10 @@ void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attr
         return;
     pl_h5_layout layout;
     if (object->kind == PL_DATASET && spec_stands_alone(object->spec) && pl_h5_layout_parse(header, &layout) &&
-        make_spec_key(header, &layout))
-        remember(header, &reader->known_specs, object->spec);
-    if (attributes && attributes_stand_alone(object->attributes) && make_attribute_key(header))
-        remember(header, &reader->known_attributes, object->attributes);
+        make_spec_key(header, &layout) && is_new(header, &reader->known_specs))
+        pl_h5_map_set(reader->context, &reader->known_specs, header->key.items, header->key.count, object->spec);
+    if (attributes && attributes_stand_alone(object->attributes) && make_attribute_key(header) &&
+        is_new(header, &reader->known_attributes))
+        pl_h5_map_set(reader->context, &reader->known_attributes, header->key.items, header->key.count,
+                      pl_h5_attributes_keep(reader, object->attributes));
 }

@@ -227,17 +227,32 @@ static bool check_storage(subject *dataset, const pl_spec *spec, pl_object *out)
     return pl_ok(dataset->context);
 }
 
-static const pl_spec *intern_spec(pl_h5_reader *reader, const pl_spec *spec) {
+static const pl_type *keep_type(pl_h5_reader *reader, const pl_type *type) {
     plait_context *context = reader->context;
-    pl_buffer bytes = {0};
-    pl_spec_pack(context, spec, &bytes);
-    const pl_spec *kept = pl_ok(context) ? pl_h5_map_get(&reader->specs, bytes.items, bytes.count) : NULL;
+    pl_buffer key = {0};
+    pl_type_pack(context, type, &key);
+    const pl_type *kept = pl_ok(context) ? pl_h5_map_get(&reader->types, key.items, key.count) : NULL;
     if (!kept && pl_ok(context)) {
-        pl_cursor cursor = {.at = bytes.items, .left = bytes.count};
-        kept = pl_h5_map_set(context, &reader->specs, bytes.items, bytes.count,
-                             pl_spec_unpack(context, &reader->arena, &cursor));
+        kept = pl_type_unpack(context, &reader->arena, &(pl_cursor){.at = key.items, .left = key.count});
+        kept = pl_h5_map_set(context, &reader->types, key.items, key.count, kept);
     }
-    free(bytes.items);
+    free(key.items);
+    return kept;
+}
+
+/* Specs that differ only in their shapes share one type, which may be a large compound or enum. */
+const pl_spec *pl_h5_keep_spec(pl_h5_reader *reader, const pl_spec *spec) {
+    plait_context *context = reader->context;
+    const pl_type *type = keep_type(reader, spec->type);
+    pl_buffer key = {0};
+    pl_spec_pack_untyped(context, spec, &key);
+    pl_put_int(context, &key, (int64_t)(intptr_t)type);
+    const pl_spec *kept = pl_ok(context) ? pl_h5_map_get(&reader->specs, key.items, key.count) : NULL;
+    if (!kept && pl_ok(context)) {
+        kept = pl_spec_unpack_untyped(context, &reader->arena, type, &(pl_cursor){.at = key.items, .left = key.count});
+        kept = pl_h5_map_set(context, &reader->specs, key.items, key.count, kept);
+    }
+    free(key.items);
     return kept;
 }
 
@@ -248,13 +263,13 @@ static void describe_dataset(subject *dataset, pl_object *out) {
         (spec.layout != PL_CHUNKED || (import_chunk_shape(dataset, &spec) && import_pipeline(dataset, &spec))) &&
         import_fill(dataset, &spec) && check_storage(dataset, &spec, out);
     if (described)
-        out->spec = intern_spec(dataset->place.container->file->reader, &spec);
+        out->spec = pl_h5_keep_spec(dataset->place.container->file->reader, &spec);
 }
 
 static void describe_named_type(subject *type, pl_object *out) {
     pl_spec spec = {.type = pl_h5_type_in(type->place.container, &type->arena, H5Tcopy(type->id))};
     if (spec.type)
-        out->spec = intern_spec(type->place.container->file->reader, &spec);
+        out->spec = pl_h5_keep_spec(type->place.container->file->reader, &spec);
 }
 
 static bool open_subject(subject *object, pl_object *out, int64_t *name_count) {

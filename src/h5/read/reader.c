@@ -10,6 +10,10 @@ enum {
     LARGEST_CACHED_READ = 1024
 };
 
+/* Room for what is known of headers. It grows with the objects of one file, so that files that repeat them find them
+ * all again, but not with the number of files. */
+static const int64_t KNOWN_ROOM = 8 * PL_MIB, KNOWN_ROOM_PER_OBJECT = 2 * PL_KIB;
+
 typedef struct pl_h5_block {
     int64_t file, start; /* `file` is -1 while it is empty */
     unsigned char bytes[BLOCK_SIZE];
@@ -52,13 +56,28 @@ void pl_h5_reader_distrust(pl_h5_reader *reader) {
     reader->distrust = true;
 }
 
+static void forget_headers(pl_h5_reader *reader) {
+    pl_h5_map_clear(&reader->known_specs);
+    pl_h5_map_clear(&reader->known_attributes);
+    pl_arena_clear(&reader->known);
+}
+
+void pl_h5_reader_trim(pl_h5_reader *reader) {
+    if (reader->visits)
+        return;
+    pl_arena_clear(&reader->lent);
+    int64_t keys = reader->known_specs.numbers.keys.total + reader->known_attributes.numbers.keys.total;
+    if (keys + reader->known.total > KNOWN_ROOM + KNOWN_ROOM_PER_OBJECT * reader->largest_walk)
+        forget_headers(reader);
+}
+
 void pl_h5_reader_destroy(pl_h5_reader *reader) {
     if (!reader)
         return;
+    forget_headers(reader);
+    pl_h5_map_clear(&reader->types);
     pl_h5_map_clear(&reader->specs);
-    pl_h5_map_clear(&reader->attributes);
-    pl_h5_map_clear(&reader->known_specs);
-    pl_h5_map_clear(&reader->known_attributes);
+    pl_arena_clear(&reader->lent);
     pl_arena_clear(&reader->arena);
     free(reader->blocks);
     free(reader);

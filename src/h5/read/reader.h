@@ -8,8 +8,9 @@
 #include "file/inputs.h"
 #include "h5/model.h"
 
-/* Owns every spec and attribute list that its files hand out, and keeps one copy of equal ones, so that their
- * addresses can be compared. */
+/* Owns every spec that its files hand out, and keeps one copy of equal ones, so that their addresses can be compared.
+ * An attribute list is only lent: for the visit that is given it or finds it, and else until the reader's next
+ * pl_h5_find or pl_h5_walk. */
 typedef struct pl_h5_reader pl_h5_reader;
 typedef struct pl_h5_file pl_h5_file;
 
@@ -62,6 +63,9 @@ plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h
 void pl_h5_reader_destroy(pl_h5_reader *reader);
 /* Leaves all parsing to HDF5, for a check that must share no fault with what it checks. Call before opening a file. */
 void pl_h5_reader_distrust(pl_h5_reader *reader);
+
+/* The reader's one copy of a spec from anywhere. NULL on failure. */
+const pl_spec *pl_h5_keep_spec(pl_h5_reader *reader, const pl_spec *spec);
 
 /* From now on an external link, virtual source or external storage that leads from another file to the one with this
  * identity is PLAIT_ERROR_DATA, before that file is touched. `path` names it, and is not copied. */

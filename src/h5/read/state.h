@@ -8,7 +8,7 @@
 #include "h5/read/reader.h"
 #include "h5/types.h"
 
-/* Things that live as long as the reader, found by a string of bytes. */
+/* Things found by a string of bytes. */
 typedef struct pl_h5_map {
     pl_map numbers;
     PL_LIST(const void *) things;
@@ -20,10 +20,18 @@ struct pl_h5_reader {
     bool distrust;
     const char *guarded_path; /* of the file that no other may refer to, or NULL */
     pl_identity guarded;
+    struct pl_h5_block *blocks; /* recently read parts of files */
+
+    /* These live as long as the reader. */
     pl_arena arena;
-    pl_h5_map specs, attributes;             /* by their packed bytes */
+    pl_h5_map types, specs; /* by their packed bytes */
+
+    /* These go when they have outgrown their room: see pl_h5_reader_trim. */
     pl_h5_map known_specs, known_attributes; /* by the header messages that HDF5 made them from */
-    struct pl_h5_block *blocks;              /* recently read parts of files */
+    pl_arena known;                          /* the lists in `known_attributes` */
+    pl_arena lent;                           /* the lists that HDF5 has just read */
+    int visits;                              /* under way */
+    int64_t largest_walk;                    /* in objects */
 };
 
 /* One HDF5 file: the one that was opened, or one that it refers to. */
@@ -76,6 +84,9 @@ const void *pl_h5_map_get(const pl_h5_map *map, const void *key, int64_t size);
 /* Returns `thing`, or NULL on failure. */
 const void *pl_h5_map_set(plait_context *context, pl_h5_map *map, const void *key, int64_t size, const void *thing);
 void pl_h5_map_clear(pl_h5_map *map);
+
+/* Ends the loan of attribute lists, unless a visit is under way, and keeps what is known of headers within its room. */
+void pl_h5_reader_trim(pl_h5_reader *reader);
 
 /* Reads bytes that lie in a file, through a small cache. */
 plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes);
@@ -163,8 +174,10 @@ bool pl_h5_extent_import(plait_context *context, hid_t space, int64_t element_si
 
 /* attributes.c */
 
-/* The reader's copy of an open object's attributes, or NULL. `settings` is the object's creation property list. */
+/* An open object's attributes, on loan, or NULL. `settings` is the object's creation property list. */
 const pl_attributes *pl_h5_attributes_import(pl_h5_container *container, hid_t object, hid_t settings);
+/* A copy for `known_attributes`, or NULL. */
+const pl_attributes *pl_h5_attributes_keep(pl_h5_reader *reader, const pl_attributes *list);
 
 /* sources.c */
 

@@ -37,6 +37,14 @@ static bool is_ancestor(const walk *tour, pl_h5_place place) {
     return false;
 }
 
+static void visit(const walk *tour, const pl_object *object) {
+    pl_h5_reader *reader = tour->file->reader;
+    reader->largest_walk = pl_max(reader->largest_walk, tour->object_count);
+    reader->visits++;
+    tour->visitor->visit(tour->visitor->state, object);
+    reader->visits--;
+}
+
 static void report_link(walk *tour, pl_object_kind kind, const char *target, int64_t creation_order) {
     pl_object link = {.path = path_of(tour),
                       .target = target,
@@ -45,7 +53,7 @@ static void report_link(walk *tour, pl_object_kind kind, const char *target, int
                       .attributes = &pl_h5_no_attributes,
                       .file = tour->ancestors[tour->depth - 1].container->number,
                       .address = -1};
-    tour->visitor->visit(tour->visitor->state, &link);
+    visit(tour, &link);
 }
 
 static bool forgives(const walk *tour) {
@@ -77,6 +85,7 @@ static void enter_group(walk *tour, pl_h5_place group) {
 static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, bool claims) {
     pl_object object;
     int64_t name_count = 0;
+    pl_h5_reader_trim(tour->file->reader);
     if (!pl_h5_describe(place, tour->visitor->attributes, &object, &name_count)) {
         if (!forgives(tour)) {
             pl_h5_blame(tour->file, path_of(tour));
@@ -91,7 +100,7 @@ static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, 
         return;
     object.path = path_of(tour);
     object.creation_order = creation_order;
-    tour->visitor->visit(tour->visitor->state, &object);
+    visit(tour, &object);
     if (object.kind == PL_GROUP && pl_ok(tour->context))
         enter_group(tour, place);
 }
@@ -167,6 +176,7 @@ plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out) {
     if (!pl_ok(file->context))
         return pl_status(file->context);
     pl_h5_handler handler = pl_h5_silence();
+    pl_h5_reader_trim(file->reader);
     pl_arena arena = {0};
     pl_h5_destination end;
     pl_object found;
