@@ -114,8 +114,6 @@ int64_t *pl_entry_vector(pl_job *job, int width);
 void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement);
 /* The dataset that a path names, through any links, or NULL. */
 pl_job_entry *pl_job_dataset(pl_job *job, const char *path);
-/* Whether a dataset with this path could be a partition key, and is one by its shape and its sibling. */
-bool pl_is_key(pl_job *job, const pl_job_entry *entry);
 
 /* Paths for one message: as many as fit, and a count of the rest. */
 typedef struct pl_names {

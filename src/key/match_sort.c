@@ -28,49 +28,50 @@ enum {
     ANSWER_WORDS = sizeof(answer) / sizeof(int64_t)
 };
 
-typedef struct join {
+typedef struct merge {
     pl_matching *job;
     plait_context *context;
+    const pl_key_file *file;
     int width, words;
     pl_sorter *events, *runs, *answers;
-    int64_t *first_places;     /* for each group */
-    const int64_t *next_event; /* the first one not yet in `alike` */
-    PL_LIST(int64_t) alike;    /* the master's records that have the hash last reached */
-} join;
+    int64_t *first_places;      /* for each group */
+    const int64_t *next_event;  /* the first one not yet in `same_hash` */
+    PL_LIST(int64_t) same_hash; /* the master's records that have the hash last reached */
+} merge;
 
-static void put_record(const join *state, pl_sorter *sorter, int64_t *record) {
+static void put_record(const merge *state, pl_sorter *sorter, int64_t *record) {
     uint64_t hash = pl_tuple_hash(record + TUPLE, state->width);
     record[HASH] = (int64_t)(hash >> (64U - HASH_BITS));
     pl_sorter_put(sorter, (int)(hash % (uint64_t)state->context->size), record);
 }
 
 /* `number` is the group's place in the job, or -1 for the master's own rows, of which equal ones stay apart. */
-static void put_window(const join *state, const pl_key_group *group, int64_t number, const pl_key_rows *rows,
+static void put_window(const merge *state, const pl_key_group *group, int64_t number, const pl_tuples *rows,
                        pl_range window) {
     int64_t record[MOST_WORDS] = {[GROUP] = number}, next[PL_MOST_KEY_VALUES] = {0};
     for (int64_t at = 0, end = 0; at < pl_length(window) && pl_ok(state->context); at = end) {
-        pl_key_rows_get(rows, at, record + TUPLE);
+        pl_tuples_get(rows, at, record + TUPLE);
         for (end = at + 1; number >= 0 && end < pl_length(window); end++) {
-            pl_key_rows_get(rows, end, next);
+            pl_tuples_get(rows, end, next);
             if (pl_tuple_compare(record + TUPLE, next, state->width))
                 break;
         }
         record[ROW] = window.start + at;
         record[LENGTH] = end - at;
-        if (pl_tuple_differs_in_sign(&group->spec, &state->job->key->master->spec, record + TUPLE))
-            pl_refuse_absent(state->job, group, record + TUPLE, record[ROW]);
+        if (pl_tuple_differs_in_sign(&group->tuple, &state->job->master->tuple, record + TUPLE))
+            pl_key_refuse_absent(state->file, state->job->master, group, record + TUPLE, record[ROW]);
         put_record(state, number < 0 ? state->events : state->runs, record);
     }
 }
 
 /* Collective. */
-static plait_status send_group(join *state, const pl_key_group *group, int64_t number) {
+static plait_status send_group(merge *state, const pl_key_group *group, int64_t number) {
     pl_matching *job = state->job;
-    int64_t most = pl_min(pl_sorter_batch(state->context, state->words), pl_group_rows(group));
-    pl_key_rows rows;
-    pl_key_rows_create(state->context, job->key, group, most, &rows);
-    pl_sweep sweep = pl_sweep_blocks(job->file->table, group->columns[0], most);
-    while (pl_sweep_next(&sweep, rows.count, rows.requests)) {
+    int64_t most = pl_min(pl_sorter_batch(state->context, state->words), pl_key_group_rows(group));
+    pl_tuples rows;
+    pl_tuples_create(state->context, group, most, &rows);
+    pl_sweep sweep = pl_sweep_blocks(job->keys->table, pl_matching_column(job, group), most);
+    while (pl_sweep_next(&sweep, rows.request_count, rows.requests)) {
         put_window(state, group, number, &rows, sweep.window);
         pl_matching_progress(job, number < 0 ? 0 : pl_length(sweep.window));
         if (pl_sorter_send(number < 0 ? state->events : state->runs))
@@ -80,50 +81,50 @@ static plait_status send_group(join *state, const pl_key_group *group, int64_t n
     return pl_status(state->context);
 }
 
-static const int64_t *find_alike(const join *state, const int64_t *record) {
-    for (int64_t at = 0; at < state->alike.count; at += state->words)
-        if (!pl_tuple_compare(state->alike.items + at + TUPLE, record + TUPLE, state->width))
-            return state->alike.items + at;
+static const int64_t *find_tuple(const merge *state, const int64_t *record) {
+    for (int64_t at = 0; at < state->same_hash.count; at += state->words)
+        if (!pl_tuple_compare(state->same_hash.items + at + TUPLE, record + TUPLE, state->width))
+            return state->same_hash.items + at;
     return NULL;
 }
 
 /* Takes the master's records up to this hash. Equal tuples have equal hashes, so a repeat shows here. */
-static void advance_events(join *state, int64_t hash) {
+static void advance_events(merge *state, int64_t hash) {
     for (; state->next_event && state->next_event[HASH] <= hash; state->next_event = pl_sorter_next(state->events)) {
         const int64_t *event = state->next_event;
-        if (state->alike.count && state->alike.items[HASH] != event[HASH])
-            state->alike.count = 0;
-        const int64_t *twin = find_alike(state, event);
+        if (state->same_hash.count && state->same_hash.items[HASH] != event[HASH])
+            state->same_hash.count = 0;
+        const int64_t *twin = find_tuple(state, event);
         if (twin)
-            pl_refuse_repeat(state->job, event + TUPLE, twin[ROW], event[ROW]);
-        else if (PL_RESERVE(state->context, &state->alike, state->alike.count + state->words))
+            pl_key_refuse_repeat(state->file, state->job->master, event + TUPLE, twin[ROW], event[ROW]);
+        else if (PL_RESERVE(state->context, &state->same_hash, state->same_hash.count + state->words))
             for (int at = 0; at < state->words; at++)
-                state->alike.items[state->alike.count++] = event[at];
+                state->same_hash.items[state->same_hash.count++] = event[at];
     }
 }
 
 /* False once there are no more runs. */
-static bool answer_batch(join *state) {
+static bool answer_batch(merge *state) {
     for (int64_t left = pl_sorter_batch(state->context, ANSWER_WORDS); left > 0; left--) {
         const int64_t *run = pl_sorter_next(state->runs);
         advance_events(state, run ? run[HASH] : INT64_MAX);
         if (!run)
             return false;
         const pl_key_group *group = state->job->groups.items[run[GROUP]];
-        const int64_t *event = find_alike(state, run);
+        const int64_t *event = find_tuple(state, run);
         if (!event) {
-            pl_refuse_absent(state->job, group, run + TUPLE, run[ROW]);
+            pl_key_refuse_absent(state->file, state->job->master, group, run + TUPLE, run[ROW]);
             return false;
         }
         answer found = {state->first_places[run[GROUP]] + run[ROW], run[LENGTH], event[ROW]};
-        pl_sorter_put(state->answers, pl_block_owner(pl_group_rows(group), state->context->size, run[ROW]),
+        pl_sorter_put(state->answers, pl_block_owner(pl_key_group_rows(group), state->context->size, run[ROW]),
                       &found.place);
     }
     return true;
 }
 
 /* Collective. */
-static plait_status answer_runs(join *state) {
+static plait_status answer_runs(merge *state) {
     state->next_event = pl_sorter_next(state->events);
     for (int64_t more = true; more;) {
         more = answer_batch(state);
@@ -138,16 +139,16 @@ static plait_status answer_runs(join *state) {
 }
 
 plait_status pl_match_by_sorting(pl_matching *job) {
-    plait_context *context = job->file->context;
-    join state = {job, context, .width = job->key->master->spec.width};
+    plait_context *context = job->context;
+    merge state = {job, context, &job->keys->file, .width = job->master->tuple.width};
     state.words = TUPLE + state.width;
     state.events = pl_sorter_create(context, state.words);
     state.runs = pl_sorter_create(context, state.words);
     state.answers = pl_sorter_create(context, ANSWER_WORDS);
     state.first_places = pl_allocate_zeroed(context, job->groups.count + 1, sizeof *state.first_places);
-    plait_status status = send_group(&state, job->key->master, -1);
+    plait_status status = send_group(&state, job->master, -1);
     for (int64_t at = 0; at < job->groups.count && !status; at++) {
-        state.first_places[at + 1] = state.first_places[at] + pl_group_rows(job->groups.items[at]);
+        state.first_places[at + 1] = state.first_places[at] + pl_key_group_rows(job->groups.items[at]);
         status = send_group(&state, job->groups.items[at], at);
     }
     if (!status)
@@ -156,6 +157,6 @@ plait_status pl_match_by_sorting(pl_matching *job) {
     pl_sorter_destroy(state.runs);
     pl_sorter_destroy(state.answers);
     free(state.first_places);
-    free(state.alike.items);
+    free(state.same_hash.items);
     return status;
 }

@@ -1,31 +1,43 @@
-/* What everything that handles partition keys shares: a row's key as a tuple of integers, and how files name it. */
+/* A row's values in a key's columns, as a tuple of 64-bit integers. */
 #ifndef PL_KEY_TUPLES_H
 #define PL_KEY_TUPLES_H
 
-#include "h5/model.h"
-
-/* On the master's key datasets: the paths of the key's columns, with commas between them. */
-#define PL_KEY_ATTRIBUTE "plait_key"
+#include "key/groups.h"
+#include "table/reader.h"
 
 enum {
-    PL_MOST_KEY_VALUES = 16, /* in one row, over all the key's columns */
     PL_TUPLE_TEXT_SIZE = 24 * PL_MOST_KEY_VALUES
 };
 
-/* How the values of one group's tuples are to be read. Starts zeroed. */
-typedef struct pl_tuple_spec {
-    int width;
-    bool is_unsigned[PL_MOST_KEY_VALUES]; /* the value's bits are those of a uint64 */
-} pl_tuple_spec;
+/* Fails unless the group's columns, which it must have, are equally long and make tuples; sets its `tuple`. With a
+ * `master` that has been through this, they must be as wide as its tuples. */
+plait_status pl_key_require_tuples(const pl_key_file *file, pl_key_group *group, const pl_key_group *master);
 
-/* False unless the column holds integers, has at most two axes and fits in the tuple. */
-bool pl_tuple_add_column(pl_tuple_spec *spec, const pl_spec *column);
+static inline int64_t pl_key_group_rows(const pl_key_group *group) {
+    return group->columns[0].rows;
+}
+
+/* Room for some rows of a group's columns. Read each of the `requests` into it, and then take tuples. Free `values`. */
+typedef struct pl_tuples {
+    pl_request requests[PL_MOST_KEY_VALUES]; /* column by column */
+    int request_count;
+    int64_t *values;
+    struct {
+        const int64_t *first;
+        int64_t stride;
+    } members[PL_MOST_KEY_VALUES];
+    int width;
+} pl_tuples;
+
+void pl_tuples_create(plait_context *context, const pl_key_group *group, int64_t most_rows, pl_tuples *out);
+
+static inline void pl_tuples_get(const pl_tuples *tuples, int64_t row, int64_t *tuple) {
+    for (int at = 0; at < tuples->width; at++)
+        tuple[at] = tuples->members[at].first[row * tuples->members[at].stride];
+}
 
 /* Writes "7" or "(1, 2, 7)", and returns it. */
 const char *pl_tuple_text(const pl_tuple_spec *spec, const int64_t *tuple, char text[PL_TUPLE_TEXT_SIZE]);
-
-/* Whether a file that does not record its master is likely to mean this group. */
-bool pl_is_usual_master(const char *group);
 
 static inline int pl_tuple_compare(const int64_t *a, const int64_t *b, int width) {
     for (int at = 0; at < width; at++)

@@ -1,343 +1,300 @@
-/* Computing a key's values, input by input, on the first rank that has a share of each. */
-#include "concat/move/gather.h"
+/* Computing a key's values, input by input, on the first rank that has a share of each.
+ *
+ * It is fast because it sends no message: an input's master is indexed once, and then each group is a task for a
+ * thread. The values wait in the job's spool until they are written with the other datasets. */
 #include "concat/plan/keys.h"
-#include "core/sizes.h"
 #include "core/tasks.h"
-
-#include <inttypes.h>
-#include <string.h>
+#include "key/counter.h"
+#include "key/index.h"
 
 static const int64_t ROWS_AT_ONCE = 1 << 16;
 
-/* One group's key columns in one input. */
-typedef struct tuples {
-    const pl_job_entry *entries[PL_MOST_KEY_VALUES];
-    pl_placement placements[PL_MOST_KEY_VALUES];
-    int placement_count;
-    pl_tuple_spec spec;
-    int64_t rows;
-} tuples;
+/* A group as one input has it. */
+typedef struct input_group {
+    pl_key_group group;
+    pl_source sources[PL_MOST_KEY_VALUES]; /* of its columns */
+} input_group;
 
 typedef struct task {
-    tuples source;
-    bool matches;                   /* else `source` is the input's own NAME.seq */
+    input_group from;
+    bool matches;                   /* else its one column is the input's own NAME.seq */
     pl_job_entry *numbers, *counts; /* those to be computed */
 } task;
 
 typedef struct matcher {
     pl_job *job;
     const pl_key *key;
+    bool rebuilds;
+    int64_t *last_joined; /* for each group's entry, its last joined dataset with values, or PL_NONE */
+
     int64_t input;
-    tuples master;
-    int64_t *values; /* the master's rows */
-    int64_t *order;  /* its rows by rising value; NULL if they are in that order */
+    pl_key_file file;
     PL_LIST(task) tasks;
+    input_group master; /* located with the first task */
+    int64_t events;
+    pl_key_index index;
 } matcher;
 
-static void add_source(matcher *match, const pl_job_entry *entry, tuples *source) {
+static int64_t rows_in_input(const matcher *match, const pl_job_entry *entry) {
+    const pl_placement *placement = pl_entry_placement(entry, match->input);
+    return placement ? placement->source.rows : 0;
+}
+
+/* A rank lists only its own part of an input that it shares, so that is located again. */
+static pl_source whole_source(const matcher *match, const pl_job_entry *entry) {
     pl_job *job = match->job;
-    const pl_placement *found = pl_entry_placement(entry, match->input);
-    pl_placement placement = found ? *found : (pl_placement){0};
-    if (source->placement_count && placement.source.rows != source->rows)
-        pl_refuse(job, match->input, entry, "has %" PRId64 " rows, but the key's other columns have %" PRId64,
-                  placement.source.rows, source->rows);
-    source->rows = placement.source.rows;
-    source->entries[source->placement_count] = entry;
-    source->placements[source->placement_count++] = placement;
-    if (!placement.source.rows)
-        return;
-    if (!pl_tuple_add_column(&source->spec, placement.source.spec))
-        pl_refuse(job, match->input, entry, "a key needs columns of integers, at most %d in all", PL_MOST_KEY_VALUES);
-
-    /* A rank lists only its own part of an input that it shares. */
-    pl_h5_file *file =
-        pl_length(placement.taken) < placement.source.rows ? pl_open_input(&job->open_files, match->input) : NULL;
+    const pl_placement *own = pl_entry_placement(entry, match->input);
+    if (!own)
+        return (pl_source){0};
+    pl_source whole = own->source;
+    bool is_listed_in_part = pl_length(own->taken) < whole.rows && !job->verifying;
+    pl_h5_file *file = is_listed_in_part ? pl_open_input(&job->open_files, match->input) : NULL;
     pl_object object;
-    if (file && !job->verifying && !pl_h5_find(file, entry->path, &object))
-        pl_source_locate(&source->placements[source->placement_count - 1].source, file, &object,
-                         (pl_range){0, placement.source.rows}, job->chunk_lists);
+    if (file && !pl_h5_find(file, entry->path, &object))
+        pl_source_locate(&whole, file, &object, (pl_range){0, whole.rows}, job->chunk_lists);
+    return whole;
 }
 
-static void find_columns(matcher *match, const pl_keyed_group *keyed, tuples *out) {
-    *out = (tuples){0};
-    for (int at = 0; keyed->has_columns && at < match->key->name_count && pl_ok(match->job->context); at++)
-        add_source(match, &match->job->entries.items[keyed->columns[at]], out);
-}
-
-/* `spare` has as much room as `values`. */
-static void read_tuples(pl_job *job, int worker, const tuples *source, pl_range rows, int64_t *values, int64_t *spare) {
-    for (int at = 0, first = 0; at < source->placement_count && pl_ok(job->context); at++) {
-        const pl_placement *placement = &source->placements[at];
-        pl_box box;
-        pl_spec_box(placement->source.spec, pl_length(rows), &box);
-        box.start[0] = rows.start;
-        int width = box.rank == 2 ? (int)box.count[1] : 1;
-        const pl_type *type = pl_type_native(source->spec.is_unsigned[first] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64);
-        pl_read_placement(job, worker, placement, &box, type, NULL, width == source->spec.width ? values : spare);
-        for (int64_t row = 0; width < source->spec.width && row < pl_length(rows) && pl_ok(job->context); row++)
-            memcpy(values + row * source->spec.width + first, spare + row * width, (size_t)width * sizeof *values);
-        first += width;
+/* A group that lacks a column has no rows to match. `master` is as for pl_key_require_tuples. */
+static void locate_group(const matcher *match, const pl_key_group *group, const pl_key_group *master,
+                         input_group *out) {
+    out->group = *group;
+    if (group->missing_column)
+        return;
+    for (int at = 0; at < group->column_count; at++) {
+        out->sources[at] = whole_source(match, pl_key_entry(match->job, &group->columns[at]));
+        out->group.columns[at].spec = out->sources[at].spec;
+        out->group.columns[at].rows = out->sources[at].rows;
     }
+    pl_key_require_tuples(&match->file, &out->group, master);
 }
 
-static int64_t row_at(const matcher *match, int64_t position) {
-    return match->order ? match->order[position] : position;
+/* A key's own dataset is read as if it were a group's only column. */
+static void locate_dataset(const matcher *match, const pl_key_dataset *dataset, input_group *out) {
+    locate_group(match, &(pl_key_group){.columns = {*dataset}, .column_count = 1}, NULL, out);
 }
 
-static const int64_t *tuple_at(const matcher *match, int64_t position) {
-    return match->values + row_at(match, position) * match->master.spec.width;
+/* Reads the rows that follow `rows`, and moves that on to them. False at the end, or on failure. */
+static bool read_next(pl_job *job, int worker, const input_group *from, const pl_tuples *tuples, pl_range *rows) {
+    *rows = (pl_range){rows->end, pl_min(rows->end + ROWS_AT_ONCE, pl_key_group_rows(&from->group))};
+    for (int at = 0; at < tuples->request_count && pl_length(*rows) && pl_ok(job->context); at++) {
+        pl_box box;
+        pl_spec_box(from->sources[at].spec, pl_length(*rows), &box);
+        box.start[0] = rows->start;
+        pl_read_box(job->box_reader, worker, &from->sources[at], &box, tuples->requests[at].type, NULL,
+                    tuples->requests[at].values);
+    }
+    return pl_length(*rows) && pl_ok(job->context);
 }
 
-static int by_tuple(const void *left, const void *right, void *state) {
-    const matcher *match = state;
-    int width = match->master.spec.width;
-    return pl_tuple_compare(match->values + *(const int64_t *)left * width,
-                            match->values + *(const int64_t *)right * width, width);
-}
-
-/* The first position whose tuple is not above the one before, or the row count. */
-static int64_t first_disorder(const matcher *match) {
-    int64_t at = pl_min(1, match->master.rows);
-    while (at < match->master.rows &&
-           pl_tuple_compare(tuple_at(match, at - 1), tuple_at(match, at), match->master.spec.width) < 0)
-        at++;
-    return at;
+static int64_t rows_at_once(const pl_key_group *group) {
+    return pl_min(pl_key_group_rows(group), ROWS_AT_ONCE);
 }
 
 static void index_master(matcher *match) {
-    pl_job *job = match->job;
-    const tuples *master = &match->master;
-    size_t tuple_size = (size_t)master->spec.width * sizeof(int64_t);
-    match->values = pl_allocate(job->context, master->rows, tuple_size);
-    int64_t *spare = pl_allocate(job->context, pl_min(master->rows, ROWS_AT_ONCE), tuple_size);
-    for (int64_t row = 0; row < master->rows && pl_ok(job->context); row += ROWS_AT_ONCE)
-        read_tuples(job, 0, master, (pl_range){row, pl_min(row + ROWS_AT_ONCE, master->rows)},
-                    match->values + row * master->spec.width, spare);
-    free(spare);
-    if (!pl_ok(job->context) || first_disorder(match) == master->rows)
-        return;
-    match->order = pl_allocate(job->context, master->rows, sizeof *match->order);
-    if (!match->order)
-        return;
-    for (int64_t row = 0; row < master->rows; row++)
-        match->order[row] = row;
-    qsort_r(match->order, (size_t)master->rows, sizeof *match->order, by_tuple, match);
-    int64_t repeat = first_disorder(match);
-    char text[PL_TUPLE_TEXT_SIZE];
-    if (repeat < master->rows)
-        pl_refuse(job, match->input, master->entries[master->placement_count - 1],
-                  "the key %s is repeated, in rows %" PRId64 " and %" PRId64
-                  "; --key must name columns that tell the rows apart",
-                  pl_tuple_text(&master->spec, tuple_at(match, repeat), text), row_at(match, repeat - 1),
-                  row_at(match, repeat));
+    const pl_key_group *master = &match->master.group;
+    pl_tuples tuples;
+    pl_tuples_create(match->job->context, master, rows_at_once(master), &tuples);
+    pl_key_index_create(&match->file, master, &match->index);
+    for (pl_range rows = {0}; read_next(match->job, 0, &match->master, &tuples, &rows);)
+        pl_key_index_add(&match->index, &tuples, rows);
+    free(tuples.values);
 }
 
-/* Rows mostly come in the master's order, so the search starts at the last hit. PL_NONE if the tuple is absent. */
-static int64_t find_tuple(const matcher *match, const int64_t *tuple, int64_t last) {
-    int width = match->master.spec.width;
-    for (int64_t near = last; near < pl_min(last + 4, match->master.rows); near++)
-        if (!pl_tuple_compare(tuple_at(match, near), tuple, width))
-            return near;
-    for (int64_t low = 0, high = match->master.rows; low < high;) {
-        int64_t middle = (low + high) / 2;
-        int order = pl_tuple_compare(tuple_at(match, middle), tuple, width);
-        if (!order)
-            return middle;
-        low = order < 0 ? middle + 1 : low;
-        high = order > 0 ? middle : high;
-    }
-    return PL_NONE;
-}
+/* Where computed rows go. */
+typedef struct destination {
+    const matcher *match;
+    pl_job_entry *entry;
+} destination;
 
-static void number_rows(const matcher *match, const task *work, pl_range rows, const int64_t *values,
-                        int64_t *numbers) {
-    const tuples *source = &work->source;
-    char text[PL_TUPLE_TEXT_SIZE];
-    for (int64_t at = 0, position = 0; at < pl_length(rows); at++) {
-        const int64_t *tuple = values + at * source->spec.width;
-        position = !work->matches ? *tuple
-                   : pl_tuple_differs_in_sign(&source->spec, &match->master.spec, tuple)
-                       ? PL_NONE
-                       : find_tuple(match, tuple, position);
-        if (position < 0 || position >= match->master.rows) {
-            pl_refuse(match->job, match->input, source->entries[source->placement_count - 1],
-                      "the key %s in row %" PRId64 " is not in the master group %s",
-                      pl_tuple_text(&source->spec, tuple, text), rows.start + at,
-                      match->job->entries.items[match->key->master].path);
-            return;
-        }
-        numbers[at] = work->matches ? row_at(match, position) : position;
-    }
-}
-
-static void set_aside(const matcher *match, pl_job_entry *entry, const void *values, int64_t rows) {
-    pl_job *job = match->job;
+static void add_placement(void *state, const int64_t *values, int64_t rows) {
+    const destination *to = state;
+    pl_job *job = to->match->job;
     pl_placement placement = {.taken = {0, rows}};
-    placement.source = (pl_source){.spec = entry->spec,
-                                   .path = entry->path,
-                                   .input = match->input,
+    placement.source = (pl_source){.spec = to->entry->spec,
+                                   .path = to->entry->path,
+                                   .input = to->match->input,
                                    .rows = rows,
                                    .spool = job->computed,
                                    .access = PL_BY_SPOOL};
 #pragma omp critical
     {
         placement.source.address = pl_spool_size(job->computed);
-        pl_spool_append(job->computed, values, rows * pl_spec_row_size(placement.source.spec));
+        pl_spool_append(job->computed, values, rows * pl_spec_row_size(to->entry->spec));
     }
-    (void)PL_PUSH(job->context, &entry->computed, placement);
+    (void)PL_PUSH(job->context, &to->entry->computed, placement);
 }
 
-static void set_counts_aside(const matcher *match, pl_job_entry *entry, const int64_t *counts, int64_t *pairs,
-                             int64_t room) {
-    int64_t used = 0;
-    for (int64_t row = 0; row < match->master.rows && pl_ok(match->job->context); row++) {
-        pairs[2 * used] = row;
-        pairs[2 * used + 1] = counts[row];
-        used += counts[row] > 0;
-        if (used == room || (used && row + 1 == match->master.rows)) {
-            set_aside(match, entry, pairs, used);
-            used = 0;
-        }
+static plait_status find_events(const matcher *match, const task *work, const pl_tuples *tuples, pl_range rows,
+                                int64_t *events) {
+    const pl_key_group *group = &work->from.group;
+    if (work->matches)
+        return pl_key_index_match(&match->index, group, tuples, rows, events);
+    for (int64_t at = 0; at < pl_length(rows); at++) {
+        events[at] = tuples->values[at];
+        if (events[at] < 0 || events[at] >= match->events)
+            return pl_key_refuse_absent(&match->file, match->key->master, group, &events[at], rows.start + at);
     }
+    return PLAIT_OK;
 }
 
 static void run_task(void *state, int worker, int64_t index) {
     const matcher *match = state;
     plait_context *context = match->job->context;
     const task *work = &match->tasks.items[index];
-    int64_t block = pl_min(work->source.rows, ROWS_AT_ONCE), room = block * work->source.spec.width;
-    int64_t *values = pl_allocate(context, 2 * room, sizeof *values);
-    int64_t *counts = work->counts ? pl_allocate_zeroed(context, match->master.rows, sizeof *counts) : NULL;
-    for (int64_t row = 0; row < work->source.rows && pl_ok(context); row += block) {
-        pl_range rows = {row, pl_min(row + block, work->source.rows)};
-        int64_t *numbers = values + room;
-        read_tuples(match->job, worker, &work->source, rows, values, numbers);
-        if (pl_ok(context))
-            number_rows(match, work, rows, values, numbers);
-        for (int64_t at = 0; counts && at < pl_length(rows) && pl_ok(context); at++)
-            counts[numbers[at]]++;
-        if (work->numbers && pl_ok(context))
-            set_aside(match, work->numbers, numbers, pl_length(rows));
+    destination numbers = {match, work->numbers}, counts = {match, work->counts};
+    int64_t most = rows_at_once(&work->from.group);
+    int64_t *events = pl_allocate(context, most, sizeof *events);
+    pl_event_counter counter =
+        pl_event_counter_create(context, work->counts ? match->events : 0, add_placement, &counts);
+    pl_tuples tuples;
+    pl_tuples_create(context, &work->from.group, most, &tuples);
+    for (pl_range rows = {0}; read_next(match->job, worker, &work->from, &tuples, &rows);) {
+        if (find_events(match, work, &tuples, rows, events))
+            break;
+        if (work->numbers)
+            add_placement(&numbers, events, pl_length(rows));
+        for (int64_t at = 0; work->counts && at < pl_length(rows); at++)
+            pl_event_counter_add(&counter, events[at], 1);
     }
-    if (counts && pl_ok(context))
-        set_counts_aside(match, work->counts, counts, values, room);
-    free(values);
-    free(counts);
+    if (pl_ok(context))
+        pl_event_counter_flush(&counter, 0);
+    pl_event_counter_destroy(&counter);
+    free(tuples.values);
+    free(events);
 }
 
 static bool task_is_pinned(void *state, int64_t index) {
     const matcher *match = state;
-    const tuples *source = &match->tasks.items[index].source;
-    for (int at = 0; at < source->placement_count; at++)
-        if (pl_source_is_pinned(match->job->context, &source->placements[at].source))
+    const input_group *from = &match->tasks.items[index].from;
+    for (int at = 0; at < from->group.column_count; at++)
+        if (pl_source_is_pinned(match->job->context, &from->sources[at]))
             return true;
     return false;
 }
 
+/* The rows that an input's own NAME.seq_cnt accounts for. */
+static int64_t counted_rows(const matcher *match, const pl_key_dataset *counts) {
+    input_group from;
+    locate_dataset(match, counts, &from);
+    pl_tuples pairs;
+    pl_tuples_create(match->job->context, &from.group, rows_at_once(&from.group), &pairs);
+    int64_t sum = 0;
+    for (pl_range rows = {0}; read_next(match->job, 0, &from, &pairs, &rows);) {
+        for (int64_t at = 0; at < pl_length(rows); at++) {
+            int64_t count = pairs.values[2 * at + 1];
+            if (pl_key_require_count(&match->file, counts->path, rows.start + at, count, INT64_MAX - sum))
+                sum += count;
+        }
+    }
+    free(pairs.values);
+    return sum;
+}
+
+static const char *advice_on_length(const pl_key_group *group, bool is_old, bool is_counts) {
+    if (group->missing_column)
+        return "; --exclude leaves it out";
+    if (!is_old)
+        return "; --key rebuilds it";
+    return is_counts ? "; `plait key add --force --counts` rebuilds it" : "; `plait key add --force` rebuilds it";
+}
+
+/* A key that is missing or of the wrong length in one input would put every later row in the wrong event. */
+static void check_length(const matcher *match, const pl_key_group *group, const pl_key_dataset *dataset) {
+    const pl_job *job = match->job;
+    const pl_job_entry *entry = pl_key_entry(job, dataset);
+    const pl_job_entry *column = pl_key_entry(job, pl_key_last_column(group));
+    if (!entry || (!column && match->last_joined[entry->parent] == PL_NONE))
+        return;
+    const pl_job_entry *sibling = column ? column : &job->entries.items[match->last_joined[entry->parent]];
+    bool is_old = pl_is_appended_to(job, match->input), is_counts = dataset == &group->counts;
+    int64_t rows = rows_in_input(match, entry), expected = rows_in_input(match, sibling);
+    /* Any other dataset than the column may have a length of its own, so it shows only that a key is missing. */
+    if (rows && !column)
+        return;
+    /* To add up the counts of the output being appended to would cost more the longer it is. */
+    if (rows && is_counts && is_old)
+        return;
+    if (rows && is_counts)
+        rows = counted_rows(match, dataset);
+    if (rows != expected)
+        pl_key_refuse_length(&match->file, entry->path, rows, &(pl_key_dataset){sibling->path, .rows = expected},
+                             advice_on_length(group, is_old, is_counts));
+}
+
 /* Keeps the input's own placement, and returns NULL; or returns the entry, whose placement is to be computed. */
-static pl_job_entry *keep_or_compute(matcher *match, int64_t at) {
-    pl_job_entry *entry = at == PL_NONE ? NULL : &match->job->entries.items[at];
+static pl_job_entry *keep_or_compute(const matcher *match, const pl_key_dataset *dataset) {
+    pl_job_entry *entry = pl_key_entry(match->job, dataset);
     const pl_placement *own = entry ? pl_entry_placement(entry, match->input) : NULL;
-    if (!pl_is_appended_to(match->job, match->input) && (match->key->given || !own))
+    if (!pl_is_appended_to(match->job, match->input) && (match->rebuilds || !own))
         return entry;
     if (own)
         (void)PL_PUSH(match->job->context, &entry->computed, *own);
     return NULL;
 }
 
-static int64_t rows_in_input(const matcher *match, int64_t at) {
-    const pl_placement *placement =
-        at == PL_NONE ? NULL : pl_entry_placement(&match->job->entries.items[at], match->input);
-    return placement ? placement->source.rows : 0;
-}
-
-/* The rows that an input's own NAME.seq_cnt accounts for. */
-static int64_t counted_rows(matcher *match, const pl_job_entry *counts) {
-    plait_context *context = match->job->context;
-    tuples source = {0};
-    add_source(match, counts, &source);
-    int64_t sum = 0, *pairs = pl_allocate(context, 2 * pl_min(source.rows, ROWS_AT_ONCE), sizeof *pairs);
-    for (int64_t row = 0; row < source.rows && pl_ok(context); row += ROWS_AT_ONCE) {
-        pl_range rows = {row, pl_min(row + ROWS_AT_ONCE, source.rows)};
-        read_tuples(match->job, 0, &source, rows, pairs, pairs);
-        for (int64_t at = 0; at < pl_length(rows) && pl_ok(context); at++)
-            if (pairs[2 * at + 1] < 0 || !pl_add(sum, pairs[2 * at + 1], &sum))
-                pl_refuse(match->job, match->input, counts, "row %" PRId64 " has the impossible count %" PRId64,
-                          row + at, pairs[2 * at + 1]);
+static void add_task(matcher *match, const pl_key_group *group, pl_job_entry *numbers, pl_job_entry *counts) {
+    task work = {.matches = numbers || !group->numbers.path, .numbers = numbers, .counts = counts};
+    if (!match->master.group.path) {
+        locate_group(match, match->key->master, NULL, &match->master);
+        match->events = rows_in_input(match, &match->job->entries.items[(numbers ? numbers : counts)->numbered]);
     }
-    free(pairs);
-    return sum;
-}
-
-/* A key that is missing or of the wrong length in one input would put every later row in the wrong event. The counts
- * of the output being appended to are not added up, as that would cost more the longer it is. */
-static void check_length(matcher *match, const pl_keyed_group *keyed, int64_t at) {
-    pl_job *job = match->job;
-    if (at == PL_NONE || keyed->measure == PL_NONE)
-        return;
-    const pl_job_entry *entry = &job->entries.items[at];
-    bool held = pl_is_appended_to(job, match->input), by_counts = at == keyed->counts;
-    int64_t expected = rows_in_input(match, keyed->measure), rows = rows_in_input(match, at);
-    bool by_column = keyed->measure == keyed->columns[match->key->name_count - 1];
-    if (by_column ? by_counts && held && rows : rows || !expected)
-        return;
-    if (by_counts && rows)
-        rows = counted_rows(match, entry);
-    if (rows != expected)
-        pl_refuse(job, match->input, entry, "accounts for %" PRId64 " rows, but %s has %" PRId64 "; %s", rows,
-                  job->entries.items[keyed->measure].path, expected,
-                  !keyed->has_columns ? "--exclude leaves it out"
-                  : !held             ? "--key rebuilds it"
-                  : by_counts         ? "`plait key add --force --counts` rebuilds it"
-                                      : "`plait key add --force` rebuilds it");
-}
-
-static void add_task(matcher *match, const pl_keyed_group *keyed, bool leads) {
-    task work = {.numbers = keep_or_compute(match, keyed->numbers), .counts = keep_or_compute(match, keyed->counts)};
-    if (leads && !(work.numbers && keyed->has_columns))
-        check_length(match, keyed, keyed->numbers);
-    if (leads && !(work.counts && (keyed->has_columns || keyed->numbers != PL_NONE)))
-        check_length(match, keyed, keyed->counts);
-    if (!leads || (!work.numbers && !work.counts))
-        return;
-    work.matches = work.numbers || keyed->numbers == PL_NONE;
     if (work.matches)
-        find_columns(match, keyed, &work.source);
+        locate_group(match, group, &match->master.group, &work.from);
     else
-        add_source(match, &match->job->entries.items[keyed->numbers], &work.source);
-    if (work.source.rows)
+        locate_dataset(match, &group->numbers, &work.from);
+    if (pl_key_group_rows(&work.from.group))
         (void)PL_PUSH(match->job->context, &match->tasks, work);
 }
 
-static void compute_input(matcher *match, bool leads) {
-    pl_job *job = match->job;
-    const pl_keyed_group *master = NULL;
-    bool matches = false;
-    match->tasks.count = 0;
-    PL_EACH(keyed, match->key->groups) {
-        master = keyed->group == match->key->master ? keyed : master;
-        if (pl_ok(job->context))
-            add_task(match, keyed, leads);
-    }
-    if (!match->tasks.count || !master || !pl_ok(job->context))
+/* Numbers are computed from the columns, and counts from the columns or the numbers. What is not computed is checked.
+ */
+static void plan_group(matcher *match, const pl_key_group *group, bool is_first_rank) {
+    pl_job_entry *numbers = keep_or_compute(match, &group->numbers);
+    pl_job_entry *counts = keep_or_compute(match, &group->counts);
+    if (!is_first_rank)
         return;
-    find_columns(match, master, &match->master);
-    PL_EACH(work, match->tasks) {
-        matches |= work->matches;
-        if (work->matches && match->master.rows && work->source.spec.width != match->master.spec.width)
-            pl_refuse(job, match->input, work->source.entries[0], "has %d values in a key, but the master group has %d",
-                      work->source.spec.width, match->master.spec.width);
-    }
-    if (matches && pl_ok(job->context))
-        index_master(match);
-    pl_run_tasks(job->context, &(pl_tasks){match, match->tasks.count, run_task, task_is_pinned});
-    free(match->values);
-    free(match->order);
-    match->values = match->order = NULL;
+    if (!numbers || group->missing_column)
+        check_length(match, group, &group->numbers);
+    if (!counts || (group->missing_column && !group->numbers.path))
+        check_length(match, group, &group->counts);
+    if (numbers || counts)
+        add_task(match, group, numbers, counts);
 }
 
-static void replace_placements(pl_job *job, int64_t at) {
-    pl_job_entry *entry = at == PL_NONE ? NULL : &job->entries.items[at];
+static void compute_input(matcher *match, const pl_input_share *share) {
+    plait_context *context = match->job->context;
+    match->input = share->input;
+    match->file = (pl_key_file){context, .name = match->job->inputs[share->input]};
+    match->tasks.count = 0;
+    match->master.group.path = NULL;
+    match->index = (pl_key_index){0};
+    PL_EACH(group, match->key->groups)
+        if (pl_ok(context))
+            plan_group(match, group, share->start <= 0);
+    bool any_matches = false;
+    PL_EACH(work, match->tasks)
+        any_matches |= work->matches;
+    if (any_matches && pl_ok(context))
+        index_master(match);
+    if (match->tasks.count && pl_ok(context))
+        pl_run_tasks(context, &(pl_tasks){match, match->tasks.count, run_task, task_is_pinned});
+    pl_key_index_destroy(&match->index);
+}
+
+static int64_t *list_last_joined(const pl_job *job) {
+    int64_t *last = pl_allocate(job->context, job->entries.count, sizeof *last);
+    if (!last)
+        return NULL;
+    for (int64_t at = 0; at < job->entries.count; at++)
+        last[at] = PL_NONE;
+    PL_EACH(entry, job->entries)
+        if (pl_can_be_key_column(entry) && entry->seen->largest_size)
+            last[entry->parent] = entry - job->entries.items;
+    return last;
+}
+
+static void replace_placements(pl_job_entry *entry) {
     if (!entry)
         return;
     free(entry->placements.items);
@@ -345,15 +302,14 @@ static void replace_placements(pl_job *job, int64_t at) {
     entry->computed = (pl_placements){0};
 }
 
-void pl_compute_key(pl_job *job, const pl_key *key) {
-    matcher match = {.job = job, .key = key};
-    PL_EACH(share, job->shares) {
-        match.input = share->input;
-        compute_input(&match, share->start <= 0);
-    }
-    PL_EACH(keyed, key->groups) {
-        replace_placements(job, keyed->numbers);
-        replace_placements(job, keyed->counts);
+void pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds) {
+    matcher match = {job, key, rebuilds, .last_joined = list_last_joined(job)};
+    PL_EACH(share, job->shares)
+        compute_input(&match, share);
+    PL_EACH(group, key->groups) {
+        replace_placements(pl_key_entry(job, &group->numbers));
+        replace_placements(pl_key_entry(job, &group->counts));
     }
     free(match.tasks.items);
+    free(match.last_joined);
 }

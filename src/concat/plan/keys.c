@@ -7,145 +7,197 @@
 
 #include <string.h>
 
-static pl_job_entry *entry_at(const pl_job *job, int64_t at) {
-    return &job->entries.items[at];
+/* The job's entries as the key engine sees them. */
+typedef struct view {
+    pl_job *job;
+    int64_t input; /* whose rows it describes; PL_NONE for no rows */
+} view;
+
+static bool is_key(const pl_job_entry *entry) {
+    return entry->kind == PL_DATASET && entry->rule.action == PL_KEY;
 }
 
-static const char *key_name(const pl_key *key) {
-    return key->names[key->name_count - 1];
+static pl_key_dataset describe(const view *from, const pl_job_entry *entry) {
+    pl_key_dataset dataset = {entry->path, entry->spec, .id = entry - from->job->entries.items};
+    pl_placement placement;
+    if (from->input == PL_NONE || entry->seen->first_filled != from->input ||
+        pl_find_placement(from->job, entry, from->input, &placement))
+        return dataset;
+    dataset.spec = placement.source.spec;
+    dataset.rows = placement.source.rows;
+    return dataset;
 }
 
-static char *child_path(pl_job *job, int64_t group, const char *name, const char *suffix) {
-    const char *path = entry_at(job, group)->path;
-    return pl_format(job->context, "%s/%s%s", path[1] ? path : "", name, suffix);
+/* A column may be a link to one that several groups share. */
+static pl_key_dataset find_column(void *state, const char *path) {
+    const view *from = state;
+    const pl_job_entry *entry = pl_job_find(from->job, path);
+    if (entry && entry->seen->target)
+        entry = pl_job_dataset(from->job, path);
+    return entry && pl_can_be_key_column(entry) ? describe(from, entry) : (pl_key_dataset){0};
 }
 
-static int64_t find_child(pl_job *job, int64_t group, const char *name, const char *suffix) {
-    char *path = child_path(job, group, name, suffix);
-    const pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
-    /* A column may be a link to one that several groups share. */
-    if (entry && entry->seen->target && !*suffix)
-        entry = pl_job_dataset(job, path);
-    free(path);
-    return entry ? entry - job->entries.items : PL_NONE;
+static pl_key_dataset find_key_dataset(void *state, const char *path) {
+    const view *from = state;
+    const pl_job_entry *entry = pl_job_find(from->job, path);
+    return entry && is_key(entry) ? describe(from, entry) : (pl_key_dataset){0};
 }
 
-static bool belongs_to(const pl_job_entry *entry, const char *name) {
-    const char *own = pl_last_name(entry->path);
-    return entry->kind == PL_DATASET && entry->rule.action == PL_KEY &&
-           (size_t)(strrchr(own, '.') - own) == strlen(name) && !strncmp(own, name, strlen(name));
+static plait_status read_attribute(void *state, const pl_key_dataset *dataset, pl_attribute *out) {
+    const view *from = state;
+    const pl_merged_attribute *merged = pl_entry_attribute(pl_key_entry(from->job, dataset), PL_KEY_ATTRIBUTE);
+    *out = merged ? merged->value : (pl_attribute){0};
+    return PLAIT_OK;
 }
 
-static void add_column(pl_job *job, pl_key *key, const char *typed) {
-    const char *path = pl_absolute_path(job->context, &job->arena, typed);
-    if (!path)
-        return;
-    int64_t group = pl_map_get(&job->catalog.by_path, path, (size_t)pl_max(pl_last_name(path) - path - 1, 1));
-    if (key->name_count == PL_MOST_KEY_VALUES)
-        pl_fail(job->context, PLAIT_ERROR_LIMIT, "a key has at most %d columns", PL_MOST_KEY_VALUES);
-    else if (group == PL_NONE || (key->given && !pl_job_dataset(job, path)))
-        pl_fail(job->context, PLAIT_ERROR_NOT_FOUND, "%s: %s: there is no such dataset to make a key from",
-                job->inputs[0], path);
-    else if (key->name_count && group != key->master)
-        pl_fail(job->context, PLAIT_ERROR_ARGUMENT, "--key %s: a key's columns must be in one group", typed);
-    else
-        key->names[key->name_count++] = pl_last_name(path);
-    key->master = group;
-}
-
-static bool define_from_attribute(pl_job *job, const char *name, pl_key *key) {
-    PL_EACH(entry, job->entries) {
-        const pl_merged_attribute *note = belongs_to(entry, name) ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
-        const char *text = NULL;
-        size_t length = 0;
-        if (!note || !pl_attribute_text(&note->value, &text, &length))
-            continue;
-        char *list = pl_arena_copy(job->context, &job->arena, text, (int64_t)length);
-        for (char *path = NULL; pl_ok(job->context) && (path = strsep(&list, ","));)
-            add_column(job, key, path);
-        /* The group or its key may have been renamed since. */
-        if (pl_ok(job->context) && key->master == entry->parent && !strcmp(key_name(key), name))
-            return true;
-        if (pl_status(job->context) == PLAIT_ERROR_NOT_FOUND)
-            pl_forgive(job->context);
-        *key = (pl_key){0};
+static bool read_ends(void *state, const pl_key_dataset *dataset, int64_t ends[2]) {
+    const view *from = state;
+    const pl_job_entry *entry = pl_key_entry(from->job, dataset);
+    pl_placement placement;
+    if (pl_find_placement(from->job, entry, from->input, &placement))
+        return false;
+    for (int end = 0; end < 2; end++) {
+        pl_box box = {.rank = dataset->spec->rank, .start = {end ? dataset->rows - 1 : 0}, .count = {1, 1}};
+        pl_read_box(from->job->box_reader, 0, &placement.source, &box, pl_type_native(PLAIT_TYPE_INT64), NULL,
+                    &ends[end]);
     }
-    return false;
+    return pl_ok(from->job->context);
 }
 
-static int64_t first_value_of_row(pl_job *job, const pl_placement *placement, int64_t row) {
-    pl_box box = {.rank = placement->source.spec->rank, .start = {row}, .count = {1, 1}};
-    int64_t value = PL_NONE;
-    pl_read_placement(job, 0, placement, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
-    return value;
+static pl_key_file file_of(view *from) {
+    const char *name = from->job->inputs[from->input == PL_NONE ? 0 : from->input];
+    return (pl_key_file){from->job->context, name, from, find_column, find_key_dataset, read_attribute, read_ends};
 }
 
-/* The rows of the dataset in one input, if they could be the master's 0, 1, 2 ...; else 0. */
-static int64_t rows_as_master(pl_job *job, const pl_job_entry *entry, const char *name, int64_t input) {
-    pl_placement placement, column;
-    int64_t source = find_child(job, entry->parent, name, "");
-    if (entry->seen->first_filled != input || pl_find_placement(job, entry, input, &placement))
-        return 0;
-    if (source != PL_NONE && entry_at(job, source)->seen->first_filled == input &&
-        (pl_find_placement(job, entry_at(job, source), input, &column) || column.source.rows != placement.source.rows))
-        return 0;
-    bool counts_up = !first_value_of_row(job, &placement, 0) &&
-                     first_value_of_row(job, &placement, placement.source.rows - 1) == placement.source.rows - 1;
-    return counts_up ? placement.source.rows : 0;
-}
-
-/* Other programs do not record the master. It is the longest group whose keys count its rows; gather.c checks the guess
- * against every value. Returns the group's entry. */
-static int64_t guess_master(pl_job *job, const char *name) {
-    int64_t input = INT64_MAX, best = PL_NONE, best_score = 0;
-    PL_EACH(entry, job->entries)
-        if (belongs_to(entry, name) && entry->seen->first_filled != PL_NONE)
-            input = pl_min(input, entry->seen->first_filled);
+static void survey(pl_job *job, const pl_key_file *file, pl_key *key) {
+    key->groups.count = 0;
     PL_EACH(entry, job->entries) {
-        if (!belongs_to(entry, name) || !pl_ok(job->context))
-            continue;
-        const char *group = entry_at(job, entry->parent)->path;
-        int64_t rows = input == INT64_MAX ? 1 : rows_as_master(job, entry, name, input);
-        int64_t score = 2 * rows + (rows && pl_is_usual_master(group));
-        best = score > best_score ? entry->parent : best;
-        best_score = pl_max(score, best_score);
+        pl_key_group group;
+        if (entry->kind == PL_GROUP && pl_ok(job->context) &&
+            pl_key_survey_group(file, &key->definition, entry->path, &group))
+            (void)PL_PUSH(job->context, &key->groups, group);
     }
-    if (best == PL_NONE && pl_is_appended_to(job, input))
+    key->master = pl_key_group_at(key, key->definition.master);
+}
+
+/* The first input in which the key has rows, or PL_NONE. */
+static int64_t first_keyed_input(const pl_job *job, const pl_key *key) {
+    int64_t first = INT64_MAX;
+    PL_EACH(group, key->groups) {
+        const pl_job_entry *entries[] = {pl_key_entry(job, &group->numbers), pl_key_entry(job, &group->counts)};
+        for (int at = 0; at < 2; at++)
+            if (entries[at] && entries[at]->seen->first_filled != PL_NONE)
+                first = pl_min(first, entries[at]->seen->first_filled);
+    }
+    return first == INT64_MAX ? PL_NONE : first;
+}
+
+/* Returns the group's entry. The guess is checked against every value as the rows are moved. */
+static int64_t guess_master(pl_job *job, pl_key *key) {
+    view from = {job, first_keyed_input(job, key)};
+    pl_key_file file = file_of(&from);
+    survey(job, &file, key);
+    const pl_key_group *master = pl_key_guess_master(&file, key);
+    const char *name = key->definition.name;
+    if (master)
+        return pl_job_find(job, master->path) - job->entries.items;
+    if (pl_is_appended_to(job, from.input))
         pl_fail(job->context, PLAIT_ERROR_DATA,
                 "%s: no group's %s.seq counts all its rows from 0; `plait key add --force` rebuilds the keys",
                 job->output_path, name);
-    else if (best == PL_NONE)
-        pl_fail(
-            job->context, PLAIT_ERROR_DATA,
-            "%s: no group's %s.seq counts its rows from 0, so the keys cannot be renumbered; --key rebuilds them, and "
-            "--exclude '*/%s.seq*' leaves them out",
-            job->inputs[input == INT64_MAX ? 0 : input], name, name);
-    return best;
+    else
+        pl_fail(job->context, PLAIT_ERROR_DATA,
+                "%s: no group's %s.seq counts its rows from 0, so the keys cannot be renumbered; --key rebuilds them, "
+                "and --exclude '*/%s.seq*' leaves them out",
+                file.name, name, name);
+    return PL_NONE;
 }
 
-/* Collective. */
-static plait_status define_input_key(pl_job *job, const pl_job_entry *entry, pl_key *key) {
-    const char *own = pl_last_name(entry->path);
-    const char *name = pl_arena_copy(job->context, &job->arena, own, strrchr(own, '.') - own);
-    int64_t master = PL_NONE;
-    bool known = name && define_from_attribute(job, name, key);
-    if (name && !known && pl_ok(job->context) && job->context->rank == 0)
-        master = guess_master(job, name);
-    if (!pl_agree_max(job->context, &master) && !known)
-        *key = (pl_key){.names = {name}, .name_count = 1, .master = master};
-    return pl_status(job->context);
+/* Collective. The key that the dataset at `path` belongs to. */
+static plait_status find_input_key(pl_job *job, const pl_key_file *file, const char *path, pl_key *key) {
+    plait_context *context = job->context;
+    key->definition = pl_key_from_path(context, &job->arena, path);
+    key->definition.master = NULL;
+    survey(job, file, key);
+    pl_key_read_definition(file, &job->arena, key);
+    int64_t guessed = PL_NONE;
+    if (!key->definition.master && context->rank == 0 && pl_ok(context))
+        guessed = guess_master(job, key);
+    if (pl_agree_max(context, &guessed))
+        return pl_status(context);
+    if (guessed != PL_NONE)
+        key->definition.master = job->entries.items[guessed].path;
+    survey(job, file, key);
+    return pl_status(context);
 }
 
-static int64_t add_dataset(pl_job *job, const pl_key *key, const pl_keyed_group *keyed, const char *suffix,
-                           int64_t width) {
-    char *path = child_path(job, keyed->group, key_name(key), suffix);
+static const char *dataset_path(pl_job *job, const pl_key *key, const pl_key_group *group, plait_key_datasets kind) {
+    return pl_child_path(job->context, &job->arena, group->path, key->definition.name, pl_key_suffix(kind));
+}
+
+/* Whatever the inputs hold under the names of a key that the options give must be a key, and one that can be rebuilt.
+ */
+static void require_room(pl_job *job, const pl_key *key, const pl_key_group *group, plait_key_datasets kind) {
+    const char *path = dataset_path(job, key, group, kind);
+    const pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
+    if (entry && is_key(entry) && group->missing_column)
+        pl_refuse(job, entry->seen->first_input, entry,
+                  "cannot be rebuilt without the key's columns; --exclude leaves it out");
+    else if (entry && !is_key(entry) && !group->missing_column)
+        pl_refuse(job, entry->seen->first_input, entry, "is in the way of the key; --exclude leaves it out");
+}
+
+static bool is_recorded_in_output(const pl_job *job, const pl_key_dataset *dataset) {
+    const pl_job_entry *entry = pl_key_entry(job, dataset);
+    const pl_merged_attribute *record = entry ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
+    return record && pl_is_appended_to(job, record->input);
+}
+
+/* Whether the rows of the output being appended to are numbered by this key's master. */
+static bool continues_old_master(pl_job *job, const pl_key *key) {
+    if (is_recorded_in_output(job, pl_key_main_dataset(key->master)))
+        return true;
+    PL_EACH(group, key->groups)
+        if (group != key->master &&
+            (is_recorded_in_output(job, &group->numbers) || is_recorded_in_output(job, &group->counts)))
+            return false;
+    pl_key_file output = file_of(&(view){job, 0});
+    pl_key_group old;
+    return pl_key_survey_group(&output, &key->definition, key->master->path, &old) &&
+           pl_key_counts_own_rows(&output, &old);
+}
+
+static plait_status find_given_key(pl_job *job, const pl_key_file *file, pl_key *key) {
+    plait_context *context = job->context;
+    key->definition = pl_key_from_columns(context, &job->arena, job->options.key);
+    survey(job, file, key);
+    bool all_exist = true;
+    for (const char *const *typed = job->options.key; *typed; typed++)
+        all_exist &= pl_job_dataset(job, *typed) != NULL;
+    if (all_exist && pl_ok(context) && (!key->master || key->master->missing_column))
+        pl_key_refuse(file, PLAIT_ERROR_DATA, key->definition.master, "the key's columns must be joined datasets");
+    if (!pl_ok(context) || pl_key_require_master(file, key))
+        return pl_status(context);
+    PL_EACH(group, key->groups) {
+        if (group->missing_column && pl_key_last_column(group)->path)
+            pl_job_warn(job, "%s gets no key: it has %s but not %s", group->path, key->definition.name,
+                        group->missing_column);
+        require_room(job, key, group, PLAIT_KEY_NUMBERS);
+        require_room(job, key, group, PLAIT_KEY_COUNTS);
+    }
+    const pl_job_entry *own = pl_key_entry(job, pl_key_main_dataset(key->master));
+    if (own && own->old_rows && context->rank == 0 && !continues_old_master(job, key))
+        pl_refuse(job, 0, own, "is not the master's key; leave out --key, or rebuild it with `plait key add --force`");
+    return pl_status(context);
+}
+
+static pl_key_dataset add_dataset(pl_job *job, const pl_key *key, const pl_key_group *group, plait_key_datasets kind) {
+    const char *path = dataset_path(job, key, group, kind);
     pl_job_entry *entry = path ? pl_job_enter(job, path) : NULL;
-    free(path);
-    pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_INT64), .rank = 2, .shape = {0, width}};
     if (!entry)
-        return PL_NONE;
-    const pl_job_entry *column = entry_at(job, keyed->columns[key->name_count - 1]);
-    const pl_entry *like = column->seen;
+        return (pl_key_dataset){0};
+    pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_INT64), .rank = 2, .shape = {0, pl_key_width(kind)}};
+    const pl_entry *like = pl_key_entry(job, pl_key_last_column(group))->seen;
     free(entry->seen->variants.items);
     *entry->seen =
         (pl_entry){.path = entry->path,
@@ -158,167 +210,76 @@ static int64_t add_dataset(pl_job *job, const pl_key *key, const pl_keyed_group 
                             .path = entry->path,
                             .kind = PL_DATASET,
                             .rule = {.action = PL_KEY},
-                            .parent = keyed->group,
+                            .parent = pl_job_find(job, group->path) - job->entries.items,
                             .scale = PL_NONE,
                             .spec = pl_arena_copy(job->context, &job->arena, &spec, sizeof spec)};
-    return entry - job->entries.items;
+    return (pl_key_dataset){entry->path, entry->spec, .id = entry - job->entries.items};
 }
 
-static bool is_joined(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && entry->rule.action == PL_JOIN;
-}
-
-static void find_columns(pl_job *job, const pl_key *key, pl_keyed_group *keyed) {
-    keyed->has_columns = true;
-    for (int at = key->name_count - 1; at >= 0 && keyed->has_columns; at--) {
-        keyed->columns[at] = find_child(job, keyed->group, key->names[at], "");
-        const pl_job_entry *column = keyed->columns[at] == PL_NONE ? NULL : entry_at(job, keyed->columns[at]);
-        keyed->has_columns = column && is_joined(column);
-        if (!keyed->has_columns && at < key->name_count - 1 && key->given)
-            pl_job_warn(job, "%s gets no key: it has %s but not %s", entry_at(job, keyed->group)->path, key_name(key),
-                        key->names[at]);
-    }
-}
-
-static pl_keyed_group survey_group(pl_job *job, const pl_key *key, int64_t group) {
-    pl_keyed_group keyed = {.group = group,
-                            .numbers = find_child(job, group, key_name(key), ".seq"),
-                            .counts = find_child(job, group, key_name(key), ".seq_cnt")};
-    find_columns(job, key, &keyed);
-    int64_t *made[] = {&keyed.numbers, &keyed.counts};
-    for (int at = 0; at < 2; at++) {
-        const pl_job_entry *entry = *made[at] == PL_NONE ? NULL : entry_at(job, *made[at]);
-        bool is_key = entry && entry->kind == PL_DATASET && entry->rule.action == PL_KEY;
-        if (entry && key->given && is_key != keyed.has_columns)
-            pl_refuse(job, entry->seen->first_input, entry, "%s; --exclude leaves it out",
-                      is_key ? "cannot be rebuilt without the key's columns" : "is in the way of the key");
-        *made[at] = is_key ? *made[at] : PL_NONE;
-    }
-    return keyed;
-}
-
-/* A group gets the datasets that the master has. Rows that are in the output already cannot be given keys here. */
-static void complete_group(pl_job *job, const pl_key *key, pl_keyed_group *keyed, bool numbers, bool counts) {
-    if (!keyed->has_columns || !pl_ok(job->context))
+/* A group with the columns gets the datasets that the master has, or that the options ask for. Rows that are in the
+ * output already cannot be given keys here. */
+static void complete_group(pl_job *job, const pl_key *key, pl_key_group *group, bool is_given) {
+    bool wants_numbers = is_given || key->master->numbers.path;
+    bool wants_counts = (is_given && job->options.key_counts) || key->master->counts.path;
+    bool lacks_numbers = wants_numbers && !group->numbers.path;
+    bool lacks_counts = wants_counts && !group->counts.path;
+    if (group->missing_column || !(lacks_numbers || lacks_counts))
         return;
-    const pl_job_entry *column = entry_at(job, keyed->columns[0]);
-    bool lacks = (numbers && keyed->numbers == PL_NONE) || (counts && keyed->counts == PL_NONE);
-    if (column->old_rows && lacks && keyed->group == key->master)
-        pl_refuse(job, 0, column, "has rows without the key that is asked for; `plait key add` adds it");
-    else if (column->old_rows && lacks && key->given)
-        pl_job_warn(job, "%s gets no key: its rows in %s have none; `plait key add --force` adds it",
-                    entry_at(job, keyed->group)->path, job->output_path);
-    if (column->old_rows || !(key->given || job->options.append))
+    const pl_job_entry *column = pl_key_entry(job, &group->columns[0]);
+    if (column->old_rows) {
+        if (group == key->master)
+            pl_refuse(job, 0, column, "has rows without the key that is asked for; `plait key add` adds it");
+        else if (is_given)
+            pl_job_warn(job, "%s gets no key: its rows in %s have none; `plait key add --force` adds it", group->path,
+                        job->output_path);
         return;
-    if (numbers && keyed->numbers == PL_NONE)
-        keyed->numbers = add_dataset(job, key, keyed, ".seq", 1);
-    if (counts && keyed->counts == PL_NONE && pl_ok(job->context))
-        keyed->counts = add_dataset(job, key, keyed, ".seq_cnt", 2);
-}
-
-static void note_definition(pl_job *job, const pl_key *key, pl_job_entry *entry) {
-    pl_buffer text = {0};
-    for (int at = 0; at < key->name_count; at++) {
-        char *path = child_path(job, key->master, key->names[at], at + 1 < key->name_count ? "," : "");
-        if (path)
-            pl_put(job->context, &text, path, (int64_t)strlen(path) + (at + 1 == key->name_count));
-        free(path);
     }
-    if (pl_ok(job->context))
-        pl_entry_set_text(&job->catalog, entry, PL_KEY_ATTRIBUTE, (const char *)text.items);
-    free(text.items);
+    if (lacks_numbers)
+        group->numbers = add_dataset(job, key, group, PLAIT_KEY_NUMBERS);
+    if (lacks_counts)
+        group->counts = add_dataset(job, key, group, PLAIT_KEY_COUNTS);
 }
 
-static void mark_dataset(pl_job *job, const pl_key *key, int64_t at, int64_t numbered) {
-    if (at == PL_NONE)
+static void mark_dataset(pl_job *job, const pl_key *key, const pl_key_dataset *dataset, bool is_given) {
+    const pl_key_group *master = key->master;
+    pl_job_entry *entry = pl_key_entry(job, dataset);
+    if (!entry || !pl_ok(job->context))
         return;
-    pl_job_entry *entry = entry_at(job, at);
-    entry->numbered = numbered;
+    entry->numbered = master->missing_column ? pl_key_main_dataset(master)->id : master->columns[0].id;
     entry->spec->type = pl_type_native(PLAIT_TYPE_INT64);
-    entry->rule.reason = key->given ? "--key" : "renumbered";
-    if (key->given && entry->parent == key->master)
-        note_definition(job, key, entry);
+    entry->rule.reason = is_given ? "--key" : "renumbered";
+    if (!is_given || (dataset != &master->numbers && dataset != &master->counts))
+        return;
+    const char *text = pl_key_attribute_text(job->context, &job->arena, &key->definition);
+    if (text)
+        pl_entry_set_text(&job->catalog, entry, PL_KEY_ATTRIBUTE, text);
 }
 
-/* Not collective. An append cannot continue a key from another master than the one that its rows so far number. */
-static void check_old_master(pl_job *job, const pl_key *key, const pl_keyed_group *master) {
-    int64_t at = master->numbers != PL_NONE ? master->numbers : master->counts;
-    const pl_job_entry *own = at == PL_NONE ? NULL : entry_at(job, at);
-    if (!own || !own->old_rows || job->context->rank != 0)
-        return;
-    const pl_merged_attribute *note = pl_entry_attribute(own, PL_KEY_ATTRIBUTE);
-    if (note && pl_is_appended_to(job, note->input))
-        return;
-    bool other = false;
-    PL_EACH(entry, job->entries) {
-        note = belongs_to(entry, key_name(key)) ? pl_entry_attribute(entry, PL_KEY_ATTRIBUTE) : NULL;
-        other |= note && entry->parent != key->master && pl_is_appended_to(job, note->input);
+static void apply_key(pl_job *job, pl_key *key, bool is_given) {
+    PL_EACH(group, key->groups) {
+        if (is_given || job->options.append)
+            complete_group(job, key, group, is_given);
+        mark_dataset(job, key, &group->numbers, is_given);
+        mark_dataset(job, key, &group->counts, is_given);
     }
-    if (other || !rows_as_master(job, own, key_name(key), 0))
-        pl_refuse(job, 0, own, "is not the master's key; leave out --key, or rebuild it with `plait key add --force`");
-}
-
-/* A key has a row for each row of its group. */
-static void find_measures(pl_job *job, pl_key *key) {
-    int64_t count = job->entries.count, *members = pl_allocate(job->context, count, sizeof *members);
-    if (!members)
-        return;
-    for (int64_t at = 0; at < count; at++)
-        members[at] = PL_NONE;
-    for (int64_t at = 0; at < count; at++)
-        if (is_joined(entry_at(job, at)) && entry_at(job, at)->seen->largest_size)
-            members[entry_at(job, at)->parent] = at;
-    PL_EACH(keyed, key->groups) {
-        int64_t column = keyed->columns[key->name_count - 1];
-        keyed->measure = column != PL_NONE && is_joined(entry_at(job, column)) ? column : members[keyed->group];
-    }
-    free(members);
-}
-
-static void apply_key(pl_job *job, pl_key *key) {
-    pl_keyed_group master = survey_group(job, key, key->master);
-    if (key->given && !master.has_columns)
-        pl_refuse(job, 0, entry_at(job, key->master), "the key's columns must be joined datasets");
-    if (key->given)
-        check_old_master(job, key, &master);
-    bool numbers = key->given || master.numbers != PL_NONE,
-         counts = (key->given && job->options.key_counts) || master.counts != PL_NONE;
-    int64_t numbered = master.has_columns          ? master.columns[0]
-                       : master.numbers != PL_NONE ? master.numbers
-                                                   : master.counts;
-    for (int64_t at = 0, count = job->entries.count; at < count && pl_ok(job->context); at++) {
-        if (entry_at(job, at)->kind != PL_GROUP)
-            continue;
-        pl_keyed_group keyed = at == key->master ? master : survey_group(job, key, at);
-        complete_group(job, key, &keyed, numbers, counts);
-        if (!pl_ok(job->context) || (keyed.numbers == PL_NONE && keyed.counts == PL_NONE))
-            continue;
-        mark_dataset(job, key, keyed.numbers, numbered);
-        mark_dataset(job, key, keyed.counts, numbered);
-        (void)PL_PUSH(job->context, &key->groups, keyed);
-    }
-    find_measures(job, key);
     if (pl_ok(job->context))
-        pl_compute_key(job, key);
-    free(key->groups.items);
+        pl_compute_key(job, key, is_given);
 }
 
 plait_status pl_build_keys(pl_job *job) {
-    plait_context *context = job->context;
-    pl_key key = {.given = true};
-    for (const char *const *path = job->options.key; path && *path && pl_ok(context); path++)
-        add_column(job, &key, *path);
-    if (key.name_count && pl_ok(context))
-        apply_key(job, &key);
-    bool going = !pl_agree(context);
-    for (int64_t at = 0; going && at < job->entries.count; at++) {
-        const pl_job_entry *entry = entry_at(job, at);
-        if (entry->kind != PL_DATASET || entry->rule.action != PL_KEY || entry->numbered != PL_NONE)
+    pl_key_file file = file_of(&(view){job, PL_NONE});
+    pl_key key = {0};
+    if (job->options.key && *job->options.key && pl_ok(job->context) && !find_given_key(job, &file, &key))
+        apply_key(job, &key, true);
+    plait_status status = pl_agree(job->context);
+    for (int64_t at = 0; at < job->entries.count && !status; at++) {
+        const pl_job_entry *entry = &job->entries.items[at];
+        if (!is_key(entry) || entry->numbered != PL_NONE)
             continue;
-        key = (pl_key){0};
-        if (!define_input_key(job, entry, &key))
-            apply_key(job, &key);
-        going = !pl_agree(context);
+        if (!find_input_key(job, &file, entry->path, &key))
+            apply_key(job, &key, false);
+        status = pl_agree(job->context);
     }
-    return pl_status(context);
+    free(key.groups.items);
+    return status;
 }

@@ -1,28 +1,21 @@
-/* Partition keys in a join. NAME.seq holds, for each row of a group, the output row of the master group that has the
- * same values in the key's columns, in the same input. NAME.seq_cnt counts the rows for each such number. */
+/* Partition keys in a join. Rows are matched within each input, and NAME.seq holds the master's row in the output. */
 #ifndef PL_CONCAT_PLAN_KEYS_H
 #define PL_CONCAT_PLAN_KEYS_H
 
 #include "concat/job.h"
-#include "key/tuples.h"
+#include "key/groups.h"
 
-/* Entries by number, or PL_NONE. */
-typedef struct pl_keyed_group {
-    int64_t group, numbers, counts;
-    int64_t columns[PL_MOST_KEY_VALUES];
-    int64_t measure; /* the last column; without it, any joined dataset of the group */
-    bool has_columns;
-} pl_keyed_group;
+/* The entry of a dataset that was found among the job's entries, or NULL if it is absent. */
+static inline pl_job_entry *pl_key_entry(const pl_job *job, const pl_key_dataset *dataset) {
+    return dataset->path ? &job->entries.items[dataset->id] : NULL;
+}
 
-typedef struct pl_key {
-    const char *names[PL_MOST_KEY_VALUES]; /* of its columns; the last one names the key */
-    int name_count;
-    int64_t master; /* the group's entry */
-    bool given;     /* by the options, so that what the inputs hold is not used */
-    PL_LIST(pl_keyed_group) groups;
-} pl_key;
+static inline bool pl_can_be_key_column(const pl_job_entry *entry) {
+    return entry->kind == PL_DATASET && entry->rule.action == PL_JOIN;
+}
 
-/* Gives the key's datasets a placement for each of this rank's inputs that needs one computed. */
-void pl_compute_key(pl_job *job, const pl_key *key);
+/* Gives the key's datasets a placement for each of this rank's inputs that needs one computed. With `rebuilds` all of
+ * them do, whatever keys they hold. */
+void pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds);
 
 #endif

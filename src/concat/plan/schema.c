@@ -1,20 +1,8 @@
 /* Each dataset's type and shape in the output, and the inputs that cannot be joined. */
 #include "concat/job.h"
+#include "key/definition.h"
 
 #include <string.h>
-
-bool pl_is_key(pl_job *job, const pl_job_entry *entry) {
-    const char *dot = entry->kind == PL_DATASET ? strrchr(entry->path, '.') : NULL;
-    if (!dot || (strcmp(dot, ".seq") != 0 && strcmp(dot, ".seq_cnt") != 0) || entry->rule.given)
-        return false;
-    const pl_spec *spec = entry->seen->largest;
-    int64_t width = dot[4] ? 2 : 1;
-    bool shaped = spec->rank == 2 ? spec->shape[1] == width : spec->rank == 1 && width == 1;
-    /* The column that a key was made from may have been left out, but a name such as "gene.seq" alone is no key. */
-    bool has_source = pl_map_get(&job->catalog.by_path, entry->path, (size_t)(dot - entry->path)) != PL_NONE;
-    bool looks_made = spec->rank == 2 && spec->type->size == sizeof(int64_t);
-    return shaped && spec->type->kind == PL_INTEGER && (has_source || looks_made);
-}
 
 /* Rows of no width are placeholders as soon as any input has values. */
 static void drop_placeholders(pl_job_entry *entry) {
@@ -104,7 +92,7 @@ static void decide_dataset(pl_job *job, pl_job_entry *entry) {
     const pl_job_entry *named = first->type_path ? pl_job_find(job, first->type_path) : NULL;
     if (!named || named->kind != PL_NAMED_TYPE || !pl_type_equal(named->seen->largest->type, type))
         entry->spec->type_path = NULL;
-    if (pl_is_key(job, entry))
+    if (!entry->rule.given && pl_is_key_dataset(&job->catalog.by_path, entry->path, entry->seen->largest))
         entry->rule = (pl_rule){.action = PL_KEY, .reason = "renumbered"};
     check_rule(job, entry);
 }

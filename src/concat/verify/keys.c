@@ -1,7 +1,10 @@
-/* Reading a key beside its group's columns and the master's. */
+/* Reading a key beside its group's columns and the master's. It matches and counts nothing, and so shares no fault with
+ * what made the key. */
 #include "concat/verify/keys.h"
 
-/* One group's key columns. Starts zeroed. */
+#include "key/tuples.h"
+
+/* One group's key columns, row by row. */
 typedef struct tuple_reader {
     pl_row_reader columns[PL_MOST_KEY_VALUES];
     int count;
@@ -9,23 +12,30 @@ typedef struct tuple_reader {
     pl_tuple_spec spec;
 } tuple_reader;
 
-static bool add_column(const pl_verifier *verify, const char *group, const char *name, const char *suffix,
-                       tuple_reader *reader) {
-    pl_object column;
-    if (!pl_find_numbers(verify, group, name, suffix, &column) || (reader->count && column.rows != reader->rows) ||
-        (column.rows && !pl_tuple_add_column(&reader->spec, column.spec)))
-        return false;
-    plait_type type = column.spec->type->is_signed ? PLAIT_TYPE_INT64 : PLAIT_TYPE_UINT64;
-    reader->columns[reader->count++] = (pl_row_reader){verify, column, .type = pl_type_native(type)};
-    reader->rows = column.rows;
-    return true;
+static pl_key_dataset find_dataset(void *state, const char *path) {
+    const pl_verifier *verify = state;
+    pl_object found;
+    if (pl_h5_find(verify->output, path, &found) || found.kind != PL_DATASET)
+        return (pl_key_dataset){0};
+    return (pl_key_dataset){pl_arena_text(verify->job->context, &verify->job->arena, path), found.spec,
+                            .rows = found.rows};
 }
 
-static bool find_columns(const pl_verifier *verify, const pl_key_definition *key, const char *group,
-                         tuple_reader *out) {
-    for (int at = 0; at < key->name_count; at++)
-        if (!add_column(verify, group, key->names[at], "", out))
-            return false;
+/* False unless the group has columns that make tuples. */
+static bool open_columns(const pl_key_file *file, pl_key_group *group, tuple_reader *out) {
+    if (group->missing_column || !pl_ok(file->context))
+        return false;
+    if (pl_key_require_tuples(file, group, NULL)) {
+        pl_forgive(file->context);
+        return false;
+    }
+    *out = (tuple_reader){.count = group->column_count, .rows = pl_key_group_rows(group), .spec = group->tuple};
+    for (int at = 0; at < out->count; at++) {
+        const pl_key_dataset *column = &group->columns[at];
+        pl_object dataset = {.path = column->path, .spec = column->spec, .rows = column->rows};
+        plait_type type = column->spec->type->is_signed ? PLAIT_TYPE_INT64 : PLAIT_TYPE_UINT64;
+        out->columns[at] = (pl_row_reader){file->state, dataset, .type = pl_type_native(type)};
+    }
     return true;
 }
 
@@ -119,28 +129,35 @@ static bool counts_are_true(pl_row_reader *counts, tuple_reader *own, tuple_read
 }
 
 /* Where inputs repeat each other's tuples, only a group's numbers tell its events apart. */
-static bool counts_fit_group(pl_row_reader *counts, const pl_key_definition *key, const char *group, tuple_reader *own,
-                             tuple_reader *master) {
-    tuple_reader numbers = {0};
-    bool has_numbers = add_column(counts->verify, group, key->names[key->name_count - 1], ".seq", &numbers);
-    bool sound = counts_are_true(counts, own, master) && (!has_numbers || counts_are_true(counts, &numbers, NULL));
+static bool counts_fit_numbers(const pl_key_file *file, pl_row_reader *counts, const pl_key_group *group) {
+    tuple_reader numbers;
+    if (!group->numbers.path ||
+        !open_columns(file, &(pl_key_group){.columns = {group->numbers}, .column_count = 1}, &numbers))
+        return true;
+    bool sound = counts_are_true(counts, &numbers, NULL);
     close_columns(&numbers);
     return sound;
 }
 
-pl_key_verdict pl_check_key(const pl_verifier *verify, const pl_key_definition *key, const char *group,
-                            const pl_object *dataset) {
-    tuple_reader own = {0}, master = {0};
-    pl_row_reader reader = {verify, *dataset, .type = pl_type_native(PLAIT_TYPE_INT64)};
-    if (!find_columns(verify, key, group, &own) || !find_columns(verify, key, key->master, &master))
+pl_key_verdict pl_check_key(pl_verifier *verify, const pl_key_definition *key, const pl_object *dataset) {
+    pl_job *job = verify->job;
+    const pl_key_file file = {job->context, job->output_path, verify, .find_column = find_dataset,
+                              .find_key_dataset = find_dataset};
+    const char *path = pl_parent_path(job->context, &job->arena, dataset->path);
+    pl_key_group group, master_group;
+    tuple_reader own, master;
+    if (!path || !pl_key_survey_group(&file, key, path, &group) || !open_columns(&file, &group, &own))
+        return PL_KEY_LACKS_COLUMNS;
+    if (!pl_key_survey_group(&file, key, key->master, &master_group) || !open_columns(&file, &master_group, &master))
         return PL_KEY_LACKS_COLUMNS;
     if (own.rows && own.spec.width != master.spec.width)
         return PL_KEY_UNTRUE;
+    pl_row_reader reader = {verify, *dataset, .type = pl_type_native(PLAIT_TYPE_INT64)};
     bool sound = false;
-    if (!strcmp(group, key->master))
+    if (!strcmp(path, key->master))
         sound = counts_own_rows(&reader, own.rows);
-    else if (dataset->spec->shape[1] == 2)
-        sound = counts_fit_group(&reader, key, group, &own, &master);
+    else if (pl_key_kind(dataset->path) == PLAIT_KEY_COUNTS)
+        sound = counts_are_true(&reader, &own, &master) && counts_fit_numbers(&file, &reader, &group);
     else
         sound = numbers_are_true(&reader, &own, &master);
     free(reader.values);

@@ -1,6 +1,7 @@
 /* Walking the output: each object and link must be one that the inputs and options give, and none may be missing. */
 #include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
+#include "key/definition.h"
 
 static void refuse_stray(pl_job *job, const pl_object *found) {
     const char *explanation = pl_conventions_explain_stray(found->path);
@@ -39,7 +40,7 @@ static void compare_object(void *state, const pl_object *found) {
     if ((!entry && pl_is_left_out(job, found->path)) || !stays_in_file(verify, found))
         return;
     bool is_dataset = found->kind == PL_DATASET, is_derived = pl_is_derived(verify, found->path);
-    bool is_key = is_dataset && (entry ? entry->rule.action == PL_KEY : pl_key_name_length(found->path) > 0);
+    bool is_key = is_dataset && (entry ? entry->rule.action == PL_KEY : pl_has_key_suffix(found->path));
     bool is_new = entry ? is_key && !pl_same_row_shape(found->spec, entry->spec) : is_dataset && !is_derived;
     if (is_new)
         pl_map_set(job->context, &verify->derived, found->path, strlen(found->path), 0);

@@ -35,9 +35,6 @@ plait_status pl_verify_additions(pl_verifier *verify);
 bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_object *found, bool is_key);
 void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found);
 
-/* The length of NAME in a path that ends in NAME.seq or NAME.seq_cnt; else 0. */
-int64_t pl_key_name_length(const char *path);
-
 static inline bool pl_is_derived(const pl_verifier *verify, const char *path) {
     return pl_map_get(&verify->derived, path, strlen(path)) != PL_NONE;
 }
