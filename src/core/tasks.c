@@ -26,8 +26,12 @@ static void run_task(plait_context *context, const pl_tasks *tasks, int worker, 
 }
 
 void pl_run_tasks(plait_context *context, const pl_tasks *tasks) {
+    pl_run_tasks_on(context, pl_worker_count(context), tasks);
+}
+
+void pl_run_tasks_on(plait_context *context, int64_t most_workers, const pl_tasks *tasks) {
     _Atomic int64_t next = 0;
-#pragma omp parallel num_threads(pl_worker_count(context)) if (tasks->count > 1)
+#pragma omp parallel num_threads((int)pl_clamp(most_workers, 1, pl_worker_count(context))) if (tasks->count > 1)
     {
         int worker = omp_get_thread_num();
         for (int64_t task = 0; worker == 0 && task < tasks->count && pl_ok(context); task++)

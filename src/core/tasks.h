@@ -21,5 +21,7 @@ int64_t pl_worker_memory(const plait_context *context);
 
 /* Runs the tasks, roughly in order, until the context holds a failure. */
 void pl_run_tasks(plait_context *context, const pl_tasks *tasks);
+/* The same on at most so many workers, but at least one, for tasks that each need much memory. */
+void pl_run_tasks_on(plait_context *context, int64_t most_workers, const pl_tasks *tasks);
 
 #endif

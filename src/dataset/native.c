@@ -8,8 +8,7 @@
 #include <string.h>
 
 enum {
-    NEAR_BYTES = 16 << 10, /* unwanted bytes of an array that cost less to read than another call does */
-    GAP_SHARE = 16,        /* a merged read of chunks may waste one part in this many */
+    GAP_SHARE = 16, /* a merged read of chunks may waste one part in this many */
     CHUNKS_AT_ONCE = 2048
 };
 
@@ -46,7 +45,7 @@ static int64_t span_of_near_runs(const pl_box *array, const pl_box *part, const 
     int64_t span = run->length * size, stride = size;
     for (int axis = array->rank - 1; axis >= 0; axis--) {
         if (axis < run->outer_axes) {
-            if (part->count[axis] > 1 && stride - span > NEAR_BYTES)
+            if (part->count[axis] > 1 && stride - span > PL_NEAR_BYTES)
                 break;
             span += (part->count[axis] - 1) * stride;
         }
@@ -61,7 +60,7 @@ static void read_array(const reading *read, int64_t address, const pl_box *array
     if (!pl_box_next_run(part, array, read->box, &run))
         return;
     int64_t size = read->source->spec->type->size, length = run.length * size;
-    int64_t span = length < NEAR_BYTES ? span_of_near_runs(array, part, &run, size) : length;
+    int64_t span = length < PL_NEAR_BYTES ? span_of_near_runs(array, part, &run, size) : length;
     int64_t largest_window = pl_max(pl_budget(read->context, PL_FOR_READ_SPAN), length), span_end = 0;
     pl_range window = {0};
     do {

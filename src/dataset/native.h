@@ -4,6 +4,10 @@
 
 #include "dataset/source.h"
 
+enum {
+    PL_NEAR_BYTES = 16 << 10 /* unwanted bytes of an array that cost less to read than another call does */
+};
+
 /* When chunks that lie close together in a file are read by one call. */
 typedef struct pl_merging {
     int64_t free_gap;    /* bytes between two chunks that are always worth reading, to save a call */

@@ -57,7 +57,7 @@ static void note(const plait_table *table, tally *found, variant seen) {
 
 static void search_file(census *all, int64_t file) {
     plait_table *table = all->table;
-    pl_h5_file *handle = pl_table_h5(table, file);
+    pl_h5_file *handle = pl_open_input(&table->open_files, file);
     for (int64_t i = 0; i < all->tallies.count && pl_ok(table->context); i++) {
         tally *found = &all->tallies.items[i];
         pl_object object;

@@ -6,12 +6,11 @@
 
 #include "core/collective.h"
 #include "core/map.h"
+#include "dataset/open_files.h"
 #include "h5/names.h"
-#include "h5/read/reader.h"
 #include "table/reader.h"
 
 enum {
-    PL_TABLE_OPEN_FILES = 32,
     PL_TABLE_ROUTINGS = 8
 };
 
@@ -31,14 +30,10 @@ struct plait_table {
     const char **files;
     int64_t file_count;
     pl_range kept;
-    bool held;
 
     pl_inputs *inputs;
     pl_h5_reader *reader;
-    struct pl_open_file {
-        int64_t file;
-        pl_h5_file *handle;
-    } open[PL_TABLE_OPEN_FILES];
+    pl_open_files open_files;
 
     pl_map numbers; /* from a path to its place in `entries` */
     PL_LIST(pl_catalog_entry *) entries;
@@ -61,12 +56,6 @@ static inline int pl_table_keeper(const plait_table *table, int64_t file) {
 static inline const pl_object *pl_table_object(const plait_table *table, const pl_dataset *dataset, int64_t file) {
     return &((const pl_catalog_entry *)dataset)->kept[file - table->kept.start];
 }
-
-/* The file's number in `table->inputs`, or -1 on failure. */
-int64_t pl_table_input(plait_table *table, int64_t file);
-
-/* Valid until the next call; NULL on failure. */
-pl_h5_file *pl_table_h5(plait_table *table, int64_t file);
 
 /* Collective. pl_table_find, for which a missing dataset is a failure. */
 plait_status pl_table_require(plait_table *table, int64_t count, const char *const *paths, const pl_dataset **out);

@@ -67,10 +67,10 @@ static plait_status place_rows(commit *job) {
 static void require_own_parent(pl_edit *edit, const char *path) {
     plait_context *context = edit->context;
     const char *parent = pl_ok(context) ? pl_parent_path(context, &edit->arena, path) : NULL;
-    pl_h5_file *file = parent ? pl_table_h5(edit->table, 0) : NULL;
+    pl_h5_file *file = parent ? pl_open_input(&edit->table->open_files, 0) : NULL;
     pl_object group;
     if (file && !pl_h5_find(file, parent, &group) && group.kind != PL_ABSENT &&
-        group.file != pl_table_input(edit->table, 0))
+        group.file != pl_input_file(&edit->table->open_files, 0))
         pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s: %s is a link into another file, which would have to change too",
                 edit->path, parent);
 }

@@ -37,7 +37,7 @@ static void find_siblings(plait_table *table, int64_t file, siblings *found) {
     pl_put_int(context, &key, file);
     pl_put_text(context, &key, found->group);
     if (pl_ok(context) && pl_map_get(&table->barren, key.items, (size_t)key.count) < 0) {
-        pl_h5_file *handle = pl_table_h5(table, file);
+        pl_h5_file *handle = pl_open_input(&table->open_files, file);
         pl_object group;
         if (handle && !pl_h5_find(handle, found->group, &group) && group.kind == PL_GROUP)
             pl_h5_walk(handle, found->group,
@@ -50,7 +50,7 @@ static void find_siblings(plait_table *table, int64_t file, siblings *found) {
 
 static bool has_extent(plait_table *table, const char *path, const extent *column) {
     for (int end = 0; end < 2; end++) {
-        pl_h5_file *handle = pl_table_h5(table, column->files[end]);
+        pl_h5_file *handle = pl_open_input(&table->open_files, column->files[end]);
         pl_object object;
         if (!handle || pl_h5_find(handle, path, &object) || object.rows != column->rows[end])
             return false;

@@ -75,7 +75,7 @@ static void gather_entries(plait_table *table, listing *list) {
     plait_context *context = table->context;
     for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++) {
         pl_object group;
-        list->file = pl_table_h5(table, file);
+        list->file = pl_open_input(&table->open_files, file);
         if (list->file && !pl_h5_find(list->file, list->group, &group) && group.kind == PL_GROUP)
             pl_h5_walk(list->file, list->group,
                        &(pl_visitor){.state = list, .lenient = true, .admit = admit, .visit = visit});
@@ -119,7 +119,7 @@ plait_status pl_table_list(plait_table *table, const char *group, bool recursive
 static void pack_first_attribute(plait_table *table, const char *path, const char *name, pl_buffer *bytes) {
     plait_context *context = table->context;
     for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context) && !bytes->count; file++) {
-        pl_h5_file *handle = pl_table_h5(table, file);
+        pl_h5_file *handle = pl_open_input(&table->open_files, file);
         pl_object object;
         if (!handle || pl_h5_find(handle, path, &object) || object.kind == PL_ABSENT)
             continue;

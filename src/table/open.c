@@ -1,30 +1,8 @@
-/* Opening a table, and keeping a bounded number of its files open. */
+/* Opening and closing a table. */
 #include "table/read/routing.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-int64_t pl_table_input(plait_table *table, int64_t file) {
-    return (table->held ? pl_inputs_add_locked : pl_inputs_add)(table->inputs, table->files[file]);
-}
-
-static void close_file(struct pl_open_file *slot) {
-    if (slot->handle)
-        pl_h5_close(slot->handle);
-    slot->handle = NULL;
-}
-
-pl_h5_file *pl_table_h5(plait_table *table, int64_t file) {
-    struct pl_open_file *slot = &table->open[file % PL_TABLE_OPEN_FILES];
-    if (slot->handle && slot->file == file)
-        return slot->handle;
-    close_file(slot);
-    slot->file = file;
-    int64_t input = pl_table_input(table, file);
-    if (input < 0 || pl_h5_open(table->reader, input, &slot->handle))
-        close_file(slot);
-    return slot->handle;
-}
 
 static void copy_paths(plait_table *table, const char *const *paths) {
     plait_context *context = table->context;
@@ -54,14 +32,19 @@ plait_status pl_table_open(plait_context *context, int64_t file_count, const cha
     if (table) {
         table->context = context;
         table->file_count = file_count;
-        table->held = held;
         table->kept = (pl_range){plait_block_start(file_count, context->size, context->rank),
                                  plait_block_start(file_count, context->size, context->rank + 1)};
         copy_paths(table, paths);
         if (pl_ok(context) && !pl_inputs_create(context, &table->inputs))
             pl_h5_reader_create(context, table->inputs, &table->reader);
+        table->open_files = (pl_open_files){.context = context,
+                                            .inputs = table->inputs,
+                                            .reader = table->reader,
+                                            .paths = table->files,
+                                            .capacity = PL_MOST_OPEN_FILES,
+                                            .updated = held ? file_count : 0};
         for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++)
-            pl_table_input(table, file);
+            pl_input_file(&table->open_files, file);
     }
     if (pl_agree(context)) {
         plait_table_destroy(table);
@@ -92,8 +75,7 @@ void plait_table_destroy(plait_table *table) {
     if (!table)
         return;
     pl_routing_forget(table);
-    for (int slot = 0; slot < PL_TABLE_OPEN_FILES; slot++)
-        close_file(&table->open[slot]);
+    pl_close_inputs(&table->open_files);
     if (table->reader)
         pl_h5_reader_destroy(table->reader);
     if (table->inputs)

@@ -125,7 +125,7 @@ plait_status plait_table_stored_size(plait_table *table, const char *path, int64
         if (!object->rows)
             continue;
         pl_layout layout = object->spec->layout;
-        pl_h5_file *handle = layout == PL_CHUNKED ? pl_table_h5(table, file) : NULL;
+        pl_h5_file *handle = layout == PL_CHUNKED ? pl_open_input(&table->open_files, file) : NULL;
         if (handle)
             pl_h5_list_chunks(handle, object, (pl_range){0, object->rows}, add_chunk_size, bytes);
         else if (layout == PL_COMPACT || (layout == PL_CONTIGUOUS && object->address >= 0))

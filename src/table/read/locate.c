@@ -1,5 +1,6 @@
 /* Asking the keepers where the next rounds' bytes lie, so that a rank learns of just the chunks that it is about to
  * read. */
+#include "core/budget.h"
 #include "table/read/stage.h"
 
 #include <string.h>
@@ -18,11 +19,6 @@ typedef struct question {
     pl_range rows; /* of the file */
     int64_t rank, load;
 } question;
-
-bool pl_stage_decodes(const pl_spec *spec) {
-    return spec->space == PL_SPACE_SIMPLE && pl_type_is_flat(spec->type) &&
-           (spec->layout == PL_CONTIGUOUS || (spec->layout == PL_CHUNKED && pl_pipeline_is_native(&spec->pipeline)));
-}
 
 static bool continues(const pl_strip *strip, const pl_unit *unit) {
     const pl_unit *before = unit - 1;
@@ -44,8 +40,11 @@ static void add_loads(pl_stage *stage, pl_range some) {
                 end++;
             while (end < some.end && continues(strip, &units[end]) &&
                    units[end].rows.end - units[first].rows.start <= most_rows);
-            PL_PUSH(context, &stage->loads,
-                    (pl_load){.file = units[first].file, .strip = number, .units = {first, end}});
+            pl_load load = {.strip = number, .units = {first, end}};
+            load.rows.start = units[first].rows.start - units[first].file_start;
+            load.rows.end = units[end - 1].rows.end - units[first].file_start;
+            load.source = (pl_source){.path = strip->dataset->path, .input = units[first].file};
+            PL_PUSH(context, &stage->loads, load);
         }
     }
 }
@@ -53,6 +52,8 @@ static void add_loads(pl_stage *stage, pl_range some) {
 static void make_loads(pl_stage *stage, pl_range all) {
     const pl_unit *units = stage->routing->units.items;
     pl_arena_clear(&stage->arena);
+    pl_spool_destroy(stage->chunk_lists);
+    pl_spool_create(stage->table->context, pl_budget(stage->table->context, PL_FOR_CHUNK_LISTS), &stage->chunk_lists);
     stage->loads.count = 0;
     stage->round = (pl_range){0};
     for (int64_t first = all.start, end = first; first < all.end; first = end) {
@@ -67,12 +68,9 @@ static void ask(pl_stage *stage) {
     plait_context *context = stage->table->context;
     for (int64_t i = 0; i < stage->loads.count && pl_ok(context); i++) {
         const pl_load *load = &stage->loads.items[i];
-        const pl_unit *first = &stage->routing->units.items[load->units.start];
-        const pl_unit *last = first + pl_length(load->units) - 1;
-        pl_range rows = {first->rows.start - first->file_start, last->rows.end - first->file_start};
-        pl_put(context, &stage->mail.outgoing, &(question){load->file, load->strip, rows, context->rank, i},
-               sizeof(question));
-        pl_mail_address(context, &stage->mail, pl_table_keeper(stage->table, load->file));
+        question asked = {load->source.input, load->strip, load->rows, context->rank, i};
+        pl_put(context, &stage->mail.outgoing, &asked, sizeof asked);
+        pl_mail_address(context, &stage->mail, pl_table_keeper(stage->table, asked.file));
     }
 }
 
@@ -90,8 +88,9 @@ static void answer(pl_stage *stage, const question *asked, const pl_object *obje
     pl_spec_pack(context, object->spec, bytes);
     pl_put_text(context, bytes, pl_inputs_path(table->inputs, object->file));
     pl_put_int(context, bytes, pl_inputs_size(table->inputs, object->file));
+    pl_put_int(context, bytes, object->rows);
     pl_put_int(context, bytes, object->address);
-    pl_put_int(context, bytes, count * (int64_t)sizeof *chunks);
+    pl_put_int(context, bytes, count);
     pl_put(context, bytes, chunks, count * (int64_t)sizeof *chunks);
     pl_mail_address(context, &stage->mail, (int)asked->rank);
 }
@@ -100,7 +99,7 @@ static void answer(pl_stage *stage, const question *asked, const pl_object *obje
 static int64_t answer_adjoining(pl_stage *stage, const question *asked, int64_t most, listing *found) {
     const pl_object *object = pl_table_object(stage->table, stage->strips[asked->strip].dataset, asked->file);
     const pl_spec *spec = object->spec;
-    if (spec->layout != PL_CHUNKED || !pl_stage_decodes(spec)) {
+    if (spec->layout != PL_CHUNKED || !pl_spec_is_native(spec)) {
         answer(stage, asked, object, NULL, 0);
         return 1;
     }
@@ -109,7 +108,7 @@ static int64_t answer_adjoining(pl_stage *stage, const question *asked, int64_t 
            (asked[count].rows.start - asked[count - 1].rows.end) / spec->chunk[0] * across <= NEAR_CHUNKS)
         count++;
     found->chunks.count = 0;
-    pl_h5_file *handle = pl_table_h5(stage->table, asked->file);
+    pl_h5_file *handle = pl_open_input(&stage->table->open_files, asked->file);
     if (handle && PL_RESERVE(found->context, &found->chunks, 1))
         pl_h5_list_chunks(handle, object, (pl_range){asked->rows.start, asked[count - 1].rows.end}, note_chunk, found);
     const pl_chunk *chunks = found->chunks.items;
@@ -142,8 +141,9 @@ static void answer_all(pl_stage *stage) {
 
 /* The bytes lie in another file than the table's own where an external link leads there. */
 static int64_t open_input(plait_table *table, int64_t file, const char *path, int64_t size) {
-    int64_t input = strcmp(path, table->files[file]) ? pl_inputs_add(table->inputs, path) : pl_table_input(table, file);
-    if (input >= 0 && !table->held && pl_inputs_size(table->inputs, input) != size)
+    int64_t input =
+        strcmp(path, table->files[file]) ? pl_inputs_add(table->inputs, path) : pl_input_file(&table->open_files, file);
+    if (input >= 0 && !table->open_files.updated && pl_inputs_size(table->inputs, input) != size)
         pl_fail(table->context, PLAIT_ERROR_IO, "%s has changed, or is not the same file on all ranks", path);
     return input;
 }
@@ -151,15 +151,21 @@ static int64_t open_input(plait_table *table, int64_t file, const char *path, in
 static void take_answer(pl_stage *stage, pl_cursor *bytes) {
     plait_context *context = stage->table->context;
     pl_load *load = &stage->loads.items[pl_take_int(bytes)];
-    load->spec = pl_spec_unpack(context, &stage->arena, bytes);
-    if (!load->spec)
+    pl_source *source = &load->source;
+    source->spec = pl_spec_unpack(context, &stage->arena, bytes);
+    if (!source->spec)
         return;
     const char *path = pl_take_text(bytes);
-    load->input = open_input(stage->table, load->file, path, pl_take_int(bytes));
-    load->address = pl_take_int(bytes);
-    int64_t size = pl_take_int(bytes);
-    load->chunks = pl_arena_copy(context, &stage->arena, pl_take(bytes, size), size);
-    load->chunk_count = size / (int64_t)sizeof(pl_chunk);
+    source->file = open_input(stage->table, source->input, path, pl_take_int(bytes));
+    source->rows = pl_take_int(bytes);
+    int64_t address = pl_take_int(bytes);
+    int64_t chunk_count = pl_take_int(bytes), size = chunk_count * (int64_t)sizeof(pl_chunk);
+    if (pl_spool_append(stage->chunk_lists, pl_take(bytes, size), size) || !pl_spec_is_native(source->spec))
+        return;
+    if (source->spec->layout == PL_CHUNKED)
+        pl_source_set_chunks(source, load->rows, stage->chunk_lists, chunk_count);
+    else
+        pl_source_set_address(source, address);
 }
 
 plait_status pl_stage_locate(pl_stage *stage, pl_range units) {

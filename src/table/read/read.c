@@ -1,4 +1,5 @@
 /* A read from start to end: requests are checked, grouped by grid, cut into strips, bundled, and served in rounds. */
+#include "core/tasks.h"
 #include "table/read/stage.h"
 
 #include <inttypes.h>
@@ -9,6 +10,9 @@ enum {
     CHUNK_RECORD_WEIGHT = 3 * sizeof(pl_chunk), /* in the keeper's answer, as received, and in a load */
     LOAD_WEIGHT = 1024                          /* mostly its spec */
 };
+
+/* What lies between two wanted chunks may be another rank's to read, and calls are dear on a parallel file system. */
+static const pl_merging MERGING = {.free_gap = 0, .least_alone = PL_MIB};
 
 typedef struct reading {
     plait_table *table;
@@ -263,7 +267,7 @@ static void serve_requests(reading *r) {
         for (int64_t i = 0; i + 1 < known; i++)
             check_alignment(r, &r->datasets[first + i], grids + i * length);
         serve_grids(r, (pl_range){first, end}, grids);
-        if (pl_ok(context) && !r->table->held)
+        if (pl_ok(context) && !r->table->open_files.updated)
             pl_inputs_check(r->table->inputs);
     }
     free(grids);
@@ -294,16 +298,11 @@ static plait_status find_datasets(reading *r) {
 
 static void release(reading *r) {
     pl_stage *stage = &r->stage;
-    for (int i = 0; stage->loaders && i < r->context->options.threads; i++) {
-        pl_loader *loader = &stage->loaders[i];
-        if (loader->codec)
-            pl_codec_destroy(loader->codec);
-        free(loader->stored.items);
-        free(loader->chunk.items);
-        free(loader->unconverted.items);
-        free(loader->runs.items);
-    }
-    free(stage->loaders);
+    for (int i = 0; stage->wanted_rows && i < pl_worker_count(r->context); i++)
+        free(stage->wanted_rows[i].items);
+    free(stage->wanted_rows);
+    pl_box_reader_destroy(stage->reader);
+    pl_spool_destroy(stage->chunk_lists);
     free(stage->loads.items);
     free(stage->memory.items);
     pl_arena_clear(&stage->arena);
@@ -322,7 +321,8 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
     if (!find_datasets(&r)) {
         for (int64_t i = 0; i < count && pl_ok(context); i++)
             check_request(&r, i);
-        r.stage.loaders = pl_allocate_zeroed(context, context->options.threads, sizeof(pl_loader));
+        r.stage.reader = pl_box_reader_create(&table->open_files, MERGING);
+        r.stage.wanted_rows = pl_allocate_zeroed(context, pl_worker_count(context), sizeof(pl_ranges));
         PL_RESERVE(context, &r.bundle, pl_min(count, context->options.memory / 16 / (int64_t)sizeof(pl_strip)));
         int64_t changed = selection->serial != table->routed_serial;
         if (!pl_agree_max(context, &changed)) {

@@ -2,6 +2,7 @@
 #ifndef PL_TABLE_READ_STAGE_H
 #define PL_TABLE_READ_STAGE_H
 
+#include "dataset/reader.h"
 #include "table/read/routing.h"
 
 /* What one request wants of each row or, where a unit of that would be too large, a part of it. */
@@ -19,22 +20,11 @@ typedef struct pl_strip {
 
 /* Adjoining units of one strip, loaded by one thread. */
 typedef struct pl_load {
-    int64_t file;
     int64_t strip;
     pl_range units;
-    /* From the keeper: */
-    const pl_spec *spec;
-    int64_t input, address;
-    int64_t chunk_count;
-    pl_chunk *chunks;
+    pl_range rows;    /* theirs, counted in their file */
+    pl_source source; /* the file's keeper tells all but its path and input */
 } pl_load;
-
-/* One thread's scratch memory. */
-typedef struct pl_loader {
-    pl_codec *codec;
-    pl_buffer stored, chunk, unconverted;
-    pl_ranges runs;
-} pl_loader;
 
 typedef struct pl_stage {
     plait_table *table;
@@ -45,11 +35,13 @@ typedef struct pl_stage {
     pl_range units; /* of this round */
 
     pl_buffer memory;
-    pl_arena arena;         /* the loads' specs and chunk lists */
+    pl_arena arena; /* the loads' specs */
+    pl_spool *chunk_lists;
     pl_arena texts;         /* what the staged values point to */
     PL_LIST(pl_load) loads; /* of several rounds, in order */
     pl_range round;         /* this round's loads */
-    pl_loader *loaders;
+    pl_box_reader *reader;
+    pl_ranges *wanted_rows; /* scratch, for each worker */
     pl_mail mail;
     pl_buffer sending, arriving;
 } pl_stage;
@@ -59,8 +51,9 @@ static inline bool pl_loads_in_place(const pl_strip *strip, const pl_unit *unit)
     return unit->position >= 0 && strip->whole && strip->as_stored;
 }
 
-/* Whether plait can fetch the values without HDF5. */
-bool pl_stage_decodes(const pl_spec *spec);
+static inline const pl_load *pl_round_load(const pl_stage *stage, int64_t number) {
+    return &stage->loads.items[stage->round.start + number];
+}
 
 /* Collective; agrees first. Divides the units of the next rounds into loads, and asks the keepers where their bytes
  * lie. */
@@ -71,7 +64,7 @@ void pl_stage_load(pl_stage *stage);
 
 /* Not collective. Whether the round can skip the stage, and reading it so, once the claims have their parcels. */
 bool pl_stage_is_tiled(const pl_stage *stage);
-void pl_stage_read_tiles(const pl_stage *stage);
+void pl_stage_read_tiles(pl_stage *stage);
 
 /* Collective; agrees first. Loads the round's rows, converts them and puts them where their claimants want them. */
 plait_status pl_stage_deliver(pl_stage *stage);

@@ -1,5 +1,6 @@
 /* Skipping the stage. Where long pieces cover a unit of contiguous data exactly once, as when ranks share out all of a
  * table, the kernel can copy each piece straight to the caller's memory or into its parcel. */
+#include "core/tasks.h"
 #include "file/scatter.h"
 #include "sort/radix.h"
 #include "table/read/stage.h"
@@ -42,15 +43,19 @@ bool pl_stage_is_tiled(const pl_stage *stage) {
     for (int64_t i = stage->round.start; i < stage->round.end; i++) {
         const pl_load *load = &stage->loads.items[i];
         const pl_strip *strip = &stage->strips[load->strip];
-        if (!strip->as_stored || !strip->whole || strip->elements != strip->dataset->row_elements ||
-            load->spec->layout != PL_CONTIGUOUS || !pl_stage_decodes(load->spec) || load->address < 0 ||
-            !pl_type_equal(load->spec->type, strip->type))
+        bool wants_whole_rows = strip->whole && strip->elements == strip->dataset->row_elements;
+        bool is_contiguous = load->source.access == PL_BY_ADDRESS && !load->source.has_holes;
+        bool needs_no_conversion = strip->as_stored && pl_type_equal(load->source.spec->type, strip->type);
+        if (!wants_whole_rows || !is_contiguous || !needs_no_conversion)
             return false;
     }
     return true;
 }
 
-static void read_tiles(const pl_stage *stage, const pl_load *load) {
+static void read_tiles(void *state, int worker, int64_t task) {
+    (void)worker;
+    const pl_stage *stage = state;
+    const pl_load *load = pl_round_load(stage, task);
     plait_context *context = stage->table->context;
     const pl_routing *routing = stage->routing;
     const pl_strip *strip = &stage->strips[load->strip];
@@ -58,7 +63,7 @@ static void read_tiles(const pl_stage *stage, const pl_load *load) {
     int64_t row_size = strip->elements * strip->type->size;
     for (int64_t next = first->tiles.start; next < last->tiles.end && pl_ok(context);) {
         struct iovec places[PL_MOST_PLACES];
-        int64_t offset = load->address + (routing->tiles.items[next].row - first->file_start) * row_size;
+        int64_t offset = load->source.address + (routing->tiles.items[next].row - first->file_start) * row_size;
         int count = (int)pl_min(last->tiles.end - next, PL_MOST_PLACES);
         for (int i = 0; i < count; i++) {
             const pl_tile *tile = &routing->tiles.items[next++];
@@ -67,12 +72,10 @@ static void read_tiles(const pl_stage *stage, const pl_load *load) {
                 claim->rank == context->rank ? strip->values : claim->parcel + claim->rows * strip->packed_after;
             places[i] = (struct iovec){rows + tile->place * row_size, (size_t)(tile->count * row_size)};
         }
-        pl_inputs_scatter(context, stage->table->inputs, load->input, offset, places, count);
+        pl_inputs_scatter(context, stage->table->inputs, load->source.file, offset, places, count);
     }
 }
 
-void pl_stage_read_tiles(const pl_stage *stage) {
-#pragma omp parallel for schedule(dynamic) num_threads(stage->table->context->options.threads)
-    for (int64_t i = stage->round.start; i < stage->round.end; i++)
-        read_tiles(stage, &stage->loads.items[i]);
+void pl_stage_read_tiles(pl_stage *stage) {
+    pl_run_tasks(stage->table->context, &(pl_tasks){stage, pl_length(stage->round), read_tiles, NULL});
 }
