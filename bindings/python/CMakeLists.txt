@@ -1,6 +1,7 @@
 # The Python package. Its one shared object holds all of plait, so a wheel needs no libplait beside it.
 set(package ${PROJECT_BINARY_DIR}/python/plait)
-add_library(plait_python MODULE shim.c signals.c)
+add_library(plait_python MODULE shim.c ${PROJECT_SOURCE_DIR}/src/cli/frame/interrupt.c)
+target_include_directories(plait_python PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/frame)
 target_link_libraries(plait_python PRIVATE plait_objects)
 target_link_options(plait_python PRIVATE LINKER:--as-needed LINKER:-Bsymbolic)
 set_target_properties(plait_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)

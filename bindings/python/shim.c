@@ -1,7 +1,10 @@
-/* The calls of MPI that the Python package makes, whose types and constants differ from one MPI to the next. */
+/* What the Python package cannot do in Python: calls of MPI, whose types and constants differ from one MPI to the next,
+ * and handling the signals by which a launcher or a batch system ends the interpreter without running its code. */
 #include "shim.h"
 
-#include <sched.h>
+#include "interrupt.h"
+
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,42 +66,9 @@ int plait_python_self(void) {
     return MPI_Comm_c2f(MPI_COMM_SELF);
 }
 
-int plait_python_join(int comm, int *copy, int *rank, int *size) {
-    MPI_Comm given = MPI_Comm_f2c(comm), made = MPI_COMM_NULL;
-    int inter = 0;
-    if (given == MPI_COMM_NULL || MPI_Comm_test_inter(given, &inter) || inter || MPI_Comm_dup(given, &made))
-        return 1;
-    MPI_Comm_set_errhandler(made, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(made, rank);
-    MPI_Comm_size(made, size);
-    *copy = MPI_Comm_c2f(made);
-    return 0;
-}
-
-void plait_python_leave(int copy) {
-    if (plait_python_mpi_stage() != 1)
-        return;
-    MPI_Comm comm = MPI_Comm_f2c(copy);
-    MPI_Comm_free(&comm);
-}
-
-/* Yields, because a blocking call may spin on a core that the awaited rank needs. */
-static int complete(MPI_Request *request) {
-    int done = 0, code = 0;
-    while (!(code = MPI_Test(request, &done, MPI_STATUS_IGNORE)) && !done)
-        sched_yield();
-    return code;
-}
-
-int plait_python_largest(int comm, int count, int64_t *values) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    return MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, MPI_Comm_f2c(comm), &request) ||
-           complete(&request);
-}
-
-int plait_python_broadcast(int comm, int root, int size, void *bytes) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    return MPI_Ibcast(bytes, size, MPI_BYTE, root, MPI_Comm_f2c(comm), &request) || complete(&request);
+void plait_python_place(int comm, int *rank, int *size) {
+    MPI_Comm_rank(MPI_Comm_f2c(comm), rank);
+    MPI_Comm_size(MPI_Comm_f2c(comm), size);
 }
 
 plait_status plait_python_context_create(int comm, const plait_options *options, plait_context **out) {
@@ -131,4 +101,25 @@ void plait_python_hints_destroy(MPI_Info *hints) {
     if (hints && *hints != MPI_INFO_NULL)
         MPI_Info_free(hints);
     free(hints);
+}
+
+static void catch_signals(void) {
+    interrupt_catch_if_unhandled(SIGTERM, interrupt_handle);
+    interrupt_catch_if_unhandled(SIGHUP, interrupt_handle);
+}
+
+void plait_python_note_temporary_file(void *user_data, const char *path, int exists) {
+    interrupt_note_temporary_file(user_data, path, exists);
+    if (exists)
+        catch_signals();
+}
+
+int plait_python_hold_signals(void) {
+    interrupt_hold();
+    catch_signals();
+    return interrupt_has_come();
+}
+
+void plait_python_release_signals(void) {
+    interrupt_obey();
 }

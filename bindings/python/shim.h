@@ -18,14 +18,7 @@ PLAIT_API const char *plait_python_mpi_version(void);
 PLAIT_API int plait_python_world(void);
 PLAIT_API int plait_python_world_size(void);
 PLAIT_API int plait_python_self(void);
-
-/* Collective. Duplicates an intracommunicator, for the votes below. */
-PLAIT_API int plait_python_join(int comm, int *copy, int *rank, int *size);
-PLAIT_API void plait_python_leave(int copy);
-
-/* Collective and in place. */
-PLAIT_API int plait_python_largest(int comm, int count, int64_t *values);
-PLAIT_API int plait_python_broadcast(int comm, int root, int size, void *bytes);
+PLAIT_API void plait_python_place(int comm, int *rank, int *size);
 
 /* The calls of plait that take a communicator. */
 PLAIT_API plait_status plait_python_context_create(int comm, const plait_options *options, plait_context **out);

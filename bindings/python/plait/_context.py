@@ -11,8 +11,9 @@ from typing import Any, Literal, TypeVar, cast
 from . import _mpi, _structs
 from ._errors import ArgumentError, error_for
 from ._library import choose, functions, invoke, lock, text_array
-from ._ranks import Ranks
+from ._ranks import Ranks, last_message
 from ._resources import Resource
+from ._spellings import SPELLINGS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Self = TypeVar("Self", bound="Closable")
@@ -92,13 +93,15 @@ class Context(Closable):
         self._callbacks = _callbacks(self._ranks, progress)
         addresses = {name: ctypes.cast(function, ctypes.c_void_p).value for name, function in self._callbacks.items()}
         back_end = choose("io", io, _structs.BACK_ENDS)
-        options = _structs.Options(memory=memory, threads=threads, io=back_end, hints=_hint_texts(hints), **addresses)
+        options = _structs.Options(
+            memory=memory, threads=threads, io=back_end, hints=_hint_texts(hints), spellings=SPELLINGS, **addresses
+        )
         made = ctypes.c_void_p()
         try:
             if comm is None:
-                self._ranks.call("context_create_local", (options, made), "", lambda: _message(made.value))
+                self._ranks.call("context_create_local", (options, made), "", lambda: last_message(made.value))
             else:
-                self._ranks.call("python_context_create", (comm, options, made), "", lambda: _message(made.value))
+                self._ranks.call("python_context_create", (comm, options, made), "", lambda: last_message(made.value))
         finally:
             if made.value:
                 self._resource = Resource(self, made.value, "context_destroy", self._ranks.resource)
@@ -130,18 +133,14 @@ class Context(Closable):
 
     def _together(self, name: str, *values: Any, match: str = "") -> None:
         """Makes a collective C call. Only for the body of a `collective` function."""
-        self._ranks.call(name, values, match, lambda: _message(self._resource.handle))
+        self._ranks.call(name, values, match, lambda: last_message(self._resource.handle))
 
     def _alone(self, name: str, *values: Any) -> None:
         with lock:
             self._ranks.refuse_reentry()
             status = invoke(name, *values)
             if status:
-                raise error_for(status, _message(self._resource.handle))
-
-
-def _message(context: int | None) -> str:
-    return str(invoke("context_error", context).decode(errors="replace"))
+                raise error_for(status, last_message(self._resource.handle))
 
 
 def _hint_texts(hints: Mapping[str, str]) -> ctypes.Array[ctypes.c_char_p]:

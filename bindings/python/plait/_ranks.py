@@ -1,7 +1,8 @@
 """Makes the Python half of a collective call fail on every rank or on none, as the C half does.
 
 The ranks vote before each collective call into C, and once more when the Python call ends. A rank that raises anywhere
-in between goes straight to a vote, where it meets the others at their next one.
+in between goes straight to a vote, where it meets the others at their next one. A vote is the library's
+agreement, on a context of its own, so that it neither counts in the statistics nor clears the last message.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ import ctypes
 import signal
 import threading
 import warnings
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,27 +18,30 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from . import _mpi
-from ._errors import ArgumentError, CancelledError, MismatchError, MPIError, PlaitWarning, error_for, translated
+from ._errors import ArgumentError, CancelledError, Error, MismatchError, MPIError, PlaitWarning, error_for, translated
 from ._library import arguments_for, functions, invoke, lock
 from ._resources import Resource
 
 Result = TypeVar("Result")
 
 
-class _Verdict(ctypes.Structure):
-    _fields_ = [("status", ctypes.c_int), ("message", ctypes.c_char * 2048)]
+def last_message(context: int | None) -> str:
+    return str(invoke("context_error", context).decode(errors="replace"))
 
 
 class Ranks:
     """The ranks of one context, and the state of the collective call that they are in. A lone process has no `comm`."""
 
     def __init__(self, comm: int | None) -> None:
-        copy, rank, size = ctypes.c_int(), ctypes.c_int(0), ctypes.c_int(1)
+        voting, rank, size = ctypes.c_void_p(), ctypes.c_int(0), ctypes.c_int(1)
         self._uses_mpi = comm is not None
-        if self._uses_mpi and invoke("python_join", comm, copy, rank, size):
-            raise ArgumentError("the communicator is null, or an intercommunicator that must be merged first")
+        status = invoke("python_context_create", comm, None, voting) if self._uses_mpi else 0
+        self.resource = Resource(self, voting.value or 0, "context_destroy")
+        if status:
+            raise error_for(status, last_message(voting.value))
+        if self._uses_mpi:
+            invoke("python_place", comm, rank, size)
         self.rank, self.size = rank.value, size.value
-        self.resource = Resource(self, copy.value, "python_leave" if self._uses_mpi else None)
         self.warnings: list[str] = []
         self.held: BaseException | None = None  # raised by a callback or a signal, while it could not propagate
         self._operation: str | None = None
@@ -124,7 +127,7 @@ class Ranks:
             ours = None if error is self.held else translated(error)
             if self._voting:
                 failure = ours or CancelledError(f"cancelled by {error!r}")
-                shared = self._vote(0, (failure.status, f"rank {self.rank}: {failure}"))
+                shared = self._vote(failure, "", "")
                 ours = ours and shared
             if ours is None or ours is error:
                 raise
@@ -140,24 +143,22 @@ class Ranks:
             raise self.held
         if self._voting:
             self._all_failed = True
-            error = self._vote(zlib.crc32(f"{step} {match}".encode()), None, match)
+            error = self._vote(None, step, match)
             if error:
                 raise error
             self._all_failed = False
 
-    def _vote(self, signature: int, failure: tuple[int, str] | None, match: str = "") -> Any:
-        """Returns the failure of the lowest rank that has one, or a mismatch of signatures, or None."""
-        comm = self.resource.handle
-        ballot = (ctypes.c_int64 * 3)(self.size - self.rank if failure else 0, signature, -signature)
-        if functions["python_largest"](comm, len(ballot), ballot):
-            return MPIError("the ranks could not reach one another")
-        if ballot[0]:
-            status, message = failure or (0, "")
-            verdict = _Verdict(status, message.encode(errors="replace")[: _Verdict.message.size - 1])
-            if invoke("python_broadcast", comm, self.size - ballot[0], ctypes.sizeof(verdict), verdict):
-                return MPIError("the ranks could not reach one another")
-            return error_for(verdict.status, verdict.message.decode(errors="replace"))
-        if ballot[1] != -ballot[2]:
+    def _vote(self, failure: Error | None, step: str, match: str) -> Error | None:
+        """Returns the failure of the lowest rank that has one, or a mismatch of steps, or None."""
+        context = self.resource.handle
+        # An Error's text has no control characters, and so no NUL.
+        message = f"rank {self.rank}: {failure}".encode(errors="replace") if failure else None
+        signature = f"{step} {match}".encode(errors="replace")
+        status = functions["context_agree"](context, failure.status if failure else 0, message, signature)
+        if not status:
+            return None
+        shared = last_message(context)
+        if status == MismatchError.status and not shared.startswith("rank "):
             arrays = f", or in the dtype or shape of their items; rank {self.rank} has {match}" if match else ""
             return MismatchError(f"{self._operation}: the ranks differ in the call that they make{arrays}")
-        return None
+        return error_for(status, shared)

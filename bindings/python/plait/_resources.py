@@ -13,7 +13,7 @@ from ._library import invoke, lock
 class Resource:
     """A C handle. It is released when `owner` is collected, at exit, or when its parent is, whichever comes first."""
 
-    def __init__(self, owner: object, handle: int, destroy: str | None, parent: Resource | None = None) -> None:
+    def __init__(self, owner: object, handle: int, destroy: str, parent: Resource | None = None) -> None:
         self.is_open = True
         self.buffers: list[Any] = []  # of a transfer that has begun and not ended
         self._handle, self._destroy, self._parent, self._process = handle, destroy, parent, os.getpid()
@@ -39,8 +39,7 @@ class Resource:
             self.is_open = False
             for child in list(self._children):
                 child.release()
-            if self._destroy:
-                invoke(self._destroy, self._handle)
+            invoke(self._destroy, self._handle)
             if self._parent:
                 self._parent._children.discard(self)
             _abandoned.extend(self.buffers)

@@ -41,7 +41,7 @@ static int run_in_context(const cli_command *command, int count, const char *con
     options->spellings = options->spellings ? options->spellings : as_written;
     options->warning = show_warning;
     options->progress = cli_note_progress;
-    options->temporary_file = cli_note_temporary_file;
+    options->temporary_file = interrupt_note_temporary_file;
 
     plait_context *context = NULL;
     int code = cli_create_context(options, &context);
@@ -129,5 +129,8 @@ int cli_main(const char *program, const cli_command *const *commands, int argc, 
     cli_start_mpi();
     int code = cli_finish_output(dispatch(program, commands, argc, argv));
     cli_stop_mpi();
-    return cli_obey_signal(code);
+    /* A signal that came too late to cancel the job does not make it fail. */
+    if (code != CLI_OK)
+        interrupt_obey();
+    return code;
 }

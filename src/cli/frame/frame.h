@@ -3,6 +3,7 @@
 #define PLAIT_CLI_FRAME_H
 
 #include "cli.h"
+#include "interrupt.h"
 
 /* options.c */
 extern const cli_option cli_shared_options[];
@@ -28,14 +29,8 @@ void cli_sum(int64_t *values, int count);
 
 /* signals.c */
 void cli_catch_signals(void);
-void cli_note_temporary_file(void *user_data, const char *path, int exists);
-/* From now on a signal does not end the program, but is held until cli_obey_signal. */
-void cli_hold_signals(void);
 /* Waits a moment if there has been a sign that SIGTERM is on its way. */
 void cli_await_forewarned_signal(void);
-bool cli_is_interrupted(void);
-/* Ends a program that has failed by the signal that it holds, if any. Else returns `code`. */
-int cli_obey_signal(int code);
 
 /* progress.c */
 int cli_note_progress(void *user_data, const char *name, int64_t done, int64_t total);

@@ -71,10 +71,10 @@ int cli_note_progress(void *user_data, const char *name, int64_t done, int64_t t
     if (committing)
         cli_await_forewarned_signal();
     if (committing || strcmp(name, "update") == 0)
-        cli_hold_signals();
+        interrupt_hold();
     else if (total > 0 && is_wanted())
         show(name, done, total);
-    return cli_is_interrupted();
+    return interrupt_has_come();
 }
 
 void cli_clear_progress(void) {

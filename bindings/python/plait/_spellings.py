@@ -1,0 +1,33 @@
+"""This package's words for the options and commands that the library's messages name."""
+
+from ._library import text_array
+
+_WORDS = {
+    "-f": "`replace=True`",
+    "--append": "`append=True`",
+    "--contiguous": "`contiguous=True`",
+    "--dimension": "`dimension=`",
+    "--exclude": "`exclude=`",
+    "--first-attr": "`first_attributes=`",
+    "--force": "`replace=True`",
+    "--include": "`include=`",
+    "--indptr": "`indptr=`",
+    "--key": "`key=`",
+    "--key-counts": "`key_counts=True`",
+    "--offsets": "`offsets=`",
+    "--once": "`once=`",
+    "--rebase": "`rebase=`",
+    "--skip": "`skip=`",
+    "--sort-by": "`sort_by=`",
+    "--stack": "`stack=`",
+    "--sum-attr": "`sum_attributes=`",
+    "`plait concat`": "`plait.concat`",
+    "`plait key add`": "`plait.add_key`",
+    "`plait key add --force`": "`plait.add_key(..., replace=True)`",
+    "`plait key add --force --counts`": "`plait.add_key(..., replace=True, datasets='both')`",
+    "`plait recover`": "`plait.recover`",
+    "`plait sonata index --force`": "`plait.index_edges(..., replace=True)`",
+}
+
+# Every context points to this.
+SPELLINGS = text_array([f"{name}={text}" for name, text in _WORDS.items()])
