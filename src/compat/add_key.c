@@ -1,5 +1,5 @@
 /* `plait key add` with the flags and defaults of ph5concat's add_key. */
-#include "cli.h"
+#include "drop_in.h"
 
 #include <inttypes.h>
 #include <plait/key.h>
@@ -20,6 +20,8 @@ static const cli_option options[] = {
     {NULL, 'r', "REGEX", "give no key to the groups that match this basic regular expression", .text = &pattern},
     {NULL, 'v', .help = "print a summary", .flag = &verbose},
     {0}};
+
+static const char *const spellings[] = {"--force=-f", "--skip=-r", DROP_IN_COMMANDS, NULL};
 
 /* The original never keys the root group, and matches paths without their leading slash. */
 static int skip_group(void *user_data, const char *path) {
@@ -53,5 +55,6 @@ int main(int argc, char **argv) {
                                         .summary = "add a partition key to a file, as `plait key add` does",
                                         .options = options,
                                         .run = run};
+    cli_shared.library.spellings = spellings;
     return cli_main("add_key", (const cli_command *[]){&command, NULL}, argc, argv);
 }

@@ -1,5 +1,5 @@
 /* plait_key_add_column with the flags of ph5concat's add_spill_index. */
-#include "cli.h"
+#include "drop_in.h"
 
 #include <plait/key.h>
 
@@ -11,6 +11,8 @@ static const cli_option options[] = {
     {NULL, 'n', .help = "only check that it could be added", .flag = &dry_run},
     {NULL, 'v', .help = "say what was done", .flag = &verbose},
     {0}};
+
+static const char *const spellings[] = {DROP_IN_COMMANDS, NULL};
 
 static int run(plait_context *context, int count, const char *const *operands) {
     (void)count;
@@ -32,5 +34,6 @@ int main(int argc, char **argv) {
                                         .summary = "add a column of one value to the group /spill",
                                         .options = options,
                                         .run = run};
+    cli_shared.library.spellings = spellings;
     return cli_main("add_spill_index", (const cli_command *[]){&command, NULL}, argc, argv);
 }

@@ -1,5 +1,5 @@
 /* `plait key check --order-only` with the flags and defaults of ph5concat's check_seq_incr. */
-#include "cli.h"
+#include "drop_in.h"
 
 #include <inttypes.h>
 #include <plait/key.h>
@@ -11,6 +11,8 @@ static const cli_option options[] = {
     {NULL, 'd', "PATH", "the master's key (default /spill/evt.seq)", .text = &chosen.key},
     {NULL, 'v', .help = "print how much was checked", .flag = &verbose},
     {0}};
+
+static const char *const spellings[] = {DROP_IN_COMMANDS, NULL};
 
 static int run(plait_context *context, int count, const char *const *operands) {
     (void)count;
@@ -37,5 +39,6 @@ int main(int argc, char **argv) {
                                         .summary = "check that partition keys stay in range and never decrease",
                                         .options = options,
                                         .run = run};
+    cli_shared.library.spellings = spellings;
     return cli_main("check_seq_incr", (const cli_command *[]){&command, NULL}, argc, argv);
 }

@@ -1,5 +1,5 @@
 /* `plait concat` with the flags and defaults of ph5concat's ph5_concat. */
-#include "cli.h"
+#include "drop_in.h"
 
 #include <inttypes.h>
 #include <plait/concat.h>
@@ -56,6 +56,10 @@ static const cli_option options[] = {
     {NULL, 's', .help = "accepted and ignored", .flag = &ignored},
     {0}};
 
+static const char *const spellings[] = {
+    "--append=-a",        "--contiguous=-c", "--key=-k", "--sort-by=`sort_file_list`",
+    "--=plait concat --", DROP_IN_COMMANDS,  NULL};
+
 static int join(plait_context *context, const cli_list *inputs) {
     size_t size = key_name ? sizeof "/spill/" + strlen(key_name) : 0;
     char *key = size ? cli_resize(NULL, size, 1) : NULL;
@@ -95,5 +99,6 @@ int main(int argc, char **argv) {
                                         .options = options,
                                         .run = run};
     cli_shared.library.memory = 128 << MIB_BITS;
+    cli_shared.library.spellings = spellings;
     return cli_main("ph5_concat", (const cli_command *[]){&command, NULL}, argc, argv);
 }

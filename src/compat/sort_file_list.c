@@ -1,5 +1,5 @@
 /* The order of `plait concat --sort-by` as a list, with the flags and defaults of ph5concat's sort_file_list. */
-#include "cli.h"
+#include "drop_in.h"
 
 #include <errno.h>
 #include <plait/concat.h>
@@ -19,6 +19,8 @@ static const cli_option options[] = {
     {NULL, 'v', .help = "also print the sorted list", .flag = &verbose},
     {NULL, 'd', .help = "accepted and ignored", .flag = &ignored},
     {0}};
+
+static const char *const spellings[] = {"--sort-by=-k", "--=plait concat --", DROP_IN_COMMANDS, NULL};
 
 /* A list has no zero byte, and every HDF5 file has: an input, and whatever one links to. */
 static bool holds_data(const char *path) {
@@ -73,5 +75,6 @@ int main(int argc, char **argv) {
                                         .summary = "sort a list of HDF5 files by their first values",
                                         .options = options,
                                         .run = run};
+    cli_shared.library.spellings = spellings;
     return cli_main("sort_file_list", (const cli_command *[]){&command, NULL}, argc, argv);
 }

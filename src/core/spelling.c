@@ -6,6 +6,7 @@
 
 /* For a program that gives none of its own: the names in the public headers. */
 static const char *const C_SPELLINGS[] = {
+    "-f=the option `replace`",
     "--append=`append`",
     "--contiguous=`contiguous`",
     "--dimension=`dimension`",
@@ -27,6 +28,7 @@ static const char *const C_SPELLINGS[] = {
     "`plait key add`=plait_key_add",
     "`plait key add --force`=plait_key_add with `replace`",
     "`plait key add --force --counts`=plait_key_add with `replace` and PLAIT_KEY_BOTH",
+    "`plait recover`=plait_file_recover",
     "`plait sonata index --force`=plait_population_index with `replace`",
     NULL};
 
@@ -39,12 +41,13 @@ void pl_spellings_check(plait_context *context) {
     }
 }
 
-/* The length of the option or the quoted span that `text` starts with, or 0. */
-static size_t mark_length(const char *text) {
-    const char *closing = text[0] == '`' ? strchr(text + 1, '`') : NULL;
+/* The length of the quoted span or the option that starts at `at` in `text`, or 0. */
+static size_t mark_length(const char *text, const char *at) {
+    const char *closing = *at == '`' ? strchr(at + 1, '`') : NULL;
     if (closing)
-        return (size_t)(closing - text) + 1;
-    return strncmp(text, "--", 2) == 0 ? strspn(text, "-abcdefghijklmnopqrstuvwxyz") : 0;
+        return (size_t)(closing - at) + 1;
+    bool starts_word = at == text || at[-1] == ' ' || at[-1] == '(';
+    return starts_word && *at == '-' ? strspn(at, "-abcdefghijklmnopqrstuvwxyz") : 0;
 }
 
 static const char *spelling_of(const plait_context *context, const char *mark, size_t length) {
@@ -59,9 +62,9 @@ const char *pl_spell(const plait_context *context, const char *text, char room[P
     size_t used = 0;
     room[0] = '\0';
     for (const char *at = text; *at;) {
-        size_t length = mark_length(at);
+        size_t length = mark_length(text, at);
         const char *spelling = length ? spelling_of(context, at, length) : NULL;
-        if (length && !spelling && *at == '-') {
+        if (length && !spelling && strncmp(at, "--", 2) == 0) {
             length = strlen("--");
             spelling = spelling_of(context, at, length);
         }

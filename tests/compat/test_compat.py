@@ -1,4 +1,4 @@
-"""The programs that stand in for ph5concat's, with its flags and defaults."""
+"""The drop-ins for ph5concat's programs, with their flags and defaults."""
 
 import h5py
 import numpy as np
@@ -64,7 +64,7 @@ def test_add_key_and_check_seq_incr(tool, tmp_path):
     tool("ph5_concat")()
     tool("add_key")("-c", "-r", r"^rec\.h\{1\}", "out.h5")
     assert keys() == ["neutrino/evt.seq_cnt", "spill/evt.seq_cnt"]
-    tool("add_key").refuses("-a", "out.h5", naming=["exists"])
+    tool("add_key").refuses("-a", "out.h5", naming=["exists; -f replaces it"])
     tool("add_key").refuses("-f", "-k", "spill/evt", "out.h5", naming=["repeated"])
     tool("add_key")("-f", "-a", "out.h5")
     assert len(keys()) == 6
@@ -76,6 +76,18 @@ def test_add_key_and_check_seq_incr(tool, tmp_path):
         out["rec.hits/evt.seq"][3] = 1
     assert tool("check_seq_incr")("out.h5", expect=1).stdout == "Check fails\n"
     tool("check_seq_incr").refuses("-d", "/rec.hits/evt.seq", "out.h5", naming=["/rec.hits/evt.seq"])
+
+
+def test_messages_name_the_flags_of_the_drop_in(tool, tmp_path):
+    tool("ph5_concat")()
+    tool("ph5_concat").refuses("-a", "-k", "evt", naming=["`add_key` adds it"])
+    with h5py.File(tmp_path / "b.h5", "r+") as file:
+        file["--exclude"] = np.zeros((2, 2))
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file["--exclude"] = np.zeros((2, 3))
+        file["pair"] = np.zeros(1, "i4,i4")
+    tool("ph5_concat").refuses("-o", "x.h5", naming=[": /--exclude: ", "; plait concat --exclude leaves it out"])
+    tool("sort_file_list").refuses("-k", "/pair", "list.txt", naming=["/pair: -k needs numbers or text"])
 
 
 def test_sort_file_list(tool, tmp_path):

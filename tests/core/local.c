@@ -4,6 +4,7 @@
 #include "mpi_test.h"
 
 #include <plait.h>
+#include <string.h>
 
 typedef struct older {
     size_t size;
@@ -134,12 +135,43 @@ static void a_local_context_refuses_only_what_needs_mpi(void **state) {
     assert_int_equal(plait_context_create_local(NULL, NULL), PLAIT_ERROR_ARGUMENT);
 }
 
+static void assert_spelled(const char *const *spellings, const char *expected) {
+    plait_context *context = NULL;
+    plait_options options = {.size = sizeof options, .spellings = spellings};
+    assert_ok(plait_context_create_local(&options, &context));
+    pl_fail(context, PLAIT_ERROR_DATA, "%s: --key-counts, --key or `plait key add --force`, not `ls --force`; %s",
+            "a --key `plait key add --force`", PL_SPELL(context, "--force"));
+    assert_string_equal(plait_context_error(context), expected);
+    plait_context_destroy(context);
+}
+
+static void options_are_respelled_but_never_in_arguments(void **state) {
+    (void)state;
+    assert_spelled(NULL, "a --key `plait key add --force`: `key_counts`, `key` or plait_key_add with `replace`, not "
+                         "`ls --force`; the option `replace`");
+    assert_spelled((const char *[]){NULL}, "a --key `plait key add --force`: --key-counts, --key or `plait key add "
+                                           "--force`, not `ls --force`; --force");
+    assert_spelled((const char *[]){"--key=k=1", "--=tool --", "`plait key add`=add", "--force=--key", NULL},
+                   "a --key `plait key add --force`: tool --key-counts, k=1 or `plait key add --force`, not "
+                   "`ls --force`; --key");
+}
+
+static void a_spelling_without_room_is_left_out(void **state) {
+    (void)state;
+    char entry[2 * PL_SPELLED_SIZE] = "--key=";
+    memset(entry + strlen(entry), 'k', PL_SPELLED_SIZE);
+    assert_spelled((const char *[]){entry, NULL}, "a --key `plait key add --force`: --key-counts, --key or `plait key "
+                                                  "add --force`, not `ls --force`; --force");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(structs_pass_between_releases),
                                        cmocka_unit_test(overflows_and_overruns_are_caught),
                                        cmocka_unit_test(a_map_finds_what_was_set),
                                        cmocka_unit_test(blocks_and_owners_agree),
                                        cmocka_unit_test(boxes_copy_exactly_what_they_share),
+                                       cmocka_unit_test(options_are_respelled_but_never_in_arguments),
+                                       cmocka_unit_test(a_spelling_without_room_is_left_out),
                                        cmocka_unit_test(a_local_context_refuses_only_what_needs_mpi)};
     return RUN_MPI_TESTS(tests);
 }

@@ -118,10 +118,33 @@ static void a_deadline_ends_the_context(void **state) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void spellings_must_be_sound_and_match(void **state) {
+    (void)state;
+    plait_options options = {.spellings = (const char *[]){"--force=%s", NULL}};
+    assert_context_refused(MPI_COMM_WORLD, options, PLAIT_ERROR_ARGUMENT, "not '--force=%s'");
+    options.spellings = (const char *[]){"--force", NULL};
+    assert_context_refused(MPI_COMM_WORLD, options, PLAIT_ERROR_ARGUMENT, "NAME=TEXT");
+    options.spellings = (const char *[]){is_last() ? "--force=-f" : "--force=-F", NULL};
+    assert_context_refused(MPI_COMM_WORLD, options, PLAIT_ERROR_MISMATCH, "other arguments");
+}
+
+static void a_program_agrees_on_its_own_failure(void **state) {
+    (void)state;
+    plait_status mine = is_last() ? PLAIT_ERROR_IO : PLAIT_OK;
+    assert_int_equal(plait_context_agree(test_context, mine, is_last() ? "100% --force" : NULL, NULL), PLAIT_ERROR_IO);
+    assert_string_equal(plait_context_error(test_context), "100% --force");
+    assert_int_equal(plait_context_agree(test_context, PLAIT_OK, NULL, is_last() ? "a" : "b"), PLAIT_ERROR_MISMATCH);
+    assert_ok(plait_context_agree(test_context, PLAIT_OK, "unused", "a"));
+    assert_string_equal(plait_context_error(test_context), "");
+    assert_int_equal(plait_context_agree(NULL, PLAIT_OK, NULL, NULL), PLAIT_ERROR_ARGUMENT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_lowest_failure_reaches_all),
                                        cmocka_unit_test(a_mismatch_names_the_rank),
                                        cmocka_unit_test(bad_contexts_are_refused_on_all_ranks),
+                                       cmocka_unit_test(spellings_must_be_sound_and_match),
+                                       cmocka_unit_test(a_program_agrees_on_its_own_failure),
                                        cmocka_unit_test(small_collectives_give_the_serial_result),
                                        cmocka_unit_test(merging_keeps_rank_order_and_survives_a_failure),
                                        cmocka_unit_test(a_deadline_ends_the_context)};

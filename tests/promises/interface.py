@@ -7,7 +7,7 @@ import sys
 
 from programs import BUILD, ROOT, run
 
-FRONTS = ["ph5_concat", "add_key", "sort_file_list", "add_spill_index", "check_seq_incr"]
+DROP_INS = ["ph5_concat", "add_key", "sort_file_list", "add_spill_index", "check_seq_incr"]
 SPECIAL = re.compile("__(init|new|enter|exit|len|iter|getitem|contains|and|or|sub|array)__")
 
 
@@ -23,7 +23,7 @@ def flags_in(usage):
 def describe_commands():
     listing = run("plait", "--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     commands = [f"plait {name}" for name in re.findall(r"^  (\w+(?: \w+)?)  ", listing, re.M)]
-    return {command: flags_in(run(*command.split(), "-h").stdout) for command in commands + FRONTS}
+    return {command: flags_in(run(*command.split(), "-h").stdout) for command in commands + DROP_INS}
 
 
 def describe_python():

@@ -41,6 +41,36 @@ def test_concat_verify_and_extract():
     assert plait.concat_order(INPUTS, "time") == [2, 1, 0]
 
 
+def test_messages_name_keywords():
+    def said(kind, *arguments, **options):
+        with pytest.raises(kind) as caught:
+            plait.concat(*arguments, **options)
+        return str(caught.value)
+
+    items = []
+    plait.concat("--force.h5", INPUTS, once="edges", describe=items.append)
+    assert [item.reason for item in items if item.path == "/edges"] == (["`once=`"] if RANK == 0 else [])
+    assert said(plait.ExistsError, "--force.h5", INPUTS) == "--force.h5: already exists; `replace=True` replaces it"
+    assert said(plait.ArgumentError, "out.h5", INPUTS, key_counts=True) == "`key_counts=True` needs `key=`"
+    assert said(plait.DataError, "out.h5", INPUTS, once="x").endswith("; `stack=` keeps each input's")
+    with refused("`plait.add_key` adds a key", plait.NotFoundError):
+        plait.check_key(plait.Table(INPUTS[0]))
+
+
+def test_cautions_name_keywords():
+    def write():
+        for path in INPUTS:
+            with h5py.File(path, "r+") as file:
+                file["--rebase/event_index"] = [0]
+
+    on_first(write)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        plait.concat("out.h5", INPUTS, include="--rebase")
+    endings = [str(warning.message).split("unless given ")[-1] for warning in caught]
+    assert endings == (["`rebase=`: /--rebase/event_index"] if RANK == 0 else [])
+
+
 def test_mistakes():
     with refused("absent.h5", FileNotFoundError):
         plait.concat("all.h5", "absent.h5")

@@ -43,7 +43,7 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_plac
     if (kept->source.rows != placement->source.rows) {
         pl_refuse(job, placement->source.input, entry,
                   "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s", placement->source.rows,
-                  kept->source.rows, job->inputs[kept->source.input], way_round(entry));
+                  kept->source.rows, job->inputs[kept->source.input], PL_SPELL(job->context, way_round(entry)));
         return;
     }
     pl_blocks blocks;
@@ -63,7 +63,8 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_plac
         if (same < count)
             pl_refuse(job, placement->source.input, entry,
                       "is kept once, but row %" PRId64 " differs from that in %s; %s",
-                      pl_row_of_value(&blocks.box, same), job->inputs[kept->source.input], way_round(entry));
+                      pl_row_of_value(&blocks.box, same), job->inputs[kept->source.input],
+                      PL_SPELL(job->context, way_round(entry)));
     }
 }
 
@@ -80,7 +81,7 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
         *differs = job->input_count - placement->source.input;
     if (*differs && entry->rule.given)
         pl_refuse(job, placement->source.input, entry, "is kept once, but differs from that in %s; %s",
-                  job->inputs[first], way_round(entry));
+                  job->inputs[first], PL_SPELL(job->context, way_round(entry)));
 }
 
 /* Files of one instrument differ in hundreds of scalars, which must not crowd out other warnings. */
