@@ -1,50 +1,52 @@
-/* Runs a chunk through a pipeline of filters, in either direction. */
-#include "codec/codec.h"
+/* Runs a chunk through a pipeline of filters, in either direction, by the table of codecs. */
+#include "codec/table.h"
 
-#include "codec/bytes.h"
-#include "core/sizes.h"
-
-#include <libdeflate.h>
+#include <stdio.h>
 #include <string.h>
-#ifdef PLAIT_WITH_ISAL
-#include <isa-l/igzip_lib.h>
-#endif
+
+static const pl_codec *const CODECS[] = {&PL_DEFLATE_CODEC, &PL_SHUFFLE_CODEC, &PL_FLETCHER32_CODEC};
 
 enum {
-    SUM_SIZE = 4,
+    CODEC_COUNT = PL_COUNT(CODECS),
     MOST_FILTERS = 32, /* the bits of a mask */
-    MOST_EFFORT = 12
+    LONGEST_NAME = 48
 };
 
-static const char out_of_memory[] = "there is no memory to decode it";
-static const char wrong_size[] = "it does not have the size of a chunk";
-
-struct pl_codec {
+struct pl_coder {
     plait_context *context;
-    struct libdeflate_decompressor *inflater;
-    struct libdeflate_compressor *deflaters[MOST_EFFORT + 1];
-    struct fast_deflater *fast;
-    pl_buffer scratch[2];
+    pl_buffer scratch[2];      /* take turns as a filter's input and output */
+    void *states[CODEC_COUNT]; /* in the order of the table */
 };
 
 /* A chunk between two filters. */
-typedef struct stage {
+typedef struct span {
     const unsigned char *bytes;
     int64_t size;
-} stage;
+} span;
+
+static int row_of(const pl_filter *filter) {
+    int row = 0;
+    while (row < CODEC_COUNT && CODECS[row]->id != filter->id)
+        row++;
+    return row;
+}
+
+/* NULL if only HDF5 has the filter. */
+static const pl_codec *codec_of(const pl_filter *filter) {
+    int row = row_of(filter);
+    return row < CODEC_COUNT ? CODECS[row] : NULL;
+}
 
 bool pl_pipeline_is_native(const pl_pipeline *pipeline) {
-    int deflates = 0;
+    int compressors = 0;
     for (int at = 0; at < pipeline->count; at++) {
-        const pl_filter *filter = &pipeline->filters[at];
-        if (filter->id == PL_FILTER_DEFLATE)
-            deflates++;
-        else if (filter->id == PL_FILTER_SHUFFLE ? filter->value_count != 1 || !filter->values[0]
-                                                 : filter->id != PL_FILTER_FLETCHER32)
+        const pl_codec *codec = codec_of(&pipeline->filters[at]);
+        if (!codec || (codec->accepts && !codec->accepts(&pipeline->filters[at])))
             return false;
+        compressors += codec->kind == PL_COMPRESSOR;
     }
-    /* Inflating needs the size of its result, which is unknown between two deflates. */
-    return deflates <= 1 && pipeline->count <= MOST_FILTERS;
+    /* Decompressing needs the size of its result, which is unknown between two compressors. */
+    return compressors <= 1 && pipeline->count <= MOST_FILTERS;
 }
 
 const pl_filter *pl_pipeline_find(const pl_pipeline *pipeline, int id) {
@@ -54,7 +56,51 @@ const pl_filter *pl_pipeline_find(const pl_pipeline *pipeline, int id) {
     return NULL;
 }
 
-plait_status pl_codec_create(plait_context *context, pl_codec **out) {
+bool pl_pipeline_compresses(const pl_pipeline *pipeline) {
+    for (int at = 0; at < pipeline->count; at++) {
+        const pl_codec *codec = codec_of(&pipeline->filters[at]);
+        if (!codec || codec->kind == PL_COMPRESSOR)
+            return true;
+    }
+    return false;
+}
+
+static bool filters_agree(const pl_filter *a, const pl_filter *b) {
+    const pl_codec *codec = codec_of(a);
+    if (a->id != b->id)
+        return false;
+    if (codec && !codec->decodes_by_values)
+        return true;
+    return a->value_count == b->value_count &&
+           (!a->value_count || !memcmp(a->values, b->values, (size_t)a->value_count * sizeof *a->values));
+}
+
+bool pl_pipelines_agree(const pl_pipeline *a, const pl_pipeline *b) {
+    bool agree = a->count == b->count;
+    for (int at = 0; agree && at < a->count; at++)
+        agree = filters_agree(&a->filters[at], &b->filters[at]);
+    return agree;
+}
+
+const char *pl_pipeline_describe(const pl_pipeline *pipeline, char text[PL_PIPELINE_TEXT_SIZE]) {
+    int used = 0;
+    for (int at = 0; at < pipeline->count && used + 1 + LONGEST_NAME < PL_PIPELINE_TEXT_SIZE; at++) {
+        const pl_filter *filter = &pipeline->filters[at];
+        const pl_codec *codec = codec_of(filter);
+        const char *name = codec ? codec->name : filter->name;
+        /* A plugin's name often goes on with "; see" and an address. */
+        int length = name ? (int)pl_min((int64_t)strcspn(name, ";:,"), LONGEST_NAME) : 0;
+        if (at)
+            text[used++] = '+';
+        if (length)
+            used += snprintf(text + used, LONGEST_NAME + 1, "%.*s", length, name);
+        else
+            used += snprintf(text + used, LONGEST_NAME + 1, "filter %d", filter->id);
+    }
+    return used ? text : "none";
+}
+
+plait_status pl_coder_create(plait_context *context, pl_coder **out) {
     *out = pl_allocate_zeroed(context, 1, sizeof **out);
     if (!*out)
         return pl_status(context);
@@ -62,102 +108,73 @@ plait_status pl_codec_create(plait_context *context, pl_codec **out) {
     return PLAIT_OK;
 }
 
-void pl_codec_destroy(pl_codec *codec) {
-    if (!codec)
+void pl_coder_destroy(pl_coder *coder) {
+    if (!coder)
         return;
-    libdeflate_free_decompressor(codec->inflater);
-    for (int effort = 0; effort <= MOST_EFFORT; effort++)
-        libdeflate_free_compressor(codec->deflaters[effort]);
-    free(codec->fast);
-    free(codec->scratch[0].items);
-    free(codec->scratch[1].items);
-    free(codec);
-}
-
-/* Room for a filter's result that does not hold its input. */
-static unsigned char *scratch_beside(pl_codec *codec, stage input, int64_t size) {
-    pl_buffer *scratch = &codec->scratch[input.bytes == codec->scratch[0].items];
-    return (size <= scratch->capacity && scratch->items) || PL_RESERVE(codec->context, scratch, size) ? scratch->items
-                                                                                                      : NULL;
-}
-
-static bool made(const pl_codec *codec, const void *tool) {
-    if (!tool)
-        pl_fail(codec->context, PLAIT_ERROR_MEMORY, "out of memory: cannot allocate a compressor");
-    return tool != NULL;
-}
-
-/* `size` gives the room in `result`, and receives what was used of it. */
-static const char *inflate_chunk(pl_codec *codec, stage input, unsigned char *result, int64_t *size) {
-    if (!codec->inflater)
-        codec->inflater = libdeflate_alloc_decompressor();
-    if (!made(codec, codec->inflater))
-        return out_of_memory;
-    size_t used = 0;
-    switch (
-        libdeflate_zlib_decompress(codec->inflater, input.bytes, (size_t)input.size, result, (size_t)*size, &used)) {
-    case LIBDEFLATE_SUCCESS:
-        *size = (int64_t)used;
-        return NULL;
-    case LIBDEFLATE_BAD_DATA:
-        return "its gzip data is damaged";
-    default:
-        return "its gzip data inflates to more than a chunk";
+    for (int row = 0; row < CODEC_COUNT; row++) {
+        if (coder->states[row] && CODECS[row]->release)
+            CODECS[row]->release(coder->states[row]);
+        free(coder->states[row]);
     }
+    free(coder->scratch[0].items);
+    free(coder->scratch[1].items);
+    free(coder);
 }
 
-static const char *strip_sum(stage *chunk) {
-    if (chunk->size < SUM_SIZE)
-        return wrong_size;
-    chunk->size -= SUM_SIZE;
-    const unsigned char *end = chunk->bytes + chunk->size;
-    uint32_t stored = end[0] | (uint32_t)end[1] << 8 | (uint32_t)end[2] << 16 | (uint32_t)end[3] << 24;
-    uint32_t sum = pl_fletcher32(chunk->bytes, chunk->size);
-    uint32_t legacy = (sum & 0x00ff00ff) << 8 | (sum >> 8 & 0x00ff00ff); /* as HDF5 before 1.6.3 wrote it */
-    return stored == sum || stored == legacy ? NULL : "its Fletcher32 checksum does not match";
+/* Room for a filter's output that does not hold its input. */
+static unsigned char *scratch_beside(pl_coder *coder, span input, int64_t size) {
+    pl_buffer *scratch = &coder->scratch[input.bytes == coder->scratch[0].items];
+    return PL_RESERVE(coder->context, scratch, pl_max(size, 1)) ? scratch->items : NULL;
 }
 
-/* The size of a whole chunk as it entered the deflate filter at position `end`. */
-static int64_t size_before(const pl_pipeline *pipeline, uint32_t mask, int end, int64_t raw_size) {
+/* A call that lacks only its output. Its state is NULL after a failure. */
+static pl_codec_call start_call(pl_coder *coder, const pl_filter *filter, span input) {
+    int row = row_of(filter);
+    if (!coder->states[row])
+        coder->states[row] = pl_allocate_zeroed(coder->context, (int64_t)CODECS[row]->state_size, 1);
+    return (pl_codec_call){coder->context, filter, coder->states[row], .input = input.bytes, .input_size = input.size};
+}
+
+/* The most that the filters before position `end` make of a chunk, but for those that `mask` skips. */
+static int64_t size_before(const pl_pipeline *pipeline, uint32_t mask, int end, int64_t size) {
     for (int at = 0; at < end; at++)
-        if (!(mask >> at & 1) && pipeline->filters[at].id == PL_FILTER_FLETCHER32)
-            raw_size += SUM_SIZE;
-    return raw_size;
+        if (!(mask >> at & 1))
+            size = codec_of(&pipeline->filters[at])->bound(&pipeline->filters[at], size);
+    return size;
 }
 
 /* Undoes the filter at position `at`, straight into `raw` if no other filter remains. */
-static const char *undo(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mask, int at, stage *chunk,
+static const char *undo(pl_coder *coder, const pl_pipeline *pipeline, uint32_t mask, int at, span *chunk,
                         unsigned char *raw, int64_t raw_size) {
-    const pl_filter *filter = &pipeline->filters[at];
-    if (filter->id == PL_FILTER_FLETCHER32)
-        return strip_sum(chunk);
-    stage input = *chunk;
-    int64_t size = filter->id == PL_FILTER_DEFLATE ? size_before(pipeline, mask, at, raw_size) : input.size;
-    bool is_last = !(~mask & ((1U << at) - 1));
-    if (is_last && size > raw_size)
-        return wrong_size;
-    unsigned char *result = is_last ? raw : scratch_beside(codec, input, size);
-    if (!result)
-        return out_of_memory;
-    *chunk = (stage){result, size};
-    if (filter->id == PL_FILTER_DEFLATE)
-        return inflate_chunk(codec, input, result, &chunk->size);
-    pl_unshuffle(filter->values[0], input.bytes, size, result);
-    return NULL;
+    const pl_codec *codec = codec_of(&pipeline->filters[at]);
+    pl_codec_call call = start_call(coder, &pipeline->filters[at], *chunk);
+    if (codec->kind != PL_CHECKSUM) {
+        bool is_last = !(~mask & ((1U << at) - 1));
+        call.output_size = codec->kind == PL_COMPRESSOR ? size_before(pipeline, mask, at, raw_size) : chunk->size;
+        if (is_last && call.output_size > raw_size)
+            return PL_DECODE_WRONG_SIZE;
+        call.output = is_last ? raw : scratch_beside(coder, *chunk, call.output_size);
+        chunk->bytes = call.output;
+    }
+    if (!call.state || !chunk->bytes)
+        return PL_DECODE_NO_MEMORY;
+    const char *fault = codec->decode(&call);
+    chunk->size = call.output_size;
+    return fault;
 }
 
-const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
+const char *pl_decode(pl_coder *coder, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
                       int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size) {
     if (!pl_pipeline_is_native(pipeline))
         return "only HDF5 can undo its filters";
-    stage chunk = {stored, stored_size};
+    span chunk = {stored, stored_size};
     for (int at = pipeline->count - 1; at >= 0; at--) {
-        const char *fault = mask >> at & 1 ? NULL : undo(codec, pipeline, mask, at, &chunk, raw, raw_size);
+        const char *fault = mask >> at & 1 ? NULL : undo(coder, pipeline, mask, at, &chunk, raw, raw_size);
         if (fault)
             return fault;
     }
     if (chunk.size < needed_size || chunk.size > raw_size)
-        return wrong_size;
+        return PL_DECODE_WRONG_SIZE;
     if (chunk.bytes != raw && chunk.size > 0)
         memcpy(raw, chunk.bytes, (size_t)chunk.size);
     if (chunk.size < raw_size)
@@ -165,93 +182,27 @@ const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mas
     return NULL;
 }
 
-static int64_t filter_bound(const pl_filter *filter, int64_t size) {
-    if (filter->id == PL_FILTER_DEFLATE)
-        return (int64_t)libdeflate_zlib_compress_bound(NULL, (size_t)size);
-    return filter->id == PL_FILTER_FLETCHER32 ? size + SUM_SIZE : size;
-}
-
 int64_t pl_encode_bound(const pl_pipeline *pipeline, int64_t raw_size) {
-    for (int at = 0; at < pipeline->count; at++)
-        raw_size = filter_bound(&pipeline->filters[at], raw_size);
-    return raw_size;
+    return size_before(pipeline, 0, pipeline->count, raw_size);
 }
 
-#ifdef PLAIT_WITH_ISAL
-struct fast_deflater {
-    struct isal_zstream stream;
-    unsigned char tables[ISAL_DEF_LVL1_DEFAULT];
-};
-
-/* The size written, -1 after a failure, or 0 if it leaves the chunk to libdeflate. */
-static int64_t deflate_fast(pl_codec *codec, stage input, unsigned char *result, int64_t room) {
-    if (room > INT32_MAX)
-        return 0;
-    if (!codec->fast)
-        codec->fast = pl_allocate_zeroed(codec->context, 1, sizeof *codec->fast);
-    if (!codec->fast)
-        return -1;
-    struct isal_zstream *stream = &codec->fast->stream;
-    isal_deflate_stateless_init(stream);
-    stream->level = 1;
-    stream->level_buf = codec->fast->tables;
-    stream->level_buf_size = sizeof codec->fast->tables;
-    stream->gzip_flag = IGZIP_ZLIB;
-    stream->end_of_stream = 1;
-    stream->next_in = (unsigned char *)input.bytes;
-    stream->avail_in = (uint32_t)input.size;
-    stream->next_out = result;
-    stream->avail_out = (uint32_t)room;
-    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
-}
-#endif
-
-static int64_t deflate_chunk(pl_codec *codec, int effort, stage input, unsigned char *result, int64_t room) {
-#ifdef PLAIT_WITH_ISAL
-    int64_t written = effort == PL_EFFORT_FASTEST ? deflate_fast(codec, input, result, room) : 0;
-    if (written)
-        return written;
-#endif
-    int level = (int)pl_clamp(effort, 1, MOST_EFFORT);
-    if (!codec->deflaters[level])
-        codec->deflaters[level] = libdeflate_alloc_compressor(level);
-    if (!made(codec, codec->deflaters[level]))
-        return -1;
-    size_t size =
-        libdeflate_zlib_compress(codec->deflaters[level], input.bytes, (size_t)input.size, result, (size_t)room);
-    if (!size)
-        pl_fail(codec->context, PLAIT_ERROR_LIMIT, "a compressed chunk outgrew its buffer");
-    return size ? (int64_t)size : -1;
-}
-
-static int64_t apply(pl_codec *codec, const pl_filter *filter, int effort, stage input, unsigned char *result) {
-    if (filter->id == PL_FILTER_DEFLATE)
-        return deflate_chunk(codec, effort, input, result, filter_bound(filter, input.size));
-    if (filter->id == PL_FILTER_SHUFFLE) {
-        pl_shuffle(filter->values[0], input.bytes, input.size, result);
-        return input.size;
-    }
-    uint32_t sum = pl_fletcher32(input.bytes, input.size);
-    memcpy(result, input.bytes, (size_t)input.size);
-    for (int at = 0; at < SUM_SIZE; at++)
-        result[input.size + at] = (unsigned char)(sum >> 8 * at);
-    return input.size + SUM_SIZE;
-}
-
-int64_t pl_encode(pl_codec *codec, const pl_pipeline *pipeline, int effort, const void *raw, int64_t raw_size,
+int64_t pl_encode(pl_coder *coder, const pl_pipeline *pipeline, int effort, const void *raw, int64_t raw_size,
                   void *stored) {
     if (!pl_pipeline_is_native(pipeline)) {
-        pl_fail(codec->context, PLAIT_ERROR_UNSUPPORTED, "only HDF5 can apply these filters");
+        pl_fail(coder->context, PLAIT_ERROR_UNSUPPORTED, "only HDF5 can apply these filters");
         return -1;
     }
     if (!pipeline->count && raw_size > 0)
         memcpy(stored, raw, (size_t)raw_size);
-    stage chunk = {raw, raw_size};
-    for (int at = 0; at < pipeline->count && chunk.size >= 0; at++) {
-        const pl_filter *filter = &pipeline->filters[at];
-        unsigned char *result =
-            at == pipeline->count - 1 ? stored : scratch_beside(codec, chunk, filter_bound(filter, chunk.size));
-        chunk = (stage){result, result ? apply(codec, filter, effort, chunk, result) : -1};
+    span chunk = {raw, raw_size};
+    for (int at = 0; at < pipeline->count; at++) {
+        const pl_codec *codec = codec_of(&pipeline->filters[at]);
+        pl_codec_call call = start_call(coder, &pipeline->filters[at], chunk);
+        call.output_size = codec->bound(call.filter, chunk.size);
+        call.output = at == pipeline->count - 1 ? stored : scratch_beside(coder, chunk, call.output_size);
+        if (!call.state || !call.output || !codec->encode(&call, effort))
+            return -1;
+        chunk = (span){call.output, call.output_size};
     }
     return chunk.size;
 }

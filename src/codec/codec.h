@@ -1,4 +1,4 @@
-/* HDF5's deflate, shuffle and Fletcher32 filters, without HDF5, so that any thread can run them. */
+/* Pipelines of HDF5's filters, run without HDF5 and so on any thread. table.h lists the filters that can be. */
 #ifndef PL_CODEC_CODEC_H
 #define PL_CODEC_CODEC_H
 
@@ -28,29 +28,40 @@ typedef struct pl_pipeline {
 bool pl_pipeline_is_native(const pl_pipeline *pipeline);
 /* The filter with this id, or NULL. */
 const pl_filter *pl_pipeline_find(const pl_pipeline *pipeline, int id);
+/* Whether any filter compresses, as those that are not native are taken to. */
+bool pl_pipeline_compresses(const pl_pipeline *pipeline);
+/* Whether a chunk stored under one means the same under the other. */
+bool pl_pipelines_agree(const pl_pipeline *a, const pl_pipeline *b);
+
+enum {
+    PL_PIPELINE_TEXT_SIZE = 256
+};
+
+/* Returns its filters' names, such as "shuffle+gzip", or "none". */
+const char *pl_pipeline_describe(const pl_pipeline *pipeline, char text[PL_PIPELINE_TEXT_SIZE]);
 
 /* One thread's compressors and scratch memory, each made when first needed. */
-typedef struct pl_codec pl_codec;
+typedef struct pl_coder pl_coder;
 
-plait_status pl_codec_create(plait_context *context, pl_codec **out);
-void pl_codec_destroy(pl_codec *codec);
+plait_status pl_coder_create(plait_context *context, pl_coder **out);
+void pl_coder_destroy(pl_coder *coder);
 
 /* Decodes a stored chunk into `raw_size` bytes; bit i of `mask` means that filter i was skipped. Some writers end a
  * dataset's last chunk with its last value, so only `needed_size` bytes must be there, and zeros follow what is.
  * Returns NULL, or a constant text that says what is wrong with the chunk, and then the caller records the failure,
  * naming the file and dataset. Only a lack of memory is recorded here. */
-const char *pl_decode(pl_codec *codec, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
+const char *pl_decode(pl_coder *coder, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
                       int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size);
 
 enum {
     PL_EFFORT_FASTEST = 0 /* ISA-L if built in; 1 to 12 are libdeflate's levels */
 };
 
-/* The most that pl_encode can write. */
+/* The most that pl_encode can write. The pipeline must be native. */
 int64_t pl_encode_bound(const pl_pipeline *pipeline, int64_t raw_size);
 
 /* Applies every filter, and returns the stored size, or -1 after recording a failure. */
-int64_t pl_encode(pl_codec *codec, const pl_pipeline *pipeline, int effort, const void *raw, int64_t raw_size,
+int64_t pl_encode(pl_coder *coder, const pl_pipeline *pipeline, int effort, const void *raw, int64_t raw_size,
                   void *stored);
 
 #endif

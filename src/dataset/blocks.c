@@ -3,8 +3,8 @@
 #include "dataset/blocks.h"
 
 #include "core/tasks.h"
+#include "dataset/encoding.h"
 #include "dataset/fill.h"
-#include "dataset/store/store.h"
 
 enum {
     FIRST_UNKNOWN_ROWS = 16,  /* of variable-length values, whose size shows only when they are read */

@@ -77,11 +77,8 @@ pl_entry pl_entry_of(const pl_object *object, int64_t input, pl_variant *variant
     entry.largest_size = object->rows * pl_spec_row_size(object->spec);
     if (!entry.largest_size)
         entry.first_filled = PL_NONE;
-    for (int at = 0; entry.largest_size && at < object->spec->pipeline.count; at++) {
-        int id = object->spec->pipeline.filters[at].id;
-        entry.checksummed |= id == PL_FILTER_FLETCHER32;
-        entry.compressed |= id != PL_FILTER_FLETCHER32 && id != PL_FILTER_SHUFFLE;
-    }
+    entry.checksummed = entry.largest_size && pl_pipeline_find(&object->spec->pipeline, PL_FILTER_FLETCHER32);
+    entry.compressed = entry.largest_size && pl_pipeline_compresses(&object->spec->pipeline);
     return entry;
 }
 

@@ -91,7 +91,7 @@ static bool is_one_run_of(const pl_box *chunk, const pl_box *box) {
 static bool decode(const reading *read, const pl_chunk *chunk, const pl_box *whole, const void *stored, void *raw) {
     const pl_spec *spec = read->source->spec;
     int64_t needed = pl_spec_chunk_size_within(spec, whole, &read->dataset);
-    const char *damage = pl_decode(read->reader->codec, &spec->pipeline, chunk->mask, stored, chunk->size, raw,
+    const char *damage = pl_decode(read->reader->coder, &spec->pipeline, chunk->mask, stored, chunk->size, raw,
                                    read->chunk_size, needed);
     if (damage)
         pl_fail(read->context, PLAIT_ERROR_FORMAT, "%s: %s: the chunk at row %" PRId64 " is damaged: %s",
@@ -207,7 +207,7 @@ void pl_native_read(pl_native_reader *reader, const pl_source *source, const pl_
     const pl_spec *spec = source->spec;
     reading read = {reader->context, reader, source, box, values, pl_spec_chunk_size(spec), {0}};
     pl_spec_box(spec, source->rows, &read.dataset);
-    if (source->access == PL_BY_CHUNKS && !pl_native_codec(reader))
+    if (source->access == PL_BY_CHUNKS && !pl_native_coder(reader))
         return;
     for (int64_t at = 0; at < range_count && pl_ok(reader->context); at++) {
         pl_box part = pl_box_with_rows(box, ranges[at]);
@@ -228,19 +228,19 @@ bool pl_chunk_is_whole(pl_native_reader *reader, const pl_source *source, const 
     void *raw = room(reader->context, &reader->decoded, size);
     reader->decoded.count = 0;
     const char *stored = buffer_bytes(&read, chunk->address, chunk->size);
-    if (!raw || !stored || !pl_native_codec(reader))
+    if (!raw || !stored || !pl_native_coder(reader))
         return false;
-    return !pl_decode(reader->codec, &source->spec->pipeline, chunk->mask, stored, chunk->size, raw, size, size);
+    return !pl_decode(reader->coder, &source->spec->pipeline, chunk->mask, stored, chunk->size, raw, size, size);
 }
 
-pl_codec *pl_native_codec(pl_native_reader *reader) {
-    if (!reader->codec)
-        pl_codec_create(reader->context, &reader->codec);
-    return reader->codec;
+pl_coder *pl_native_coder(pl_native_reader *reader) {
+    if (!reader->coder)
+        pl_coder_create(reader->context, &reader->coder);
+    return reader->coder;
 }
 
 void pl_native_reader_clear(pl_native_reader *reader) {
-    pl_codec_destroy(reader->codec);
+    pl_coder_destroy(reader->coder);
     free(reader->wanted.items);
     free(reader->stored.items);
     free(reader->decoded.items);

@@ -19,7 +19,7 @@ typedef struct pl_native_reader {
     plait_context *context;
     pl_inputs *inputs;
     pl_merging merging;
-    pl_codec *codec;
+    pl_coder *coder;
     PL_LIST(pl_chunk) wanted;
     pl_buffer stored;
     pl_buffer decoded; /* the last chunk that was needed only in part, unless `count` is 0 */
@@ -34,7 +34,7 @@ void pl_native_read(pl_native_reader *reader, const pl_source *source, const pl_
 bool pl_chunk_is_whole(pl_native_reader *reader, const pl_source *source, const pl_chunk *chunk);
 
 /* Made when first asked for. NULL on failure. */
-pl_codec *pl_native_codec(pl_native_reader *reader);
+pl_coder *pl_native_coder(pl_native_reader *reader);
 
 void pl_native_reader_clear(pl_native_reader *reader);
 

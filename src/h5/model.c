@@ -35,6 +35,11 @@ void pl_spec_box(const pl_spec *spec, int64_t rows, pl_box *out) {
     }
 }
 
+void pl_spec_rows_box(const pl_spec *spec, pl_range rows, pl_box *out) {
+    pl_spec_box(spec, pl_length(rows), out);
+    out->start[0] = rows.start;
+}
+
 void pl_spec_chunk_box(const pl_spec *spec, int64_t index, pl_box *out) {
     out->rank = spec->rank;
     for (int axis = spec->rank - 1; axis > 0; axis--) {
@@ -57,13 +62,6 @@ int64_t pl_spec_chunk_size_within(const pl_spec *spec, const pl_box *chunk, cons
     return (pl_box_offset(chunk, last) + 1) * spec->type->size;
 }
 
-static bool filters_agree(const pl_filter *a, const pl_filter *b) {
-    if (a->id != b->id || a->id == PL_FILTER_DEFLATE)
-        return a->id == b->id;
-    return a->value_count == b->value_count &&
-           (!a->value_count || !memcmp(a->values, b->values, (size_t)a->value_count * sizeof *a->values));
-}
-
 static bool fills_with_zeros(const pl_spec *spec) {
     const unsigned char *fill = spec->fill;
     for (int64_t at = 0; fill && at < spec->type->size; at++)
@@ -74,14 +72,12 @@ static bool fills_with_zeros(const pl_spec *spec) {
 
 bool pl_spec_shares_chunks(const pl_spec *a, const pl_spec *b) {
     if (a->layout != PL_CHUNKED || b->layout != PL_CHUNKED || a->rank != b->rank ||
-        memcmp(a->chunk, b->chunk, (size_t)a->rank * sizeof *a->chunk) != 0 || a->pipeline.count != b->pipeline.count)
+        memcmp(a->chunk, b->chunk, (size_t)a->rank * sizeof *a->chunk) != 0 ||
+        !pl_pipelines_agree(&a->pipeline, &b->pipeline))
         return false;
     /* Other types store addresses in their own file. */
     if (!pl_type_equal(a->type, b->type) || !pl_type_is_flat(a->type))
         return false;
-    for (int at = 0; at < a->pipeline.count; at++)
-        if (!filters_agree(&a->pipeline.filters[at], &b->pipeline.filters[at]))
-            return false;
     if (a->fill && b->fill)
         return pl_values_compare(a->type, 1, a->fill, b->fill) == 1;
     return fills_with_zeros(a) && fills_with_zeros(b);

@@ -65,8 +65,9 @@ int64_t pl_spec_row_size(const pl_spec *spec);
 int64_t pl_spec_chunk_size(const pl_spec *spec);
 /* Chunks that lie side by side across a row. */
 int64_t pl_spec_chunks_across(const pl_spec *spec);
-/* The whole dataset, and a whole chunk, which may reach past the dataset's edges. */
+/* The whole dataset, some of its rows, and a whole chunk, which may reach past the dataset's edges. */
 void pl_spec_box(const pl_spec *spec, int64_t rows, pl_box *out);
+void pl_spec_rows_box(const pl_spec *spec, pl_range rows, pl_box *out);
 void pl_spec_chunk_box(const pl_spec *spec, int64_t index, pl_box *out);
 /* A chunk's bytes, up to its last value inside `wanted`. */
 int64_t pl_spec_chunk_size_within(const pl_spec *spec, const pl_box *chunk, const pl_box *wanted);

@@ -121,18 +121,19 @@ static plait_status choose_groups(addition *job) {
 static void add_dataset(addition *job, const pl_key_group *group, plait_key_datasets kind, pl_range bytes) {
     const plait_key_options *options = &job->options;
     const pl_spec *like = pl_key_last_column(group)->spec;
-    pl_addition added = {.path = dataset_path(job, group, kind),
-                         .type = pl_type_native(PLAIT_TYPE_INT64),
-                         .width = pl_key_width(kind),
-                         .gzip = options->compression ? options->compression == PLAIT_COMPRESSION_GZIP
-                                                      : like->pipeline.count > 0,
-                         .shuffle = !options->no_shuffle,
-                         .mine = bytes};
+    pl_new_dataset added = {.path = dataset_path(job, group, kind),
+                            .type = pl_type_native(PLAIT_TYPE_INT64),
+                            .width = pl_key_width(kind),
+                            .encoding = {.compression = options->compression,
+                                         .no_shuffle = options->no_shuffle,
+                                         .compressed = pl_pipeline_compresses(&like->pipeline),
+                                         .is_key = true},
+                            .mine = bytes};
     if (group == job->key.master) {
         added.note[0] = PL_KEY_ATTRIBUTE;
         added.note[1] = pl_key_attribute_text(job->context, &job->edit.arena, &job->key.definition);
     }
-    (void)PL_PUSH(job->context, &job->edit.additions, added);
+    (void)PL_PUSH(job->context, &job->edit.datasets, added);
 }
 
 /* Collective. The spool holds the numbers of all groups; the counts follow them. */

@@ -42,9 +42,10 @@ static void spread(pl_edit *edit, const char *path, const pl_dataset *source, co
         return;
     for (int64_t left = pl_length(pl_own_block(context, like->rows)); left > 0 && pl_ok(context); left--)
         pl_spool_append(edit->spool, value, source->type->size);
-    pl_addition added = {path, source->type, .width = like->spec->rank > 1, .gzip = like->spec->pipeline.count > 0,
-                         .mine = {0, pl_spool_size(edit->spool)}};
-    (void)PL_PUSH(context, &edit->additions, added);
+    pl_new_dataset added = {path, source->type, .width = like->spec->rank > 1,
+                            .encoding.compressed = pl_pipeline_compresses(&like->spec->pipeline),
+                            .mine = {0, pl_spool_size(edit->spool)}};
+    (void)PL_PUSH(context, &edit->datasets, added);
     pl_edit_commit(edit);
 }
 

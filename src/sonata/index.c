@@ -203,13 +203,13 @@ static void write_nodes(indexer *job, const pl_spool *ends, int64_t ranges_befor
 
 /* Its rows are in the edit's spool from `start` on. */
 static void add_dataset(indexer *job, const char *path, const char *alias, int64_t start) {
-    pl_addition added = {path,
-                         pl_type_native(PLAIT_TYPE_UINT64),
-                         .width = 2,
-                         .contiguous = true,
-                         .mine = {start, pl_spool_size(job->edit.spool)},
-                         .alias = alias};
-    (void)PL_PUSH(job->context, &job->edit.additions, added);
+    pl_new_dataset added = {path,
+                            pl_type_native(PLAIT_TYPE_UINT64),
+                            .width = 2,
+                            .encoding.contiguous = true,
+                            .mine = {start, pl_spool_size(job->edit.spool)},
+                            .alias = alias};
+    (void)PL_PUSH(job->context, &job->edit.datasets, added);
 }
 
 /* Collective. Programs that read the old index by its other spelling still find the new one. */

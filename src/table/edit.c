@@ -26,19 +26,13 @@ plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync
     return pl_status(context);
 }
 
-static const pl_spec *choose_spec(pl_edit *edit, const pl_addition *added, int64_t rows) {
-    pl_spec spec = {.type = added->type, .rank = added->width ? 2 : 1, .shape = {0, added->width}};
-    if (!added->contiguous) {
-        spec.layout = PL_CHUNKED;
-        spec.unlimited = 1;
-        if (added->gzip)
-            pl_choose_gzip(edit->context, &edit->arena, &spec, 1, added->shuffle, false);
-        pl_choose_chunks(&spec, rows, 0, NULL);
-    }
+static const pl_spec *choose_spec(pl_edit *edit, const pl_new_dataset *added, int64_t rows) {
+    pl_spec spec = {.type = added->type, .rank = added->width ? 2 : 1, .shape = {0, added->width}, .unlimited = 1};
+    pl_choose_encoding(edit->context, &edit->arena, &added->encoding, rows, &spec);
     return pl_arena_copy(edit->context, &edit->arena, &spec, sizeof spec);
 }
 
-static int64_t own_rows(const pl_addition *added) {
+static int64_t own_rows(const pl_new_dataset *added) {
     return pl_length(added->mine) / (pl_max(added->width, 1) * added->type->size);
 }
 
@@ -46,19 +40,21 @@ static int64_t own_rows(const pl_addition *added) {
 static plait_status place_rows(commit *job) {
     pl_edit *edit = job->edit;
     plait_context *context = edit->context;
-    int64_t count = edit->additions.count;
+    int64_t count = edit->datasets.count;
     int64_t *starts = pl_arena_allocate(context, &edit->arena, 2 * count, sizeof *starts);
     job->columns = pl_arena_allocate(context, &edit->arena, count, sizeof *job->columns);
     for (int64_t at = 0; at < count && starts; at++)
-        starts[at] = starts[count + at] = own_rows(&edit->additions.items[at]);
+        starts[at] = starts[count + at] = own_rows(&edit->datasets.items[at]);
     if (pl_agree(context) || pl_prefix_sum(context, starts, count) ||
         pl_allreduce(context, starts + count, count, MPI_SUM))
         return pl_status(context);
     for (int64_t at = 0; at < count && starts; at++) {
-        const pl_addition *added = &edit->additions.items[at];
-        job->columns[at] =
-            (pl_store_column){added->path, choose_spec(edit, added, starts[count + at]),
-                              .rows = {0, starts[count + at]}, .mine = {starts[at], starts[at] + own_rows(added)}};
+        const pl_new_dataset *added = &edit->datasets.items[at];
+        job->columns[at] = (pl_store_column){.path = added->path,
+                                             .spec = choose_spec(edit, added, starts[count + at]),
+                                             .effort = pl_choose_effort(&added->encoding),
+                                             .rows = {0, starts[count + at]},
+                                             .mine = {starts[at], starts[at] + own_rows(added)}};
     }
     return pl_agree(context);
 }
@@ -75,7 +71,7 @@ static void require_own_parent(pl_edit *edit, const char *path) {
                 edit->path, parent);
 }
 
-static void make_dataset(const commit *job, const pl_addition *added, const pl_store_column *column) {
+static void make_dataset(const commit *job, const pl_new_dataset *added, const pl_store_column *column) {
     if (pl_h5_make_dataset(job->writer, added->path, column->spec, column->rows.end, false) ||
         (added->alias && pl_h5_make_link(job->writer, added->alias, added->path, true)) || !added->note[0])
         return;
@@ -89,16 +85,16 @@ static void change_tree(commit *job) {
     plait_context *context = edit->context;
     for (int64_t at = 0; at < edit->groups.count; at++)
         require_own_parent(edit, edit->groups.items[at]);
-    for (int64_t at = 0; at < edit->additions.count; at++)
-        require_own_parent(edit, edit->additions.items[at].path);
+    for (int64_t at = 0; at < edit->datasets.count; at++)
+        require_own_parent(edit, edit->datasets.items[at].path);
     if (pl_ok(context))
         pl_h5_update(context, edit->output, &job->writer);
     for (int64_t at = 0; at < edit->removals.count && pl_ok(context); at++)
         pl_h5_remove(job->writer, edit->removals.items[at]);
     for (int64_t at = 0; at < edit->groups.count && pl_ok(context); at++)
         pl_h5_make_group(job->writer, edit->groups.items[at], false);
-    for (int64_t at = 0; at < edit->additions.count && pl_ok(context); at++)
-        make_dataset(job, &edit->additions.items[at], &job->columns[at]);
+    for (int64_t at = 0; at < edit->datasets.count && pl_ok(context); at++)
+        make_dataset(job, &edit->datasets.items[at], &job->columns[at]);
 }
 
 /* A row is a few bytes, so no chunk splits one. */
@@ -107,7 +103,7 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
     const commit *job = state;
     int64_t row_size = pl_spec_row_size(job->columns[column].spec);
     int64_t skipped = (box->start[0] - job->columns[column].mine.start) * row_size;
-    pl_spool_read(job->edit->spool, job->edit->additions.items[column].mine.start + skipped, box->count[0] * row_size,
+    pl_spool_read(job->edit->spool, job->edit->datasets.items[column].mine.start + skipped, box->count[0] * row_size,
                   values);
 }
 
@@ -118,8 +114,8 @@ plait_status pl_edit_commit(pl_edit *edit) {
         return pl_status(context);
     if (context->rank == 0)
         change_tree(&job);
-    if (!pl_store(context, edit->output, job.writer, job.columns, edit->additions.count,
-                  &(pl_store_source){.state = &job, .fill = fill})) {
+    if (!pl_store(context, edit->output, job.writer, job.columns, edit->datasets.count,
+                  &(pl_supplier){.state = &job, .fill = fill})) {
         if (job.writer)
             pl_h5_finish(job.writer);
         pl_output_commit(edit->output);
@@ -134,7 +130,7 @@ plait_status pl_edit_close(pl_edit *edit) {
     pl_spool_destroy(edit->spool);
     free(edit->removals.items);
     free(edit->groups.items);
-    free(edit->additions.items);
+    free(edit->datasets.items);
     pl_arena_clear(&edit->arena);
     return pl_status(edit->context);
 }

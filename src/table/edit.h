@@ -3,21 +3,21 @@
 #ifndef PL_TABLE_EDIT_H
 #define PL_TABLE_EDIT_H
 
+#include "dataset/encoding.h"
 #include "file/output.h"
 #include "file/spool.h"
 #include "table/reader.h"
 
 /* A dataset of one or two axes. Its rows are those of all ranks, in rank order. All but `mine` must match. */
-typedef struct pl_addition {
+typedef struct pl_new_dataset {
     const char *path;
     const pl_type *type;
-    int64_t width;       /* of the second axis; 0 for none */
-    bool contiguous;     /* else chunked, and able to grow */
-    bool gzip, shuffle;  /* if chunked */
+    int64_t width; /* of the second axis; 0 for none */
+    pl_encoding encoding;
     pl_range mine;       /* the bytes of this rank's rows in the edit's spool */
     const char *alias;   /* a second name, or NULL */
     const char *note[2]; /* the name and text of an attribute, or NULL */
-} pl_addition;
+} pl_new_dataset;
 
 /* Texts are not copied. The commit removes, then makes groups, then adds, each in the order of its list. */
 typedef struct pl_edit {
@@ -28,7 +28,7 @@ typedef struct pl_edit {
     pl_spool *spool;
     pl_arena arena;
     PL_LIST(const char *) removals, groups;
-    PL_LIST(pl_addition) additions;
+    PL_LIST(pl_new_dataset) datasets;
 } pl_edit;
 
 /* Collective; agrees first and last. Takes the file's lock. Call pl_edit_close whatever happens. */

@@ -48,26 +48,6 @@ plait_type pl_table_natural_type(const pl_type *type) {
     return type->kind == PL_FLOAT && type->size == 2 ? PLAIT_TYPE_FLOAT32 : pl_type_public(type);
 }
 
-static const char *describe_filters(plait_table *table, const pl_pipeline *pipeline) {
-    static const char *const names[] = {
-        [PL_FILTER_DEFLATE] = "gzip", [PL_FILTER_SHUFFLE] = "shuffle", [PL_FILTER_FLETCHER32] = "fletcher32"};
-    plait_context *context = table->context;
-    pl_buffer text = {0};
-    for (int i = 0; i < pipeline->count; i++) {
-        const pl_filter *filter = &pipeline->filters[i];
-        const char *name = filter->id > 0 && filter->id < PL_COUNT(names) ? names[filter->id] : filter->name;
-        /* Plugins append their home pages to their names. */
-        char *word = name && *name ? pl_format(context, "%.*s", (int)strcspn(name, ";:"), name)
-                                   : pl_format(context, "filter %d", filter->id);
-        pl_put(context, &text, "+", i > 0);
-        pl_put(context, &text, word, word ? (int64_t)strlen(word) : 0);
-        free(word);
-    }
-    const char *filters = pipeline->count ? pl_arena_copy(context, &table->arena, text.items, text.count) : "none";
-    free(text.items);
-    return filters;
-}
-
 static void make_info(plait_table *table, const pl_dataset *dataset, plait_dataset_info *out) {
     static const char *const layouts[] = {[PL_CONTIGUOUS] = "contiguous",
                                           [PL_CHUNKED] = "chunked",
@@ -75,7 +55,7 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
                                           [PL_VIRTUAL] = "virtual",
                                           [PL_EXTERNAL] = "external"};
     const pl_spec *spec = dataset->spec;
-    char type[PL_TYPE_TEXT_SIZE];
+    char type[PL_TYPE_TEXT_SIZE], filters[PL_PIPELINE_TEXT_SIZE];
     int64_t shape[PL_MAX_RANK];
     memcpy(shape, spec->shape, sizeof shape);
     shape[0] = dataset->rows;
@@ -90,7 +70,7 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
         .type_name = pl_arena_text(table->context, &table->arena, pl_type_describe(dataset->type, type)),
         .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
         .layout = layouts[spec->layout],
-        .filters = describe_filters(table, &spec->pipeline)};
+        .filters = pl_arena_text(table->context, &table->arena, pl_pipeline_describe(&spec->pipeline, filters))};
     out->size = pl_ok(table->context) ? sizeof *out : 0;
 }
 

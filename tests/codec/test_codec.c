@@ -16,7 +16,7 @@ typedef struct sample {
     int64_t size, stored_size;
     unsigned char *raw, *stored, *decoded;
     hid_t file, type, dataset;
-    pl_codec *codec;
+    pl_coder *coder;
 } sample;
 
 static void fill(unsigned char *bytes, int64_t size, uint64_t *seed) {
@@ -63,14 +63,14 @@ static void make_sample(sample *s, const char *order, uint64_t *seed, int64_t mo
     assert_true(H5Dread_chunk(s->dataset, H5P_DEFAULT, &origin, &mask, s->stored) >= 0);
 #endif
     assert_int_equal(mask, 0);
-    assert_ok(pl_codec_create(test_context, &s->codec));
+    assert_ok(pl_coder_create(test_context, &s->coder));
     H5Sclose(space);
     H5Pclose(creation);
     H5Pclose(access);
 }
 
 static void free_sample(sample *s) {
-    pl_codec_destroy(s->codec);
+    pl_coder_destroy(s->coder);
     H5Dclose(s->dataset);
     H5Tclose(s->type);
     H5Fclose(s->file);
@@ -81,7 +81,7 @@ static void free_sample(sample *s) {
 
 static const char *decode(sample *s, uint32_t mask, const void *stored, int64_t size) {
     memset(s->decoded, 0x5a, (size_t)s->size);
-    return pl_decode(s->codec, &s->pipeline, mask, stored, size, s->decoded, s->size, s->size);
+    return pl_decode(s->coder, &s->pipeline, mask, stored, size, s->decoded, s->size, s->size);
 }
 
 static void assert_hdf5_decodes(const sample *s, const void *stored, int64_t size, const void *expected) {
@@ -104,7 +104,7 @@ static void hdf5_and_plait_read_each_other(void **state) {
         int64_t bound = pl_encode_bound(&s.pipeline, s.size);
         unsigned char *encoded = malloc((size_t)bound);
         int effort = round % 2 ? PL_EFFORT_FASTEST : (int)test_random(&seed, 13);
-        int64_t size = pl_encode(s.codec, &s.pipeline, effort, s.raw, s.size, encoded);
+        int64_t size = pl_encode(s.coder, &s.pipeline, effort, s.raw, s.size, encoded);
         assert_in_range(size, 1, bound);
         assert_hdf5_decodes(&s, encoded, size, s.raw);
         free(encoded);
@@ -167,7 +167,7 @@ static void damage_is_found(void **state) {
                 assert_hdf5_decodes(&s, damaged, size, s.decoded);
             free(damaged);
         }
-        assert_non_null(pl_decode(s.codec, &s.pipeline, 0, s.stored, s.stored_size, s.decoded + 1, s.size - 1, 0));
+        assert_non_null(pl_decode(s.coder, &s.pipeline, 0, s.stored, s.stored_size, s.decoded + 1, s.size - 1, 0));
         s.decoded = realloc(s.decoded, (size_t)++s.size);
         assert_non_null(decode(&s, 0, s.stored, s.stored_size));
         free_sample(&s);

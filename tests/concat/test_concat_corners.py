@@ -2,6 +2,7 @@
 
 import h5py
 import numpy as np
+import pytest
 
 from joining import TEXT, column, same
 
@@ -118,6 +119,34 @@ def test_a_huge_sparse_dataset_costs_only_its_chunks(run):
         assert out["x"][10**11 - 1 : 10**11 + 1].tolist() == [-1, 0]
         assert out["x"][12 * 10**11 : 12 * 10**11 + 2].tolist() == [-1, 1]
     assert run.out.stat().st_size < 100_000
+
+
+@pytest.mark.parametrize(
+    ("shape", "chunk", "compression"),
+    [((10, 10**14), (4, 100), 1), ((10, 10**14), (1, 100), None), ((9, 10**7, 10**7), (7, 3, 10), 1)],
+)
+def test_holes_across_a_huge_row_cost_nothing(run, shape, chunk, compression):
+    rng = np.random.default_rng(3)
+    written = {}
+    for index in range(2):
+        points = [tuple(int(rng.integers(length)) for length in shape) for _ in range(18)]
+        points += [(0,) * len(shape), tuple(length - 1 for length in shape)]
+        with run.file() as file:
+            data = file.create_dataset("x", shape, "i2", chunks=chunk, compression=compression, fillvalue=-1)
+            for point in points:
+                data[point] = written[(point[0] + index * shape[0], *point[1:])] = len(written)
+    with run.concat() as out:
+        data = out["x"]
+        assert (data.shape, data.chunks) == ((2 * shape[0], *shape[1:]), chunk)
+        for point in written:
+            expected = [written.get((row, *point[1:]), -1) for row in range(len(data))]
+            assert data[(slice(None), *point[1:])].tolist() == expected
+        # An input's chunk may land across two of the output's.
+        assert data.id.get_num_chunks() <= (1 if chunk[0] == 1 else 2) * len(written)
+    run.plait("verify", *run.arguments([], None))
+    with h5py.File(run.out, "r+") as out:
+        out["x"][(13, *(length // 3 for length in shape[1:]))] = 5
+    run.plait.refuses("verify", *run.arguments([], None), naming=["/x", "row 13"])
 
 
 def test_holes_are_skipped_by_every_reader_but_hide_no_difference(alone):

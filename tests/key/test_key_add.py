@@ -45,6 +45,24 @@ def test_rows_are_matched_over_the_whole_file(plait, tmp_path, ranks, memory):
             same(file[name], values)
 
 
+@pytest.mark.parametrize(
+    ("filters", "stored"),
+    [({"compression": 6}, ("gzip", 1, True)), ({"shuffle": True, "fletcher32": True}, (None, None, False))],
+)
+def test_a_key_is_stored_as_a_join_stores_it(plait, tmp_path, filters, stored):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("spill/evt", data=column(range(50000)), **filters)
+        file.create_dataset("hits/evt", data=column([7] * 70000), **filters)
+    plait("concat", "-o", "joined.h5", "--key", "/spill/evt", "--key-counts", "a.h5")
+    add(plait, "--counts")
+    with h5py.File(tmp_path / "a.h5") as added, h5py.File(tmp_path / "joined.h5") as joined:
+        for name in ("spill/evt.seq", "spill/evt.seq_cnt", "hits/evt.seq", "hits/evt.seq_cnt"):
+            one, other = added[name], joined[name]
+            for key in (one, other):
+                assert (key.compression, key.compression_opts, key.shuffle) == stored
+            assert (one.chunks, one.id.get_storage_size()) == (other.chunks, other.id.get_storage_size())
+
+
 @pytest.mark.parametrize("memory", ["256MiB", "1MiB"])
 @pytest.mark.parametrize("flaw", ["absent", "repeated"])
 def test_absent_and_repeated_keys_are_named(plait, tmp_path, memory, flaw):

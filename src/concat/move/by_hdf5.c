@@ -77,7 +77,7 @@ plait_status pl_write_by_hdf5(pl_job *job) {
     PL_LIST(errand) errands = {0};
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements) {
-            pl_range rows = entry->by_hdf5 ? rows_to_write(job, entry, placement) : (pl_range){0};
+            pl_range rows = entry->method == PL_THROUGH_HDF5 ? rows_to_write(job, entry, placement) : (pl_range){0};
             if (pl_length(rows))
                 (void)PL_PUSH(context, &errands,
                               (errand){entry - job->entries.items, placement->source.input, rows,

@@ -96,7 +96,7 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
 /* Collective. Rank 0 takes all the rows of what only HDF5 can write, which comes one dataset at a time. */
 static plait_status move_window(pl_job *job, const pl_job_entry *const *entries, int64_t count, pl_range rows) {
     plait_context *context = job->context;
-    int parts = entries[0]->by_hdf5 ? 1 : context->size, part = (int)pl_min(context->rank, parts);
+    int parts = entries[0]->method == PL_THROUGH_HDF5 ? 1 : context->size, part = (int)pl_min(context->rank, parts);
     pl_arena arena = {0};
     window held = {entries,
                    pl_arena_allocate(context, &arena, count, sizeof(pl_request)),
@@ -107,16 +107,18 @@ static plait_status move_window(pl_job *job, const pl_job_entry *const *entries,
         const pl_job_entry *entry = entries[at];
         void *values = pl_arena_allocate(context, &arena, pl_length(held.mine), (size_t)pl_spec_row_size(entry->spec));
         held.requests[at] = (pl_request){.path = entry->path, .type = entry->spec->type, .values = values};
-        columns[at] = (pl_store_column){
-            .path = entry->path, .spec = entry->spec, .effort = entry->effort, .rows = rows, .mine = held.mine};
+        columns[at] = (pl_store_column){.path = entry->path,
+                                        .spec = entry->spec,
+                                        .effort = pl_choose_effort(&entry->encoding),
+                                        .rows = rows,
+                                        .mine = held.mine};
     }
     plait_selection *selection = slice(job, held.mine);
     if (!pl_agree(context) && !pl_table_read(job->table, selection, count, held.requests, &arena)) {
         pl_box box;
         held_box(&held, 0, &box);
-        if (!entries[0]->by_hdf5)
-            pl_store(context, job->output, job->writer, columns, count,
-                     &(pl_store_source){.state = &held, .fill = fill});
+        if (entries[0]->method != PL_THROUGH_HDF5)
+            pl_store(context, job->output, job->writer, columns, count, &(pl_supplier){.state = &held, .fill = fill});
         else if (context->rank == 0)
             pl_h5_write(job->writer, entries[0]->path, &box, held.requests[0].values);
     }
@@ -128,7 +130,7 @@ static plait_status move_window(pl_job *job, const pl_job_entry *const *entries,
 /* Collective. Windows start at the start of a chunk. */
 static plait_status move_in_windows(pl_job *job, const pl_job_entry *entry, int64_t budget) {
     int64_t height = pl_max(budget / pl_spec_row_size(entry->spec), 1), chunk = pl_max(entry->spec->chunk[0], 1);
-    if (entry->by_hdf5)
+    if (entry->method == PL_THROUGH_HDF5)
         height = pl_clamp(height / job->context->size, 1, VARIABLE_ROWS_AT_ONCE);
     height = pl_round_up(height, chunk);
     for (int64_t row = 0; row < entry->rows; row += height)
@@ -148,7 +150,7 @@ plait_status pl_move_selected_rows(pl_job *job) {
         int64_t size = entry->extracted ? entry->rows * pl_spec_row_size(entry->spec) : 0;
         if (!size || !pl_ok(context))
             continue;
-        if (entry->by_hdf5 || size > budget) {
+        if (entry->method == PL_THROUGH_HDF5 || size > budget) {
             move_in_windows(job, entry, budget);
             continue;
         }

@@ -79,25 +79,6 @@ static bool needs_calling_thread(void *state, int64_t column, pl_range rows) {
     return pl_rows_are_pinned(all->job, all->entries.items[column], rows);
 }
 
-static int64_t skip_holes(void *state, int64_t column, int64_t row) {
-    const joined *all = state;
-    const pl_job_entry *entry = all->entries.items[column];
-    for (const pl_placement *placement = placement_at(entry, row); placement < placements_end(entry); placement++) {
-        row = pl_max(row, placement->at);
-        if (!pl_length(placement->taken))
-            continue;
-        if (!placement->keeps_holes)
-            return row;
-        pl_chunk next;
-        int64_t height = placement->source.spec->chunk[0], offset = placement->at - placement->taken.start;
-        int64_t across = placement->source.chunk_count ? pl_spec_chunks_across(placement->source.spec) : 0;
-        if (across &&
-            pl_seek_chunk(&placement->source, (row - offset) / height * across, &next) < placement->source.chunk_count)
-            return pl_max(row, next.index / across * height + offset);
-    }
-    return INT64_MAX;
-}
-
 static bool is_hole(void *state, int64_t column, const pl_box *box) {
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
@@ -108,7 +89,7 @@ static bool is_hole(void *state, int64_t column, const pl_box *box) {
     return true;
 }
 
-static bool find_stored(void *state, int64_t column, const pl_box *box, pl_extent *out) {
+static bool find_stored(void *state, int64_t column, const pl_box *box, pl_stored_chunk *out) {
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
     const pl_placement *placement = placement_at(entry, box->start[0]);
@@ -128,32 +109,33 @@ static bool find_stored(void *state, int64_t column, const pl_box *box, pl_exten
     bool may_be_short = part.count[0] < spec->chunk[0] && pl_pipeline_is_native(&spec->pipeline);
     if (may_be_short && !pl_chunk_is_whole(pl_native_reader_of(all->job->box_reader, 0), &placement->source, &chunk))
         return false;
-    *out = (pl_extent){placement->source.file, chunk.address, chunk.size, chunk.mask};
+    *out = (pl_stored_chunk){placement->source.file, chunk.address, chunk.size, chunk.mask};
     return true;
 }
 
 /* An append starts again at the last chunk that is not full. */
 static void add_column(joined *all, const pl_job_entry *entry) {
-    const pl_spec *spec = entry->spec;
-    int64_t kept = entry->replaces ? 0 : entry->old_rows,
-            grain = entry->seen->largest->pipeline.count ? entry->seen->largest->chunk[0] : 0;
+    const pl_spec *largest = entry->seen->largest;
+    int64_t kept = entry->replaces ? 0 : entry->old_rows;
     if (entry->rows == kept)
         return;
     pl_range rows = {kept ? pl_edge_rows(entry).start : 0, entry->rows};
     pl_range mine = {pl_max(entry->mine.start, rows.start), pl_max(entry->mine.end, rows.start)};
-    if (PL_PUSH(all->job->context, &all->entries, entry))
-        (void)PL_PUSH(
-            all->job->context, &all->columns,
-            (pl_store_column){entry->path, spec, entry->effort, rows, mine, pl_min(grain, entry->rows), entry->copies});
+    pl_store_column column = {entry->path,  entry->spec, entry->method, pl_choose_effort(&entry->encoding),
+                              .rows = rows, .mine = mine};
+    if (largest->pipeline.count)
+        column.source_height = pl_min(largest->chunk[0], entry->rows);
+    (void)PL_PUSH(all->job->context, &all->entries, entry);
+    (void)PL_PUSH(all->job->context, &all->columns, column);
 }
 
 plait_status pl_store_entries(pl_job *job) {
     joined all = {.job = job};
     PL_EACH(entry, job->entries)
-        if (entry->kind == PL_DATASET && !entry->by_hdf5 && !entry->extracted)
+        if (entry->kind == PL_DATASET && entry->method != PL_THROUGH_HDF5 && !entry->extracted)
             add_column(&all, entry);
-    pl_store_source source = {&all, fill, needs_calling_thread, skip_holes, is_hole, find_stored, job->files};
-    pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &source);
+    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, job->files};
+    pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &supplier);
     free(all.columns.items);
     free(all.entries.items);
     return pl_status(job->context);

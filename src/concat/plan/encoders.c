@@ -1,10 +1,10 @@
 /* Choosing shuffle and effort from a sample of each dataset: the fastest encoder, unless the output would then be
  * larger than the inputs. */
 #include "concat/move/source.h"
+#include "concat/plan/growth.h"
 #include "concat/plan/method.h"
 #include "core/collective.h"
 #include "core/tasks.h"
-#include "dataset/store/store.h"
 
 #include <libdeflate.h>
 #include <string.h>
@@ -24,9 +24,16 @@ typedef struct sampler {
     int64_t *results;
 } sampler;
 
-static bool is_encoded(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && !entry->by_hdf5 && entry->rows > entry->old_rows &&
-           pl_spec_row_size(entry->spec) && pl_pipeline_find(&entry->spec->pipeline, PL_FILTER_DEFLATE);
+static bool is_compressed(const pl_job_entry *entry) {
+    if (entry->kind != PL_DATASET || entry->method == PL_THROUGH_HDF5)
+        return false;
+    const pl_pipeline *filters = &entry->spec->pipeline;
+    bool gets_values = entry->rows > entry->old_rows && pl_spec_row_size(entry->spec);
+    return gets_values && pl_pipeline_is_native(filters) && pl_pipeline_compresses(filters);
+}
+
+static bool needs_sample(const pl_job_entry *entry) {
+    return is_compressed(entry) && entry->method != PL_COPY_ALL && !entry->encoding.is_key;
 }
 
 /* A row picked by the name, so that sampling spreads over the ranks and avoids the often idle start of a run. */
@@ -50,20 +57,21 @@ static void sample(void *state, int worker, int64_t task) {
     const sampler *all = state;
     pl_job *job = all->job;
     const pl_job_entry *entry = &job->entries.items[all->entries.items[task]];
-    int64_t *results = all->results + WIDTH * all->entries.items[task], size = entry->spec->type->size, stored = 0;
-    pl_codec *codec = pl_native_codec(pl_native_reader_of(job->box_reader, worker));
+    const pl_type *type = entry->spec->type;
+    pl_coder *coder = pl_native_coder(pl_native_reader_of(job->box_reader, worker));
     pl_box box;
     sample_box(entry, &box);
     int64_t count = pl_box_volume(&box);
-    void *values = codec ? pl_allocate(job->context, count, (size_t)size) : NULL;
+    void *values = coder ? pl_allocate(job->context, count, (size_t)type->size) : NULL;
     if (values)
         pl_fill_box(job, worker, entry, &box, values);
     if (pl_ok(job->context)) {
-        bool plain = job->options.no_shuffle;
-        results[SHUFFLES] = pl_try_shuffle(job->context, codec, PL_EFFORT_FASTEST, values, plain ? count * size : count,
-                                           plain ? 1 : size, &stored);
+        pl_trial trial =
+            pl_try_sample(job->context, coder, PL_EFFORT_FASTEST, !entry->encoding.no_shuffle, type, count, values);
         double whole = (double)(entry->rows - entry->old_rows) * (double)pl_spec_row_size(entry->spec);
-        results[ESTIMATE] = (int64_t)(whole * (double)stored / (double)(count * size));
+        int64_t *results = all->results + WIDTH * all->entries.items[task];
+        results[SHUFFLES] = trial.shuffles;
+        results[ESTIMATE] = (int64_t)(whole * (double)trial.size / (double)(count * type->size));
     }
     free(values);
 }
@@ -76,31 +84,28 @@ static bool sample_is_pinned(void *state, int64_t task) {
     return pl_rows_are_pinned(all->job, entry, (pl_range){box.start[0], box.start[0] + box.count[0]});
 }
 
-static int input_level(const pl_job_entry *entry) {
-    const pl_filter *deflate = pl_pipeline_find(&entry->seen->largest->pipeline, PL_FILTER_DEFLATE);
-    return deflate && deflate->value_count ? (int)pl_clamp(deflate->values[0], 1, 9) : 6;
-}
-
-/* A dataset whose chunks are copied keeps its filters, and the few chunks encoded beside them get the inputs' level. */
-static void apply(pl_job *job, const int64_t *results) {
+static bool would_grow(const pl_job *job, const int64_t *results) {
     double estimate = 0, stored = 0;
-    PL_EACH(entry, job->entries) {
-        const int64_t *own = results + WIDTH * (entry - job->entries.items);
-        estimate += (double)(own[ESTIMATE] && !pl_action_of(entry)->is_derived ? own[ESTIMATE] : own[STORED]);
+    for (const int64_t *own = results; own < results + WIDTH * job->entries.count; own += WIDTH) {
+        estimate += (double)(own[ESTIMATE] ? own[ESTIMATE] : own[STORED]);
         stored += (double)own[STORED];
     }
+    return estimate > TOLERATED_GROWTH * stored;
+}
+
+/* A dataset whose chunks are copied keeps its filters, and if none is sampled the few chunks that are encoded beside
+ * them get the inputs' level. */
+static void apply(pl_job *job, const int64_t *results) {
+    bool output_grows = would_grow(job, results);
     PL_EACH(entry, job->entries) {
         const int64_t *own = results + WIDTH * (entry - job->entries.items);
-        if (!is_encoded(entry))
+        if (!is_compressed(entry) || entry->encoding.is_key)
             continue;
-        bool grows =
-            estimate > TOLERATED_GROWTH * stored && (double)own[ESTIMATE] > TOLERATED_GROWTH * (double)own[STORED];
-        entry->effort = job->options.level                                              ? job->options.level
-                        : (grows && !pl_action_of(entry)->is_derived) || !own[ESTIMATE] ? input_level(entry)
-                                                                                        : PL_EFFORT_FASTEST;
-        if (!entry->settled)
-            pl_choose_gzip(job->context, &job->arena, entry->spec, entry->effort, own[SHUFFLES],
-                           entry->seen->checksummed);
+        bool grows = output_grows && (double)own[ESTIMATE] > TOLERATED_GROWTH * (double)own[STORED];
+        entry->encoding.needs_effort = grows || !own[ESTIMATE];
+        entry->encoding.shuffles = own[SHUFFLES];
+        if (entry->method == PL_ENCODE && !pl_keeps_old_spec(entry))
+            pl_choose_encoding(job->context, &job->arena, &entry->encoding, entry->rows, entry->spec);
     }
 }
 
@@ -111,7 +116,7 @@ plait_status pl_choose_encoders(pl_job *job) {
         return pl_status(context);
     for (int64_t at = 0; at < job->entries.count; at++) {
         const pl_job_entry *entry = &job->entries.items[at];
-        int64_t row = is_encoded(entry) && !entry->all_copied ? sampled_row(entry) : -1;
+        int64_t row = needs_sample(entry) ? sampled_row(entry) : -1;
         all.results[WIDTH * at + STORED] = entry->stored_size;
         if (row >= entry->mine.start && row < entry->mine.end)
             (void)PL_PUSH(context, &all.entries, at);

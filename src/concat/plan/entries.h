@@ -4,7 +4,9 @@
 
 #include "concat/plan/rules.h"
 #include "dataset/catalog.h"
+#include "dataset/encoding.h"
 #include "dataset/source.h"
+#include "dataset/store/store.h"
 
 /* An attribute over the inputs seen so far. */
 typedef struct pl_merged_attribute {
@@ -61,10 +63,8 @@ typedef struct pl_job_entry {
     int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
     int64_t scale;    /* the entry of the dimension scale that it is joined along */
     pl_spec *spec;    /* in the output */
-    int effort;
-    bool copies, all_copied;
-    bool settled;   /* its filters are not plait's to choose */
-    bool by_hdf5;   /* rank 0 writes it through H5Dwrite */
+    pl_encoding encoding;
+    pl_method method;
     bool replaces;  /* an empty dataset in the output being appended to */
     bool extracted; /* it gets only the selected rows */
     bool created;

@@ -37,14 +37,15 @@ static void examine(pl_job *job, const pl_job_entry *entry, int64_t *found) {
     if (growth.shared_space)
         pl_refuse(job, 0, entry,
                   "its shape is a shared header message, which HDF5 breaks when it grows; join the files anew");
-    if (entry->by_hdf5 || growth.plain_edges)
+    if (entry->method == PL_THROUGH_HDF5 || growth.plain_edges)
         check_filters(job, entry);
     found[PLAIN_EDGES] = growth.plain_edges;
     found[HAS_ALL_CHUNKS] = growth.has_all_chunks;
 }
 
 static void adapt(pl_job_entry *entry, const int64_t *found) {
-    entry->by_hdf5 |= found[PLAIN_EDGES];
+    if (found[PLAIN_EDGES])
+        entry->method = PL_THROUGH_HDF5;
     entry->fills_holes = found[HAS_ALL_CHUNKS];
     PL_EACH(placement, entry->placements)
         placement->keeps_holes &= !entry->fills_holes;
@@ -70,12 +71,11 @@ plait_status pl_prepare_growth(pl_job *job) {
 
 /* An unfiltered chunk may be stored only up to its last row. HDF5 would fill it up where it is, over what follows. */
 static bool has_short_chunk(const pl_job *job, const pl_job_entry *entry) {
-    const pl_placement *held = pl_entry_placement(entry, 0);
-    if (!held || held->source.access != PL_BY_CHUNKS || entry->spec->pipeline.count)
+    const pl_placement *old = pl_entry_placement(entry, 0);
+    if (!old || old->source.access != PL_BY_CHUNKS || entry->spec->pipeline.count)
         return false;
     pl_chunk chunk;
-    for (int64_t index = 0;
-         pl_seek_chunk(&held->source, index, &chunk) < held->source.chunk_count && pl_ok(job->context);
+    for (int64_t index = 0; pl_seek_chunk(&old->source, index, &chunk) < old->source.chunk_count && pl_ok(job->context);
          index = chunk.index + 1)
         if (chunk.size < pl_spec_chunk_size(entry->spec))
             return true;

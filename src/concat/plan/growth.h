@@ -17,8 +17,12 @@ static inline bool pl_changes_comment(const pl_job *job, const pl_job_entry *ent
     return entry->comment.text && !pl_is_appended_to(job, entry->comment.input);
 }
 
+static inline bool pl_keeps_old_spec(const pl_job_entry *entry) {
+    return entry->old_spec && !entry->replaces;
+}
+
 static inline bool pl_grows_in_place(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && entry->old_spec && !entry->replaces && entry->rows > entry->old_rows;
+    return entry->kind == PL_DATASET && pl_keeps_old_spec(entry) && entry->rows > entry->old_rows;
 }
 
 /* The old rows in chunks that are not yet full, of a dataset that grows in place. */
@@ -29,7 +33,7 @@ static inline pl_range pl_edge_rows(const pl_job_entry *entry) {
 /* Whether pl_grow removes those rows, to be written again through HDF5. A chunk that HDF5 merely rewrites keeps its old
  * filter mask if it keeps its size. Variable-length values stay, as writing them again would store them twice. */
 static inline bool pl_drops_edge_rows(const pl_job_entry *entry) {
-    return entry->by_hdf5 && pl_type_is_flat(entry->spec->type);
+    return entry->method == PL_THROUGH_HDF5 && pl_type_is_flat(entry->spec->type);
 }
 
 /* Collective; agrees first and last. Suits the way of writing to each dataset's settings, and refuses those that are

@@ -11,30 +11,32 @@ static const int64_t LARGEST_GATHERED_WRITE = PL_MIB, LARGEST_COPY = 8 * PL_MIB;
 
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out) {
     pl_box wanted;
-    pl_spec_box(column->spec, pl_length(rows), &wanted);
-    wanted.start[0] = rows.start;
+    pl_spec_rows_box(column->spec, rows, &wanted);
     pl_spec_chunk_box(column->spec, chunk, out);
     return pl_box_overlap(&wanted, out, out);
 }
 
 bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows) {
-    const pl_store_source *source = round->source;
+    const pl_supplier *supplier = round->supplier;
     /* One thread's buffers are all that the budget allows for a huge chunk. */
     return pl_spec_chunk_size(round->columns[column].spec) > 2 * pl_worker_memory(round->context) ||
-           (source->needs_calling_thread && source->needs_calling_thread(source->state, column, rows));
+           (supplier->needs_calling_thread && supplier->needs_calling_thread(supplier->state, column, rows));
 }
 
-void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_unit) {
+void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task) {
     const pl_spec *spec = round->columns[column].spec;
-    int64_t at = round->records.count;
+    int64_t at = round->writes.count;
     if (!pl_pipeline_is_native(&spec->pipeline))
         pl_fail(round->context, PLAIT_ERROR_UNSUPPORTED, "%s: %s: only HDF5 can apply its filters",
                 pl_output_path(round->output), round->columns[column].path);
-    pl_record record = {.column = column, .chunk.index = chunk, .origin = PL_ENCODED, .offset = round->encoded_bound};
-    if (!pl_ok(round->context) || !PL_PUSH(round->context, &round->records, record) ||
-        (starts_unit && !PL_PUSH(round->context, &round->units, (pl_unit){.records = {at, at}})))
+    pl_chunk_write write = {
+        .column = column, .chunk.index = chunk, .origin = PL_ENCODED, .offset = round->encoded_bound};
+    (void)PL_PUSH(round->context, &round->writes, write);
+    if (starts_task)
+        (void)PL_PUSH(round->context, &round->tasks, (pl_encode_task){.writes = {at, at}});
+    if (!pl_ok(round->context))
         return;
-    round->units.items[round->units.count - 1].records.end++;
+    round->tasks.items[round->tasks.count - 1].writes.end++;
     round->encoded_bound += pl_encode_bound(&spec->pipeline, pl_spec_chunk_size(spec));
 }
 
@@ -43,9 +45,9 @@ static void *room(plait_context *context, pl_buffer *buffer, int64_t size) {
     return pl_buffer_extend(context, buffer, size);
 }
 
-/* The box of a run of records that lie one below another. */
-static void box_of_records(const pl_round *round, pl_range records, pl_box *out) {
-    const pl_record *first = &round->records.items[records.start], *last = &round->records.items[records.end - 1];
+/* The box of chunks that lie one below another. */
+static void box_of_writes(const pl_round *round, pl_range writes, pl_box *out) {
+    const pl_chunk_write *first = &round->writes.items[writes.start], *last = &round->writes.items[writes.end - 1];
     const pl_store_column *column = &round->columns[first->column];
     pl_box bottom;
     pl_column_box(column, first->chunk.index, column->mine, out);
@@ -53,10 +55,10 @@ static void box_of_records(const pl_round *round, pl_range records, pl_box *out)
     out->count[0] = bottom.start[0] + bottom.count[0] - out->start[0];
 }
 
-static bool pins_records(const pl_round *round, pl_range records) {
+static bool pins_writes(const pl_round *round, pl_range writes) {
     pl_box box;
-    box_of_records(round, records, &box);
-    return pl_round_pins(round, round->records.items[records.start].column,
+    box_of_writes(round, writes, &box);
+    return pl_round_pins(round, round->writes.items[writes.start].column,
                          (pl_range){box.start[0], box.start[0] + box.count[0]});
 }
 
@@ -77,19 +79,19 @@ static const void *cut_chunk(plait_context *context, const pl_spec *spec, int64_
     return padded;
 }
 
-static const void *fetch(pl_round *round, int worker, pl_range records, pl_box *box) {
-    int64_t column = round->records.items[records.start].column;
-    box_of_records(round, records, box);
+static const void *fetch(pl_round *round, int worker, pl_range writes, pl_box *box) {
+    int64_t column = round->writes.items[writes.start].column;
+    box_of_writes(round, writes, box);
     int64_t size = pl_box_volume(box) * round->columns[column].spec->type->size;
     void *values = room(round->context, &round->workers[worker].values, size);
     if (values)
-        round->source->fill(round->source->state, worker, column, box, values);
+        round->supplier->fill(round->supplier->state, worker, column, box, values);
     return pl_ok(round->context) ? values : NULL;
 }
 
-/* Rows that no part brings are holes. */
-static const void *assemble(pl_round *round, int worker, pl_range parts, pl_box *box) {
-    const pl_part *first = round->parts.items[parts.start];
+/* Rows that no rank sent are holes. */
+static const void *assemble(pl_round *round, int worker, pl_range shares, pl_box *box) {
+    const pl_shared_rows *first = round->shares.items[shares.start];
     const pl_store_column *column = &round->columns[first->column];
     size_t element_size = (size_t)column->spec->type->size;
     pl_spec_chunk_box(column->spec, first->chunk, box);
@@ -97,44 +99,45 @@ static const void *assemble(pl_round *round, int worker, pl_range parts, pl_box 
     if (!values)
         return NULL;
     pl_fill(values, pl_box_volume(box), column->spec->fill, element_size);
-    for (int64_t at = parts.start; at < parts.end; at++) {
-        const pl_part *part = round->parts.items[at];
-        pl_box held;
-        pl_column_box(column, part->chunk, part->rows, &held);
-        pl_box_copy(&held, part + 1, box, values, element_size);
+    for (int64_t at = shares.start; at < shares.end; at++) {
+        const pl_shared_rows *share = round->shares.items[at];
+        pl_box sent;
+        pl_column_box(column, share->chunk, share->rows, &sent);
+        pl_box_copy(&sent, share + 1, box, values, element_size);
     }
     return values;
 }
 
-static void encode_unit(void *state, int worker, int64_t task) {
+static void encode_chunks(void *state, int worker, int64_t number) {
     pl_round *round = state;
     pl_store_worker *own = &round->workers[worker];
-    const pl_unit *unit = &round->units.items[task];
-    if (!own->codec && pl_codec_create(round->context, &own->codec))
+    const pl_encode_task *task = &round->tasks.items[number];
+    if (!own->coder && pl_coder_create(round->context, &own->coder))
         return;
     pl_box box;
-    const char *values =
-        pl_length(unit->parts) ? assemble(round, worker, unit->parts, &box) : fetch(round, worker, unit->records, &box);
-    for (int64_t at = unit->records.start; values && at < unit->records.end; at++) {
-        pl_record *record = &round->records.items[at];
-        const pl_store_column *column = &round->columns[record->column];
-        const void *raw = cut_chunk(round->context, column->spec, record->chunk.index, &box, values, &own->chunk);
-        int64_t size = !raw ? -1
-                            : pl_encode(own->codec, &column->spec->pipeline, column->effort, raw,
-                                        pl_spec_chunk_size(column->spec), round->encoded.items + record->offset);
+    const char *values = pl_length(task->shares) ? assemble(round, worker, task->shares, &box)
+                                                 : fetch(round, worker, task->writes, &box);
+    for (int64_t at = task->writes.start; values && at < task->writes.end; at++) {
+        pl_chunk_write *write = &round->writes.items[at];
+        const pl_store_column *column = &round->columns[write->column];
+        const void *raw = cut_chunk(round->context, column->spec, write->chunk.index, &box, values, &own->chunk);
+        if (!raw)
+            return;
+        int64_t size = pl_encode(own->coder, &column->spec->pipeline, column->effort, raw,
+                                 pl_spec_chunk_size(column->spec), round->encoded.items + write->offset);
         if (size > UINT32_MAX)
             pl_fail(round->context, PLAIT_ERROR_LIMIT, "%s: a stored chunk would pass 4 GiB", column->path);
-        record->chunk.size = (uint32_t)size;
-        pl_record_sum_values(round, record, &box, values);
+        write->chunk.size = (uint32_t)size;
+        pl_sum_values(round, write, &box, values);
     }
 }
 
-static bool unit_is_pinned(void *state, int64_t task) {
+static bool task_is_pinned(void *state, int64_t number) {
     const pl_round *round = state;
-    const pl_unit *unit = &round->units.items[task];
-    return pl_length(unit->parts)
-               ? pl_round_pins(round, round->records.items[unit->records.start].column, (pl_range){0})
-               : pins_records(round, unit->records);
+    const pl_encode_task *task = &round->tasks.items[number];
+    if (pl_length(task->shares))
+        return pl_round_pins(round, round->writes.items[task->writes.start].column, (pl_range){0});
+    return pins_writes(round, task->writes);
 }
 
 /* Rank 0 takes the requests rank by rank, so each rank's chunks of a round lie together in the file. */
@@ -143,22 +146,22 @@ static void reserve(pl_round *round) {
     int root = 0;
     plait_plan *plan = NULL;
     pl_buffer requests = {0};
-    if (!pl_route(context, 1, &root, &round->records.count, sizeof(pl_record), round->records.items, &requests,
+    if (!pl_route(context, 1, &root, &round->writes.count, sizeof(pl_chunk_write), round->writes.items, &requests,
                   &plan)) {
-        pl_record *records = (pl_record *)requests.items;
+        pl_chunk_write *writes = (pl_chunk_write *)requests.items;
         for (int64_t at = 0; at < plait_plan_received_count(plan) && pl_ok(context); at++) {
-            const pl_store_column *column = &round->columns[records[at].column];
+            const pl_store_column *column = &round->columns[writes[at].column];
             if (column->spec->layout == PL_CHUNKED)
-                pl_h5_reserve_chunk(round->writer, column->path, &records[at].chunk);
+                pl_h5_reserve_chunk(round->writer, column->path, &writes[at].chunk);
         }
-        pl_exchange_reverse(plan, sizeof(pl_record), records, round->records.items);
+        pl_exchange_reverse(plan, sizeof(pl_chunk_write), writes, round->writes.items);
         pl_agree(context);
     }
     plait_plan_destroy(plan);
     free(requests.items);
 }
 
-static bool continues(const pl_record *first, const pl_record *last, const pl_record *next) {
+static bool continues(const pl_chunk_write *first, const pl_chunk_write *last, const pl_chunk_write *next) {
     int64_t size = next->chunk.address + next->chunk.size - first->chunk.address;
     if (next->origin != last->origin || next->chunk.address != last->chunk.address + last->chunk.size)
         return false;
@@ -168,53 +171,53 @@ static bool continues(const pl_record *first, const pl_record *last, const pl_re
 }
 
 static void find_runs(pl_round *round) {
-    const pl_record *records = round->records.items;
-    for (int64_t start = 0, end = 0; start < round->records.count && pl_ok(round->context); start = end) {
-        for (end = start + 1;
-             end < round->records.count && continues(&records[start], &records[end - 1], &records[end]);)
+    const pl_chunk_write *writes = round->writes.items;
+    for (int64_t start = 0, end = 0; start < round->writes.count && pl_ok(round->context); start = end) {
+        end = start + 1;
+        while (end < round->writes.count && continues(&writes[start], &writes[end - 1], &writes[end]))
             end++;
         (void)PL_PUSH(round->context, &round->runs, (pl_range){start, end});
     }
 }
 
 static const void *gather_encoded(pl_round *round, int worker, pl_range run) {
-    const pl_record *records = round->records.items;
+    const pl_chunk_write *writes = round->writes.items;
     if (pl_length(run) == 1)
-        return round->encoded.items + records[run.start].offset;
+        return round->encoded.items + writes[run.start].offset;
     pl_buffer *gathered = &round->workers[worker].run;
     gathered->count = 0;
     for (int64_t at = run.start; at < run.end; at++)
-        pl_put(round->context, gathered, round->encoded.items + records[at].offset, records[at].chunk.size);
+        pl_put(round->context, gathered, round->encoded.items + writes[at].offset, writes[at].chunk.size);
     return gathered->items;
 }
 
 static const void *fetch_unfiltered(pl_round *round, int worker, pl_range run) {
-    pl_record *record = &round->records.items[run.start];
-    const pl_spec *spec = round->columns[record->column].spec;
+    pl_chunk_write *write = &round->writes.items[run.start];
+    const pl_spec *spec = round->columns[write->column].spec;
     pl_box box;
     const void *values = fetch(round, worker, run, &box);
     if (values)
-        pl_record_sum_values(round, record, &box, values);
+        pl_sum_values(round, write, &box, values);
     if (!values || spec->layout == PL_CONTIGUOUS)
         return values;
-    return cut_chunk(round->context, spec, record->chunk.index, &box, values, &round->workers[worker].chunk);
+    return cut_chunk(round->context, spec, write->chunk.index, &box, values, &round->workers[worker].chunk);
 }
 
 /* `bytes` are those of the whole run, or NULL if it is copied. */
 static void sum_run(pl_round *round, pl_range run, const char *bytes) {
-    pl_record *records = round->records.items;
+    pl_chunk_write *writes = round->writes.items;
     for (int64_t at = run.start; at < run.end && pl_ok(round->context); at++)
-        pl_record_sum_stored(round, &records[at],
-                             bytes ? bytes + (records[at].chunk.address - records[run.start].chunk.address) : NULL);
+        pl_sum_stored(round, &writes[at],
+                      bytes ? bytes + (writes[at].chunk.address - writes[run.start].chunk.address) : NULL);
 }
 
 static void write_run(void *state, int worker, int64_t task) {
     pl_round *round = state;
     pl_range run = round->runs.items[task];
-    const pl_record *first = &round->records.items[run.start], *last = &round->records.items[run.end - 1];
+    const pl_chunk_write *first = &round->writes.items[run.start], *last = &round->writes.items[run.end - 1];
     int64_t address = first->chunk.address, size = last->chunk.address + last->chunk.size - address;
     if (first->origin == PL_COPIED) {
-        pl_output_copy(round->output, address, size, round->source->inputs, first->file, first->offset);
+        pl_output_copy(round->output, address, size, round->supplier->inputs, first->file, first->offset);
         sum_run(round, run, NULL);
         return;
     }
@@ -229,16 +232,16 @@ static bool run_is_pinned(void *state, int64_t task) {
     const pl_round *round = state;
     pl_range run = round->runs.items[task];
     return !pl_output_threaded(round->output) ||
-           (round->records.items[run.start].origin == PL_UNFILTERED && pins_records(round, run));
+           (round->writes.items[run.start].origin == PL_UNFILTERED && pins_writes(round, run));
 }
 
 void pl_round_run(pl_round *round) {
     plait_context *context = round->context;
     if (pl_ok(context) && room(context, &round->encoded, round->encoded_bound))
-        pl_run_tasks(context, &(pl_tasks){round, round->units.count, encode_unit, unit_is_pinned});
+        pl_run_tasks(context, &(pl_tasks){round, round->tasks.count, encode_chunks, task_is_pinned});
     reserve(round);
     find_runs(round);
     pl_run_tasks(context, &(pl_tasks){round, round->runs.count, write_run, run_is_pinned});
-    pl_round_note_records(round);
-    round->records.count = round->units.count = round->parts.count = round->runs.count = round->encoded_bound = 0;
+    pl_round_note_writes(round);
+    round->writes.count = round->tasks.count = round->shares.count = round->runs.count = round->encoded_bound = 0;
 }

@@ -7,32 +7,32 @@
 
 typedef enum pl_origin {
     PL_ENCODED,   /* in the round's buffer */
-    PL_COPIED,    /* stored in one of the source's files */
+    PL_COPIED,    /* stored in one of the supplier's files */
     PL_UNFILTERED /* its size is known, so it is fetched only when it is written */
 } pl_origin;
 
 /* A chunk, or a part of a contiguous dataset, that this rank writes in this round. */
-typedef struct pl_record {
+typedef struct pl_chunk_write {
     int64_t column;
     pl_chunk chunk;
     pl_origin origin;
     int64_t file, offset;
     uint32_t stored_checksum, value_checksum; /* in an update */
-} pl_record;
+} pl_chunk_write;
 
-/* Rows of a chunk that another rank supplied; their values follow this header. */
-typedef struct pl_part {
+/* One rank's rows of a chunk that straddles ranks; their values follow this header. */
+typedef struct pl_shared_rows {
     int64_t column, chunk;
     pl_range rows;
-} pl_part;
+} pl_shared_rows;
 
-/* Records that are encoded together: chunks one below another, or one chunk made of parts. */
-typedef struct pl_unit {
-    pl_range records, parts;
-} pl_unit;
+/* Chunks that are encoded together: some one below another, or one that is made of shared rows. */
+typedef struct pl_encode_task {
+    pl_range writes, shares;
+} pl_encode_task;
 
 typedef struct pl_store_worker {
-    pl_codec *codec;
+    pl_coder *coder;
     pl_buffer values, chunk, run;
 } pl_store_worker;
 
@@ -41,15 +41,15 @@ typedef struct pl_round {
     pl_output *output;
     pl_h5_writer *writer;
     pl_read_back *notes; /* of an update */
-    const pl_store_source *source;
+    const pl_supplier *supplier;
     pl_store_column *columns; /* a contiguous one has a spec with chunks, as the grid that it is written by */
     int64_t column_count;
     int64_t *addresses; /* of the contiguous columns */
     pl_store_worker *workers;
 
-    PL_LIST(pl_record) records;
-    PL_LIST(pl_unit) units;
-    PL_LIST(const pl_part *) parts;
+    PL_LIST(pl_chunk_write) writes;
+    PL_LIST(pl_encode_task) tasks;
+    PL_LIST(const pl_shared_rows *) shares;
     PL_LIST(pl_range) runs;
     pl_buffer encoded;
     int64_t encoded_bound;
@@ -58,17 +58,17 @@ typedef struct pl_round {
 /* The part of a chunk that lies in the dataset and in `rows`; false if there is none. */
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out);
 
-/* Adds a chunk to be encoded, to the last unit or as the start of a new one. */
-void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_unit);
+/* Adds a chunk to be encoded, to the last task or as the start of a new one. */
+void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task);
 
 /* Collective. Does the round's work and empties it. A failure while writing is left for the next agreement. */
 void pl_round_run(pl_round *round);
 
 /* What an update is read back by. These three do nothing for a new file. The first two run on any thread: `values` hold
- * `box`, which covers the record, and `stored` is NULL for a copied chunk. */
-void pl_record_sum_values(const pl_round *round, pl_record *record, const pl_box *box, const void *values);
-void pl_record_sum_stored(const pl_round *round, pl_record *record, const void *stored);
-void pl_round_note_records(const pl_round *round);
+ * `box`, which covers the chunk, and `stored` is NULL for a copied chunk. */
+void pl_sum_values(const pl_round *round, pl_chunk_write *write, const pl_box *box, const void *values);
+void pl_sum_stored(const pl_round *round, pl_chunk_write *write, const void *stored);
+void pl_round_note_writes(const pl_round *round);
 
 /* Whether `fill` must run on the calling thread. */
 bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows);
@@ -78,5 +78,11 @@ void pl_store_shared_chunks(pl_round *round, int64_t round_size);
 
 /* The rows of a column's chunks that lie wholly on this rank. */
 pl_range pl_column_own_rows(const pl_store_column *column);
+
+/* A band is one row of chunks, and a position counts the chunks along it. These leave out holes, and give the number of
+ * chunks up to the end of `rows`, or in a band, if there is nothing else. */
+int64_t pl_next_filled_chunk(const pl_round *round, int64_t column, pl_range rows);
+int64_t pl_next_filled_position(const pl_round *round, int64_t column, pl_range rows, int64_t position);
+bool pl_chunk_is_hole(const pl_round *round, int64_t column, int64_t chunk);
 
 #endif

@@ -1,63 +1,79 @@
-/* The collective writer's schedule. Rounds span datasets, so their number follows the bytes and the memory budget. */
+/* The collective writer's schedule.
+ *
+ * It is fast because rounds span datasets, so that the number of collectives follows the bytes and the memory budget,
+ * and because a task takes chunks that lie one below another, so that small ones share a fetch and the source's tall
+ * ones are decoded once. */
 #include "dataset/store/round.h"
 
 #include "core/collective.h"
 #include "core/tasks.h"
+#include "dataset/encoding.h"
 
 #include <math.h>
 
 /* A round is small enough that storage works on one while the next is encoded. Bytes that are never buffered only
  * bound it for the sake of progress reports. */
 static const int64_t ROUND_PER_WORKER = 16 * PL_MIB, UNBUFFERED_ROUND = 256 * PL_MIB;
-static const int64_t UNIT_SIZE = 256 * PL_KIB, PROGRESS_STEPS = 1 << 20;
-/* Rank 0 holds every rank's records of a round. */
-static const int64_t MOST_RECORDS = 1 << 14, LEAST_RECORDS = 16, MOST_RECORDS_ON_ROOT = 1 << 19;
+static const int64_t TASK_SIZE = 256 * PL_KIB, PROGRESS_STEPS = 1 << 20;
+/* Rank 0 holds every rank's writes of a round. */
+static const int64_t MOST_WRITES = 1 << 14, LEAST_WRITES = 16, MOST_WRITES_ON_ROOT = 1 << 19;
 
-/* How far this rank has got. A band is a few rows of chunks, taken one tile of the row after another. */
-typedef struct position {
-    int64_t column, row, tile, band_end;
+/* How far this rank has got. It takes a few bands at a time, one position after another. */
+typedef struct cursor {
+    int64_t column;
+    pl_range rows;       /* of those bands */
+    int64_t position;    /* the next in them to look at; 0 when they are done */
     double bytes_before; /* in the columns passed */
     int64_t unbuffered;  /* bytes in this round */
-} position;
+} cursor;
 
 static double size_of_rows(const pl_store_column *column, pl_range rows) {
     return (double)pl_length(rows) * (double)pl_spec_row_size(column->spec);
 }
 
-/* Several grains tall, so that little of the source is decoded twice where two bands meet. */
-static int64_t band_height(const pl_round *round, const pl_store_column *column) {
-    int64_t size = pl_spec_chunk_size(column->spec), height = column->spec->chunk[0];
-    int64_t wanted = pl_max(UNIT_SIZE / size, column->copies ? 1 : pl_divide_up(4 * column->grain, height));
-    return height * pl_clamp(pl_min(wanted, pl_worker_memory(round->context) / size), 1, MOST_RECORDS);
+/* Several of the source's chunks tall, so that few are decoded twice where two steps meet. */
+static int64_t bands_at_once(const pl_round *round, const pl_store_column *column) {
+    int64_t size = pl_spec_chunk_size(column->spec), wanted = TASK_SIZE / size;
+    if (!pl_method_copies(column->method))
+        wanted = pl_max(wanted, pl_divide_up(4 * column->source_height, column->spec->chunk[0]));
+    return pl_clamp(pl_min(wanted, pl_worker_memory(round->context) / size), 1, MOST_WRITES);
 }
 
-static void add_unbuffered(pl_round *round, position *at, pl_record record, int64_t size) {
-    record.chunk.size = (uint32_t)size;
+static void add_unbuffered(pl_round *round, cursor *at, pl_chunk_write write, int64_t size) {
+    write.chunk.size = (uint32_t)size;
     at->unbuffered += size;
-    (void)PL_PUSH(round->context, &round->records, record);
+    (void)PL_PUSH(round->context, &round->writes, write);
 }
 
-/* Returns whether the chunk is to be encoded, so that the one below can join its unit. */
-static bool add_chunk(pl_round *round, position *at, int64_t index, bool follows_encoded) {
-    const pl_store_source *source = round->source;
+/* Whether each chunk is best fetched on its own, when it is written. */
+static bool needs_no_buffer(const pl_store_column *column) {
+    const pl_spec *spec = column->spec;
+    return !spec->pipeline.count && pl_spec_chunk_size(spec) >= TASK_SIZE && column->source_height <= spec->chunk[0];
+}
+
+/* Returns whether the chunk is to be encoded, so that the one below can join its task. */
+static bool add_chunk(pl_round *round, cursor *at, int64_t index, bool follows_encoded) {
+    const pl_supplier *supplier = round->supplier;
     const pl_store_column *column = &round->columns[at->column];
     const pl_spec *spec = column->spec;
-    pl_record record = {.column = at->column, .chunk.index = index, .origin = PL_UNFILTERED};
+    pl_chunk_write write = {.column = at->column, .chunk.index = index, .origin = PL_UNFILTERED};
     pl_box box, whole;
-    pl_extent stored;
+    pl_stored_chunk stored;
     pl_column_box(column, index, column->mine, &box);
     if (spec->layout == PL_CONTIGUOUS) {
         pl_spec_box(spec, column->rows.end, &whole);
-        record.chunk.address = round->addresses[at->column] + pl_box_offset(&whole, box.start) * spec->type->size;
-        add_unbuffered(round, at, record, pl_box_volume(&box) * spec->type->size);
-    } else if (column->copies && source->find_stored(source->state, at->column, &box, &stored)) {
-        record = (pl_record){
-            at->column, {.index = index, .mask = stored.mask}, PL_COPIED, .file = stored.file, .offset = stored.offset};
-        add_unbuffered(round, at, record, stored.size);
-    } else if (source->is_hole && source->is_hole(source->state, at->column, &box)) {
+        write.chunk.address = round->addresses[at->column] + pl_box_offset(&whole, box.start) * spec->type->size;
+        add_unbuffered(round, at, write, pl_box_volume(&box) * spec->type->size);
+    } else if (pl_method_copies(column->method) && supplier->find_stored(supplier->state, at->column, &box, &stored)) {
+        write.origin = PL_COPIED;
+        write.file = stored.file;
+        write.offset = stored.offset;
+        write.chunk.mask = stored.mask;
+        add_unbuffered(round, at, write, stored.size);
+    } else if (pl_chunk_is_hole(round, at->column, index)) {
         return false;
-    } else if (!spec->pipeline.count && pl_spec_chunk_size(spec) >= UNIT_SIZE && column->grain <= spec->chunk[0]) {
-        add_unbuffered(round, at, record, pl_spec_chunk_size(spec));
+    } else if (needs_no_buffer(column)) {
+        add_unbuffered(round, at, write, pl_spec_chunk_size(spec));
     } else {
         pl_round_encode(round, at->column, index, !follows_encoded);
         return true;
@@ -65,67 +81,68 @@ static bool add_chunk(pl_round *round, position *at, int64_t index, bool follows
     return false;
 }
 
-/* A band stops early at a row of chunks that are all holes, so that they are not asked about one by one. */
-static int64_t band_end(const pl_round *round, const position *at, pl_range own) {
-    const pl_store_source *source = round->source;
+/* The rows of the next bands, which are none at the column's end. They start at a chunk that is not a hole and stop at
+ * a hole below it, so that scattered chunks are taken one band at a time. */
+static pl_range next_bands(const pl_round *round, const cursor *at) {
     const pl_store_column *column = &round->columns[at->column];
-    int64_t height = column->spec->chunk[0], start = at->row / height * height;
-    int64_t end = pl_min(start + band_height(round, column), own.end);
-    if (source->skip_holes && column->spec->layout == PL_CHUNKED)
-        for (int64_t row = start + height; row < end; row += height)
-            if (source->skip_holes(source->state, at->column, row) >= row + height)
-                return row;
-    return end;
+    pl_range left = pl_column_own_rows(column);
+    left.start = pl_max(left.start, at->rows.end);
+    if (!pl_length(left))
+        return (pl_range){0};
+    int64_t height = column->spec->chunk[0], across = pl_spec_chunks_across(column->spec);
+    int64_t first = pl_next_filled_chunk(round, at->column, left), band = first / across;
+    int64_t most = pl_min(bands_at_once(round, column), pl_divide_up(left.end, height) - band), count = 1;
+    while (count < most && !pl_chunk_is_hole(round, at->column, first + count * across))
+        count++;
+    return pl_overlap(left, (pl_range){band * height, (band + count) * height});
 }
 
-/* Adds one tile of one band, or moves to the next column. */
-static void advance(pl_round *round, position *at) {
-    const pl_store_source *source = round->source;
+/* Adds the chunks at one position of the bands, or moves to the next column. */
+static void advance(pl_round *round, cursor *at) {
     const pl_store_column *column = &round->columns[at->column];
-    pl_range own = pl_column_own_rows(column);
-    at->row = pl_max(at->row, own.start);
-    if (at->row < own.end && !at->tile && source->skip_holes && column->spec->layout == PL_CHUNKED)
-        at->row = source->skip_holes(source->state, at->column, at->row);
-    if (at->row >= own.end) {
-        *at = (position){.column = at->column + 1,
-                         .bytes_before = at->bytes_before + size_of_rows(column, column->mine),
-                         .unbuffered = at->unbuffered};
+    if (!at->position)
+        at->rows = next_bands(round, at);
+    if (!pl_length(at->rows)) {
+        *at = (cursor){.column = at->column + 1,
+                       .bytes_before = at->bytes_before + size_of_rows(column, column->mine),
+                       .unbuffered = at->unbuffered};
         return;
     }
     int64_t height = column->spec->chunk[0], across = pl_spec_chunks_across(column->spec);
-    if (!at->tile)
-        at->band_end = band_end(round, at, own);
+    int64_t position = pl_next_filled_position(round, at->column, at->rows, at->position);
+    at->position = position + 1 < across ? position + 1 : 0;
+    if (position == across)
+        return;
     bool encoded = false;
-    for (int64_t below = at->row / height; below * height < at->band_end && pl_ok(round->context); below++)
-        encoded = add_chunk(round, at, below * across + at->tile, encoded);
-    at->tile = (at->tile + 1) % across;
-    at->row = at->tile ? at->row : at->band_end;
+    for (int64_t band = at->rows.start / height; band * height < at->rows.end && pl_ok(round->context); band++)
+        encoded = add_chunk(round, at, band * across + position, encoded);
 }
 
 /* The share of this rank's work that is left, in PROGRESS_STEPS; 0 only when all is done. */
-static int64_t work_left(const pl_round *round, const position *at, double mine) {
+static int64_t work_left(const pl_round *round, const cursor *at, double mine) {
     if (at->column == round->column_count)
         return 0;
     const pl_store_column *column = &round->columns[at->column];
-    double done = at->bytes_before + size_of_rows(column, (pl_range){column->mine.start, at->row});
+    int64_t row = at->position ? at->rows.start : at->rows.end;
+    double done = at->bytes_before + size_of_rows(column, (pl_range){column->mine.start, row});
     return pl_max((int64_t)((1 - done / fmax(mine, 1)) * (double)PROGRESS_STEPS), 1);
 }
 
 static void store_own_chunks(pl_round *round, int64_t round_size) {
     plait_context *context = round->context;
-    int64_t most_records = pl_clamp(MOST_RECORDS_ON_ROOT / context->size, LEAST_RECORDS, MOST_RECORDS);
+    int64_t most_writes = pl_clamp(MOST_WRITES_ON_ROOT / context->size, LEAST_WRITES, MOST_WRITES);
     double mine = 0, all = 0;
     for (int64_t at = 0; at < round->column_count; at++) {
         mine += size_of_rows(&round->columns[at], round->columns[at].mine);
         all += size_of_rows(&round->columns[at], round->columns[at].rows);
     }
     all = fmin(all, 0x1p62);
-    position at = {0};
+    cursor at = {0};
     for (int64_t left = PROGRESS_STEPS; left > 0;) {
         pl_progress(context, "write", (int64_t)(all * (1 - (double)left / (double)PROGRESS_STEPS)), (int64_t)all);
         at.unbuffered = 0;
         while (pl_ok(context) && at.column < round->column_count && round->encoded_bound < round_size &&
-               at.unbuffered < UNBUFFERED_ROUND && round->records.count < most_records)
+               at.unbuffered < UNBUFFERED_ROUND && round->writes.count < most_writes)
             advance(round, &at);
         pl_round_run(round);
         left = work_left(round, &at, mine);
@@ -148,7 +165,8 @@ static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_
         int64_t most = pl_min(pl_worker_memory(context), PL_GIB);
         if (!grid)
             return;
-        pl_choose_chunks(grid, -1, pl_max(pl_min(4 * given->grain, most / row_size + 1) * row_size, PL_MIB), NULL);
+        pl_choose_chunks(grid, -1, pl_max(pl_min(4 * given->source_height, most / row_size + 1) * row_size, PL_MIB),
+                         NULL);
         if (pl_spec_chunk_size(grid) > most)
             pl_choose_chunks(grid, -1, most, NULL);
         column->spec = grid;
@@ -159,22 +177,23 @@ static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_
 
 static void destroy_round(pl_round *round) {
     for (int at = 0; round->workers && at < pl_worker_count(round->context); at++) {
-        pl_codec_destroy(round->workers[at].codec);
+        pl_coder_destroy(round->workers[at].coder);
         free(round->workers[at].values.items);
         free(round->workers[at].chunk.items);
         free(round->workers[at].run.items);
     }
-    free(round->records.items);
-    free(round->units.items);
-    free(round->parts.items);
+    free(round->writes.items);
+    free(round->tasks.items);
+    free(round->shares.items);
     free(round->runs.items);
     free(round->encoded.items);
 }
 
 plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *columns,
-                      int64_t count, const pl_store_source *source) {
+                      int64_t count, const pl_supplier *supplier) {
     pl_arena arena = {0};
-    pl_round round = {.context = context, .output = output, .writer = writer, .source = source, .column_count = count};
+    pl_round round = {
+        .context = context, .output = output, .writer = writer, .supplier = supplier, .column_count = count};
     round.notes = pl_read_back_of(context, output);
     round.columns = pl_arena_allocate(context, &arena, count, sizeof *round.columns);
     round.addresses = pl_arena_allocate(context, &arena, count, sizeof *round.addresses);

@@ -9,18 +9,18 @@
 static const int64_t LARGEST_DATASET = (int64_t)1 << 61;
 
 /* Converts all values once without keeping them, so that one that does not fit is found before any is stored. */
-static void check_values(plait_context *context, const pl_addition *addition, int64_t rows) {
-    const pl_type *from = addition->type, *to = addition->dataset->spec->type;
-    int64_t row = pl_writer_row_elements(addition->dataset), step = pl_divide_up(16 * PL_KIB, to->size);
+static void check_values(plait_context *context, const pl_new_rows *added, int64_t rows) {
+    const pl_type *from = added->type, *to = added->dataset->spec->type;
+    int64_t row = pl_writer_row_elements(added->dataset), step = pl_divide_up(16 * PL_KIB, to->size);
     void *trial = pl_allocate(context, step, (size_t)to->size);
     for (int64_t start = 0; start < rows * row && pl_ok(context); start += step) {
         int64_t count = pl_min(step, rows * row - start);
-        int64_t fitting = pl_convert(context, NULL, count, from, addition->values + start * from->size, to, trial);
+        int64_t fitting = pl_convert(context, NULL, count, from, added->values + start * from->size, to, trial);
         char value[PL_TYPE_TEXT_SIZE], type[PL_TYPE_TEXT_SIZE];
         if (fitting < count)
             pl_fail(context, PLAIT_ERROR_DATA, "%s: %s, in row %" PRId64 " of rank %d, does not fit %s",
-                    addition->dataset->path,
-                    pl_values_describe(from, 1, addition->values + (start + fitting) * from->size, value),
+                    added->dataset->path,
+                    pl_values_describe(from, 1, added->values + (start + fitting) * from->size, value),
                     (start + fitting) / row, context->rank, pl_type_describe(to, type));
     }
     free(trial);
@@ -32,7 +32,7 @@ static bool can_convert(const pl_type *from, const pl_type *to) {
 }
 
 /* Leaves this rank's row count in `mine.end`. */
-static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_addition *out) {
+static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_new_rows *out) {
     plait_context *context = writer->context;
     pl_writer_object *dataset = pl_writer_find(writer, rows->path);
     if (!dataset)
@@ -44,7 +44,7 @@ static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_a
     }
     dataset->last_append = writer->appends;
     const pl_type *stored = dataset->spec->type, *given = rows->type ? pl_type_native(rows->type) : stored;
-    *out = (pl_addition){.dataset = dataset, .type = given, .values = rows->values, .mine.end = rows->count};
+    *out = (pl_new_rows){.dataset = dataset, .type = given, .values = rows->values, .mine.end = rows->count};
     char from[PL_TYPE_TEXT_SIZE], to[PL_TYPE_TEXT_SIZE];
     if (!given || !can_convert(given, stored))
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: cannot store %s as %s", dataset->path,
@@ -60,7 +60,7 @@ static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_a
         check_values(context, out, rows->count);
 }
 
-static void check_all(plait_writer *writer, int64_t count, const plait_writer_rows *list, pl_addition *additions) {
+static void check_all(plait_writer *writer, int64_t count, const plait_writer_rows *list, pl_new_rows *appended) {
     plait_context *context = writer->context;
     writer->appends++;
     for (int64_t at = 0; at < count && pl_ok(context); at++) {
@@ -68,22 +68,22 @@ static void check_all(plait_writer *writer, int64_t count, const plait_writer_ro
         const void *given = (const char *)list + at * (int64_t)list->size;
         plait_writer_rows rows;
         if (!pl_options_read(context, given, &rows, sizeof rows))
-            check_rows(writer, &rows, &additions[at]);
+            check_rows(writer, &rows, &appended[at]);
     }
 }
 
-/* Collective. `sums` has room for two numbers for each addition. */
-static plait_status place_rows(plait_context *context, pl_addition *additions, int64_t count, int64_t *sums) {
+/* Collective. `sums` has room for two numbers for each added. */
+static plait_status place_rows(plait_context *context, pl_new_rows *appended, int64_t count, int64_t *sums) {
     int64_t *before = sums + count;
     for (int64_t at = 0; at < count; at++)
-        before[at] = sums[at] = additions[at].mine.end;
+        before[at] = sums[at] = appended[at].mine.end;
     if (pl_prefix_sum(context, before, count) || pl_allreduce(context, sums, count, MPI_SUM))
         return pl_status(context);
     for (int64_t at = 0; at < count; at++) {
-        pl_addition *addition = &additions[at];
-        int64_t start = addition->dataset->rows + before[at];
-        addition->mine = (pl_range){start, start + addition->mine.end};
-        addition->end = addition->dataset->rows + sums[at];
+        pl_new_rows *added = &appended[at];
+        int64_t start = added->dataset->rows + before[at];
+        added->mine = (pl_range){start, start + added->mine.end};
+        added->end = added->dataset->rows + sums[at];
     }
     return PLAIT_OK;
 }
@@ -95,17 +95,17 @@ static plait_status append(plait_writer *writer, int64_t count, const plait_writ
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "the list of rows to append is NULL or has a negative length");
         return pl_agree(context);
     }
-    pl_addition *additions = pl_allocate_zeroed(context, count, sizeof *additions);
+    pl_new_rows *appended = pl_allocate_zeroed(context, count, sizeof *appended);
     int64_t *sums = pl_allocate(context, count, 2 * sizeof *sums);
-    check_all(writer, count, rows, additions);
+    check_all(writer, count, rows, appended);
     if (!pl_agree(context)) {
-        if (!place_rows(context, additions, count, sums) && !pl_writer_store(writer, additions, count, false))
-            pl_writer_gather(writer, additions, count);
+        if (!place_rows(context, appended, count, sums) && !pl_writer_store(writer, appended, count, false))
+            pl_writer_gather(writer, appended, count);
         for (int64_t at = 0; at < count; at++)
-            additions[at].dataset->rows = additions[at].end;
+            appended[at].dataset->rows = appended[at].end;
         pl_writer_settle(writer);
     }
-    free(additions);
+    free(appended);
     free(sums);
     return pl_status(context);
 }

@@ -9,39 +9,34 @@
 /* Datasets that are stored together. */
 typedef struct batch {
     plait_writer *writer;
+    bool last;
     int64_t count;
-    const pl_addition **additions;
+    const pl_new_rows **appended;
     pl_store_column *columns;
     int64_t *votes; /* for shuffling, in rows */
 } batch;
 
-void pl_writer_choose_chunks(pl_writer_object *dataset, int64_t rows) {
-    /* HDF5 compresses the places of variable-length strings itself, and again whenever a chunk grows. */
-    int64_t usual = pl_writer_is_ragged(dataset) && rows < 0 ? 32 * PL_KIB : 0;
-    pl_choose_chunks(dataset->spec, rows, dataset->chunk_size ? dataset->chunk_size : usual, NULL);
-}
-
 /* Writes `count` elements, from element `start` of the dataset on. */
-static void fetch(plait_context *context, const pl_addition *addition, int64_t start, int64_t count, char *values) {
-    const pl_writer_object *dataset = addition->dataset;
+static void fetch(plait_context *context, const pl_new_rows *added, int64_t start, int64_t count, char *values) {
+    const pl_writer_object *dataset = added->dataset;
     const pl_type *type = dataset->spec->type;
     int64_t row = pl_writer_row_elements(dataset), old = pl_clamp(dataset->rows * row - start, 0, count);
     if (old)
         memcpy(values, dataset->tail.held.items + (start - dataset->stored * row) * type->size,
                (size_t)(old * type->size));
     if (old < count)
-        pl_convert(context, NULL, count - old, addition->type,
-                   addition->values + (start + old - addition->mine.start * row) * addition->type->size, type,
+        pl_convert(context, NULL, count - old, added->type,
+                   added->values + (start + old - added->mine.start * row) * added->type->size, type,
                    values + old * type->size);
 }
 
 static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
     (void)worker;
     const batch *all = state;
-    const pl_addition *addition = all->additions[column];
-    const pl_spec *spec = addition->dataset->spec;
+    const pl_new_rows *added = all->appended[column];
+    const pl_spec *spec = added->dataset->spec;
     pl_box whole;
-    pl_spec_box(spec, addition->end, &whole);
+    pl_spec_box(spec, added->end, &whole);
     int outer = pl_box_outer_axes(box, &whole);
     int64_t point[PL_MAX_RANK], run = 1;
     memcpy(point, box->start, (size_t)box->rank * sizeof *point);
@@ -49,19 +44,21 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
         run *= box->count[axis];
     char *next = values;
     do {
-        fetch(all->writer->context, addition, pl_box_offset(&whole, point), run, next);
+        fetch(all->writer->context, added, pl_box_offset(&whole, point), run, next);
         next += run * spec->type->size;
     } while (pl_box_next(box, outer, point));
 }
 
-static int64_t vote_on_shuffle(plait_writer *writer, const pl_addition *addition, const pl_store_column *column) {
-    int64_t size = column->spec->type->size, row = pl_writer_row_elements(addition->dataset);
+static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, const pl_store_column *column) {
+    int64_t size = column->spec->type->size, row = pl_writer_row_elements(added->dataset);
     int64_t rows = pl_length(column->mine), count = pl_min(rows * row, PL_SAMPLE_SIZE / size);
     if (!count || !column->spec->pipeline.count)
         return 0;
     char sample[PL_SAMPLE_SIZE];
-    fetch(writer->context, addition, column->mine.start * row + (rows * row - count) / 2, count, sample);
-    return pl_try_shuffle(writer->context, writer->codec, column->effort, sample, count, size, NULL) ? rows : -rows;
+    fetch(writer->context, added, column->mine.start * row + (rows * row - count) / 2, count, sample);
+    pl_trial trial =
+        pl_try_sample(writer->context, writer->coder, column->effort, true, column->spec->type, count, sample);
+    return trial.shuffles ? rows : -rows;
 }
 
 static void make_room(plait_writer *writer, pl_writer_object *dataset, int64_t rows) {
@@ -79,23 +76,25 @@ static void store_batch(batch *all) {
     plait_context *context = writer->context;
     bool any_new = false;
     for (int64_t at = 0; at < all->count; at++) {
-        pl_writer_object *dataset = all->additions[at]->dataset;
+        pl_writer_object *dataset = all->appended[at]->dataset;
         bool loaded = pl_tail_load(writer, &dataset->tail);
-        all->votes[at] = loaded && !dataset->made ? vote_on_shuffle(writer, all->additions[at], &all->columns[at]) : 0;
+        all->votes[at] = loaded && !dataset->made ? vote_on_shuffle(writer, all->appended[at], &all->columns[at]) : 0;
         any_new |= !dataset->made;
     }
     if (any_new && pl_allreduce(context, all->votes, all->count, MPI_SUM))
         return;
     for (int64_t at = 0; at < all->count; at++) {
-        pl_writer_object *dataset = all->additions[at]->dataset;
-        if (all->votes[at] > 0)
-            pl_choose_gzip(context, &writer->arena, dataset->spec, dataset->level, true, false);
-        make_room(writer, dataset, all->columns[at].rows.end);
+        pl_writer_object *dataset = all->appended[at]->dataset;
+        int64_t end = all->columns[at].rows.end;
+        if (!dataset->made) {
+            dataset->encoding.shuffles = all->votes[at] > 0;
+            pl_choose_encoding(context, &writer->arena, &dataset->encoding, all->last ? end : -1, dataset->spec);
+        }
+        make_room(writer, dataset, end);
     }
-    pl_store(context, writer->output, writer->h5, all->columns, all->count,
-             &(pl_store_source){.state = all, .fill = fill});
+    pl_store(context, writer->output, writer->h5, all->columns, all->count, &(pl_supplier){.state = all, .fill = fill});
     for (int64_t at = 0; at < all->count; at++) {
-        pl_writer_object *dataset = all->additions[at]->dataset;
+        pl_writer_object *dataset = all->appended[at]->dataset;
         pl_tail_drop(writer, &dataset->tail, dataset->tail.held.count);
         dataset->stored = all->columns[at].rows.end;
     }
@@ -103,43 +102,42 @@ static void store_batch(batch *all) {
 }
 
 /* Where the rows that can be stored now end, or -1 if there is nothing to do. */
-static int64_t storable_end(const pl_addition *addition, bool last) {
-    const pl_writer_object *dataset = addition->dataset;
-    int64_t end = last ? addition->end : addition->end - addition->end % dataset->spec->chunk[0];
+static int64_t storable_end(const pl_new_rows *added, bool last) {
+    const pl_writer_object *dataset = added->dataset;
+    int64_t end = last ? added->end : added->end - added->end % dataset->spec->chunk[0];
     return !pl_writer_is_ragged(dataset) && (end > dataset->stored || (last && !dataset->made)) ? end : -1;
 }
 
-static pl_store_column column_of(const plait_context *context, const pl_addition *addition, int64_t end) {
-    const pl_writer_object *dataset = addition->dataset;
-    int64_t start = context->rank == 0 ? dataset->stored : addition->mine.start;
+static pl_store_column column_of(const plait_context *context, const pl_new_rows *added, int64_t end) {
+    const pl_writer_object *dataset = added->dataset;
+    int64_t start = context->rank == 0 ? dataset->stored : added->mine.start;
     return (pl_store_column){.path = dataset->path,
                              .spec = dataset->spec,
-                             .effort = dataset->level,
+                             .effort = pl_choose_effort(&dataset->encoding),
                              .rows = {dataset->stored, end},
-                             .mine = {pl_min(start, end), pl_min(addition->mine.end, end)}};
+                             .mine = {pl_min(start, end), pl_min(added->mine.end, end)}};
 }
 
-plait_status pl_writer_store(plait_writer *writer, const pl_addition *additions, int64_t count, bool last) {
+plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, int64_t count, bool last) {
     plait_context *context = writer->context;
     int64_t ready = 0;
     for (int64_t at = 0; at < count; at++)
-        ready += storable_end(&additions[at], last) >= 0;
+        ready += storable_end(&appended[at], last) >= 0;
     if (!ready)
         return PLAIT_OK;
     batch all = {.writer = writer,
-                 .additions = pl_allocate(context, ready, sizeof(const pl_addition *)),
+                 .last = last,
+                 .appended = pl_allocate(context, ready, sizeof(const pl_new_rows *)),
                  .columns = pl_allocate(context, ready, sizeof *all.columns),
                  .votes = pl_allocate(context, ready, sizeof *all.votes)};
     pl_agree(context);
     for (int64_t at = 0, tails = 0; at < count && pl_ok(context); at++) {
-        pl_writer_object *dataset = additions[at].dataset;
-        int64_t end = storable_end(&additions[at], last);
+        pl_writer_object *dataset = appended[at].dataset;
+        int64_t end = storable_end(&appended[at], last);
         if (end < 0)
             continue;
-        if (last && !dataset->made)
-            pl_writer_choose_chunks(dataset, end);
-        all.additions[all.count] = &additions[at];
-        all.columns[all.count++] = column_of(context, &additions[at], end);
+        all.appended[all.count] = &appended[at];
+        all.columns[all.count++] = column_of(context, &appended[at], end);
         /* A batch's tails are all in memory at once. */
         tails += (dataset->rows - dataset->stored) * pl_spec_row_size(dataset->spec);
         if (--ready == 0 || tails > context->options.memory / 8) {
@@ -147,7 +145,7 @@ plait_status pl_writer_store(plait_writer *writer, const pl_addition *additions,
             tails = 0;
         }
     }
-    free(all.additions);
+    free(all.appended);
     free(all.columns);
     free(all.votes);
     return pl_status(context);
@@ -160,7 +158,7 @@ void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool
     if ((end == dataset->stored && (dataset->made || !last)) || !pl_tail_load(writer, tail))
         return;
     if (last && !dataset->made && end < dataset->spec->chunk[0])
-        pl_writer_choose_chunks(dataset, end);
+        pl_choose_encoding(context, &writer->arena, &dataset->encoding, end, dataset->spec);
     make_room(writer, dataset, end);
     int64_t step = pl_min(pl_divide_up(8192, row), end - dataset->stored), used = 0;
     const char **texts = pl_allocate(context, step * row, sizeof(const char *));

@@ -11,38 +11,38 @@ static const int64_t LARGEST_WINDOW = 8 * PL_MIB, TEXT_WORTH_STORING = 256 * PL_
 
 /* This rank's part of one dataset's bytes. */
 typedef struct run {
-    pl_range elements; /* of the addition's values, not yet sent */
+    pl_range elements; /* of the added's values, not yet sent */
     int64_t start;     /* in the stream, of the first of those */
 } run;
 
-static pl_range unstored_elements(const pl_addition *addition) {
-    const pl_writer_object *dataset = addition->dataset;
-    int64_t rows = pl_length(addition->mine), row = pl_writer_row_elements(dataset);
-    int64_t stored = pl_writer_is_ragged(dataset) ? 0 : pl_clamp(dataset->stored - addition->mine.start, 0, rows);
+static pl_range unstored_elements(const pl_new_rows *added) {
+    const pl_writer_object *dataset = added->dataset;
+    int64_t rows = pl_length(added->mine), row = pl_writer_row_elements(dataset);
+    int64_t stored = pl_writer_is_ragged(dataset) ? 0 : pl_clamp(dataset->stored - added->mine.start, 0, rows);
     return (pl_range){stored * row, rows * row};
 }
 
-static const char *text_at(const pl_addition *addition, int64_t element) {
-    const char *text = pl_load_text(addition->values + element * (int64_t)sizeof text);
+static const char *text_at(const pl_new_rows *added, int64_t element) {
+    const char *text = pl_load_text(added->values + element * (int64_t)sizeof text);
     return text ? text : "";
 }
 
-static int64_t size_in_stream(const pl_addition *addition, pl_range elements) {
-    if (!pl_writer_is_ragged(addition->dataset))
-        return pl_length(elements) * addition->dataset->spec->type->size;
+static int64_t size_in_stream(const pl_new_rows *added, pl_range elements) {
+    if (!pl_writer_is_ragged(added->dataset))
+        return pl_length(elements) * added->dataset->spec->type->size;
     int64_t size = 0;
     for (int64_t at = elements.start; at < elements.end; at++)
-        size += (int64_t)strlen(text_at(addition, at)) + 1;
+        size += (int64_t)strlen(text_at(added, at)) + 1;
     return size;
 }
 
 /* Collective. Finds where this rank's runs lie in the stream, and returns its length. */
-static int64_t place_runs(plait_context *context, const pl_addition *additions, int64_t count, run *runs,
+static int64_t place_runs(plait_context *context, const pl_new_rows *appended, int64_t count, run *runs,
                           int64_t *sizes) {
     int64_t *before = sizes + count, length = 0;
     for (int64_t at = 0; at < count; at++) {
-        runs[at].elements = unstored_elements(&additions[at]);
-        before[at] = sizes[at] = size_in_stream(&additions[at], runs[at].elements);
+        runs[at].elements = unstored_elements(&appended[at]);
+        before[at] = sizes[at] = size_in_stream(&appended[at], runs[at].elements);
     }
     if (pl_prefix_sum(context, before, count) || pl_allreduce(context, sizes, count, MPI_SUM))
         return 0;
@@ -52,20 +52,20 @@ static int64_t place_runs(plait_context *context, const pl_addition *additions, 
 }
 
 /* Packs the elements of a run that start before `end`; the last may reach past it. */
-static void pack_run(plait_context *context, const pl_addition *addition, run *mine, int64_t end, pl_buffer *message) {
-    const pl_type *type = addition->dataset->spec->type;
+static void pack_run(plait_context *context, const pl_new_rows *added, run *mine, int64_t end, pl_buffer *message) {
+    const pl_type *type = added->dataset->spec->type;
     int64_t before = message->count;
     if (type->kind == PL_STRING) {
         while (pl_length(mine->elements) && mine->start + message->count - before < end && pl_ok(context)) {
-            const char *text = text_at(addition, mine->elements.start++);
+            const char *text = text_at(added, mine->elements.start++);
             pl_put(context, message, text, (int64_t)strlen(text) + 1);
         }
     } else {
         int64_t count = pl_min(pl_length(mine->elements), pl_divide_up(end - mine->start, type->size));
         void *room = pl_buffer_extend(context, message, count * type->size);
         if (room)
-            pl_convert(context, NULL, count, addition->type,
-                       addition->values + mine->elements.start * addition->type->size, type, room);
+            pl_convert(context, NULL, count, added->type, added->values + mine->elements.start * added->type->size,
+                       type, room);
         mine->elements.start += count;
     }
     mine->start += message->count - before;
@@ -73,10 +73,10 @@ static void pack_run(plait_context *context, const pl_addition *addition, run *m
 
 /* What leads each run in a message. */
 typedef struct label {
-    int64_t addition, elements, size;
+    int64_t added, elements, size;
 } label;
 
-static void pack_window(plait_context *context, const pl_addition *additions, int64_t count, run *runs, int64_t end,
+static void pack_window(plait_context *context, const pl_new_rows *appended, int64_t count, run *runs, int64_t end,
                         pl_buffer *message) {
     message->count = 0;
     for (int64_t at = 0; at < count && runs[at].start < end; at++) {
@@ -84,18 +84,18 @@ static void pack_window(plait_context *context, const pl_addition *additions, in
         int64_t place = message->count;
         if (!pl_length(before.elements) || !pl_buffer_extend(context, message, sizeof(label)))
             continue;
-        pack_run(context, &additions[at], &runs[at], end, message);
+        pack_run(context, &appended[at], &runs[at], end, message);
         label head = {at, runs[at].elements.start - before.elements.start, runs[at].start - before.start};
         memcpy(message->items + place, &head, sizeof head);
     }
 }
 
-static void absorb_window(plait_writer *writer, const pl_addition *additions, const pl_buffer *received) {
+static void absorb_window(plait_writer *writer, const pl_new_rows *appended, const pl_buffer *received) {
     pl_cursor cursor = {received->items, received->count, false};
     while (cursor.left > 0 && pl_ok(writer->context)) {
         label head;
         memcpy(&head, pl_take(&cursor, sizeof head), sizeof head);
-        pl_writer_object *dataset = additions[head.addition].dataset;
+        pl_writer_object *dataset = appended[head.added].dataset;
         pl_tail *tail = &dataset->tail;
         pl_tail_add(writer, tail, pl_take(&cursor, head.size), head.size);
         if (!pl_writer_is_ragged(dataset) || !pl_ok(writer->context))
@@ -107,18 +107,18 @@ static void absorb_window(plait_writer *writer, const pl_addition *additions, co
     pl_tails_bound(writer);
 }
 
-plait_status pl_writer_gather(plait_writer *writer, const pl_addition *additions, int64_t count) {
+plait_status pl_writer_gather(plait_writer *writer, const pl_new_rows *appended, int64_t count) {
     plait_context *context = writer->context;
     run *runs = pl_allocate(context, count, sizeof *runs);
     int64_t *sizes = pl_allocate(context, 2 * count, sizeof *sizes);
-    int64_t length = pl_agree(context) ? 0 : place_runs(context, additions, count, runs, sizes);
+    int64_t length = pl_agree(context) ? 0 : place_runs(context, appended, count, runs, sizes);
     int64_t window = pl_min(context->options.memory / 16, LARGEST_WINDOW);
     pl_buffer message = {0}, received = {0};
     for (int64_t start = 0; start < length; start += window) {
-        pack_window(context, additions, count, runs, start + window, &message);
+        pack_window(context, appended, count, runs, start + window, &message);
         if (pl_route(context, 1, &(int){0}, &message.count, 1, message.items, &received, NULL))
             break;
-        absorb_window(writer, additions, &received);
+        absorb_window(writer, appended, &received);
     }
     free(message.items);
     free(received.items);

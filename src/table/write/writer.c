@@ -138,14 +138,17 @@ static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, 
         (pl_type){.kind = PL_FIXED_STRING, .size = options->string_size, .utf8 = true, .padding = PL_NUL_PADDED};
     made->spec = (pl_spec){.type = options->string_size ? &made->fixed : pl_type_native(type),
                            .rank = (int)options->row_rank + 1,
-                           .unlimited = 1,
-                           .layout = PL_CHUNKED};
+                           .unlimited = 1};
     for (int axis = 1; axis < made->spec.rank; axis++)
         made->spec.shape[axis] = options->row_shape[axis - 1];
-    if (options->compression != PLAIT_COMPRESSION_NONE)
-        pl_choose_gzip(context, &writer->arena, &made->spec, options->level, false, false);
-    pl_writer_object dataset = {.spec = &made->spec, .level = options->level, .chunk_size = options->chunk_size};
-    pl_writer_choose_chunks(&dataset, -1);
+    pl_writer_object dataset = {.spec = &made->spec};
+    dataset.encoding = (pl_encoding){.compression = options->compression,
+                                     .level = options->level,
+                                     .chunk_size = options->chunk_size,
+                                     .compressed = true,
+                                     .through_hdf5 = !pl_type_is_flat(made->spec.type),
+                                     .piecemeal = true};
+    pl_choose_encoding(context, &writer->arena, &dataset.encoding, -1, dataset.spec);
 
     int64_t choices[] = {type,           options->string_size,      options->chunk_size,
                          options->level, made->spec.pipeline.count, made->spec.rank};
@@ -186,7 +189,7 @@ plait_status plait_writer_create(plait_context *context, const char *path, const
     }
     writer->context = context;
     if (!pl_output_create(context, path, &how, &writer->output)) {
-        if (!pl_codec_create(context, &writer->codec) && enter_object(writer, "", 0, (pl_writer_object){0}) &&
+        if (!pl_coder_create(context, &writer->coder) && enter_object(writer, "", 0, (pl_writer_object){0}) &&
             context->rank == 0)
             pl_h5_create(context, writer->output, 0, false, &writer->h5);
         pl_agree(context);
@@ -201,12 +204,12 @@ plait_status plait_writer_create(plait_context *context, const char *path, const
 /* Collective. Stores every tail, and makes the datasets that never filled a chunk. */
 static plait_status store_tails(plait_writer *writer) {
     plait_context *context = writer->context;
-    PL_LIST(pl_addition) all = {0};
+    PL_LIST(pl_new_rows) all = {0};
     for (int64_t at = 0; at < writer->objects.count && pl_ok(context); at++) {
         pl_writer_object *dataset = &writer->objects.items[at];
         if (!dataset->spec)
             continue;
-        pl_addition nothing = {.dataset = dataset, .mine = {dataset->rows, dataset->rows}, .end = dataset->rows};
+        pl_new_rows nothing = {.dataset = dataset, .mine = {dataset->rows, dataset->rows}, .end = dataset->rows};
         if (!pl_writer_is_ragged(dataset))
             (void)PL_PUSH(context, &all, nothing);
         else if (writer->h5)
@@ -240,7 +243,7 @@ void plait_writer_destroy(plait_writer *writer) {
     pl_h5_writer_destroy(writer->h5);
     pl_output_destroy(writer->output);
     pl_spool_destroy(writer->spool);
-    pl_codec_destroy(writer->codec);
+    pl_coder_destroy(writer->coder);
     for (int64_t at = 0; at < writer->objects.count; at++)
         free(writer->objects.items[at].tail.held.items);
     for (int64_t at = 0; at < writer->attributes.count; at++)

@@ -7,6 +7,7 @@
 #define PL_TABLE_WRITE_WRITER_H
 
 #include "core/map.h"
+#include "dataset/encoding.h"
 #include "dataset/store/store.h"
 #include "file/spool.h"
 
@@ -22,8 +23,7 @@ typedef struct pl_tail {
 typedef struct pl_writer_object {
     const char *path;
     pl_spec *spec; /* NULL for a group */
-    int level;
-    int64_t chunk_size;
+    pl_encoding encoding;
     int64_t rows;   /* appended so far */
     int64_t stored; /* of those, in the file; for variable-length strings, known to rank 0 only */
     bool made;      /* a dataset is made with its first chunk, whose values decide on shuffling */
@@ -40,7 +40,7 @@ struct plait_writer {
     plait_context *context;
     pl_output *output;
     pl_h5_writer *h5; /* on rank 0 */
-    pl_codec *codec;
+    pl_coder *coder;
     pl_arena arena;
     PL_LIST(pl_writer_object) objects;
     pl_map paths; /* to positions in `objects` */
@@ -54,13 +54,13 @@ struct plait_writer {
 };
 
 /* One dataset's part in an append. */
-typedef struct pl_addition {
+typedef struct pl_new_rows {
     pl_writer_object *dataset;
     const pl_type *type; /* of `values` */
     const char *values;
     pl_range mine; /* the rows that `values` holds */
     int64_t end;   /* the dataset's rows after the append */
-} pl_addition;
+} pl_new_rows;
 
 static inline bool pl_writer_is_ragged(const pl_writer_object *dataset) {
     return dataset->spec->type->kind == PL_STRING;
@@ -86,13 +86,11 @@ void pl_writer_store_attributes(plait_writer *writer);
 
 /* Collective, from one agreed status to another. Stores each tail and the new rows as far as they fill chunks, or with
  * `last` all. */
-plait_status pl_writer_store(plait_writer *writer, const pl_addition *additions, int64_t count, bool last);
+plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, int64_t count, bool last);
 /* Collective; agrees last. Moves the new rows that were not stored to the tails. */
-plait_status pl_writer_gather(plait_writer *writer, const pl_addition *additions, int64_t count);
+plait_status pl_writer_gather(plait_writer *writer, const pl_new_rows *appended, int64_t count);
 /* Rank 0. Writes the whole rows in a tail of variable-length strings. */
 void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool last);
-/* Chooses the chunks of a dataset that is not made yet, knowing `rows` or with -1. */
-void pl_writer_choose_chunks(pl_writer_object *dataset, int64_t rows);
 
 /* Rank 0. These record their failures. */
 void pl_tail_add(plait_writer *writer, pl_tail *tail, const void *bytes, int64_t size);

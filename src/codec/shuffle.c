@@ -1,7 +1,6 @@
-/* Byte shuffling and the Fletcher32 sum. */
-#include "codec/bytes.h"
-
-#include "core/sizes.h"
+/* HDF5's shuffle filter: gathers each element's first bytes, then its second bytes, and so on. Bytes after the last
+ * whole element stay where they are. */
+#include "codec/table.h"
 
 #include <string.h>
 
@@ -69,7 +68,7 @@ static ALWAYS_INLINE void transpose(bool forward, int64_t width, const unsigned 
                    : width == 4 ? transpose_vectors(forward, 4, from, count, to)
                    : width == 8 ? transpose_vectors(forward, 8, from, count, to)
                                 : 0;
-    /* Tiles keep the side that is walked with a stride in the cache. */
+    /* Short runs keep the side that is walked with a stride in the cache. */
     for (; done < count; done += 128) {
         int64_t end = pl_min(done + 128, count);
         for (int64_t at = 0; at < width; at++)
@@ -81,38 +80,32 @@ static ALWAYS_INLINE void transpose(bool forward, int64_t width, const unsigned 
         memcpy(to + count * width, from + count * width, (size_t)(size - count * width));
 }
 
-void pl_shuffle(int64_t element_size, const unsigned char *from, int64_t size, unsigned char *to) {
-    transpose(true, element_size, from, size, to);
+/* Its one value is the size of an element. */
+static bool accepts(const pl_filter *filter) {
+    return filter->value_count == 1 && filter->values[0];
 }
 
-void pl_unshuffle(int64_t element_size, const unsigned char *from, int64_t size, unsigned char *to) {
-    transpose(false, element_size, from, size, to);
+static int64_t bound(const pl_filter *filter, int64_t size) {
+    (void)filter;
+    return size;
 }
 
-/* The remainder by 65535, but 65535 for a multiple other than zero: HDF5 adds with an end-around carry. */
-static uint64_t fold(uint64_t sum) {
-    return sum ? (sum - 1) % 65535 + 1 : 0;
+static bool encode(pl_codec_call *call, int effort) {
+    (void)effort;
+    transpose(true, call->filter->values[0], call->input, call->input_size, call->output);
+    return true;
 }
 
-uint32_t pl_fletcher32(const unsigned char *bytes, int64_t size) {
-    uint64_t low = 0, high = 0;
-    for (int64_t left = size / 2; left > 0;) {
-        int words = (int)pl_min(left, 256); /* few enough for the weighted sum to fit 32 bits */
-        uint32_t sum = 0, weighted = 0;
-#pragma omp simd reduction(+ : sum, weighted)
-        for (int at = 0; at < words; at++) {
-            uint16_t word = (uint16_t)(bytes[2 * (int64_t)at] << 8 | bytes[2 * (int64_t)at + 1]);
-            sum += word;
-            weighted += (uint32_t)word * (uint16_t)(words - at);
-        }
-        high = fold(high + (uint64_t)words * low + weighted);
-        low = fold(low + sum);
-        bytes += 2 * (int64_t)words;
-        left -= words;
-    }
-    if (size % 2) {
-        low = fold(low + ((uint64_t)bytes[0] << 8));
-        high = fold(high + low);
-    }
-    return (uint32_t)(high << 16 | low);
+static const char *decode(pl_codec_call *call) {
+    transpose(false, call->filter->values[0], call->input, call->input_size, call->output);
+    return NULL;
 }
+
+const pl_codec PL_SHUFFLE_CODEC = {.id = PL_FILTER_SHUFFLE,
+                                   .name = "shuffle",
+                                   .kind = PL_PERMUTATION,
+                                   .decodes_by_values = true,
+                                   .accepts = accepts,
+                                   .bound = bound,
+                                   .encode = encode,
+                                   .decode = decode};

@@ -1,0 +1,110 @@
+/* HDF5's deflate filter, which users know as gzip: by libdeflate, and by ISA-L for the fastest effort. */
+#include "codec/table.h"
+
+#include <libdeflate.h>
+#ifdef PLAIT_WITH_ISAL
+#include <isa-l/igzip_lib.h>
+#endif
+
+enum {
+    MOST_EFFORT = 12
+};
+
+/* Each is made when it is first needed. */
+typedef struct tools {
+    struct libdeflate_decompressor *inflater;
+    struct libdeflate_compressor *deflaters[MOST_EFFORT + 1];
+    struct fast_deflater *fast;
+} tools;
+
+static void release(void *state) {
+    tools *own = state;
+    libdeflate_free_decompressor(own->inflater);
+    for (int effort = 0; effort <= MOST_EFFORT; effort++)
+        libdeflate_free_compressor(own->deflaters[effort]);
+    free(own->fast);
+}
+
+static bool is_made(const pl_codec_call *call, const void *tool) {
+    if (!tool)
+        pl_fail(call->context, PLAIT_ERROR_MEMORY, "out of memory: cannot allocate a compressor");
+    return tool != NULL;
+}
+
+static int64_t bound(const pl_filter *filter, int64_t size) {
+    (void)filter;
+    return (int64_t)libdeflate_zlib_compress_bound(NULL, (size_t)size);
+}
+
+#ifdef PLAIT_WITH_ISAL
+struct fast_deflater {
+    struct isal_zstream stream;
+    unsigned char tables[ISAL_DEF_LVL1_DEFAULT];
+};
+
+/* False if it leaves the chunk to libdeflate. */
+static bool encode_fast(pl_codec_call *call) {
+    tools *own = call->state;
+    if (!own->fast)
+        own->fast = calloc(1, sizeof *own->fast);
+    if (!own->fast || call->output_size > INT32_MAX)
+        return false;
+    struct isal_zstream *stream = &own->fast->stream;
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = own->fast->tables;
+    stream->level_buf_size = sizeof own->fast->tables;
+    stream->gzip_flag = IGZIP_ZLIB;
+    stream->end_of_stream = 1;
+    stream->next_in = (unsigned char *)call->input;
+    stream->avail_in = (uint32_t)call->input_size;
+    stream->next_out = call->output;
+    stream->avail_out = (uint32_t)call->output_size;
+    if (isal_deflate_stateless(stream) != COMP_OK)
+        return false;
+    call->output_size = stream->total_out;
+    return true;
+}
+#endif
+
+static bool encode(pl_codec_call *call, int effort) {
+#ifdef PLAIT_WITH_ISAL
+    if (effort == PL_EFFORT_FASTEST && encode_fast(call))
+        return true;
+#endif
+    tools *own = call->state;
+    int level = (int)pl_clamp(effort, 1, MOST_EFFORT);
+    if (!own->deflaters[level])
+        own->deflaters[level] = libdeflate_alloc_compressor(level);
+    if (!is_made(call, own->deflaters[level]))
+        return false;
+    call->output_size = (int64_t)libdeflate_zlib_compress(own->deflaters[level], call->input, (size_t)call->input_size,
+                                                          call->output, (size_t)call->output_size);
+    if (!call->output_size)
+        pl_fail(call->context, PLAIT_ERROR_LIMIT, "a compressed chunk outgrew its buffer");
+    return call->output_size > 0;
+}
+
+static const char *decode(pl_codec_call *call) {
+    tools *own = call->state;
+    if (!own->inflater)
+        own->inflater = libdeflate_alloc_decompressor();
+    if (!is_made(call, own->inflater))
+        return PL_DECODE_NO_MEMORY;
+    size_t used = 0;
+    enum libdeflate_result result = libdeflate_zlib_decompress(own->inflater, call->input, (size_t)call->input_size,
+                                                               call->output, (size_t)call->output_size, &used);
+    call->output_size = (int64_t)used;
+    if (result == LIBDEFLATE_SUCCESS)
+        return NULL;
+    return result == LIBDEFLATE_BAD_DATA ? "its gzip data is damaged" : "its gzip data inflates to more than a chunk";
+}
+
+const pl_codec PL_DEFLATE_CODEC = {.id = PL_FILTER_DEFLATE,
+                                   .name = "gzip",
+                                   .kind = PL_COMPRESSOR,
+                                   .state_size = sizeof(tools),
+                                   .bound = bound,
+                                   .encode = encode,
+                                   .decode = decode,
+                                   .release = release};

@@ -1,0 +1,55 @@
+/* The encoding policy: how a new dataset is stored, whichever job writes it. */
+#ifndef PL_DATASET_ENCODING_H
+#define PL_DATASET_ENCODING_H
+
+#include "h5/model.h"
+
+/* All that the choice rests on. Zero is the default of each. */
+typedef struct pl_encoding {
+    /* The user's wishes. */
+    plait_compression compression;
+    int level;
+    int64_t chunk_size, contiguous_below; /* in bytes */
+    bool contiguous, no_shuffle;
+
+    /* Where the values come from. */
+    const pl_spec *like;          /* the spec that most are read from, or NULL */
+    bool compressed, checksummed; /* they are there, so they stay so */
+    bool sparse;                  /* there are holes among the chunks of `like` */
+    bool is_key;                  /* row numbers, which gain from shuffling and need no sample */
+
+    /* How they are written. */
+    bool through_hdf5;
+    bool piecemeal; /* a few rows at a time */
+
+    /* What a sample showed. */
+    bool shuffles;
+    bool needs_effort; /* the fastest encoder is not enough, so it takes the level of `like` */
+} pl_encoding;
+
+/* Sets the layout, filters and chunks of a dataset that will have `rows` rows, or -1 if that is not known. The spec has
+ * its type, its shape and the axes that are unlimited if it is chunked. The filters are in `arena`. */
+void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encoding *encoding, int64_t rows,
+                        pl_spec *spec);
+
+/* For pl_encode. */
+int pl_choose_effort(const pl_encoding *encoding);
+
+/* Sets only `spec->chunk`, to about `chunk_size` bytes, or if that is 0 to what suits its filters. `rows` and `like`
+ * are as above. Also gives the boxes in which to step through a dataset. */
+void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like);
+
+enum {
+    PL_SAMPLE_SIZE = 16 << 10 /* bytes that are enough for pl_try_sample */
+};
+
+typedef struct pl_trial {
+    int64_t size;  /* as stored */
+    bool shuffles; /* that made it smaller */
+} pl_trial;
+
+/* Compresses a sample of `count` values, with and without shuffling. */
+pl_trial pl_try_sample(plait_context *context, pl_coder *coder, int effort, bool may_shuffle, const pl_type *type,
+                       int64_t count, const void *values);
+
+#endif
