@@ -1,6 +1,7 @@
-/* Choosing between direct and aggregated transfers, and the arithmetic of domains and rounds. */
+/* Choosing between independent and two-phase transfers, and the arithmetic of domains and rounds. */
 #include "array/domains.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 
 #include <sys/stat.h>
@@ -20,14 +21,16 @@ static bool prefers_aggregators(const pl_array_io *io, const pl_view *view) {
     int64_t runs = pl_view_contiguous_runs(view);
     if (runs <= context->one_node)
         return false;
-    int64_t worthwhile = !context->one_node ? REMOTE_RUN : io->writing || io->handle->mpiio ? LOCAL_WRITE : LOCAL_READ;
+    int64_t worthwhile = REMOTE_RUN;
+    if (context->one_node)
+        worthwhile = io->writing || io->handle->mpiio ? LOCAL_WRITE : LOCAL_READ;
     return view->count / runs * view->element_size < worthwhile;
 }
 
 /* A power of two, so that windows keep to stripes, and smaller where many ranks read the same elements. */
 static int64_t window_size(const plait_context *context, double cost_of_a_byte) {
-    int64_t size = LARGEST_WINDOW;
-    while (size > 1 && (double)size * cost_of_a_byte * WINDOWS_IN_BUDGET > (double)context->options.memory)
+    int64_t size = LARGEST_WINDOW, budget = pl_budget(context, PL_FOR_AGGREGATOR_ROUND);
+    while (size > 1 && (double)size * cost_of_a_byte * WINDOWS_IN_BUDGET > (double)budget)
         size /= 2;
     return size;
 }
@@ -68,7 +71,7 @@ plait_status pl_domains_defer(const pl_array_io *io, int64_t element_size, pl_do
     if (domain < 0)
         return PLAIT_OK;
     int64_t all = pl_divide_up(domains->size, domains->window_size);
-    int64_t affordable = context->options.memory / 2 / domains->window_size;
+    int64_t affordable = pl_budget(context, PL_FOR_AGGREGATOR_BUFFER) / domains->window_size;
     int64_t rounds = pl_min(all, affordable / pl_divide_up(element_size, domains->stored_size));
     pl_range deferred =
         pl_domain_positions(domains, domain, io->writing ? (pl_range){all - rounds, all} : (pl_range){0, rounds});

@@ -1,4 +1,4 @@
-/* How the part of a file that a collective transfer touches is shared out among aggregator ranks. */
+/* File domains: the part of a file that a collective transfer touches, divided among aggregator ranks. */
 #ifndef PL_ARRAY_DOMAINS_H
 #define PL_ARRAY_DOMAINS_H
 
@@ -11,10 +11,10 @@ typedef struct pl_domains {
     int64_t origin,
         stored_size;           /* where position 0 is, counted from the start of the first domain; an element's size */
     int64_t size, window_size; /* bytes in a domain, and in the part of it that one round moves */
-    pl_view deferred;          /* a part of this rank's domain that a thread moves, in a buffer of its own */
+    pl_view deferred;          /* a part of this rank's domain that the I/O thread moves, in a buffer of its own */
 } pl_domains;
 
-/* Collective, with no agreement. The count is 0 if the ranks do better to move their own elements directly. */
+/* Collective, with no agreement. The count is 0 if the ranks do better to move their own elements independently. */
 plait_status pl_domains_plan(const pl_array_io *io, const pl_view *view, pl_domains *out);
 
 /* Allocates `deferred`: the end of the domain for a write, and its start for a read. */

@@ -45,8 +45,4 @@ plait_status pl_file_read_block(plait_file *file, int64_t offset, const plait_fi
                                 const pl_conversion *conversion, pl_pace pace, void *values);
 plait_status pl_file_end(plait_file *file);
 
-/* Not collective. */
-plait_status pl_file_grid_block(plait_context *context, MPI_Comm grid, int64_t axes, const int64_t *shape,
-                                const int64_t *mapping, int64_t *start, int64_t *count);
-
 #endif

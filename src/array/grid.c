@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-plait_status pl_file_grid_block(plait_context *context, MPI_Comm grid, int64_t axes, const int64_t *shape,
-                                const int64_t *mapping, int64_t *start, int64_t *count) {
-    if (pl_require_mpi(context))
+plait_status plait_file_grid_block(plait_context *context, MPI_Comm grid, int64_t axes, const int64_t *shape,
+                                   const int64_t *mapping, int64_t *start, int64_t *count) {
+    if (!pl_enter(context, __func__) || pl_require_mpi(context))
         return pl_status(context);
     if (axes < 1 || axes > PL_MAX_RANK || !shape || !start || !count)
         return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: needs 1 to %d axes, a shape, a start and a count",
@@ -34,10 +34,4 @@ plait_status pl_file_grid_block(plait_context *context, MPI_Comm grid, int64_t a
         count[axis] = plait_block_start(shape[axis], parts[along], place[along] + 1) - start[axis];
     }
     return PLAIT_OK;
-}
-
-plait_status plait_file_grid_block(plait_context *context, MPI_Comm grid, int64_t axes, const int64_t *shape,
-                                   const int64_t *mapping, int64_t *start, int64_t *count) {
-    return pl_enter(context, __func__) ? pl_file_grid_block(context, grid, axes, shape, mapping, start, count)
-                                       : pl_status(context);
 }

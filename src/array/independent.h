@@ -1,4 +1,4 @@
-/* Moving a view's elements between memory and a file on one rank, now or on a thread. */
+/* Independent I/O: moving a view's elements between memory and a file on one rank, now or on a thread. */
 #ifndef PL_ARRAY_INDEPENDENT_H
 #define PL_ARRAY_INDEPENDENT_H
 
@@ -16,7 +16,7 @@ typedef struct pl_array_io {
     pl_conversion conversion; /* `convert` may be NULL; `stored_size` is always set */
 } pl_array_io;
 
-/* Not collective. One call of the back end for each contiguous piece. */
+/* Not collective. One call of the back end for each contiguous run. */
 plait_status pl_move_independently(const pl_array_io *io, const pl_view *view);
 
 /* pl_move_independently on a thread. It has a context of its own, as the caller goes on using the real one. */

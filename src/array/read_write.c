@@ -13,6 +13,9 @@ typedef struct call {
     const pl_conversion *conversion;
 } call;
 
+#define WRITE(at, at_pace) ((call){.writing = true, .pace = (at_pace), .offset = (at)})
+#define READ(at, at_pace) ((call){.pace = (at_pace), .offset = (at)})
+
 void pl_file_request_clear(pl_file_request *request) {
     pl_io_thread_end(&request->thread, NULL);
     pl_view_clear(&request->view);
@@ -50,12 +53,14 @@ static plait_status carry_out(plait_file *file, pl_pace pace) {
     pl_file_request *request = &file->request;
     const pl_array_io *io = &request->io;
     bool later = pace == PL_BEGIN && !io->handle->mpiio;
-    if (!request->domains.count && !later)
+    if (request->domains.count) {
+        if (later)
+            pl_domains_defer(io, request->view.element_size, &request->domains);
+        if (io->writing || !later)
+            pl_move_collectively(io, &request->view, &request->domains);
+    } else if (!later) {
         pl_move_independently(io, &request->view);
-    if (request->domains.count && later)
-        pl_domains_defer(io, request->view.element_size, &request->domains);
-    if (request->domains.count && (io->writing || !later))
-        pl_move_collectively(io, &request->view, &request->domains);
+    }
     if (pace == PL_WAIT)
         return conclude(file);
     if (request->collective ? pl_agree(file->context) : pl_status(file->context))
@@ -122,12 +127,15 @@ static plait_status move_at(plait_file *file, call asked, int64_t size, const vo
     return carry_out(file, asked.pace);
 }
 
-static plait_status move_ordered(plait_file *file, call asked, int64_t size, const void *bytes, int64_t *end) {
+static plait_status move_ordered(plait_file *file, const char *operation, call asked, int64_t size, const void *bytes,
+                                 int64_t *end) {
+    if (!pl_file_enter(file, operation))
+        return pl_file_status(file);
     plait_context *context = file->context;
     if (!check_bytes(file, size, bytes) && size > LARGEST_FILE / context->size)
         pl_fail(context, PLAIT_ERROR_LIMIT, "%s: the transfer would end past 4 EiB", pl_file_path(file));
-    int64_t start = size, total = size;
-    if (pl_agree(context) || pl_prefix_sum(context, &start, 1) || pl_allreduce(context, &total, 1, MPI_SUM))
+    int64_t start = size, total = 0;
+    if (pl_agree(context) || pl_prefix_sum_total(context, &start, &total, 1))
         return pl_status(context);
     pl_view view = pl_view_of_range((pl_range){start, start + size}, total, 1, bytes);
     if (!move_together(file, &asked, &view) && end)
@@ -135,8 +143,10 @@ static plait_status move_ordered(plait_file *file, call asked, int64_t size, con
     return pl_status(context);
 }
 
-static plait_status move_rows(plait_file *file, call asked, int64_t row_size, int64_t count, const int64_t *rows,
-                              const void *values) {
+static plait_status move_rows(plait_file *file, const char *operation, call asked, int64_t row_size, int64_t count,
+                              const int64_t *rows, const void *values) {
+    if (!pl_file_enter(file, operation))
+        return pl_file_status(file);
     pl_view view;
     pl_view_of_rows(file->context, pl_file_path(file), row_size, count, rows, values, &view);
     return move_together(file, &asked, &view);
@@ -148,20 +158,12 @@ static plait_status move_block(plait_file *file, call asked, const plait_file_bl
     return move_together(file, &asked, &view);
 }
 
-static call write_call(int64_t offset, pl_pace pace) {
-    return (call){.writing = true, .pace = pace, .offset = offset};
-}
-
-static call read_call(int64_t offset, pl_pace pace) {
-    return (call){.pace = pace, .offset = offset};
-}
-
 plait_status pl_file_write_at(plait_file *file, int64_t offset, int64_t size, const void *bytes) {
-    return move_at(file, write_call(offset, PL_WAIT), size, bytes);
+    return move_at(file, WRITE(offset, PL_WAIT), size, bytes);
 }
 
 plait_status pl_file_read_at(plait_file *file, int64_t offset, int64_t size, void *bytes) {
-    return move_at(file, read_call(offset, PL_WAIT), size, bytes);
+    return move_at(file, READ(offset, PL_WAIT), size, bytes);
 }
 
 plait_status pl_file_write_block(plait_file *file, int64_t offset, const plait_file_block *block,
@@ -179,89 +181,77 @@ plait_status plait_file_end(plait_file *file) {
 }
 
 plait_status plait_file_write_at(plait_file *file, int64_t offset, int64_t size, const void *bytes) {
-    return pl_file_enter(file, __func__) ? move_at(file, write_call(offset, PL_WAIT), size, bytes)
-                                         : pl_file_status(file);
+    return pl_file_enter(file, __func__) ? move_at(file, WRITE(offset, PL_WAIT), size, bytes) : pl_file_status(file);
 }
 
 plait_status plait_file_read_at(plait_file *file, int64_t offset, int64_t size, void *bytes) {
-    return pl_file_enter(file, __func__) ? move_at(file, read_call(offset, PL_WAIT), size, bytes)
-                                         : pl_file_status(file);
+    return pl_file_enter(file, __func__) ? move_at(file, READ(offset, PL_WAIT), size, bytes) : pl_file_status(file);
 }
 
 plait_status plait_file_write_ordered(plait_file *file, int64_t offset, int64_t size, const void *bytes, int64_t *end) {
-    return pl_file_enter(file, __func__) ? move_ordered(file, write_call(offset, PL_WAIT), size, bytes, end)
-                                         : pl_file_status(file);
+    return move_ordered(file, __func__, WRITE(offset, PL_WAIT), size, bytes, end);
 }
 
 plait_status plait_file_read_ordered(plait_file *file, int64_t offset, int64_t size, void *bytes, int64_t *end) {
-    return pl_file_enter(file, __func__) ? move_ordered(file, read_call(offset, PL_WAIT), size, bytes, end)
-                                         : pl_file_status(file);
+    return move_ordered(file, __func__, READ(offset, PL_WAIT), size, bytes, end);
 }
 
 plait_status plait_file_write_rows(plait_file *file, int64_t offset, int64_t row_size, int64_t count,
                                    const int64_t *rows, const void *values) {
-    return pl_file_enter(file, __func__) ? move_rows(file, write_call(offset, PL_WAIT), row_size, count, rows, values)
-                                         : pl_file_status(file);
+    return move_rows(file, __func__, WRITE(offset, PL_WAIT), row_size, count, rows, values);
 }
 
 plait_status plait_file_read_rows(plait_file *file, int64_t offset, int64_t row_size, int64_t count,
                                   const int64_t *rows, void *values) {
-    return pl_file_enter(file, __func__) ? move_rows(file, read_call(offset, PL_WAIT), row_size, count, rows, values)
-                                         : pl_file_status(file);
+    return move_rows(file, __func__, READ(offset, PL_WAIT), row_size, count, rows, values);
 }
 
 plait_status plait_file_write_block(plait_file *file, int64_t offset, const plait_file_block *block,
                                     const void *values) {
-    return pl_file_enter(file, __func__) ? move_block(file, write_call(offset, PL_WAIT), block, values)
+    return pl_file_enter(file, __func__) ? move_block(file, WRITE(offset, PL_WAIT), block, values)
                                          : pl_file_status(file);
 }
 
 plait_status plait_file_read_block(plait_file *file, int64_t offset, const plait_file_block *block, void *values) {
-    return pl_file_enter(file, __func__) ? move_block(file, read_call(offset, PL_WAIT), block, values)
+    return pl_file_enter(file, __func__) ? move_block(file, READ(offset, PL_WAIT), block, values)
                                          : pl_file_status(file);
 }
 
 plait_status plait_file_write_at_begin(plait_file *file, int64_t offset, int64_t size, const void *bytes) {
-    return pl_file_enter(file, __func__) ? move_at(file, write_call(offset, PL_BEGIN), size, bytes)
-                                         : pl_file_status(file);
+    return pl_file_enter(file, __func__) ? move_at(file, WRITE(offset, PL_BEGIN), size, bytes) : pl_file_status(file);
 }
 
 plait_status plait_file_read_at_begin(plait_file *file, int64_t offset, int64_t size, void *bytes) {
-    return pl_file_enter(file, __func__) ? move_at(file, read_call(offset, PL_BEGIN), size, bytes)
-                                         : pl_file_status(file);
+    return pl_file_enter(file, __func__) ? move_at(file, READ(offset, PL_BEGIN), size, bytes) : pl_file_status(file);
 }
 
 plait_status plait_file_write_ordered_begin(plait_file *file, int64_t offset, int64_t size, const void *bytes,
                                             int64_t *end) {
-    return pl_file_enter(file, __func__) ? move_ordered(file, write_call(offset, PL_BEGIN), size, bytes, end)
-                                         : pl_file_status(file);
+    return move_ordered(file, __func__, WRITE(offset, PL_BEGIN), size, bytes, end);
 }
 
 plait_status plait_file_read_ordered_begin(plait_file *file, int64_t offset, int64_t size, void *bytes, int64_t *end) {
-    return pl_file_enter(file, __func__) ? move_ordered(file, read_call(offset, PL_BEGIN), size, bytes, end)
-                                         : pl_file_status(file);
+    return move_ordered(file, __func__, READ(offset, PL_BEGIN), size, bytes, end);
 }
 
 plait_status plait_file_write_rows_begin(plait_file *file, int64_t offset, int64_t row_size, int64_t count,
                                          const int64_t *rows, const void *values) {
-    return pl_file_enter(file, __func__) ? move_rows(file, write_call(offset, PL_BEGIN), row_size, count, rows, values)
-                                         : pl_file_status(file);
+    return move_rows(file, __func__, WRITE(offset, PL_BEGIN), row_size, count, rows, values);
 }
 
 plait_status plait_file_read_rows_begin(plait_file *file, int64_t offset, int64_t row_size, int64_t count,
                                         const int64_t *rows, void *values) {
-    return pl_file_enter(file, __func__) ? move_rows(file, read_call(offset, PL_BEGIN), row_size, count, rows, values)
-                                         : pl_file_status(file);
+    return move_rows(file, __func__, READ(offset, PL_BEGIN), row_size, count, rows, values);
 }
 
 plait_status plait_file_write_block_begin(plait_file *file, int64_t offset, const plait_file_block *block,
                                           const void *values) {
-    return pl_file_enter(file, __func__) ? move_block(file, write_call(offset, PL_BEGIN), block, values)
+    return pl_file_enter(file, __func__) ? move_block(file, WRITE(offset, PL_BEGIN), block, values)
                                          : pl_file_status(file);
 }
 
 plait_status plait_file_read_block_begin(plait_file *file, int64_t offset, const plait_file_block *block,
                                          void *values) {
-    return pl_file_enter(file, __func__) ? move_block(file, read_call(offset, PL_BEGIN), block, values)
+    return pl_file_enter(file, __func__) ? move_block(file, READ(offset, PL_BEGIN), block, values)
                                          : pl_file_status(file);
 }

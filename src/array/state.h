@@ -39,7 +39,7 @@ plait_status pl_file_check_writable(plait_file *file, int64_t offset);
 /* Remembers the context's failure, if there is one, as damage. Returns the status. */
 plait_status pl_file_note_damage(plait_file *file);
 
-/* Waits for any thread, without its result, and frees what the transfer holds. */
+/* Waits for the I/O thread, without its result, and frees what the request holds. */
 void pl_file_request_clear(pl_file_request *request);
 
 #endif

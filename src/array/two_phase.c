@@ -1,15 +1,17 @@
-/* The rounds of an aggregated transfer. In each, every aggregator has one window of its domain in memory.
+/* Two-phase I/O, which turns the ranks' many short runs into a few large calls. In each round, every aggregator has one
+ * window of its file domain in memory.
  *
  * A round takes as many steps as the busiest rank needs to stay in its budget. In a step a rank sends each aggregator
  * a request: a list of runs, and for a write their values. For a read the values come back in a second message. */
 #include "array/domains.h"
+#include "core/budget.h"
 #include "core/collective.h"
-#include "exchange/plan.h"
+#include "exchange/mail.h"
 
 #include <string.h>
 
 enum {
-    STEPS_IN_BUDGET = 8,
+
     WORTH_A_READ = 64 << 10, /* skipping this much pays for one more call */
     NO_ROUND = -1
 };
@@ -24,12 +26,6 @@ typedef struct request {
     int64_t rank, run_count, values_size;
 } request;
 
-typedef struct batches {
-    PL_LIST(int) ranks;
-    PL_LIST(int64_t) sizes;
-    pl_buffer bytes;
-} batches;
-
 typedef struct mover {
     plait_context *context;
     const pl_array_io *io;
@@ -40,8 +36,7 @@ typedef struct mover {
     PL_LIST(pl_range) left;  /* this rank's indices that have yet to move, by domain */
     PL_LIST(pl_range) asked; /* those of this step that go through other ranks */
     pl_range own;            /* and those that stay on this one */
-    batches out;
-    pl_buffer in;
+    pl_mail mail;
 
     pl_range window; /* positions */
     char *values;    /* of the window: in `buffer`, or in the deferred part */
@@ -115,11 +110,14 @@ static void list_indices(mover *m) {
 
 /* Collective; agrees. The first round in which any rank has something left. */
 static int64_t next_round(const mover *m) {
-    int64_t negated = -INT64_MAX;
-    for (int64_t at = 0; at < m->left.count; at++)
-        if (pl_length(m->left.items[at]))
-            negated = pl_max(negated, -pl_round_at(m->domains, pl_view_position(m->view, m->left.items[at].start)));
-    return pl_agree_max(m->context, &negated) || negated == -INT64_MAX ? NO_ROUND : -negated;
+    int64_t first = INT64_MAX;
+    PL_EACH(left, m->left)
+        if (pl_length(*left))
+            first = pl_min(first, pl_round_at(m->domains, pl_view_position(m->view, left->start)));
+    int64_t negated = -first;
+    if (pl_agree_max(m->context, &negated) || negated == -INT64_MAX)
+        return NO_ROUND;
+    return -negated;
 }
 
 static bool extend_run(run *last, const pl_view_run *next) {
@@ -142,22 +140,18 @@ static void put_runs(mover *m, pl_range indices) {
         if (last.repeats && extend_run(&last, &next))
             continue;
         if (last.repeats)
-            pl_put(m->context, &m->out.bytes, &last, sizeof last);
+            pl_put(m->context, &m->mail.outgoing, &last, sizeof last);
         last = (run){next.position, next.count, 0, 1};
     }
-    pl_put(m->context, &m->out.bytes, &last, sizeof last);
+    pl_put(m->context, &m->mail.outgoing, &last, sizeof last);
 }
 
 static int64_t carried_size(const mover *m, const request *head) {
     return m->io->writing ? pl_round_up(head->values_size, sizeof(int64_t)) : 0;
 }
 
-static void end_batch(mover *m, int rank, int64_t start) {
-    (void)(PL_PUSH(m->context, &m->out.ranks, rank) && PL_PUSH(m->context, &m->out.sizes, m->out.bytes.count - start));
-}
-
 static void put_request(mover *m, int rank, pl_range indices) {
-    pl_buffer *bytes = &m->out.bytes;
+    pl_buffer *bytes = &m->mail.outgoing;
     int64_t start = bytes->count;
     pl_buffer_extend(m->context, bytes, sizeof(request));
     put_runs(m, indices);
@@ -169,12 +163,12 @@ static void put_request(mover *m, int rank, pl_range indices) {
     memcpy(bytes->items + start, &head, sizeof head);
     if (m->io->writing)
         memset(copy_packed(m, indices, values), 0, (size_t)(carried_size(m, &head) - head.values_size));
-    end_batch(m, rank, start);
+    pl_mail_address(m->context, &m->mail, rank);
     (void)PL_PUSH(m->context, &m->asked, indices);
 }
 
 static void put_requests(mover *m, int64_t round) {
-    int64_t room = m->context->options.memory / STEPS_IN_BUDGET;
+    int64_t room = pl_budget(m->context, PL_FOR_AGGREGATOR_STEP);
     m->own = (pl_range){0};
     m->asked.count = 0;
     for (int64_t at = 0; at < m->left.count && room > 0 && pl_ok(m->context); at++) {
@@ -197,16 +191,8 @@ static void put_requests(mover *m, int64_t round) {
     }
 }
 
-/* Collective; agrees first and last. */
-static plait_status send_batches(mover *m) {
-    batches *out = &m->out;
-    int64_t count = pl_ok(m->context) ? out->sizes.count : 0;
-    out->ranks.count = out->sizes.count = out->bytes.count = 0;
-    return pl_route(m->context, count, out->ranks.items, out->sizes.items, 1, out->bytes.items, &m->in, NULL);
-}
-
 static const request *request_at(const mover *m, int64_t at) {
-    return (const request *)(m->in.items + at);
+    return (const request *)(m->mail.received.items + at);
 }
 
 static int64_t request_size(const mover *m, const request *head) {
@@ -218,7 +204,7 @@ static void load_if_worthwhile(mover *m) {
     int64_t calls = 0, size = pl_length(m->own) * m->element_size;
     for (pl_range own = m->own; pl_length(own); calls++)
         own.start += pl_view_next_run(m->view, own).count;
-    for (int64_t at = 0; at < m->in.count; at += request_size(m, request_at(m, at))) {
+    for (int64_t at = 0; at < m->mail.received.count; at += request_size(m, request_at(m, at))) {
         const request *head = request_at(m, at);
         size += head->values_size;
         for (int64_t number = 0; number < head->run_count; number++)
@@ -233,9 +219,9 @@ static void load_if_worthwhile(mover *m) {
 static void serve_request(mover *m, const request *head) {
     bool writing = m->io->writing;
     const run *runs = (const run *)(head + 1);
-    int64_t start = m->out.bytes.count;
+
     char *packed =
-        writing ? (char *)(runs + head->run_count) : pl_buffer_extend(m->context, &m->out.bytes, head->values_size);
+        writing ? (char *)(runs + head->run_count) : pl_buffer_extend(m->context, &m->mail.outgoing, head->values_size);
     for (const run *next = runs; packed && next < runs + head->run_count; next++)
         for (int64_t repeat = 0; repeat < next->repeats; repeat++) {
             char *values = window_values(m, next->position + repeat * next->step, next->count);
@@ -244,13 +230,13 @@ static void serve_request(mover *m, const request *head) {
             packed += size;
         }
     if (!writing)
-        end_batch(m, (int)head->rank, start);
+        pl_mail_address(m->context, &m->mail, (int)head->rank);
 }
 
 static void serve(mover *m) {
     if (!m->io->writing && !m->loaded)
         load_if_worthwhile(m);
-    for (int64_t at = 0; at < m->in.count && pl_ok(m->context); at += request_size(m, request_at(m, at)))
+    for (int64_t at = 0; at < m->mail.received.count && pl_ok(m->context); at += request_size(m, request_at(m, at)))
         serve_request(m, request_at(m, at));
     while (pl_length(m->own) && pl_ok(m->context)) {
         pl_view_run next = pl_view_next_run(m->view, m->own);
@@ -261,9 +247,9 @@ static void serve(mover *m) {
 
 /* Replies arrive by rank, which is the order in which they were asked for. */
 static void take_replies(const mover *m) {
-    char *packed = (char *)m->in.items;
-    for (int64_t at = 0; at < m->asked.count; at++)
-        packed = copy_packed(m, m->asked.items[at], packed);
+    char *packed = (char *)m->mail.received.items;
+    PL_EACH(indices, m->asked)
+        packed = copy_packed(m, *indices, packed);
 }
 
 plait_status pl_move_collectively(const pl_array_io *io, const pl_view *view, const pl_domains *domains) {
@@ -276,20 +262,17 @@ plait_status pl_move_collectively(const pl_array_io *io, const pl_view *view, co
             open_window(&m, current = round);
         }
         put_requests(&m, round);
-        if (send_batches(&m))
+        if (pl_mail_send(m.context, &m.mail))
             break;
         serve(&m);
-        if (!io->writing && !send_batches(&m))
+        if (!io->writing && !pl_mail_send(m.context, &m.mail))
             take_replies(&m);
     }
     if (pl_ok(m.context))
         close_window(&m);
     free(m.left.items);
     free(m.asked.items);
-    free(m.out.ranks.items);
-    free(m.out.sizes.items);
-    free(m.out.bytes.items);
-    free(m.in.items);
+    pl_mail_clear(&m.mail);
     free(m.buffer.items);
     return pl_agree(m.context);
 }

@@ -209,15 +209,7 @@ int64_t pl_view_position(const pl_view *view, int64_t index) {
 }
 
 int64_t pl_view_index(const pl_view *view, int64_t position) {
-    pl_range candidates = {0, view->count};
-    while (pl_length(candidates)) {
-        int64_t middle = candidates.start + pl_length(candidates) / 2;
-        if (pl_view_position(view, middle) < position)
-            candidates.start = middle + 1;
-        else
-            candidates.end = middle;
-    }
-    return candidates.start;
+    return PL_SEARCH(index, 0, view->count, pl_view_position(view, index) >= position);
 }
 
 pl_view_run pl_view_next_run(const pl_view *view, pl_range indices) {

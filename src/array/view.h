@@ -1,4 +1,4 @@
-/* Which elements of an array in a file one rank holds, and where they are in its memory.
+/* A rank's view of an array in a file, as in MPI-IO: which elements are its own, and where they are in its memory.
  *
  * An element's `position` counts in the file's array, and its `index` among this rank's elements in file order. */
 #ifndef PL_ARRAY_VIEW_H
@@ -44,7 +44,7 @@ plait_status pl_view_check_cover(plait_context *context, const char *name, const
 /* How many of this rank's elements lie before `position`. */
 int64_t pl_view_index(const pl_view *view, int64_t position);
 int64_t pl_view_position(const pl_view *view, int64_t index);
-/* The longest stretch at the start of `indices`, which is not empty. */
+/* The longest run at the start of `indices`, which is not empty. */
 pl_view_run pl_view_next_run(const pl_view *view, pl_range indices);
 /* Into how many runs the elements fall that are contiguous both in the file and in memory. */
 int64_t pl_view_contiguous_runs(const pl_view *view);

@@ -24,7 +24,7 @@ struct plait_layout {
     int64_t id;                   /* the same on all ranks; created layouts and far ends are numbered apart */
     int64_t count;                /* items at this end */
     PL_LIST(pl_peer_items) peers; /* by ascending rank, and none empty */
-    bool grouped;                 /* the items lie in the order of `shares`, with none dropped */
+    bool grouped;                 /* the items lie in the order of `peers`, with none dropped */
     int64_t batch_count;          /* the rest is as the creator gave it; `counts` is NULL for single items */
     int *destinations;
     int64_t *counts;
@@ -48,7 +48,7 @@ typedef enum pl_phase {
 
 /* These are collective over the program's own ranks, which have just agreed and agree again afterwards. */
 typedef struct pl_transport {
-    bool knows_layouts; /* otherwise a layout is known only by its shares */
+    bool knows_layouts; /* otherwise a layout is known only by its `peers` */
     /* Meets the peer. Sets `peer_ranks`, and a client's `partition`. */
     void (*open)(plait_channel *channel, MPI_Comm launch);
     /* Not collective, and optional. Fails if the transport cannot send this field. */
@@ -120,8 +120,6 @@ bool pl_check_name(plait_context *context, const char *kind, const char *name);
 /* Adds a field to the phase, which takes references of its own. */
 void pl_phase_add(plait_channel *channel, const pl_field *field);
 void pl_phase_clear(plait_channel *channel);
-
-const char *pl_type_label(plait_type type);
 
 /* An empty, grouped layout with one reference, or NULL. */
 plait_layout *pl_layout_new(plait_channel *channel, bool created, int64_t id);

@@ -1,6 +1,4 @@
 /* The blocking MPI calls that join two programs, entered only once their first ranks have met. */
-#include "couple/join.h"
-
 #include "core/collective.h"
 #include "couple/meet.h"
 

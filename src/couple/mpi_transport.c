@@ -4,7 +4,7 @@
  * the last; new layouts get their plans; all agree once the receiver has said where the fields go; the fields move.
  * A timeout ends only the joint context. */
 #include "core/collective.h"
-#include "couple/join.h"
+#include "couple/meet.h"
 #include "exchange/plan.h"
 
 #include <stdio.h>
@@ -136,8 +136,7 @@ static void write_manifest(plait_channel *channel, pl_buffer *manifest) {
         if (link->planned.items[i]->created && link->planned.items[i]->references == 1)
             pl_put_int(context, manifest, link->planned.items[i]->id);
     pl_put_int(context, manifest, -1);
-    for (int64_t i = 0; i < channel->fields.count; i++) {
-        const pl_field *field = &channel->fields.items[i];
+    PL_EACH(field, channel->fields) {
         pl_put_text(context, manifest, field->name);
         pl_put_int(context, manifest, field->type);
         pl_put_int(context, manifest, field->layout->id);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *pl_type_label(plait_type type) {
+static const char *type_label(plait_type type) {
     static const char *const labels[] = {"no type", "int8",        "int16",     "int32",  "int64",
                                          "uint8",   "uint16",      "uint32",    "uint64", "float32",
                                          "float64", "long double", "complex128"};
@@ -123,7 +123,7 @@ static void claim_field(plait_channel *channel, pl_field *field, plait_type type
     const char *receiver = pl_role(channel->server);
     if (field->type && field->type != type)
         pl_fail(channel->context, PLAIT_ERROR_MISMATCH, "the %s sent field '%s' as %s, but the %s expects %s",
-                pl_peer(channel), field->name, pl_type_label(field->type), receiver, pl_type_label(type));
+                pl_peer(channel), field->name, type_label(field->type), receiver, type_label(type));
     if (channel->transport->knows_layouts ? layout != field->arrival : !pl_layout_same_peers(layout, field->arrival))
         pl_fail(channel->context, PLAIT_ERROR_MISMATCH,
                 "the %s sent field '%s' along another layout than the %s expects", pl_peer(channel), field->name,
@@ -176,8 +176,7 @@ plait_status plait_layout_open(plait_channel *channel, const char *field, plait_
 }
 
 static void receive_all(plait_channel *channel) {
-    for (int64_t i = 0; i < channel->fields.count; i++) {
-        const pl_field *field = &channel->fields.items[i];
+    PL_EACH(field, channel->fields) {
         if (field->type && !field->layout)
             pl_fail(channel->context, PLAIT_ERROR_MISMATCH, "the %s sent field '%s', which the %s did not receive",
                     pl_peer(channel), field->name, pl_role(channel->server));

@@ -11,15 +11,15 @@ enum {
     SPARSE = 4       /* items in the buffer for each that is copied */
 };
 
-/* One side is the caller's buffer and the other a message; `packing` says that `from` is the caller's. */
+/* One side is the caller's buffer and the other a message; `packs` says that `from` is the caller's. */
 typedef struct ends {
     const char *from;
     char *to;
-    bool packing;
+    bool packs;
 } ends;
 
 SPECIALISED void copy(ends sides, int64_t in_items, int64_t in_message, int64_t size) {
-    memcpy(sides.to + (sides.packing ? in_message : in_items), sides.from + (sides.packing ? in_items : in_message),
+    memcpy(sides.to + (sides.packs ? in_message : in_items), sides.from + (sides.packs ? in_items : in_message),
            (size_t)size);
 }
 
@@ -28,7 +28,7 @@ SPECIALISED void copy_each(ends sides, const uint32_t *positions, int64_t count,
     /* The hardware cannot foresee items that lie far apart. */
     if (count > LOOK_AHEAD && (positions[count - 1] - positions[0]) / count >= SPARSE)
         for (; at < count - LOOK_AHEAD; at++) {
-            __builtin_prefetch((sides.packing ? sides.from : sides.to) + positions[at + LOOK_AHEAD] * size);
+            __builtin_prefetch((sides.packs ? sides.from : sides.to) + positions[at + LOOK_AHEAD] * size);
             copy(sides, positions[at] * size, in_message + at * size, size);
         }
 #pragma GCC unroll 4
@@ -70,17 +70,10 @@ SPECIALISED void copy_by_position(ends sides, const uint32_t *positions, int64_t
         copy(sides, positions[item + whole] * item_size, done, size - done);
 }
 
-static const pl_packed_run *run_holding(const pl_packing *packing, int64_t packed) {
-    int64_t low = 0, high = packing->run_count;
-    while (high - low > 1) {
-        int64_t middle = low + (high - low) / 2;
-        *(packing->runs[middle].packed <= packed ? &low : &high) = middle;
-    }
-    return &packing->runs[low];
-}
-
 SPECIALISED void copy_by_run(ends sides, const pl_packing *packing, int64_t item_size, pl_range bytes) {
-    const pl_packed_run *run = run_holding(packing, bytes.start / item_size);
+    const pl_packed_run *runs = packing->runs;
+    int64_t first = bytes.start / item_size;
+    const pl_packed_run *run = runs + PL_SEARCH(at, 0, packing->run_count, runs[at + 1].packed > first);
     for (int64_t at = bytes.start; at < bytes.end; run++) {
         int64_t end = pl_min(run[1].packed * item_size, bytes.end);
         copy(sides, (run->start - run->packed) * item_size + at, at - bytes.start, end - at);

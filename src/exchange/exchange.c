@@ -55,7 +55,7 @@ static bool replace_buffers(plait_plan *plan) {
     return transfer->stand_in != NULL;
 }
 
-plait_status pl_exchange_begin(plait_plan *plan, bool reverse, size_t item_size, const void *send, void *receive) {
+static plait_status start(plait_plan *plan, bool reverse, size_t item_size, const void *send, void *receive) {
     pl_transfer *transfer = &plan->transfer;
     if (!check_call(plan, item_size))
         return pl_status(plan->context);
@@ -70,7 +70,7 @@ plait_status pl_exchange_begin(plait_plan *plan, bool reverse, size_t item_size,
     return plan->context->ended ? pl_status(plan->context) : PLAIT_OK;
 }
 
-plait_status pl_exchange_end(plait_plan *plan) {
+static plait_status finish(plait_plan *plan) {
     plait_context *context = plan->context;
     pl_transfer *transfer = &plan->transfer;
     if (!transfer->active)
@@ -97,13 +97,13 @@ plait_status pl_exchange_end(plait_plan *plan) {
 }
 
 plait_status pl_exchange(plait_plan *plan, size_t item_size, const void *send, void *receive) {
-    plait_status status = pl_exchange_begin(plan, false, item_size, send, receive);
-    return status ? status : pl_exchange_end(plan);
+    plait_status status = start(plan, false, item_size, send, receive);
+    return status ? status : finish(plan);
 }
 
 plait_status pl_exchange_reverse(plait_plan *plan, size_t item_size, const void *send, void *receive) {
-    plait_status status = pl_exchange_begin(plan, true, item_size, send, receive);
-    return status ? status : pl_exchange_end(plan);
+    plait_status status = start(plan, true, item_size, send, receive);
+    return status ? status : finish(plan);
 }
 
 plait_status pl_route(plait_context *context, int64_t batch_count, const int *destinations, const int64_t *counts,
@@ -151,11 +151,11 @@ static plait_status begin(plait_plan *plan, const char *operation, bool reverse,
         if (pl_agree(plan->context))
             return status_of(plan);
     }
-    return pl_exchange_begin(plan, reverse, item_size, send, receive);
+    return start(plan, reverse, item_size, send, receive);
 }
 
 static plait_status end(plait_plan *plan) {
-    pl_exchange_end(plan);
+    finish(plan);
     return plan->options.check ? pl_agree(plan->context) : status_of(plan);
 }
 

@@ -109,8 +109,7 @@ static int64_t open_neighbours(plait_context *context, buckets *table, pl_neighb
     }
     pl_neighbours_sort(neighbours);
     int64_t total = 0;
-    for (int64_t at = 0; at < neighbours->count; at++) {
-        pl_neighbour *neighbour = &neighbours->items[at];
+    PL_EACH(neighbour, *neighbours) {
         find(table->slots, table->bits, neighbour->rank)->entries = neighbour->packed = total;
         total += neighbour->count;
     }
@@ -119,8 +118,10 @@ static int64_t open_neighbours(plait_context *context, buckets *table, pl_neighb
 
 static void sort_items(plait_context *context, const int *destinations, buckets *table, pl_packing *packing) {
     int64_t count = packing->item_count;
-    if (!count_entries(context, count, destinations, NULL, table) ||
-        (packing->kept_count = open_neighbours(context, table, &packing->targets)) < 0)
+    if (!count_entries(context, count, destinations, NULL, table))
+        return;
+    packing->kept_count = open_neighbours(context, table, &packing->targets);
+    if (packing->kept_count < 0)
         return;
     uint32_t *positions = packing->positions = pl_allocate(context, packing->kept_count, sizeof *positions);
     if (!positions)
@@ -164,19 +165,17 @@ static void sweep_items(plait_context *context, const int *destinations, pl_rang
 
 static void locate_neighbours(pl_packing *packing) {
     const uint32_t *positions = packing->positions;
-    for (int64_t at = 0; at < packing->targets.count; at++) {
-        pl_neighbour *neighbour = &packing->targets.items[at];
+    PL_EACH(neighbour, packing->targets) {
         neighbour->start = positions[neighbour->packed];
         neighbour->scattered =
             positions[neighbour->packed + neighbour->count - 1] - neighbour->start != neighbour->count - 1;
     }
 }
 
-/* Takes sorted batches, with their lengths in `packed`, and joins those that touch. Lanes now count items. */
+/* Takes sorted batches, with their lengths in `packed`, and joins those that touch. Neighbours now count items. */
 static void join_runs(pl_packing *packing) {
     pl_packed_run *runs = packing->runs;
-    for (int64_t at = 0; at < packing->targets.count; at++) {
-        pl_neighbour *neighbour = &packing->targets.items[at];
+    PL_EACH(neighbour, packing->targets) {
         pl_range batches = {neighbour->packed, neighbour->packed + neighbour->count};
         int64_t first_run = packing->run_count, end = -1;
         neighbour->packed = packing->kept_count;
@@ -196,10 +195,11 @@ static void join_runs(pl_packing *packing) {
 
 static void sort_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
                          buckets *table, pl_packing *packing) {
-    int64_t kept = 0;
-    if (!count_entries(context, count, destinations, counts, table) ||
-        (kept = open_neighbours(context, table, &packing->targets)) < 0 ||
-        !(packing->runs = pl_allocate(context, kept + 1, sizeof *packing->runs)))
+    if (!count_entries(context, count, destinations, counts, table))
+        return;
+    int64_t kept = open_neighbours(context, table, &packing->targets);
+    packing->runs = kept < 0 ? NULL : pl_allocate(context, kept + 1, sizeof *packing->runs);
+    if (!packing->runs)
         return;
     for (int64_t at = 0, start = 0; at < count; start += counts[at++])
         if (destinations[at] >= 0 && counts[at])
@@ -287,8 +287,7 @@ void pl_packing_destinations(const pl_packing *packing, int *destinations) {
     for (int64_t at = 0; at < packing->item_count; at++)
         destinations[at] = -1;
     const pl_packed_run *run = packing->runs;
-    for (int64_t target = 0; target < packing->targets.count; target++) {
-        const pl_neighbour *neighbour = &packing->targets.items[target];
+    PL_EACH(neighbour, packing->targets) {
         for (int64_t at = neighbour->packed; at < neighbour->packed + neighbour->count; at++) {
             if (run && at == run[1].packed)
                 run++;

@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "core/sizes.h"
 
-/* The items that pass between this rank and one other. */
+/* A rank that this one sends items to, or receives them from. */
 typedef struct pl_neighbour {
     int rank;
     bool scattered; /* in the buffer of the rank that gave them to the plan */
@@ -17,7 +17,7 @@ typedef struct pl_neighbour {
 
 typedef PL_LIST(pl_neighbour) pl_neighbours;
 
-/* Items that are neighbours in both orders. A run ends where the next starts in packed order. */
+/* Items that are consecutive in both orders. A run ends where the next starts in packed order. */
 typedef struct pl_packed_run {
     int64_t packed, start;
 } pl_packed_run;

@@ -18,9 +18,9 @@ static int next_tag(plait_context *context) {
 }
 
 static const pl_neighbour *own_neighbour(const plait_context *context, const pl_neighbours *neighbours) {
-    for (int64_t at = 0; at < neighbours->count; at++)
-        if (neighbours->items[at].rank == context->rank)
-            return &neighbours->items[at];
+    PL_EACH(neighbour, *neighbours)
+        if (neighbour->rank == context->rank)
+            return neighbour;
     return NULL;
 }
 

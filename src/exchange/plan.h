@@ -15,8 +15,6 @@ plait_status pl_plan_create_batches(plait_context *context, int64_t batch_count,
  * Once the context has ended, MPI may still use both buffers. */
 plait_status pl_exchange(plait_plan *plan, size_t item_size, const void *send, void *receive);
 plait_status pl_exchange_reverse(plait_plan *plan, size_t item_size, const void *send, void *receive);
-plait_status pl_exchange_begin(plait_plan *plan, bool reverse, size_t item_size, const void *send, void *receive);
-plait_status pl_exchange_end(plait_plan *plan);
 
 /* Collective; agrees first and last. One use of a plan: batch i is the next counts[i] items of `send`, and `received`
  * is replaced by what arrives. If `plan` is not NULL it is given the plan, for replies; the caller destroys it. */

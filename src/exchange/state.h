@@ -9,7 +9,7 @@
 enum {
     PL_TAG_DISCOVERY = PL_TAG_FIRST_FREE,
     PL_TAG_FIRST_PLAN,
-    PL_WINDOW = 4, /* messages in flight on one neighbour */
+    PL_WINDOW = 4, /* messages in flight to or from one neighbour */
     PL_LARGEST_MESSAGE = 1 << 30
 };
 
@@ -19,7 +19,7 @@ typedef struct pl_message {
     MPI_Request request;
 } pl_message;
 
-/* A neighbour to or from another rank, as the bytes of one exchange. It is cut into messages, each one message. */
+/* The bytes that one exchange moves to or from one other rank, cut into messages. */
 typedef struct pl_queue {
     const pl_neighbour *neighbour;
     bool buffered;  /* its messages pass through scratch memory on this rank */

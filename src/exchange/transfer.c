@@ -5,19 +5,20 @@
  * request posted, so a rank that waits for a free slot never waits on another that does. */
 #include "exchange/state.h"
 
+#include "core/budget.h"
+
 #include <string.h>
 
 enum {
-    BUFFERED_MESSAGE = 128 << 10, /* still in the cache when it is sent or unpacked */
-    MOST_SLOTS = 16,              /* of that size */
-    BUDGET_IN_MESSAGES = 64,      /* so scratch memory takes at most a quarter of the budget */
-    OWN_STEP = 256 << 10,         /* bytes that a rank copies to itself between looks at its messages */
+    MOST_SLOTS = 16, /* of scratch memory, each so small that it is still in the cache when it is sent or unpacked */
+
+    OWN_STEP = 256 << 10, /* bytes that a rank copies to itself between looks at its messages */
     CACHE_LINE = 64
 };
 
-/* The budget is the same on all ranks, so both ends of a neighbour cut it alike. */
+/* The budget is the same on all ranks, so a sender and its receiver cut their bytes alike. */
 static int64_t buffered_message_size(const plait_context *context) {
-    return pl_min(BUFFERED_MESSAGE, context->options.memory / BUDGET_IN_MESSAGES / CACHE_LINE * CACHE_LINE);
+    return pl_budget(context, PL_FOR_EXCHANGE) / MOST_SLOTS / CACHE_LINE * CACHE_LINE;
 }
 
 static int64_t message_size(const plait_plan *plan, const pl_neighbour *neighbour) {
@@ -28,9 +29,8 @@ static int64_t message_size(const plait_plan *plan, const pl_neighbour *neighbou
 /* Starts after this rank, so that the ranks do not all turn to rank 0 first. */
 static int64_t add_queues(plait_plan *plan, const pl_neighbours *neighbours, bool is_target) {
     pl_transfer *transfer = &plan->transfer;
-    int64_t first = 0, buffered_count = 0;
-    while (first < neighbours->count && neighbours->items[first].rank < plan->context->rank)
-        first++;
+    int64_t first = PL_SEARCH(at, 0, neighbours->count, neighbours->items[at].rank >= plan->context->rank);
+    int64_t buffered_count = 0;
     for (int64_t step = 0; step < neighbours->count; step++) {
         const pl_neighbour *neighbour = &neighbours->items[(first + step) % neighbours->count];
         if (neighbour->rank == plan->context->rank)

@@ -254,9 +254,12 @@ static bool appear(pl_draft *draft) {
 plait_status pl_draft_publish(pl_draft *draft) {
     struct stat status;
     pl_handle old;
-    bool blocked = !inspect_target(draft, &status, &old) && !status.st_mode && !appear(draft);
-    if (blocked && !inspect_target(draft, &status, &old) && !status.st_mode)
-        fail_exists(draft);
+    bool is_free = !inspect_target(draft, &status, &old) && !status.st_mode;
+    if (is_free && !appear(draft)) {
+        /* Another file got there first, and is looked at as if it had always been there. */
+        if (!inspect_target(draft, &status, &old) && !status.st_mode)
+            fail_exists(draft);
+    }
     if (pl_ok(draft->context) && status.st_mode)
         replace_old(draft, &status);
     pl_handle_abandon(&old);

@@ -23,7 +23,8 @@ enum {
 typedef struct input {
     const char *path, *resolved;
     pl_identity identity;
-    bool updating, identified;
+    bool updating; /* this job has it through pl_output_update, and so has the lock already */
+    bool identified;
     int descriptor;
     _Atomic int borrowers; /* or CLOSED */
     _Atomic bool recent;

@@ -172,9 +172,10 @@ static plait_status settle(pl_journal *journal, pl_remedy *remedy) {
     pl_handle file = pl_handle_of(journal->handle.context, journal->name, -1);
     pl_finding finding = {0};
     plait_status status = PLAIT_OK;
-    if (!file_is_gone(journal) &&
-        (examine(journal, &file, &finding) || (finding.remedy >= PL_REMEDY_FINISH && mend(journal, &file, &finding))))
-        status = pl_status(file.context);
+    if (!file_is_gone(journal))
+        status = examine(journal, &file, &finding);
+    if (!status && finding.remedy >= PL_REMEDY_FINISH)
+        status = mend(journal, &file, &finding);
     /* The lock goes first, or a rank that no longer finds the journal would find the file locked. */
     pl_handle_abandon(&file);
     if (status)

@@ -74,8 +74,8 @@ static void choose_back_end(pl_output *output, const char *path) {
     if (output->apart && output->access != PL_ACCESS_READ && pl_handle_share(&output->handle))
         return;
     /* On NFS, MPI-IO would write through the cache, and its locks would wait for ever on that of an existing file. */
-    if (output->context->options.io == PLAIT_IO_MPIIO && !output->handle.uncached &&
-        (output->access == PL_ACCESS_CREATE || !pl_on_nfs(output->handle.descriptor)))
+    bool wants_mpiio = output->context->options.io == PLAIT_IO_MPIIO && !output->handle.uncached;
+    if (wants_mpiio && (output->access == PL_ACCESS_CREATE || !pl_on_nfs(output->handle.descriptor)))
         pl_handle_use_mpiio(&output->handle, path, output->options.hints ? *output->options.hints : MPI_INFO_NULL);
 }
 
@@ -287,7 +287,9 @@ plait_status pl_output_commit(pl_output *output) {
         return pl_status(context);
     if (context->rank == 0) {
         output->handle.unsynced = output->access != PL_ACCESS_READ;
-        if (!(output->size_set && pl_handle_resize(&output->handle, output->size)) && !sync_and_close(output))
+        if (output->size_set)
+            pl_handle_resize(&output->handle, output->size);
+        if (pl_ok(context) && !sync_and_close(output))
             pl_output_announce_commit(output);
         if (pl_ok(context) && output->draft)
             pl_draft_publish(output->draft);

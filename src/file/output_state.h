@@ -1,4 +1,4 @@
-/* What an output holds, shared by the files of this layer only. A plait_file is built on one, even for reading. */
+/* What an output holds, for this folder and for array/, which builds a plait_file on one, even for reading. */
 #ifndef PL_FILE_OUTPUT_STATE_H
 #define PL_FILE_OUTPUT_STATE_H
 

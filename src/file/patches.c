@@ -1,8 +1,9 @@
 /* Patches keep their bytes in a spool. Each page of the file has a list of its patches, in order and disjoint. */
 #include "file/patches.h"
 
+#include "core/budget.h"
 #include "core/map.h"
-#include "exchange/plan.h"
+#include "exchange/mail.h"
 #include "file/spool.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 
 enum {
     PAGE = PL_LARGEST_PATCH,
-    SHARE_OF_MEMORY = 16,
+
     NONE = -1
 };
 
@@ -33,7 +34,7 @@ plait_status pl_patches_create(plait_context *context, pl_patches **out) {
         return pl_status(context);
     patches->context = context;
     pthread_mutex_init(&patches->mutex, NULL);
-    return pl_spool_create(context, context->options.memory / SHARE_OF_MEMORY, &patches->spool);
+    return pl_spool_create(context, pl_budget(context, PL_FOR_PATCHES), &patches->spool);
 }
 
 static patch part_after(patch whole, int64_t offset) {
@@ -119,8 +120,7 @@ plait_status pl_patches_overlay(pl_patches *patches, int64_t offset, int64_t siz
 
 plait_status pl_patches_each(const pl_patches *patches, pl_patch_visitor *visit, void *state) {
     unsigned char bytes[PL_LARGEST_PATCH];
-    for (int64_t at = 0; at < patches->all.count; at++) {
-        const patch *next = &patches->all.items[at];
+    PL_EACH(next, patches->all) {
         int64_t size = pl_length(next->bytes);
         if (size &&
             (pl_spool_read(patches->spool, next->spooled, size, bytes) || visit(state, next->bytes.start, size, bytes)))
@@ -131,8 +131,8 @@ plait_status pl_patches_each(const pl_patches *patches, pl_patch_visitor *visit,
 
 void pl_patches_measure(const pl_patches *patches, int64_t *count, int64_t *bytes) {
     *count = *bytes = 0;
-    for (int64_t at = 0; at < patches->all.count; at++) {
-        int64_t size = pl_length(patches->all.items[at].bytes);
+    PL_EACH(next, patches->all) {
+        int64_t size = pl_length(next->bytes);
         *count += size > 0;
         *bytes += size;
     }
@@ -155,22 +155,16 @@ static void find_overlap(plait_context *context, const char *name, pl_range *ran
 /* No patch crosses a page's edge, so the ranks share out the pages. */
 plait_status pl_patches_require_disjoint(const pl_patches *patches, const char *name) {
     plait_context *context = patches->context;
-    PL_LIST(pl_range) ranges = {0};
-    PL_LIST(int) judges = {0};
-    PL_LIST(int64_t) counts = {0};
-    for (int64_t at = 0; at < patches->all.count && pl_ok(context); at++) {
-        pl_range bytes = patches->all.items[at].bytes;
-        if (pl_length(bytes) && PL_PUSH(context, &ranges, bytes) &&
-            PL_PUSH(context, &judges, (int)(bytes.start / PAGE % context->size)))
-            (void)PL_PUSH(context, &counts, 1);
+    pl_mail mail = {0};
+    PL_EACH(next, patches->all) {
+        if (!pl_length(next->bytes))
+            continue;
+        pl_put(context, &mail.outgoing, &next->bytes, sizeof next->bytes);
+        pl_mail_address(context, &mail, (int)(next->bytes.start / PAGE % context->size));
     }
-    pl_buffer received = {0};
-    if (!pl_route(context, counts.count, judges.items, counts.items, sizeof(pl_range), ranges.items, &received, NULL))
-        find_overlap(context, name, (pl_range *)received.items, received.count / (int64_t)sizeof(pl_range));
-    free(received.items);
-    free(counts.items);
-    free(judges.items);
-    free(ranges.items);
+    if (!pl_mail_send(context, &mail))
+        find_overlap(context, name, (pl_range *)mail.received.items, mail.received.count / (int64_t)sizeof(pl_range));
+    pl_mail_clear(&mail);
     return pl_status(context);
 }
 

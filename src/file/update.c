@@ -31,26 +31,29 @@ static plait_status refuse_overlaps(pl_output *output) {
 static plait_status save_old_bytes(pl_output *output, int64_t *records_size) {
     plait_context *context = output->context;
     int64_t position = pl_journal_records_size(output->patches);
-    pl_seal seal = {position, output->size_set ? output->size : output->old_size};
-    pl_prefix_sum(context, &position, 1);
-    pl_allreduce(context, &seal.records_size, 1, MPI_SUM);
-    *records_size = seal.records_size;
+    pl_prefix_sum_total(context, &position, records_size, 1);
+    pl_seal seal = {*records_size, output->size_set ? output->size : output->old_size};
     pl_handle *journal = &output->journal.handle;
     if (context->rank == 0)
         pl_journal_write_seal(journal, seal);
-    if (pl_ok(context) &&
-        !pl_journal_write_records(journal, PL_JOURNAL_RECORDS + position, &output->handle, output->patches) &&
-        !store(output, journal) && context->rank != 0)
+    if (pl_ok(context))
+        pl_journal_write_records(journal, PL_JOURNAL_RECORDS + position, &output->handle, output->patches);
+    if (pl_ok(context))
+        store(output, journal);
+    if (pl_ok(context) && context->rank != 0)
         store(output, &output->handle);
     return pl_agree(context);
 }
 
 static plait_status begin_patching(pl_output *output) {
-    if (output->context->rank == 0 &&
-        !(output->size_set && pl_handle_resize(&output->handle, pl_max(output->size, output->old_size))) &&
-        !store(output, &output->handle))
+    plait_context *context = output->context;
+    if (context->rank != 0)
+        return pl_agree(context);
+    if (output->size_set)
+        pl_handle_resize(&output->handle, pl_max(output->size, output->old_size));
+    if (pl_ok(context) && !store(output, &output->handle))
         pl_journal_advance(&output->journal, PL_JOURNAL_PATCHING, !output->options.no_sync);
-    return pl_agree(output->context);
+    return pl_agree(context);
 }
 
 static plait_status write_patch(void *handle, int64_t offset, int64_t size, const void *bytes) {

@@ -21,8 +21,9 @@ struct pl_h5_driver {
     plait_context *context;
     pl_h5_storage storage;
     hid_t access;
-    int64_t users; /* its creator and each open file */
-    bool discarding, destroyed;
+    int64_t users;   /* its creator and each open file */
+    bool discarding; /* after a failed write all later ones are dropped, so that HDF5 can close the file */
+    bool destroyed;
     char *marker;
     pl_range marked;
     bool scattered;
@@ -243,10 +244,6 @@ void pl_h5_driver_destroy(pl_h5_driver *driver) {
 
 hid_t pl_h5_driver_access(const pl_h5_driver *driver) {
     return driver->access;
-}
-
-void pl_h5_driver_discard(pl_h5_driver *driver) {
-    driver->discarding = true;
 }
 
 void *pl_h5_marker(pl_h5_driver *driver) {

@@ -32,9 +32,6 @@ void pl_h5_driver_destroy(pl_h5_driver *driver);
 /* The file access list for H5Fopen and H5Fcreate. The driver owns it; the caller may set more in it. */
 hid_t pl_h5_driver_access(const pl_h5_driver *driver);
 
-/* Drops all later writes and resizes, so that an abandoned file can be closed. A failed write does this too. */
-void pl_h5_driver_discard(pl_h5_driver *driver);
-
 /* Stands for a buffer of any size, and takes no memory. NULL after a failure. */
 void *pl_h5_marker(pl_h5_driver *driver);
 /* The bytes of the file that the marker stood for since then. False unless they were one run. */

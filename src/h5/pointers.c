@@ -171,14 +171,6 @@ bool pl_h5_values_import_with(plait_context *context, pl_arena *arena, hid_t loc
     return translate(&state, type, count, values);
 }
 
-bool pl_h5_values_import(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type, int64_t count,
-                         void *values) {
-    pl_h5_paths paths = {0};
-    bool ok = pl_h5_values_import_with(context, arena, location, &paths, type, count, values);
-    pl_h5_paths_clear(&paths);
-    return ok;
-}
-
 void pl_h5_paths_clear(pl_h5_paths *paths) {
     pl_map_clear(&paths->starts);
     free(paths->text.items);
@@ -231,11 +223,35 @@ const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t l
 }
 
 /* HDF5 clears its conversion buffers for each call, which by default costs far more than converting a few values. */
-hid_t pl_h5_transfer_list(const pl_type *type, int64_t count) {
+static hid_t transfer_list(const pl_type *type, int64_t count) {
     hid_t list = H5Pcreate(H5P_DATASET_XFER);
     /* A value that points elsewhere takes up to twice as much in the file as in memory. */
     int64_t size = pl_max(2 * count * type->size, 16 * PL_KIB);
     if (list >= 0 && !pl_type_is_flat(type) && size < PL_MIB)
         H5Pset_buffer(list, (size_t)size, NULL, NULL);
     return list;
+}
+
+bool pl_h5_move_box(hid_t dataset, bool writing, const pl_box *box, const pl_type *type, hid_t memory_type,
+                    void *values) {
+    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK];
+    for (int axis = 0; axis < box->rank; axis++) {
+        start[axis] = (hsize_t)box->start[axis];
+        count[axis] = (hsize_t)box->count[axis];
+    }
+    hid_t memory = H5Screate_simple(box->rank, count, NULL), list = transfer_list(type, pl_box_volume(box));
+    hid_t stored = H5Dget_space(dataset);
+    herr_t result = stored < 0 ? -1 : 0;
+    if (result >= 0 && box->rank > 0)
+        result = H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL);
+    if (result >= 0)
+        result = writing ? H5Dwrite(dataset, memory_type, memory, stored, list, values)
+                         : H5Dread(dataset, memory_type, memory, stored, list, values);
+    hid_t errors = result < 0 ? H5Eget_current_stack() : H5I_INVALID_HID; /* the next call would clear it */
+    pl_h5_release(stored);
+    pl_h5_release(list);
+    pl_h5_release(memory);
+    if (errors >= 0)
+        H5Eset_current_stack(errors);
+    return result >= 0;
 }

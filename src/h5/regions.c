@@ -6,9 +6,15 @@
 
 _Static_assert(sizeof(hsize_t) == sizeof(uint64_t), "coordinates are passed as they are");
 
-static bool list_everything(hid_t space, pl_region *region) {
-    hsize_t *corners = (hsize_t *)region->coordinates;
-    return H5Sget_select_bounds(space, corners, corners + region->rank) >= 0;
+static herr_t list_selection(hid_t space, H5S_sel_type kind, int64_t items, pl_region *region) {
+    hsize_t *list = (hsize_t *)region->coordinates;
+    if (!region->count)
+        return 0;
+    if (kind == H5S_SEL_ALL)
+        return H5Sget_select_bounds(space, list, list + region->rank);
+    if (kind == H5S_SEL_POINTS)
+        return H5Sget_select_elem_pointlist(space, 0, (hsize_t)items, list);
+    return H5Sget_select_hyper_blocklist(space, 0, (hsize_t)items, list);
 }
 
 bool pl_h5_region_import(plait_context *context, hid_t file, const void *reference, pl_region *out) {
@@ -23,11 +29,7 @@ bool pl_h5_region_import(plait_context *context, hid_t file, const void *referen
     bool ok = kind != H5S_SEL_ERROR && items >= 0 &&
               pl_multiply(items, (int64_t)out->rank * (out->is_points ? 1 : 2), &out->count);
     out->coordinates = ok ? pl_allocate(context, out->count, sizeof *out->coordinates) : NULL;
-    hsize_t *list = (hsize_t *)out->coordinates;
-    ok = list &&
-         (!out->count || (kind == H5S_SEL_ALL ? list_everything(space, out)
-                          : out->is_points    ? H5Sget_select_elem_pointlist(space, 0, (hsize_t)items, list) >= 0
-                                              : H5Sget_select_hyper_blocklist(space, 0, (hsize_t)items, list) >= 0));
+    ok = out->coordinates && list_selection(space, kind, items, out) >= 0;
     pl_h5_release(space);
     if (!ok)
         pl_fail(context, PLAIT_ERROR_FORMAT, "a region reference is damaged");

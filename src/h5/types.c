@@ -2,6 +2,7 @@
 #include "h5/types.h"
 
 #include "core/box.h"
+#include "h5/library.h"
 #include "type/region.h"
 #include "type/scalars.h"
 
@@ -11,16 +12,11 @@ _Static_assert(sizeof(hobj_ref_t) == sizeof(char *), "a path takes the place of 
 _Static_assert(sizeof(hvl_t) == sizeof(pl_sequence) && offsetof(hvl_t, p) == offsetof(pl_sequence, items),
                "HDF5 reads and writes a pl_sequence as it is");
 
-static void close_type(hid_t id) {
-    if (id >= 0)
-        H5Tclose(id);
-}
-
 /* Passes a type on if the step that changed it worked, and closes it otherwise. */
 static hid_t keep_if(bool ok, hid_t id) {
     if (ok)
         return id;
-    close_type(id);
+    pl_h5_release(id);
     return H5I_INVALID_HID;
 }
 
@@ -56,7 +52,7 @@ static hid_t export_compound(plait_context *context, const pl_type *type) {
         const pl_member *member = &type->members[at];
         hid_t part = pl_h5_type_export(context, member->type);
         id = keep_if(part >= 0 && H5Tinsert(id, member->name, (size_t)member->offset, part) >= 0, id);
-        close_type(part);
+        pl_h5_release(part);
     }
     return id;
 }
@@ -81,7 +77,7 @@ static hid_t export_derived(plait_context *context, const pl_type *type) {
     hid_t id = type->kind == PL_ENUM    ? export_enum(type, base)
                : type->kind == PL_ARRAY ? H5Tarray_create2(base, (unsigned)type->rank, shape)
                                         : H5Tvlen_create(base);
-    close_type(base);
+    pl_h5_release(base);
     return id;
 }
 
@@ -141,7 +137,7 @@ static const pl_type *import_part(importer *in, hid_t part) {
     in->depth++;
     const pl_type *type = import_any(in, part);
     in->depth--;
-    close_type(part);
+    pl_h5_release(part);
     return type;
 }
 
@@ -184,7 +180,7 @@ static bool import_other(const importer *in, hid_t stored, pl_type *type) {
     void *encoded =
         H5Tencode(copy, NULL, &size) < 0 ? NULL : pl_arena_allocate(in->context, in->arena, (int64_t)size, 1);
     bool ok = type->description && encoded && H5Tencode(copy, encoded, &size) >= 0;
-    close_type(copy);
+    pl_h5_release(copy);
     type->encoded = encoded;
     type->encoded_size = (int64_t)size;
     return ok;
@@ -198,7 +194,7 @@ static bool import_number(const importer *in, hid_t stored, pl_kind kind, pl_typ
     if (type->size == 8 || type->size == 4 || type->size == 2 || (type->size == 1 && kind == PL_INTEGER)) {
         hid_t plain = export_number(type);
         htri_t is_plain = H5Tequal(plain, stored);
-        close_type(plain);
+        pl_h5_release(plain);
         if (is_plain)
             return is_plain > 0;
     }

@@ -5,6 +5,7 @@
 #ifndef PL_H5_TYPES_H
 #define PL_H5_TYPES_H
 
+#include "core/box.h"
 #include "core/map.h"
 #include "type/type.h"
 
@@ -17,12 +18,6 @@ const pl_type *pl_h5_type_import(plait_context *context, pl_arena *arena, hid_t 
 /* Serves both as file type and as memory type; the caller closes it. Negative on failure. */
 hid_t pl_h5_type_export(plait_context *context, const pl_type *type);
 
-/* Call after H5Dread or H5Aread with the exported type. In place: moves what the values point to into the arena, frees
- * HDF5's copies (also on failure), and turns object references into paths; one to a deleted object becomes NULL.
- * `location` is the dataset or attribute that was read, or anything else in its file. Does nothing for a flat type. */
-bool pl_h5_values_import(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type, int64_t count,
-                         void *values);
-
 /* The paths of one file's objects, found by one search when a reference first needs them. Starts zeroed. */
 typedef struct pl_h5_paths {
     bool searched;
@@ -30,7 +25,10 @@ typedef struct pl_h5_paths {
     pl_buffer text;
 } pl_h5_paths;
 
-/* pl_h5_values_import that shares its search with other calls on the same file. */
+/* Call after H5Dread or H5Aread with the exported type. In place: moves what the values point to into the arena, frees
+ * HDF5's copies (also on failure), and turns object references into paths; one to a deleted object becomes NULL.
+ * `location` is the dataset or attribute that was read, or anything else in its file, whose `paths` these are. Does
+ * nothing for a flat type. */
 bool pl_h5_values_import_with(plait_context *context, pl_arena *arena, hid_t location, pl_h5_paths *paths,
                               const pl_type *type, int64_t count, void *values);
 void pl_h5_paths_clear(pl_h5_paths *paths);
@@ -41,7 +39,9 @@ void pl_h5_paths_clear(pl_h5_paths *paths);
 const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t location, const pl_type *type,
                                 int64_t count, const void *values);
 
-/* Settings for reading or writing `count` values, to be released; negative on failure. */
-hid_t pl_h5_transfer_list(const pl_type *type, int64_t count);
+/* H5Dread or H5Dwrite of a box, as values of `type`, which `memory_type` is exported from. False on failure, with the
+ * cause on HDF5's error stack. */
+bool pl_h5_move_box(hid_t dataset, bool writing, const pl_box *box, const pl_type *type, hid_t memory_type,
+                    void *values);
 
 #endif

@@ -101,7 +101,10 @@ plait_status plait_lime_verify_field(plait_lime *lime, int64_t field, int64_t si
     if (describe(lime, field))
         return pl_status(context);
     const plait_lime_field *described = &lime->transfer.field;
-    site_size = described->site_size ? described->site_size : site_size ? site_size : guess_site_size(lime);
+    if (described->site_size)
+        site_size = described->site_size;
+    else if (!site_size)
+        site_size = guess_site_size(lime);
     if (site_size <= 0 || lime->records.items[described->record].size % site_size != 0)
         return pl_fail(context, PLAIT_ERROR_FORMAT,
                        "%s: field %" PRId64 " does not give the size of a site; give one that divides its %" PRId64

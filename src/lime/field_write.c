@@ -75,8 +75,9 @@ static void add_metadata(plait_lime *lime, pl_role role, const char *given, cons
 static int64_t add_records(plait_lime *lime, int64_t sites, const plait_lime_field_options *options,
                            const pl_buffer *lattice_xml) {
     const pl_buffer *last = &lime->lattice_xml;
-    if (options->file_xml || !last->items || !lattice_xml->items || last->count != lattice_xml->count ||
-        memcmp(last->items, lattice_xml->items, (size_t)last->count) != 0) {
+    bool same_lattice = last->items && lattice_xml->items && last->count == lattice_xml->count &&
+                        !memcmp(last->items, lattice_xml->items, (size_t)last->count);
+    if (options->file_xml || !same_lattice) {
         add_text(lime, PL_ROLE_PRIVATE_FILE, lattice_xml->items, lattice_xml->count, false);
         add_metadata(lime, PL_ROLE_FILE_XML, options->file_xml, options);
     }

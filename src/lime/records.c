@@ -69,10 +69,7 @@ static pl_range locate(plait_lime *lime, int64_t number, int64_t offset, int64_t
 
 /* The first unwritten range that ends after `offset`. */
 static int64_t find_unwritten(const plait_lime *lime, int64_t offset) {
-    int64_t first = lime->unwritten.count;
-    while (first > 0 && lime->unwritten.items[first - 1].end > offset)
-        first--;
-    return first;
+    return PL_SEARCH(at, 0, lime->unwritten.count, lime->unwritten.items[at].end > offset);
 }
 
 /* Collective; agrees. Bytes that are written a second time must not be overtaken by the first. */

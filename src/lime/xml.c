@@ -1,9 +1,7 @@
-/* Finds and writes the simple elements of LIME's metadata. */
+/* Finds the simple elements of LIME's metadata. */
 #include "lime/xml.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char spaces[] = " \t\r\n";
@@ -45,27 +43,11 @@ int pl_xml_numbers(const char *xml, const char *name, int base, int most, int64_
     return count;
 }
 
-void pl_xml_put_markup(plait_context *context, pl_buffer *xml, const char *markup) {
-    pl_put(context, xml, markup, (int64_t)strlen(markup));
-}
-
-static void put_tag(plait_context *context, pl_buffer *xml, const char *opening, const char *name) {
-    pl_xml_put_markup(context, xml, opening);
-    pl_xml_put_markup(context, xml, name);
-    pl_xml_put_markup(context, xml, ">");
-}
-
-void pl_xml_put_text(plait_context *context, pl_buffer *xml, const char *name, const char *text) {
-    put_tag(context, xml, "<", name);
-    for (; *text; text++) {
+char *pl_xml_escape(plait_context *context, const char *text) {
+    char *escaped = pl_allocate_zeroed(context, (int64_t)strlen(text) + 1, sizeof "&amp;");
+    for (char *end = escaped; escaped && *text; text++) {
         const char *entity = *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : *text == '&' ? "&amp;" : NULL;
-        pl_put(context, xml, entity ? entity : text, entity ? (int64_t)strlen(entity) : 1);
+        end = entity ? stpcpy(end, entity) : mempcpy(end, text, 1);
     }
-    put_tag(context, xml, "</", name);
-}
-
-void pl_xml_put_number(plait_context *context, pl_buffer *xml, const char *name, int64_t number) {
-    char text[24];
-    (void)snprintf(text, sizeof text, "%" PRId64, number);
-    pl_xml_put_text(context, xml, name, text);
+    return escaped;
 }

@@ -13,9 +13,7 @@ const char *pl_xml_find(const char *xml, const char *name);
  * holds none, too many or anything else. */
 int pl_xml_numbers(const char *xml, const char *name, int base, int most, int64_t *numbers);
 
-/* These append to `xml`, with no NUL. Text is escaped, and markup is not. */
-void pl_xml_put_markup(plait_context *context, pl_buffer *xml, const char *markup);
-void pl_xml_put_text(plait_context *context, pl_buffer *xml, const char *name, const char *text);
-void pl_xml_put_number(plait_context *context, pl_buffer *xml, const char *name, int64_t number);
+/* The text as the content of an element; free it. NULL on failure. */
+char *pl_xml_escape(plait_context *context, const char *text);
 
 #endif

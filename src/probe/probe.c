@@ -1,6 +1,8 @@
 /* Runs the storage probe's tests in turn, and keeps their files and results. */
 #include "probe/probe.h"
 
+#include "core/budget.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_STEP = 4 << 20,
+
     WORDS_IN_PAGE = PL_PROBE_PAGE / sizeof(uint64_t)
 };
 
@@ -108,8 +110,7 @@ static void *make_buffers(plait_probe *probe, int64_t bytes) {
     }
     bytes = bytes ? bytes : pl_max(256 * PL_MIB, 16 * PL_MIB * context->size);
     probe->rank_bytes = pl_round_up(pl_divide_up(bytes, context->size), PL_PROBE_PAGE);
-    probe->step =
-        pl_min(pl_min(probe->rank_bytes, LARGEST_STEP), context->options.memory / 2 / PL_PROBE_PAGE * PL_PROBE_PAGE);
+    probe->step = pl_min(probe->rank_bytes, pl_budget(context, PL_FOR_PROBE) / PL_PROBE_PAGE * PL_PROBE_PAGE);
     char *memory = pl_allocate_zeroed(context, 2 * probe->step + PL_PROBE_PAGE, 1);
     if (!memory)
         return NULL;

@@ -2,6 +2,7 @@
  *
  * Each run of edges with one node id goes to the rank that has that node, where the runs are sorted by node. They are
  * then range_to_edge_id, and their number for each node gives node_id_to_ranges. */
+#include "core/budget.h"
 #include "h5/names.h"
 #include "sonata/population.h"
 #include "sort/sorter.h"
@@ -16,13 +17,8 @@
 static const int64_t PLAUSIBLE_NODES = (int64_t)1 << 28, PLAUSIBLE_NODES_PER_EDGE = 16;
 static const int64_t MOST_NODES = (int64_t)1 << 48;
 
-typedef struct run {
-    int64_t node;
-    pl_range edges;
-} run;
-
 enum {
-    RUN_WORDS = sizeof(run) / sizeof(int64_t)
+    RUN_WORDS = sizeof(pl_edge_run) / sizeof(int64_t)
 };
 
 /* One direction of one population. */
@@ -109,10 +105,11 @@ static plait_status plan(indexer *job) {
     int64_t count = 0;
     const plait_table_entry *entries = NULL;
     plait_status status = pl_table_list(job->edit.table, "/edges", false, &job->edit.arena, &count, &entries);
-    for (int64_t at = 0; at < count && !status; at++)
-        if (entries[at].kind == PLAIT_ENTRY_GROUP &&
-            (wanted ? !strcmp(pl_last_name(entries[at].path), wanted) : !entries[at].link))
+    for (int64_t at = 0; at < count && !status; at++) {
+        bool chosen = wanted ? !strcmp(pl_last_name(entries[at].path), wanted) : !entries[at].link;
+        if (chosen && entries[at].kind == PLAIT_ENTRY_GROUP)
             status = plan_population(job, entries[at].path);
+    }
     if (!status && !job->summary.populations)
         return pl_fail(job->context, PLAIT_ERROR_NOT_FOUND, "%s: there is no edge population%s%s", job->edit.path,
                        wanted ? " named " : "", wanted ? wanted : "");
@@ -142,11 +139,10 @@ static void check_ids(const indexer *job, const edge_index *index, pl_range wind
 
 static void put_runs(const indexer *job, const edge_index *index, pl_range window, const int64_t *ids,
                      pl_sorter *sorter) {
-    for (int64_t at = 0, end = 0; at < pl_length(window) && pl_ok(job->context); at = end) {
-        while (end < pl_length(window) && ids[end] == ids[at])
-            end++;
-        run found = {ids[at], {window.start + at, window.start + end}};
-        pl_sorter_put(sorter, pl_block_owner(index->nodes, job->context->size, found.node), &found.node);
+    for (int64_t edge = window.start; edge < window.end && pl_ok(job->context);) {
+        pl_edge_run run = pl_edge_run_at(window, ids, edge);
+        pl_sorter_put(sorter, pl_block_owner(index->nodes, job->context->size, run.node), &run.node);
+        edge = run.edges.end;
     }
 }
 
@@ -176,13 +172,13 @@ static plait_status read_ids(indexer *job, edge_index *index, pl_sorter *sorter)
  * window had cut are joined again. Returns their number. */
 static int64_t write_ranges(indexer *job, const edge_index *index, pl_sorter *sorter, pl_spool *ends) {
     pl_range nodes = pl_own_block(job->context, index->nodes);
-    const run *next = (const run *)pl_sorter_next(sorter);
+    const pl_edge_run *next = (const pl_edge_run *)pl_sorter_next(sorter);
     int64_t count = 0;
     for (int64_t node = nodes.start; node < nodes.end && pl_ok(job->context); node++) {
         for (; next && next->node == node; count++) {
             pl_range edges = {next->edges.start, next->edges.start};
             for (; next && next->node == node && next->edges.start == edges.end;
-                 next = (const run *)pl_sorter_next(sorter))
+                 next = (const pl_edge_run *)pl_sorter_next(sorter))
                 edges.end = next->edges.end;
             pl_spool_append(job->edit.spool, &edges, sizeof edges);
         }
@@ -231,8 +227,10 @@ static plait_status compute_index(indexer *job, edge_index *index) {
     plait_context *context = job->context;
     pl_sorter *sorter = pl_sorter_create(context, RUN_WORDS);
     pl_spool *ends = NULL;
-    pl_spool_create(context, context->options.memory / 16, &ends);
-    if (!pl_agree(context) && (index->nodes || !read_ids(job, index, NULL)) && !read_ids(job, index, sorter))
+    pl_spool_create(context, pl_budget(context, PL_FOR_NODE_ENDS), &ends);
+    if (!pl_agree(context) && !index->nodes)
+        read_ids(job, index, NULL);
+    if (pl_ok(context) && !read_ids(job, index, sorter))
         add_datasets(job, index, sorter, ends);
     pl_sorter_destroy(sorter);
     pl_spool_destroy(ends);

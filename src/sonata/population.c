@@ -268,23 +268,6 @@ static void survey(plait_population *population, const char *name) {
     pl_agree(population->context);
 }
 
-plait_status pl_population_open(plait_table *table, plait_population_kind kind, const char *name,
-                                plait_population **out) {
-    plait_context *context = pl_table_context(table);
-    plait_population *population = pl_allocate_zeroed(context, 1, sizeof *population);
-    pl_match_int(context, kind);
-    pl_match_text(context, name);
-    if (!pl_agree(context)) {
-        *population = (plait_population){.context = context, .table = table, .kind = kind};
-        survey(population, name);
-    }
-    if (!pl_ok(context))
-        plait_population_destroy(population);
-    if (out)
-        *out = pl_ok(context) ? population : NULL;
-    return pl_status(context);
-}
-
 const pl_property *pl_population_property(const plait_population *population, const char *name) {
     int64_t number = name ? pl_map_get(&population->numbers, name, strlen(name)) : -1;
     return number < 0 ? NULL : &population->properties.items[number];
@@ -302,17 +285,9 @@ const pl_property *pl_population_require(const plait_population *population, con
 }
 
 int64_t pl_population_group(const plait_population *population, int64_t id) {
-    int64_t low = 0, high = population->groups.count;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (population->groups.items[middle].id == id)
-            return middle;
-        if (population->groups.items[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return population->groups.count;
+    const pl_sonata_group *groups = population->groups.items;
+    int64_t count = population->groups.count, found = PL_SEARCH(at, 0, count, groups[at].id >= id);
+    return found < count && groups[found].id == id ? found : count;
 }
 
 bool pl_population_enter(const plait_population *population, const char *operation, bool complete) {
@@ -335,8 +310,21 @@ plait_status plait_population_open(plait_table *table, plait_population_kind kin
                                    plait_population **out) {
     if (out)
         *out = NULL;
-    return pl_table_enter(table, __func__, out) ? pl_population_open(table, kind, name, out)
-                                                : pl_status(pl_table_context(table));
+    if (!pl_table_enter(table, __func__, out))
+        return pl_status(pl_table_context(table));
+    plait_context *context = pl_table_context(table);
+    plait_population *population = pl_allocate_zeroed(context, 1, sizeof *population);
+    pl_match_int(context, kind);
+    pl_match_text(context, name);
+    if (!pl_agree(context)) {
+        *population = (plait_population){.context = context, .table = table, .kind = kind};
+        survey(population, name);
+    }
+    if (pl_ok(context) && out)
+        *out = population;
+    else
+        plait_population_destroy(population);
+    return pl_status(context);
 }
 
 void plait_population_describe(const plait_population *population, plait_population_info *out) {

@@ -43,10 +43,6 @@ struct plait_population {
     pl_arena texts, labels; /* what the public calls last handed out */
 };
 
-/* Collective. `name` may be NULL, as for plait_population_open. */
-plait_status pl_population_open(plait_table *table, plait_population_kind kind, const char *name,
-                                plait_population **out);
-
 /* pl_enter for a public call on a population, with a check of its other arguments. */
 bool pl_population_enter(const plait_population *population, const char *operation, bool complete);
 
@@ -62,7 +58,21 @@ const pl_property *pl_population_require(const plait_population *population, con
 /* The place of the group with this id, or the number of groups if there is none. */
 int64_t pl_population_group(const plait_population *population, int64_t id);
 
-/* Collective; agrees first and last. Adds to `edges`, in any order, the rows of `ids` that hold any of `nodes`, which
+/* Consecutive edges with one node id. */
+typedef struct pl_edge_run {
+    int64_t node;
+    pl_range edges;
+} pl_edge_run;
+
+/* The longest run from the edge `first` on, among the edges in `window`, whose node ids these are. */
+static inline pl_edge_run pl_edge_run_at(pl_range window, const int64_t *ids, int64_t first) {
+    pl_edge_run run = {ids[first - window.start], {first, first + 1}};
+    while (run.edges.end < window.end && ids[run.edges.end - window.start] == run.node)
+        run.edges.end++;
+    return run;
+}
+
+/* Collective; agrees last. Adds to `edges`, in any order, the rows of `ids` that hold any of `nodes`, which
  * is canonical. */
 plait_status pl_population_scan(plait_population *population, const pl_dataset *ids, const plait_selection *nodes,
                                 pl_ranges *edges);

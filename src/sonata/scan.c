@@ -4,17 +4,14 @@
  * the runs of edges and the ranks' questions go to the rank that has their id, which answers. */
 #include "sonata/population.h"
 
+#include "core/budget.h"
 #include "exchange/mail.h"
 #include "sort/radix.h"
+#include "table/read/sweep.h"
 
 enum {
     BYTES_PER_EDGE = 128 /* its id, and at worst a run that is sent, received, sorted and answered */
 };
-
-typedef struct run {
-    int64_t node;
-    pl_range edges;
-} run;
 
 typedef struct question {
     pl_range nodes;
@@ -26,7 +23,7 @@ typedef struct scan {
     const plait_selection *nodes;
     pl_range wanted; /* spans all ranks' nodes */
     pl_range met;    /* spans the wanted nodes in the window */
-    PL_LIST(run) runs;
+    PL_LIST(pl_edge_run) runs;
     pl_mail run_mail, question_mail;
 } scan;
 
@@ -44,13 +41,13 @@ static int home_of(const scan *s, int64_t node) {
 
 static void collect_runs(scan *s, pl_range rows, const int64_t *ids) {
     s->runs.count = 0;
-    for (int64_t first = 0, end = 0; first < pl_length(rows) && pl_ok(s->context); first = end) {
-        while (end < pl_length(rows) && ids[end] == ids[first])
-            end++;
-        if (ids[first] >= s->wanted.start && ids[first] < s->wanted.end)
-            PL_PUSH(s->context, &s->runs, (run){ids[first], {rows.start + first, rows.start + end}});
+    for (int64_t edge = rows.start; edge < rows.end && pl_ok(s->context);) {
+        pl_edge_run run = pl_edge_run_at(rows, ids, edge);
+        if (run.node >= s->wanted.start && run.node < s->wanted.end)
+            PL_PUSH(s->context, &s->runs, run);
+        edge = run.edges.end;
     }
-    pl_sort_records(s->context, s->runs.items, s->runs.count, sizeof(run));
+    pl_sort_records(s->context, s->runs.items, s->runs.count, sizeof(pl_edge_run));
     s->met =
         s->runs.count ? (pl_range){s->runs.items[0].node, s->runs.items[s->runs.count - 1].node + 1} : (pl_range){0};
 }
@@ -58,7 +55,7 @@ static void collect_runs(scan *s, pl_range rows, const int64_t *ids) {
 static void post(scan *s) {
     plait_context *context = s->context;
     for (int64_t i = 0; i < s->runs.count && pl_ok(context); i++) {
-        pl_put(context, &s->run_mail.outgoing, &s->runs.items[i], sizeof(run));
+        pl_put(context, &s->run_mail.outgoing, &s->runs.items[i], sizeof(pl_edge_run));
         pl_mail_address(context, &s->run_mail, home_of(s, s->runs.items[i].node));
     }
     for (int64_t i = 0; i < s->nodes->count && pl_ok(context); i++) {
@@ -72,34 +69,22 @@ static void post(scan *s) {
     }
 }
 
-static int64_t first_run_from(const run *runs, int64_t count, int64_t node) {
-    int64_t low = 0;
-    while (low < count) {
-        int64_t middle = low + (count - low) / 2;
-        if (runs[middle].node < node)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 static void answer(scan *s) {
     pl_mail *mail = &s->question_mail;
-    run *runs = (run *)s->run_mail.received.items;
+    pl_edge_run *runs = (pl_edge_run *)s->run_mail.received.items;
     int64_t count = s->run_mail.received.count / (int64_t)sizeof *runs;
     pl_sort_records(s->context, runs, count, sizeof *runs);
     for (pl_cursor questions = pl_mail_cursor(mail); questions.left > 0 && pl_ok(s->context);) {
         const question *asked = pl_take(&questions, sizeof *asked);
-        for (int64_t i = first_run_from(runs, count, asked->nodes.start); i < count && runs[i].node < asked->nodes.end;
-             i++)
+        int64_t first = PL_SEARCH(at, 0, count, runs[at].node >= asked->nodes.start);
+        for (int64_t i = first; i < count && runs[i].node < asked->nodes.end; i++)
             pl_put(s->context, &mail->outgoing, &runs[i].edges, sizeof(pl_range));
         pl_mail_address(s->context, mail, (int)asked->rank);
     }
 }
 
 static plait_status match_window(scan *s, pl_ranges *edges) {
-    if (pl_agree(s->context) || span_all_ranks(s->context, &s->met))
+    if (span_all_ranks(s->context, &s->met))
         return pl_status(s->context);
     post(s);
     if (pl_mail_send(s->context, &s->run_mail) || pl_mail_send(s->context, &s->question_mail))
@@ -115,22 +100,16 @@ static plait_status match_window(scan *s, pl_ranges *edges) {
 plait_status pl_population_scan(plait_population *population, const pl_dataset *ids, const plait_selection *nodes,
                                 pl_ranges *edges) {
     plait_context *context = population->context;
-    int64_t block = pl_min(context->options.memory / BYTES_PER_EDGE, pl_divide_up(ids->rows, context->size));
-    block = pl_min(pl_round_up(block, pl_max(ids->spec->chunk[0], 1)), ids->rows);
-    int64_t *values = pl_allocate(context, block, sizeof *values);
+    int64_t most = pl_round_up(pl_budget(context, PL_FOR_EDGE_SCAN) / BYTES_PER_EDGE, pl_max(ids->spec->chunk[0], 1));
+    pl_sweep sweep = pl_sweep_stripes(population->table, ids, most);
+    int64_t *values = pl_allocate(context, sweep.height, sizeof *values);
+    pl_request request = {ids->path, pl_type_native(PLAIT_TYPE_INT64), .values = values};
     scan s = {context, nodes, .wanted = {nodes->count ? nodes->ranges[0].start : 0, nodes->end}};
-    plait_status status = pl_agree(context) ? pl_status(context) : span_all_ranks(context, &s.wanted);
-    for (int64_t start = 0; !status && pl_length(s.wanted) && start < ids->rows; start += block * context->size) {
-        int64_t first = pl_min(start + block * context->rank, ids->rows);
-        pl_range rows = {first, pl_min(first + block, ids->rows)};
-        plait_selection *mine = pl_selection_create(context, 1, &rows);
-        pl_request request = {ids->path, pl_type_native(PLAIT_TYPE_INT64), .values = values};
-        status = pl_table_read(population->table, mine, 1, &request, NULL);
-        plait_selection_destroy(mine);
-        if (!status) {
-            collect_runs(&s, rows, values);
-            status = match_window(&s, edges);
-        }
+    span_all_ranks(context, &s.wanted);
+    while (pl_length(s.wanted) && pl_sweep_next(&sweep, 1, &request)) {
+        collect_runs(&s, sweep.window, values);
+        if (match_window(&s, edges))
+            break;
     }
     free(values);
     free(s.runs.items);

@@ -1,15 +1,15 @@
 /* An external merge sort. Arriving records are cut into sorted runs of one length, which are merged a few at a time. */
 #include "sort/sorter.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
-#include "exchange/plan.h"
+#include "exchange/mail.h"
 #include "sort/radix.h"
 
 #include <string.h>
 
 enum {
-    FAN_IN = 64,
-    BUDGET_PARTS = 16
+    FAN_IN = 64
 };
 
 typedef struct merge {
@@ -24,7 +24,7 @@ struct pl_sorter {
     int words;
     int64_t record_size, run_size; /* in bytes */
     pl_buffer outgoing;            /* each record after its destination */
-    pl_buffer run;
+    pl_buffer run;                 /* the one that is being filled */
     pl_spool *spool;
     bool reading;
     int64_t handed; /* bytes of `run`, when nothing went to the spool */
@@ -35,7 +35,7 @@ const int64_t *pl_records_next(pl_records *records) {
     plait_context *context = records->context;
     int64_t size = records->words * (int64_t)sizeof(int64_t);
     if (records->used == records->buffer.count) {
-        int64_t most = pl_max(context->options.memory / BUDGET_PARTS / FAN_IN / size, 1) * size;
+        int64_t most = pl_max(pl_budget(context, PL_FOR_SORT_BUFFER) / FAN_IN / size, 1) * size;
         int64_t wanted = pl_min(pl_length(records->unread), most);
         records->used = records->buffer.count = 0;
         void *room = wanted && pl_ok(context) ? pl_buffer_extend(context, &records->buffer, wanted) : NULL;
@@ -50,7 +50,7 @@ const int64_t *pl_records_next(pl_records *records) {
 }
 
 int64_t pl_sorter_batch(const plait_context *context, int words) {
-    return context->options.memory / BUDGET_PARTS / ((words + 1) * (int64_t)sizeof(int64_t));
+    return pl_budget(context, PL_FOR_SORT_BUFFER) / ((words + 1) * (int64_t)sizeof(int64_t));
 }
 
 pl_sorter *pl_sorter_create(plait_context *context, int words) {
@@ -101,32 +101,27 @@ void pl_sorter_put(pl_sorter *sorter, int rank, const int64_t *record) {
 /* One send. The records for a rank have places in a queue there, by source rank; a slice is a stretch of every queue.
  */
 typedef struct delivery {
-    int64_t *counts, *places, *totals, *sliced; /* for each rank */
-    int *ranks;
-    pl_buffer packed, received;
+    int64_t *counts, *places, *totals; /* for each rank */
+    pl_mail mail;
 } delivery;
 
 static plait_status send_slice(pl_sorter *sorter, delivery *post, pl_range slice) {
     plait_context *context = sorter->context;
     const int64_t *first = (const int64_t *)sorter->outgoing.items;
-    int64_t batches = 0, stride = sorter->words + 1;
-    post->packed.count = 0;
-    for (int rank = 0, *next = post->ranks; rank < context->size; first += post->counts[rank++] * stride) {
+    int64_t stride = sorter->words + 1;
+    for (int rank = 0; rank < context->size; first += post->counts[rank++] * stride) {
         int64_t place = post->places[rank];
         pl_range part = pl_overlap(slice, (pl_range){place, place + post->counts[rank]});
-        char *room =
-            pl_length(part) ? pl_buffer_extend(context, &post->packed, pl_length(part) * sorter->record_size) : NULL;
-        if (!room)
+        if (!pl_length(part))
             continue;
-        for (int64_t at = part.start; at < part.end; at++)
+        char *room = pl_buffer_extend(context, &post->mail.outgoing, pl_length(part) * sorter->record_size);
+        for (int64_t at = part.start; room && at < part.end; at++)
             room = mempcpy(room, first + (at - place) * stride + 1, (size_t)sorter->record_size);
-        *next++ = rank;
-        post->sliced[batches++] = pl_length(part);
+        pl_mail_address(context, &post->mail, rank);
     }
-    if (pl_route(context, batches, post->ranks, post->sliced, (size_t)sorter->record_size, post->packed.items,
-                 &post->received, NULL))
+    if (pl_mail_send(context, &post->mail))
         return pl_status(context);
-    add_records(sorter, post->received.items, post->received.count);
+    add_records(sorter, post->mail.received.items, post->mail.received.count);
     return pl_agree(context);
 }
 
@@ -135,9 +130,7 @@ static void deliver(pl_sorter *sorter, delivery *post, int64_t count) {
     for (int64_t at = 0; at < count; at++)
         post->counts[((const int64_t *)sorter->outgoing.items)[at * (sorter->words + 1)]]++;
     memcpy(post->places, post->counts, (size_t)context->size * sizeof *post->counts);
-    memcpy(post->totals, post->counts, (size_t)context->size * sizeof *post->counts);
-    if (pl_prefix_sum(context, post->places, context->size) ||
-        pl_allreduce(context, post->totals, context->size, MPI_SUM))
+    if (pl_prefix_sum_total(context, post->places, post->totals, context->size))
         return;
     int64_t longest = 0, batch = pl_sorter_batch(context, sorter->words);
     for (int rank = 0; rank < context->size; rank++)
@@ -151,18 +144,16 @@ plait_status pl_sorter_send(pl_sorter *sorter) {
     plait_context *context = sorter->context;
     int64_t ranks = context->size, stride = sorter->record_size + (int64_t)sizeof(int64_t);
     int64_t count = sorter->outgoing.count / stride, most = count;
-    int64_t *numbers = pl_allocate_zeroed(context, 4 * ranks, sizeof *numbers);
-    delivery post = {.ranks = pl_allocate(context, ranks, sizeof *post.ranks)};
+    int64_t *numbers = pl_allocate_zeroed(context, 3 * ranks, sizeof *numbers);
     pl_sort_records(context, sorter->outgoing.items, count, (size_t)stride);
     if (!pl_agree_max(context, &most) && most) {
-        post = (delivery){numbers, numbers + ranks, numbers + 2 * ranks, numbers + 3 * ranks, .ranks = post.ranks};
+        delivery post = {numbers, numbers + ranks, .totals = numbers + 2 * ranks};
         deliver(sorter, &post, count);
+        pl_mail_clear(&post.mail);
     }
     sorter->outgoing.count = 0;
     free(numbers);
-    free(post.ranks);
-    free(post.packed.items);
-    free(post.received.items);
+
     return pl_status(context);
 }
 
@@ -217,7 +208,7 @@ static const int64_t *next_merged(merge *runs) {
 static void lengthen_runs(pl_sorter *sorter) {
     plait_context *context = sorter->context;
     pl_spool *longer = NULL;
-    if (pl_spool_create(context, context->options.memory / BUDGET_PARTS, &longer))
+    if (pl_spool_create(context, pl_budget(context, PL_FOR_SORT_BUFFER), &longer))
         return;
     for (int64_t at = 0; at < pl_spool_size(sorter->spool) && pl_ok(context); at += FAN_IN * sorter->run_size) {
         start_merge(sorter, at);

@@ -170,8 +170,10 @@ static int64_t convert(const converter *job, int64_t count, strided from, stride
         return convert_labels(job, count, from, to);
     if (pl_type_is_numeric(from.type) && pl_type_is_numeric(to.type))
         return convert_numbers(count, from, to);
-    if ((from.type->kind != kind && !(pl_type_is_text(from.type) && pl_type_is_text(to.type))) ||
-        kind == PL_UNSUPPORTED || (kind == PL_OTHER && !pl_type_equal(from.type, to.type)))
+    bool both_text = pl_type_is_text(from.type) && pl_type_is_text(to.type);
+    if (from.type->kind != kind && !both_text)
+        return 0;
+    if (kind == PL_UNSUPPORTED || (kind == PL_OTHER && !pl_type_equal(from.type, to.type)))
         return 0;
     if (kind == PL_COMPOUND)
         return convert_members(job, count, from, to);

@@ -173,8 +173,9 @@ static const pl_type *unify_containers(const group *all) {
 }
 
 static bool are_akin(const pl_type *a, const pl_type *b) {
-    return is_number(a) || is_number(b) ? is_number(a) && is_number(b)
-                                        : a->kind == b->kind || (pl_type_is_text(a) && pl_type_is_text(b));
+    if (is_number(a) || is_number(b))
+        return is_number(a) && is_number(b);
+    return a->kind == b->kind || (pl_type_is_text(a) && pl_type_is_text(b));
 }
 
 const pl_type *pl_type_unify(plait_context *context, pl_arena *arena, const pl_type *const *types, int64_t count) {

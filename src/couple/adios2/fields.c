@@ -55,7 +55,7 @@ static pl_adios2_array *add_array(plait_channel *channel, pl_stream *stream, con
     return NULL;
 }
 
-/* Copies between a layout's own order and that of its shares. `cursors` has room for each of the peer's ranks. */
+/* Copies between a layout's own order and that of its peers. `cursors` has room for each of the peer's ranks. */
 static void regroup(const plait_layout *layout, size_t size, char *own, char *grouped, int64_t *cursors, bool to_own) {
     int64_t at = 0;
     for (int64_t i = 0; i < layout->peers.count; i++) {
@@ -85,7 +85,7 @@ static int64_t shared_items(const plait_layout *layout) {
 /* Writes or reads a range of a global array. */
 static void transfer(plait_channel *channel, const pl_stream *stream, adios2_variable *variable, int64_t start,
                      int64_t count, void *values, adios2_mode mode) {
-    bool reading = stream == &((pl_adios2_link *)channel->link)->in;
+    bool reading = stream == pl_stream_in(channel);
     if (!pl_ok(channel->context) || (reading && !count))
         return;
     adios2_error code = adios2_set_selection(variable, 1, &(size_t){(size_t)start}, &(size_t){(size_t)count});
@@ -108,7 +108,7 @@ static void check_apart(plait_channel *channel, const char *name, const char *ot
 }
 
 void pl_fields_admit(plait_channel *channel, const pl_field *field) {
-    const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
+    const pl_stream *out = pl_stream_out(channel);
     const pl_adios2_array *array = find_array(out, field->name);
     if (array && (array->type != field->type || !pl_layout_same_peers(array->layout, field->layout)))
         pl_fail(channel->context, PLAIT_ERROR_UNSUPPORTED,
@@ -131,7 +131,7 @@ static adios2_variable *define_array(const pl_stream *out, const char *name, adi
 /* `before` has, for each receiver, what the lower ranks send it, and `offsets` what all ranks do. */
 static void write_layout(plait_channel *channel, pl_adios2_array *array, int64_t *before, int64_t *offsets) {
     const plait_context *context = channel->context;
-    const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
+    const pl_stream *out = pl_stream_out(channel);
     int64_t receivers = channel->peer_ranks;
     for (int64_t rank = 0; rank <= receivers; rank++) {
         int64_t count = offsets[rank];
@@ -156,8 +156,7 @@ static void write_layout(plait_channel *channel, pl_adios2_array *array, int64_t
 static void introduce(plait_channel *channel, const pl_field *field) {
     plait_context *context = channel->context;
     const plait_layout *layout = field->layout;
-    pl_adios2_array *array =
-        add_array(channel, &((pl_adios2_link *)channel->link)->out, field->name, pl_layout_keep(field->layout));
+    pl_adios2_array *array = add_array(channel, pl_stream_out(channel), field->name, pl_layout_keep(field->layout));
     int64_t *before = pl_allocate_zeroed(context, channel->peer_ranks, sizeof *before);
     int64_t *offsets = pl_allocate_zeroed(context, channel->peer_ranks + 1, sizeof *offsets);
     if (array) {
@@ -165,10 +164,9 @@ static void introduce(plait_channel *channel, const pl_field *field) {
         array->starts = pl_allocate(context, layout->peers.count, sizeof *array->starts);
     }
     if (!pl_agree(context) && array) {
-        for (int64_t i = 0; i < layout->peers.count; i++)
-            before[layout->peers.items[i].rank] = offsets[layout->peers.items[i].rank] = layout->peers.items[i].count;
-        if (!pl_prefix_sum(context, before, channel->peer_ranks) &&
-            !pl_allreduce(context, offsets, channel->peer_ranks, MPI_SUM))
+        PL_EACH(peer, layout->peers)
+            before[peer->rank] = peer->count;
+        if (!pl_prefix_sum_total(context, before, offsets, channel->peer_ranks))
             write_layout(channel, array, before, offsets);
     }
     free(before);
@@ -177,7 +175,7 @@ static void introduce(plait_channel *channel, const pl_field *field) {
 }
 
 static void write_field(plait_channel *channel, const pl_field *field) {
-    const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
+    const pl_stream *out = pl_stream_out(channel);
     const pl_adios2_array *array = find_array(out, field->name);
     const plait_layout *layout = field->layout;
     adios2_variable *variable = adios2_inquire_variable(out->io, field->name);
@@ -200,7 +198,7 @@ static void write_field(plait_channel *channel, const pl_field *field) {
 }
 
 void pl_fields_write(plait_channel *channel) {
-    const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
+    const pl_stream *out = pl_stream_out(channel);
     pl_agree(channel->context);
     for (int64_t i = 0; i < channel->fields.count && pl_ok(channel->context); i++)
         if (!find_array(out, channel->fields.items[i].name))
@@ -213,14 +211,15 @@ void pl_fields_write(plait_channel *channel) {
 
 /* Fails unless the step has a global array of this type and length. */
 static adios2_variable *expect_array(plait_channel *channel, const char *name, adios2_type type, int64_t length) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     adios2_variable *variable = adios2_inquire_variable(in->io, name);
     adios2_type found = adios2_type_unknown;
     adios2_shapeid kind = adios2_shapeid_unknown;
     size_t dimensions = 0, shape = 0;
-    if (variable && !adios2_variable_type(&found, variable) && !adios2_variable_shapeid(&kind, variable) &&
-        !adios2_variable_ndims(&dimensions, variable) && found == type && kind == adios2_shapeid_global_array &&
-        dimensions == 1 && !adios2_variable_shape(&shape, variable) && shape == (size_t)length)
+    bool known = variable && !adios2_variable_type(&found, variable) && !adios2_variable_shapeid(&kind, variable) &&
+                 !adios2_variable_ndims(&dimensions, variable);
+    bool fits = known && found == type && kind == adios2_shapeid_global_array && dimensions == 1;
+    if (fits && !adios2_variable_shape(&shape, variable) && shape == (size_t)length)
         return variable;
     pl_fail(channel->context, PLAIT_ERROR_FORMAT, "in %s, '%s' is missing or does not fit its layout", in->path, name);
     return NULL;
@@ -230,7 +229,7 @@ static adios2_variable *expect_array(plait_channel *channel, const char *name, a
  * that none reads or holds the whole matrix. */
 static void read_sender_starts(plait_channel *channel, const char *field, int64_t *starts) {
     plait_context *context = channel->context;
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     int64_t first = plait_block_start(channel->peer_ranks, context->size, context->rank) * context->size;
     int64_t count = plait_block_start(channel->peer_ranks, context->size, context->rank + 1) * context->size - first;
     int64_t *rows = pl_allocate(context, count, sizeof *rows);
@@ -251,7 +250,7 @@ static void read_sender_starts(plait_channel *channel, const char *field, int64_
 
 static void learn(plait_channel *channel, const char *field) {
     plait_context *context = channel->context;
-    pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    pl_stream *in = pl_stream_in(channel);
     int64_t senders = channel->peer_ranks, part[2] = {0}, total = 0;
     char name[VARIABLE_NAME_SIZE];
     adios2_variable *offsets =
@@ -277,7 +276,7 @@ static void learn(plait_channel *channel, const char *field) {
 
 /* ADIOS2 lists the variables by name, so all ranks meet the new fields in one order. */
 static void learn_new_fields(plait_channel *channel) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     adios2_variable **variables = NULL;
     size_t count = 0;
     pl_adios2_check(channel, adios2_inquire_all_variables(&variables, &count, in->io), in, "read");
@@ -309,7 +308,7 @@ static plait_type type_of(plait_channel *channel, const pl_adios2_array *array, 
 }
 
 void pl_fields_list(plait_channel *channel) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     learn_new_fields(channel);
     for (int64_t i = 0; i < in->arrays.count && pl_ok(channel->context); i++) {
         const pl_adios2_array *array = &in->arrays.items[i];
@@ -323,7 +322,7 @@ void pl_fields_list(plait_channel *channel) {
 }
 
 static void read_field(plait_channel *channel, const pl_field *field) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     const pl_adios2_array *array = find_array(in, field->name);
     adios2_variable *variable = adios2_inquire_variable(in->io, field->name);
     int64_t count = array->layout->count;

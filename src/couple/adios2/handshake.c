@@ -32,7 +32,7 @@ typedef enum step {
 
 /* `count` is NULL for a single value; otherwise this is a local array of one block. */
 static void put(plait_channel *channel, const char *name, adios2_type type, const size_t *count, const void *values) {
-    const pl_stream *out = &((pl_adios2_link *)channel->link)->out;
+    const pl_stream *out = pl_stream_out(channel);
     adios2_variable *variable = adios2_inquire_variable(out->io, name);
     if (!variable)
         variable =
@@ -66,7 +66,7 @@ static void write_step(plait_channel *channel, step now, const pl_heap *heap) {
 }
 
 static adios2_variable *expect(plait_channel *channel, const char *name, adios2_type type, adios2_shapeid shape) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     adios2_variable *variable = adios2_inquire_variable(in->io, name);
     adios2_type found_type = adios2_type_unknown;
     adios2_shapeid found_shape = adios2_shapeid_unknown;
@@ -79,14 +79,14 @@ static adios2_variable *expect(plait_channel *channel, const char *name, adios2_
 }
 
 static void get_value(plait_channel *channel, const char *name, adios2_type type, void *value) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     adios2_variable *variable = expect(channel, name, type, adios2_shapeid_global_value);
     if (variable)
         pl_adios2_check(channel, adios2_get(in->engine, variable, value, adios2_mode_sync), in, "read");
 }
 
 static void *get_block(plait_channel *channel, const char *name, adios2_type type, size_t size, size_t *count) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     adios2_variable *variable = expect(channel, name, type, adios2_shapeid_local_array);
     if (!variable || !pl_adios2_check(channel, adios2_set_block_selection(variable, 0), in, "read") ||
         !pl_adios2_check(channel, adios2_selection_size(count, variable), in, "read"))
@@ -98,7 +98,7 @@ static void *get_block(plait_channel *channel, const char *name, adios2_type typ
 }
 
 static void read_bisection(plait_channel *channel) {
-    const pl_stream *in = &((pl_adios2_link *)channel->link)->in;
+    const pl_stream *in = pl_stream_in(channel);
     size_t rank_count = 0, cut_count = 0;
     int *ranks = get_block(channel, RANKS, adios2_type_int32_t, sizeof *ranks, &rank_count);
     double *cuts = get_block(channel, CUTS, adios2_type_double, sizeof *cuts, &cut_count);

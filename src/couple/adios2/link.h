@@ -18,7 +18,7 @@ typedef struct pl_adios2_array {
     plait_type type;      /* known only to the sender */
     plait_layout *layout; /* with a reference */
     int64_t total;        /* items over all ranks */
-    int64_t *starts;      /* where each of a sender's shares lies in the array */
+    int64_t *starts;      /* where a sender's items for each peer lie in the array */
     int64_t start;        /* where a receiver's items do */
 } pl_adios2_array;
 
@@ -41,6 +41,14 @@ typedef struct pl_adios2_link {
     bool said_farewell; /* to a plait peer */
     bool peer_left;     /* it reads no more: it said farewell, closed its stream or died */
 } pl_adios2_link;
+
+static inline pl_stream *pl_stream_in(const plait_channel *channel) {
+    return &((pl_adios2_link *)channel->link)->in;
+}
+
+static inline pl_stream *pl_stream_out(const plait_channel *channel) {
+    return &((pl_adios2_link *)channel->link)->out;
+}
 
 static inline bool pl_over_sst(const plait_channel *channel) {
     return channel->options.transport == PLAIT_TRANSPORT_SST;

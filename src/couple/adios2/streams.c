@@ -109,7 +109,7 @@ static void stop_watchdog(plait_channel *channel, watchdog *dog) {
 
 plait_status pl_stream_open_writer(plait_channel *channel) {
     plait_context *context = channel->context;
-    pl_stream *stream = &((pl_adios2_link *)channel->link)->out;
+    pl_stream *stream = pl_stream_out(channel);
     watchdog *dog = NULL;
     if (pl_over_sst(channel) && context->rank == 0 && pl_ok(context)) {
         pl_stream_prepare_contact(channel, stream);
@@ -126,7 +126,7 @@ plait_status pl_stream_open_writer(plait_channel *channel) {
 
 plait_status pl_stream_open_reader(plait_channel *channel) {
     plait_context *context = channel->context;
-    pl_stream *stream = &((pl_adios2_link *)channel->link)->in;
+    pl_stream *stream = pl_stream_in(channel);
     while (context->rank == 0 && pl_ok(context) && !pl_stream_exists(channel, stream))
         if (!pl_channel_pause(channel)) {
             pl_channel_time_out(channel, "come");

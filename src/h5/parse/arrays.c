@@ -5,6 +5,8 @@
  * and pages that were never written are skipped whole, where HDF5 would step through each of their slots. */
 #include "h5/parse/parse.h"
 
+#include "sort/radix.h"
+
 enum {
     FIXED_HEADER_SIZE = 28,
     EXTENSIBLE_HEADER_SIZE = 72,
@@ -195,8 +197,9 @@ static bool list_tiers(array *index, uint64_t address, int64_t own_slots, int le
     int64_t start = own_slots;
     for (int i = 0; i < tiers; i++) {
         tier blocks = {start, (int64_t)1 << i / 2, (int64_t)least_slots << (i + 1) / 2};
-        if (!(i < own_tiers ? list_tier(index, blocks, pointer, NULL)
-                            : list_super_block(index, blocks, pl_h5_number(pointer, 8))))
+        bool sound = i < own_tiers ? list_tier(index, blocks, pointer, NULL)
+                                   : list_super_block(index, blocks, pl_h5_number(pointer, 8));
+        if (!sound)
             return false;
         pointer += 8 * (i < own_tiers ? blocks.block_count : 1);
         start += blocks.block_count * blocks.block_slots;
@@ -220,16 +223,12 @@ static bool list_extensible(array *index) {
     return address == PL_H5_UNDEFINED || list_tiers(index, address, own_slots, least_slots, least_blocks, bits);
 }
 
-static int compare_chunks(const void *first, const void *second) {
-    const pl_chunk *a = first, *b = second;
-    return (a->index > b->index) - (a->index < b->index);
-}
-
 static bool list_array(pl_h5_listing *listing, bool (*list)(array *)) {
     array index = {.listing = listing};
     bool sound = list(&index);
-    if (sound && index.axes[0] != 0 && listing->chunks->count > 0)
-        qsort(listing->chunks->items, (size_t)listing->chunks->count, sizeof(pl_chunk), compare_chunks);
+    if (sound && index.axes[0] != 0)
+        sound = pl_sort_records(listing->container->context, listing->chunks->items, listing->chunks->count,
+                                sizeof(pl_chunk));
     free(index.header.items);
     free(index.index_block.items);
     free(index.super_block.items);

@@ -79,10 +79,12 @@ static bool parse_version_1(pl_h5_place place, pl_h5_header *header) {
     header->version = 1;
     header->tracks_order = false;
     header->name_count = (int64_t)pl_h5_number(prefix + 4, 4);
-    return size <= LARGEST_HEADER && pl_h5_load(place.container, (uint64_t)place.address + 16, size, &header->block) &&
-           split_block(place.container->context, header, 0, header->block.count) &&
-           load_continuations(place.container, header) && (uint64_t)header->messages.count == message_count &&
-           !pl_h5_header_has(header, PL_H5_NAME_COUNT);
+    if (size > LARGEST_HEADER || !pl_h5_load(place.container, (uint64_t)place.address + 16, size, &header->block))
+        return false;
+    if (!split_block(place.container->context, header, 0, header->block.count) ||
+        !load_continuations(place.container, header))
+        return false;
+    return (uint64_t)header->messages.count == message_count && !pl_h5_header_has(header, PL_H5_NAME_COUNT);
 }
 
 static bool parse_name_count(pl_h5_header *header) {
@@ -102,10 +104,12 @@ static bool parse_version_2(pl_h5_place place, pl_h5_header *header) {
     uint64_t size = pl_h5_number(block->items + prefix - width, width);
     header->version = 2;
     header->tracks_order = flags & ORDER_TRACKED;
-    return !(flags & ~KNOWN_HEADER_FLAGS) && size <= LARGEST_HEADER &&
-           pl_h5_load(place.container, (uint64_t)place.address, (uint64_t)prefix + size + CHECKSUM_SIZE, block) &&
-           pl_h5_checksum_holds(block->items, block->count) &&
-           split_block(place.container->context, header, prefix, block->count - CHECKSUM_SIZE) &&
+    if ((flags & ~KNOWN_HEADER_FLAGS) || size > LARGEST_HEADER)
+        return false;
+    if (!pl_h5_load(place.container, (uint64_t)place.address, (uint64_t)prefix + size + CHECKSUM_SIZE, block) ||
+        !pl_h5_checksum_holds(block->items, block->count))
+        return false;
+    return split_block(place.container->context, header, prefix, block->count - CHECKSUM_SIZE) &&
            load_continuations(place.container, header) && parse_name_count(header);
 }
 

@@ -61,8 +61,7 @@ static bool make_attribute_key(pl_h5_header *header) {
     if (has_dense_attributes(header) || (header->version == 2 && pl_h5_header_has(header, PL_H5_ATTRIBUTE) &&
                                          !pl_h5_header_has(header, PL_H5_ATTRIBUTE_INFO)))
         return false;
-    for (int64_t i = 0; i < header->messages.count; i++) {
-        const pl_h5_message *message = &header->messages.items[i];
+    PL_EACH(message, header->messages) {
         if (message->type == PL_H5_COMMENT)
             add_to_key(header, COMMENT_LABEL, pl_h5_message_bytes(header, message));
         if (message->type != PL_H5_ATTRIBUTE)

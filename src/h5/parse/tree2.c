@@ -91,9 +91,11 @@ static bool list_from_header(tree *index, const unsigned char *header) {
     int top = (int)pl_h5_number(header + 12, 2);
     index->record_size = (int64_t)pl_h5_number(header + 10, 2);
     index->entry_size = index->record_size - 8 * (int64_t)index->rank;
-    return pl_h5_record_size_fits(index->listing, index->entry_size) && node_size <= LARGEST_NODE &&
-           top < MOST_LEVELS && measure_levels(index, node_size, top) &&
-           (count == 0 ? top == 0 : list_node(index, pl_h5_number(header + 16, 8), count, top));
+    if (!pl_h5_record_size_fits(index->listing, index->entry_size) || node_size > LARGEST_NODE)
+        return false;
+    if (top >= MOST_LEVELS || !measure_levels(index, node_size, top))
+        return false;
+    return count == 0 ? top == 0 : list_node(index, pl_h5_number(header + 16, 8), count, top);
 }
 
 bool pl_h5_list_tree_2(pl_h5_listing *listing) {

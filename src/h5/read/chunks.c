@@ -1,5 +1,7 @@
-/* Listing a dataset's stored chunks: from its index directly, or else by asking HDF5 for each. */
+/* Listing a dataset's stored chunks: by parsing its index, or else by asking HDF5 for each. */
 #include "h5/parse/parse.h"
+
+#include "sort/radix.h"
 
 /* About how many entries of an index HDF5 steps through in the time that it takes to look for one chunk. */
 enum {
@@ -87,14 +89,9 @@ static void gather_hints(search *job, hid_t space, hsize_t count) {
 }
 #endif
 
-static int compare_indices(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 /* HDF5 gives wrong positions for some kinds of index, so its own list only says where to look first. */
 static void probe_hints(search *job, pl_h5_chunks *out) {
-    if (job->hints.count > 0)
-        qsort(job->hints.items, (size_t)job->hints.count, sizeof(int64_t), compare_indices);
+    pl_sort_records(job->context, job->hints.items, job->hints.count, sizeof(int64_t));
     for (int64_t i = 0; i < job->hints.count && pl_ok(job->context); i++)
         if (i == 0 || job->hints.items[i] != job->hints.items[i - 1])
             probe(job, job->hints.items[i], out);
@@ -130,17 +127,10 @@ static void list_all(search *job, pl_h5_chunks *out) {
 }
 
 static void copy_wanted(plait_context *context, const pl_h5_chunks *all, pl_range wanted, pl_h5_chunks *out) {
-    int64_t low = 0, high = all->count;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (all->items[middle].index < wanted.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int64_t next = PL_SEARCH(at, 0, all->count, all->items[at].index >= wanted.start);
     out->count = 0;
-    while (low < all->count && all->items[low].index < wanted.end && PL_PUSH(context, out, all->items[low]))
-        low++;
+    while (next < all->count && all->items[next].index < wanted.end && PL_PUSH(context, out, all->items[next]))
+        next++;
 }
 
 static bool open_search(search *job, pl_h5_place place) {

@@ -258,11 +258,11 @@ const pl_spec *pl_h5_keep_spec(pl_h5_reader *reader, const pl_spec *spec) {
 
 static void describe_dataset(subject *dataset, pl_object *out) {
     pl_spec spec = {0};
-    bool described =
-        import_layout(dataset, &spec) && import_type(dataset, &spec) && import_shape(dataset, &spec, &out->rows) &&
-        (spec.layout != PL_CHUNKED || (import_chunk_shape(dataset, &spec) && import_pipeline(dataset, &spec))) &&
-        import_fill(dataset, &spec) && check_storage(dataset, &spec, out);
-    if (described)
+    if (!import_layout(dataset, &spec) || !import_type(dataset, &spec) || !import_shape(dataset, &spec, &out->rows))
+        return;
+    if (spec.layout == PL_CHUNKED && !(import_chunk_shape(dataset, &spec) && import_pipeline(dataset, &spec)))
+        return;
+    if (import_fill(dataset, &spec) && check_storage(dataset, &spec, out))
         out->spec = pl_h5_keep_spec(dataset->place.container->file->reader, &spec);
 }
 
@@ -278,13 +278,17 @@ static bool open_subject(subject *object, pl_object *out, int64_t *name_count) {
     if (object->id < 0 || !pl_h5_status_of(object->context, object->id, &status))
         return false;
     *name_count = status.name_count;
-    out->kind = status.type == H5O_TYPE_GROUP ? PL_GROUP : status.type == H5O_TYPE_DATASET ? PL_DATASET : PL_NAMED_TYPE;
-    object->settings = out->kind == PL_GROUP     ? H5Gget_create_plist(object->id)
-                       : out->kind == PL_DATASET ? H5Dget_create_plist(object->id)
-                                                 : H5Tget_create_plist(object->id);
+    if (status.type == H5O_TYPE_GROUP) {
+        out->kind = PL_GROUP;
+        object->settings = H5Gget_create_plist(object->id);
+    } else {
+        out->kind = status.type == H5O_TYPE_DATASET ? PL_DATASET : PL_NAMED_TYPE;
+        object->settings = out->kind == PL_DATASET ? H5Dget_create_plist(object->id) : H5Tget_create_plist(object->id);
+    }
+    herr_t (*get_order)(hid_t, unsigned *) =
+        out->kind == PL_GROUP ? H5Pget_link_creation_order : H5Pget_attr_creation_order;
     unsigned order = 0;
-    if (object->settings < 0 || (out->kind == PL_GROUP ? H5Pget_link_creation_order(object->settings, &order)
-                                                       : H5Pget_attr_creation_order(object->settings, &order)) < 0)
+    if (object->settings < 0 || get_order(object->settings, &order) < 0)
         return damaged(object, "settings");
     out->tracks_order = order & H5P_CRT_ORDER_TRACKED;
     return true;

@@ -34,7 +34,7 @@ struct pl_h5_reader {
     int64_t largest_walk;                    /* in objects */
 };
 
-/* One HDF5 file: the one that was opened, or one that it refers to. */
+/* A container is one HDF5 file on disk: the one that was opened, or one that it refers to. */
 typedef struct pl_h5_container {
     pl_h5_file *file;
     plait_context *context;

@@ -1,6 +1,8 @@
 /* Reading a dataset's values through HDF5. */
 #include "h5/read/state.h"
 
+#include "core/budget.h"
+
 #include <string.h>
 
 enum {
@@ -32,7 +34,7 @@ void pl_h5_forget_last_read(pl_h5_file *file) {
 
 /* Room for one band of chunks if memory allows, so that reading row by row decodes each chunk once. */
 static int64_t chunk_cache_size(const plait_context *context, const pl_spec *spec) {
-    int64_t most = context->options.memory / 8;
+    int64_t most = pl_budget(context, PL_FOR_HDF5_READ_CACHE);
     if (spec->pipeline.count == 0)
         return PL_MIB;
     /* A variable-length value takes up to twice as much in a chunk as in memory. */
@@ -125,16 +127,12 @@ static bool lies_within(const pl_box *box, const pl_box *whole) {
 
 /* HDF5 would look for these files in the working folder, and read zeros past their ends. */
 static void read_external(const dataset *source, const pl_box *box, const pl_box *whole, char *values) {
-    int64_t element_size = source->object.spec->type->size, run = element_size, point[PL_MAX_RANK];
-    int outer = pl_box_outer_axes(box, whole);
-    for (int axis = outer; axis < box->rank; axis++)
-        run *= box->count[axis];
-    memcpy(point, box->start, sizeof point);
+    int64_t element_size = source->object.spec->type->size;
 
     const pl_h5_segment *segment = source->segments.items;
     int64_t segment_start = 0;
-    do {
-        int64_t at = pl_box_offset(whole, point) * element_size, end = at + run;
+    for (pl_box_run run = {0}; pl_box_next_run(box, whole, box, &run);) {
+        int64_t at = run.from * element_size, end = at + run.length * element_size;
         while (at < end) {
             for (; at >= segment_start + segment->size; segment++)
                 segment_start += segment->size;
@@ -144,7 +142,7 @@ static void read_external(const dataset *source, const pl_box *box, const pl_box
             values += size;
             at += size;
         }
-    } while (pl_box_next(box, outer, point));
+    }
 }
 
 static void explain_failed_read(const dataset *source) {
@@ -171,22 +169,11 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
     if (!source->fills_holes || !pl_type_is_flat(type))
         memset(values, 0, (size_t)(count * type->size));
 
-    hsize_t start[H5S_MAX_RANK], shape[H5S_MAX_RANK];
-    for (int axis = 0; axis < box->rank; axis++) {
-        start[axis] = (hsize_t)box->start[axis];
-        shape[axis] = (hsize_t)box->count[axis];
-    }
     container->file->referrer = container;
-    hid_t memory = H5Screate_simple(box->rank, shape, NULL), stored = H5Dget_space(source->id);
-    hid_t transfer = pl_h5_transfer_list(type, count);
-    if (stored < 0 || (box->rank > 0 && H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, shape, NULL) < 0) ||
-        H5Dread(source->id, source->type, memory, stored, transfer, values) < 0)
-        explain_failed_read(source);
-    else
+    if (pl_h5_move_box(source->id, false, box, type, source->type, values))
         pl_h5_values_import_with(container->context, arena, source->id, &container->paths, type, count, values);
-    pl_h5_release(transfer);
-    pl_h5_release(stored);
-    pl_h5_release(memory);
+    else
+        explain_failed_read(source);
 }
 
 static void read_in_slabs(const dataset *source, const pl_box *box, pl_arena *arena, char *values) {

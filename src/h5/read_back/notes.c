@@ -1,6 +1,7 @@
 /* Taking the notes that a change in place is read back by. */
 #include "h5/read_back/state.h"
 
+#include "core/budget.h"
 #include "file/update.h"
 #include "h5/names.h"
 #include "type/checksum.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 
 enum {
-    SHARE_OF_MEMORY = 32,
+
     CHECKSUM_STEP = 256 << 10
 };
 
@@ -51,7 +52,7 @@ pl_read_back *pl_read_back_of(plait_context *context, pl_output *output) {
     notes->context = context;
     notes->path = pl_output_path(output);
     *check = (pl_update_check){notes, run, release};
-    return pl_spool_create(context, context->options.memory / SHARE_OF_MEMORY, &notes->spool) ? NULL : notes;
+    return pl_spool_create(context, pl_budget(context, PL_FOR_READ_BACK), &notes->spool) ? NULL : notes;
 }
 
 /* The object's number, or -1 if nothing is to be noted. */

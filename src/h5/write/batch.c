@@ -23,28 +23,15 @@ static void pass_on(pl_batch *batch, int64_t offset, int64_t size, const void *b
     batch->unpushed = true;
 }
 
-/* Among disjoint items in order, each of which starts with its range. */
-static int64_t search(const void *items, int64_t count, size_t item_size, int64_t offset) {
-    int64_t low = 0, high = count;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (((const pl_range *)((const char *)items + (size_t)middle * item_size))->end > offset)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 static int64_t first_ending_after(const pl_batch *batch, int64_t offset) {
-    return search(batch->pending.items, batch->pending.count, sizeof(pl_pending_write), offset);
+    return PL_SEARCH(at, 0, batch->pending.count, batch->pending.items[at].range.end > offset);
 }
 
 static unsigned char *pending_at(const pl_batch *batch, const pl_pending_write *write, int64_t offset) {
     return batch->bytes.items + write->position + (offset - write->range.start);
 }
 
-/* Writes the run of adjoining pieces that starts at `first`, and returns the piece after it. */
+/* Writes the run of adjoining writes that starts at `first`, and returns the one after it. */
 static int64_t write_run(pl_batch *batch, int64_t first) {
     const pl_pending_write *pending = batch->pending.items;
     int64_t next = first;
@@ -74,7 +61,7 @@ static void release(pl_batch *batch, pl_range range) {
 
 /* Returns where the range belongs among the ceded ones. */
 static int64_t require_unceded(pl_batch *batch, pl_range range) {
-    int64_t next = search(batch->ceded.items, batch->ceded.count, sizeof(pl_range), range.start);
+    int64_t next = PL_SEARCH(at, 0, batch->ceded.count, batch->ceded.items[at].end > range.start);
     if (next < batch->ceded.count && pl_length(pl_overlap(batch->ceded.items[next], range)))
         pl_fail(batch->context, PLAIT_ERROR_DATA, "HDF5 would use byte %" PRId64 " twice; join the files anew",
                 pl_max(range.start, batch->ceded.items[next].start));
@@ -115,7 +102,7 @@ static bool insert(pl_batch *batch, int64_t index, pl_range range) {
     return true;
 }
 
-/* Overwrites the pieces that the range meets, and fills the gaps between them with new ones. */
+/* Overwrites the pending writes that the range meets, and fills the gaps between them with new ones. */
 static bool defer(pl_batch *batch, pl_range range, const unsigned char *bytes) {
     int64_t offset = range.start;
     for (int64_t index = first_ending_after(batch, offset); offset < range.end; index++) {

@@ -6,11 +6,12 @@
 #include "h5/library.h"
 #include "h5/model.h"
 
+/* A dataset's datatype and creation property list. */
 typedef struct pl_h5_properties {
     hid_t type, creation;
 } pl_h5_properties;
 
-/* Moulds for one file, kept because making one costs about as much as creating a dataset. Starts zeroed. */
+/* Those of one file, kept because making them costs about as much as creating a dataset. Starts zeroed. */
 typedef struct pl_h5_property_cache {
     PL_LIST(pl_h5_properties) list;
     pl_map numbers; /* by packed spec */
@@ -20,7 +21,7 @@ typedef struct pl_h5_property_cache {
 /* Valid until the next call. NULL after a failure, to which the caller adds the names. */
 const pl_h5_properties *pl_h5_properties_for(plait_context *context, pl_h5_property_cache *cache, hid_t file,
                                              const pl_spec *spec, bool tracks_order);
-/* Releases everything; `cache` can be used again. */
+/* Releases everything; the cache can be used again. */
 void pl_h5_property_cache_clear(pl_h5_property_cache *cache);
 
 /* These return a negative number and leave the cause on HDF5's stack; `most` may be NULL. */

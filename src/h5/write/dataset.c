@@ -119,9 +119,9 @@ static void reserve_chunk(pl_h5_writer *writer, hid_t dataset, pl_chunk *chunk) 
     if (!learn_grid(writer, dataset) || !find_corner(writer, chunk->index, corner))
         return;
     /* HDF5 keeps the old mask of a chunk that is replaced at the same size, so go by way of another size. */
-    if (writer->facts.filtered && H5Dget_chunk_storage_size(dataset, corner, &old_size) >= 0 &&
-        old_size == chunk->size &&
-        !enter_chunk(writer, dataset, corner, chunk->mask, chunk->size > 1 ? chunk->size - 1 : 2))
+    bool same_size =
+        writer->facts.filtered && H5Dget_chunk_storage_size(dataset, corner, &old_size) >= 0 && old_size == chunk->size;
+    if (same_size && !enter_chunk(writer, dataset, corner, chunk->mask, chunk->size > 1 ? chunk->size - 1 : 2))
         return;
     if (enter_chunk(writer, dataset, corner, chunk->mask, chunk->size))
         claim_marked(writer, chunk->size, &chunk->address);
@@ -169,28 +169,13 @@ static bool learn_type(pl_h5_writer *writer, hid_t dataset) {
     return pl_ok(writer->context);
 }
 
-static bool select_box(hid_t space, const pl_box *box) {
-    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK];
-    for (int axis = 0; axis < box->rank; axis++) {
-        start[axis] = (hsize_t)box->start[axis];
-        count[axis] = (hsize_t)box->count[axis];
-    }
-    return box->rank == 0 || H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
-}
-
 static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, const void *values) {
     const pl_h5_facts *facts = &writer->facts;
     pl_arena arena = {0};
     const void *exported =
         pl_h5_values_export(writer->context, &arena, writer->file, facts->type, pl_box_volume(box), values);
-    hid_t memory_space = pl_h5_make_space(box->rank ? PL_SPACE_SIMPLE : PL_SPACE_SCALAR, box->rank, box->count, NULL);
-    hid_t space = H5Dget_space(dataset), transfer = pl_h5_transfer_list(facts->type, pl_box_volume(box));
-    bool ok = exported && select_box(space, box) &&
-              H5Dwrite(dataset, facts->memory_type, memory_space, space, transfer, exported) >= 0;
-    pl_h5_check(writer, ok ? 0 : -1, "write its values");
-    pl_h5_release(space);
-    pl_h5_release(transfer);
-    pl_h5_release(memory_space);
+    if (exported && !pl_h5_move_box(dataset, true, box, facts->type, facts->memory_type, (void *)exported))
+        pl_h5_fail(writer->context, PLAIT_ERROR_FORMAT, "cannot write its values");
     pl_arena_clear(&arena);
 }
 

@@ -8,7 +8,7 @@
 #include "h5/write/creation.h"
 #include "h5/write/writer.h"
 
-/* An object that stays open for the next call. */
+/* It stays open for the next call. */
 typedef struct pl_h5_open_object {
     hid_t id; /* negative for none */
     pl_buffer path;

@@ -1,6 +1,8 @@
 /* Opens and closes the HDF5 file that is being written, and keeps the objects in use open. */
 #include "h5/write/state.h"
 
+#include "core/budget.h"
+
 #include <string.h>
 
 enum {
@@ -131,7 +133,7 @@ static void resize_stored(void *state, int64_t file, int64_t size) {
 }
 
 /* A cache of fixed size keeps memory flat. The chunk cache lets a chunk be written in pieces and compressed once. */
-static bool set_caches(hid_t access, int64_t memory) {
+static bool set_caches(hid_t access, int64_t chunk_cache_size) {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     if (H5Pget_mdc_config(access, &cache) < 0)
         return false;
@@ -141,7 +143,7 @@ static bool set_caches(hid_t access, int64_t memory) {
     cache.incr_mode = H5C_incr__off;
     cache.decr_mode = H5C_decr__off;
     return H5Pset_mdc_config(access, &cache) >= 0 &&
-           H5Pset_cache(access, 0, CHUNK_CACHE_SLOTS, (size_t)pl_min(memory / 4, 32 * PL_MIB), 1) >= 0;
+           H5Pset_cache(access, 0, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size, 1) >= 0;
 }
 
 static bool set_group_creation(hid_t list, bool tracks_order) {
@@ -159,7 +161,7 @@ static bool prepare(pl_h5_writer *writer) {
     writer->attribute_creation = H5Pcreate(H5P_ATTRIBUTE_CREATE);
     writer->group_creation[false] = H5Pcreate(H5P_GROUP_CREATE);
     writer->group_creation[true] = H5Pcreate(H5P_GROUP_CREATE);
-    bool ok = pl_h5_set_format(access) && set_caches(access, writer->context->options.memory) &&
+    bool ok = pl_h5_set_format(access) && set_caches(access, pl_budget(writer->context, PL_FOR_HDF5_WRITE_CACHE)) &&
               H5Pset_char_encoding(writer->link_creation, H5T_CSET_UTF8) >= 0 &&
               H5Pset_char_encoding(writer->attribute_creation, H5T_CSET_UTF8) >= 0 &&
               set_group_creation(writer->group_creation[false], false) &&

@@ -2,6 +2,8 @@
  *
  * A parcel is a label and then, strip after strip, some of a claim's rows. Where a round would overfill any rank's
  * buffers, as when all ranks want the same rows, every claim is sent in the same number of slices. */
+#include "core/budget.h"
+#include "core/tasks.h"
 #include "exchange/plan.h"
 #include "sort/radix.h"
 #include "table/read/stage.h"
@@ -26,7 +28,7 @@ typedef struct delivery {
     pl_stage *stage;
     plait_context *context;
     bool flat, whole; /* true of all strips */
-    int threads;
+
     int64_t row_size; /* of all strips; an estimate unless they are flat */
     PL_LIST(parcel) outgoing, incoming;
     int *destinations;
@@ -121,19 +123,26 @@ static bool stays_here(const delivery *d, const pl_claim *claim) {
     return d->whole && claim->rank == d->context->rank;
 }
 
-static void copy_own_rows(const delivery *d) {
+/* Values that are not flat share an arena and a buffer, so they stay on the calling thread. */
+static void run_tasks(delivery *d, int64_t count, void (*run)(void *state, int worker, int64_t task)) {
+    if (d->flat)
+        pl_run_tasks(d->context, &(pl_tasks){.state = d, .count = count, .run = run});
+    else
+        for (int64_t task = 0; task < count && pl_ok(d->context); task++)
+            run(d, 0, task);
+}
+
+/* A task is one unit of one strip. */
+static void copy_own_rows(void *state, int worker, int64_t task) {
+    (void)worker;
+    const delivery *d = state;
     const pl_stage *stage = d->stage;
-#pragma omp parallel for collapse(2) schedule(dynamic) num_threads(d->threads)
-    for (int64_t strip = 0; strip < stage->strip_count; strip++) {
-        for (int64_t number = stage->units.start; number < stage->units.end; number++) {
-            const pl_unit *unit = &stage->routing->units.items[number];
-            for (int64_t i = unit->claims.start; i < unit->claims.end && pl_ok(d->context); i++) {
-                pl_claim *claim = &stage->routing->served.items[i];
-                if (stays_here(d, claim) && !pl_loads_in_place(&stage->strips[strip], unit))
-                    gather(d, &stage->strips[strip], &(parcel){.unit = unit, .claim = claim, .rows = claim->rows},
-                           stage->results, NULL);
-            }
-        }
+    const pl_strip *strip = &stage->strips[task / pl_length(stage->units)];
+    const pl_unit *unit = &stage->routing->units.items[stage->units.start + task % pl_length(stage->units)];
+    for (int64_t i = unit->claims.start; i < unit->claims.end && pl_ok(d->context); i++) {
+        pl_claim *claim = &stage->routing->served.items[i];
+        if (stays_here(d, claim) && !pl_loads_in_place(strip, unit))
+            gather(d, strip, &(parcel){.unit = unit, .claim = claim, .rows = claim->rows}, stage->results, NULL);
     }
 }
 
@@ -184,22 +193,19 @@ static void seal(const delivery *d, const parcel *p) {
     mark_delivered(p->claim, p->rows);
 }
 
-static void pack_flat(const delivery *d, int64_t total) {
-    pl_stage *stage = d->stage;
-    if (!pl_ok(d->context) || !PL_RESERVE(d->context, &stage->sending, total))
+static void pack_flat(void *state, int worker, int64_t task) {
+    (void)worker;
+    const delivery *d = state;
+    const pl_stage *stage = d->stage;
+    const parcel *p = &d->outgoing.items[task];
+    if (!p->rows)
         return;
-#pragma omp parallel for schedule(dynamic) num_threads(d->threads)
-    for (int64_t i = 0; i < d->outgoing.count; i++) {
-        const parcel *p = &d->outgoing.items[i];
-        if (!p->rows)
-            continue;
-        char *to = (char *)stage->sending.items + p->offset;
-        for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
-            gather(d, strip, p, NULL, to);
-            to += p->rows * strip->elements * strip->type->size;
-        }
-        seal(d, p);
+    char *to = (char *)stage->sending.items + p->offset;
+    for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+        gather(d, strip, p, NULL, to);
+        to += p->rows * strip->elements * strip->type->size;
     }
+    seal(d, p);
 }
 
 static char *room_for_values(delivery *d, const pl_strip *strip, int64_t rows) {
@@ -229,7 +235,10 @@ static void pack_pointed(delivery *d) {
     }
 }
 
-static void unpack_parcel(delivery *d, const parcel *p) {
+static void unpack_parcel(void *state, int worker, int64_t task) {
+    (void)worker;
+    delivery *d = state;
+    const parcel *p = &d->incoming.items[task];
     const pl_stage *stage = d->stage;
     pl_cursor bytes = {.at = stage->arriving.items + p->offset, .left = p->size};
     for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
@@ -255,16 +264,14 @@ static void unpack(delivery *d, int64_t total) {
             return;
         offset += l.size;
     }
-#pragma omp parallel for schedule(dynamic) num_threads(d->threads)
-    for (int64_t i = 0; i < d->incoming.count; i++)
-        unpack_parcel(d, &d->incoming.items[i]);
+    run_tasks(d, d->incoming.count, unpack_parcel);
 }
 
 static void read_into_parcels(const delivery *d, int64_t total) {
     pl_stage *stage = d->stage;
     if (!PL_RESERVE(d->context, &stage->sending, total))
         return;
-    for (const parcel *p = d->outgoing.items; p < d->outgoing.items + d->outgoing.count; p++) {
+    PL_EACH(p, d->outgoing) {
         p->claim->parcel = (char *)stage->sending.items + p->offset;
         seal(d, p);
     }
@@ -283,10 +290,10 @@ static plait_status exchange_parcels(delivery *d) {
 
 static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
     int64_t total = size_parcels(d, slice, slices);
-    if (d->flat)
-        pack_flat(d, total);
-    else
+    if (!d->flat)
         pack_pointed(d);
+    else if (pl_ok(d->context) && PL_RESERVE(d->context, &d->stage->sending, total))
+        run_tasks(d, d->outgoing.count, pack_flat);
     bool planned = d->flat && slices == 1;
     return !planned && make_plan(d) ? pl_status(d->context) : exchange_parcels(d);
 }
@@ -299,7 +306,7 @@ static plait_status send_parcels(delivery *d) {
         return pl_status(context);
     int64_t busiest = pl_max(sent, plait_plan_received_count(d->plan));
     plait_status status = pl_agree_max(context, &busiest);
-    int64_t slices = pl_divide_up(busiest, pl_min(context->options.memory / 4, 32 * PL_MIB));
+    int64_t slices = pl_divide_up(busiest, pl_budget(context, PL_FOR_READ_MESSAGES));
     if (status)
         return status;
     if (d->flat && slices <= 1 && pl_stage_is_tiled(d->stage)) {
@@ -308,7 +315,7 @@ static plait_status send_parcels(delivery *d) {
     }
     if (d->flat)
         pl_stage_load(d->stage);
-    copy_own_rows(d);
+    run_tasks(d, d->stage->strip_count * pl_length(d->stage->units), copy_own_rows);
     for (int64_t slice = 0; slice < slices && !status; slice++)
         status = send_slice(d, slice, slices);
     return status;
@@ -317,7 +324,7 @@ static plait_status send_parcels(delivery *d) {
 static void survey_strips(delivery *d) {
     const pl_stage *stage = d->stage;
     d->flat = pl_type_is_flat(stage->strips->type);
-    d->threads = d->flat ? d->context->options.threads : 1;
+
     d->whole = true;
     for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
         d->whole &= strip->whole;

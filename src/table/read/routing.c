@@ -5,6 +5,7 @@
  * and keeps the reads long. */
 #include "table/read/routing.h"
 
+#include "core/budget.h"
 #include "sort/radix.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ int64_t pl_table_value_weight(const pl_type *type) {
 }
 
 void pl_grid_start(const plait_table *table, const pl_dataset *dataset, int64_t *grid) {
-    int64_t unit_size = pl_min(PL_MIB, table->context->options.memory / 16);
+    int64_t unit_size = pl_budget(table->context, PL_FOR_READ_SPAN);
     int64_t fitting = unit_size / pl_table_value_weight(dataset->type) / pl_max(dataset->row_elements, 1);
     for (grid[0] = MOST_UNIT_ROWS; grid[0] > pl_max(fitting, 1);)
         grid[0] /= 2;
@@ -69,12 +70,7 @@ static void lay_out(router *r, const int64_t *grid) {
 }
 
 static const segment *segment_of(const router *r, int64_t row) {
-    int64_t low = 0, high = r->table->file_count;
-    while (high - low > 1) {
-        int64_t middle = low + (high - low) / 2;
-        *(r->segments[middle].start <= row ? &low : &high) = middle;
-    }
-    return &r->segments[low];
+    return r->segments + PL_SEARCH(at, 0, r->table->file_count - 1, r->segments[at + 1].start > row);
 }
 
 static pl_range unit_around(const segment *part, int64_t row) {
