@@ -51,6 +51,17 @@ int64_t *pl_entry_vector(pl_job *job, int width) {
     return NULL;
 }
 
+plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out) {
+    pl_h5_file *file = pl_open_input(&job->open_files, input);
+    pl_object object;
+    if (!file || pl_h5_find(file, entry->path, &object))
+        return pl_status(job->context);
+    *out = pl_source_of(&object, entry->path, input);
+    if (object.kind != PL_DATASET)
+        pl_refuse(job, input, entry, "there is no such dataset");
+    return pl_status(job->context);
+}
+
 /* Replaces the first link on the way by its target; NULL if there is none. */
 static char *follow_link(pl_job *job, const char *path) {
     const pl_catalog *catalog = &job->catalog;

@@ -97,21 +97,25 @@ static inline bool pl_is_selected(const pl_job *job, const pl_job_entry *entry) 
     return job->selection && entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0;
 }
 
-/* Whether its values change, or must be checked, on the way. */
-static inline bool pl_placement_is_shifted(const pl_job_entry *entry, const pl_placement *placement) {
-    return placement->shift || entry->numbered != PL_NONE;
-}
-
 /* This rank's share of one of its inputs. */
 const pl_input_share *pl_job_share(const pl_job *job, int64_t input);
+/* Of the ranks that share an input, the one with its start speaks for it, and the one with its end counts its rows. */
+static inline bool pl_has_start_of(const pl_job *job, int64_t input) {
+    return pl_job_share(job, input)->start <= 0;
+}
+static inline bool pl_has_end_of(const pl_job *job, int64_t input) {
+    return pl_job_share(job, input)->end >= 1;
+}
 /* Counts a warning, and passes on the first few, or all when verifying. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Records a failure as "FILE: PATH: cause". */
 void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) PL_PRINTF(4);
 /* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
 int64_t *pl_entry_vector(pl_job *job, int width);
-/* Makes a placement one row of a dataset with one more axis. Its chunks keep their numbers. */
-void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement);
+/* Describes an entry's dataset in any input, for HDF5 to read. Only for the calling thread. */
+plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out);
+/* This rank's rows of a source, in one of its inputs. Until pl_place_rows they land where they are. */
+pl_placement pl_make_placement(pl_job *job, const pl_job_entry *entry, const pl_source *source, pl_action_id action);
 /* The dataset that a path names, through any links, or NULL. */
 pl_job_entry *pl_job_dataset(pl_job *job, const char *path);
 

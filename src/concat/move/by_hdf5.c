@@ -12,7 +12,9 @@
 typedef struct errand {
     int64_t entry, input;
     pl_range taken;
-    int64_t at, shift, limit;
+    int64_t at;
+    pl_transform transform;
+    int new_axes;
 } errand;
 
 static int by_place(const void *left, const void *right) {
@@ -42,24 +44,23 @@ static void put_block(pl_job *job, const pl_job_entry *entry, bool old, const pl
 static void run_errand(pl_job *job, const errand *task) {
     const pl_job_entry *entry = &job->entries.items[task->entry];
     const pl_spec *spec = entry->spec;
-    pl_placement placement;
-    if (pl_find_placement(job, entry, task->input, &placement))
+    pl_placement placement = {
+        .transform = task->transform, .taken = task->taken, .at = task->at, .new_axes = task->new_axes};
+    if (pl_find_source(job, entry, task->input, &placement.source))
         return;
-    placement.shift = task->shift;
-    placement.limit = task->limit;
     bool old = pl_is_appended_to(job, task->input);
+    pl_counterpart unwritten = {.spec = spec};
     pl_blocks blocks;
-    pl_blocks_start(job->context, placement.source.spec, spec->type, task->taken, &blocks);
-    if (!entry->fills_holes && !old && pl_holes_stay(entry, &placement))
-        pl_blocks_skip_holes(&blocks, &job->open_files, &placement.source, (pl_counterpart){.spec = spec});
+    pl_placement_start_blocks(&placement, &job->open_files, spec->type, entry->fills_holes || old ? NULL : &unwritten,
+                              &blocks);
     while (pl_blocks_next(&blocks)) {
         int64_t size = pl_box_volume(&blocks.box) * spec->type->size;
         char *values = pl_arena_allocate(job->context, &blocks.arena, size, 1);
         if (!values)
             continue;
-        pl_fetch_placement(job, 0, entry, &placement, &blocks.box, &blocks.arena, values);
-        pl_box placed = blocks.box;
-        placed.start[0] += task->at - task->taken.start;
+        pl_read_placed(job, 0, entry, &placement, &blocks.box, spec->type, &blocks.arena, values);
+        pl_box placed;
+        pl_placement_to_output(&placement, &blocks.box, &placed);
         if (pl_ok(job->context))
             put_block(job, entry, old, &placed, values);
     }
@@ -81,8 +82,8 @@ plait_status pl_write_by_hdf5(pl_job *job) {
             if (pl_length(rows))
                 (void)PL_PUSH(context, &errands,
                               (errand){entry - job->entries.items, placement->source.input, rows,
-                                       placement->at + rows.start - placement->taken.start, placement->shift,
-                                       placement->limit});
+                                       placement->at + rows.start - placement->taken.start, placement->transform,
+                                       placement->new_axes});
         }
     int root = 0;
     pl_buffer received = {0};

@@ -1,7 +1,7 @@
 /* Extracting rows. Each rank reads a block of the selection into memory and stores it, a budget's worth at a time. */
 #include "concat/move/extract.h"
 
-#include "concat/move/gather.h"
+#include "concat/move/values.h"
 #include "core/collective.h"
 #include "dataset/store/store.h"
 

@@ -24,6 +24,10 @@ typedef enum pl_need {
     PL_NEEDS_INTEGER_COLUMN
 } pl_need;
 
+struct pl_job;
+struct pl_job_entry;
+struct pl_placement;
+
 typedef struct pl_action {
     const char *name;
     const char *option;   /* that asks for it, or NULL */
@@ -37,6 +41,13 @@ typedef struct pl_action {
     bool changes_values;  /* so its stored chunks are never copied */
     bool is_derived;      /* plait can compute it, and stores it in its own way whatever the inputs do */
     bool is_remembered;   /* by the output, for later joins */
+
+    /* Optional. Narrows the rows that are taken of one input. */
+    void (*trim)(struct pl_job *job, const struct pl_job_entry *entry, struct pl_placement *placement);
+    /* If it changes values. Gives this rank's placements their transforms as if the rank came first, and returns what
+     * it adds to the shifts of later ranks. Of the ranks that share an input the last adds it, so that all of them
+     * shift that input alike. */
+    int64_t (*make_transforms)(struct pl_job *job, struct pl_job_entry *entry);
 } pl_action;
 
 extern const pl_action PL_ACTIONS[PL_ACTION_COUNT];

@@ -1,6 +1,6 @@
 /* Choosing shuffle and effort from a sample of each dataset: the fastest encoder, unless the output would then be
  * larger than the inputs. */
-#include "concat/move/source.h"
+#include "concat/move/values.h"
 #include "concat/plan/growth.h"
 #include "concat/plan/method.h"
 #include "core/collective.h"

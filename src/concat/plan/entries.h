@@ -5,7 +5,7 @@
 #include "concat/plan/rules.h"
 #include "dataset/catalog.h"
 #include "dataset/encoding.h"
-#include "dataset/source.h"
+#include "dataset/placement.h"
 #include "dataset/store/store.h"
 
 /* An attribute over the inputs seen so far. */
@@ -29,20 +29,6 @@ typedef struct pl_comment {
     int64_t input;      /* that the text comes from */
     int64_t differs_in; /* the first input with another text */
 } pl_comment;
-
-/* One input's rows of one dataset, on a rank that has a share of that input. */
-typedef struct pl_placement {
-    pl_source source;
-    pl_range taken;   /* the rows that this rank writes; those past `rows` read as the fill value */
-    int64_t at;       /* the output row of the first of them */
-    int64_t shift;    /* added to each value, by the rules that shift */
-    int64_t limit;    /* PL_REBASE: the target's rows in this input */
-    bool stacked;     /* the source has been given a new first axis, of one row */
-    bool keeps_holes; /* they read as the output's fill value */
-    bool copies;      /* its stored chunks fit the output */
-} pl_placement;
-
-typedef PL_LIST(pl_placement) pl_placements;
 
 typedef struct pl_job_entry {
     pl_entry *seen; /* in the inputs. It has the same number in the catalog */

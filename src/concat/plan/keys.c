@@ -1,7 +1,6 @@
 /* Which partition keys the output has: the one that the options give, and those that the inputs hold. */
 #include "concat/plan/keys.h"
 
-#include "concat/move/gather.h"
 #include "concat/plan/attributes.h"
 #include "core/collective.h"
 
@@ -19,12 +18,12 @@ static bool is_key(const pl_job_entry *entry) {
 
 static pl_key_dataset describe(const view *from, const pl_job_entry *entry) {
     pl_key_dataset dataset = {entry->path, entry->spec, .id = entry - from->job->entries.items};
-    pl_placement placement;
+    pl_source source;
     if (from->input == PL_NONE || entry->seen->first_filled != from->input ||
-        pl_find_placement(from->job, entry, from->input, &placement))
+        pl_find_source(from->job, entry, from->input, &source))
         return dataset;
-    dataset.spec = placement.source.spec;
-    dataset.rows = placement.source.rows;
+    dataset.spec = source.spec;
+    dataset.rows = source.rows;
     return dataset;
 }
 
@@ -53,13 +52,12 @@ static plait_status read_attribute(void *state, const pl_key_dataset *dataset, p
 static bool read_ends(void *state, const pl_key_dataset *dataset, int64_t ends[2]) {
     const view *from = state;
     const pl_job_entry *entry = pl_key_entry(from->job, dataset);
-    pl_placement placement;
-    if (pl_find_placement(from->job, entry, from->input, &placement))
+    pl_source source;
+    if (pl_find_source(from->job, entry, from->input, &source))
         return false;
     for (int end = 0; end < 2; end++) {
         pl_box box = {.rank = dataset->spec->rank, .start = {end ? dataset->rows - 1 : 0}, .count = {1, 1}};
-        pl_read_box(from->job->box_reader, 0, &placement.source, &box, pl_type_native(PLAIT_TYPE_INT64), NULL,
-                    &ends[end]);
+        pl_read_box(from->job->box_reader, 0, &source, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &ends[end]);
     }
     return pl_ok(from->job->context);
 }

@@ -48,16 +48,11 @@ static bool is_column(const pl_job *job, const pl_job_entry *entry) {
     return entry->rule.action == PL_JOIN && !pl_conventions_caution(entry->path, NULL);
 }
 
-/* Of the ranks that share an input, the first speaks for it. */
-static bool speaks_for(const pl_job *job, int64_t input) {
-    return pl_job_share(job, input)->start <= 0;
-}
-
 static void hash_lengths(const survey *all) {
     const pl_job *job = all->job;
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
-            if (placement->source.rows && speaks_for(job, placement->source.input))
+            if (placement->source.rows && pl_has_start_of(job, placement->source.input))
                 all->hashes[HALVES * (entry - all->entries) + placement->source.input % HALVES] ^=
                     (int64_t)pl_tuple_hash((int64_t[]){placement->source.rows, placement->source.input}, 2);
 }
@@ -142,7 +137,7 @@ static finding compare_lengths(const survey *all, const set_pair *pair) {
         int64_t input = pl_min(input_at(a, in_a), input_at(b, in_b));
         int64_t a_rows = input_at(a, in_a) == input ? a->placements.items[in_a++].source.rows : 0;
         int64_t b_rows = input_at(b, in_b) == input ? b->placements.items[in_b++].source.rows : 0;
-        if (!speaks_for(all->job, input))
+        if (!pl_has_start_of(all->job, input))
             continue;
         found.equal += a_rows && a_rows == b_rows;
         if (a_rows == b_rows)

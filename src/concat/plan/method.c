@@ -2,9 +2,9 @@
  * rank proposes one, weighs its own placements against it, and decides by the sums. */
 #include "concat/plan/method.h"
 
-#include "concat/move/gather.h"
 #include "concat/plan/growth.h"
 #include "core/collective.h"
+#include "dataset/fill.h"
 
 #include <string.h>
 
@@ -105,19 +105,20 @@ static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement
     const pl_spec *spec = entry->spec;
     const pl_source *source = &placement->source;
     bool is_old = pl_is_appended_to(job, source->input);
-    placement->keeps_holes = source->has_holes && !is_old && !pl_placement_is_shifted(entry, placement) &&
+    placement->keeps_holes = source->has_holes && !is_old && pl_transform_keeps_holes(&placement->transform) &&
                              pl_same_fill(job->context, source->spec, spec, spec->type);
     sums[SPARSE_PLACEMENTS] += placement->keeps_holes && source->chunk_count;
     if (entry->method != PL_COPY_SOME)
         return;
+    pl_spec room;
     bool starts_on_chunk = (placement->at - placement->taken.start) % spec->chunk[0] == 0;
-    placement->copies =
-        source->access == PL_BY_CHUNKS && !is_old && starts_on_chunk && pl_spec_shares_chunks(source->spec, spec);
+    placement->copies = source->access == PL_BY_CHUNKS && !is_old && starts_on_chunk &&
+                        pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec);
     sums[ALIGNED_ROWS] += placement->copies ? pl_length(placement->taken) : 0;
 
     int64_t end = placement->at + pl_length(placement->taken);
     bool ends_on_chunk = end % spec->chunk[0] == 0 || end == entry->rows;
-    bool is_padded = placement->taken.end > source->rows;
+    bool is_padded = placement->taken.end > pl_placement_rows(placement);
     sums[MISFITS] += !ends_on_chunk || is_padded || !(placement->copies || is_old);
 }
 

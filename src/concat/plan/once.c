@@ -1,5 +1,5 @@
 /* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
-#include "concat/move/gather.h"
+#include "concat/move/values.h"
 #include "concat/plan/attributes.h"
 #include "core/collective.h"
 #include "type/values.h"
@@ -15,73 +15,70 @@ static bool is_kept_once(const pl_job_entry *entry) {
     return !pl_action_of(entry)->grows && entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 
-static pl_attribute read_scalar(pl_job *job, const pl_placement *placement, pl_arena *arena) {
-    const pl_type *type = placement->source.spec->type;
+static pl_attribute read_scalar(pl_job *job, const pl_source *source, pl_arena *arena) {
+    const pl_type *type = source->spec->type;
     void *value = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
     if (value)
-        pl_read_placement(job, 0, placement, &(pl_box){0}, type, arena, value);
+        pl_read_box(job->box_reader, 0, source, &(pl_box){0}, type, arena, value);
     return (pl_attribute){.type = type, .space = PL_SPACE_SCALAR, .count = 1, .values = value};
 }
 
-static bool scalars_equal(pl_job *job, const pl_placement *kept, const pl_placement *placement) {
+static bool scalars_equal(pl_job *job, const pl_source *kept, const pl_source *other) {
     pl_arena arena = {0};
-    pl_attribute a = read_scalar(job, kept, &arena), b = read_scalar(job, placement, &arena);
+    pl_attribute a = read_scalar(job, kept, &arena), b = read_scalar(job, other, &arena);
     bool equal = !pl_ok(job->context) || pl_attributes_equal(job->context, &a, &b);
     pl_arena_clear(&arena);
     return equal;
 }
 
-static const char *way_round(const pl_job_entry *entry) {
-    return entry->rule.given ? "--stack keeps each input's"
-                             : "it is not on the joined dimension; --stack keeps each input's";
+static const char *why_kept_once(const pl_job_entry *entry) {
+    return entry->rule.given ? "" : "it is not on the joined dimension; ";
 }
 
-/* Each of the ranks that share an input compares its part of the rows, whose chunks it has listed. */
-static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_placement *kept,
+/* Each of the ranks that share an input compares its own part of it, which it has located. */
+static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_source *kept,
                            const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
-    if (kept->source.rows != placement->source.rows) {
-        pl_refuse(job, placement->source.input, entry,
-                  "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s", placement->source.rows,
-                  kept->source.rows, job->inputs[kept->source.input], PL_SPELL(job->context, way_round(entry)));
+    const pl_source *other = &placement->source;
+    if (kept->rows != other->rows) {
+        pl_refuse(job, other->input, entry,
+                  "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s--stack keeps each input's",
+                  other->rows, kept->rows, job->inputs[kept->input], why_kept_once(entry));
         return;
     }
+    pl_counterpart counterpart = {.file = pl_open_input(&job->open_files, kept->input)};
     pl_blocks blocks;
-    pl_blocks_start(job->context, placement->source.spec, type, placement->taken, &blocks);
-    if (pl_holes_stay(entry, placement))
-        pl_blocks_skip_holes(&blocks, &job->open_files, &placement->source,
-                             (pl_counterpart){.file = pl_open_input(&job->open_files, kept->source.input)});
+    pl_placement_start_blocks(placement, &job->open_files, type, &counterpart, &blocks);
     while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);
         if (!a)
             continue;
         char *b = a + count * type->size;
-        pl_read_placement(job, 0, kept, &blocks.box, type, &blocks.arena, a);
-        pl_read_placement(job, 0, placement, &blocks.box, type, &blocks.arena, b);
+        pl_read_box(job->box_reader, 0, kept, &blocks.box, type, &blocks.arena, a);
+        pl_read_box(job->box_reader, 0, other, &blocks.box, type, &blocks.arena, b);
         int64_t same = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
         if (same < count)
-            pl_refuse(job, placement->source.input, entry,
-                      "is kept once, but row %" PRId64 " differs from that in %s; %s",
-                      pl_row_of_value(&blocks.box, same), job->inputs[kept->source.input],
-                      PL_SPELL(job->context, way_round(entry)));
+            pl_refuse(job, other->input, entry,
+                      "is kept once, but row %" PRId64 " differs from that in %s; %s--stack keeps each input's",
+                      pl_box_row(&blocks.box, same), job->inputs[kept->input], why_kept_once(entry));
     }
 }
 
 /* `state` has, for each entry, how far from the last input its first differing scalar is; 0 if there is none. */
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
-    int64_t *differs = (int64_t *)state + (entry - job->entries.items), first = entry->seen->variants.items[0].input;
-    pl_placement kept;
-    if (placement->source.input == first || !pl_length(placement->taken) || *differs ||
-        pl_find_placement(job, entry, first, &kept))
+    int64_t *differs = (int64_t *)state + (entry - job->entries.items);
+    int64_t input = placement->source.input, first = entry->seen->variants.items[0].input;
+    pl_source kept;
+    if (input == first || !pl_length(placement->taken) || *differs || pl_find_source(job, entry, first, &kept))
         return;
     if (entry->spec->rank)
         compare_arrays(job, entry, &kept, placement);
-    else if (!scalars_equal(job, &kept, placement))
-        *differs = job->input_count - placement->source.input;
+    else if (!scalars_equal(job, &kept, &placement->source))
+        *differs = job->input_count - input;
     if (*differs && entry->rule.given)
-        pl_refuse(job, placement->source.input, entry, "is kept once, but differs from that in %s; %s",
-                  job->inputs[first], PL_SPELL(job->context, way_round(entry)));
+        pl_refuse(job, input, entry, "is kept once, but differs from that in %s; --stack keeps each input's",
+                  job->inputs[first]);
 }
 
 /* Files of one instrument differ in hundreds of scalars, which must not crowd out other warnings. */

@@ -1,5 +1,5 @@
 /* Ordering inputs by the first values of some of their datasets. */
-#include "concat/move/gather.h"
+#include "concat/job.h"
 #include "concat/plan/attributes.h"
 #include "core/collective.h"
 
@@ -43,24 +43,24 @@ static void pack_first_row(sorter *sort, int64_t input, const char *path) {
     };
     pl_job *job = sort->job;
     pl_job_entry entry = {.path = pl_absolute_path(job->context, &job->arena, path)};
-    pl_placement placement;
-    if (!entry.path || pl_find_placement(job, &entry, input, &placement))
+    pl_source source;
+    if (!entry.path || pl_find_source(job, &entry, input, &source))
         return;
-    const pl_type *type = placement.source.spec->type;
+    const pl_type *type = source.spec->type;
     if (type->kind != PL_INTEGER && type->kind != PL_FLOAT && type->kind != PL_STRING &&
         type->kind != PL_FIXED_STRING) {
         pl_refuse(job, input, &entry, "--sort-by needs numbers or text");
         return;
     }
     pl_box box;
-    pl_spec_box(placement.source.spec, 1, &box);
+    pl_spec_box(source.spec, 1, &box);
     for (int axis = 1; axis < box.rank; axis++)
         box.count[axis] = pl_min(box.count[axis], axis == box.rank - 1 ? MOST_VALUES : 1);
-    int64_t count = placement.source.rows ? pl_box_volume(&box) : 0;
+    int64_t count = source.rows ? pl_box_volume(&box) : 0;
     pl_arena arena = {0};
     char *values = pl_arena_allocate(job->context, &arena, count, (size_t)type->size);
     if (values && count)
-        pl_read_placement(job, 0, &placement, &box, type, &arena, values);
+        pl_read_box(job->box_reader, 0, &source, &box, type, &arena, values);
     for (int64_t at = 0; at < count && pl_ok(job->context); at++)
         pack_value(sort, &(pl_attribute){.type = type, .count = 1, .values = values + at * type->size});
     if (!count)

@@ -2,7 +2,7 @@
  *
  * A link that the inputs do not share is joined as the object that it leads to. That object then has two entries, which
  * a new file gives an object each, and an append cannot. */
-#include "concat/move/gather.h"
+#include "concat/move/values.h"
 #include "concat/plan/growth.h"
 
 typedef struct held_object {

@@ -1,7 +1,7 @@
 /* What the user should hear before the join: attributes that differ, and structures that a join does not mend.
  * Warnings of one kind are folded into one, however many objects and inputs they concern. */
 #include "concat/conventions/conventions.h"
-#include "concat/move/gather.h"
+#include "concat/move/values.h"
 #include "concat/plan/attributes.h"
 #include "type/values.h"
 

@@ -16,57 +16,22 @@ typedef struct scanner {
     PL_LIST(pl_merged_attribute) attributes;
 } scanner;
 
-/* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
-static int64_t cut_rows(const pl_placement *placement, const char *path, double fraction) {
-    if (fraction <= 0 || fraction >= 1)
-        return fraction <= 0 ? 0 : placement->source.rows;
-    int64_t height = placement->source.spec->layout == PL_CHUNKED ? placement->source.spec->chunk[0] : 1;
-    double dither = libdeflate_crc32(0, path, strlen(path)) * 0x1p-32;
-    return pl_min((int64_t)(fraction * (double)pl_divide_up(placement->source.rows, height) + dither) * height,
-                  placement->source.rows);
-}
-
-void pl_stack_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
-    pl_spec spec = *placement->source.spec;
-    if (spec.rank == PL_MAX_RANK || spec.space == PL_SPACE_NULL) {
-        pl_refuse(job, placement->source.input, entry, "cannot be stacked: %s",
-                  spec.rank ? "it has 32 axes already" : "it has no value");
-        return;
-    }
-    spec.shape[0] = spec.rank ? placement->source.rows : 0;
-    memmove(spec.shape + 1, spec.shape, (size_t)spec.rank * sizeof *spec.shape);
-    memmove(spec.chunk + 1, spec.chunk, (size_t)spec.rank * sizeof *spec.chunk);
-    spec.shape[0] = 0;
-    spec.chunk[0] = spec.layout == PL_CHUNKED;
-    spec.unlimited <<= 1U;
-    spec.rank++;
-    spec.space = PL_SPACE_SIMPLE;
-    placement->source.spec = pl_catalog_spec(&job->catalog, &spec);
-    placement->source.rows = 1;
-    placement->stacked = true;
+/* An append rewrites only the last chunks of what is there. */
+static void locate(const scanner *scan, pl_job_entry *entry, const pl_object *object, pl_placement *placement) {
+    pl_job *job = scan->job;
+    bool is_old = pl_is_appended_to(job, scan->share->input);
+    pl_range rows = is_old ? (pl_range){object->rows - 1, object->rows} : pl_placement_source_rows(placement);
+    int64_t stored_size = pl_source_locate(&placement->source, scan->file, object, rows, job->chunk_lists);
+    entry->stored_size += is_old ? 0 : stored_size;
 }
 
 static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, const pl_rule *rule) {
     pl_job *job = scan->job;
     pl_source source = pl_source_of(object, entry->path, scan->share->input);
-    pl_placement placement = {.source = source};
-    bool held = pl_is_appended_to(job, placement.source.input);
-    if (PL_ACTIONS[rule->action].adds_axis && !held)
-        pl_stack_placement(job, entry, &placement);
-    if (!pl_ok(job->context))
-        return placement;
-    placement.taken = (pl_range){cut_rows(&placement, object->path, scan->share->start),
-                                 cut_rows(&placement, object->path, scan->share->end)};
-    /* An append rewrites only the last chunks of what is there. */
-    pl_range needed = held ? (pl_range){placement.source.rows - 1, placement.source.rows} : placement.taken;
-    if (placement.stacked && pl_length(needed))
-        needed = (pl_range){0, object->rows};
-    int64_t stored_size = job->verifying ? 0 : pl_source_locate(&source, scan->file, object, needed, job->chunk_lists);
-    source.spec = placement.source.spec;
-    source.rows = placement.source.rows;
-    placement.source = source;
-    entry->stored_size += held ? 0 : stored_size;
-    if (placement.source.rows || (placement.source.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
+    pl_placement placement = pl_make_placement(job, entry, &source, rule->action);
+    if (pl_ok(job->context) && !job->verifying)
+        locate(scan, entry, object, &placement);
+    if (pl_placement_rows(&placement) || (source.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
         (void)PL_PUSH(job->context, &entry->placements, placement);
 
     pl_range *last = entry->present.count ? &entry->present.items[entry->present.count - 1] : NULL;
@@ -126,8 +91,10 @@ static void visit(void *state, const pl_object *object) {
     if (object->kind == PL_DATASET) {
         later.rule = rule_for(job, object);
         pl_placement placement = take_placement(scan, entry, object, &later.rule);
-        placed.spec = placement.source.spec;
-        placed.rows = placement.source.rows;
+        pl_spec room;
+        if (placement.new_axes)
+            placed.spec = pl_catalog_spec(&job->catalog, pl_placement_spec(&placement, &room));
+        placed.rows = pl_placement_rows(&placement);
         if (pl_is_appended_to(job, placement.source.input)) {
             later.old_spec = placed.spec;
             later.old_rows = placed.rows;

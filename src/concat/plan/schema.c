@@ -169,7 +169,8 @@ static void check_stacks(pl_job *job) {
         int64_t input =
             entry->kind == PL_DATASET && pl_action_of(entry)->adds_axis ? first_absence(entry, &mine, 1) : PL_NONE;
         PL_EACH(placement, entry->placements)
-            if (input == PL_NONE && pl_action_of(entry)->adds_axis && !placement->source.rows)
+            if (input == PL_NONE && pl_action_of(entry)->adds_axis && !placement->source.rows &&
+                entry->seen->largest_size)
                 input = placement->source.input;
         if (input != PL_NONE)
             pl_refuse(job, input, entry,

@@ -1,7 +1,7 @@
 /* Comparing the shapes, types and fill values of the output's datasets with those of the inputs. */
-#include "concat/move/gather.h"
 #include "concat/verify/verify.h"
 #include "core/collective.h"
+#include "dataset/fill.h"
 #include "type/values.h"
 
 typedef enum likeness {

@@ -3,7 +3,7 @@
 #include "concat/verify/verify.h"
 
 #include "concat/conventions/conventions.h"
-#include "concat/move/gather.h"
+#include "concat/move/values.h"
 #include "core/collective.h"
 #include "type/values.h"
 
@@ -28,26 +28,34 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
                     job->inputs[block->input]);
 }
 
+/* `type` is the output's. */
 static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, const pl_placement *placement,
-                          pl_blocks *blocks) {
+                          const pl_type *type, pl_blocks *blocks) {
     pl_job *job = verify->job;
-    const pl_type *type = entry->spec->type;
     int64_t count = pl_box_volume(&blocks->box);
     char *expected = pl_arena_allocate(job->context, &blocks->arena, 2 * count, (size_t)type->size);
     if (!expected)
         return;
     char *found = expected + count * type->size, here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
-    pl_box placed = blocks->box;
-    placed.start[0] += placement->at - placement->taken.start;
-    pl_fetch_placement(job, 0, entry, placement, &blocks->box, &blocks->arena, expected);
+    pl_box placed;
+    pl_placement_to_output(placement, &blocks->box, &placed);
+    pl_read_placed(job, 0, entry, placement, &blocks->box, type, &blocks->arena, expected);
     if (!pl_ok(job->context) || pl_h5_read(verify->output, entry->path, &placed, &blocks->arena, found))
         return;
     int64_t same = pl_values_compare(type, count, expected, found);
     if (same < count)
         pl_refuse(job, PL_NONE, entry, "row %" PRId64 " holds %s, but row %" PRId64 " of %s gives %s",
-                  pl_row_of_value(&placed, same), pl_values_describe(type, 1, found + same * type->size, here),
-                  pl_row_of_value(&blocks->box, same), job->inputs[placement->source.input],
+                  pl_box_row(&placed, same), pl_values_describe(type, 1, found + same * type->size, here),
+                  pl_box_row(&blocks->box, same), job->inputs[placement->source.input],
                   pl_values_describe(type, 1, expected + same * type->size, there));
+}
+
+/* Shares are even, so this rank's progress stands for all. */
+static void report_progress(const comparison *values) {
+    const pl_job *job = values->verify->job;
+    double fraction = (double)values->done / (double)values->own_size;
+    pl_progress(job->context, "verify", (int64_t)(fraction * (double)job->summary.value_bytes),
+                job->summary.value_bytes);
 }
 
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
@@ -57,30 +65,16 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     if (!pl_length(placement->taken) || pl_is_derived(verify, entry->path) ||
         pl_h5_find(verify->output, entry->path, &found))
         return;
-    int64_t size = pl_length(placement->taken) * pl_spec_row_size(entry->spec), total = job->summary.value_bytes;
-    pl_spec spec = *entry->spec;
-    pl_job_entry as_found = *entry;
-    spec.type = found.spec->type;
-    as_found.spec = &spec;
+    int64_t end = values->done + pl_length(placement->taken) * pl_spec_row_size(entry->spec);
     pl_blocks blocks;
-    pl_blocks_start(job->context, placement->source.spec, spec.type, placement->taken, &blocks);
-    if (pl_holes_stay(entry, placement))
-        pl_blocks_skip_holes(
-            &blocks, &job->open_files, &placement->source,
-            (pl_counterpart){.file = verify->output, .offset = placement->at - placement->taken.start});
+    pl_placement_start_blocks(placement, &job->open_files, found.spec->type, &(pl_counterpart){.file = verify->output},
+                              &blocks);
     while (pl_blocks_next(&blocks)) {
-        compare_block(verify, &as_found, placement, &blocks);
-        /* Shares are even, so this rank's progress stands for all. */
-        int64_t left = pl_length(blocks.rows) * pl_spec_row_size(entry->spec);
-        pl_progress(job->context, "verify",
-                    (int64_t)((double)(values->done + size - left) / (double)values->own_size * (double)total), total);
+        compare_block(verify, entry, placement, found.spec->type, &blocks);
+        values->done = pl_min(values->done + pl_box_volume(&blocks.box) * entry->spec->type->size, end);
+        report_progress(values);
     }
-    values->done += size;
-}
-
-static bool always(const pl_job_entry *entry) {
-    (void)entry;
-    return true;
+    values->done = end;
 }
 
 static void compare_values(const pl_verifier *verify) {
@@ -88,7 +82,7 @@ static void compare_values(const pl_verifier *verify) {
     comparison values = {.verify = verify};
     PL_EACH(entry, job->entries)
         values.own_size += entry->kind == PL_DATASET ? pl_length(entry->mine) * pl_spec_row_size(entry->spec) : 0;
-    pl_each_placement_by_input(job, always, compare_placement, &values);
+    pl_each_placement_by_input(job, NULL, compare_placement, &values);
 }
 
 static void open_output(pl_verifier *verify) {

@@ -1,0 +1,26 @@
+/* The values that the output should hold: a placement's, read and transformed. `worker` numbers the thread, as in
+ * pl_run_tasks. */
+#ifndef PL_CONCAT_MOVE_VALUES_H
+#define PL_CONCAT_MOVE_VALUES_H
+
+#include "concat/job.h"
+
+/* Those that a box of the placement's source gives, as `type`. `arena` may be NULL for a flat type; without one, this
+ * runs on any thread that may read the source. */
+void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
+                    const pl_box *box, const pl_type *type, pl_arena *arena, void *values);
+
+/* Those of a box of the output, which lies in this rank's rows, and whether only the calling thread may read them. */
+void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values);
+bool pl_rows_are_pinned(const pl_job *job, const pl_job_entry *entry, pl_range rows);
+
+/* Moves any region references in an attribute to their rows in the output. */
+void pl_shift_attribute_regions(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged);
+
+/* Visits, input by input as HDF5 reads best, the placements of the entries that `wanted` accepts, or of all if it is
+ * NULL, until the context holds a failure. */
+typedef void pl_placement_visit(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement);
+void pl_each_placement_by_input(pl_job *job, bool (*wanted)(const pl_job_entry *entry), pl_placement_visit *visit,
+                                void *state);
+
+#endif
