@@ -40,11 +40,10 @@ static int await_note(plait_channel *channel, MPI_Comm launch, int rank, int tag
         MPI_Status status;
         if (pl_mpi(channel->context, MPI_Iprobe(rank, tag, launch, &arrived, &status)))
             return -1;
-        if (arrived)
-            return pl_mpi(channel->context,
-                          MPI_Recv(received, sizeof *received, MPI_BYTE, status.MPI_SOURCE, tag, launch, &status))
-                       ? -1
-                       : status.MPI_SOURCE;
+        if (arrived) {
+            int code = MPI_Recv(received, sizeof *received, MPI_BYTE, status.MPI_SOURCE, tag, launch, &status);
+            return pl_mpi(channel->context, code) ? -1 : status.MPI_SOURCE;
+        }
     } while (pl_channel_pause(channel));
     return -1;
 }

@@ -164,8 +164,9 @@ static void read_field(plait_channel *channel, pl_cursor *manifest) {
     int64_t at = find_planned(link, reply, id);
     if (at >= 0)
         field.arrival = link->planned.items[at];
-    else if (!reply && PL_RESERVE(channel->context, &link->planned, link->planned.count + 1) &&
-             (field.arrival = pl_layout_new(channel, false, id)))
+    else if (!reply && PL_RESERVE(channel->context, &link->planned, link->planned.count + 1))
+        field.arrival = pl_layout_new(channel, false, id);
+    if (at < 0 && field.arrival)
         link->planned.items[link->planned.count++] = field.arrival;
     pl_phase_add(channel, &field);
 }
@@ -215,9 +216,12 @@ static void move_fields(plait_channel *channel) {
         return;
     for (int64_t i = 0; i < channel->fields.count && !link->joint->ended; i++) {
         const pl_field *field = &channel->fields.items[i];
-        (field->layout->created == sending ? pl_exchange : pl_exchange_reverse)(
-            field->layout->plan, plait_type_size(field->type), sending ? field->values : NULL,
-            sending ? NULL : field->values);
+        const void *from = sending ? field->values : NULL;
+        void *to = sending ? NULL : field->values;
+        if (field->layout->created == sending)
+            pl_exchange(field->layout->plan, plait_type_size(field->type), from, to);
+        else
+            pl_exchange_reverse(field->layout->plan, plait_type_size(field->type), from, to);
     }
 }
 
@@ -237,8 +241,8 @@ static bool prepare_manifest(plait_channel *channel) {
 static void send_phase(plait_channel *channel) {
     mpi_link *link = channel->link;
     bool new_manifest = prepare_manifest(channel), new_layouts = false;
-    for (int64_t i = 0; i < channel->fields.count; i++)
-        new_layouts = new_layouts || !channel->fields.items[i].layout->plan;
+    PL_EACH(field, channel->fields)
+        new_layouts |= !field->layout->plan;
     PL_RESERVE(channel->context, &link->planned, link->planned.count + channel->fields.count);
     /* A rank that has failed asks for a broadcast, since that agrees first. */
     plait_context *joint = enter_joint(channel);

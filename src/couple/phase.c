@@ -22,18 +22,18 @@ void pl_phase_add(plait_channel *channel, const pl_field *field) {
 }
 
 void pl_phase_clear(plait_channel *channel) {
-    for (int64_t i = 0; i < channel->fields.count; i++) {
-        plait_layout_destroy(channel->fields.items[i].arrival);
-        plait_layout_destroy(channel->fields.items[i].layout);
+    PL_EACH(field, channel->fields) {
+        plait_layout_destroy(field->arrival);
+        plait_layout_destroy(field->layout);
     }
     channel->fields.count = 0;
     channel->phase = PL_NO_PHASE;
 }
 
 static pl_field *find_field(const plait_channel *channel, const char *name) {
-    for (int64_t i = 0; i < channel->fields.count; i++)
-        if (!strcmp(channel->fields.items[i].name, name))
-            return &channel->fields.items[i];
+    PL_EACH(field, channel->fields)
+        if (!strcmp(field->name, name))
+            return field;
     return NULL;
 }
 

@@ -28,12 +28,12 @@ static plait_status describe(plait_lime *lime, int64_t number) {
         return pl_status(context);
     lime->transfer.number = number;
     pl_lime_source source = pl_lime_source_of(lime);
-    if (context->rank == 0 &&
-        pl_lime_describe(context, &source, &lime->records, &lime->fields.items[number], &lime->transfer.field) &&
-        pl_status(context) != PLAIT_ERROR_IO)
+    plait_lime_field *field = &lime->transfer.field;
+    if (context->rank == 0)
+        pl_lime_describe(context, &source, &lime->records, &lime->fields.items[number], field);
+    if (pl_status(context) != PLAIT_ERROR_IO)
         pl_fail_prefix(context, "%s: field %" PRId64, path, number);
-    return pl_agree(context) ? pl_status(context)
-                             : pl_broadcast(context, 0, &lime->transfer.field, sizeof lime->transfer.field);
+    return pl_agree(context) ? pl_status(context) : pl_broadcast(context, 0, field, sizeof *field);
 }
 
 plait_status plait_lime_get_field(plait_lime *lime, int64_t field, plait_lime_field *out) {

@@ -135,7 +135,9 @@ static plait_status start(plait_context *context, const char *operation, opening
         lime->context = context;
         lime->file = file;
         lime->use = how == CREATE || how == APPEND ? PL_LIME_WRITING : PL_LIME_READING;
-        if (how != CREATE && !list_records(lime, how == SALVAGE) && how == APPEND)
+        if (how != CREATE)
+            list_records(lime, how == SALVAGE);
+        if (how == APPEND && pl_ok(context))
             recall_lattice(lime);
     }
     if (pl_ok(context) && out)

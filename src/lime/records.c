@@ -144,49 +144,40 @@ int64_t pl_lime_read_block(plait_context *context, const plait_file_block *given
     return 0;
 }
 
-static plait_status write_lattice(plait_lime *lime, const char *operation, pl_pace pace, int64_t record, int64_t offset,
-                                  const plait_file_block *given, const void *sites) {
-    if (!pl_lime_enter(lime, operation, PL_LIME_WRITING))
+static plait_status move_lattice(plait_lime *lime, const char *operation, pl_lime_use use, pl_pace pace, int64_t record,
+                                 int64_t offset, const plait_file_block *given, const void *sites) {
+    if (!pl_lime_enter(lime, operation, use))
         return pl_lime_status(lime);
     plait_file_block block;
     int64_t count = pl_lime_read_block(lime->context, given, &block);
     pl_range range = locate(lime, record, offset, count * block.element_size);
-    if (prepare_write(lime, range))
+    if (use == PL_LIME_READING)
+        pl_file_read_block(lime->file, range.start, &block, NULL, pace, (void *)sites);
+    else if (prepare_write(lime, range))
         return pl_status(lime->context);
-    if (!pl_file_write_block(lime->file, range.start, &block, NULL, pace, sites))
+    else if (!pl_file_write_block(lime->file, range.start, &block, NULL, pace, sites))
         note_written(lime, range);
-    return pl_lime_proceed(lime, pace, NULL);
-}
-
-static plait_status read_lattice(plait_lime *lime, const char *operation, pl_pace pace, int64_t record, int64_t offset,
-                                 const plait_file_block *given, void *sites) {
-    if (!pl_lime_enter(lime, operation, PL_LIME_READING))
-        return pl_lime_status(lime);
-    plait_file_block block;
-    int64_t count = pl_lime_read_block(lime->context, given, &block);
-    pl_range range = locate(lime, record, offset, count * block.element_size);
-    pl_file_read_block(lime->file, range.start, &block, NULL, pace, sites);
     return pl_lime_proceed(lime, pace, NULL);
 }
 
 plait_status plait_lime_write_lattice(plait_lime *lime, int64_t record, int64_t offset, const plait_file_block *block,
                                       const void *sites) {
-    return write_lattice(lime, __func__, PL_WAIT, record, offset, block, sites);
+    return move_lattice(lime, __func__, PL_LIME_WRITING, PL_WAIT, record, offset, block, sites);
 }
 
 plait_status plait_lime_write_lattice_begin(plait_lime *lime, int64_t record, int64_t offset,
                                             const plait_file_block *block, const void *sites) {
-    return write_lattice(lime, __func__, PL_BEGIN, record, offset, block, sites);
+    return move_lattice(lime, __func__, PL_LIME_WRITING, PL_BEGIN, record, offset, block, sites);
 }
 
 plait_status plait_lime_read_lattice(plait_lime *lime, int64_t record, int64_t offset, const plait_file_block *block,
                                      void *sites) {
-    return read_lattice(lime, __func__, PL_WAIT, record, offset, block, sites);
+    return move_lattice(lime, __func__, PL_LIME_READING, PL_WAIT, record, offset, block, sites);
 }
 
 plait_status plait_lime_read_lattice_begin(plait_lime *lime, int64_t record, int64_t offset,
                                            const plait_file_block *block, void *sites) {
-    return read_lattice(lime, __func__, PL_BEGIN, record, offset, block, sites);
+    return move_lattice(lime, __func__, PL_LIME_READING, PL_BEGIN, record, offset, block, sites);
 }
 
 /* Plain bytes as a lattice of one axis, of which this rank holds the first `count`. */
@@ -201,10 +192,10 @@ plait_status plait_lime_write_begin(plait_lime *lime, int64_t record, int64_t of
         return PLAIT_ERROR_ARGUMENT;
     int64_t count = lime->context->rank == 0 ? size : 0;
     plait_file_block block = block_of_bytes(&size, &count);
-    return write_lattice(lime, __func__, PL_BEGIN, record, offset, &block, bytes);
+    return move_lattice(lime, __func__, PL_LIME_WRITING, PL_BEGIN, record, offset, &block, bytes);
 }
 
 plait_status plait_lime_read_begin(plait_lime *lime, int64_t record, int64_t offset, int64_t size, void *bytes) {
     plait_file_block block = block_of_bytes(&size, &size);
-    return read_lattice(lime, __func__, PL_BEGIN, record, offset, &block, bytes);
+    return move_lattice(lime, __func__, PL_LIME_READING, PL_BEGIN, record, offset, &block, bytes);
 }

@@ -279,7 +279,7 @@ void plait_partition_describe(const plait_partition *partition, plait_partition_
 static bool begin_lookup(const plait_partition *partition, const char *operation, plait_partition_kind kind,
                          int64_t count, bool arrays_given) {
     static const char *const kinds[] = {"", "points", "classes", "ids"};
-    if (!pl_enter(partition->context, operation))
+    if (!partition || !pl_enter(partition->context, operation))
         return false;
     if (partition->kind != kind)
         pl_fail(partition->context, PLAIT_ERROR_ARGUMENT, "%s: this is a partition of %s", operation,
@@ -305,9 +305,7 @@ static int owner_of_point(const plait_partition *partition, int dimensions, cons
 
 plait_status plait_partition_locate_points(const plait_partition *partition, int dimensions, int64_t count,
                                            const double *points, int *ranks) {
-    if (!partition)
-        return PLAIT_ERROR_ARGUMENT;
-    plait_context *context = partition->context;
+    plait_context *context = partition ? partition->context : NULL;
     if (!begin_lookup(partition, __func__, PLAIT_PARTITION_BISECTION, count, points && ranks))
         return pl_status(context);
     if (dimensions < 1 || dimensions > PL_MOST_DIMENSIONS)
@@ -325,9 +323,7 @@ plait_status plait_partition_locate_points(const plait_partition *partition, int
 
 plait_status plait_partition_locate_classes(const plait_partition *partition, int64_t count, const int *dimensions,
                                             const int *ids, int *ranks) {
-    if (!partition)
-        return PLAIT_ERROR_ARGUMENT;
-    plait_context *context = partition->context;
+    plait_context *context = partition ? partition->context : NULL;
     if (!begin_lookup(partition, __func__, PLAIT_PARTITION_CLASSES, count, dimensions && ids && ranks))
         return pl_status(context);
     for (int64_t i = 0; i < count; i++) {
@@ -344,9 +340,7 @@ plait_status plait_partition_locate_classes(const plait_partition *partition, in
 
 plait_status plait_partition_locate_ids(const plait_partition *partition, int64_t count, const int64_t *ids,
                                         int *ranks) {
-    if (!partition)
-        return PLAIT_ERROR_ARGUMENT;
-    plait_context *context = partition->context;
+    plait_context *context = partition ? partition->context : NULL;
     if (!begin_lookup(partition, __func__, PLAIT_PARTITION_BLOCKS, count, ids && ranks))
         return pl_status(context);
     for (int64_t i = 0; i < count; i++) {

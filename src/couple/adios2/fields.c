@@ -39,9 +39,9 @@ static bool has_suffix(const char *name, const char *suffix) {
 }
 
 static pl_adios2_array *find_array(const pl_stream *stream, const char *name) {
-    for (int64_t i = 0; i < stream->arrays.count; i++)
-        if (!strcmp(stream->arrays.items[i].name, name))
-            return &stream->arrays.items[i];
+    PL_EACH(array, stream->arrays)
+        if (!strcmp(array->name, name))
+            return array;
     return NULL;
 }
 
@@ -58,9 +58,9 @@ static pl_adios2_array *add_array(plait_channel *channel, pl_stream *stream, con
 /* Copies between a layout's own order and that of its peers. `cursors` has room for each of the peer's ranks. */
 static void regroup(const plait_layout *layout, size_t size, char *own, char *grouped, int64_t *cursors, bool to_own) {
     int64_t at = 0;
-    for (int64_t i = 0; i < layout->peers.count; i++) {
-        cursors[layout->peers.items[i].rank] = at;
-        at += layout->peers.items[i].count;
+    PL_EACH(peer, layout->peers) {
+        cursors[peer->rank] = at;
+        at += peer->count;
     }
     for (int64_t i = 0; i < layout->batch_count; i++) {
         int64_t count = layout->counts ? layout->counts[i] : 1;
@@ -77,8 +77,8 @@ static void regroup(const plait_layout *layout, size_t size, char *own, char *gr
 
 static int64_t shared_items(const plait_layout *layout) {
     int64_t count = 0;
-    for (int64_t i = 0; i < layout->peers.count; i++)
-        count += layout->peers.items[i].count;
+    PL_EACH(peer, layout->peers)
+        count += peer->count;
     return count;
 }
 
@@ -263,7 +263,9 @@ static void learn(plait_channel *channel, const char *field) {
     if (pl_ok(context) && array) {
         bool sound = !starts[0] && 0 <= part[0] && part[0] <= part[1] && part[1] <= total;
         starts[senders] = sound ? part[1] - part[0] : 0;
-        for (int64_t rank = 0; rank < senders && (sound = sound && starts[rank] <= starts[rank + 1]); rank++)
+        for (int64_t rank = 0; rank < senders; rank++)
+            sound = sound && starts[rank] <= starts[rank + 1];
+        for (int64_t rank = 0; sound && rank < senders; rank++)
             pl_layout_add_peer(array->layout, rank, starts[rank + 1] - starts[rank]);
         if (!sound)
             pl_fail(context, PLAIT_ERROR_FORMAT, "in %s, the layout of '%s' is out of order", in->path, field);
@@ -341,7 +343,7 @@ static void read_field(plait_channel *channel, const pl_field *field) {
 }
 
 void pl_fields_read(plait_channel *channel) {
-    for (int64_t i = 0; i < channel->fields.count; i++)
-        if (channel->fields.items[i].type)
-            read_field(channel, &channel->fields.items[i]);
+    PL_EACH(field, channel->fields)
+        if (field->type)
+            read_field(channel, field);
 }

@@ -31,8 +31,10 @@ static void check_partition(plait_channel *channel, pl_heap *heap) {
 /* An SST writer waits for its reader, so there both programs open the server's stream first. */
 static void open_streams(plait_channel *channel) {
     bool read_first = pl_over_sst(channel) && !channel->server;
-    if (!(read_first ? pl_stream_open_reader : pl_stream_open_writer)(channel))
-        (read_first ? pl_stream_open_writer : pl_stream_open_reader)(channel);
+    if (read_first && pl_stream_open_reader(channel))
+        return;
+    if (!pl_stream_open_writer(channel) && !read_first)
+        pl_stream_open_reader(channel);
 }
 
 static void connect_streams(plait_channel *channel) {

@@ -88,11 +88,14 @@ static bool make_properties(plait_context *context, hid_t file, const pl_spec *s
                             pl_h5_properties *out) {
     out->creation = H5Pcreate(H5P_DATASET_CREATE);
     out->type = spec->type_path ? H5Topen2(file, spec->type_path, H5P_DEFAULT) : pl_h5_type_export(context, spec->type);
-    if (out->type >= 0 && pl_h5_set_creation(out->creation, tracks_order) &&
-        H5Pset_dset_no_attrs_hint(out->creation, true) >= 0 &&
-        H5Pset_fill_time(out->creation, spec->unused_fill ? H5D_FILL_TIME_NEVER : H5D_FILL_TIME_ALLOC) >= 0 &&
-        (spec->layout != PL_CHUNKED || set_chunks(out->creation, spec)) &&
-        (!pl_spec_declared_fill(spec) || set_fill(context, out, file, spec)))
+    H5D_fill_time_t time = spec->unused_fill ? H5D_FILL_TIME_NEVER : H5D_FILL_TIME_ALLOC;
+    bool ok = out->type >= 0 && pl_h5_set_creation(out->creation, tracks_order);
+    ok = ok && H5Pset_dset_no_attrs_hint(out->creation, true) >= 0 && H5Pset_fill_time(out->creation, time) >= 0;
+    if (ok && spec->layout == PL_CHUNKED)
+        ok = set_chunks(out->creation, spec);
+    if (ok && pl_spec_declared_fill(spec))
+        ok = set_fill(context, out, file, spec);
+    if (ok)
         return true;
     pl_h5_fail(context, PLAIT_ERROR_UNSUPPORTED, "cannot store its type, chunks, filters or fill value");
     release_properties(out);

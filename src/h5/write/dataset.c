@@ -15,13 +15,16 @@ static void note_grid(pl_h5_facts *facts, const pl_spec *spec, int64_t rows) {
     }
 }
 
-static void make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows, bool tracks_order) {
+plait_status pl_h5_make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows,
+                                bool tracks_order) {
+    if (!pl_h5_begin(writer))
+        return pl_h5_end(writer, path);
     const char *name = NULL;
     hid_t parent = pl_h5_parent(writer, path, &name);
     const pl_h5_properties *properties =
         pl_h5_properties_for(writer->context, &writer->properties, writer->file, spec, tracks_order);
     if (!properties)
-        return;
+        return pl_h5_end(writer, path);
     hid_t space = pl_h5_spec_space(spec, rows);
     hid_t dataset = space < 0 ? space
                               : H5Dcreate2(parent, name, properties->type, space, writer->link_creation,
@@ -30,20 +33,7 @@ static void make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *
     pl_h5_release(space);
     if (pl_h5_adopt(writer, path, dataset))
         note_grid(&writer->facts, spec, rows);
-    pl_expect_object(writer->notes, path, PL_DATASET, rows);
-    pl_expect_listing_around(writer->notes, path);
-}
-
-plait_status pl_h5_make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows,
-                                bool tracks_order) {
-    if (pl_h5_begin(writer))
-        make_dataset(writer, path, spec, rows, tracks_order);
-    return pl_h5_end(writer, path);
-}
-
-/* Begins a call on a dataset, and returns it, or a negative number after a failure. */
-static hid_t begin_on(pl_h5_writer *writer, const char *path) {
-    return pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
+    return pl_h5_end_naming(writer, path, PL_DATASET, rows);
 }
 
 static bool learn_shape(pl_h5_writer *writer, hid_t dataset) {
@@ -55,7 +45,7 @@ static bool learn_shape(pl_h5_writer *writer, hid_t dataset) {
 }
 
 plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int64_t rows) {
-    hid_t dataset = begin_on(writer, path);
+    hid_t dataset = pl_h5_begin_on(writer, path);
     if (dataset >= 0 && learn_shape(writer, dataset) && writer->facts.shape[0] != (hsize_t)rows) {
         writer->facts.shape[0] = (hsize_t)rows;
         if (H5Dset_extent(dataset, writer->facts.shape) < 0)
@@ -128,13 +118,16 @@ static void reserve_chunk(pl_h5_writer *writer, hid_t dataset, pl_chunk *chunk) 
 }
 
 plait_status pl_h5_reserve_chunk(pl_h5_writer *writer, const char *path, pl_chunk *chunk) {
-    hid_t dataset = begin_on(writer, path);
+    hid_t dataset = pl_h5_begin_on(writer, path);
     if (dataset >= 0)
         reserve_chunk(writer, dataset, chunk);
     return pl_h5_end(writer, path);
 }
 
-static void reserve_contiguous(pl_h5_writer *writer, hid_t dataset, int64_t *address) {
+plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, int64_t *address) {
+    hid_t dataset = pl_h5_begin_on(writer, path);
+    if (dataset < 0)
+        return pl_h5_end(writer, path);
     hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
     int64_t count = H5Sget_simple_extent_npoints(space);
     if (pl_h5_check(writer, count, "learn its shape")) {
@@ -147,12 +140,6 @@ static void reserve_contiguous(pl_h5_writer *writer, hid_t dataset, int64_t *add
     }
     pl_h5_release(space);
     pl_h5_release(type);
-}
-
-plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, int64_t *address) {
-    hid_t dataset = begin_on(writer, path);
-    if (dataset >= 0)
-        reserve_contiguous(writer, dataset, address);
     return pl_h5_end(writer, path);
 }
 
@@ -180,7 +167,7 @@ static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, co
 }
 
 plait_status pl_h5_write(pl_h5_writer *writer, const char *path, const pl_box *box, const void *values) {
-    hid_t dataset = begin_on(writer, path);
+    hid_t dataset = pl_h5_begin_on(writer, path);
     if (dataset >= 0 && pl_box_volume(box) > 0 && learn_type(writer, dataset)) {
         write_box(writer, dataset, box, values);
         if (writer->notes)

@@ -46,11 +46,15 @@ struct pl_h5_writer {
 bool pl_h5_begin(pl_h5_writer *writer);
 plait_status pl_h5_end(pl_h5_writer *writer, const char *path);
 
+/* Begins a call on an object, which it returns and the writer keeps; negative after a failure. */
+hid_t pl_h5_begin_on(pl_h5_writer *writer, const char *path);
+/* Ends a call that has made or removed a name, and notes what a read-back should find there. */
+plait_status pl_h5_end_naming(pl_h5_writer *writer, const char *path, pl_object_kind kind, int64_t rows);
+
 /* Records that HDF5 could not do `action` if `result` is negative, and returns whether all is well. */
 bool pl_h5_check(pl_h5_writer *writer, int64_t result, const char *action);
 
-/* These return identifiers that the writer keeps, or a negative one after a failure. */
-hid_t pl_h5_object(pl_h5_writer *writer, const char *path);
+/* The group that holds `path`, which the writer keeps; negative after a failure. */
 hid_t pl_h5_parent(pl_h5_writer *writer, const char *path, const char **name);
 
 /* Makes an object that has just been created the current one. */

@@ -2,39 +2,27 @@
 #include "h5/types.h"
 #include "h5/write/state.h"
 
-static void make_group(pl_h5_writer *writer, const char *path, bool tracks_order) {
+plait_status pl_h5_make_group(pl_h5_writer *writer, const char *path, bool tracks_order) {
     const char *name = NULL;
-    hid_t parent = pl_h5_parent(writer, path, &name);
+    hid_t parent = pl_h5_begin(writer) ? pl_h5_parent(writer, path, &name) : H5I_INVALID_HID;
     if (parent < 0)
-        return;
+        return pl_h5_end(writer, path);
     hid_t group = H5Gcreate2(parent, name, writer->link_creation, writer->group_creation[tracks_order], H5P_DEFAULT);
     pl_h5_check(writer, group, "create the group");
     pl_h5_adopt(writer, path, group);
-    pl_expect_object(writer->notes, path, PL_GROUP, 0);
-    pl_expect_listing_around(writer->notes, path);
+    return pl_h5_end_naming(writer, path, PL_GROUP, 0);
 }
 
-plait_status pl_h5_make_group(pl_h5_writer *writer, const char *path, bool tracks_order) {
-    if (pl_h5_begin(writer))
-        make_group(writer, path, tracks_order);
-    return pl_h5_end(writer, path);
-}
-
-static void make_named_type(pl_h5_writer *writer, const char *path, const pl_type *type) {
+plait_status pl_h5_make_named_type(pl_h5_writer *writer, const char *path, const pl_type *type) {
+    if (!pl_h5_begin(writer))
+        return pl_h5_end(writer, path);
     hid_t creation = H5Pcreate(H5P_DATATYPE_CREATE), exported = pl_h5_type_export(writer->context, type);
     bool ok = exported >= 0 && pl_h5_set_creation(creation, false) &&
               H5Tcommit2(writer->file, path, exported, writer->link_creation, creation, H5P_DEFAULT) >= 0;
     pl_h5_check(writer, ok ? 0 : -1, "create the named type");
     pl_h5_release(exported);
     pl_h5_release(creation);
-    pl_expect_object(writer->notes, path, PL_NAMED_TYPE, 0);
-    pl_expect_listing_around(writer->notes, path);
-}
-
-plait_status pl_h5_make_named_type(pl_h5_writer *writer, const char *path, const pl_type *type) {
-    if (pl_h5_begin(writer))
-        make_named_type(writer, path, type);
-    return pl_h5_end(writer, path);
+    return pl_h5_end_naming(writer, path, PL_NAMED_TYPE, 0);
 }
 
 plait_status pl_h5_make_link(pl_h5_writer *writer, const char *path, const char *target, bool hard) {
@@ -76,7 +64,7 @@ static void put_attribute(pl_h5_writer *writer, hid_t object, const pl_attribute
 }
 
 plait_status pl_h5_put_attribute(pl_h5_writer *writer, const char *path, const pl_attribute *attribute) {
-    hid_t object = pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
+    hid_t object = pl_h5_begin_on(writer, path);
     if (object >= 0)
         put_attribute(writer, object, attribute);
     pl_expect_attribute(writer->notes, path, attribute);
@@ -84,7 +72,7 @@ plait_status pl_h5_put_attribute(pl_h5_writer *writer, const char *path, const p
 }
 
 plait_status pl_h5_put_comment(pl_h5_writer *writer, const char *path, const char *comment) {
-    hid_t object = pl_h5_begin(writer) ? pl_h5_object(writer, path) : H5I_INVALID_HID;
+    hid_t object = pl_h5_begin_on(writer, path);
     if (object >= 0)
         pl_h5_check(writer, H5Oset_comment(object, comment), "write its comment");
     pl_expect_sound(writer->notes, path);

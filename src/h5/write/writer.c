@@ -27,6 +27,12 @@ plait_status pl_h5_end(pl_h5_writer *writer, const char *path) {
     return pl_status(context);
 }
 
+plait_status pl_h5_end_naming(pl_h5_writer *writer, const char *path, pl_object_kind kind, int64_t rows) {
+    pl_expect_object(writer->notes, path, kind, rows);
+    pl_expect_listing_around(writer->notes, path);
+    return pl_h5_end(writer, path);
+}
+
 bool pl_h5_check(pl_h5_writer *writer, int64_t result, const char *action) {
     if (result < 0)
         pl_h5_fail(writer->context, PLAIT_ERROR_FORMAT, "cannot %s", action);
@@ -84,7 +90,9 @@ hid_t pl_h5_parent(pl_h5_writer *writer, const char *path, const char **name) {
     return parent->id;
 }
 
-hid_t pl_h5_object(pl_h5_writer *writer, const char *path) {
+hid_t pl_h5_begin_on(pl_h5_writer *writer, const char *path) {
+    if (!pl_h5_begin(writer))
+        return H5I_INVALID_HID;
     if (is_open_at(&writer->current, path, strlen(path)))
         return writer->current.id;
     const char *name = NULL;
@@ -104,10 +112,8 @@ plait_status pl_h5_remove(pl_h5_writer *writer, const char *path) {
     if (pl_h5_begin(writer)) {
         close_objects(writer);
         pl_h5_check(writer, H5Ldelete(writer->file, path, H5P_DEFAULT), "remove it");
-        pl_expect_object(writer->notes, path, PL_ABSENT, 0);
-        pl_expect_listing_around(writer->notes, path);
     }
-    return pl_h5_end(writer, path);
+    return pl_h5_end_naming(writer, path, PL_ABSENT, 0);
 }
 
 static int64_t stored_size(void *state, int64_t file) {
