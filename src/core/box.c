@@ -23,6 +23,15 @@ bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out) {
     return any;
 }
 
+void pl_box_cells(const pl_box *box, const int64_t *cell_shape, pl_box *out) {
+    out->rank = box->rank;
+    for (int axis = 0; axis < box->rank; axis++) {
+        int64_t end = pl_divide_up(box->start[axis] + box->count[axis], cell_shape[axis]);
+        out->start[axis] = box->start[axis] / cell_shape[axis];
+        out->count[axis] = end - out->start[axis];
+    }
+}
+
 int64_t pl_box_offset(const pl_box *box, const int64_t *point) {
     int64_t offset = 0;
     for (int axis = 0; axis < box->rank; axis++)

@@ -34,6 +34,9 @@ static inline pl_box pl_box_with_rows(const pl_box *box, pl_range rows) {
 /* False if they share nothing. `out` may be either of them. */
 bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out);
 
+/* The cells that the box touches, counted in cells, of a grid that starts at the origin. `out` may be `box`. */
+void pl_box_cells(const pl_box *box, const int64_t *cell_shape, pl_box *out);
+
 /* The position, in elements, of `point` in an array that holds `box`. */
 int64_t pl_box_offset(const pl_box *box, const int64_t *point);
 

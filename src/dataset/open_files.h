@@ -14,7 +14,7 @@ typedef struct pl_open_files {
     pl_inputs *inputs;
     pl_h5_reader *reader;
     const char *const *paths;
-    int capacity;    /* from 2 to PL_MOST_OPEN_FILES; each open file has HDF5's caches */
+    int capacity;    /* at most PL_MOST_OPEN_FILES; each open file has HDF5's caches */
     int64_t updated; /* this job has the first so many files open through pl_output_update */
     struct {
         int64_t input;
@@ -25,7 +25,7 @@ typedef struct pl_open_files {
 /* The input's number in `files->inputs`, or -1 on failure. */
 int64_t pl_input_file(pl_open_files *files, int64_t input);
 
-/* The input, open in HDF5 at least until the next but one call. NULL on failure. */
+/* The input, open in HDF5 until `capacity` others have been asked for. NULL on failure. */
 pl_h5_file *pl_open_input(pl_open_files *files, int64_t input);
 
 /* The list can be used again afterwards, also with its paths in another order. */

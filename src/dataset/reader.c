@@ -1,8 +1,17 @@
-/* The steps of a read: the way to the stored values, the rows past the end, and the conversion. */
+/* The steps of a read: the way to the stored values, the rows past the end, and the conversion. And deciding which
+ * sources need the cache. */
 #include "dataset/reader.h"
 
 #include "core/tasks.h"
+#include "dataset/chunk_cache.h"
 #include "type/values.h"
+
+enum {
+    CHEAPEST_READ = 4 << 10, /* a shorter read of unfiltered bytes costs about as much */
+    SPARSE_RATIO = 8         /* of all chunks to stored ones, from which the cache would hold mostly holes */
+};
+/* Times that a chunk would be decoded, from which the cache's extra copy pays. */
+static const double TOLERATED_REPEATS = 1.5;
 
 typedef struct worker_state {
     pl_native_reader native;
@@ -12,6 +21,7 @@ typedef struct worker_state {
 struct pl_box_reader {
     plait_context *context;
     pl_open_files *files;
+    pl_chunk_cache *cache; /* made when a source first needs it */
     int worker_count;
     worker_state workers[];
 };
@@ -32,7 +42,10 @@ pl_box_reader *pl_box_reader_create(pl_open_files *files, pl_merging merging) {
 }
 
 void pl_box_reader_destroy(pl_box_reader *reader) {
-    for (int at = 0; reader && at < reader->worker_count; at++) {
+    if (!reader)
+        return;
+    pl_chunk_cache_destroy(reader->cache);
+    for (int at = 0; at < reader->worker_count; at++) {
         pl_native_reader_clear(&reader->workers[at].native);
         free(reader->workers[at].unconverted.items);
     }
@@ -72,13 +85,20 @@ static void read_through_hdf5(const reading *read, char *values) {
     }
 }
 
-/* Gives values of the source's own type. */
-static void read_stored(const reading *read, char *values) {
+static void read_uncached(const reading *read, char *values) {
     if (pl_source_is_native(read->source))
         pl_native_read(pl_native_reader_of(read->reader, read->worker), read->source, read->box, read->ranges,
                        read->range_count, values);
     else
         read_through_hdf5(read, values);
+}
+
+/* Gives values of the source's own type. */
+static void read_stored(const reading *read, char *values) {
+    if (pl_chunk_cache_covers(read->source, read->box))
+        pl_chunk_cache_read(read->reader->cache, read->worker, read->source, read->box, values);
+    else
+        read_uncached(read, values);
 }
 
 static void read_padded(const reading *read, char *values) {
@@ -135,4 +155,67 @@ void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, con
 void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_ranges *rows,
                   const pl_type *type, pl_arena *arena, void *values) {
     read_as(&(reading){reader, worker, source, box, rows->items, rows->count, arena}, type, values);
+}
+
+static void load_for_cache(void *state, int worker, const pl_source *source, const pl_box *box, void *values) {
+    pl_box_reader *reader = state;
+    pl_range rows = pl_box_rows(box);
+    read_uncached(&(reading){reader, worker, source, box, &rows, 1, NULL}, values);
+    /* The first box may have to wait for a whole dataset to be decoded. */
+    if (worker == 0)
+        pl_progress_again(reader->context);
+}
+
+/* The shape of what costs no more to read whole than in part: a chunk, or a short run of unfiltered bytes. */
+static void find_unit(const pl_box_reader *reader, const pl_source *source, int64_t *unit) {
+    const pl_spec *spec = source->spec;
+    bool is_chunked = spec->layout == PL_CHUNKED;
+    bool reads_runs = !is_chunked || (source->access == PL_BY_CHUNKS && !spec->pipeline.count &&
+                                      pl_spec_chunk_size(spec) >= reader->workers->native.merging.least_alone);
+    int64_t elements = reads_runs ? CHEAPEST_READ / spec->type->size : INT64_MAX;
+    for (int axis = spec->rank - 1; axis >= 0; axis--) {
+        int64_t length = axis ? spec->shape[axis] : source->rows;
+        unit[axis] = pl_clamp(elements, 1, is_chunked ? pl_min(spec->chunk[axis], length) : length);
+        elements /= unit[axis];
+    }
+}
+
+static bool is_sparse(const pl_source *source, pl_range rows) {
+    if (!source->has_holes || !source->chunk_count)
+        return source->has_holes;
+    int64_t bands = pl_divide_up(pl_length(rows), source->spec->chunk[0]);
+    return source->chunk_count < bands * pl_spec_chunks_across(source->spec) / SPARSE_RATIO;
+}
+
+/* Whether each box needs at most the chunk that the last one ended in, and later ones. */
+static bool takes_chunks_in_turn(const pl_spec *spec, pl_range rows, const int64_t *step) {
+    if (spec->layout != PL_CHUNKED || pl_spec_chunks_across(spec) > 1)
+        return false;
+    bool takes_whole_rows = true;
+    for (int axis = 1; axis < spec->rank; axis++)
+        takes_whole_rows &= step[axis] >= spec->shape[axis];
+    return takes_whole_rows || step[0] == 1 || rows.start / spec->chunk[0] == (rows.end - 1) / spec->chunk[0];
+}
+
+void pl_expect_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step) {
+    const pl_spec *spec = source->spec;
+    rows = pl_overlap(rows, (pl_range){0, source->rows});
+    if (!pl_length(rows) || !pl_spec_row_size(spec) || !pl_type_is_flat(spec->type) || is_sparse(source, rows))
+        return;
+    int64_t unit[PL_MAX_RANK];
+    find_unit(reader, source, unit);
+    double repeats = 1;
+    for (int axis = 0; axis < spec->rank; axis++) {
+        int64_t used = axis ? unit[axis] : pl_min(unit[0], pl_length(rows));
+        if (used > step[axis])
+            repeats *= (double)used / (double)step[axis];
+    }
+    /* A lone thread keeps its last chunk, and so does HDF5. */
+    bool has_one_reader = reader->worker_count == 1 || pl_source_is_pinned(reader->context, source);
+    if (repeats <= TOLERATED_REPEATS || (has_one_reader && takes_chunks_in_turn(spec, rows, step)))
+        return;
+    if (!reader->cache)
+        reader->cache = pl_chunk_cache_create(reader->context, load_for_cache, reader);
+    if (reader->cache)
+        pl_chunk_cache_add(reader->cache, source, rows, unit, step);
 }

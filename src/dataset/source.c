@@ -88,14 +88,9 @@ void pl_chunk_walk_start(pl_chunk_walk *walk, const pl_source *source, const pl_
     walk->source = source;
     walk->ended = !source->chunk_count || !pl_box_volume(box);
     pl_spec_box(spec, source->rows, &walk->grid);
-    walk->touched.rank = spec->rank;
-    for (int axis = 0; axis < spec->rank; axis++) {
-        int64_t first = box->start[axis] / spec->chunk[axis];
-        int64_t end = pl_divide_up(box->start[axis] + box->count[axis], spec->chunk[axis]);
-        walk->grid.count[axis] = pl_divide_up(walk->grid.count[axis], spec->chunk[axis]);
-        walk->point[axis] = walk->touched.start[axis] = first;
-        walk->touched.count[axis] = end - first;
-    }
+    pl_box_cells(&walk->grid, spec->chunk, &walk->grid);
+    pl_box_cells(box, spec->chunk, &walk->touched);
+    memcpy(walk->point, walk->touched.start, (size_t)spec->rank * sizeof *walk->point);
     walk->outer_axes = pl_box_outer_axes(&walk->touched, &walk->grid);
     walk->run_length = 1;
     for (int axis = walk->outer_axes; axis < spec->rank; axis++)

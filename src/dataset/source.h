@@ -21,6 +21,7 @@ typedef struct pl_source {
     int64_t rows;
     const pl_spool *spool;
     int64_t address, chunk_count;
+    const struct pl_slab_grid *slabs; /* if it is read through the chunk cache */
     pl_access access;
     bool has_holes; /* among the located rows */
 } pl_source;

@@ -96,6 +96,12 @@ plait_status pl_spool_read(const pl_spool *spool, int64_t offset, int64_t size, 
     return pl_handle_read(&file, offset, stored, bytes);
 }
 
+void pl_spool_discard(const pl_spool *spool, int64_t offset, int64_t size) {
+    int64_t stored = pl_min(spool->spilled - offset, size);
+    if (stored > 0)
+        (void)fallocate(spool->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, stored);
+}
+
 void pl_spool_destroy(pl_spool *spool) {
     if (!spool)
         return;

@@ -12,6 +12,8 @@ int64_t pl_spool_size(const pl_spool *spool);
 plait_status pl_spool_append(pl_spool *spool, const void *bytes, int64_t size);
 /* Thread-safe. */
 plait_status pl_spool_read(const pl_spool *spool, int64_t offset, int64_t size, void *bytes);
+/* Thread-safe. Gives back the disk space of bytes that will not be read again, where the file system can. */
+void pl_spool_discard(const pl_spool *spool, int64_t offset, int64_t size);
 void pl_spool_destroy(pl_spool *spool);
 
 #endif

@@ -1,4 +1,5 @@
-foreach(topic agreeing differing corners keyed formats sound options safety verify proof inputs warnings random memory)
+foreach(topic agreeing differing corners keyed formats sound options safety verify proof inputs warnings random
+        crossed_chunks memory)
   plait_add_pytest(concat_${topic} test_concat_${topic}.py)
 endforeach()
 plait_add_pytest(extract test_extract.py)

@@ -55,6 +55,17 @@ static bool find_stored(void *state, int64_t column, const pl_box *box, pl_store
     return true;
 }
 
+static void expect(void *state, int64_t column, const int64_t *shape) {
+    const joined *all = state;
+    const pl_job_entry *entry = all->entries.items[column];
+    pl_box whole, part;
+    pl_spec_box(entry->spec, entry->rows, &whole);
+    pl_box mine = pl_box_with_rows(&whole, all->columns.items[column].mine);
+    PL_EACH(placement, entry->placements)
+        if (pl_placement_to_source(placement, &mine, &part))
+            pl_expect_boxes(all->job->box_reader, &placement->source, pl_box_rows(&part), shape + placement->new_axes);
+}
+
 /* An append starts again at the last chunk that is not full. */
 static void add_column(joined *all, const pl_job_entry *entry) {
     const pl_spec *largest = entry->seen->largest;
@@ -76,7 +87,7 @@ plait_status pl_store_entries(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && entry->method != PL_THROUGH_HDF5 && !entry->extracted)
             add_column(&all, entry);
-    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, job->files};
+    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, expect, job->files};
     pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &supplier);
     free(all.columns.items);
     free(all.entries.items);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 static const double TOLERATED_GROWTH = 1.03;
+static const int64_t LARGEST_SAMPLED_BAND = PL_MIB;
 
 enum {
     SHUFFLES,
@@ -42,10 +43,24 @@ static int64_t sampled_row(const pl_job_entry *entry) {
     return pl_min(entry->old_rows + (int64_t)(fraction * (double)(entry->rows - entry->old_rows)), entry->rows - 1);
 }
 
+/* Whole rows could need a whole input to be decoded, if its chunks are columns. */
+static void narrow_to_one_chunk(const pl_job_entry *entry, pl_spec *sample) {
+    pl_box row = {.rank = 1, .start = {sampled_row(entry)}, .count = {1}};
+    pl_range touching = pl_placements_touching(&entry->placements, &row);
+    pl_spec room;
+    const pl_spec *like =
+        pl_length(touching) ? pl_placement_spec(&entry->placements.items[touching.start], &room) : NULL;
+    if (!like || !like->chunk[0] || pl_spec_row_size(like) <= LARGEST_SAMPLED_BAND / like->chunk[0])
+        return;
+    for (int axis = 1; axis < pl_min(sample->rank, like->rank); axis++)
+        sample->shape[axis] = pl_min(sample->shape[axis], like->chunk[axis]);
+}
+
 static void sample_box(const pl_job_entry *entry, pl_box *out) {
     pl_spec small = *entry->spec;
     /* A sample is encoded twice, so it must stay a small part of a small dataset. */
     int64_t size = pl_clamp(entry->rows * pl_spec_row_size(&small) / 16, PL_SAMPLE_SIZE / 4, PL_SAMPLE_SIZE);
+    narrow_to_one_chunk(entry, &small);
     pl_choose_chunks(&small, -1, size, NULL);
     pl_spec_chunk_box(&small, 0, out);
     int64_t first = pl_max(entry->mine.start, entry->old_rows);

@@ -36,8 +36,7 @@ static const char *why_kept_once(const pl_job_entry *entry) {
 }
 
 /* Each of the ranks that share an input compares its own part of it, which it has located. */
-static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_source *kept,
-                           const pl_placement *placement) {
+static void compare_arrays(pl_job *job, const pl_job_entry *entry, pl_source *kept, const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
     const pl_source *other = &placement->source;
     if (kept->rows != other->rows) {
@@ -49,6 +48,8 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_sour
     pl_counterpart counterpart = {.file = pl_open_input(&job->open_files, kept->input)};
     pl_blocks blocks;
     pl_placement_start_blocks(placement, &job->open_files, type, &counterpart, &blocks);
+    if (!blocks.skips_holes)
+        pl_expect_boxes(job->box_reader, kept, blocks.rows, blocks.grid.chunk);
     while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);

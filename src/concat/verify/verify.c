@@ -30,7 +30,8 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
 
 /* `type` is the output's. */
 static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, const pl_placement *placement,
-                          const pl_type *type, pl_blocks *blocks) {
+                          const pl_source *output, pl_blocks *blocks) {
+    const pl_type *type = output->spec->type;
     pl_job *job = verify->job;
     int64_t count = pl_box_volume(&blocks->box);
     char *expected = pl_arena_allocate(job->context, &blocks->arena, 2 * count, (size_t)type->size);
@@ -40,7 +41,8 @@ static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, 
     pl_box placed;
     pl_placement_to_output(placement, &blocks->box, &placed);
     pl_read_placed(job, 0, entry, placement, &blocks->box, type, &blocks->arena, expected);
-    if (!pl_ok(job->context) || pl_h5_read(verify->output, entry->path, &placed, &blocks->arena, found))
+    pl_read_box(verify->output_reader, 0, output, &placed, type, &blocks->arena, found);
+    if (!pl_ok(job->context))
         return;
     int64_t same = pl_values_compare(type, count, expected, found);
     if (same < count)
@@ -58,6 +60,19 @@ static void report_progress(const comparison *values) {
                 job->summary.value_bytes);
 }
 
+/* The blocks suit the input's chunks, and may cut across the output's. Only the output is ever read through the chunk
+ * cache, so a fault of the cache cannot make the two sides agree. */
+static void expect_blocks(const pl_verifier *verify, const pl_placement *placement, const pl_blocks *blocks,
+                          pl_source *output) {
+    if (blocks->skips_holes || !pl_length(blocks->rows) || !blocks->grid.rank)
+        return;
+    pl_box block, placed;
+    pl_spec_chunk_box(&blocks->grid, 0, &block);
+    pl_placement_to_output(placement, &block, &placed);
+    pl_range rows = {placement->at, placement->at + pl_length(placement->taken)};
+    pl_expect_boxes(verify->output_reader, output, rows, placed.count);
+}
+
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
     comparison *values = state;
     const pl_verifier *verify = values->verify;
@@ -69,8 +84,10 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     pl_blocks blocks;
     pl_placement_start_blocks(placement, &job->open_files, found.spec->type, &(pl_counterpart){.file = verify->output},
                               &blocks);
+    pl_source output = pl_source_of(&found, entry->path, 0);
+    expect_blocks(verify, placement, &blocks, &output);
     while (pl_blocks_next(&blocks)) {
-        compare_block(verify, entry, placement, found.spec->type, &blocks);
+        compare_block(verify, entry, placement, &output, &blocks);
         values->done = pl_min(values->done + pl_box_volume(&blocks.box) * entry->spec->type->size, end);
         report_progress(values);
     }
@@ -87,12 +104,18 @@ static void compare_values(const pl_verifier *verify) {
 
 static void open_output(pl_verifier *verify) {
     pl_job *job = verify->job;
-    int64_t output = pl_inputs_add(job->files, job->output_path);
-    if (output < 0 || pl_h5_open(job->reader, output, &verify->output))
+    verify->output_alone = (pl_open_files){.context = job->context,
+                                           .inputs = job->files,
+                                           .reader = job->reader,
+                                           .paths = &job->output_path,
+                                           .capacity = 1};
+    verify->output_reader = pl_box_reader_create(&verify->output_alone, (pl_merging){0});
+    verify->output = pl_open_input(&verify->output_alone, 0);
+    if (!verify->output)
         return;
     pl_h5_confine(verify->output);
     if (job->context->rank == 0)
-        compare_user_block(job, output, pl_h5_user_block_size(verify->output));
+        compare_user_block(job, pl_input_file(&verify->output_alone, 0), pl_h5_user_block_size(verify->output));
 }
 
 /* Collective. What was derived from the values comes last, so that a wrong value is blamed and not its key. */
@@ -112,7 +135,8 @@ plait_status pl_compare_output(pl_job *job) {
     open_output(&verify);
     if (!compare_all(&verify))
         pl_inputs_check(job->files);
-    pl_h5_close(verify.output);
+    pl_box_reader_destroy(verify.output_reader);
+    pl_close_inputs(&verify.output_alone);
     pl_map_clear(&verify.derived);
     free(verify.additions.items);
     free(verify.unlike_largest.items);

@@ -15,6 +15,8 @@ typedef struct pl_addition {
 
 typedef struct pl_verifier {
     pl_job *job;
+    pl_open_files output_alone;
+    pl_box_reader *output_reader;
     pl_h5_file *output; /* confined to its own file */
     pl_map derived;     /* paths that are checked against the output's own rows, and not against the inputs */
     PL_LIST(pl_addition) additions;    /* the new datasets, and all keys */

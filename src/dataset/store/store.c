@@ -34,7 +34,7 @@ static double size_of_rows(const pl_store_column *column, pl_range rows) {
 /* Several of the source's chunks tall, so that few are decoded twice where two steps meet. */
 static int64_t bands_at_once(const pl_round *round, const pl_store_column *column) {
     int64_t size = pl_spec_chunk_size(column->spec), wanted = TASK_SIZE / size;
-    if (!pl_method_copies(column->method))
+    if (!pl_method_copies(column->method) && column->source_height > 1)
         wanted = pl_max(wanted, pl_divide_up(4 * column->source_height, column->spec->chunk[0]));
     return pl_clamp(pl_min(wanted, pl_worker_memory(round->context) / size), 1, MOST_WRITES);
 }
@@ -175,6 +175,17 @@ static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_
     }
 }
 
+static void announce_boxes(const pl_round *round, int64_t at) {
+    const pl_store_column *column = &round->columns[at];
+    if (!round->supplier->expect || !pl_length(column->mine) || !pl_ok(round->context))
+        return;
+    pl_box box;
+    pl_spec_chunk_box(column->spec, 0, &box);
+    if (column->spec->layout == PL_CHUNKED && !needs_no_buffer(column))
+        box.count[0] *= bands_at_once(round, column);
+    round->supplier->expect(round->supplier->state, at, box.count);
+}
+
 static void destroy_round(pl_round *round) {
     for (int at = 0; round->workers && at < pl_worker_count(round->context); at++) {
         pl_coder_destroy(round->workers[at].coder);
@@ -198,8 +209,10 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
     round.columns = pl_arena_allocate(context, &arena, count, sizeof *round.columns);
     round.addresses = pl_arena_allocate(context, &arena, count, sizeof *round.addresses);
     round.workers = pl_arena_allocate(context, &arena, pl_worker_count(context), sizeof *round.workers);
-    for (int64_t at = 0; at < count && pl_ok(context); at++)
+    for (int64_t at = 0; at < count && pl_ok(context); at++) {
         adopt_column(&round, &arena, at, &columns[at]);
+        announce_boxes(&round, at);
+    }
 
     int64_t workers = pl_worker_count(context);
     if (!pl_agree_max(context, &workers) &&

@@ -46,6 +46,8 @@ typedef struct pl_supplier {
     bool (*is_hole)(void *state, int64_t column, const pl_box *box);
     /* Finds a stored chunk that can be copied as the output chunk with this box. */
     bool (*find_stored)(void *state, int64_t column, const pl_box *box, pl_stored_chunk *out);
+    /* Is told, before any `fill`, the shape of the boxes in which a column will mostly be asked for. */
+    void (*expect)(void *state, int64_t column, const int64_t *shape);
     pl_inputs *inputs; /* the files that stored chunks lie in */
 } pl_supplier;
 

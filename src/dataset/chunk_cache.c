@@ -1,0 +1,326 @@
+/* When rows are read from chunks that are columns, or the reverse, every box needs a little of every chunk. The cache
+ * decodes each chunk once, however little memory there is:
+ *
+ * - It holds slabs: a few MiB of neighbouring chunks. A box touches far fewer slabs than chunks.
+ * - A slab is laid out as parts, one for each box that lies across it. What a box needs of a slab is then one run.
+ * - Slabs that outgrow the budget go to a scratch file, where that run costs one small read.
+ * - Nothing is evicted. A slab is freed as soon as all its values have been read.
+ * - A thread loads the slabs that no other has begun before it waits for any, so all threads decode. */
+#include "dataset/chunk_cache.h"
+
+#include "core/budget.h"
+#include "core/tasks.h"
+
+#include <pthread.h>
+
+enum {
+    LARGEST_SLAB = 4 << 20, /* unless one chunk is larger */
+    BUCKETS = 4093
+};
+
+/* How one source is cut up. Both shapes are those of grids that start at the dataset's origin. */
+typedef struct pl_slab_grid {
+    pl_range rows;
+    int64_t *slab, *step;
+} pl_slab_grid;
+
+typedef struct slab {
+    struct slab *next; /* in its bucket */
+    const pl_slab_grid *grid;
+    int64_t number;       /* in C order over the grid */
+    int64_t size, unread; /* in bytes */
+    int readers;          /* that are copying from it, or waiting to */
+    bool is_loaded, is_spilled;
+    char *parts;     /* unless it is spilled */
+    int64_t address; /* in the scratch file */
+} slab;
+
+struct pl_chunk_cache {
+    plait_context *context;
+    pl_load_box *load;
+    void *load_state;
+    pl_arena grids;
+
+    pthread_mutex_t mutex; /* guards the buckets, `memory`, and the slabs' counts and flags */
+    pthread_cond_t loaded;
+    int64_t memory; /* that is left */
+    slab *buckets[BUCKETS];
+
+    pthread_rwlock_t scratch_lock; /* a spool cannot be read while it grows */
+    pl_spool *scratch;
+};
+
+pl_chunk_cache *pl_chunk_cache_create(plait_context *context, pl_load_box *load, void *state) {
+    pl_chunk_cache *cache = pl_allocate_zeroed(context, 1, sizeof *cache);
+    if (!cache || pl_spool_create(context, 0, &cache->scratch)) {
+        free(cache);
+        return NULL;
+    }
+    cache->context = context;
+    cache->load = load;
+    cache->load_state = state;
+    cache->memory = pl_budget(context, PL_FOR_CHUNK_CACHE);
+    pthread_mutex_init(&cache->mutex, NULL);
+    pthread_cond_init(&cache->loaded, NULL);
+    pthread_rwlock_init(&cache->scratch_lock, NULL);
+    return cache;
+}
+
+void pl_chunk_cache_destroy(pl_chunk_cache *cache) {
+    if (!cache)
+        return;
+    for (int at = 0; at < BUCKETS; at++)
+        while (cache->buckets[at]) {
+            slab *first = cache->buckets[at];
+            cache->buckets[at] = first->next;
+            free(first->parts);
+            free(first);
+        }
+    pthread_mutex_destroy(&cache->mutex);
+    pthread_cond_destroy(&cache->loaded);
+    pthread_rwlock_destroy(&cache->scratch_lock);
+    pl_spool_destroy(cache->scratch);
+    pl_arena_clear(&cache->grids);
+    free(cache);
+}
+
+void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, pl_range rows, const int64_t *unit,
+                        const int64_t *step) {
+    const pl_spec *spec = source->spec;
+    int64_t shape_size = spec->rank * (int64_t)sizeof *step;
+    pl_slab_grid grid = {rows, pl_arena_copy(cache->context, &cache->grids, unit, shape_size),
+                         pl_arena_copy(cache->context, &cache->grids, step, shape_size)};
+    if (!grid.slab || !grid.step)
+        return;
+    int64_t units = pl_min(pl_worker_memory(cache->context), LARGEST_SLAB) / spec->type->size;
+    for (int axis = 0; axis < spec->rank; axis++)
+        units /= unit[axis];
+    /* A slab grows only along the axes on which one box touches several units. */
+    for (int axis = spec->rank - 1; axis >= 0 && units > 1; axis--) {
+        int64_t factor = pl_min(pl_divide_up(step[axis], unit[axis]), units);
+        grid.slab[axis] *= factor;
+        units /= factor;
+    }
+    source->slabs = pl_arena_copy(cache->context, &cache->grids, &grid, sizeof grid);
+}
+
+bool pl_chunk_cache_covers(const pl_source *source, const pl_box *box) {
+    pl_range rows = pl_box_rows(box);
+    return source->slabs && rows.start >= source->slabs->rows.start && rows.end <= source->slabs->rows.end;
+}
+
+/* A walk over the cells of a grid that a box touches. */
+typedef struct cells {
+    const int64_t *shape; /* of a cell */
+    const pl_box *bounds; /* which the cells are cut to */
+    pl_box touched;       /* in cells */
+    int64_t point[PL_MAX_RANK];
+    pl_box box; /* the current cell; of rank 0 before the first */
+} cells;
+
+static void start_cells(cells *walk, const int64_t *shape, const pl_box *bounds, const pl_box *box) {
+    walk->shape = shape;
+    walk->bounds = bounds;
+    walk->box.rank = 0;
+    pl_box_cells(box, shape, &walk->touched);
+    for (int axis = 0; axis < box->rank; axis++)
+        walk->point[axis] = walk->touched.start[axis];
+}
+
+static bool next_cell(cells *walk) {
+    if (walk->box.rank && !pl_box_next(&walk->touched, walk->touched.rank, walk->point))
+        return false;
+    walk->box.rank = walk->touched.rank;
+    for (int axis = 0; axis < walk->box.rank; axis++) {
+        walk->box.start[axis] = walk->point[axis] * walk->shape[axis];
+        walk->box.count[axis] = walk->shape[axis];
+    }
+    return pl_box_overlap(&walk->box, walk->bounds, &walk->box);
+}
+
+/* Where a part starts, in elements, when a slab's parts follow one another in C order. */
+static int64_t part_offset(const pl_box *whole, const pl_box *part) {
+    int64_t offset = 0, outer = 1;
+    for (int axis = 0; axis < whole->rank; axis++) {
+        offset = offset * whole->count[axis] + (part->start[axis] - whole->start[axis]) * outer;
+        outer *= part->count[axis];
+    }
+    return offset;
+}
+
+/* One read under way. */
+typedef struct reading {
+    pl_chunk_cache *cache;
+    int worker;
+    const pl_source *source;
+    int64_t element_size;
+    const pl_box *box;
+    char *values;
+    int64_t part_shape[PL_MAX_RANK]; /* the step's, but as tall as a slab */
+    pl_box all_slabs;                /* in slabs */
+    cells slabs;                     /* that the box touches */
+    pl_buffer spilled;
+} reading;
+
+/* Returns the current slab's values laid out as parts, or NULL. */
+static char *load_parts(const reading *read, int64_t size) {
+    pl_chunk_cache *cache = read->cache;
+    const pl_box *whole = &read->slabs.box;
+    char *values = pl_allocate(cache->context, size, 1);
+    if (values)
+        cache->load(cache->load_state, read->worker, read->source, whole, values);
+    cells walk;
+    start_cells(&walk, read->part_shape, whole, whole);
+    if (!pl_ok(cache->context) || pl_box_volume(&walk.touched) == 1)
+        return values;
+    char *parts = pl_allocate(cache->context, size, 1);
+    while (parts && next_cell(&walk))
+        pl_box_copy(whole, values, &walk.box, parts + part_offset(whole, &walk.box) * read->element_size,
+                    (size_t)read->element_size);
+    free(values);
+    return parts;
+}
+
+static void spill(pl_chunk_cache *cache, slab *loading) {
+    pthread_rwlock_wrlock(&cache->scratch_lock);
+    loading->address = pl_spool_size(cache->scratch);
+    if (pl_ok(cache->context))
+        pl_spool_append(cache->scratch, loading->parts, loading->size);
+    pthread_rwlock_unlock(&cache->scratch_lock);
+    free(loading->parts);
+    loading->parts = NULL;
+}
+
+/* Where the slab is in its bucket, or else that bucket's end. */
+static slab **link_to(pl_chunk_cache *cache, const pl_slab_grid *grid, int64_t number) {
+    slab **link = &cache->buckets[((uintptr_t)grid + (uint64_t)number) % BUCKETS];
+    while (*link && ((*link)->grid != grid || (*link)->number != number))
+        link = &(*link)->next;
+    return link;
+}
+
+/* Returns the current slab, which this thread loads unless another has begun to. NULL on failure. Call it with the
+ * mutex locked; it unlocks that while it loads. */
+static slab *find_or_load(const reading *read) {
+    pl_chunk_cache *cache = read->cache;
+    int64_t number = pl_box_offset(&read->all_slabs, read->slabs.point);
+    slab **link = link_to(cache, read->source->slabs, number);
+    if (*link)
+        return *link;
+    slab *added = pl_allocate(cache->context, 1, sizeof *added);
+    if (!added)
+        return NULL;
+    int64_t size = pl_box_volume(&read->slabs.box) * read->element_size;
+    *added = (slab){.grid = read->source->slabs,
+                    .number = number,
+                    .size = size,
+                    .unread = size,
+                    .is_spilled = size > cache->memory};
+    cache->memory -= added->is_spilled ? 0 : size;
+    *link = added;
+
+    pthread_mutex_unlock(&cache->mutex);
+    added->parts = load_parts(read, size);
+    if (added->is_spilled)
+        spill(cache, added);
+    pthread_mutex_lock(&cache->mutex);
+
+    added->is_loaded = true;
+    pthread_cond_broadcast(&cache->loaded);
+    return added;
+}
+
+/* Returns the current slab, which stays until it is released. After a failure it may lack its values, or be NULL. */
+static slab *acquire(const reading *read) {
+    pl_chunk_cache *cache = read->cache;
+    pthread_mutex_lock(&cache->mutex);
+    slab *found = find_or_load(read);
+    if (found)
+        found->readers++;
+    while (found && !found->is_loaded)
+        pthread_cond_wait(&cache->loaded, &cache->mutex);
+    pthread_mutex_unlock(&cache->mutex);
+    return found;
+}
+
+static void release(pl_chunk_cache *cache, slab *used, int64_t bytes_read) {
+    pthread_mutex_lock(&cache->mutex);
+    used->readers--;
+    used->unread -= bytes_read;
+    bool is_done = used->unread <= 0 && !used->readers;
+    if (is_done) {
+        *link_to(cache, used->grid, used->number) = used->next;
+        cache->memory += used->is_spilled ? 0 : used->size;
+    }
+    pthread_mutex_unlock(&cache->mutex);
+    if (!is_done)
+        return;
+    if (used->is_spilled) {
+        pthread_rwlock_rdlock(&cache->scratch_lock);
+        pl_spool_discard(cache->scratch, used->address, used->size);
+        pthread_rwlock_unlock(&cache->scratch_lock);
+    }
+    free(used->parts);
+    free(used);
+}
+
+/* Some of a slab's bytes, until the next call. NULL on failure. */
+static const void *slab_bytes(reading *read, const slab *from, int64_t offset, int64_t size) {
+    pl_chunk_cache *cache = read->cache;
+    if (!from->is_spilled)
+        return from->parts + offset;
+    if (!PL_RESERVE(cache->context, &read->spilled, size))
+        return NULL;
+    pthread_rwlock_rdlock(&cache->scratch_lock);
+    plait_status status = pl_spool_read(cache->scratch, from->address + offset, size, read->spilled.items);
+    pthread_rwlock_unlock(&cache->scratch_lock);
+    return status ? NULL : read->spilled.items;
+}
+
+/* `wanted` is what the box and the current slab share. */
+static void copy_parts(reading *read, const slab *from, const pl_box *wanted) {
+    const pl_box *whole = &read->slabs.box;
+    cells walk;
+    start_cells(&walk, read->part_shape, whole, wanted);
+    while (pl_ok(read->cache->context) && next_cell(&walk)) {
+        pl_box rows = pl_box_with_rows(&walk.box, pl_box_rows(wanted));
+        int64_t first = part_offset(whole, &walk.box) + pl_box_offset(&walk.box, rows.start);
+        const void *bytes =
+            slab_bytes(read, from, first * read->element_size, pl_box_volume(&rows) * read->element_size);
+        if (bytes)
+            pl_box_copy(&rows, bytes, read->box, read->values, (size_t)read->element_size);
+    }
+}
+
+void pl_chunk_cache_read(pl_chunk_cache *cache, int worker, const pl_source *source, const pl_box *box, void *values) {
+    const pl_slab_grid *grid = source->slabs;
+    reading read = {.cache = cache,
+                    .worker = worker,
+                    .source = source,
+                    .element_size = source->spec->type->size,
+                    .box = box,
+                    .values = values};
+    for (int axis = 0; axis < box->rank; axis++)
+        read.part_shape[axis] = axis ? grid->step[axis] : grid->slab[0];
+    pl_box cached, wanted;
+    pl_spec_box(source->spec, pl_length(grid->rows), &cached);
+    cached.start[0] = grid->rows.start;
+    pl_box_cells(&cached, grid->slab, &read.all_slabs);
+
+    start_cells(&read.slabs, grid->slab, &cached, box);
+    while (pl_ok(cache->context) && next_cell(&read.slabs)) {
+        pthread_mutex_lock(&cache->mutex);
+        find_or_load(&read);
+        pthread_mutex_unlock(&cache->mutex);
+    }
+    start_cells(&read.slabs, grid->slab, &cached, box);
+    while (pl_ok(cache->context) && next_cell(&read.slabs)) {
+        slab *found = acquire(&read);
+        if (!found)
+            break;
+        pl_box_overlap(&read.slabs.box, box, &wanted);
+        copy_parts(&read, found, &wanted);
+        release(cache, found, pl_box_volume(&wanted) * read.element_size);
+    }
+    free(read.spilled.items);
+}
