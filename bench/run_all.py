@@ -4,10 +4,14 @@
 import argparse
 import json
 import os
+import runpy
+import statistics
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+from harness import MOST_SLOWDOWN, MPI_SETTINGS, Bench, add_options
 
 HERE = Path(__file__).resolve().parent
 PARTS = sorted(path.parent.name for path in HERE.glob("*/run.py"))
@@ -19,7 +23,7 @@ HEADLINES = [
     (
         "Read scattered gzip rows",
         "sonata",
-        "gzip afferent 2 ranks",
+        "gzip afferent, 2 ranks",
         {"libsonata's method": "libsonata's method", "parallel HDF5": "parallel HDF5"},
     ),
     (
@@ -29,25 +33,31 @@ HEADLINES = [
         {"hdf5": "parallel HDF5", "hdf5+shuffle": "parallel HDF5"},
     ),
 ]
-MPI_SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_pml": "ob1",
-}
 WIDTH, LABEL_WIDTH, LONGEST_BAR, BAR, PAIR = 780, 180, 370, 14, 44
+
+
+def saved_times(work: Path, part: str) -> dict[str, dict[str, float]]:
+    """The latest seconds, by case and program."""
+    path = work / f"{part}-seconds.json"
+    return dict(json.loads(path.read_text())) if path.exists() else {}
+
+
+def save_times(bench: Bench, part: str) -> None:
+    times: dict[str, dict[str, float]] = {}
+    for (case, program), figure in bench.medians.items():
+        times.setdefault(case, {})[program] = figure.seconds
+    text = json.dumps({**saved_times(bench.work, part), **times}, indent=2)
+    (bench.work / f"{part}-seconds.json").write_text(text + "\n")
 
 
 def headline_times(work: Path) -> list[tuple[str, float, str, float]]:
     """Each label with plait's seconds, the fastest peer and its seconds."""
     rows = []
     for label, part, case, peers in HEADLINES:
-        path = work / f"{part}.json"
-        for record in json.loads(path.read_text()) if path.exists() else []:
-            times = [(record["seconds"][peer], name) for peer, name in peers.items() if peer in record["seconds"]]
-            if record["case"] == case and times:
-                rows.append((label, record["seconds"]["plait"], min(times)[1], min(times)[0]))
+        seconds = saved_times(work, part).get(case, {})
+        times = [(seconds[peer], name) for peer, name in peers.items() if peer in seconds]
+        if times:
+            rows.append((label, seconds["plait"], min(times)[1], min(times)[0]))
     return rows
 
 
@@ -78,26 +88,53 @@ def draw(rows: list[tuple[str, float, str, float]], path: Path) -> None:
     ElementTree(svg).write(path, encoding="utf-8")
 
 
-def main() -> None:
+def print_slowdowns(by_part: dict[str, dict[str, float]]) -> None:
+    print(f"\n== This build's time over the other's (target: at most {MOST_SLOWDOWN})")
+    for part, slowdowns in by_part.items():
+        print(f"{part}: {statistics.geometric_mean(slowdowns.values()):.2f}, the geometric mean of {len(slowdowns)}")
+        for name, ratio in slowdowns.items():
+            if ratio > MOST_SLOWDOWN:
+                print(f"  {name}: {ratio:.2f}")
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--quick", action="store_true", help="small sizes, to see that all runs; draws no chart")
+    add_options(parser)
     parser.add_argument("--chart-only", action="store_true", help="run nothing")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
-    args = parser.parse_args()
-    if not set(args.parts) <= set(PARTS):
+    options = parser.parse_intermixed_args()
+    if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    work = args.work / "quick" if args.quick else args.work
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    for build in options.build, options.against:
+        if build and not (build / "bin" / "plait").exists():
+            parser.error(f"{build} is not a build of plait")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    work = (options.work / "quick" if options.quick else options.work).resolve()
     work.mkdir(parents=True, exist_ok=True)
-    failed = []
-    for part in [] if args.chart_only else args.parts or PARTS:
+    os.environ.update({**MPI_SETTINGS, **os.environ})
+    failed, slowdowns = [], {}
+    for part in [] if options.chart_only else options.parts or PARTS:
         print(f"\n== {part}", flush=True)
-        words = [sys.executable, "-B", str(HERE / part / "run.py"), f"--build={args.build}", f"--work={work}"]
-        if subprocess.run(words + ["--quick"] * args.quick, env={**MPI_SETTINGS, **os.environ}).returncode:
+        bench = Bench(options, work)
+        try:
+            runpy.run_path(str(HERE / part / "run.py"))["run"](bench)
+        except (subprocess.SubprocessError, SystemExit) as error:
+            print(error, file=sys.stderr)
             failed.append(part)
+        if not options.brief:
+            save_times(bench, part)
+        if bench.slowdowns:
+            slowdowns[part] = bench.slowdowns
+    if slowdowns:
+        print_slowdowns(slowdowns)
     rows = headline_times(work)
-    if len(rows) == len(HEADLINES) and not args.quick:
+    if len(rows) == len(HEADLINES) and not options.quick and not options.brief:
         draw(rows, HERE.parent / "docs" / "speed.svg")
         print("\nDrew docs/speed.svg")
     if failed:

@@ -1,18 +1,15 @@
-#!/usr/bin/python3
 """Counts what the busiest rank does in concat and in a scattered read as ranks, files and datasets grow."""
 
-import argparse
-import json
-import os
-import shlex
 import shutil
-import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
 import numpy as np
 
-COUNTS = ["messages", "bytes sent", "collectives", "reads", "writes", "memory KiB"]
+from harness import Bench, Built, Figure, output_of
+
+COUNTS = ["messages", "bytes sent", "collectives", "reads", "writes", "KiB of memory"]
 COLUMNS, ROWS, FILLED_EVERY = 18, 500, 6
 # Ranks, files and groups. Two files a rank, so a count that grows with the ranks shows; then more of each alone.
 CASES = [(4, 8, 24), (16, 32, 24), (64, 128, 24), (4, 128, 24), (4, 8, 1000)]
@@ -38,33 +35,28 @@ def write_inputs(folder: Path, files: int, groups: int) -> list[Path]:
     return paths
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--quick", action="store_true", help="2 and 4 ranks only")
-    args = parser.parse_args()
-    program, folder = args.build / "bin" / "bench_scale", args.work / "scale"
-    launcher, output = shlex.split(os.environ.get("PLAIT_MPIEXEC", "mpiexec")), folder / "out.h5"
+def measure(bench: Bench, ranks: int, files: int, groups: int) -> None:
+    size = f"{ranks} ranks, {files} files, {groups * COLUMNS} datasets"
+    if not bench.wants(size):
+        return
+    folder = bench.work / "scale"
+    folder.mkdir(exist_ok=True)
+    inputs, output = write_inputs(folder, files, groups), folder / "out.h5"
 
-    results = []
-    print(f"{'job':8}{'ranks':>6}{'files':>6}{'datasets':>9}" + "".join(f"{name:>13}" for name in COUNTS))
-    for ranks, files, groups in QUICK_CASES if args.quick else CASES:
-        folder.mkdir(parents=True, exist_ok=True)
-        inputs = write_inputs(folder, files, groups)
-        for job in ["concat", "read"]:
-            words = [*launcher, "-n", str(ranks), str(program), job, str(output), *map(str, inputs)]
-            counts = [int(word) for word in subprocess.check_output(words, timeout=600).split()]
-            row = f"{job:8}{ranks:6}{files:6}{groups * COLUMNS:9}" + "".join(f"{count:13}" for count in counts)
-            print(row, flush=True)
-            case = f"{job}-{ranks}-{files}-{groups * COLUMNS}"
-            results.append({"case": case, "seconds": {}, "counts": dict(zip(COUNTS, counts))})
+    def trial(build: Path) -> Iterator[Figure]:
+        output.unlink(missing_ok=True)
+        for job in "concat", "read":
+            said = output_of([*bench.launcher(ranks), Built("bench_scale"), job, output, *inputs], build)
+            yield Figure(f"{job}, {size}", "plait", 0, dict(zip(COUNTS, map(float, said.split()))))
         with h5py.File(output) as file:
             if not np.array_equal(file["g0/c0"][:, 0], np.arange(files * ROWS)):
                 raise SystemExit(f"wrong values on {ranks} ranks")
-        shutil.rmtree(folder)
-    (args.work / "scale.json").write_text(json.dumps(results, indent=2) + "\n")
+
+    bench.measure([trial])
+    shutil.rmtree(folder)
 
 
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> None:
+    bench.repeats = 1  # counts need no median
+    for case in QUICK_CASES if bench.quick else CASES[:2] if bench.brief else CASES:
+        measure(bench, *case)

@@ -1,15 +1,13 @@
-#!/usr/bin/python3
 """Times the scan of HDF5 files (their trees and chunk lists) as plait parses them and as HDF5 does."""
 
-import argparse
-import json
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
+
+from harness import Bench, Built, Figure, Trial, output_of
 
 
 @dataclass(frozen=True)
@@ -51,36 +49,28 @@ def write_inputs(workload: Workload, folder: Path, count: int) -> list[Path]:
     return paths
 
 
-def scan(program: Path, parser: str, paths: list[Path], repeats: int) -> tuple[float, list[str]]:
-    """The best time, and the datasets, chunks and digest."""
-    runs = [
-        subprocess.check_output([str(program), parser, *map(str, paths)], text=True).split() for _ in range(repeats)
-    ]
-    return min(float(run[0]) for run in runs), runs[0][1:4]
+def measure(bench: Bench, workload: Workload) -> None:
+    folder = bench.work / "scan"
+    paths = write_inputs(workload, folder, 2 if bench.quick else workload.files)
+    digests = set()
+
+    def scan(program: str, parser: str) -> Trial:
+        def trial(build: Path) -> list[Figure]:
+            seconds, datasets, chunks, digest = output_of([Built("bench_scan"), parser, *paths], build).split()[:4]
+            digests.add((datasets, chunks, digest))
+            return [Figure(workload.name, program, float(seconds), {"datasets": int(datasets), "chunks": int(chunks)})]
+
+        return trial
+
+    bench.measure([scan("plait", "plait")], slow_peers=[scan("HDF5", "hdf5")])
+    shutil.rmtree(folder)
+    if len(digests) > 1:
+        raise SystemExit(f"{workload.name}: the scans found different datasets, chunks or digests: {digests}")
+    if workload.target:
+        bench.target("seconds", bench.value(workload.name, "plait"), most=workload.target)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--quick", action="store_true", help="two files of each kind, one run")
-    args = parser.parse_args()
-    program, folder = args.build / "bin" / "bench_scan", args.work / "scan"
-
-    results = []
-    print(f"{'case':14}{'datasets':>10}{'chunks':>10}{'plait':>9}{'HDF5':>9}{'ratio':>7}  target")
+def run(bench: Bench) -> None:
     for workload in WORKLOADS:
-        paths = write_inputs(workload, folder, 2 if args.quick else workload.files)
-        ours, found = scan(program, "plait", paths, 1 if args.quick else 3)
-        theirs, expected = scan(program, "hdf5", paths, 1)
-        shutil.rmtree(folder)
-        if found != expected:
-            raise SystemExit(f"{workload.name}: plait found {found}, and HDF5 {expected}")
-        target = f"under {workload.target} s" if workload.target and not args.quick else ""
-        print(f"{workload.name:14}{found[0]:>10}{found[1]:>10}{ours:9.3f}{theirs:9.3f}{theirs / ours:7.1f}  {target}")
-        results.append({"case": workload.name, "seconds": {"plait": ours, "hdf5": theirs}})
-    (args.work / "scan.json").write_text(json.dumps(results, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+        if bench.wants(workload.name):
+            measure(bench, workload)

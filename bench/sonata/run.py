@@ -1,38 +1,18 @@
-#!/usr/bin/python3
 """Times reading 8 attributes of scattered SONATA edges: plait, libsonata's method, and collective parallel HDF5."""
 
-import argparse
 import json
-import os
-import shlex
-import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
 
+from harness import Bench, Built, Figure, Trial, cache, output_of
+
 CONNECTIONS, EDGES_PER_CONNECTION, ATTRIBUTES, CHUNK_ROWS = 250, 4, 8, 65536
 STEPS = {"afferent": 1, "efferent": 100}  # every node, and every hundredth
-SPEEDUPS = {("gzip", "afferent", 2): 3, ("gzip", "afferent", 8): 8}
+SPEEDUPS = {"gzip afferent, 2 ranks": 3, "gzip afferent, 8 ranks": 8}
+BYTES, READS = "of the stored bytes read", "reads"
 PEERS = {"libsonata's method": ("bench_sonata", "blocks"), "parallel HDF5": ("bench_sonata_parallel", "collective")}
-
-
-@dataclass(frozen=True)
-class Case:
-    storage: str
-    way: str
-    ranks: int
-
-    def __str__(self) -> str:
-        return f"{self.storage} {self.way} {self.ranks}"
-
-
-@dataclass(frozen=True)
-class Result:
-    seconds: float
-    bytes: int
-    reads: int
 
 
 def make_edges(path: Path, nodes: int, gzip: bool) -> None:
@@ -67,59 +47,47 @@ def stored_size(path: Path) -> int:
         return sum(dataset.id.get_storage_size() for dataset in file["edges/default/0"].values())
 
 
-def measure(program: Path, method: str, path: Path, case: Case, nodes: int, repeats: int) -> Result:
-    """The program checks every value that it reads."""
-    launcher = [*shlex.split(os.environ.get("PLAIT_MPIEXEC", "mpiexec")), "-n", str(case.ranks)]
-    arguments = map(str, (program, method, path, case.way, nodes, STEPS[case.way], repeats))
-    return Result(**json.loads(subprocess.check_output([*launcher, *arguments], timeout=600)))
+def measure(bench: Bench, storage: str, way: str, ranks: int) -> None:
+    case, nodes = f"{storage} {way}, {ranks} ranks", 2000 if bench.quick else 20000
+    if not bench.wants(case):
+        return
+    path = bench.work / f"edges-{nodes}-{storage}.h5"
+    if not path.exists():
+        make_edges(path, nodes, storage == "gzip")
+    cache([path])
+
+    def reader(name: str, program: str, method: str) -> Trial:
+        """The program checks every value that it reads, and gives its best time."""
+        repeats = 1 if storage == "gzip" else 3
+        words = [*bench.launcher(ranks), Built(program), method, path, way, nodes, STEPS[way], repeats]
+
+        def trial(build: Path) -> list[Figure]:
+            said = json.loads(output_of(words, build))
+            return [
+                Figure(case, name, said["seconds"], {BYTES: said["bytes"] / stored_size(path), READS: said["reads"]})
+            ]
+
+        return trial
+
+    ours = [reader("plait", "bench_sonata", "plait")]
+    # On 32 ranks only plait's reads are of interest, and the peers would take minutes.
+    peers = [reader(name, *peer) for name, peer in PEERS.items() if ranks <= 8 and bench.has(peer[0])]
+    if storage == "gzip":
+        bench.measure(ours, slow_peers=peers)
+    else:
+        bench.measure(ours, peers)
+    if least := SPEEDUPS.get(case, 1 if storage == "contiguous" else 0):
+        bench.target("the faster peer over plait", bench.ratio(case, bench.fastest(case, PEERS), "plait"), least=least)
+    bench.target("bytes read over stored", bench.value(case, "plait", BYTES), most=1.1)
+    if way == "afferent":
+        bench.target("reads", bench.value(case, "plait", READS), most=2000)
 
 
-def report(case: Case, results: dict[str, Result], stored: int) -> None:
-    ours = results["plait"]
-    for name, result in results.items():
-        speedup = SPEEDUPS.get((case.storage, case.way, case.ranks), 1 if case.storage == "contiguous" else 0)
-        targets = [f"time at least {speedup}"] if speedup else []
-        if name == "plait":
-            targets = ["bytes at most 1.1", *(["reads under 2000"] if case.way == "afferent" else [])]
-        figures = f"{result.seconds:9.3f}{result.seconds / ours.seconds:12.2f}{result.bytes / stored:14.3f}"
-        print(f"{case!s:24}{name:20}{figures}{result.reads:9}  {', '.join(targets)}", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--quick", action="store_true", help="a tenth of the edges, on 2 and 8 ranks")
-    parser.add_argument("--only", default="", help="the cases whose names hold this text, such as 'gzip afferent'")
-    parser.add_argument("--keep", action="store_true", help="leave the input files for another run")
-    args = parser.parse_args()
-    args.work.mkdir(parents=True, exist_ok=True)
-    programs, nodes = args.build / "bin", 2000 if args.quick else 20000
-    rank_counts = (2, 8) if args.quick else (2, 8, 32)
-    records = []
-    headings = f"{'seconds':>9}{'time/plait':>12}{'bytes/stored':>14}{'reads':>9}"
-    print(f"{'storage, edges, ranks':24}{'reader':20}{headings}  target")
+def run(bench: Bench) -> None:
+    rank_counts = [2] if bench.brief else [2, 8] if bench.quick else [2, 8, 32]
     for storage in "contiguous", "gzip":
-        path = args.work / f"edges-{nodes}-{storage}.h5"
-        cases = [Case(storage, way, ranks) for way in STEPS for ranks in rank_counts]
-        for case in (case for case in cases if args.only in str(case)):
-            if not path.exists():
-                make_edges(path, nodes, storage == "gzip")
-            results = {"plait": measure(programs / "bench_sonata", "plait", path, case, nodes, 3)}
-            # On 32 ranks only plait's reads are of interest, and the peers would take minutes.
-            for name, (program, method) in PEERS.items() if case.ranks <= 8 else ():
-                if (programs / program).exists():
-                    results[name] = measure(
-                        programs / program, method, path, case, nodes, 1 if storage == "gzip" else 3
-                    )
-            report(case, results, stored_size(path))
-            records.append({"case": f"{case} ranks", "seconds": {name: one.seconds for name, one in results.items()}})
-        if not args.keep:
-            path.unlink(missing_ok=True)
-    if not (programs / "bench_sonata_parallel").exists():
+        for way in STEPS:
+            for ranks in rank_counts:
+                measure(bench, storage, way, ranks)
+    if not bench.has("bench_sonata_parallel"):
         print("Parallel HDF5 was not found when this was built, so that peer is left out.")
-    (args.work / "sonata.json").write_text(json.dumps(records, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes the inputs of the concat benchmarks. The same arguments give the same values.
+"""Writes the inputs of the concat and keys benchmarks. The same arguments give the same values.
 
 tables    event tables: many (rows, 1) columns in 128-row gzip chunks, many empty groups, run/subrun/evt keys
 frames    detector images, one shuffled gzip chunk a frame
@@ -8,12 +8,15 @@ nova      the shape of NOvA's production files: 18,000 datasets in 1,000 groups,
 """
 
 import argparse
+import multiprocessing
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+
+from harness import Bench
 
 Array = NDArray[Any]
 Random = np.random.Generator
@@ -89,17 +92,26 @@ def snapshot(file: h5py.File, number: int, rng: Random, scale: float) -> None:
 KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova)}
 
 
+def write(kind: str, path: Path, number: int, scale: float) -> None:
+    with h5py.File(path.with_suffix(".tmp"), "w") as file:
+        KINDS[kind](file, number, np.random.default_rng(number), scale)
+    path.with_suffix(".tmp").rename(path)
+
+
 def make(kind: str, folder: Path, files: int = 16, scale: float = 1) -> list[Path]:
     """Writes those of part_0000.h5 ... that the folder lacks, and list.txt."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder.resolve() / f"part_{number:04}.h5" for number in range(files)]
-    for number, path in enumerate(paths):
-        if not path.exists():
-            with h5py.File(path.with_suffix(".tmp"), "w") as file:
-                KINDS[kind](file, number, np.random.default_rng(number), scale)
-            path.with_suffix(".tmp").rename(path)
+    with multiprocessing.Pool() as pool:
+        pool.starmap(write, [(kind, path, number, scale) for number, path in enumerate(paths) if not path.exists()], 1)
     (folder / "list.txt").write_text("".join(f"{path}\n" for path in paths))
     return paths
+
+
+def inputs_for(bench: Bench, kind: str, files: int = 16, scale: float = 1) -> list[Path]:
+    """In the work folder. A quick run gets two files with a tenth of the rows."""
+    folder = bench.work / (kind if scale == 1 else f"{kind}-{scale}")
+    return make(kind, folder, 2, scale / 10) if bench.quick else make(kind, folder, files, scale)
 
 
 if __name__ == "__main__":
