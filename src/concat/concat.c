@@ -67,7 +67,7 @@ static void list_inputs(pl_job *job, int64_t count, const char *const *inputs) {
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an input has no name", context->operation);
     }
     job->summary.inputs = count;
-    job->catalog = (pl_catalog){.context = context, .inputs = job->inputs};
+    job->catalog = (pl_catalog){.context = context, .files = &job->open_files};
 }
 
 static void prepare_reading(pl_job *job) {

@@ -103,14 +103,3 @@ const char *pl_names_text(pl_names *names) {
         (void)snprintf(names->text + names->length, UNNAMED_SIZE, " and %" PRId64 " more", names->unnamed);
     return names->text;
 }
-
-const char *pl_shape_text(const pl_spec *spec, int64_t rows, char text[PL_TYPE_TEXT_SIZE]) {
-    if (spec->space != PL_SPACE_SIMPLE)
-        return spec->space == PL_SPACE_SCALAR ? "scalar" : "null";
-    int used =
-        rows < 0 ? snprintf(text, PL_TYPE_TEXT_SIZE, "(N") : snprintf(text, PL_TYPE_TEXT_SIZE, "(%" PRId64, rows);
-    for (int axis = 1; axis < spec->rank && used < PL_TYPE_TEXT_SIZE - 32; axis++)
-        used += snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ", %" PRId64, spec->shape[axis]);
-    (void)snprintf(text + used, (size_t)(PL_TYPE_TEXT_SIZE - used), ")");
-    return text;
-}

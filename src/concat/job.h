@@ -5,6 +5,7 @@
 
 #include "concat/plan/entries.h"
 #include "dataset/reader.h"
+#include "dataset/schema.h"
 #include "h5/write/writer.h"
 
 /* The fractions of an input's rows, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs, so
@@ -128,8 +129,5 @@ typedef struct pl_names {
 
 void pl_names_add(pl_names *names, const char *path);
 const char *pl_names_text(pl_names *names);
-
-/* Writes a shape, such as "(N, 3)" when `rows` is negative, and returns it. */
-const char *pl_shape_text(const pl_spec *spec, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);
 
 #endif

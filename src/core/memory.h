@@ -35,6 +35,16 @@ bool pl_reserve(plait_context *context, void *items, int64_t *capacity, int64_t 
 /* Starts zeroed; free `items`. */
 typedef PL_LIST(pl_range) pl_ranges;
 
+/* Adds a range, or lengthens the last one if this continues it. Leaves out an empty one. False on failure. */
+static inline bool pl_ranges_add(plait_context *context, pl_ranges *list, pl_range range) {
+    if (range.start >= range.end)
+        return true;
+    if (!list->count || list->items[list->count - 1].end != range.start)
+        return PL_PUSH(context, list, range);
+    list->items[list->count - 1].end = range.end;
+    return true;
+}
+
 /* Many small allocations with one lifetime, for one thread at a time. Starts zeroed. */
 typedef struct pl_arena {
     struct pl_arena_block *newest;

@@ -1,7 +1,19 @@
 /* Merging what the inputs hold, and sending it between ranks. */
 #include "dataset/catalog.h"
 
+#include "core/collective.h"
+
 #include <string.h>
+
+static pl_entry absent_entry(const char *path) {
+    return (pl_entry){.path = path, .first_filled = PL_NONE, .conflict_input = PL_NONE};
+}
+
+static void free_lists(pl_entry *entry) {
+    free(entry->variants.items);
+    free(entry->present.items);
+    free(entry->filled.items);
+}
 
 int64_t pl_catalog_enter(pl_catalog *catalog, const char *path) {
     plait_context *context = catalog->context;
@@ -12,43 +24,47 @@ int64_t pl_catalog_enter(pl_catalog *catalog, const char *path) {
     const char *kept = pl_arena_text(context, &catalog->arena, path);
     if (!entry || !kept || !PL_PUSH(context, &catalog->entries, entry))
         return PL_NONE;
-    *entry = (pl_entry){.path = kept, .first_filled = PL_NONE, .conflict_input = PL_NONE};
+    *entry = absent_entry(kept);
     number = catalog->entries.count - 1;
     return pl_map_set(context, &catalog->by_path, path, strlen(path), number) ? number : PL_NONE;
 }
 
-static const pl_spec *intern_spec(pl_catalog *catalog, const void *bytes, int64_t size) {
-    plait_context *context = catalog->context;
-    int64_t at = pl_map_get(&catalog->by_spec, bytes, (size_t)size);
-    if (at >= 0)
-        return catalog->specs.items[at];
-    const pl_spec *spec = pl_spec_unpack(context, &catalog->arena, &(pl_cursor){.at = bytes, .left = size});
-    if (!spec || !PL_PUSH(context, &catalog->specs, spec))
-        return NULL;
-    return pl_map_set(context, &catalog->by_spec, bytes, (size_t)size, catalog->specs.count - 1) ? spec : NULL;
-}
-
-const pl_spec *pl_catalog_spec(pl_catalog *catalog, const pl_spec *spec) {
-    catalog->packed.count = 0;
-    pl_spec_pack(catalog->context, spec, &catalog->packed);
-    return pl_ok(catalog->context) ? intern_spec(catalog, catalog->packed.items, catalog->packed.count) : NULL;
-}
-
-void pl_catalog_forget_entries(pl_catalog *catalog) {
-    PL_EACH(entry, catalog->entries)
-        free((*entry)->variants.items);
-    catalog->entries.count = 0;
-    pl_map_clear(&catalog->by_path);
-}
-
 void pl_catalog_clear(pl_catalog *catalog) {
-    pl_catalog_forget_entries(catalog);
-    free(catalog->entries.items);
-    free(catalog->specs.items);
-    free(catalog->packed.items);
-    pl_map_clear(&catalog->by_spec);
+    PL_EACH(entry, catalog->entries)
+        free_lists(*entry);
+    free((void *)catalog->entries.items);
+    pl_map_clear(&catalog->by_path);
     pl_arena_clear(&catalog->arena);
-    *catalog = (pl_catalog){.context = catalog->context, .inputs = catalog->inputs};
+    *catalog = (pl_catalog){.context = catalog->context, .files = catalog->files, .kept = catalog->kept};
+}
+
+void pl_entry_note(pl_catalog *catalog, pl_entry *entry, const pl_object *dataset, int64_t input) {
+    plait_context *context = catalog->context;
+    pl_ranges_add(context, &entry->present, (pl_range){input, input + 1});
+    if (dataset->rows && pl_spec_row_size(dataset->spec))
+        pl_ranges_add(context, &entry->filled, (pl_range){input, input + 1});
+    if (input < catalog->kept.start || input >= catalog->kept.end)
+        return;
+    if (!entry->objects)
+        entry->objects = pl_arena_allocate(context, &catalog->arena, pl_length(catalog->kept), sizeof(pl_object));
+    if (!entry->objects)
+        return;
+    pl_object *kept = &entry->objects[input - catalog->kept.start];
+    *kept = *dataset;
+    kept->path = entry->path;
+    kept->attributes = NULL; /* they were only lent */
+}
+
+void pl_entry_move_notes(pl_entry *from, pl_entry *to) {
+    to->present = from->present;
+    to->filled = from->filled;
+    to->objects = from->objects;
+    from->present = from->filled = (pl_ranges){0};
+}
+
+const pl_object *pl_entry_object(const pl_catalog *catalog, const pl_entry *entry, int64_t input) {
+    static const pl_object absent = {.kind = PL_ABSENT};
+    return entry->objects ? &entry->objects[input - catalog->kept.start] : &absent;
 }
 
 bool pl_same_row_shape(const pl_spec *a, const pl_spec *b) {
@@ -69,7 +85,7 @@ pl_entry pl_entry_of(const pl_object *object, int64_t input, pl_variant *variant
                       .largest = object->kind == PL_NAMED_TYPE ? object->spec : NULL};
     if (object->kind != PL_DATASET)
         return entry;
-    *variant = (pl_variant){object->spec, input};
+    *variant = (pl_variant){object->spec, input, object->rows};
     entry.variants.items = variant;
     entry.variants.count = object->rows > 0;
     entry.rows = object->rows;
@@ -82,24 +98,31 @@ pl_entry pl_entry_of(const pl_object *object, int64_t input, pl_variant *variant
     return entry;
 }
 
+static bool are_alike(const pl_spec *a, const pl_spec *b) {
+    return a == b || (pl_same_row_shape(a, b) && pl_type_equal(a->type, b->type));
+}
+
 static void add_variant(pl_catalog *catalog, pl_entry *entry, pl_variant added) {
     PL_EACH(known, entry->variants)
-        if (known->spec == added.spec ||
-            (pl_same_row_shape(known->spec, added.spec) && pl_type_equal(known->spec->type, added.spec->type)))
+        if (are_alike(known->spec, added.spec)) {
+            known->rows += added.rows;
             return;
+        }
     (void)PL_PUSH(catalog->context, &entry->variants, added);
 }
 
 static void merge_dataset(pl_catalog *catalog, pl_entry *entry, const pl_entry *later) {
+    if (!pl_add(entry->rows, later->rows, &entry->rows)) {
+        pl_fail(catalog->context, PLAIT_ERROR_LIMIT, "%s: %s: the joined rows overflow 63 bits",
+                catalog->files->paths[later->first_input], entry->path);
+        return;
+    }
     PL_EACH(variant, later->variants)
         add_variant(catalog, entry, *variant);
     if (!entry->largest || later->largest_size > entry->largest_size) {
         entry->largest = later->largest;
         entry->largest_size = later->largest_size;
     }
-    if (!pl_add(entry->rows, later->rows, &entry->rows))
-        pl_fail(catalog->context, PLAIT_ERROR_LIMIT, "%s: %s: the joined rows overflow 63 bits",
-                catalog->inputs[later->first_input], entry->path);
     entry->compressed |= later->compressed;
     entry->checksummed |= later->checksummed;
 }
@@ -112,7 +135,8 @@ bool pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later)
         entry->creation_order = later->creation_order;
         entry->tracks_order = later->tracks_order;
     }
-    bool conflicts = entry->kind != later->kind || (entry->target && strcmp(entry->target, later->target) != 0);
+    bool leads_elsewhere = entry->target && later->target && strcmp(entry->target, later->target) != 0;
+    bool conflicts = entry->kind != later->kind || leads_elsewhere;
     if (entry->conflict_input == PL_NONE) {
         entry->conflict_input = conflicts ? later->first_input : later->conflict_input;
         entry->conflict_kind = conflicts ? later->kind : later->conflict_kind;
@@ -127,17 +151,19 @@ bool pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later)
 }
 
 void pl_catalog_pack_spec(pl_catalog *catalog, const pl_spec *spec, pl_buffer *bytes) {
-    catalog->packed.count = 0;
+    pl_put_int(catalog->context, bytes, spec != NULL);
     if (spec)
-        pl_spec_pack(catalog->context, spec, &catalog->packed);
-    pl_put_int(catalog->context, bytes, catalog->packed.count);
-    pl_put(catalog->context, bytes, catalog->packed.items, catalog->packed.count);
+        pl_spec_pack(catalog->context, spec, bytes);
 }
 
 const pl_spec *pl_catalog_unpack_spec(pl_catalog *catalog, pl_cursor *bytes) {
-    int64_t size = pl_take_int(bytes);
-    const void *packed = pl_take(bytes, size);
-    return size && pl_ok(catalog->context) ? intern_spec(catalog, packed, size) : NULL;
+    if (!pl_take_int(bytes) || !pl_ok(catalog->context))
+        return NULL;
+    pl_arena arena = {0};
+    const pl_spec *spec = pl_spec_unpack(catalog->context, &arena, bytes);
+    const pl_spec *kept = spec ? pl_h5_keep_spec(catalog->files->reader, spec) : NULL;
+    pl_arena_clear(&arena);
+    return kept;
 }
 
 void pl_entry_pack(pl_catalog *catalog, const pl_entry *entry, pl_buffer *bytes) {
@@ -160,6 +186,7 @@ void pl_entry_pack(pl_catalog *catalog, const pl_entry *entry, pl_buffer *bytes)
     pl_put_int(context, bytes, entry->variants.count);
     PL_EACH(variant, entry->variants) {
         pl_put_int(context, bytes, variant->input);
+        pl_put_int(context, bytes, variant->rows);
         pl_catalog_pack_spec(catalog, variant->spec, bytes);
     }
 }
@@ -180,10 +207,81 @@ pl_entry pl_entry_unpack(pl_catalog *catalog, pl_cursor *bytes) {
     entry.largest_size = pl_take_int(bytes);
     entry.compressed = pl_take_int(bytes);
     entry.checksummed = pl_take_int(bytes);
-    for (int64_t left = pl_take_int(bytes); left > 0; left--) {
+    for (int64_t left = pl_take_int(bytes); left > 0 && pl_ok(catalog->context); left--) {
         pl_variant variant = {.input = pl_take_int(bytes)};
+        variant.rows = pl_take_int(bytes);
         variant.spec = pl_catalog_unpack_spec(catalog, bytes);
         (void)PL_PUSH(catalog->context, &entry.variants, variant);
     }
     return entry;
+}
+
+/* The entries that the ranks merge. */
+typedef struct merging {
+    pl_catalog *catalog;
+    const pl_entries *entries;
+} merging;
+
+static void pack(void *state, pl_buffer *bytes) {
+    const merging *merge = state;
+    PL_EACH(entry, *merge->entries)
+        if ((*entry)->kind != PL_ABSENT)
+            pl_entry_pack(merge->catalog, *entry, bytes);
+}
+
+static void absorb(void *state, pl_cursor *bytes) {
+    pl_catalog *catalog = ((const merging *)state)->catalog;
+    while (bytes->left && pl_ok(catalog->context)) {
+        pl_entry later = pl_entry_unpack(catalog, bytes);
+        int64_t number = pl_ok(catalog->context) ? pl_catalog_enter(catalog, later.path) : PL_NONE;
+        if (number != PL_NONE)
+            pl_entry_merge(catalog, catalog->entries.items[number], &later);
+        free_lists(&later);
+    }
+}
+
+/* Leaves only the path and what this rank has noted. */
+static void forget_merged(pl_entry *entry) {
+    pl_entry emptied = absent_entry(entry->path);
+    pl_entry_move_notes(entry, &emptied);
+    free_lists(entry);
+    *entry = emptied;
+}
+
+void pl_catalog_unite(pl_catalog *catalog, const pl_entries *entries) {
+    merging merge = {catalog, entries};
+    pl_buffer bytes = {0};
+    if (catalog->context->size > 1 && !pl_merge_and_broadcast(catalog->context, &merge, pack, absorb, &bytes)) {
+        PL_EACH(entry, *entries)
+            forget_merged(*entry);
+        absorb(&merge, &(pl_cursor){.at = bytes.items, .left = bytes.count});
+    }
+    free(bytes.items);
+}
+
+static void look_up_in(pl_catalog *catalog, pl_h5_file *file, int64_t input, pl_entry *entry) {
+    pl_object object;
+    if (pl_h5_find(file, entry->path, &object) || object.kind == PL_ABSENT)
+        return;
+    if (object.kind == PL_DATASET)
+        pl_entry_note(catalog, entry, &object, input);
+    else
+        object.kind = PL_GROUP;
+    pl_variant variant;
+    pl_entry later = pl_entry_of(&object, input, &variant);
+    pl_entry_merge(catalog, entry, &later);
+}
+
+void pl_catalog_look_up(pl_catalog *catalog, const pl_entries *entries) {
+    plait_context *context = catalog->context;
+    PL_EACH(entry, *entries) {
+        forget_merged(*entry);
+        (*entry)->present.count = (*entry)->filled.count = 0;
+    }
+    for (int64_t input = catalog->kept.start; input < catalog->kept.end && pl_ok(context); input++) {
+        pl_h5_file *file = pl_open_input(catalog->files, input);
+        for (int64_t at = 0; at < entries->count && pl_ok(context); at++)
+            look_up_in(catalog, file, input, entries->items[at]);
+    }
+    pl_catalog_unite(catalog, entries);
 }

@@ -1,13 +1,12 @@
-/* What a list of inputs holds, path by path.
+/* What a list of inputs holds, path by path. It is filled all at once from a walk, or on demand by looking paths up.
  *
  * An entry sums up consecutive inputs, and its size does not grow with their number: it keeps each different type and
- * row shape once, and equal specs are one object. So each rank reads only its own inputs, and the ranks' entries are
- * merged in rank order. */
+ * row shape once. So each rank reads only its own inputs, and the ranks' entries are merged in rank order. */
 #ifndef PL_DATASET_CATALOG_H
 #define PL_DATASET_CATALOG_H
 
 #include "core/map.h"
-#include "h5/read/reader.h"
+#include "dataset/open_files.h"
 
 enum {
     PL_NONE = -1 /* for the number of an input or an entry */
@@ -17,6 +16,7 @@ enum {
 typedef struct pl_variant {
     const pl_spec *spec; /* in the first such input */
     int64_t input;
+    int64_t rows; /* in all of them */
 } pl_variant;
 
 /* What the inputs hold at one path. */
@@ -41,28 +41,41 @@ typedef struct pl_entry {
     const pl_spec *largest;       /* of the input with the most bytes, else of the first; also a named type's */
     int64_t largest_size;         /* those bytes */
     bool compressed, checksummed; /* in any input */
+
+    /* Where the dataset is, among the inputs that this rank has read. */
+    pl_ranges present, filled; /* the inputs that have it, and those in which it has values */
+    pl_object *objects;        /* in each of the catalog's `kept` inputs, zeroed where it is absent; NULL if in all */
 } pl_entry;
 
-/* Starts zeroed, but for `context` and `inputs`. */
+typedef PL_LIST(pl_entry *) pl_entries;
+
+/* Set the fields up to `kept`, and zero the rest. Its specs belong to the files' reader. */
 typedef struct pl_catalog {
     plait_context *context;
-    const char *const *inputs; /* their names, for messages */
+    pl_open_files *files;
+    pl_range kept; /* this rank's block of inputs, whose objects it keeps for reading rows later; may be empty */
     pl_arena arena;
-    PL_LIST(pl_entry *) entries;
+    pl_entries entries;
     pl_map by_path; /* to a place in `entries` */
-    PL_LIST(const pl_spec *) specs;
-    pl_map by_spec; /* from a packed spec to a place in `specs` */
-    pl_buffer packed;
 } pl_catalog;
 
 /* The number of a path's entry, which is added as PL_ABSENT if it is new. PL_NONE on failure. */
 int64_t pl_catalog_enter(pl_catalog *catalog, const char *path);
-/* The catalog's one copy of a spec. */
-const pl_spec *pl_catalog_spec(pl_catalog *catalog, const pl_spec *spec);
-/* Forgets the entries. Their paths, and the specs, stay valid. */
-void pl_catalog_forget_entries(pl_catalog *catalog);
+/* Collective, among ranks that have agreed; a failure may wait for the next agreement. Fills these entries afresh, in
+ * one pass over the `kept` inputs. Links are followed, and whatever is not a dataset counts as a group. */
+void pl_catalog_look_up(pl_catalog *catalog, const pl_entries *entries);
+/* Collective in the same way. Merges the ranks' entries, and gives all ranks the result. A path that is new to a rank
+ * is added to its catalog. */
+void pl_catalog_unite(pl_catalog *catalog, const pl_entries *entries);
 /* Frees everything; the catalog can be used again. */
 void pl_catalog_clear(pl_catalog *catalog);
+
+/* Notes that this rank has seen the dataset in an input, after those noted so far. */
+void pl_entry_note(pl_catalog *catalog, pl_entry *entry, const pl_object *dataset, int64_t input);
+/* Hands what was noted over to another entry. */
+void pl_entry_move_notes(pl_entry *from, pl_entry *to);
+/* The dataset in one of the `kept` inputs. Where it is absent it has no rows and no spec. */
+const pl_object *pl_entry_object(const pl_catalog *catalog, const pl_entry *entry, int64_t input);
 
 /* The entry of one input's object alone, to be merged. It points to `object`'s texts and to `variant`. */
 pl_entry pl_entry_of(const pl_object *object, int64_t input, pl_variant *variant);
@@ -72,7 +85,7 @@ bool pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later)
 void pl_entry_pack(pl_catalog *catalog, const pl_entry *entry, pl_buffer *bytes);
 /* Its texts point into the bytes. Free `variants.items`. */
 pl_entry pl_entry_unpack(pl_catalog *catalog, pl_cursor *bytes);
-/* `spec` may be NULL. Unpacking gives the catalog's copy. */
+/* `spec` may be NULL. */
 void pl_catalog_pack_spec(pl_catalog *catalog, const pl_spec *spec, pl_buffer *bytes);
 const pl_spec *pl_catalog_unpack_spec(pl_catalog *catalog, pl_cursor *bytes);
 

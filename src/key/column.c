@@ -1,7 +1,7 @@
 /* plait_key_add_column: one value, such as a file's cycle number, spread over the rows of the master group. */
-#include "table/catalog.h"
 #include "table/edit.h"
 #include "table/read/sweep.h"
+#include "table/state.h"
 
 #include <plait/key.h>
 #include <string.h>

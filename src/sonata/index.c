@@ -6,9 +6,9 @@
 #include "h5/names.h"
 #include "sonata/population.h"
 #include "sort/sorter.h"
-#include "table/catalog.h"
 #include "table/edit.h"
 #include "table/read/sweep.h"
+#include "table/state.h"
 
 #include <inttypes.h>
 #include <string.h>

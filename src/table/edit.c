@@ -4,7 +4,7 @@
 #include "core/collective.h"
 #include "dataset/store/store.h"
 #include "h5/names.h"
-#include "table/catalog.h"
+#include "table/state.h"
 
 #include <string.h>
 

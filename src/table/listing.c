@@ -1,27 +1,14 @@
 /* Listing groups and reading attributes: what the keepers find is merged, and given to every rank. */
-#include "table/catalog.h"
+#include "table/state.h"
 
 #include <string.h>
 
 typedef struct listing {
-    plait_context *context;
-    pl_arena *arena;
+    pl_catalog catalog; /* has each path as what it leads to, with the target of a link; the group itself is one */
     pl_h5_file *file;
     const char *group;
     bool recursive;
-    pl_map seen;
-    PL_LIST(plait_table_entry) entries; /* the group itself is one */
 } listing;
-
-static void add(listing *list, plait_table_entry entry) {
-    plait_context *context = list->context;
-    size_t length = strlen(entry.path);
-    if (pl_map_get(&list->seen, entry.path, length) >= 0 || !pl_map_set(context, &list->seen, entry.path, length, 0))
-        return;
-    entry.path = pl_arena_text(context, list->arena, entry.path);
-    entry.link = entry.link ? pl_arena_text(context, list->arena, entry.link) : NULL;
-    PL_PUSH(context, &list->entries, entry);
-}
 
 static pl_admission admit(void *state, const char *path) {
     const listing *list = state;
@@ -29,38 +16,21 @@ static pl_admission admit(void *state, const char *path) {
     return list->recursive || strlen(path) <= length || !strchr(path + length + 1, '/') ? PL_TAKE : PL_SKIP;
 }
 
+/* A link into a circle or a missing file leads nowhere, which is no reason to list nothing. */
+static pl_object_kind kind_behind(const listing *list, const pl_object *link) {
+    pl_object reached;
+    plait_status status = pl_h5_find(list->file, link->path, &reached);
+    if (status == PLAIT_ERROR_FORMAT || status == PLAIT_ERROR_LIMIT || status == PLAIT_ERROR_NOT_FOUND)
+        pl_forgive(list->catalog.context);
+    return reached.kind == PL_ABSENT ? link->kind : reached.kind;
+}
+
 static void visit(void *state, const pl_object *object) {
     listing *list = state;
-    bool link = object->kind == PL_SOFT_LINK || object->kind == PL_HARD_LINK;
-    plait_table_entry entry = {object->path, link ? object->target : NULL, PLAIT_ENTRY_OTHER};
-    pl_object reached = *object;
-    if (link && pl_h5_find(list->file, object->path, &reached)) {
-        /* A link into a circle or a missing file leads nowhere, which is no reason to list nothing. */
-        plait_status status = pl_status(list->context);
-        if (status != PLAIT_ERROR_FORMAT && status != PLAIT_ERROR_LIMIT && status != PLAIT_ERROR_NOT_FOUND)
-            return;
-        pl_forgive(list->context);
-    } else if (reached.kind == PL_GROUP || reached.kind == PL_DATASET) {
-        entry.kind = reached.kind == PL_GROUP ? PLAIT_ENTRY_GROUP : PLAIT_ENTRY_DATASET;
-    }
-    add(list, entry);
-}
-
-static void pack_listing(void *state, pl_buffer *bytes) {
-    const listing *list = state;
-    for (int64_t i = 0; i < list->entries.count; i++) {
-        pl_put_text(list->context, bytes, list->entries.items[i].path);
-        pl_put_text(list->context, bytes, list->entries.items[i].link);
-        pl_put_int(list->context, bytes, list->entries.items[i].kind);
-    }
-}
-
-static void absorb_listing(void *state, pl_cursor *bytes) {
-    listing *list = state;
-    while (bytes->left > 0 && pl_ok(list->context)) {
-        const char *path = pl_take_text(bytes), *link = pl_take_text(bytes);
-        add(list, (plait_table_entry){path, link, (plait_entry_kind)pl_take_int(bytes)});
-    }
+    pl_entry found = {.kind = object->target ? kind_behind(list, object) : object->kind, .target = object->target};
+    int64_t number = pl_catalog_enter(&list->catalog, object->path);
+    if (number != PL_NONE)
+        pl_entry_merge(&list->catalog, list->catalog.entries.items[number], &found);
 }
 
 /* A slash sorts before every other character, so that a group's contents follow it directly. */
@@ -71,49 +41,54 @@ static int compare_entries(const void *left, const void *right) {
     return (*a == '/' ? 1 : 2 * (unsigned char)*a) - (*b == '/' ? 1 : 2 * (unsigned char)*b);
 }
 
-static void gather_entries(plait_table *table, listing *list) {
-    plait_context *context = table->context;
-    for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++) {
+static void list_kept_files(plait_table *table, listing *list) {
+    for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(table->context); file++) {
         pl_object group;
         list->file = pl_open_input(&table->open_files, file);
         if (list->file && !pl_h5_find(list->file, list->group, &group) && group.kind == PL_GROUP)
             pl_h5_walk(list->file, list->group,
                        &(pl_visitor){.state = list, .lenient = true, .admit = admit, .visit = visit});
     }
-    if (pl_merge(context, list, pack_listing, absorb_listing))
-        return;
-    pl_buffer bytes = {0};
-    if (context->rank == 0)
-        pack_listing(list, &bytes);
-    if (!pl_broadcast_buffer(context, 0, &bytes) && context->rank != 0) {
-        pl_map_clear(&list->seen);
-        list->entries.count = 0;
-        absorb_listing(list, &(pl_cursor){.at = bytes.items, .left = bytes.count});
+}
+
+/* NULL on failure. */
+static plait_table_entry *sorted_entries(const pl_catalog *catalog, pl_arena *arena) {
+    plait_context *context = catalog->context;
+    plait_table_entry *entries = pl_arena_allocate(context, arena, catalog->entries.count, sizeof *entries);
+    for (int64_t i = 0; i < catalog->entries.count && pl_ok(context); i++) {
+        const pl_entry *entry = catalog->entries.items[i];
+        entries[i] = (plait_table_entry){pl_arena_text(context, arena, entry->path), .kind = PLAIT_ENTRY_OTHER};
+        if (entry->target)
+            entries[i].link = pl_arena_text(context, arena, entry->target);
+        if (entry->kind == PL_GROUP || entry->kind == PL_DATASET)
+            entries[i].kind = entry->kind == PL_GROUP ? PLAIT_ENTRY_GROUP : PLAIT_ENTRY_DATASET;
     }
-    free(bytes.items);
+    if (!pl_ok(context))
+        return NULL;
+    qsort(entries, (size_t)catalog->entries.count, sizeof *entries, compare_entries);
+    return entries;
 }
 
 plait_status pl_table_list(plait_table *table, const char *group, bool recursive, pl_arena *arena, int64_t *count,
                            const plait_table_entry **entries) {
     plait_context *context = table->context;
     const char *path = pl_absolute_path(context, arena, group ? group : "/");
-    listing list = {.context = context, .arena = arena, .group = path, .recursive = recursive};
+    listing list = {{.context = context, .files = &table->open_files}, .group = path, .recursive = recursive};
     pl_match_text(context, path);
     pl_match_int(context, recursive);
     *count = -1;
     *entries = NULL;
-    if (!pl_agree(context)) {
-        gather_entries(table, &list);
-        if (pl_ok(context) && list.entries.count) {
-            qsort(list.entries.items, (size_t)list.entries.count, sizeof **entries, compare_entries);
-            *count = list.entries.count - 1;
-            *entries = pl_arena_copy(context, arena, list.entries.items + 1, *count * (int64_t)sizeof **entries);
-        }
-        pl_agree(context);
+    if (pl_agree(context))
+        return pl_status(context);
+    list_kept_files(table, &list);
+    pl_catalog_unite(&list.catalog, &list.catalog.entries);
+    const plait_table_entry *sorted = sorted_entries(&list.catalog, arena);
+    if (sorted && list.catalog.entries.count) {
+        *count = list.catalog.entries.count - 1;
+        *entries = sorted + 1;
     }
-    pl_map_clear(&list.seen);
-    free(list.entries.items);
-    return pl_status(context);
+    pl_catalog_clear(&list.catalog);
+    return pl_agree(context);
 }
 
 static void pack_first_attribute(plait_table *table, const char *path, const char *name, pl_buffer *bytes) {

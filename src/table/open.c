@@ -4,54 +4,89 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void copy_paths(plait_table *table, const char *const *paths) {
-    plait_context *context = table->context;
-    table->files = pl_arena_allocate(context, &table->arena, table->file_count, sizeof *table->files);
-    for (int64_t file = 0; file < table->file_count && pl_ok(context); file++) {
+/* NULL on failure. */
+static plait_table *create(plait_context *context, int64_t file_count, const char *const *paths) {
+    plait_table *table = pl_allocate_zeroed(context, 1, sizeof *table);
+    if (!table)
+        return NULL;
+    const char **files = pl_arena_allocate(context, &table->arena, file_count, sizeof *files);
+    table->context = context;
+    table->files = files;
+    table->file_count = file_count;
+    table->kept_ends = pl_arena_allocate(context, &table->arena, context->size, sizeof *table->kept_ends);
+    table->open_files = (pl_open_files){.context = context, .paths = files, .capacity = PL_MOST_OPEN_FILES};
+    for (int64_t file = 0; file < file_count && pl_ok(context); file++) {
         pl_match_text(context, paths[file]);
         if (paths[file])
-            table->files[file] = pl_arena_text(context, &table->arena, paths[file]);
+            files[file] = pl_arena_text(context, &table->arena, paths[file]);
         else
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: path %" PRId64 " is NULL", context->operation, file);
     }
     if (!pl_ok(context))
-        return;
-    char *name = pl_format(context, "%s (and %" PRId64 " more)", paths[0], table->file_count - 1);
-    table->name = table->file_count > 1 && name ? pl_arena_text(context, &table->arena, name) : table->files[0];
+        return table;
+    char *name = pl_format(context, "%s (and %" PRId64 " more)", paths[0], file_count - 1);
+    table->name = file_count > 1 && name ? pl_arena_text(context, &table->arena, name) : files[0];
     free(name);
+    return table;
 }
 
-plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool held,
-                           plait_table **out) {
-    plait_table *table = NULL;
-    if (file_count < 1 || !paths || !out)
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s needs at least one path, and a place for the table",
-                context->operation);
-    else
-        table = pl_allocate_zeroed(context, 1, sizeof *table);
-    if (table) {
-        table->context = context;
-        table->file_count = file_count;
-        table->kept = (pl_range){plait_block_start(file_count, context->size, context->rank),
-                                 plait_block_start(file_count, context->size, context->rank + 1)};
-        copy_paths(table, paths);
-        if (pl_ok(context) && !pl_inputs_create(context, &table->inputs))
-            pl_h5_reader_create(context, table->inputs, &table->reader);
-        table->open_files = (pl_open_files){.context = context,
-                                            .inputs = table->inputs,
-                                            .reader = table->reader,
-                                            .paths = table->files,
-                                            .capacity = PL_MOST_OPEN_FILES,
-                                            .updated = held ? file_count : 0};
-        for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++)
-            pl_input_file(&table->open_files, file);
-    }
+/* Each rank keeps a block of the files. Its catalog starts empty. */
+static void start_catalog(plait_table *table) {
+    plait_context *context = table->context;
+    for (int rank = 0; rank < context->size; rank++)
+        table->kept_ends[rank] = plait_block_start(table->file_count, context->size, rank + 1);
+    table->kept.start = plait_block_start(table->file_count, context->size, context->rank);
+    table->kept.end = table->kept_ends[context->rank];
+    table->catalog = pl_arena_allocate(context, &table->arena, 1, sizeof *table->catalog);
+    if (!table->catalog || pl_inputs_create(context, &table->inputs))
+        return;
+    *table->catalog = (pl_catalog){.context = context, .files = &table->open_files, .kept = table->kept};
+    table->open_files.inputs = table->inputs;
+    pl_h5_reader_create(context, table->inputs, &table->open_files.reader);
+    for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++)
+        pl_input_file(&table->open_files, file);
+}
+
+/* Collective. */
+static plait_status hand_out(plait_context *context, plait_table *table, plait_table **out) {
     if (pl_agree(context)) {
         plait_table_destroy(table);
         table = NULL;
     }
     if (out)
         *out = table;
+    return pl_status(context);
+}
+
+plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool updated,
+                           plait_table **out) {
+    plait_table *table = NULL;
+    if (file_count < 1 || !paths || !out)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s needs at least one path, and a place for the table",
+                context->operation);
+    else
+        table = create(context, file_count, paths);
+    if (table && pl_ok(context)) {
+        table->open_files.updated = updated ? file_count : 0;
+        start_catalog(table);
+    }
+    return hand_out(context, table, out);
+}
+
+plait_status pl_table_over_catalog(pl_catalog *catalog, int64_t file_count, plait_table **out) {
+    plait_context *context = catalog->context;
+    if (hand_out(context, create(context, file_count, catalog->files->paths), out))
+        return pl_status(context);
+    plait_table *table = *out;
+    table->borrows = true;
+    table->catalog = catalog;
+    table->kept = catalog->kept;
+    table->inputs = table->open_files.inputs = catalog->files->inputs;
+    table->open_files.reader = catalog->files->reader;
+    table->kept_ends[context->rank] = pl_length(table->kept);
+    pl_allgather(context, table->kept_ends, sizeof *table->kept_ends);
+    for (int rank = 1; rank < context->size; rank++)
+        table->kept_ends[rank] += table->kept_ends[rank - 1];
     return pl_status(context);
 }
 
@@ -76,13 +111,13 @@ void plait_table_destroy(plait_table *table) {
         return;
     pl_routing_forget(table);
     pl_close_inputs(&table->open_files);
-    if (table->reader)
-        pl_h5_reader_destroy(table->reader);
-    if (table->inputs)
+    if (table->catalog && !table->borrows) {
+        pl_catalog_clear(table->catalog);
+        pl_h5_reader_destroy(table->open_files.reader);
         pl_inputs_destroy(table->inputs);
-    pl_map_clear(&table->numbers);
-    pl_map_clear(&table->barren);
-    free(table->entries.items);
+    }
+    pl_map_clear(&table->empty_groups);
+    free((void *)table->datasets.items);
     pl_arena_clear(&table->texts);
     pl_arena_clear(&table->attribute);
     pl_arena_clear(&table->listing);

@@ -4,18 +4,10 @@
 #ifndef PL_TABLE_READER_H
 #define PL_TABLE_READER_H
 
-#include "h5/model.h"
+#include "dataset/schema.h"
 #include "table/selection.h"
 
 #include <plait/table.h>
-
-/* A dataset over all of a table's files, the same on every rank. It lives as long as the table. */
-typedef struct pl_dataset {
-    const char *path;    /* with the leading slash */
-    const pl_spec *spec; /* of the first file that has rows of it, or else that has it; NULL if no file has it */
-    const pl_type *type; /* holds the values of every file */
-    int64_t rows, row_elements;
-} pl_dataset;
 
 /* One dataset to read. All but `values` must match among ranks. */
 typedef struct pl_request {
@@ -25,9 +17,13 @@ typedef struct pl_request {
     void *values;
 } pl_request;
 
-/* Collective. `held` says that this job holds the files through pl_output_update. */
-plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool held,
+/* Collective. `updated` says that this job has the files open through pl_output_update. */
+plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool updated,
                            plait_table **out);
+
+/* Collective. A table over the inputs of a catalog that has been filled, and that outlives it. It knows only that
+ * catalog's datasets. The ranks' `kept` inputs must add up to all `file_count` of them. */
+plait_status pl_table_over_catalog(pl_catalog *catalog, int64_t file_count, plait_table **out);
 
 plait_context *pl_table_context(const plait_table *table);
 int64_t pl_table_file_count(const plait_table *table);
@@ -35,7 +31,8 @@ const char *pl_table_file(const plait_table *table, int64_t file);
 /* For messages: the file's path, or the first one's and how many more there are. */
 const char *pl_table_name(const plait_table *table);
 
-/* Collective. Looks up datasets, all in one pass over the files. One that no file has is not a failure. */
+/* Collective. Looks up datasets, all in one pass over the files. One that no file has is not a failure.
+ * They live as long as the table. */
 plait_status pl_table_find(plait_table *table, int64_t count, const char *const *paths, const pl_dataset **out);
 
 /* Collective. `rows` is given the dataset's row count in each file. */

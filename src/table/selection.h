@@ -17,16 +17,6 @@ struct plait_selection {
     bool canonical;
 };
 
-/* Adds a range, or lengthens the last one if this continues it. Leaves out an empty one. False on failure. */
-static inline bool pl_ranges_add(plait_context *context, pl_ranges *list, pl_range range) {
-    if (range.start >= range.end)
-        return true;
-    if (!list->count || list->items[list->count - 1].end != range.start)
-        return PL_PUSH(context, list, range);
-    list->items[list->count - 1].end = range.end;
-    return true;
-}
-
 /* Puts the list in canonical form. False on failure. */
 bool pl_ranges_normalise(plait_context *context, pl_ranges *list);
 

@@ -1,5 +1,5 @@
 /* The public calls of the table reader: their checks, and the public view of types and storage. */
-#include "table/catalog.h"
+#include "table/state.h"
 #include "type/values.h"
 
 #include <string.h>
@@ -82,7 +82,7 @@ plait_status plait_table_describe(plait_table *table, const char *path, plait_da
         pl_fail(table->context, PLAIT_ERROR_ARGUMENT, "%s: set the result's `size` to its sizeof", __func__);
     if (pl_table_require(table, 1, &path, &dataset))
         return pl_status(table->context);
-    plait_dataset_info *info = &((pl_catalog_entry *)dataset)->info;
+    plait_dataset_info *info = &((pl_table_dataset *)dataset)->info;
     if (!info->size)
         make_info(table, dataset, info);
     if (!pl_agree(table->context))

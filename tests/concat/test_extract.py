@@ -36,6 +36,16 @@ def test_more_rows_than_the_budget_holds(run):
             same(out[name], whole[np.r_[30000:40000, 5:20000]])
 
 
+def test_inputs_of_very_different_sizes_and_placeholders(run):
+    """Ranks share the large input, and the first of them answers for it."""
+    whole = np.arange(120_012).reshape(-1, 2)
+    for part in whole[:3], np.zeros((5, 0)), whole[3:60_003], np.zeros(0, "S2"), whole[60_003:]:
+        with run.file() as file:
+            file.create_dataset("x", data=part, **({"chunks": True, "compression": 1} if part.size else {}))
+    with extract(run, "60001:60006,1:5,30000") as out:
+        same(out["x"], whole[np.r_[60001:60006, 1:5, 30000]])
+
+
 def test_a_row_that_one_dataset_lacks_is_refused(run):
     run.files({"long/x": np.arange(9), "short/x": [1, 2]})
     run.plait.refuses("extract", "-o", "out.h5", "--rows", "4", "in0.h5", naming=["in0.h5", "/short/x", "--include"])

@@ -265,6 +265,28 @@ def add_gap_cases(script):
     script.read(("t/lacking", column))
 
 
+def add_schema_cases(script):
+    """Each group has one dataset, which differs between the files."""
+    paths = [script.folder / f"schema{i}.h5" for i in range(3)]
+    wide = np.arange(8).reshape(4, 2)
+    contents = {
+        "hollow/x": [np.zeros((5, 0), "f4"), wide[:2], wide[2:]],
+        "scalar/x": [np.int8(7), np.array([8, 900]), np.int16(10)],
+        "shape/x": [wide, wide, np.zeros((4, 3), int)],
+        "kind/x": [np.dtype("i4"), None, wide],
+    }
+    for i, path in enumerate(paths):
+        with h5py.File(path, "w") as file:
+            for name, each in contents.items():
+                file[name] = file.create_group("other") if each[i] is None else each[i]
+    script.open(*paths)
+    script.select(lambda _: [(0, 4)])
+    for _ in range(2):
+        script.read(("shape/x", wide), fails=(DATA, "schema2.h5", "(N, 3), but (N, 2)", "schema0.h5"))
+        script.read(("kind/x", wide), ("hollow/x", wide), fails=(DATA, "/kind/x is a dataset in", "schema2.h5"))
+    script.read(("hollow/x", wide), ("scalar/x", np.array([7, 8, 900, 10])))
+
+
 @pytest.mark.parametrize("rank_count", [1, 2, 3, 8])
 def test_reader(tmp_path, tables, awkward, rank_count):
     script = Script(tmp_path, rank_count)
@@ -274,4 +296,5 @@ def test_reader(tmp_path, tables, awkward, rank_count):
     add_cost_cases(script, awkward)
     add_refusals(script, awkward)
     add_gap_cases(script)
+    add_schema_cases(script)
     script.run()

@@ -52,7 +52,7 @@ plait_status pl_select_rows(pl_job *job) {
         if (pl_ok(context) && pl_is_selected(job, entry))
             paths[count++] = entry->path;
     }
-    if (pl_table_open(context, job->input_count, job->inputs, false, &job->table) ||
+    if (pl_table_over_catalog(&job->catalog, job->input_count, &job->table) ||
         pl_table_find(job->table, count, paths, datasets))
         return pl_status(context);
     PL_EACH(entry, job->entries)

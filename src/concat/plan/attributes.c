@@ -83,8 +83,8 @@ static void add_terms(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_
     plait_context *context = catalog->context;
     int64_t count = merged->value.count;
     if (!is_number(later->value.type) || !same_shape(&merged->value, &later->value)) {
-        pl_fail(context, PLAIT_ERROR_DATA, "%s: %s: attribute '%s' cannot be summed: %s", catalog->inputs[later->input],
-                entry->path, merged->value.name,
+        pl_fail(context, PLAIT_ERROR_DATA, "%s: %s: attribute '%s' cannot be summed: %s",
+                catalog->files->paths[later->input], entry->path, merged->value.name,
                 is_number(later->value.type) ? "its shape differs from the earlier inputs'" : "it is not a number");
         return;
     }
@@ -119,7 +119,7 @@ void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_job_entry *ent
             sums[at].natural = (uint64_t)sum;
         else
             pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %s: the sum of attribute '%s' overflows 64 bits",
-                    catalog->inputs[merged->input], entry->path, merged->value.name);
+                    catalog->files->paths[merged->input], entry->path, merged->value.name);
     }
     if (!pl_ok(context))
         return;

@@ -109,7 +109,6 @@ static void free_lists(pl_job_entry *entry) {
         free(merged->terms.items);
     free(entry->attributes.items);
     free(entry->placements.items);
-    free(entry->present.items);
     free(entry->starts.items);
 }
 
@@ -157,10 +156,9 @@ static void absorb(void *state, pl_cursor *bytes) {
 
 static void move_own_part(pl_job_entry *from, pl_job_entry *to) {
     to->placements = from->placements;
-    to->present = from->present;
     to->stored_size = from->stored_size;
     from->placements.items = NULL;
-    from->present.items = NULL;
+    pl_entry_move_notes(from->seen, to->seen);
 }
 
 /* Replaces the entries by the packed ones, so that they have the same numbers on all ranks. */
@@ -168,7 +166,9 @@ static void adopt_union(pl_job *job, const pl_buffer *bytes) {
     pl_job_entries own = job->entries;
     job->entries = (pl_job_entries){0};
     job->user_block = (pl_user_block){0};
-    pl_catalog_forget_entries(&job->catalog);
+    pl_catalog own_catalog = job->catalog;
+    job->catalog.entries = (pl_entries){0};
+    job->catalog.by_path = (pl_map){0};
     absorb(job, &(pl_cursor){.at = bytes->items, .left = bytes->count});
     PL_EACH(entry, own) {
         pl_job_entry *united = pl_job_find(job, entry->path);
@@ -177,6 +177,8 @@ static void adopt_union(pl_job *job, const pl_buffer *bytes) {
         free_lists(entry);
     }
     free(own.items);
+    own_catalog.arena = (pl_arena){0}; /* it stays with the union: placements point to their paths there */
+    pl_catalog_clear(&own_catalog);
 }
 
 plait_status pl_job_unite_entries(pl_job *job) {

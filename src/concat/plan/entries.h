@@ -59,8 +59,7 @@ typedef struct pl_job_entry {
     /* This rank's own. */
     pl_range mine; /* the output's rows that it writes */
     pl_placements placements;
-    pl_placements computed;    /* a key's next placements, while they are being made */
-    PL_LIST(pl_range) present; /* the inputs that have it */
+    pl_placements computed; /* a key's next placements, while they are being made */
     int64_t stored_size;
     PL_LIST(int64_t) starts; /* each input's first row in the output, as far as region references have asked */
 } pl_job_entry;

@@ -33,12 +33,6 @@ static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_
         locate(scan, entry, object, &placement);
     if (pl_placement_rows(&placement) || (source.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
         (void)PL_PUSH(job->context, &entry->placements, placement);
-
-    pl_range *last = entry->present.count ? &entry->present.items[entry->present.count - 1] : NULL;
-    if (last && last->end == placement.source.input)
-        last->end++;
-    else
-        (void)PL_PUSH(job->context, &entry->present, (pl_range){placement.source.input, placement.source.input + 1});
     return placement;
 }
 
@@ -90,10 +84,11 @@ static void visit(void *state, const pl_object *object) {
     pl_object placed = *object; /* a stacked dataset counts as one row */
     if (object->kind == PL_DATASET) {
         later.rule = rule_for(job, object);
+        pl_entry_note(&job->catalog, entry->seen, object, scan->share->input);
         pl_placement placement = take_placement(scan, entry, object, &later.rule);
         pl_spec room;
         if (placement.new_axes)
-            placed.spec = pl_catalog_spec(&job->catalog, pl_placement_spec(&placement, &room));
+            placed.spec = pl_h5_keep_spec(job->reader, pl_placement_spec(&placement, &room));
         placed.rows = pl_placement_rows(&placement);
         if (pl_is_appended_to(job, placement.source.input)) {
             later.old_spec = placed.spec;
@@ -197,9 +192,20 @@ static plait_status warn_of_left_behind(pl_job *job) {
     return pl_status(job->context);
 }
 
+/* The inputs that this rank speaks for. */
+static pl_range spoken_inputs(const pl_job *job) {
+    if (!job->shares.count)
+        return (pl_range){0};
+    const pl_input_share *first = job->shares.items;
+    return (pl_range){first->input + (first->start > 0), first->input + job->shares.count};
+}
+
 plait_status pl_scan(pl_job *job) {
     plait_context *context = job->context;
     bool again = true;
+    /* An extract reads its rows through a table over the catalog. */
+    if (job->selection)
+        job->catalog.kept = spoken_inputs(job);
     for (int pass = 0; again && !pl_agree(context); pass++) {
         pl_job_clear_entries(job);
         scan_shares(job);

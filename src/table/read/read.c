@@ -216,25 +216,6 @@ static plait_status add_request(reading *r, int64_t number) {
     return pl_status(r->context);
 }
 
-static bool are_siblings(const pl_dataset *a, const pl_dataset *b) {
-    int64_t length = strrchr(a->path, '/') - a->path;
-    return length == strrchr(b->path, '/') - b->path && !memcmp(a->path, b->path, (size_t)length);
-}
-
-/* A column that one file lacks would pair its later rows with the wrong rows of its siblings. */
-static void check_alignment(const reading *r, const pl_dataset *const *pair, const int64_t *grids) {
-    const int64_t *other = grids + pl_grid_length(r->table);
-    if (!pair[0]->rows || !pair[1]->rows || !are_siblings(pair[0], pair[1]))
-        return;
-    for (int64_t file = 0; file < r->table->file_count; file++) {
-        bool first_lacks = !grids[2 * file + PL_GRID_ROWS], second_lacks = !other[2 * file + PL_GRID_ROWS];
-        if (first_lacks != second_lacks)
-            pl_fail(r->context, PLAIT_ERROR_DATA,
-                    "%s has rows of %s but none of %s, so the two do not line up; read them apart if that is meant",
-                    r->table->files[file], pair[first_lacks]->path, pair[second_lacks]->path);
-    }
-}
-
 /* Serves together the requests that have the same grid. A grid that has been served starts with 0. */
 static void serve_grids(reading *r, pl_range batch, int64_t *grids) {
     int64_t length = pl_grid_length(r->table);
@@ -257,15 +238,13 @@ static void serve_requests(reading *r) {
     plait_context *context = r->context;
     int64_t length = pl_grid_length(r->table);
     int64_t step = pl_clamp(context->options.memory / 16 / (length * (int64_t)sizeof length), 1, r->bundle.capacity);
-    int64_t *grids = pl_allocate(context, (pl_min(step, r->count) + 1) * length, sizeof *grids);
+    int64_t *grids = pl_allocate(context, pl_min(step, r->count) * length, sizeof *grids);
     for (int64_t first = 0; !pl_agree(context) && first < r->count; first += step) {
-        int64_t end = pl_min(first + step, r->count), known = pl_min(end + 1, r->count) - first;
+        int64_t end = pl_min(first + step, r->count), known = end - first;
         memset(grids, 0, (size_t)(known * length) * sizeof *grids);
         for (int64_t i = 0; i < known; i++)
             pl_grid_start(r->table, r->datasets[first + i], grids + i * length);
         pl_allreduce(context, grids, known * length, MPI_MAX);
-        for (int64_t i = 0; i + 1 < known; i++)
-            check_alignment(r, &r->datasets[first + i], grids + i * length);
         serve_grids(r, (pl_range){first, end}, grids);
         if (pl_ok(context) && !r->table->open_files.updated)
             pl_inputs_check(r->table->inputs);
@@ -321,6 +300,7 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
     if (!find_datasets(&r)) {
         for (int64_t i = 0; i < count && pl_ok(context); i++)
             check_request(&r, i);
+        pl_table_check_pairs(table, count, r.datasets);
         r.stage.reader = pl_box_reader_create(&table->open_files, MERGING);
         r.stage.wanted_rows = pl_allocate_zeroed(context, pl_worker_count(context), sizeof(pl_ranges));
         PL_RESERVE(context, &r.bundle, pl_min(count, context->options.memory / 16 / (int64_t)sizeof(pl_strip)));

@@ -7,7 +7,7 @@
 #define PL_TABLE_READ_ROUTING_H
 
 #include "exchange/mail.h"
-#include "table/catalog.h"
+#include "table/state.h"
 
 enum {
     PL_UNITS_IN_STRIPE = 4 /* adjoining units that are dealt to one rank */

@@ -1,12 +1,10 @@
-/* A table's files, and what is known of their datasets.
+/* What the parts of the table reader share: its files, and what is known of their datasets.
  *
  * Each file has one keeper: the rank that reads its metadata. The others learn only what all files add up to. */
-#ifndef PL_TABLE_CATALOG_H
-#define PL_TABLE_CATALOG_H
+#ifndef PL_TABLE_STATE_H
+#define PL_TABLE_STATE_H
 
 #include "core/collective.h"
-#include "core/map.h"
-#include "dataset/open_files.h"
 #include "h5/names.h"
 #include "table/reader.h"
 
@@ -15,30 +13,29 @@ enum {
 };
 
 /* Every pl_dataset is the start of one of these. */
-typedef struct pl_catalog_entry {
+typedef struct pl_table_dataset {
     pl_dataset dataset;
-    bool settled, queued;
+    pl_entry *entry;
+    bool known;              /* `dataset` is set, or is being looked up */
     bool in_step;            /* has passed pl_table_check_gaps */
     plait_dataset_info info; /* made when first asked for */
-    pl_object *kept;         /* in each file that this rank keeps; zeroed where it is absent */
-} pl_catalog_entry;
+} pl_table_dataset;
 
 struct plait_table {
     plait_context *context;
     pl_arena arena;
     const char *name;
-    const char **files;
+    const char *const *files;
     int64_t file_count;
     pl_range kept;
+    int64_t *kept_ends; /* of each rank's files */
 
     pl_inputs *inputs;
-    pl_h5_reader *reader;
     pl_open_files open_files;
-
-    pl_map numbers; /* from a path to its place in `entries` */
-    PL_LIST(pl_catalog_entry *) entries;
-
-    pl_map barren; /* a file's number and a group's path, where the group is known to hold no rows */
+    pl_catalog *catalog;
+    bool borrows;                         /* `inputs`, the reader and a catalog that is complete */
+    PL_LIST(pl_table_dataset *) datasets; /* by the number of the entry; NULL until asked for */
+    pl_map empty_groups; /* a file's number and a group's path, where the group is known to hold no rows */
 
     uint64_t routed_serial; /* of the selection that `routings` were made for */
     int64_t routings_made;
@@ -49,12 +46,12 @@ struct plait_table {
 };
 
 static inline int pl_table_keeper(const plait_table *table, int64_t file) {
-    return pl_block_owner(table->file_count, table->context->size, file);
+    return (int)PL_SEARCH(rank, 0, table->context->size, table->kept_ends[rank] > file);
 }
 
 /* Only on the file's keeper. */
 static inline const pl_object *pl_table_object(const plait_table *table, const pl_dataset *dataset, int64_t file) {
-    return &((const pl_catalog_entry *)dataset)->kept[file - table->kept.start];
+    return pl_entry_object(table->catalog, dataset->entry, file);
 }
 
 /* Collective. pl_table_find, for which a missing dataset is a failure. */
@@ -62,5 +59,8 @@ plait_status pl_table_require(plait_table *table, int64_t count, const char *con
 
 /* Collective. Refuses a column of which one file has no rows, beside others that do: all its later rows would shift. */
 plait_status pl_table_check_gaps(plait_table *table, int64_t count, const pl_dataset *const *datasets);
+/* Refuses two columns of one group that follow each other in the list, unless they have rows in the same files. The
+ * refusal waits for the next agreement. */
+void pl_table_check_pairs(plait_table *table, int64_t count, const pl_dataset *const *datasets);
 
 #endif
