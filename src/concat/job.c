@@ -1,54 +1,35 @@
-/* What the steps of a job share: messages, inputs and look-ups. */
+/* Starting and finishing a job. */
 #include "concat/job.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
+#include <plait/table.h>
 
-enum {
-    MOST_WARNINGS = 24,
-    UNNAMED_SIZE = 32,
-    MOST_LINKS = 16 /* HDF5's own limit on a chain of soft links */
-};
+static const int OPEN_FILES = 8;
+/* A join reads nearly all of each input, so calls and copies count for more than a few unwanted bytes. */
+static const pl_merging MERGING = {.free_gap = 4 * PL_KIB, .least_alone = 32 * PL_KIB};
 
-const pl_input_share *pl_job_share(const pl_job *job, int64_t input) {
-    return &job->shares.items[input - job->shares.items[0].input];
-}
-
-void pl_job_warn(pl_job *job, const char *format, ...) {
-    char message[PL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    pl_compose(job->context, message, format, arguments);
-    va_end(arguments);
-    if (!pl_ok(job->context))
+static void prepare_reading(pl_job *job) {
+    plait_context *context = job->context;
+    if (pl_inputs_create(context, &job->files) || pl_h5_reader_create(context, job->files, &job->reader))
         return;
-    /* Those of verify tell what deleting the inputs would lose. */
-    if (++job->summary.warnings <= MOST_WARNINGS || job->verifying)
-        pl_warn(job->context, "%s", message);
-    else if (job->summary.warnings == MOST_WARNINGS + 1)
-        pl_warn(job->context, "further warnings are not shown");
+    if (job->verifying)
+        pl_h5_reader_distrust(job->reader);
+    job->catalog = (pl_catalog){.context = context, .files = &job->open_files};
+    job->open_files = (pl_open_files){
+        .context = context, .inputs = job->files, .reader = job->reader, .paths = job->inputs, .capacity = OPEN_FILES};
+    job->box_reader = pl_box_reader_create(&job->open_files, MERGING);
+    pl_spool_create(context, pl_budget(context, PL_FOR_CHUNK_LISTS), &job->chunk_lists);
+    pl_spool_create(context, pl_budget(context, PL_FOR_COMPUTED_ROWS), &job->computed);
 }
 
-void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) {
-    char cause[PL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    pl_compose(job->context, cause, format, arguments);
-    va_end(arguments);
-    pl_fail(job->context, PLAIT_ERROR_DATA, "%s: %s: %s", input == PL_NONE ? job->output_path : job->inputs[input],
-            entry->path, cause);
-}
-
-int64_t *pl_entry_vector(pl_job *job, int width) {
-    int64_t *vector = pl_allocate_zeroed(job->context, job->entries.count * width, sizeof *vector);
-    if (!pl_agree(job->context))
-        return vector;
-    free(vector);
-    return NULL;
+plait_status pl_job_start(pl_job *job, int64_t input_count, const char *const *inputs,
+                          const plait_concat_options *options) {
+    pl_read_arguments(job, input_count, inputs, options);
+    if (pl_ok(job->context))
+        prepare_reading(job);
+    return pl_agree(job->context);
 }
 
 plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out) {
@@ -62,44 +43,25 @@ plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t inpu
     return pl_status(job->context);
 }
 
-/* Replaces the first link on the way by its target; NULL if there is none. */
-static char *follow_link(pl_job *job, const char *path) {
-    const pl_catalog *catalog = &job->catalog;
-    for (size_t parent = 0, end = 0; path[end]; parent = end) {
-        end += 1 + strcspn(path + end + 1, "/");
-        int64_t at = pl_map_get(&catalog->by_path, path, end);
-        const char *target = at < 0 ? NULL : catalog->entries.items[at]->target;
-        if (target)
-            return pl_format(job->context, "%.*s/%s%s", *target == '/' ? 0 : (int)parent, path, target, path + end);
-    }
-    return NULL;
+void pl_job_stop_reading(pl_job *job) {
+    pl_box_reader_destroy(job->box_reader);
+    job->box_reader = NULL;
+    pl_close_inputs(&job->open_files);
 }
 
-pl_job_entry *pl_job_dataset(pl_job *job, const char *path) {
-    for (int links = 0; path && links <= MOST_LINKS; links++) {
-        path = pl_absolute_path(job->context, &job->arena, path);
-        pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
-        if (entry && entry->kind == PL_DATASET)
-            return entry;
-        char *next = path ? follow_link(job, path) : NULL;
-        path = next ? pl_arena_text(job->context, &job->arena, next) : NULL;
-        free(next);
-    }
-    return NULL;
-}
-
-void pl_names_add(pl_names *names, const char *path) {
-    size_t room = sizeof names->text - UNNAMED_SIZE - names->length;
-    if (names->length && (names->unnamed || strlen(", ") + strlen(path) >= room)) {
-        names->unnamed++;
-        return;
-    }
-    (void)snprintf(names->text + names->length, room, "%s%s", names->length ? ", " : "", path);
-    names->length = strlen(names->text);
-}
-
-const char *pl_names_text(pl_names *names) {
-    if (names->unnamed)
-        (void)snprintf(names->text + names->length, UNNAMED_SIZE, " and %" PRId64 " more", names->unnamed);
-    return names->text;
+plait_status pl_job_finish(pl_job *job) {
+    plait_table_destroy(job->table);
+    pl_job_stop_reading(job);
+    pl_h5_writer_destroy(job->writer);
+    pl_h5_reader_destroy(job->reader);
+    pl_inputs_destroy(job->files);
+    pl_output_close(job->output);
+    pl_spool_destroy(job->chunk_lists);
+    pl_spool_destroy(job->computed);
+    pl_job_clear_entries(job);
+    pl_map_clear(&job->followed);
+    free(job->shares.items);
+    free(job->rules.patterns.items);
+    pl_arena_clear(&job->arena);
+    return pl_status(job->context);
 }

@@ -1,7 +1,7 @@
 /* What only HDF5 can write, such as variable-length values and references. Rank 0 reads and writes all of it. */
-#include "concat/move/source.h"
-
+#include "concat/move/values.h"
 #include "concat/plan/growth.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
 #include "h5/read_back/notes.h"

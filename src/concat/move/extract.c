@@ -1,9 +1,9 @@
 /* Extracting rows. Each rank reads a block of the selection into memory and stores it, a budget's worth at a time. */
-#include "concat/move/extract.h"
-
 #include "concat/move/values.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "dataset/store/store.h"
+#include "table/reader.h"
 
 #include <inttypes.h>
 #include <string.h>

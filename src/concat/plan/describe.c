@@ -1,5 +1,5 @@
 /* Telling the caller what happens to each dataset. */
-#include "concat/job.h"
+#include "concat/steps.h"
 
 static const char *const METHODS[] = {
     [PL_ENCODE] = "recode", [PL_COPY_SOME] = "copy", [PL_COPY_ALL] = "copy", [PL_THROUGH_HDF5] = "hdf5"};
@@ -22,9 +22,9 @@ static void describe_dataset(pl_job *job, const pl_job_entry *entry) {
     job->options.describe(job->context->options.user_data, &item);
 }
 
-void pl_describe(pl_job *job) {
+plait_status pl_describe(pl_job *job) {
     if (!job->options.describe || job->context->rank != 0)
-        return;
+        return PLAIT_OK;
     PL_EACH(entry, job->entries) {
         if (entry->kind == PL_DATASET)
             describe_dataset(job, entry);
@@ -33,4 +33,5 @@ void pl_describe(pl_job *job) {
                 job->context->options.user_data,
                 &(plait_concat_item){entry->path, "link", entry->seen->target, "", 0, NULL, NULL, "none", "none"});
     }
+    return PLAIT_OK;
 }

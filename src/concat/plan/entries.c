@@ -6,10 +6,48 @@
 
 #include <string.h>
 
+enum {
+    MOST_LINKS = 16 /* HDF5's own limit on a chain of soft links */
+};
+
 pl_job_entry *pl_job_find(const pl_job *job, const char *path) {
     int64_t at = pl_map_get(&job->catalog.by_path, path, strlen(path));
     pl_job_entry *entry = at >= 0 && at < job->entries.count ? &job->entries.items[at] : NULL;
     return entry && entry->kind != PL_ABSENT ? entry : NULL;
+}
+
+/* Replaces the first link on the way by its target; NULL if there is none. */
+static char *follow_link(pl_job *job, const char *path) {
+    const pl_catalog *catalog = &job->catalog;
+    for (size_t parent = 0, end = 0; path[end]; parent = end) {
+        end += 1 + strcspn(path + end + 1, "/");
+        int64_t at = pl_map_get(&catalog->by_path, path, end);
+        const char *target = at < 0 ? NULL : catalog->entries.items[at]->target;
+        if (target)
+            return pl_format(job->context, "%.*s/%s%s", *target == '/' ? 0 : (int)parent, path, target, path + end);
+    }
+    return NULL;
+}
+
+pl_job_entry *pl_job_dataset(pl_job *job, const char *path) {
+    for (int links = 0; path && links <= MOST_LINKS; links++) {
+        path = pl_absolute_path(job->context, &job->arena, path);
+        pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
+        if (entry && entry->kind == PL_DATASET)
+            return entry;
+        char *next = path ? follow_link(job, path) : NULL;
+        path = next ? pl_arena_text(job->context, &job->arena, next) : NULL;
+        free(next);
+    }
+    return NULL;
+}
+
+int64_t *pl_entry_vector(pl_job *job, int width) {
+    int64_t *vector = pl_allocate_zeroed(job->context, job->entries.count * width, sizeof *vector);
+    if (!pl_agree(job->context))
+        return vector;
+    free(vector);
+    return NULL;
 }
 
 pl_job_entry *pl_job_enter(pl_job *job, const char *path) {

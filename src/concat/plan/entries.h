@@ -72,8 +72,14 @@ typedef struct pl_user_block {
 
 struct pl_job;
 
+static inline const pl_action *pl_action_of(const pl_job_entry *entry) {
+    return &PL_ACTIONS[entry->rule.action];
+}
+
 /* NULL if it is not there, or PL_ABSENT. */
 pl_job_entry *pl_job_find(const struct pl_job *job, const char *path);
+/* The dataset that a path names, through any links, or NULL. */
+pl_job_entry *pl_job_dataset(struct pl_job *job, const char *path);
 /* Finds an entry or adds it as PL_ABSENT, which moves the others. NULL on failure. */
 pl_job_entry *pl_job_enter(struct pl_job *job, const char *path);
 
@@ -86,6 +92,9 @@ plait_status pl_job_unite_entries(struct pl_job *job);
 
 /* Frees the entries and the catalog, which can be filled again. */
 void pl_job_clear_entries(struct pl_job *job);
+
+/* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
+int64_t *pl_entry_vector(struct pl_job *job, int width);
 
 /* The entry's first placement of this input, or NULL. */
 pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input);

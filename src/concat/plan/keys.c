@@ -2,6 +2,7 @@
 #include "concat/plan/keys.h"
 
 #include "concat/plan/attributes.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 
 #include <string.h>

@@ -6,6 +6,7 @@
  * by input, each with a few neighbours in the order of either hash: in a small group those are all the others, and two
  * sets that differ in a single input share a hash. So time and messages follow the number of datasets. */
 #include "concat/conventions/conventions.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "key/tuples.h"
 
@@ -79,7 +80,7 @@ static column_set set_of(const survey *all, int64_t entry) {
     return (column_set){all->entries[entry].parent, {hashes[0], hashes[1]}, entry, .size = 1};
 }
 
-static void spec_sets(survey *all) {
+static void gather_sets(survey *all) {
     pl_job *job = all->job;
     pl_map numbers = {0};
     for (int64_t at = 0; at < job->entries.count && pl_ok(job->context); at++) {
@@ -260,7 +261,7 @@ plait_status pl_review_lengths(pl_job *job) {
         return pl_status(context);
     hash_lengths(&all);
     if (!pl_allreduce(context, all.hashes, HALVES * job->entries.count, MPI_BXOR)) {
-        spec_sets(&all);
+        gather_sets(&all);
         pair_sets(&all);
     }
     if (!count_differences(&all))

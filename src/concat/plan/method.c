@@ -3,6 +3,7 @@
 #include "concat/plan/method.h"
 
 #include "concat/plan/growth.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "dataset/fill.h"
 

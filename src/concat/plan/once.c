@@ -1,6 +1,7 @@
 /* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
 #include "concat/move/values.h"
 #include "concat/plan/attributes.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "type/values.h"
 

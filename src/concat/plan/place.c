@@ -1,7 +1,6 @@
 /* Making placements. The scan cuts out this rank's rows of each input. Later, prefix sums over the ranks tell where
  * those land in the output and by how much their values shift, so no rank learns another's placements. */
-#include "concat/job.h"
-
+#include "concat/steps.h"
 #include "core/collective.h"
 
 #include <inttypes.h>

@@ -3,6 +3,8 @@
 #include "concat/conventions/conventions.h"
 #include "concat/move/values.h"
 #include "concat/plan/attributes.h"
+#include "concat/steps.h"
+#include "core/collective.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -28,14 +30,17 @@ static const char *describe_difference(pl_job *job, const pl_merged_attribute *m
     return kept ? kept : "";
 }
 
+/* The first input whose attribute differs or is absent, if that matters; else PL_NONE. */
 static int64_t odd_input(const pl_merged_attribute *merged) {
-    if (merged->rule == PL_SUM || merged->rule == PL_KEEP_FIRST ||
-        (merged->provisional && merged->differs_in == PL_NONE && merged->rule != PL_REFUSE_IF_DIFFERENT))
+    if (merged->rule == PL_SUM || merged->rule == PL_KEEP_FIRST)
         return PL_NONE;
+    /* A label that only empty datasets have is not missed elsewhere. */
+    if (merged->provisional && merged->rule == PL_WARN_IF_DIFFERENT)
+        return merged->differs_in;
     return merged->differs_in != PL_NONE ? merged->differs_in : merged->absent_from;
 }
 
-static void settle(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged) {
+static void finish_attribute(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged) {
     char text[PL_TYPE_TEXT_SIZE];
     if (pl_type_holds(merged->value.type, PL_UNSUPPORTED))
         pl_refuse(job, merged->input, entry, "attribute '%s' is of a type that cannot be carried over: %s",
@@ -156,18 +161,25 @@ static void warn_of_user_blocks(pl_job *job) {
                     job->inputs[block->input]);
 }
 
-void pl_review(pl_job *job) {
-    PL_EACH(entry, job->entries)
-        PL_EACH(merged, entry->attributes)
-            if (entry->kind != PL_ABSENT && pl_ok(job->context))
-                settle(job, entry, merged);
-    pl_conventions_mend_attributes(job);
-    if (!pl_ok(job->context))
-        return;
+static void warn(pl_job *job) {
     if (job->input_count > 1)
         warn_of_structures(job);
     warn_of_links(job);
     warn_of_user_blocks(job);
     warn_of_attributes(job);
     warn_of_comments(job);
+}
+
+plait_status pl_review(pl_job *job) {
+    PL_EACH(entry, job->entries) {
+        job->summary.groups += entry->kind == PL_GROUP && entry->path[1];
+        job->summary.datasets += entry->kind == PL_DATASET;
+        PL_EACH(merged, entry->attributes)
+            if (entry->kind != PL_ABSENT && pl_ok(job->context))
+                finish_attribute(job, entry, merged);
+    }
+    pl_conventions_mend_attributes(job);
+    if (pl_ok(job->context))
+        warn(job);
+    return pl_agree(job->context);
 }

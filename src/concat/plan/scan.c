@@ -1,5 +1,7 @@
 /* Reading the inputs' trees into the catalog, and noting where this rank's rows lie. */
 #include "concat/conventions/conventions.h"
+#include "concat/inputs/inputs.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 
 #include <libdeflate.h>
@@ -14,6 +16,11 @@ typedef struct scanner {
     const pl_input_share *share;
     pl_h5_file *file;
     PL_LIST(pl_merged_attribute) attributes;
+
+    /* These last from one pass over the inputs to the next. */
+    const char *left_behind; /* the first path that the rules leave out of the output being appended to */
+    pl_map inherited;        /* from a hard link's target to the link, in `links`, whose rule it takes */
+    PL_LIST(const char *) links;
 } scanner;
 
 /* An append rewrites only the last chunks of what is there. */
@@ -56,18 +63,19 @@ static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry
     later->comment = (pl_comment){object->attributes->comment, later->seen->first_input, PL_NONE};
 }
 
-static pl_rule rule_for(pl_job *job, const pl_object *dataset) {
+static pl_rule rule_for(const scanner *scan, const pl_object *dataset) {
+    pl_job *job = scan->job;
     pl_rule rule = pl_rules_given(&job->rules, dataset->path);
-    int64_t link = rule.given ? PL_NONE : pl_map_get(&job->inherited, dataset->path, strlen(dataset->path));
+    int64_t link = rule.given ? PL_NONE : pl_map_get(&scan->inherited, dataset->path, strlen(dataset->path));
     if (link != PL_NONE)
-        rule = pl_rules_given(&job->rules, job->links.items[link]);
+        rule = pl_rules_given(&job->rules, scan->links.items[link]);
     return rule.given ? rule : pl_conventions_rule(job, dataset);
 }
 
-static void leave_out(const scanner *scan, const char *path) {
+static void leave_out(scanner *scan, const char *path) {
     pl_job *job = scan->job;
-    if (!job->left_behind && pl_is_appended_to(job, scan->share->input))
-        job->left_behind = pl_arena_text(job->context, &job->arena, path);
+    if (!scan->left_behind && pl_is_appended_to(job, scan->share->input))
+        scan->left_behind = pl_arena_text(job->context, &job->arena, path);
 }
 
 static void visit(void *state, const pl_object *object) {
@@ -83,7 +91,7 @@ static void visit(void *state, const pl_object *object) {
     pl_job_entry later = {.seen = &seen, .included = included};
     pl_object placed = *object; /* a stacked dataset counts as one row */
     if (object->kind == PL_DATASET) {
-        later.rule = rule_for(job, object);
+        later.rule = rule_for(scan, object);
         pl_entry_note(&job->catalog, entry->seen, object, scan->share->input);
         pl_placement placement = take_placement(scan, entry, object, &later.rule);
         pl_spec room;
@@ -126,22 +134,21 @@ static void note_user_block(scanner *scan, int64_t file) {
     pl_job_merge_user_block(job, block);
 }
 
-static void scan_shares(pl_job *job) {
-    scanner scan = {.job = job};
-    pl_visitor visitor = {.state = &scan, .attributes = true, .admit = admit, .visit = visit};
+static void scan_shares(scanner *scan) {
+    pl_job *job = scan->job;
+    pl_visitor visitor = {.state = scan, .attributes = true, .admit = admit, .visit = visit};
     for (int64_t at = 0; at < job->shares.count && pl_ok(job->context); at++) {
         int64_t total = job->summary.input_bytes;
         pl_progress(job->context, "scan", total / job->shares.count * at, total);
-        scan.share = &job->shares.items[at];
-        int64_t file = pl_input_file(&job->open_files, scan.share->input);
-        if (file < 0 || pl_h5_open(job->reader, file, &scan.file))
+        scan->share = &job->shares.items[at];
+        int64_t file = pl_input_file(&job->open_files, scan->share->input);
+        if (file < 0 || pl_h5_open(job->reader, file, &scan->file))
             break;
-        if (scan.share->start <= 0)
-            note_user_block(&scan, file);
-        pl_h5_walk(scan.file, "/", &visitor);
-        pl_h5_close(scan.file);
+        if (scan->share->start <= 0)
+            note_user_block(scan, file);
+        pl_h5_walk(scan->file, "/", &visitor);
+        pl_h5_close(scan->file);
     }
-    free(scan.attributes.items);
 }
 
 static const char *kind_name(pl_object_kind kind) {
@@ -150,7 +157,8 @@ static const char *kind_name(pl_object_kind kind) {
 
 /* A link stays one only if it is the same link in every input, and a hard link only if its target is joined too.
  * Returns whether the inputs must be scanned again. */
-static bool reconsider(pl_job *job, const pl_job_entry *entry) {
+static bool reconsider(scanner *scan, const pl_job_entry *entry) {
+    pl_job *job = scan->job;
     plait_context *context = job->context;
     bool conflicts = entry->seen->conflict_input != PL_NONE, hard = entry->kind == PL_HARD_LINK;
     const pl_job_entry *target = hard ? pl_job_find(job, entry->seen->target) : NULL;
@@ -163,8 +171,8 @@ static bool reconsider(pl_job *job, const pl_job_entry *entry) {
         return pl_map_set(context, &job->followed, entry->path, strlen(entry->path), 0);
     if (!target || target->kind != PL_DATASET || !pl_rules_given(&job->rules, entry->path).given || target->rule.given)
         return false;
-    return PL_PUSH(context, &job->links, pl_arena_text(context, &job->arena, entry->path)) &&
-           pl_map_set(context, &job->inherited, target->path, strlen(target->path), job->links.count - 1);
+    return PL_PUSH(context, &scan->links, pl_arena_text(context, &job->arena, entry->path)) &&
+           pl_map_set(context, &scan->inherited, target->path, strlen(target->path), scan->links.count - 1);
 }
 
 /* Sets each entry's parent, and drops the groups that were only searched for something to include. */
@@ -184,11 +192,12 @@ static void link_parents(pl_job *job) {
 }
 
 /* Collective. Rank 0, which passes warnings on, is the one that scans the output being appended to. */
-static plait_status warn_of_left_behind(pl_job *job) {
-    int64_t any = job->left_behind != NULL;
+static plait_status warn_of_left_behind(const scanner *scan) {
+    pl_job *job = scan->job;
+    int64_t any = scan->left_behind != NULL;
     if (!pl_agree_max(job->context, &any) && any)
         pl_job_warn(job, "%s: %s is left out, so it will not grow with the rest", job->output_path,
-                    job->left_behind ? job->left_behind : "");
+                    scan->left_behind ? scan->left_behind : "");
     return pl_status(job->context);
 }
 
@@ -200,7 +209,9 @@ static pl_range spoken_inputs(const pl_job *job) {
     return (pl_range){first->input + (first->start > 0), first->input + job->shares.count};
 }
 
-plait_status pl_scan(pl_job *job) {
+/* Collective. */
+static plait_status scan_until_settled(scanner *scan) {
+    pl_job *job = scan->job;
     plait_context *context = job->context;
     bool again = true;
     /* An extract reads its rows through a table over the catalog. */
@@ -208,12 +219,12 @@ plait_status pl_scan(pl_job *job) {
         job->catalog.kept = spoken_inputs(job);
     for (int pass = 0; again && !pl_agree(context); pass++) {
         pl_job_clear_entries(job);
-        scan_shares(job);
+        scan_shares(scan);
         if (pl_job_unite_entries(job))
             return pl_name_unreadable_inputs(job);
         again = false;
         PL_EACH(entry, job->entries) {
-            if (!pl_ok(context) || !reconsider(job, entry))
+            if (!pl_ok(context) || !reconsider(scan, entry))
                 continue;
             again = true;
             if (pass == MOST_PASSES)
@@ -224,5 +235,14 @@ plait_status pl_scan(pl_job *job) {
     if (again)
         return pl_status(context);
     link_parents(job);
-    return warn_of_left_behind(job);
+    return warn_of_left_behind(scan);
+}
+
+plait_status pl_scan(pl_job *job) {
+    scanner scan = {.job = job};
+    scan_until_settled(&scan);
+    free(scan.attributes.items);
+    free(scan.links.items);
+    pl_map_clear(&scan.inherited);
+    return pl_status(job->context);
 }

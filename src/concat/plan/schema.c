@@ -1,5 +1,5 @@
 /* Each dataset's type and shape in the output, and the inputs that cannot be joined. */
-#include "concat/job.h"
+#include "concat/steps.h"
 #include "dataset/gaps.h"
 #include "key/definition.h"
 #include "table/selection.h"

@@ -4,6 +4,7 @@
 
 #include "concat/conventions/conventions.h"
 #include "concat/move/values.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "type/values.h"
 
@@ -128,6 +129,13 @@ static plait_status compare_all(pl_verifier *verify) {
         return pl_status(context);
     compare_values(verify);
     return pl_agree(context) ? pl_status(context) : pl_verify_additions(verify);
+}
+
+plait_status pl_measure_output(pl_job *job) {
+    pl_identity identity = {0};
+    pl_identify(job->context, job->output_path, &identity);
+    job->summary.output_bytes = identity.size;
+    return pl_agree(job->context);
 }
 
 plait_status pl_compare_output(pl_job *job) {

@@ -1,7 +1,7 @@
-/* The inputs' placements as a source for the collective writer. */
-#include "concat/move/source.h"
-
+/* Supplying the store with the output's rows: for each of its boxes, the placements' stored chunks, holes or values. */
+#include "concat/move/values.h"
 #include "concat/plan/growth.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "dataset/store/store.h"
 

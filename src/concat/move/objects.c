@@ -1,20 +1,19 @@
 /* Making the output's groups, datasets, links and attributes, on rank 0, in the order in which the inputs made them. */
-#include "concat/job.h"
-
 #include "concat/plan/growth.h"
+#include "concat/steps.h"
 #include "type/region.h"
 #include "type/scalars.h"
 #include "type/values.h"
 
 #include <string.h>
 
-typedef struct placed {
+typedef struct object {
     pl_job_entry *entry;
     int64_t depth;
-} placed;
+} object;
 
 static int by_creation(const void *left, const void *right) {
-    const placed *a = left, *b = right;
+    const object *a = left, *b = right;
     const int64_t keys[][2] = {{a->depth, b->depth},
                                {a->entry->parent, b->entry->parent},
                                {a->entry->seen->first_input, b->entry->seen->first_input},
@@ -26,7 +25,7 @@ static int by_creation(const void *left, const void *right) {
     return 0;
 }
 
-static bool is_there(const pl_job *job, const pl_job_entry *entry) {
+static bool is_old(const pl_job *job, const pl_job_entry *entry) {
     return !entry->path[1] || pl_is_appended_to(job, entry->seen->first_input);
 }
 
@@ -53,7 +52,7 @@ static void make_target(void *state, const pl_type *type, void *reference) {
 }
 
 /* The objects that must exist before this one. */
-static void make_needs(pl_job *job, pl_job_entry *entry) {
+static void make_prerequisites(pl_job *job, pl_job_entry *entry) {
     if (entry->parent != PL_NONE)
         make(job, &job->entries.items[entry->parent]);
     const void *fill = entry->kind == PL_DATASET ? pl_spec_declared_fill(entry->spec) : NULL;
@@ -66,7 +65,7 @@ static void make_needs(pl_job *job, pl_job_entry *entry) {
     if (other)
         make(job, other);
     if (other && entry->kind == PL_HARD_LINK)
-        entry->replaces = other->replaces && is_there(job, entry);
+        entry->replaces = other->replaces && is_old(job, entry);
 }
 
 static void make(pl_job *job, pl_job_entry *entry) {
@@ -74,10 +73,10 @@ static void make(pl_job *job, pl_job_entry *entry) {
     if (entry->created)
         return;
     entry->created = true;
-    make_needs(job, entry);
+    make_prerequisites(job, entry);
     if (!pl_ok(job->context) || (entry->replaces && pl_h5_remove(writer, entry->path)))
         return;
-    if (is_there(job, entry) && !entry->replaces) {
+    if (is_old(job, entry) && !entry->replaces) {
         if (pl_grows_in_place(entry))
             pl_grow(job, entry);
     } else if (entry->kind == PL_GROUP) {
@@ -107,15 +106,17 @@ static void open_writer(pl_job *job) {
         pl_h5_create(job->context, job->output, block->size, pl_job_find(job, "/")->seen->tracks_order, &job->writer);
 }
 
-void pl_build_tree(pl_job *job) {
-    PL_LIST(placed) order = {0};
+plait_status pl_create_objects(pl_job *job) {
+    if (job->context->rank != 0)
+        return PLAIT_OK;
+    PL_LIST(object) order = {0};
     open_writer(job);
     PL_EACH(entry, job->entries) {
         int64_t depth = 0;
         for (int64_t at = entry->parent; at != PL_NONE; at = job->entries.items[at].parent)
             depth++;
         if (entry->kind != PL_ABSENT)
-            (void)PL_PUSH(job->context, &order, (placed){entry, depth});
+            (void)PL_PUSH(job->context, &order, (object){entry, depth});
     }
     if (order.items)
         qsort(order.items, (size_t)order.count, sizeof *order.items, by_creation);
@@ -128,4 +129,5 @@ void pl_build_tree(pl_job *job) {
     PL_EACH(item, order)
         put_attributes(job, item->entry, true);
     free(order.items);
+    return PLAIT_OK;
 }

@@ -1,6 +1,5 @@
 /* Warnings about the list of inputs: a file that is in it twice, and names whose numbers run backwards. */
-#include "concat/job.h"
-
+#include "concat/inputs/inputs.h"
 #include "core/collective.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
 /* Checks of the inputs as files: which of them cannot be read, and whether any reads from the output. */
-#include "concat/job.h"
-
+#include "concat/inputs/inputs.h"
 #include "core/collective.h"
 #include "table/read/sweep.h"
 

@@ -1,7 +1,7 @@
 /* Sharing the inputs among ranks by their bytes. Laid end to end, they are cut into equal lengths; an input that a cut
  * passes through is shared by rows. */
-#include "concat/job.h"
-
+#include "concat/inputs/inputs.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "table/read/sweep.h"
 

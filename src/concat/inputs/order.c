@@ -1,6 +1,7 @@
 /* Ordering inputs by the first values of some of their datasets. */
-#include "concat/job.h"
+#include "concat/inputs/inputs.h"
 #include "concat/plan/attributes.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 
 #include <math.h>
@@ -29,7 +30,8 @@ static void pack_value(sorter *sort, const pl_attribute *value) {
     size_t length = 0;
     bool is_text = value && pl_attribute_text(value, &text, &length);
     long double number = value && !is_text ? pl_number(context, value->type, value->values) : 0;
-    pl_put_int(context, &sort->packed, is_text ? TEXT : value && !isnan(number) ? NUMBER : NOTHING);
+    value_kind kind = is_text ? TEXT : NUMBER;
+    pl_put_int(context, &sort->packed, value && !isnan(number) ? kind : NOTHING);
     pl_put(context, &sort->packed, &number, sizeof number);
     pl_put_int(context, &sort->packed, (int64_t)length + 1);
     pl_put(context, &sort->packed, text, (int64_t)length);
@@ -85,15 +87,20 @@ static first_value take_value(pl_cursor *cursor) {
     return value;
 }
 
+static int compare_values(const first_value *a, const first_value *b) {
+    if (a->kind != b->kind)
+        return (int)a->kind - (int)b->kind;
+    if (a->kind == TEXT)
+        return strcmp(a->text, b->text);
+    return (a->number > b->number) - (a->number < b->number);
+}
+
 static int by_first_values(const void *left, const void *right, void *state) {
     int64_t first = *(const int64_t *)left, second = *(const int64_t *)right;
     pl_cursor a = ((const pl_cursor *)state)[first], b = ((const pl_cursor *)state)[second];
     while (a.left && b.left) {
         first_value x = take_value(&a), y = take_value(&b);
-        int order = x.kind != y.kind   ? (int)x.kind - (int)y.kind
-                    : x.kind == TEXT   ? strcmp(x.text, y.text)
-                    : x.kind == NUMBER ? (x.number > y.number) - (x.number < y.number)
-                                       : 0;
+        int order = compare_values(&x, &y);
         if (order)
             return order;
     }
@@ -120,8 +127,9 @@ plait_status pl_order_inputs(pl_job *job, int64_t first, int64_t *order) {
     sorter sort = {.job = job};
     pl_cursor *values = pl_allocate(context, count, sizeof *values);
     pack_inputs(&sort, first, count);
-    if (!pl_merge(context, &sort, pack, absorb) && !pl_broadcast_buffer(context, 0, &sort.packed)) {
-        pl_cursor all = {.at = sort.packed.items, .left = sort.packed.count};
+    pl_buffer merged = {0};
+    if (!pl_merge_and_broadcast(context, &sort, pack, absorb, &merged)) {
+        pl_cursor all = {.at = merged.items, .left = merged.count};
         for (int64_t at = 0; at < count; at++) {
             int64_t size = pl_take_int(&all);
             values[at] = (pl_cursor){.at = pl_take(&all, size), .left = size};
@@ -131,5 +139,22 @@ plait_status pl_order_inputs(pl_job *job, int64_t first, int64_t *order) {
     }
     free(values);
     free(sort.packed.items);
+    free(merged.items);
     return pl_name_unreadable_inputs(job);
+}
+
+plait_status pl_sort_inputs(pl_job *job) {
+    plait_context *context = job->context;
+    int64_t first = job->options.append != 0, count = job->input_count - first;
+    if (!job->options.sort_by || !*job->options.sort_by)
+        return PLAIT_OK;
+    int64_t *order = pl_arena_allocate(context, &job->arena, count, sizeof *order);
+    const char **given = pl_arena_copy(context, &job->arena, job->inputs + first, count * (int64_t)sizeof *given);
+    if (pl_order_inputs(job, first, order))
+        return pl_status(context);
+    for (int64_t at = 0; at < count; at++)
+        job->inputs[first + at] = given[order[at]];
+    /* Open files go by the old numbers. */
+    pl_close_inputs(&job->open_files);
+    return pl_agree(context);
 }

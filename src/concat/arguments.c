@@ -1,0 +1,83 @@
+/* Checking a job's options and its list of inputs, which must also match among the ranks. */
+#include "concat/job.h"
+
+#include "core/collective.h"
+
+static const int64_t LARGEST_CHUNK = PL_GIB;
+
+static bool has_valid_compression(const plait_concat_options *options) {
+    if ((unsigned)options->compression > PLAIT_COMPRESSION_GZIP)
+        return false;
+    int highest_level = options->compression == PLAIT_COMPRESSION_NONE ? 0 : 9;
+    return options->level >= 0 && options->level <= highest_level;
+}
+
+/* NULL if there is none. */
+static const char *find_fault(const plait_concat_options *options, bool extracts) {
+    bool compresses = options->compression == PLAIT_COMPRESSION_GZIP || options->level;
+    if (!has_valid_compression(options))
+        return "the compression must be keep, none, or gzip at a level from 1 to 9";
+    if (options->chunk_size < 0 || options->chunk_size > LARGEST_CHUNK || options->contiguous_below < 0)
+        return "the chunk size must be at most 1GiB";
+    if (options->contiguous && (compresses || options->chunk_size))
+        return "--contiguous leaves no chunks to compress or to size";
+    if (options->append && options->replace)
+        return "--append and --force exclude each other";
+    if (extracts && (options->append || options->stack || options->key))
+        return "rows cannot be extracted with --append, --stack or --key";
+    if (options->key_counts && !(options->key && *options->key))
+        return "--key-counts needs --key";
+    return NULL;
+}
+
+static void match_list(plait_context *context, const char *const *list) {
+    for (; list && *list; list++)
+        pl_match_text(context, *list);
+    pl_match_text(context, NULL);
+}
+
+static void match_options(plait_context *context, const plait_concat_options *options) {
+    int64_t numbers[] = {options->compression,      options->level,      !options->no_shuffle, !options->contiguous,
+                         options->contiguous_below, options->chunk_size, !options->replace,    !options->append,
+                         !options->no_sync,         !options->dry_run,   !options->key_counts};
+    pl_match(context, numbers, sizeof numbers);
+    pl_match_text(context, options->dimension);
+    match_list(context, options->key);
+    match_list(context, options->sort_by);
+}
+
+static void list_inputs(pl_job *job, int64_t count, const char *const *inputs) {
+    plait_context *context = job->context;
+    if (!job->output_path || !*job->output_path || count < 1 || !inputs) {
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an output and at least one input are needed", context->operation);
+        return;
+    }
+    int64_t first = job->options.append != 0;
+    job->inputs = pl_arena_allocate(context, &job->arena, count + first, sizeof *job->inputs);
+    if (!job->inputs)
+        return;
+    job->input_count = count + first;
+    job->inputs[0] = job->output_path;
+    pl_match_text(context, job->output_path);
+    for (int64_t at = 0; at < count; at++) {
+        job->inputs[first + at] = inputs[at];
+        pl_match_text(context, inputs[at]);
+        if (!inputs[at] || !*inputs[at])
+            pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an input has no name", context->operation);
+    }
+    job->summary.inputs = count;
+}
+
+void pl_read_arguments(pl_job *job, int64_t input_count, const char *const *inputs,
+                       const plait_concat_options *options) {
+    plait_context *context = job->context;
+    pl_options_read(context, options, &job->options, sizeof job->options);
+    const char *fault = find_fault(&job->options, job->selection != NULL);
+    if (fault)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s", PL_SPELL(context, fault));
+    match_options(context, &job->options);
+    if (job->verifying)
+        job->options.append = 0;
+    list_inputs(job, input_count, inputs);
+    pl_rules_read(context, &job->arena, &job->options, &job->rules);
+}

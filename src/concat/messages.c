@@ -1,0 +1,53 @@
+/* Wording a job's warnings and refusals. */
+#include "concat/job.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST_WARNINGS = 24,
+    UNNAMED_SIZE = 32
+};
+
+void pl_job_warn(pl_job *job, const char *format, ...) {
+    char message[PL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    pl_compose(job->context, message, format, arguments);
+    va_end(arguments);
+    if (!pl_ok(job->context))
+        return;
+    /* Those of verify tell what deleting the inputs would lose. */
+    if (++job->summary.warnings <= MOST_WARNINGS || job->verifying)
+        pl_warn(job->context, "%s", message);
+    else if (job->summary.warnings == MOST_WARNINGS + 1)
+        pl_warn(job->context, "further warnings are not shown");
+}
+
+void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) {
+    char cause[PL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    pl_compose(job->context, cause, format, arguments);
+    va_end(arguments);
+    pl_fail(job->context, PLAIT_ERROR_DATA, "%s: %s: %s", input == PL_NONE ? job->output_path : job->inputs[input],
+            entry->path, cause);
+}
+
+void pl_names_add(pl_names *names, const char *path) {
+    size_t room = sizeof names->text - UNNAMED_SIZE - names->length;
+    if (names->length && (names->unnamed || strlen(", ") + strlen(path) >= room)) {
+        names->unnamed++;
+        return;
+    }
+    (void)snprintf(names->text + names->length, room, "%s%s", names->length ? ", " : "", path);
+    names->length = strlen(names->text);
+}
+
+const char *pl_names_text(pl_names *names) {
+    if (names->unnamed)
+        (void)snprintf(names->text + names->length, UNNAMED_SIZE, " and %" PRId64 " more", names->unnamed);
+    return names->text;
+}

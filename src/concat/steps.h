@@ -1,0 +1,62 @@
+/* The steps of a job, in the order in which concat.c takes them. Each is called on all ranks, and returns the same
+ * status on all. One that does not end with an agreement may leave a failure for the next step's. */
+#ifndef PL_CONCAT_STEPS_H
+#define PL_CONCAT_STEPS_H
+
+#include "concat/job.h"
+
+/* inputs/: which rank reads what. */
+
+/* Puts the inputs in the order of the option `sort_by`. */
+plait_status pl_sort_inputs(pl_job *job);
+/* Checks the inputs as files, and gives each rank its shares of them. */
+plait_status pl_share_inputs(pl_job *job);
+
+/* plan/: what the output will hold. All ranks decide alike, and each learns only its own placements. */
+
+/* Fills the entries, and makes this rank's placements by the next function. */
+plait_status pl_scan(pl_job *job);
+/* Not a step. This rank's rows of a source in one of its inputs. Until pl_place_rows they land where they are. */
+pl_placement pl_make_placement(pl_job *job, const pl_job_entry *entry, const pl_source *source, pl_action_id action);
+/* Part of a step. Decides each dataset's type and shape, and refuses what cannot be joined. */
+void pl_decide_schema(pl_job *job);
+/* Compares what is kept once across the inputs. */
+plait_status pl_check_once(pl_job *job);
+/* Decides which partition keys the output has, and computes their placements. */
+plait_status pl_build_keys(pl_job *job);
+/* Gives each placement its place in the output, and its transform. */
+plait_status pl_place_rows(pl_job *job);
+/* Warns of columns whose lengths differ in some inputs, and not in the others. */
+plait_status pl_review_lengths(pl_job *job);
+/* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
+plait_status pl_review(pl_job *job);
+/* Chooses each dataset's method and encoding. */
+plait_status pl_choose_storage(pl_job *job);
+/* Turns the plan of the whole join into that of the selected rows. */
+plait_status pl_select_rows(pl_job *job);
+/* Tells the `describe` callback. */
+plait_status pl_describe(pl_job *job);
+
+/* move/: writing it. */
+
+/* Comes before the scan, which reads an output that is appended to under its lock. A dry run touches nothing. */
+plait_status pl_open_output(pl_job *job);
+/* Rank 0 makes the output's objects and attributes. */
+plait_status pl_create_objects(pl_job *job);
+/* Rank 0 writes the values that only HDF5 can. */
+plait_status pl_write_by_hdf5(pl_job *job);
+/* Hands the placements of all other datasets to the store, which writes their chunks. */
+plait_status pl_store_entries(pl_job *job);
+/* Likewise the selected rows, which the table reader fetches. */
+plait_status pl_move_selected_rows(pl_job *job);
+/* Finishes the metadata and puts the output in its place, unless an input has changed meanwhile. */
+plait_status pl_commit_output(pl_job *job);
+
+/* verify/: comparing it instead. */
+
+/* Comes first, so that a missing output is reported before the inputs are read. */
+plait_status pl_measure_output(pl_job *job);
+/* Compares the output with what the plan says that it should hold. */
+plait_status pl_compare_output(pl_job *job);
+
+#endif
