@@ -76,6 +76,25 @@ def test_scalars_stay_once_or_stack(run):
         same(out["gain"], [2.5, 3.5])
 
 
+def test_stack_maps_chunks_holes_and_strings(run):
+    frames = np.random.default_rng(1).integers(0, 9, (3, 250, 200))
+    frames[1, :100] = 7
+    names = [[f"{at}-{row}" for row in range(40)] for at in range(3)]
+    for at in range(3):
+        with run.file({"x": [at]}) as file:
+            frame = file.create_dataset("s/frame", (250, 200), "i8", chunks=(100, 100), compression="gzip", fillvalue=7)
+            first = 100 * (at == 1)
+            frame[first:] = frames[at, first:]
+            file.create_dataset("s/names", data=names[at], dtype=TEXT)
+    with run.concat("--stack", "/s") as out:
+        same(out["s/frame"], frames)
+        assert out["s/frame"].chunks == (1, 100, 100) and out["s/frame"].id.get_num_chunks() == 3 * 6 - 2
+        assert out["s/names"].asstr()[()].tolist() == names
+    with h5py.File(run.out, "r+") as out:
+        out["s/frame"][2, 123, 5] = -1
+    run.plait.refuses("verify", *run.arguments(["--stack", "/s"], None), naming=["row 2 holds -1", "row 123 of in2.h5"])
+
+
 def test_constant_tables_stay_once(run):
     run.files({"x": [1], "setup/pixels": [4, 5]}, {"x": [2], "setup/pixels": [4, 5]})
     with run.concat("--once", "/setup/*") as out:
