@@ -1,4 +1,4 @@
-/* Handing staged rows to their claimants: a rank's own by copying, and the others' as parcels.
+/* Handing buffered rows to their claimants: a rank's own by copying, and the others' as parcels.
  *
  * A parcel is a label and then, strip after strip, some of a claim's rows. Where a round would overfill any rank's
  * buffers, as when all ranks want the same rows, every claim is sent in the same number of slices. */
@@ -6,7 +6,7 @@
 #include "core/tasks.h"
 #include "exchange/plan.h"
 #include "sort/radix.h"
-#include "table/read/stage.h"
+#include "table/read/round.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -18,14 +18,14 @@ typedef struct label {
 
 typedef struct parcel {
     int64_t rank;
-    const pl_unit *unit; /* on the sender */
+    const pl_section *section; /* on the sender */
     pl_claim *claim;
     int64_t rows;
     int64_t offset, size; /* of its rows in the buffer */
 } parcel;
 
 typedef struct delivery {
-    pl_stage *stage;
+    pl_read_round *round;
     plait_context *context;
     bool flat, whole; /* true of all strips */
 
@@ -39,21 +39,21 @@ typedef struct delivery {
 
 /* Steps through the next rows of a claim. */
 typedef struct walk {
-    const pl_piece *piece;
+    const pl_claimed_run *run;
     int64_t skipped, left;
 } walk;
 
 static walk start_walk(const pl_claim *claim, int64_t rows) {
-    return (walk){claim->pieces + claim->next_piece, claim->next_row, rows};
+    return (walk){claim->runs + claim->next_run, claim->next_row, rows};
 }
 
-static pl_piece step(walk *w) {
-    pl_piece part = {w->piece->row + w->skipped, pl_min(w->piece->count - w->skipped, w->left),
-                     w->piece->position + w->skipped};
+static pl_claimed_run step(walk *w) {
+    pl_claimed_run part = {w->run->row + w->skipped, pl_min(w->run->count - w->skipped, w->left),
+                           w->run->position + w->skipped};
     w->left -= part.count;
     w->skipped += part.count;
-    if (w->skipped == w->piece->count) {
-        w->piece++;
+    if (w->skipped == w->run->count) {
+        w->run++;
         w->skipped = 0;
     }
     return part;
@@ -65,15 +65,15 @@ static void mark_delivered(pl_claim *claim, int64_t rows) {
     walk w = start_walk(claim, rows);
     while (w.left)
         step(&w);
-    claim->next_piece = (w.piece - claim->pieces) % claim->piece_count;
+    claim->next_run = (w.run - claim->runs) % claim->run_count;
     claim->next_row = w.skipped;
 }
 
-static void refuse_value(const delivery *d, const pl_strip *strip, const pl_unit *unit, int64_t row,
+static void refuse_value(const delivery *d, const pl_strip *strip, const pl_section *section, int64_t row,
                          const void *value) {
     char shown[PL_TYPE_TEXT_SIZE], type[PL_TYPE_TEXT_SIZE];
     pl_fail(d->context, PLAIT_ERROR_DATA, "%s: %s: row %" PRId64 " holds %s, which does not fit %s",
-            d->stage->table->files[unit->file], strip->dataset->path, row - unit->file_start,
+            d->round->table->files[section->file], strip->dataset->path, row - section->file_start,
             pl_values_describe(strip->dataset->type, 1, value, shown), pl_type_describe(strip->type, type));
 }
 
@@ -83,38 +83,38 @@ static void gather(const delivery *d, const pl_strip *strip, const parcel *p, pl
     int64_t from_size = strip->elements * stored->size, to_size = strip->elements * strip->type->size;
     for (walk w = start_walk(p->claim, p->rows); w.left;) {
         int64_t done = p->rows - w.left;
-        pl_piece piece = step(&w);
-        const char *from = strip->staged + (p->unit->staged + piece.row - p->unit->rows.start) * from_size;
-        char *to = packed ? packed + done * to_size : strip->values + piece.position * to_size;
+        pl_claimed_run run = step(&w);
+        const char *from = strip->buffered + (p->section->buffered + run.row - p->section->rows.start) * from_size;
+        char *to = packed ? packed + done * to_size : strip->values + run.position * to_size;
         if (strip->as_stored) {
-            memcpy(to, from, (size_t)(piece.count * to_size));
+            memcpy(to, from, (size_t)(run.count * to_size));
             continue;
         }
-        int64_t fitted = pl_convert(d->context, arena, piece.count * strip->elements, stored, from, strip->type, to);
-        if (fitted < piece.count * strip->elements) {
-            refuse_value(d, strip, p->unit, piece.row + fitted / strip->elements, from + fitted * stored->size);
+        int64_t fitted = pl_convert(d->context, arena, run.count * strip->elements, stored, from, strip->type, to);
+        if (fitted < run.count * strip->elements) {
+            refuse_value(d, strip, p->section, run.row + fitted / strip->elements, from + fitted * stored->size);
             return;
         }
     }
 }
 
-static void scatter_part(const pl_strip *strip, pl_piece piece, const char *from) {
+static void scatter_part(const pl_strip *strip, pl_claimed_run run, const char *from) {
     pl_box part = strip->box, request = strip->request;
-    part.start[0] = piece.position;
-    part.count[0] = piece.count;
-    request.count[0] = piece.position + piece.count;
+    part.start[0] = run.position;
+    part.count[0] = run.count;
+    request.count[0] = run.position + run.count;
     pl_box_copy(&part, from, &request, strip->values, (size_t)strip->type->size);
 }
 
 static void scatter(const pl_strip *strip, const parcel *p, const char *from) {
     int64_t row_size = strip->elements * strip->type->size;
     for (walk w = start_walk(p->claim, p->rows); w.left;) {
-        pl_piece piece = step(&w);
+        pl_claimed_run run = step(&w);
         if (strip->whole)
-            memcpy(strip->values + piece.position * row_size, from, (size_t)(piece.count * row_size));
+            memcpy(strip->values + run.position * row_size, from, (size_t)(run.count * row_size));
         else
-            scatter_part(strip, piece, from);
-        from += piece.count * row_size;
+            scatter_part(strip, run, from);
+        from += run.count * row_size;
     }
 }
 
@@ -132,28 +132,29 @@ static void run_tasks(delivery *d, int64_t count, void (*run)(void *state, int w
             run(d, 0, task);
 }
 
-/* A task is one unit of one strip. */
+/* A task is one section of one strip. */
 static void copy_own_rows(void *state, int worker, int64_t task) {
     (void)worker;
     const delivery *d = state;
-    const pl_stage *stage = d->stage;
-    const pl_strip *strip = &stage->strips[task / pl_length(stage->units)];
-    const pl_unit *unit = &stage->routing->units.items[stage->units.start + task % pl_length(stage->units)];
-    for (int64_t i = unit->claims.start; i < unit->claims.end && pl_ok(d->context); i++) {
-        pl_claim *claim = &stage->routing->served.items[i];
-        if (stays_here(d, claim) && !pl_loads_in_place(strip, unit))
-            gather(d, strip, &(parcel){.unit = unit, .claim = claim, .rows = claim->rows}, stage->results, NULL);
+    const pl_read_round *round = d->round;
+    const pl_strip *strip = &round->strips[task / pl_length(round->sections)];
+    const pl_section *section =
+        &round->routing->sections.items[round->sections.start + task % pl_length(round->sections)];
+    for (int64_t i = section->claims.start; i < section->claims.end && pl_ok(d->context); i++) {
+        pl_claim *claim = &round->routing->served.items[i];
+        if (stays_here(d, claim) && !pl_loads_in_place(strip, section))
+            gather(d, strip, &(parcel){.section = section, .claim = claim, .rows = claim->rows}, round->results, NULL);
     }
 }
 
 static void list_parcels(delivery *d) {
-    const pl_stage *stage = d->stage;
-    for (int64_t number = stage->units.start; number < stage->units.end && pl_ok(d->context); number++) {
-        const pl_unit *unit = &stage->routing->units.items[number];
-        for (int64_t i = unit->claims.start; i < unit->claims.end; i++) {
-            pl_claim *claim = &stage->routing->served.items[i];
+    const pl_read_round *round = d->round;
+    for (int64_t number = round->sections.start; number < round->sections.end && pl_ok(d->context); number++) {
+        const pl_section *section = &round->routing->sections.items[number];
+        for (int64_t i = section->claims.start; i < section->claims.end; i++) {
+            pl_claim *claim = &round->routing->served.items[i];
             if (!stays_here(d, claim))
-                PL_PUSH(d->context, &d->outgoing, (parcel){.rank = claim->rank, .unit = unit, .claim = claim});
+                PL_PUSH(d->context, &d->outgoing, (parcel){.rank = claim->rank, .section = section, .claim = claim});
         }
     }
     pl_sort_records(d->context, d->outgoing.items, d->outgoing.count, sizeof(parcel));
@@ -188,7 +189,7 @@ static plait_status make_plan(delivery *d) {
 }
 
 static void seal(const delivery *d, const parcel *p) {
-    memcpy(d->stage->sending.items + p->offset - sizeof(label), &(label){p->claim->number, p->rows, p->size},
+    memcpy(d->round->sending.items + p->offset - sizeof(label), &(label){p->claim->number, p->rows, p->size},
            sizeof(label));
     mark_delivered(p->claim, p->rows);
 }
@@ -196,12 +197,12 @@ static void seal(const delivery *d, const parcel *p) {
 static void pack_flat(void *state, int worker, int64_t task) {
     (void)worker;
     const delivery *d = state;
-    const pl_stage *stage = d->stage;
+    const pl_read_round *round = d->round;
     const parcel *p = &d->outgoing.items[task];
     if (!p->rows)
         return;
-    char *to = (char *)stage->sending.items + p->offset;
-    for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+    char *to = (char *)round->sending.items + p->offset;
+    for (const pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
         gather(d, strip, p, NULL, to);
         to += p->rows * strip->elements * strip->type->size;
     }
@@ -214,23 +215,23 @@ static char *room_for_values(delivery *d, const pl_strip *strip, int64_t rows) {
 }
 
 static void pack_pointed(delivery *d) {
-    pl_stage *stage = d->stage;
-    stage->sending.count = 0;
+    pl_read_round *round = d->round;
+    round->sending.count = 0;
     for (int64_t i = 0; i < d->outgoing.count && pl_ok(d->context); i++) {
         parcel *p = &d->outgoing.items[i];
-        if (!p->rows || !pl_buffer_extend(d->context, &stage->sending, sizeof(label)))
+        if (!p->rows || !pl_buffer_extend(d->context, &round->sending, sizeof(label)))
             continue;
-        p->offset = stage->sending.count;
-        for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+        p->offset = round->sending.count;
+        for (const pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
             pl_arena copies = {0};
             char *values = room_for_values(d, strip, p->rows);
             if (values)
                 gather(d, strip, p, &copies, values);
             if (pl_ok(d->context))
-                pl_values_pack(d->context, strip->type, p->rows * strip->elements, values, &stage->sending);
+                pl_values_pack(d->context, strip->type, p->rows * strip->elements, values, &round->sending);
             pl_arena_clear(&copies);
         }
-        p->size = stage->sending.count - p->offset;
+        p->size = round->sending.count - p->offset;
         seal(d, p);
     }
 }
@@ -239,13 +240,13 @@ static void unpack_parcel(void *state, int worker, int64_t task) {
     (void)worker;
     delivery *d = state;
     const parcel *p = &d->incoming.items[task];
-    const pl_stage *stage = d->stage;
-    pl_cursor bytes = {.at = stage->arriving.items + p->offset, .left = p->size};
-    for (const pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+    const pl_read_round *round = d->round;
+    pl_cursor bytes = {.at = round->arriving.items + p->offset, .left = p->size};
+    for (const pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
         int64_t count = p->rows * strip->elements;
         char *unpacked = d->flat ? NULL : room_for_values(d, strip, p->rows);
         if (unpacked)
-            pl_values_unpack(d->context, stage->results, strip->type, count, &bytes, unpacked);
+            pl_values_unpack(d->context, round->results, strip->type, count, &bytes, unpacked);
         if (pl_ok(d->context))
             scatter(strip, p, unpacked ? unpacked : pl_take(&bytes, count * strip->type->size));
     }
@@ -253,13 +254,13 @@ static void unpack_parcel(void *state, int worker, int64_t task) {
 }
 
 static void unpack(delivery *d, int64_t total) {
-    const pl_stage *stage = d->stage;
+    const pl_read_round *round = d->round;
     d->incoming.count = 0;
     for (int64_t offset = 0; offset < total;) {
         label l;
-        memcpy(&l, stage->arriving.items + offset, sizeof l);
+        memcpy(&l, round->arriving.items + offset, sizeof l);
         offset += (int64_t)sizeof l;
-        parcel p = {.claim = &stage->routing->asked.items[l.claim], .rows = l.rows, .offset = offset, .size = l.size};
+        parcel p = {.claim = &round->routing->asked.items[l.claim], .rows = l.rows, .offset = offset, .size = l.size};
         if (!PL_PUSH(d->context, &d->incoming, p))
             return;
         offset += l.size;
@@ -268,21 +269,21 @@ static void unpack(delivery *d, int64_t total) {
 }
 
 static void read_into_parcels(const delivery *d, int64_t total) {
-    pl_stage *stage = d->stage;
-    if (!PL_RESERVE(d->context, &stage->sending, total))
+    pl_read_round *round = d->round;
+    if (!PL_RESERVE(d->context, &round->sending, total))
         return;
     PL_EACH(p, d->outgoing) {
-        p->claim->parcel = (char *)stage->sending.items + p->offset;
+        p->claim->parcel = (char *)round->sending.items + p->offset;
         seal(d, p);
     }
-    pl_stage_read_tiles(stage);
+    pl_scatter_round(round);
 }
 
 static plait_status exchange_parcels(delivery *d) {
-    pl_stage *stage = d->stage;
+    pl_read_round *round = d->round;
     int64_t arriving = plait_plan_received_count(d->plan);
-    PL_RESERVE(d->context, &stage->arriving, arriving);
-    if (pl_agree(d->context) || pl_exchange(d->plan, 1, stage->sending.items, stage->arriving.items))
+    PL_RESERVE(d->context, &round->arriving, arriving);
+    if (pl_agree(d->context) || pl_exchange(d->plan, 1, round->sending.items, round->arriving.items))
         return pl_status(d->context);
     unpack(d, arriving);
     return PLAIT_OK;
@@ -292,7 +293,7 @@ static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
     int64_t total = size_parcels(d, slice, slices);
     if (!d->flat)
         pack_pointed(d);
-    else if (pl_ok(d->context) && PL_RESERVE(d->context, &d->stage->sending, total))
+    else if (pl_ok(d->context) && PL_RESERVE(d->context, &d->round->sending, total))
         run_tasks(d, d->outgoing.count, pack_flat);
     bool planned = d->flat && slices == 1;
     return !planned && make_plan(d) ? pl_status(d->context) : exchange_parcels(d);
@@ -309,24 +310,24 @@ static plait_status send_parcels(delivery *d) {
     int64_t slices = pl_divide_up(busiest, pl_budget(context, PL_FOR_READ_MESSAGES));
     if (status)
         return status;
-    if (d->flat && slices <= 1 && pl_stage_is_tiled(d->stage)) {
+    if (d->flat && slices <= 1 && pl_can_scatter_round(d->round)) {
         read_into_parcels(d, sent);
         return slices ? exchange_parcels(d) : PLAIT_OK;
     }
     if (d->flat)
-        pl_stage_load(d->stage);
-    run_tasks(d, d->stage->strip_count * pl_length(d->stage->units), copy_own_rows);
+        pl_load_round(d->round);
+    run_tasks(d, d->round->strip_count * pl_length(d->round->sections), copy_own_rows);
     for (int64_t slice = 0; slice < slices && !status; slice++)
         status = send_slice(d, slice, slices);
     return status;
 }
 
 static void survey_strips(delivery *d) {
-    const pl_stage *stage = d->stage;
-    d->flat = pl_type_is_flat(stage->strips->type);
+    const pl_read_round *round = d->round;
+    d->flat = pl_type_is_flat(round->strips->type);
 
     d->whole = true;
-    for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
+    for (pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
         d->whole &= strip->whole;
         strip->packed_after = d->row_size;
         d->row_size += strip->elements * (d->flat ? strip->type->size : strip->type->size + strip->dataset->type->size);
@@ -335,17 +336,17 @@ static void survey_strips(delivery *d) {
 
 /* What values point to can be measured only once they are loaded. */
 static void load_and_measure(delivery *d) {
-    pl_stage *stage = d->stage;
-    pl_stage_load(stage);
-    if (pl_length(stage->units)) {
-        const pl_unit *last = &stage->routing->units.items[stage->units.end - 1];
-        d->row_size += stage->texts.total / (last->staged + pl_length(last->rows));
+    pl_read_round *round = d->round;
+    pl_load_round(round);
+    if (pl_length(round->sections)) {
+        const pl_section *last = &round->routing->sections.items[round->sections.end - 1];
+        d->row_size += round->texts.total / (last->buffered + pl_length(last->rows));
     }
 }
 
-plait_status pl_stage_deliver(pl_stage *stage) {
-    plait_context *context = stage->table->context;
-    delivery d = {.stage = stage, .context = context};
+plait_status pl_deliver_round(pl_read_round *round) {
+    plait_context *context = round->table->context;
+    delivery d = {.round = round, .context = context};
     survey_strips(&d);
     if (!d.flat)
         load_and_measure(&d);

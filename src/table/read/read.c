@@ -1,6 +1,6 @@
 /* A read from start to end: requests are checked, grouped by grid, cut into strips, bundled, and served in rounds. */
 #include "core/tasks.h"
-#include "table/read/stage.h"
+#include "table/read/round.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,7 +23,7 @@ typedef struct reading {
     const pl_dataset **datasets;
     PL_LIST(pl_strip) bundle;
     int64_t bundle_row_size;
-    pl_stage stage;
+    pl_read_round round;
 } reading;
 
 bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to) {
@@ -98,70 +98,73 @@ static int64_t round_size(const plait_context *context) {
 static int64_t round_rows(const reading *r) {
     const plait_options *options = &r->context->options;
     bool varies = options->threads > 1;
-    for (int64_t i = 0; i < r->stage.strip_count; i++)
-        varies |= r->stage.strips[i].dataset->spec->pipeline.count > 0;
+    for (int64_t i = 0; i < r->round.strip_count; i++)
+        varies |= r->round.strips[i].dataset->spec->pipeline.count > 0;
     int64_t size = round_size(r->context);
     if (varies)
         size = pl_max(size, PL_MIB * LOADS_PER_THREAD * options->threads);
     return pl_min(size, options->memory / 4) / r->bundle_row_size;
 }
 
-/* Takes as many units as the chunk lists leave room for, and divides them into rounds. Returns how many rounds. */
+/* Takes as many sections as the chunk lists leave room for, and divides them into rounds. Returns how many rounds. */
 static int64_t plan_rounds(reading *r, pl_range *taken) {
-    const pl_stage *stage = &r->stage;
+    const pl_read_round *round = &r->round;
     const plait_options *options = &r->context->options;
     int64_t most_rows = round_rows(r);
     int64_t room = pl_min(options->memory / 16, 16 * PL_MIB) / pl_min(r->context->size, 16), cell_weight = 0;
-    for (int64_t i = 0; i < stage->strip_count; i++)
-        if (stage->strips[i].dataset->spec->layout == PL_CHUNKED)
-            cell_weight += CHUNK_RECORD_WEIGHT * pl_spec_chunks_across(stage->strips[i].dataset->spec);
+    for (int64_t i = 0; i < round->strip_count; i++)
+        if (round->strips[i].dataset->spec->layout == PL_CHUNKED)
+            cell_weight += CHUNK_RECORD_WEIGHT * pl_spec_chunks_across(round->strips[i].dataset->spec);
     int64_t rounds = 0, rows = 0;
-    for (taken->start = taken->end; taken->end < stage->routing->units.count; taken->end++) {
-        pl_unit *unit = &stage->routing->units.items[taken->end];
-        bool fits = rows + pl_length(unit->rows) <= most_rows;
+    for (taken->start = taken->end; taken->end < round->routing->sections.count; taken->end++) {
+        pl_section *section = &round->routing->sections.items[taken->end];
+        bool fits = rows + pl_length(section->rows) <= most_rows;
         if (room < 0 && (!fits || room < -options->memory / 16))
             break;
-        room -= pl_divide_up(pl_length(unit->rows), unit->cell_rows) * cell_weight + stage->strip_count * LOAD_WEIGHT;
-        unit->staged = fits ? rows : 0;
-        rounds += unit->staged == 0;
-        rows = unit->staged + pl_length(unit->rows);
+        room -=
+            pl_divide_up(pl_length(section->rows), section->cell_rows) * cell_weight + round->strip_count * LOAD_WEIGHT;
+        section->buffered = fits ? rows : 0;
+        rounds += section->buffered == 0;
+        rows = section->buffered + pl_length(section->rows);
     }
     return rounds;
 }
 
 /* Moves on to the next round, which is empty on a rank that has fewer than others, and makes room for it. */
-static void set_stage(reading *r, pl_range taken) {
-    pl_stage *stage = &r->stage;
-    const pl_unit *units = stage->routing->units.items;
+static void start_round(reading *r, pl_range taken) {
+    pl_read_round *round = &r->round;
+    const pl_section *sections = round->routing->sections.items;
     int64_t rows = 0, alignment = _Alignof(max_align_t), offset = 0;
-    for (stage->units.start = stage->units.end; stage->units.end < taken.end && units[stage->units.end].staged == rows;)
-        rows += pl_length(units[stage->units.end++].rows);
-    stage->round.start = stage->round.end;
-    while (stage->round.end < stage->loads.count && stage->loads.items[stage->round.end].units.start < stage->units.end)
-        stage->round.end++;
-    pl_arena_clear(&stage->texts);
-    if (!PL_RESERVE(r->context, &stage->memory, rows * r->bundle_row_size + stage->strip_count * alignment))
+    for (round->sections.start = round->sections.end;
+         round->sections.end < taken.end && sections[round->sections.end].buffered == rows;)
+        rows += pl_length(sections[round->sections.end++].rows);
+    round->loads.start = round->loads.end;
+    while (round->loads.end < round->located.count &&
+           round->located.items[round->loads.end].sections.start < round->sections.end)
+        round->loads.end++;
+    pl_arena_clear(&round->texts);
+    if (!PL_RESERVE(r->context, &round->buffer, rows * r->bundle_row_size + round->strip_count * alignment))
         return;
-    for (pl_strip *strip = stage->strips; strip < stage->strips + stage->strip_count; strip++) {
-        strip->staged = (char *)stage->memory.items + offset;
+    for (pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
+        strip->buffered = (char *)round->buffer.items + offset;
         offset += pl_round_up(rows * strip->elements * strip->dataset->type->size, alignment);
     }
 }
 
 static plait_status serve_bundle(reading *r) {
-    pl_stage *stage = &r->stage;
-    stage->strips = r->bundle.items;
-    stage->strip_count = r->bundle.count;
-    stage->units = (pl_range){0};
+    pl_read_round *round = &r->round;
+    round->strips = r->bundle.items;
+    round->strip_count = r->bundle.count;
+    round->sections = (pl_range){0};
     plait_status status = PLAIT_OK;
-    for (pl_range taken = {0}; !status && stage->strip_count;) {
+    for (pl_range taken = {0}; !status && round->strip_count;) {
         int64_t rounds = plan_rounds(r, &taken);
         if (pl_agree_max(r->context, &rounds) || !rounds)
             break;
-        status = pl_stage_locate(stage, taken);
+        status = pl_locate_loads(round, taken);
         for (; !status && rounds > 0; rounds--) {
-            set_stage(r, taken);
-            status = pl_stage_deliver(stage);
+            start_round(r, taken);
+            status = pl_deliver_round(round);
         }
     }
     r->bundle.count = r->bundle_row_size = 0;
@@ -171,7 +174,7 @@ static plait_status serve_bundle(reading *r) {
 /* Every rank decides alike here, and the bundle always has room for one more strip. */
 static plait_status add_strip(reading *r, const pl_strip *strip) {
     int64_t row_size = strip->elements * pl_table_value_weight(strip->dataset->type);
-    int64_t most = round_size(r->context) / PL_UNITS_IN_STRIPE / r->stage.routing->largest_unit;
+    int64_t most = round_size(r->context) / PL_SECTIONS_IN_STRIPE / r->round.routing->largest_section;
     bool joins =
         r->bundle.count == 0 || (r->bundle_row_size + row_size <= most && r->bundle.count < r->bundle.capacity &&
                                  pl_type_is_flat(strip->type) == pl_type_is_flat(r->bundle.items->type));
@@ -182,11 +185,11 @@ static plait_status add_strip(reading *r, const pl_strip *strip) {
     return PLAIT_OK;
 }
 
-/* The largest part of a row, made of whole chunks, of which a unit fits the stage. */
+/* The largest part of a row, made of whole chunks, of which a section fits the round's buffer. */
 static pl_box choose_tile(const reading *r, const pl_strip *strip) {
     const pl_spec *spec = strip->dataset->spec;
-    int64_t most =
-        r->context->options.memory / 4 / r->stage.routing->largest_unit / pl_table_value_weight(strip->dataset->type);
+    int64_t most = r->context->options.memory / 4 / r->round.routing->largest_section /
+                   pl_table_value_weight(strip->dataset->type);
     pl_box tile = strip->request;
     for (int axis = 1; axis < tile.rank && pl_box_volume(&tile) > most; axis++) {
         int64_t grain = pl_max(spec->chunk[axis], 1), across = pl_box_volume(&tile) / tile.count[axis];
@@ -223,10 +226,10 @@ static void serve_grids(reading *r, pl_range batch, int64_t *grids) {
         int64_t *grid = grids + (first - batch.start) * length;
         if (!grid[0] || !r->datasets[first]->rows)
             continue;
-        r->stage.routing = pl_routing_get(r->table, r->selection, grid);
+        r->round.routing = pl_routing_get(r->table, r->selection, grid);
         for (int64_t i = first; i < batch.end && pl_ok(r->context); i++) {
             int64_t *other = grids + (i - batch.start) * length;
-            if (!memcmp(other, r->stage.routing->grid, (size_t)length * sizeof *grid) && !add_request(r, i))
+            if (!memcmp(other, r->round.routing->grid, (size_t)length * sizeof *grid) && !add_request(r, i))
                 other[0] = 0;
         }
         if (pl_ok(r->context))
@@ -276,19 +279,19 @@ static plait_status find_datasets(reading *r) {
 }
 
 static void release(reading *r) {
-    pl_stage *stage = &r->stage;
-    for (int i = 0; stage->wanted_rows && i < pl_worker_count(r->context); i++)
-        free(stage->wanted_rows[i].items);
-    free(stage->wanted_rows);
-    pl_box_reader_destroy(stage->reader);
-    pl_spool_destroy(stage->chunk_lists);
-    free(stage->loads.items);
-    free(stage->memory.items);
-    pl_arena_clear(&stage->arena);
-    pl_arena_clear(&stage->texts);
-    pl_mail_clear(&stage->mail);
-    free(stage->sending.items);
-    free(stage->arriving.items);
+    pl_read_round *round = &r->round;
+    for (int i = 0; round->wanted_rows && i < pl_worker_count(r->context); i++)
+        free(round->wanted_rows[i].items);
+    free(round->wanted_rows);
+    pl_box_reader_destroy(round->reader);
+    pl_spool_destroy(round->chunk_lists);
+    free(round->located.items);
+    free(round->buffer.items);
+    pl_arena_clear(&round->arena);
+    pl_arena_clear(&round->texts);
+    pl_mail_clear(&round->mail);
+    free(round->sending.items);
+    free(round->arriving.items);
     free(r->bundle.items);
     free(r->datasets);
 }
@@ -296,13 +299,13 @@ static void release(reading *r) {
 plait_status pl_table_read(plait_table *table, const plait_selection *selection, int64_t count,
                            const pl_request *requests, pl_arena *arena) {
     plait_context *context = table->context;
-    reading r = {table, context, selection, count, requests, .stage = {.table = table, .results = arena}};
+    reading r = {table, context, selection, count, requests, .round = {.table = table, .results = arena}};
     if (!find_datasets(&r)) {
         for (int64_t i = 0; i < count && pl_ok(context); i++)
             check_request(&r, i);
         pl_table_check_pairs(table, count, r.datasets);
-        r.stage.reader = pl_box_reader_create(&table->open_files, MERGING);
-        r.stage.wanted_rows = pl_allocate_zeroed(context, pl_worker_count(context), sizeof(pl_ranges));
+        r.round.reader = pl_box_reader_create(&table->open_files, MERGING);
+        r.round.wanted_rows = pl_allocate_zeroed(context, pl_worker_count(context), sizeof(pl_ranges));
         PL_RESERVE(context, &r.bundle, pl_min(count, context->options.memory / 16 / (int64_t)sizeof(pl_strip)));
         int64_t changed = selection->serial != table->routed_serial;
         if (!pl_agree_max(context, &changed)) {

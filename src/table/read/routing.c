@@ -1,8 +1,8 @@
-/* Making a routing: ranges are cut into claims, a broker picks each unit's reader, and the claims go to the readers.
+/* Making a routing: ranges are cut into claims, a broker picks each section's reader, and the claims go to the readers.
  *
- * Units are dealt to brokers in stripes. A broker hands a unit to a rank that wants most of what is wanted of it, so a
- * rank that reads its own block is sent nothing. Otherwise it reads the unit itself, which spreads the decoding evenly
- * and keeps the reads long. */
+ * Sections are dealt to brokers in stripes. A broker hands a section to a rank that wants most of what is wanted of it,
+ * so a rank that reads its own block is sent nothing. Otherwise it reads the section itself, which spreads the decoding
+ * evenly and keeps the reads long. */
 #include "table/read/routing.h"
 
 #include "core/budget.h"
@@ -12,27 +12,27 @@
 
 enum {
     MOST_CELLS = 64,
-    MOST_UNIT_ROWS = 1 << 16,
-    LEAST_UNITS_PER_RANK = 64, /* keeps small the share of a rank's block that lies in its two boundary units */
+    MOST_SECTION_ROWS = 1 << 16,
+    LEAST_SECTIONS_PER_RANK = 64, /* keeps small the share of a rank's block that lies in its two boundary sections */
     POINTED_TO_BYTES = 128
 };
 
 /* One file's part of a grid. */
 typedef struct segment {
-    int64_t start, first_unit;
-    int64_t cell_rows, unit_rows;
+    int64_t start, first_section;
+    int64_t cell_rows, section_rows;
 } segment;
 
 typedef struct router {
     plait_table *table;
     pl_routing *routing;
     segment *segments; /* and one more, which marks the end */
-    int64_t stripe_units;
+    int64_t stripe_sections;
     int *readers; /* of the claims in `asked` */
 } router;
 
 typedef struct bid {
-    int64_t unit, rank, number, rows;
+    int64_t section, rank, number, rows;
 } bid;
 
 int64_t pl_table_value_weight(const pl_type *type) {
@@ -40,9 +40,9 @@ int64_t pl_table_value_weight(const pl_type *type) {
 }
 
 void pl_grid_start(const plait_table *table, const pl_dataset *dataset, int64_t *grid) {
-    int64_t unit_size = pl_budget(table->context, PL_FOR_READ_SPAN);
-    int64_t fitting = unit_size / pl_table_value_weight(dataset->type) / pl_max(dataset->row_elements, 1);
-    for (grid[0] = MOST_UNIT_ROWS; grid[0] > pl_max(fitting, 1);)
+    int64_t section_size = pl_budget(table->context, PL_FOR_READ_SPAN);
+    int64_t fitting = section_size / pl_table_value_weight(dataset->type) / pl_max(dataset->row_elements, 1);
+    for (grid[0] = MOST_SECTION_ROWS; grid[0] > pl_max(fitting, 1);)
         grid[0] /= 2;
     for (int64_t file = table->kept.start; file < table->kept.end; file++) {
         const pl_object *object = pl_table_object(table, dataset, file);
@@ -55,73 +55,74 @@ static void lay_out(router *r, const int64_t *grid) {
     int64_t files = r->table->file_count, ranks = r->table->context->size, rows = 0;
     for (int64_t file = 0; file < files; file++)
         rows += grid[2 * file + PL_GRID_ROWS];
-    int64_t unit_rows = ranks == 1 ? grid[0] : pl_min(grid[0], rows / ranks / LEAST_UNITS_PER_RANK);
+    int64_t section_rows = ranks == 1 ? grid[0] : pl_min(grid[0], rows / ranks / LEAST_SECTIONS_PER_RANK);
     for (int64_t file = 0; file < files; file++) {
         segment *part = &r->segments[file];
         int64_t file_rows = grid[2 * file + PL_GRID_ROWS], chunk_rows = grid[2 * file + PL_GRID_CHUNK_ROWS];
         part->cell_rows = chunk_rows ? chunk_rows : pl_divide_up(grid[0], MOST_CELLS);
-        part->unit_rows = part->cell_rows * pl_clamp(unit_rows / part->cell_rows, 1, MOST_CELLS);
+        part->section_rows = part->cell_rows * pl_clamp(section_rows / part->cell_rows, 1, MOST_CELLS);
         part[1].start = part->start + file_rows;
-        part[1].first_unit = part->first_unit + pl_divide_up(file_rows, part->unit_rows);
-        r->routing->largest_unit = pl_max(r->routing->largest_unit, pl_min(part->unit_rows, file_rows));
+        part[1].first_section = part->first_section + pl_divide_up(file_rows, part->section_rows);
+        r->routing->largest_section = pl_max(r->routing->largest_section, pl_min(part->section_rows, file_rows));
     }
-    int64_t units = pl_max(r->segments[files].first_unit, 1);
-    r->stripe_units = pl_max(pl_min(PL_UNITS_IN_STRIPE * grid[0] / pl_max(rows / units, 1), units / ranks), 1);
+    int64_t sections = pl_max(r->segments[files].first_section, 1);
+    r->stripe_sections =
+        pl_max(pl_min(PL_SECTIONS_IN_STRIPE * grid[0] / pl_max(rows / sections, 1), sections / ranks), 1);
 }
 
 static const segment *segment_of(const router *r, int64_t row) {
     return r->segments + PL_SEARCH(at, 0, r->table->file_count - 1, r->segments[at + 1].start > row);
 }
 
-static pl_range unit_around(const segment *part, int64_t row) {
-    int64_t start = row - (row - part->start) % part->unit_rows;
-    return (pl_range){start, pl_min(start + part->unit_rows, part[1].start)};
+static pl_range section_around(const segment *part, int64_t row) {
+    int64_t start = row - (row - part->start) % part->section_rows;
+    return (pl_range){start, pl_min(start + part->section_rows, part[1].start)};
 }
 
-static bool cut_pieces(const router *r, const plait_selection *selection) {
+static bool cut_runs(const router *r, const plait_selection *selection) {
     plait_context *context = r->table->context;
     pl_routing *routing = r->routing;
-    pl_range unit = {0};
-    if (!PL_RESERVE(context, &routing->pieces, selection->count + selection->count / 8))
+    pl_range section = {0};
+    if (!PL_RESERVE(context, &routing->runs, selection->count + selection->count / 8))
         return false;
     for (int64_t i = 0, position = 0; i < selection->count; i++) {
         for (pl_range left = selection->ranges[i]; left.start < left.end;) {
-            if (left.start < unit.start || left.start >= unit.end)
-                unit = unit_around(segment_of(r, left.start), left.start);
-            int64_t count = pl_min(left.end, unit.end) - left.start;
-            if (!PL_PUSH(context, &routing->pieces, (pl_piece){left.start, count, position}))
+            if (left.start < section.start || left.start >= section.end)
+                section = section_around(segment_of(r, left.start), left.start);
+            int64_t count = pl_min(left.end, section.end) - left.start;
+            if (!PL_PUSH(context, &routing->runs, (pl_claimed_run){left.start, count, position}))
                 return false;
             left.start += count;
             position += count;
         }
     }
-    return pl_sort_records(context, routing->pieces.items, routing->pieces.count, sizeof(pl_piece));
+    return pl_sort_records(context, routing->runs.items, routing->runs.count, sizeof(pl_claimed_run));
 }
 
 static void make_claims(const router *r) {
     plait_context *context = r->table->context;
     pl_routing *routing = r->routing;
-    const pl_piece *piece = routing->pieces.items, *end = piece + routing->pieces.count;
-    while (piece < end && pl_ok(context)) {
-        const segment *part = segment_of(r, piece->row);
-        pl_range unit = unit_around(part, piece->row);
-        pl_claim claim = {.unit = part->first_unit + (unit.start - part->start) / part->unit_rows,
+    const pl_claimed_run *run = routing->runs.items, *end = run + routing->runs.count;
+    while (run < end && pl_ok(context)) {
+        const segment *part = segment_of(r, run->row);
+        pl_range section = section_around(part, run->row);
+        pl_claim claim = {.section = part->first_section + (section.start - part->start) / part->section_rows,
                           .rank = context->rank,
                           .number = routing->asked.count,
-                          .pieces = piece};
-        for (; piece < end && piece->row < unit.end; piece++) {
-            int64_t first = (piece->row - unit.start) / part->cell_rows;
-            int64_t last = (piece->row + piece->count - 1 - unit.start) / part->cell_rows;
+                          .runs = run};
+        for (; run < end && run->row < section.end; run++) {
+            int64_t first = (run->row - section.start) / part->cell_rows;
+            int64_t last = (run->row + run->count - 1 - section.start) / part->cell_rows;
             claim.cells |= (UINT64_MAX << first) & (UINT64_MAX >> (MOST_CELLS - 1 - last));
-            claim.rows += piece->count;
+            claim.rows += run->count;
         }
-        claim.piece_count = piece - claim.pieces;
+        claim.run_count = run - claim.runs;
         PL_PUSH(context, &routing->asked, claim);
     }
 }
 
 /* Answers only the claims whose reader is not their broker. */
-static void award_units(plait_context *context, pl_mail *mail) {
+static void award_sections(plait_context *context, pl_mail *mail) {
     bid *bids = (bid *)mail->received.items;
     int64_t count = mail->received.count / (int64_t)sizeof *bids;
     if (!pl_sort_records(context, bids, count, sizeof *bids))
@@ -129,7 +130,7 @@ static void award_units(plait_context *context, pl_mail *mail) {
     for (int64_t first = 0, end = 0; first < count; first = end) {
         const bid *largest = &bids[first];
         double rows = 0;
-        for (; end < count && bids[end].unit == bids[first].unit; end++) {
+        for (; end < count && bids[end].section == bids[first].section; end++) {
             largest = bids[end].rows > largest->rows ? &bids[end] : largest;
             rows += (double)bids[end].rows;
         }
@@ -149,13 +150,13 @@ static plait_status choose_readers(router *r) {
     r->readers = pl_allocate(context, routing->asked.count, sizeof *r->readers);
     for (int64_t i = 0; i < routing->asked.count && pl_ok(context); i++) {
         const pl_claim *claim = &routing->asked.items[i];
-        r->readers[i] = (int)(claim->unit / r->stripe_units % context->size);
-        pl_put(context, &mail->outgoing, &(bid){claim->unit, claim->rank, i, claim->rows}, sizeof(bid));
+        r->readers[i] = (int)(claim->section / r->stripe_sections % context->size);
+        pl_put(context, &mail->outgoing, &(bid){claim->section, claim->rank, i, claim->rows}, sizeof(bid));
         pl_mail_address(context, mail, r->readers[i]);
     }
     if (pl_mail_send(context, mail))
         return pl_status(context);
-    award_units(context, mail);
+    award_sections(context, mail);
     if (pl_mail_send(context, mail))
         return pl_status(context);
     for (pl_cursor awards = pl_mail_cursor(mail); awards.left > 0;) {
@@ -176,7 +177,7 @@ static plait_status send_claims(const router *r) {
             continue;
         }
         pl_put(context, &mail->outgoing, claim, sizeof *claim);
-        pl_put(context, &mail->outgoing, claim->pieces, claim->piece_count * (int64_t)sizeof(pl_piece));
+        pl_put(context, &mail->outgoing, claim->runs, claim->run_count * (int64_t)sizeof(pl_claimed_run));
         pl_mail_address(context, mail, r->readers[i]);
     }
     if (pl_mail_send(context, mail))
@@ -185,38 +186,38 @@ static plait_status send_claims(const router *r) {
     mail->outgoing = (pl_buffer){0};
     for (pl_cursor claims = pl_mail_cursor(mail); claims.left > 0 && pl_ok(context);) {
         pl_claim claim = *(const pl_claim *)pl_take(&claims, sizeof claim);
-        claim.pieces = pl_take(&claims, claim.piece_count * (int64_t)sizeof(pl_piece));
+        claim.runs = pl_take(&claims, claim.run_count * (int64_t)sizeof(pl_claimed_run));
         PL_PUSH(context, &routing->served, claim);
     }
     return PLAIT_OK;
 }
 
-static void make_units(const router *r) {
+static void make_sections(const router *r) {
     plait_context *context = r->table->context;
     pl_routing *routing = r->routing;
     pl_claim *claims = routing->served.items;
     pl_sort_records(context, claims, routing->served.count, sizeof *claims);
     for (int64_t first = 0, end = 0; first < routing->served.count && pl_ok(context); first = end) {
         uint64_t cells = 0;
-        for (; end < routing->served.count && claims[end].unit == claims[first].unit; end++)
+        for (; end < routing->served.count && claims[end].section == claims[first].section; end++)
             cells |= claims[end].cells;
-        const pl_piece *piece = claims[first].pieces;
-        const segment *part = segment_of(r, piece->row);
-        pl_range rows = unit_around(part, piece->row);
+        const pl_claimed_run *run = claims[first].runs;
+        const segment *part = segment_of(r, run->row);
+        pl_range rows = section_around(part, run->row);
         int skipped = __builtin_ctzll(cells), reached = MOST_CELLS - __builtin_clzll(cells);
         rows = pl_overlap(rows,
                           (pl_range){rows.start + skipped * part->cell_rows, rows.start + reached * part->cell_rows});
-        bool whole = end - first == 1 && claims[first].rank == context->rank && claims[first].piece_count == 1 &&
-                     piece->count == pl_length(rows);
-        pl_unit unit = {.file = part - r->segments,
-                        .file_start = part->start,
-                        .rows = rows,
-                        .cell_rows = part->cell_rows,
-                        .cells = cells >> skipped,
-                        .claims = {first, end},
-                        .position = whole ? piece->position : -1};
-        pl_tile_unit(context, routing, &unit);
-        PL_PUSH(context, &routing->units, unit);
+        bool whole = end - first == 1 && claims[first].rank == context->rank && claims[first].run_count == 1 &&
+                     run->count == pl_length(rows);
+        pl_section section = {.file = part - r->segments,
+                              .file_start = part->start,
+                              .rows = rows,
+                              .cell_rows = part->cell_rows,
+                              .cells = cells >> skipped,
+                              .claims = {first, end},
+                              .position = whole ? run->position : -1};
+        pl_list_targets(context, routing, &section);
+        PL_PUSH(context, &routing->sections, section);
     }
 }
 
@@ -224,11 +225,11 @@ static void destroy(pl_routing *routing) {
     if (!routing)
         return;
     free(routing->grid);
-    free(routing->pieces.items);
+    free(routing->runs.items);
     free(routing->asked.items);
     free(routing->served.items);
-    free(routing->units.items);
-    free(routing->tiles.items);
+    free(routing->sections.items);
+    free(routing->targets.items);
     pl_mail_clear(&routing->mail);
     free(routing);
 }
@@ -245,10 +246,10 @@ static pl_routing *make(plait_table *table, const plait_selection *selection, co
     if (!pl_agree(context) && routing) {
         memcpy(routing->grid, grid, (size_t)pl_grid_length(table) * sizeof *grid);
         lay_out(&r, grid);
-        if (cut_pieces(&r, selection))
+        if (cut_runs(&r, selection))
             make_claims(&r);
         if (!choose_readers(&r) && !send_claims(&r)) {
-            make_units(&r);
+            make_sections(&r);
             pl_agree(context);
         }
     }

@@ -1,0 +1,76 @@
+/* A read goes in rounds. In each, a rank loads some of its sections into a buffer, and delivers their rows to the ranks
+ * that claimed them. */
+#ifndef PL_TABLE_READ_ROUND_H
+#define PL_TABLE_READ_ROUND_H
+
+#include "dataset/reader.h"
+#include "table/read/routing.h"
+
+/* What one request wants of each row or, where a section of that would be too large, a part of it. */
+typedef struct pl_strip {
+    const pl_dataset *dataset;
+    const pl_type *type; /* as requested */
+    char *values;
+    pl_box request, box;  /* each of one row */
+    int64_t elements;     /* in `box` */
+    bool whole;           /* `box` is all of `request` */
+    bool as_stored;       /* the type is flat and the dataset's own */
+    char *buffered;       /* the round's rows, in the dataset's type */
+    int64_t packed_after; /* bytes of each row that come before this strip in a parcel */
+} pl_strip;
+
+/* Adjoining sections of one strip, loaded by one thread. */
+typedef struct pl_load {
+    int64_t strip;
+    pl_range sections;
+    pl_range rows;    /* theirs, counted in their file */
+    pl_source source; /* the file's keeper tells all but its path and input */
+} pl_load;
+
+/* The current round, and what is kept from one to the next. */
+typedef struct pl_read_round {
+    plait_table *table;
+    pl_arena *results;
+    pl_routing *routing;
+    pl_strip *strips; /* a bundle: either all or none have flat types */
+    int64_t strip_count;
+    pl_range sections; /* of this round */
+    pl_range loads;    /* of this round, in `located` */
+
+    PL_LIST(pl_load) located; /* for several rounds, in order */
+    pl_arena arena;           /* their specs */
+    pl_spool *chunk_lists;
+
+    pl_box_reader *reader;
+    pl_ranges *wanted_rows; /* scratch, for each worker */
+    pl_buffer buffer;
+    pl_arena texts; /* what the buffered values point to */
+
+    pl_mail mail;
+    pl_buffer sending, arriving;
+} pl_read_round;
+
+/* Whether the section skips the round's buffer, and is loaded straight into the caller's memory. */
+static inline bool pl_loads_in_place(const pl_strip *strip, const pl_section *section) {
+    return section->position >= 0 && strip->whole && strip->as_stored;
+}
+
+static inline const pl_load *pl_load_at(const pl_read_round *round, int64_t number) {
+    return &round->located.items[round->loads.start + number];
+}
+
+/* Collective; agrees first. Divides the sections of the next rounds into loads, and asks the keepers where their bytes
+ * lie. */
+plait_status pl_locate_loads(pl_read_round *round, pl_range sections);
+
+/* Not collective. Fills the round's buffer. */
+void pl_load_round(pl_read_round *round);
+
+/* Not collective. Whether the round can skip its buffer, and reading it so, once the claims have their parcels. */
+bool pl_can_scatter_round(const pl_read_round *round);
+void pl_scatter_round(pl_read_round *round);
+
+/* Collective; agrees first. Loads the round's rows, converts them and puts them where their claimants want them. */
+plait_status pl_deliver_round(pl_read_round *round);
+
+#endif
