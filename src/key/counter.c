@@ -24,10 +24,12 @@ void pl_event_counter_flush(pl_event_counter *counter, int64_t next_event) {
     for (int64_t at = 0; at < length;) {
         int64_t count = 0;
         for (; at < length && count < counter->most_pairs; at++) {
+            if (!counter->totals[at])
+                continue;
             counter->pairs[2 * count] = counter->window.start + at;
             counter->pairs[2 * count + 1] = counter->totals[at];
-            count += counter->totals[at] > 0;
             counter->totals[at] = 0;
+            count++;
         }
         if (count)
             counter->write(counter->state, counter->pairs, count);

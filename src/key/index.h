@@ -1,7 +1,8 @@
-/* A hash index from the master's tuples to its rows.
+/* An index from the master's tuples to its rows.
  *
- * It is fast because rows mostly come in the master's order: the events at and after the last hit are tried first, and
- * they lie side by side in memory. Only a jump costs a hash. Once filled, it may be used on many threads. */
+ * It is fast because rows mostly come in the master's order, so the events at and after the last hit are tried first.
+ * And the master's tuples mostly ascend: then they cannot repeat, and a row further ahead is found by doubling steps.
+ * The hash table is made only for a master or for rows that are out of order. */
 #ifndef PL_KEY_INDEX_H
 #define PL_KEY_INDEX_H
 
@@ -13,8 +14,9 @@ typedef struct pl_key_index {
     int width;
     int64_t events;
     int64_t *tuples; /* event by event */
-    uint32_t *slots; /* an event plus one, or 0 where free. At most half are taken */
-    uint64_t mask;   /* one less than their number */
+    /* The hash table, or NULL. A slot holds an event plus one, or 0 where it is free. At most half are taken. */
+    uint32_t *_Atomic slots;
+    uint64_t mask; /* one less than their number */
 } pl_key_index;
 
 /* Whether an index of this master would take at most `memory` bytes. */
@@ -24,12 +26,13 @@ bool pl_key_index_fits(const pl_key_group *master, int64_t memory);
 void pl_key_index_create(const pl_key_file *file, const pl_key_group *master, pl_key_index *out);
 void pl_key_index_destroy(pl_key_index *index);
 
-/* Adds some of the master's `rows`, which have been read into `tuples`. Fails on a repeat. */
+/* Adds the master's next `rows`, which have been read into `tuples`. With the last of them, fails on a repeat. */
 void pl_key_index_add(pl_key_index *index, const pl_tuples *tuples, pl_range rows);
 
-/* Finds the events of some of a group's `rows`, which have been read into `tuples`. Fails on one that has none. */
-plait_status pl_key_index_match(const pl_key_index *index, const pl_key_group *group, const pl_tuples *tuples,
-                                pl_range rows, int64_t *events);
+/* Finds the events of some of a group's `rows`, which have been read into `tuples`. Fails on one that has none.
+ * Thread-safe. */
+plait_status pl_key_index_match(pl_key_index *index, const pl_key_group *group, const pl_tuples *tuples, pl_range rows,
+                                int64_t *events);
 
 /* The two failures, for a match without an index. */
 void pl_key_refuse_repeat(const pl_key_file *file, const pl_key_group *master, const int64_t *tuple, int64_t row,

@@ -26,7 +26,7 @@ static plait_status index_master(const pl_matching *job, pl_key_index *index) {
 }
 
 /* Collective. */
-static plait_status match_group(pl_matching *job, const pl_key_index *index, const pl_key_group *group) {
+static plait_status match_group(pl_matching *job, pl_key_index *index, const pl_key_group *group) {
     int64_t most = rows_at_once(job->context, group);
     int64_t *events = pl_allocate(job->context, most, sizeof *events);
     pl_tuples tuples;

@@ -151,3 +151,27 @@ def test_missing_and_foreign_files(plait, tmp_path):
     refused(plait, tmp_path, naming=["a.h5"])
     (tmp_path / "a.h5").write_text("run,subrun,evt\n" * 100)
     refused(plait, tmp_path, naming=["a.h5", "HDF5"])
+
+
+ASCENDING = np.arange(1000) * 3 + 10
+
+
+def by_both_routes(datasets, tmp_path):
+    write(tmp_path / "a.h5", datasets)
+    return [("out.h5", ["concat", "-o", "out.h5", "a.h5"]), ("a.h5", ["key", "add", "a.h5"])]
+
+
+def test_rows_jump_both_ways_in_a_master_that_ascends(plait, tmp_path):
+    groups = {"ahead": np.cumsum(np.arange(45)), "last": [999], "back": [0, 500, 499, 999, 0], "down": range(999, 0, -7)}
+    datasets = {f"{name}/evt": ASCENDING[rows] for name, rows in groups.items()}
+    for path, command in by_both_routes({**datasets, "spill/evt": ASCENDING}, tmp_path):
+        plait(*command, "--key", "/spill/evt")
+        with h5py.File(tmp_path / path) as file:
+            for name, rows in groups.items():
+                same(file[name]["evt.seq"], column(rows), "i8")
+
+
+@pytest.mark.parametrize("absent", [9, 14, 2001, 3008])
+def test_a_gap_in_a_master_that_ascends_is_no_event(plait, tmp_path, absent):
+    for _, command in by_both_routes({"spill/evt": ASCENDING, "hits/evt": [10, absent]}, tmp_path):
+        plait.refuses(*command, "--key", "/spill/evt", naming=["a.h5", "/hits/evt", f"{absent} in row 1"])

@@ -125,7 +125,7 @@ static void add_placement(void *state, const int64_t *values, int64_t rows) {
     (void)PL_PUSH(job->context, &to->entry->computed, placement);
 }
 
-static plait_status find_events(const matcher *match, const task *work, const pl_tuples *tuples, pl_range rows,
+static plait_status find_events(matcher *match, const task *work, const pl_tuples *tuples, pl_range rows,
                                 int64_t *events) {
     const pl_key_group *group = &work->from.group;
     if (work->matches)
@@ -139,7 +139,7 @@ static plait_status find_events(const matcher *match, const task *work, const pl
 }
 
 static void run_task(void *state, int worker, int64_t index) {
-    const matcher *match = state;
+    matcher *match = state;
     plait_context *context = match->job->context;
     const task *work = &match->tasks.items[index];
     destination numbers = {match, work->numbers}, counts = {match, work->counts};
