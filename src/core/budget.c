@@ -34,7 +34,7 @@ static const struct {
     [PL_FOR_WRITER_WINDOW] = {16, 8 * PL_MIB},
     [PL_FOR_KEY_MASTER] = {2},
     [PL_FOR_KEY_ROWS] = {8},
-    [PL_FOR_KEY_RUNS] = {2},
+    [PL_FOR_KEY_PASS] = {2},
     [PL_FOR_KEY_CHECK] = {4},
     [PL_FOR_EDGE_SCAN] = {1},
     [PL_FOR_NODE_ENDS] = {16},

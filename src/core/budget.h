@@ -32,7 +32,7 @@ typedef enum pl_use {
     PL_FOR_WRITER_WINDOW,
     PL_FOR_KEY_MASTER,
     PL_FOR_KEY_ROWS,
-    PL_FOR_KEY_RUNS,
+    PL_FOR_KEY_PASS,
     PL_FOR_KEY_CHECK,
     PL_FOR_EDGE_SCAN,
     PL_FOR_NODE_ENDS,

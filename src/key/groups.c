@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 plait_status pl_key_refuse(const pl_key_file *file, plait_status status, const char *path, const char *format, ...) {
@@ -22,12 +21,11 @@ void pl_key_refuse_length(const pl_key_file *file, const char *dataset, int64_t 
 }
 
 static pl_key_dataset find_in(const pl_key_file *file, const char *group, const char *name, const char *suffix) {
-    pl_arena arena = {0};
-    const char *path = pl_child_path(file->context, &arena, group, name, suffix);
+    char *path = pl_format(file->context, "%s/%s%s", group[1] ? group : "", name, suffix);
     pl_key_dataset found = {0};
     if (path)
         found = *suffix ? file->find_key_dataset(file->state, path) : file->find_column(file->state, path);
-    pl_arena_clear(&arena);
+    free(path);
     return found;
 }
 

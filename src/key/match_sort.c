@@ -5,7 +5,7 @@
 #include "key/match.h"
 #include "sort/sorter.h"
 
-/* The words of a record. The master's rows and the groups' runs have the same form. */
+/* The words of a record. The master's rows and the groups' runs have the same words. */
 enum {
     HASH,
     GROUP,

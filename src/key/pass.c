@@ -11,7 +11,7 @@ enum {
 };
 
 int64_t pl_key_pass_height(const plait_context *context) {
-    return pl_budget(context, PL_FOR_KEY_RUNS) / BYTES_PER_ROW;
+    return pl_budget(context, PL_FOR_KEY_PASS) / BYTES_PER_ROW;
 }
 
 pl_key_pass pl_key_pass_start(const pl_key_table *keys, const pl_key *key, const pl_key_dataset *dataset) {

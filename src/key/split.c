@@ -90,6 +90,14 @@ static plait_status divide_events(plait_split *split, const char *balanced) {
     return balance(split, group, rows);
 }
 
+/* Collective. */
+static plait_status open_split(plait_table *table, const plait_split_options *options, plait_split *split) {
+    split->context = pl_table_context(table);
+    if (pl_key_table_open(table, &split->keys) || find_key(split, options->key))
+        return pl_status(split->context);
+    return divide_events(split, options->balance);
+}
+
 plait_status plait_split_create(plait_table *table, const plait_split_options *options, plait_split **out) {
     plait_context *context = pl_table_context(table);
     if (out)
@@ -101,10 +109,7 @@ plait_status plait_split_create(plait_table *table, const plait_split_options *o
     pl_match_text(context, chosen.key);
     pl_match_text(context, chosen.balance);
     plait_split *split = pl_allocate_zeroed(context, 1, sizeof *split);
-    if (split)
-        split->context = context;
-    if (pl_agree(context) || pl_key_table_open(table, &split->keys) || find_key(split, chosen.key) ||
-        divide_events(split, chosen.balance) || !out)
+    if (pl_agree(context) || !split || open_split(table, &chosen, split) || !out)
         plait_split_destroy(split);
     else
         *out = split;

@@ -1,4 +1,4 @@
-/* Finding keys in a table. Describing a dataset is collective, so a survey runs twice: first by name alone, to learn
+/* Finding keys in a table. Describing a dataset is collective, so a survey is made twice: first by name alone, to learn
  * which datasets it needs, and again when they have been described all at once. */
 #include "key/table.h"
 
@@ -101,7 +101,8 @@ static void survey_groups(pl_key_table *keys, pl_key *key) {
 
 plait_status pl_key_table_survey(pl_key_table *keys, pl_key *key) {
     survey_groups(keys, key);
-    if (describe_datasets(keys))
+    bool was_described = !keys->undescribed.count;
+    if (describe_datasets(keys) || was_described)
         return pl_status(keys->file.context);
     survey_groups(keys, key);
     return pl_agree(keys->file.context);

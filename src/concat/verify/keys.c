@@ -2,6 +2,7 @@
  * what made the key. */
 #include "concat/verify/keys.h"
 
+#include "core/budget.h"
 #include "key/tuples.h"
 
 /* One group's key columns, row by row. */
@@ -96,7 +97,7 @@ static bool rows_match_events(pl_row_reader *numbers, tuple_reader *own, tuple_r
 static bool numbers_are_true(pl_row_reader *numbers, tuple_reader *own, tuple_reader *master) {
     plait_context *context = numbers->verify->job->context;
     int64_t record_size = (1 + own->spec.width) * (int64_t)sizeof(int64_t);
-    int64_t height = pl_min(own->rows, context->options.memory / 4 / record_size);
+    int64_t height = pl_min(own->rows, pl_budget(context, PL_FOR_KEY_CHECK) / record_size);
     int64_t *records = pl_allocate(context, height, (size_t)record_size);
     bool sound = records && numbers->dataset.rows == own->rows;
     for (int64_t row = 0; row < own->rows && sound; row += height)
