@@ -82,7 +82,10 @@ static bool is_as_key_add_writes(const pl_object *dataset) {
 }
 
 static bool fits_own_record(inventory *all, const pl_object *dataset) {
-    pl_key_definition key = recorded_key(all->job, dataset);
+    pl_object with_attributes;
+    if (pl_h5_find(all->verify->output, dataset->path, &with_attributes))
+        return false;
+    pl_key_definition key = recorded_key(all->job, &with_attributes);
     return key.record == PL_KEY_RECORDED && pl_check_key(all->verify, &key, dataset) == PL_KEY_TRUE;
 }
 

@@ -41,10 +41,11 @@ static inline bool pl_is_derived(const pl_verifier *verify, const char *path) {
     return pl_map_get(&verify->derived, path, strlen(path)) != PL_NONE;
 }
 
-/* A copy whose path lives as long as the job. */
+/* A copy that lives as long as the job, and so is without the attributes, which the reader only lends. */
 static inline pl_object pl_keep_object(pl_job *job, const pl_object *object) {
     pl_object kept = *object;
     kept.path = pl_arena_text(job->context, &job->arena, object->path);
+    kept.attributes = NULL;
     return kept;
 }
 
