@@ -24,20 +24,17 @@ typedef struct span {
     int64_t size;
 } span;
 
-static int row_of(const pl_filter *filter) {
-    int row = 0;
-    while (row < CODEC_COUNT && CODECS[row]->id != filter->id)
-        row++;
-    return row;
-}
-
 /* NULL if only HDF5 has the filter. */
 static const pl_codec *codec_of(const pl_filter *filter) {
-    int row = row_of(filter);
-    return row < CODEC_COUNT ? CODECS[row] : NULL;
+    for (int row = 0; row < CODEC_COUNT; row++)
+        if (CODECS[row]->id == filter->id)
+            return CODECS[row];
+    return NULL;
 }
 
 bool pl_pipeline_is_native(const pl_pipeline *pipeline) {
+    if (pipeline->count > MOST_FILTERS)
+        return false;
     int compressors = 0;
     for (int at = 0; at < pipeline->count; at++) {
         const pl_codec *codec = codec_of(&pipeline->filters[at]);
@@ -46,7 +43,7 @@ bool pl_pipeline_is_native(const pl_pipeline *pipeline) {
         compressors += codec->kind == PL_COMPRESSOR;
     }
     /* Decompressing needs the size of its result, which is unknown between two compressors. */
-    return compressors <= 1 && pipeline->count <= MOST_FILTERS;
+    return compressors <= 1;
 }
 
 const pl_filter *pl_pipeline_find(const pl_pipeline *pipeline, int id) {
@@ -127,12 +124,20 @@ static unsigned char *scratch_beside(pl_coder *coder, span input, int64_t size) 
     return PL_RESERVE(coder->context, scratch, pl_max(size, 1)) ? scratch->items : NULL;
 }
 
-/* A call that lacks only its output. Its state is NULL after a failure. */
-static pl_codec_call start_call(pl_coder *coder, const pl_filter *filter, span input) {
-    int row = row_of(filter);
+/* Made at its first use; NULL on failure. */
+static void *state_of(pl_coder *coder, const pl_codec *codec) {
+    int row = 0;
+    while (row < CODEC_COUNT - 1 && CODECS[row] != codec)
+        row++;
     if (!coder->states[row])
-        coder->states[row] = pl_allocate_zeroed(coder->context, (int64_t)CODECS[row]->state_size, 1);
-    return (pl_codec_call){coder->context, filter, coder->states[row], .input = input.bytes, .input_size = input.size};
+        coder->states[row] = pl_allocate_zeroed(coder->context, (int64_t)codec->state_size, 1);
+    return coder->states[row];
+}
+
+/* A call that lacks only its output. */
+static pl_codec_call start_call(pl_coder *coder, const pl_filter *filter, span input) {
+    return (pl_codec_call){coder->context, filter, state_of(coder, codec_of(filter)), .input = input.bytes,
+                           .input_size = input.size};
 }
 
 /* The most that the filters before position `end` make of a chunk, but for those that `mask` skips. */

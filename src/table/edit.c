@@ -1,6 +1,7 @@
 /* An edit's commit: rank 0 changes the tree, and the collective writer takes each rank's rows from its spool. */
 #include "table/edit.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 #include "dataset/store/store.h"
 #include "h5/names.h"
@@ -20,7 +21,7 @@ plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: the file has no name", context->operation);
     pl_match_text(context, path);
     pl_match_int(context, no_sync);
-    pl_spool_create(context, context->options.memory / 8, &out->spool);
+    pl_spool_create(context, pl_budget(context, PL_FOR_ADDED_ROWS), &out->spool);
     if (!pl_agree(context) && !pl_output_update(context, path, &(pl_output_options){.no_sync = no_sync}, &out->output))
         pl_table_open(context, 1, &path, true, &out->table);
     return pl_status(context);
@@ -44,9 +45,8 @@ static plait_status place_rows(commit *job) {
     int64_t *starts = pl_arena_allocate(context, &edit->arena, 2 * count, sizeof *starts);
     job->columns = pl_arena_allocate(context, &edit->arena, count, sizeof *job->columns);
     for (int64_t at = 0; at < count && starts; at++)
-        starts[at] = starts[count + at] = own_rows(&edit->datasets.items[at]);
-    if (pl_agree(context) || pl_prefix_sum(context, starts, count) ||
-        pl_allreduce(context, starts + count, count, MPI_SUM))
+        starts[at] = own_rows(&edit->datasets.items[at]);
+    if (pl_agree(context) || pl_prefix_sum_total(context, starts, starts + count, count))
         return pl_status(context);
     for (int64_t at = 0; at < count && starts; at++) {
         const pl_new_dataset *added = &edit->datasets.items[at];
@@ -72,8 +72,11 @@ static void require_own_parent(pl_edit *edit, const char *path) {
 }
 
 static void make_dataset(const commit *job, const pl_new_dataset *added, const pl_store_column *column) {
-    if (pl_h5_make_dataset(job->writer, added->path, column->spec, column->rows.end, false) ||
-        (added->alias && pl_h5_make_link(job->writer, added->alias, added->path, true)) || !added->note[0])
+    if (pl_h5_make_dataset(job->writer, added->path, column->spec, column->rows.end, false))
+        return;
+    if (added->alias && pl_h5_make_link(job->writer, added->alias, added->path, true))
+        return;
+    if (!added->note[0])
         return;
     pl_type text = {.kind = PL_FIXED_STRING, .size = (int64_t)strlen(added->note[1]) + 1, .utf8 = true};
     pl_h5_put_attribute(job->writer, added->path,

@@ -1,69 +1,66 @@
-/* What only HDF5 can write, such as variable-length values and references. Rank 0 reads and writes all of it. */
+/* Supplying the datasets that go through HDF5: rank 0 collects their placements, and reads them all itself. */
 #include "concat/move/values.h"
 #include "concat/plan/growth.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
-#include "h5/read_back/notes.h"
-#include "type/checksum.h"
 
-#include <string.h>
-
-typedef struct errand {
+/* A placement as it is sent: rank 0 finds its source anew. */
+typedef struct sent_placement {
     int64_t entry, input;
     pl_range taken;
     int64_t at;
     pl_transform transform;
     int new_axes;
-} errand;
+} sent_placement;
 
 static int by_place(const void *left, const void *right) {
-    const errand *a = left, *b = right;
+    const sent_placement *a = left, *b = right;
     if (a->entry != b->entry)
         return a->entry < b->entry ? -1 : 1;
     return (a->at > b->at) - (a->at < b->at);
 }
 
-static bool is_zeros(const char *bytes, int64_t size) {
-    return !bytes[0] && !memcmp(bytes, bytes + 1, (size_t)size - 1);
-}
-
-/* Old rows that stay are read back too, since HDF5 rewrites their chunk. */
-static void put_block(pl_job *job, const pl_job_entry *entry, bool old, const pl_box *box, const void *values) {
-    const pl_spec *spec = entry->spec;
-    int64_t count = pl_box_volume(box);
-    /* Unwritten values read as zeros, and stay unwritten. */
-    bool may_stay_unwritten = !spec->fill && spec->rank && !pl_type_is_flat(spec->type) && !entry->fills_holes;
-    if (old && !pl_drops_edge_rows(entry))
-        pl_expect_values(pl_read_back_of(job->context, job->output), entry->path, box,
-                         pl_values_checksum(0, spec->type, count, values));
-    else if (!may_stay_unwritten || !is_zeros(values, count * spec->type->size))
-        pl_h5_write(job->writer, entry->path, box, values);
-}
-
-static void run_errand(pl_job *job, const errand *task) {
-    const pl_job_entry *entry = &job->entries.items[task->entry];
-    const pl_spec *spec = entry->spec;
-    pl_placement placement = {
-        .transform = task->transform, .taken = task->taken, .at = task->at, .new_axes = task->new_axes};
-    if (pl_find_source(job, entry, task->input, &placement.source))
-        return;
-    bool old = pl_is_appended_to(job, task->input);
-    pl_counterpart unwritten = {.spec = spec};
+typedef struct reading {
+    pl_job *job;
+    const pl_job_entry *entry;
+    pl_placement placement;
     pl_blocks blocks;
-    pl_placement_start_blocks(&placement, &job->open_files, spec->type, entry->fills_holes || old ? NULL : &unwritten,
-                              &blocks);
-    while (pl_blocks_next(&blocks)) {
-        int64_t size = pl_box_volume(&blocks.box) * spec->type->size;
-        char *values = pl_arena_allocate(job->context, &blocks.arena, size, 1);
-        if (!values)
-            continue;
-        pl_read_placed(job, 0, entry, &placement, &blocks.box, spec->type, &blocks.arena, values);
-        pl_box placed;
-        pl_placement_to_output(&placement, &blocks.box, &placed);
-        if (pl_ok(job->context))
-            put_block(job, entry, old, &placed, values);
+} reading;
+
+static const void *next_block(void *state, int64_t column, pl_box *box) {
+    (void)column;
+    reading *read = state;
+    pl_blocks *blocks = &read->blocks;
+    const pl_type *type = read->entry->spec->type;
+    while (pl_blocks_next(blocks)) {
+        void *values =
+            pl_arena_allocate(blocks->context, &blocks->arena, pl_box_volume(&blocks->box), (size_t)type->size);
+        if (values)
+            pl_read_placed(read->job, 0, read->entry, &read->placement, &blocks->box, type, &blocks->arena, values);
+        pl_placement_to_output(&read->placement, &blocks->box, box);
+        if (pl_ok(blocks->context))
+            return values;
     }
+    return NULL;
+}
+
+static void store_placement(pl_job *job, const sent_placement *sent) {
+    const pl_job_entry *entry = &job->entries.items[sent->entry];
+    reading read = {
+        job, entry,
+        .placement = {.transform = sent->transform, .taken = sent->taken, .at = sent->at, .new_axes = sent->new_axes}};
+    if (pl_find_source(job, entry, sent->input, &read.placement.source))
+        return;
+    bool is_old = pl_is_appended_to(job, sent->input);
+    pl_counterpart unwritten = {.spec = entry->spec};
+    const pl_counterpart *holes = entry->fills_holes || is_old ? NULL : &unwritten;
+    pl_placement_start_blocks(&read.placement, &job->open_files, entry->spec->type, holes, &read.blocks);
+
+    pl_store_column column = pl_entry_column(entry);
+    column.is_old = is_old && !pl_drops_edge_rows(entry);
+    pl_supplier supplier = {&read, .next_block = next_block};
+    pl_store_through_hdf5(job->context, job->output, job->writer, &column, 0, &supplier);
 }
 
 /* Of the output being appended to, only the rows in chunks that are not yet full. */
@@ -75,29 +72,29 @@ static pl_range rows_to_write(const pl_job *job, const pl_job_entry *entry, cons
 
 plait_status pl_write_by_hdf5(pl_job *job) {
     plait_context *context = job->context;
-    PL_LIST(errand) errands = {0};
+    PL_LIST(sent_placement) own = {0};
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements) {
             pl_range rows = entry->method == PL_THROUGH_HDF5 ? rows_to_write(job, entry, placement) : (pl_range){0};
             if (pl_length(rows))
-                (void)PL_PUSH(context, &errands,
-                              (errand){entry - job->entries.items, placement->source.input, rows,
-                                       placement->at + rows.start - placement->taken.start, placement->transform,
-                                       placement->new_axes});
+                (void)PL_PUSH(context, &own,
+                              (sent_placement){entry - job->entries.items, placement->source.input, rows,
+                                               placement->at + rows.start - placement->taken.start,
+                                               placement->transform, placement->new_axes});
         }
     int root = 0;
     pl_buffer received = {0};
-    if (!pl_route(context, 1, &root, &errands.count, sizeof(errand), errands.items, &received, NULL) &&
+    if (!pl_route(context, 1, &root, &own.count, sizeof(sent_placement), own.items, &received, NULL) &&
         received.count) {
-        errand *all = (errand *)received.items;
+        sent_placement *all = (sent_placement *)received.items;
         int64_t count = received.count / (int64_t)sizeof *all;
         qsort(all, (size_t)count, sizeof *all, by_place);
         for (int64_t at = 0; at < count && pl_ok(context); at++) {
             pl_progress(context, "write", 0, job->summary.value_bytes);
-            run_errand(job, &all[at]);
+            store_placement(job, &all[at]);
         }
     }
-    free(errands.items);
+    free(own.items);
     free(received.items);
     return pl_agree(context);
 }

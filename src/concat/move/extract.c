@@ -1,9 +1,9 @@
 /* Extracting rows. Each rank reads a block of the selection into memory and stores it, a budget's worth at a time. */
 #include "concat/move/values.h"
 #include "concat/steps.h"
+#include "core/budget.h"
 #include "core/collective.h"
-#include "dataset/store/store.h"
-#include "table/reader.h"
+#include "table/read/sweep.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -74,76 +74,59 @@ static plait_selection *slice(pl_job *job, pl_range wanted) {
     return pl_selection_adopt(job->context, &ranges);
 }
 
+/* The same rows of some datasets, of which each rank has a block in memory. */
 typedef struct window {
-    const pl_job_entry *const *entries;
+    pl_store_column *columns;
     pl_request *requests;
-    pl_range mine;
 } window;
 
-static void held_box(const window *held, int64_t column, pl_box *out) {
-    pl_spec_box(held->entries[column]->spec, pl_length(held->mine), out);
-    out->start[0] = held->mine.start;
-}
-
-static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
-    const window *held = state;
-    pl_box all;
+static void fill(void *state, int worker, int64_t number, const pl_box *box, void *values) {
     (void)worker;
-    held_box(held, column, &all);
-    pl_box_copy(&all, held->requests[column].values, box, values, (size_t)held->entries[column]->spec->type->size);
+    const window *loaded = state;
+    const pl_store_column *column = &loaded->columns[number];
+    pl_box block;
+    pl_spec_rows_box(column->spec, column->mine, &block);
+    pl_box_copy(&block, loaded->requests[number].values, box, values, (size_t)column->spec->type->size);
 }
 
-/* Collective. Rank 0 takes all the rows of what only HDF5 can write, which comes one dataset at a time. */
-static plait_status move_window(pl_job *job, const pl_job_entry *const *entries, int64_t count, pl_range rows) {
+/* Collective. A column through HDF5 comes alone, and rank 0 takes all its rows. */
+static void move_window(pl_job *job, pl_store_column *columns, int64_t count, pl_range rows) {
     plait_context *context = job->context;
-    int parts = entries[0]->method == PL_THROUGH_HDF5 ? 1 : context->size, part = (int)pl_min(context->rank, parts);
+    pl_range block = pl_own_block(context, pl_length(rows));
+    if (columns[0].method == PL_THROUGH_HDF5)
+        block = (pl_range){0, context->rank == 0 ? pl_length(rows) : 0};
+    pl_range mine = {rows.start + block.start, rows.start + block.end};
+
     pl_arena arena = {0};
-    window held = {entries,
-                   pl_arena_allocate(context, &arena, count, sizeof(pl_request)),
-                   {rows.start + plait_block_start(pl_length(rows), parts, part),
-                    rows.start + plait_block_start(pl_length(rows), parts, (int)pl_min(part + 1, parts))}};
-    pl_store_column *columns = pl_arena_allocate(context, &arena, count, sizeof *columns);
+    window loaded = {columns, pl_arena_allocate(context, &arena, count, sizeof(pl_request))};
     for (int64_t at = 0; at < count && pl_ok(context); at++) {
-        const pl_job_entry *entry = entries[at];
-        void *values = pl_arena_allocate(context, &arena, pl_length(held.mine), (size_t)pl_spec_row_size(entry->spec));
-        held.requests[at] = (pl_request){.path = entry->path, .type = entry->spec->type, .values = values};
-        columns[at] = (pl_store_column){.path = entry->path,
-                                        .spec = entry->spec,
-                                        .effort = pl_choose_effort(&entry->encoding),
-                                        .rows = rows,
-                                        .mine = held.mine};
+        const pl_spec *spec = columns[at].spec;
+        void *values = pl_arena_allocate(context, &arena, pl_length(mine), (size_t)pl_spec_row_size(spec));
+        loaded.requests[at] = (pl_request){.path = columns[at].path, .type = spec->type, .values = values};
+        columns[at].rows = rows;
+        columns[at].mine = mine;
     }
-    plait_selection *selection = slice(job, held.mine);
-    if (!pl_agree(context) && !pl_table_read(job->table, selection, count, held.requests, &arena)) {
-        pl_box box;
-        held_box(&held, 0, &box);
-        if (entries[0]->method != PL_THROUGH_HDF5)
-            pl_store(context, job->output, job->writer, columns, count, &(pl_supplier){.state = &held, .fill = fill});
-        else if (context->rank == 0)
-            pl_h5_write(job->writer, entries[0]->path, &box, held.requests[0].values);
-    }
+    plait_selection *selection = slice(job, mine);
+    if (!pl_agree(context) && !pl_table_read(job->table, selection, count, loaded.requests, &arena))
+        pl_store(context, job->output, job->writer, columns, count, &(pl_supplier){&loaded, .fill = fill});
     plait_selection_destroy(selection);
     pl_arena_clear(&arena);
-    return pl_agree(context);
 }
 
 /* Collective. Windows start at the start of a chunk. */
-static plait_status move_in_windows(pl_job *job, const pl_job_entry *entry, int64_t budget) {
-    int64_t height = pl_max(budget / pl_spec_row_size(entry->spec), 1), chunk = pl_max(entry->spec->chunk[0], 1);
-    if (entry->method == PL_THROUGH_HDF5)
+static void move_in_windows(pl_job *job, pl_store_column column, int64_t budget) {
+    int64_t rows = job->selection->rows, height = pl_max(budget / pl_spec_row_size(column.spec), 1);
+    if (column.method == PL_THROUGH_HDF5)
         height = pl_clamp(height / job->context->size, 1, VARIABLE_ROWS_AT_ONCE);
-    height = pl_round_up(height, chunk);
-    for (int64_t row = 0; row < entry->rows; row += height)
-        if (move_window(job, &entry, 1, (pl_range){row, pl_min(row + height, entry->rows)}))
-            break;
-    return pl_status(job->context);
+    height = pl_round_up(height, pl_max(column.spec->chunk[0], 1));
+    for (int64_t row = 0; row < rows && pl_ok(job->context); row += height)
+        move_window(job, &column, 1, (pl_range){row, pl_min(row + height, rows)});
 }
 
 plait_status pl_move_selected_rows(pl_job *job) {
     plait_context *context = job->context;
-    const pl_job_entry **batch =
-        pl_arena_allocate(context, &job->arena, job->entries.count, sizeof(const pl_job_entry *));
-    int64_t budget = context->options.memory / 4 * context->size, count = 0, load = 0;
+    pl_store_column *batch = pl_arena_allocate(context, &job->arena, job->entries.count, sizeof *batch);
+    int64_t budget = pl_budget(context, PL_FOR_EXTRACT_BATCH) * context->size, count = 0, load = 0;
     pl_range all = {0, job->selection->rows};
     pl_agree(context);
     PL_EACH(entry, job->entries) {
@@ -151,15 +134,17 @@ plait_status pl_move_selected_rows(pl_job *job) {
         if (!size || !pl_ok(context))
             continue;
         if (entry->method == PL_THROUGH_HDF5 || size > budget) {
-            move_in_windows(job, entry, budget);
+            move_in_windows(job, pl_entry_column(entry), budget);
             continue;
         }
         if (load + size > budget) {
             move_window(job, batch, count, all);
             count = load = 0;
         }
-        batch[count++] = entry;
+        batch[count++] = pl_entry_column(entry);
         load += size;
     }
-    return count && pl_ok(context) ? move_window(job, batch, count, all) : pl_status(context);
+    if (count && pl_ok(context))
+        move_window(job, batch, count, all);
+    return pl_status(context);
 }

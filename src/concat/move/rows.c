@@ -72,10 +72,10 @@ static void add_column(joined *all, const pl_job_entry *entry) {
     int64_t kept = entry->replaces ? 0 : entry->old_rows;
     if (entry->rows == kept)
         return;
-    pl_range rows = {kept ? pl_edge_rows(entry).start : 0, entry->rows};
-    pl_range mine = {pl_max(entry->mine.start, rows.start), pl_max(entry->mine.end, rows.start)};
-    pl_store_column column = {entry->path,  entry->spec, entry->method, pl_choose_effort(&entry->encoding),
-                              .rows = rows, .mine = mine};
+    pl_store_column column = pl_entry_column(entry);
+    int64_t start = kept ? pl_edge_rows(entry).start : 0;
+    column.rows = (pl_range){start, entry->rows};
+    column.mine = (pl_range){pl_max(entry->mine.start, start), pl_max(entry->mine.end, start)};
     if (largest->pipeline.count)
         column.source_height = pl_min(largest->chunk[0], entry->rows);
     (void)PL_PUSH(all->job->context, &all->entries, entry);
@@ -87,7 +87,7 @@ plait_status pl_store_entries(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && entry->method != PL_THROUGH_HDF5 && !entry->extracted)
             add_column(&all, entry);
-    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, expect, job->files};
+    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, expect, .inputs = job->files};
     pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &supplier);
     free(all.columns.items);
     free(all.entries.items);

@@ -66,6 +66,12 @@ typedef struct pl_job_entry {
 
 typedef PL_LIST(pl_job_entry) pl_job_entries;
 
+/* How the store writes the entry, but for which rows. */
+static inline pl_store_column pl_entry_column(const pl_job_entry *entry) {
+    return (pl_store_column){entry->path, entry->spec, entry->method, pl_choose_effort(&entry->encoding),
+                             .fills_holes = entry->fills_holes};
+}
+
 typedef struct pl_user_block {
     int64_t input, size, checksum, differs_in;
 } pl_user_block;

@@ -23,16 +23,10 @@ void pl_sum_values(const pl_round *round, pl_chunk_write *write, const pl_box *b
     if (!compared_box(round, write, &part))
         return;
     const pl_type *type = round->columns[write->column].spec->type;
-    int outer = pl_box_outer_axes(&part, box);
-    int64_t run = 1, point[PL_MAX_RANK];
-    for (int axis = 0; axis < part.rank; axis++) {
-        point[axis] = part.start[axis];
-        run *= axis < outer ? 1 : part.count[axis];
+    for (pl_box_run run = {0}; pl_box_next_run(&part, box, &part, &run);) {
+        const char *first = (const char *)values + run.from * type->size;
+        write->value_checksum = pl_values_checksum(write->value_checksum, type, run.length, first);
     }
-    do {
-        const char *first = (const char *)values + pl_box_offset(box, point) * type->size;
-        write->value_checksum = pl_values_checksum(write->value_checksum, type, run, first);
-    } while (pl_box_next(&part, outer, point));
 }
 
 void pl_sum_stored(const pl_round *round, pl_chunk_write *write, const void *stored) {

@@ -58,8 +58,7 @@ static void box_of_writes(const pl_round *round, pl_range writes, pl_box *out) {
 static bool pins_writes(const pl_round *round, pl_range writes) {
     pl_box box;
     box_of_writes(round, writes, &box);
-    return pl_round_pins(round, round->writes.items[writes.start].column,
-                         (pl_range){box.start[0], box.start[0] + box.count[0]});
+    return pl_round_pins(round, round->writes.items[writes.start].column, pl_box_rows(&box));
 }
 
 /* Returns the whole chunk out of values that hold `box`. What lies past the dataset's edges is the fill value, which

@@ -5,6 +5,7 @@
  * ones are decoded once. */
 #include "dataset/store/round.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 #include "core/tasks.h"
 #include "dataset/encoding.h"
@@ -152,13 +153,18 @@ static void store_own_chunks(pl_round *round, int64_t round_size) {
     pl_progress(context, "write", (int64_t)all, (int64_t)all);
 }
 
-/* A contiguous dataset is written by a grid of its own, whose cells are runs of the file. */
+/* A column through HDF5 is written at once, and leaves no rows for the rounds. A contiguous one is written by a grid of
+ * its own, whose cells are runs of the file. */
 static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_store_column *given) {
     plait_context *context = round->context;
     pl_store_column *column = &round->columns[at];
     *column = *given;
     int64_t row_size = pl_spec_row_size(given->spec);
     if (!row_size || !pl_length(given->rows)) {
+        column->mine = column->rows = (pl_range){0};
+    } else if (given->method == PL_THROUGH_HDF5) {
+        if (context->rank == 0)
+            pl_store_through_hdf5(context, round->output, round->writer, round->columns, at, round->supplier);
         column->mine = column->rows = (pl_range){0};
     } else if (given->spec->layout == PL_CONTIGUOUS) {
         pl_spec *grid = pl_arena_copy(context, arena, given->spec, sizeof *grid);
@@ -217,7 +223,7 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
     int64_t workers = pl_worker_count(context);
     if (!pl_agree_max(context, &workers) &&
         !pl_broadcast(context, 0, round.addresses, count * (int64_t)sizeof(int64_t))) {
-        int64_t round_size = pl_min(context->options.memory / 4, workers * ROUND_PER_WORKER);
+        int64_t round_size = pl_min(pl_budget(context, PL_FOR_STORE_ROUND), workers * ROUND_PER_WORKER);
         if (context->size > 1)
             pl_store_shared_chunks(&round, round_size / 2);
         if (pl_ok(context))

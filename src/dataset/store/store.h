@@ -7,24 +7,29 @@
 /* How a dataset's values reach the file. */
 typedef enum pl_method {
     PL_ENCODE,
-    PL_COPY_SOME, /* stored chunks are copied where they fit, and the others encoded */
-    PL_COPY_ALL,  /* the same, and all are expected to fit */
-    PL_THROUGH_HDF5
+    PL_COPY_SOME,   /* stored chunks are copied where they fit, and the others encoded */
+    PL_COPY_ALL,    /* the same, and all are expected to fit */
+    PL_THROUGH_HDF5 /* by H5Dwrite on rank 0, which has all the rows */
 } pl_method;
 
 static inline bool pl_method_copies(pl_method method) {
     return method == PL_COPY_SOME || method == PL_COPY_ALL;
 }
 
-/* A dataset of a flat type and a simple space. All but `mine` is the same on every rank. */
+/* Rows of a dataset. Unless they go through HDF5, it has a flat type and a simple space, and its filters are native or
+ * every chunk is copied. All but `mine` is the same on every rank. */
 typedef struct pl_store_column {
     const char *path;
-    const pl_spec *spec; /* its filters are native, unless every chunk is copied */
+    const pl_spec *spec;
     pl_method method;
     int effort;    /* for pl_encode */
     pl_range rows; /* written by all ranks together: from the start of a chunk to the end of one, or of the dataset */
     pl_range mine; /* the ranks' runs do not overlap, and together are `rows` */
     int64_t source_height; /* the rows that the supplier has to decode together; may be 0 */
+
+    /* Through HDF5. */
+    bool is_old;      /* the rows are there already and are only read back, since HDF5 rewrites their chunks */
+    bool fills_holes; /* the file has room for every chunk, so one left unwritten need not read as the fill value */
 } pl_store_column;
 
 /* Where a stored chunk lies in one of the supplier's files. */
@@ -34,7 +39,7 @@ typedef struct pl_stored_chunk {
 } pl_stored_chunk;
 
 /* Where the rows come from. Boxes are in the output's coordinates, within `mine` and the dataset's edges. `worker`
- * counts threads from 0, the calling thread. All but `fill` may be NULL. */
+ * counts threads from 0, the calling thread. All may be NULL but `fill`, or `next_block` in its place. */
 typedef struct pl_supplier {
     void *state;
     /* Writes the box's values, or records a failure. */
@@ -49,11 +54,19 @@ typedef struct pl_supplier {
     /* Is told, before any `fill`, the shape of the boxes in which a column will mostly be asked for. */
     void (*expect)(void *state, int64_t column, const int64_t *shape);
     pl_inputs *inputs; /* the files that stored chunks lie in */
+    /* For a column through HDF5 whose supplier knows best in which boxes to read it. Gives the next box and its values,
+     * which last until the next call. Is called until it returns NULL, as it must after a failure. */
+    const void *(*next_block)(void *state, int64_t column, pl_box *box);
 } pl_supplier;
 
 /* Collective; agrees first and last. The datasets exist already, at their full size. `writer` is rank 0's. The
  * commit of an update reads back all that this writes. */
 plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *columns,
                       int64_t count, const pl_supplier *supplier);
+
+/* What pl_store does on rank 0 with one column through HDF5, for a caller that has its rows there and need not wait for
+ * the other ranks. */
+void pl_store_through_hdf5(plait_context *context, pl_output *output, pl_h5_writer *writer,
+                           const pl_store_column *columns, int64_t number, const pl_supplier *supplier);
 
 #endif

@@ -31,6 +31,11 @@ static bool can_convert(const pl_type *from, const pl_type *to) {
            (pl_type_is_text(from) && pl_type_is_text(to));
 }
 
+static int64_t room_for_rows(const pl_writer_object *dataset, const pl_type *given) {
+    int64_t element_size = pl_max(dataset->spec->type->size, given->size);
+    return LARGEST_DATASET / pl_writer_row_elements(dataset) / element_size - dataset->rows;
+}
+
 /* Leaves this rank's row count in `mine.end`. */
 static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_new_rows *out) {
     plait_context *context = writer->context;
@@ -52,9 +57,7 @@ static void check_rows(plait_writer *writer, const plait_writer_rows *rows, pl_n
     else if (rows->count < 0 || (rows->count > 0 && !rows->values))
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gives %" PRId64 " rows%s", dataset->path, context->rank,
                 rows->count, rows->count > 0 ? " but no values" : "");
-    else if (rows->count >
-             (LARGEST_DATASET / pl_writer_row_elements(dataset) / pl_max(stored->size, given->size) - dataset->rows) /
-                 context->size)
+    else if (rows->count > room_for_rows(dataset, given) / context->size)
         pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %" PRId64 " more rows overflow its size", dataset->path, rows->count);
     else if (given != stored)
         check_values(context, out, rows->count);
@@ -72,12 +75,12 @@ static void check_all(plait_writer *writer, int64_t count, const plait_writer_ro
     }
 }
 
-/* Collective. `sums` has room for two numbers for each added. */
+/* Collective. `sums` has room for two numbers for each dataset. */
 static plait_status place_rows(plait_context *context, pl_new_rows *appended, int64_t count, int64_t *sums) {
     int64_t *before = sums + count;
     for (int64_t at = 0; at < count; at++)
-        before[at] = sums[at] = appended[at].mine.end;
-    if (pl_prefix_sum(context, before, count) || pl_allreduce(context, sums, count, MPI_SUM))
+        before[at] = appended[at].mine.end;
+    if (pl_prefix_sum_total(context, before, sums, count))
         return pl_status(context);
     for (int64_t at = 0; at < count; at++) {
         pl_new_rows *added = &appended[at];

@@ -1,6 +1,7 @@
 /* Stores the chunks that an append completes: rank 0 supplies each dataset's tail, and every rank its new rows. */
 #include "table/write/writer.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 #include "type/values.h"
 
@@ -22,7 +23,7 @@ static void fetch(plait_context *context, const pl_new_rows *added, int64_t star
     const pl_type *type = dataset->spec->type;
     int64_t row = pl_writer_row_elements(dataset), old = pl_clamp(dataset->rows * row - start, 0, count);
     if (old)
-        memcpy(values, dataset->tail.held.items + (start - dataset->stored * row) * type->size,
+        memcpy(values, dataset->tail.recent.items + (start - dataset->stored * row) * type->size,
                (size_t)(old * type->size));
     if (old < count)
         pl_convert(context, NULL, count - old, added->type,
@@ -37,16 +38,8 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
     const pl_spec *spec = added->dataset->spec;
     pl_box whole;
     pl_spec_box(spec, added->end, &whole);
-    int outer = pl_box_outer_axes(box, &whole);
-    int64_t point[PL_MAX_RANK], run = 1;
-    memcpy(point, box->start, (size_t)box->rank * sizeof *point);
-    for (int axis = outer; axis < box->rank; axis++)
-        run *= box->count[axis];
-    char *next = values;
-    do {
-        fetch(all->writer->context, added, pl_box_offset(&whole, point), run, next);
-        next += run * spec->type->size;
-    } while (pl_box_next(box, outer, point));
+    for (pl_box_run run = {0}; pl_box_next_run(box, &whole, box, &run);)
+        fetch(all->writer->context, added, run.from, run.length, (char *)values + run.to * spec->type->size);
 }
 
 static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, const pl_store_column *column) {
@@ -95,17 +88,24 @@ static void store_batch(batch *all) {
     pl_store(context, writer->output, writer->h5, all->columns, all->count, &(pl_supplier){.state = all, .fill = fill});
     for (int64_t at = 0; at < all->count; at++) {
         pl_writer_object *dataset = all->appended[at]->dataset;
-        pl_tail_drop(writer, &dataset->tail, dataset->tail.held.count);
+        pl_tail_drop(writer, &dataset->tail, dataset->tail.recent.count);
         dataset->stored = all->columns[at].rows.end;
     }
     all->count = 0;
 }
 
+/* At the last, a dataset is made even if it has no rows. */
+static bool has_work(const pl_writer_object *dataset, int64_t end, bool last) {
+    return end > dataset->stored || (last && !dataset->made);
+}
+
 /* Where the rows that can be stored now end, or -1 if there is nothing to do. */
 static int64_t storable_end(const pl_new_rows *added, bool last) {
     const pl_writer_object *dataset = added->dataset;
+    if (pl_writer_has_texts(dataset))
+        return -1;
     int64_t end = last ? added->end : added->end - added->end % dataset->spec->chunk[0];
-    return !pl_writer_is_ragged(dataset) && (end > dataset->stored || (last && !dataset->made)) ? end : -1;
+    return has_work(dataset, end, last) ? end : -1;
 }
 
 static pl_store_column column_of(const plait_context *context, const pl_new_rows *added, int64_t end) {
@@ -140,7 +140,7 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
         all.columns[all.count++] = column_of(context, &appended[at], end);
         /* A batch's tails are all in memory at once. */
         tails += (dataset->rows - dataset->stored) * pl_spec_row_size(dataset->spec);
-        if (--ready == 0 || tails > context->options.memory / 8) {
+        if (--ready == 0 || tails > pl_budget(context, PL_FOR_WRITER_BATCH)) {
             store_batch(&all);
             tails = 0;
         }
@@ -151,29 +151,30 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
     return pl_status(context);
 }
 
+/* Boxes come in order. `state` is the cursor in the tail. */
+static void fill_texts(void *state, int worker, int64_t column, const pl_box *box, void *values) {
+    (void)worker, (void)column;
+    const char **next = state, **texts = values;
+    for (int64_t at = 0, count = pl_box_volume(box); at < count; at++) {
+        texts[at] = *next;
+        *next += strlen(*next) + 1;
+    }
+}
+
 void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool last) {
     plait_context *context = writer->context;
     pl_tail *tail = &dataset->tail;
     int64_t row = pl_writer_row_elements(dataset), end = dataset->stored + tail->texts / row;
-    if ((end == dataset->stored && (dataset->made || !last)) || !pl_tail_load(writer, tail))
+    if (!has_work(dataset, end, last) || !pl_tail_load(writer, tail))
         return;
     if (last && !dataset->made && end < dataset->spec->chunk[0])
         pl_choose_encoding(context, &writer->arena, &dataset->encoding, end, dataset->spec);
     make_room(writer, dataset, end);
-    int64_t step = pl_min(pl_divide_up(8192, row), end - dataset->stored), used = 0;
-    const char **texts = pl_allocate(context, step * row, sizeof(const char *));
-    while (dataset->stored < end && pl_ok(context)) {
-        pl_box box;
-        pl_spec_box(dataset->spec, pl_min(step, end - dataset->stored), &box);
-        box.start[0] = dataset->stored;
-        for (int64_t at = 0; at < box.count[0] * row; at++) {
-            texts[at] = (const char *)tail->held.items + used;
-            used += (int64_t)strlen(texts[at]) + 1;
-        }
-        pl_h5_write(writer->h5, dataset->path, &box, texts);
-        dataset->stored += box.count[0];
-    }
-    free(texts);
+
+    pl_store_column column = {dataset->path, dataset->spec, PL_THROUGH_HDF5, .mine = {dataset->stored, end}};
+    const char *first = (const char *)tail->recent.items, *next = first;
+    pl_store_through_hdf5(context, writer->output, writer->h5, &column, 0, &(pl_supplier){&next, .fill = fill_texts});
+    dataset->stored = end;
     tail->texts %= row;
-    pl_tail_drop(writer, tail, used);
+    pl_tail_drop(writer, tail, next - first);
 }

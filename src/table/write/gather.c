@@ -2,23 +2,24 @@
  * and then by rank, which travels a window at a time so that rank 0 never holds much of it. */
 #include "table/write/writer.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
 #include "type/scalars.h"
 #include "type/values.h"
 
-static const int64_t LARGEST_WINDOW = 8 * PL_MIB, TEXT_WORTH_STORING = 256 * PL_KIB;
+static const int64_t TEXT_WORTH_STORING = 256 * PL_KIB;
 
 /* This rank's part of one dataset's bytes. */
 typedef struct run {
-    pl_range elements; /* of the added's values, not yet sent */
+    pl_range elements; /* of the new rows' values, not yet sent */
     int64_t start;     /* in the stream, of the first of those */
 } run;
 
 static pl_range unstored_elements(const pl_new_rows *added) {
     const pl_writer_object *dataset = added->dataset;
     int64_t rows = pl_length(added->mine), row = pl_writer_row_elements(dataset);
-    int64_t stored = pl_writer_is_ragged(dataset) ? 0 : pl_clamp(dataset->stored - added->mine.start, 0, rows);
+    int64_t stored = pl_writer_has_texts(dataset) ? 0 : pl_clamp(dataset->stored - added->mine.start, 0, rows);
     return (pl_range){stored * row, rows * row};
 }
 
@@ -28,7 +29,7 @@ static const char *text_at(const pl_new_rows *added, int64_t element) {
 }
 
 static int64_t size_in_stream(const pl_new_rows *added, pl_range elements) {
-    if (!pl_writer_is_ragged(added->dataset))
+    if (!pl_writer_has_texts(added->dataset))
         return pl_length(elements) * added->dataset->spec->type->size;
     int64_t size = 0;
     for (int64_t at = elements.start; at < elements.end; at++)
@@ -42,9 +43,9 @@ static int64_t place_runs(plait_context *context, const pl_new_rows *appended, i
     int64_t *before = sizes + count, length = 0;
     for (int64_t at = 0; at < count; at++) {
         runs[at].elements = unstored_elements(&appended[at]);
-        before[at] = sizes[at] = size_in_stream(&appended[at], runs[at].elements);
+        before[at] = size_in_stream(&appended[at], runs[at].elements);
     }
-    if (pl_prefix_sum(context, before, count) || pl_allreduce(context, sizes, count, MPI_SUM))
+    if (pl_prefix_sum_total(context, before, sizes, count))
         return 0;
     for (int64_t at = 0; at < count; length += sizes[at++])
         runs[at].start = length + before[at];
@@ -73,7 +74,8 @@ static void pack_run(plait_context *context, const pl_new_rows *added, run *mine
 
 /* What leads each run in a message. */
 typedef struct label {
-    int64_t added, elements, size;
+    int64_t dataset; /* its place in the append */
+    int64_t elements, size;
 } label;
 
 static void pack_window(plait_context *context, const pl_new_rows *appended, int64_t count, run *runs, int64_t end,
@@ -95,13 +97,13 @@ static void absorb_window(plait_writer *writer, const pl_new_rows *appended, con
     while (cursor.left > 0 && pl_ok(writer->context)) {
         label head;
         memcpy(&head, pl_take(&cursor, sizeof head), sizeof head);
-        pl_writer_object *dataset = appended[head.added].dataset;
+        pl_writer_object *dataset = appended[head.dataset].dataset;
         pl_tail *tail = &dataset->tail;
         pl_tail_add(writer, tail, pl_take(&cursor, head.size), head.size);
-        if (!pl_writer_is_ragged(dataset) || !pl_ok(writer->context))
+        if (!pl_writer_has_texts(dataset) || !pl_ok(writer->context))
             continue;
         tail->texts += head.elements;
-        if (tail->spilled + tail->held.count >= TEXT_WORTH_STORING)
+        if (tail->spilled + tail->recent.count >= TEXT_WORTH_STORING)
             pl_writer_store_texts(writer, dataset, false);
     }
     pl_tails_bound(writer);
@@ -112,7 +114,7 @@ plait_status pl_writer_gather(plait_writer *writer, const pl_new_rows *appended,
     run *runs = pl_allocate(context, count, sizeof *runs);
     int64_t *sizes = pl_allocate(context, 2 * count, sizeof *sizes);
     int64_t length = pl_agree(context) ? 0 : place_runs(context, appended, count, runs, sizes);
-    int64_t window = pl_min(context->options.memory / 16, LARGEST_WINDOW);
+    int64_t window = pl_budget(context, PL_FOR_WRITER_WINDOW);
     pl_buffer message = {0}, received = {0};
     for (int64_t start = 0; start < length; start += window) {
         pack_window(context, appended, count, runs, start + window, &message);

@@ -210,7 +210,7 @@ static plait_status store_tails(plait_writer *writer) {
         if (!dataset->spec)
             continue;
         pl_new_rows nothing = {.dataset = dataset, .mine = {dataset->rows, dataset->rows}, .end = dataset->rows};
-        if (!pl_writer_is_ragged(dataset))
+        if (!pl_writer_has_texts(dataset))
             (void)PL_PUSH(context, &all, nothing);
         else if (writer->h5)
             pl_writer_store_texts(writer, dataset, true);
@@ -245,7 +245,7 @@ void plait_writer_destroy(plait_writer *writer) {
     pl_spool_destroy(writer->spool);
     pl_coder_destroy(writer->coder);
     for (int64_t at = 0; at < writer->objects.count; at++)
-        free(writer->objects.items[at].tail.held.items);
+        free(writer->objects.items[at].tail.recent.items);
     for (int64_t at = 0; at < writer->attributes.count; at++)
         free(writer->attributes.items[at].packed.items);
     free(writer->objects.items);

@@ -13,10 +13,10 @@
 
 #include <plait/table_writer.h>
 
-/* Bytes that wait on rank 0: first those set aside in the spool, then those held in memory. */
+/* Bytes that wait on rank 0: first those set aside in the spool, then the recent ones in memory. */
 typedef struct pl_tail {
-    int64_t spilled, last_piece;
-    pl_buffer held;
+    int64_t spilled, last_segment;
+    pl_buffer recent;
     int64_t texts; /* how many whole strings, each ending in a NUL */
 } pl_tail;
 
@@ -50,7 +50,7 @@ struct plait_writer {
     const char *closed; /* why no more calls are taken, or NULL */
 
     pl_spool *spool;
-    int64_t held, spilled; /* over all tails: bytes of memory, and bytes in the spool that are still needed */
+    int64_t in_memory, spilled; /* over all tails: bytes of memory, and bytes in the spool that are still needed */
 };
 
 /* One dataset's part in an append. */
@@ -62,7 +62,7 @@ typedef struct pl_new_rows {
     int64_t end;   /* the dataset's rows after the append */
 } pl_new_rows;
 
-static inline bool pl_writer_is_ragged(const pl_writer_object *dataset) {
+static inline bool pl_writer_has_texts(const pl_writer_object *dataset) {
     return dataset->spec->type->kind == PL_STRING;
 }
 
@@ -94,7 +94,7 @@ void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool
 
 /* Rank 0. These record their failures. */
 void pl_tail_add(plait_writer *writer, pl_tail *tail, const void *bytes, int64_t size);
-/* Brings all of it into `held`. */
+/* Brings all of it into `recent`. */
 bool pl_tail_load(plait_writer *writer, pl_tail *tail);
 /* Drops the first bytes of a loaded tail. */
 void pl_tail_drop(plait_writer *writer, pl_tail *tail, int64_t size);
