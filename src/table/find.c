@@ -74,7 +74,7 @@ plait_status pl_table_require(plait_table *table, int64_t count, const char *con
     if (pl_table_find(table, count, paths, out))
         return pl_status(table->context);
     for (int64_t i = 0; i < count; i++)
-        if (!out[i]->spec)
+        if (out[i] && !out[i]->spec)
             return pl_fail(table->context, PLAIT_ERROR_NOT_FOUND, "%s: there is no dataset %s", table->name,
                            out[i]->path);
     return PLAIT_OK;

@@ -47,15 +47,12 @@ static void start_catalog(plait_table *table) {
         pl_input_file(&table->open_files, file);
 }
 
-/* Collective. */
-static plait_status hand_out(plait_context *context, plait_table *table, plait_table **out) {
-    if (pl_agree(context)) {
-        plait_table_destroy(table);
-        table = NULL;
-    }
-    if (out)
-        *out = table;
-    return pl_status(context);
+/* Collective. The table, or NULL on all ranks if any has failed. */
+static plait_table *agree_on(plait_context *context, plait_table *table) {
+    if (!pl_agree(context))
+        return table;
+    plait_table_destroy(table);
+    return NULL;
 }
 
 plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool updated,
@@ -70,14 +67,18 @@ plait_status pl_table_open(plait_context *context, int64_t file_count, const cha
         table->open_files.updated = updated ? file_count : 0;
         start_catalog(table);
     }
-    return hand_out(context, table, out);
+    table = agree_on(context, table);
+    if (out)
+        *out = table;
+    return pl_status(context);
 }
 
 plait_status pl_table_over_catalog(pl_catalog *catalog, int64_t file_count, plait_table **out) {
     plait_context *context = catalog->context;
-    if (hand_out(context, create(context, file_count, catalog->files->paths), out))
+    plait_table *table = agree_on(context, create(context, file_count, catalog->files->paths));
+    *out = table;
+    if (!table)
         return pl_status(context);
-    plait_table *table = *out;
     table->borrows = true;
     table->catalog = catalog;
     table->kept = catalog->kept;

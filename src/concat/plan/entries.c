@@ -62,17 +62,9 @@ pl_job_entry *pl_job_enter(pl_job *job, const char *path) {
 }
 
 pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input) {
-    int64_t low = 0;
-    for (int64_t high = entry->placements.count; low < high;) {
-        int64_t middle = (low + high) / 2;
-        if (entry->placements.items[middle].source.input < input)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < entry->placements.count && entry->placements.items[low].source.input == input
-               ? &entry->placements.items[low]
-               : NULL;
+    pl_placement *placements = entry->placements.items;
+    int64_t first = PL_SEARCH(at, 0, entry->placements.count, placements[at].source.input >= input);
+    return first < entry->placements.count && placements[first].source.input == input ? &placements[first] : NULL;
 }
 
 pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name) {
