@@ -45,7 +45,10 @@ static inline int64_t pl_key_width(plait_key_datasets kind) {
 bool pl_has_key_suffix(const char *path);
 plait_key_datasets pl_key_kind(const char *path);
 
-/* Whether a dataset belongs to a key. `paths` holds those of all objects in its file. */
+/* Whether a dataset has the name, type and shape that a key's could. */
+bool pl_fits_key(const char *path, const pl_spec *spec);
+
+/* Whether it belongs to a key, as far as shows without its values. `paths` holds those of all objects in its file. */
 bool pl_is_key_dataset(const pl_map *paths, const char *path, const pl_spec *spec);
 
 /* The texts of a definition are in `arena`. After a failure they may be NULL. */

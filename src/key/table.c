@@ -108,16 +108,26 @@ plait_status pl_key_table_survey(pl_key_table *keys, pl_key *key) {
     return pl_agree(keys->file.context);
 }
 
-static bool is_key_dataset(const pl_key_table *keys, pl_key_dataset dataset) {
-    return dataset.spec && pl_is_key_dataset(&keys->by_path, dataset.path, dataset.spec);
+static bool fits_key(pl_key_dataset dataset) {
+    return dataset.spec && pl_fits_key(dataset.path, dataset.spec);
 }
 
+/* Collective. A plain array of integers with no column beside it shows a key only if it could be the master's. */
+static bool shows_key(pl_key_table *keys, pl_key_dataset dataset) {
+    if (!fits_key(dataset))
+        return false;
+    if (!dataset.rows || pl_is_key_dataset(&keys->by_path, dataset.path, dataset.spec))
+        return true;
+    return pl_key_counts_own_rows(&keys->file, &(pl_key_group){.numbers = dataset, .column_count = 1});
+}
+
+/* Collective. */
 static void list_keys(pl_key_table *keys, pl_key_definitions *out) {
     plait_context *context = keys->file.context;
     pl_map names = {0};
     out->count = 0;
     PL_EACH(entry, keys->entries) {
-        if (!pl_has_key_suffix(entry->path) || !is_key_dataset(keys, find_dataset(keys, entry->path)))
+        if (!pl_has_key_suffix(entry->path) || !shows_key(keys, find_dataset(keys, entry->path)))
             continue;
         pl_key_definition key = pl_key_from_path(context, &keys->arena, entry->path);
         key.master = NULL;
@@ -155,9 +165,9 @@ static plait_status survey_keyed_groups(pl_key_table *keys, pl_key *key, bool is
     int64_t kept = 0;
     PL_EACH(group, key->groups) {
         bool expects_key = is_named || pl_key_last_column(group)->path;
-        if (!expects_key && !is_key_dataset(keys, group->numbers))
+        if (!expects_key && !fits_key(group->numbers))
             group->numbers = (pl_key_dataset){0};
-        if (!expects_key && !is_key_dataset(keys, group->counts))
+        if (!expects_key && !fits_key(group->counts))
             group->counts = (pl_key_dataset){0};
         if (pl_key_main_dataset(group)->path)
             key->groups.items[kept++] = *group;

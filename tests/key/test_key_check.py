@@ -21,7 +21,7 @@ SOUND = {
 
 
 def test_sound_keys_pass(plait, tmp_path):
-    write(tmp_path / "a.h5", {**SOUND, "frames/id.seq": column([0, 1], "i8"), "pixels/id.seq": column([1, 1, 1], "i8")})
+    write(tmp_path / "a.h5", {**SOUND, "frames/id.seq": [0, 1], "pixels/id.seq": [1, 1, 1]})
     assert "15 rows in 6 groups" in plait("key", "check", "a.h5").stdout
 
 
@@ -50,7 +50,7 @@ def test_each_fault_is_named(plait, tmp_path, path, values, naming):
 
 
 def test_disorder_between_two_ranks_is_found(plait, tmp_path):
-    write(tmp_path / "a.h5", {"spill/evt.seq": column([0, 1, 2], "i8"), "hits/evt.seq": column([0, 2, 1, 1, 2, 2], "i8")})
+    write(tmp_path / "a.h5", {"spill/evt.seq": [0, 1, 2], "hits/evt.seq": [0, 2, 1, 1, 2, 2]})
     plait.refuses("key", "check", "a.h5", naming=["/hits/evt.seq", "row 2"], ranks=3)
 
 

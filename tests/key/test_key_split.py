@@ -46,21 +46,21 @@ def test_each_rank_gets_the_rows_of_its_events(tmp_path, ranks):
 
 
 def test_faults_reach_every_rank(tmp_path):
-    datasets = {"spill/evt.seq": [[0], [1]], "beyond/evt.seq": [[0], [2]], "short/evt.seq": [0], "short/evt": [4, 4]}
+    datasets = {"spill/evt.seq": [0, 1], "beyond/evt.seq": [0, 2], "short/evt.seq": [0], "short/evt": [4, 4]}
     found = split(write(tmp_path / "a.h5", datasets), 3, "-", "nowhere")
     assert all("row 1 names event 2" in line and "accounts for 1 rows" in line for line in found["-"])
     assert all("/nowhere: there is no such group" in line for line in found["nowhere"])
 
 
 def test_several_keys_need_a_name(tmp_path):
-    found = split(write(tmp_path / "a.h5", {"a/x.seq": [[0]], "b/y.seq": [[0]]}), None, "-")
+    found = split(write(tmp_path / "a.h5", {"a/x.seq": [0], "b/y.seq": [0]}), None, "-")
     assert "several keys" in found["-"][0]
 
 
 def test_example_reads_every_row_once(tmp_path):
     datasets = {
-        "spill/evt.seq": column([0, 1, 2], "i8"),
-        "hits/evt.seq": column([0, 0, 0, 2], "i8"),
+        "spill/evt.seq": [0, 1, 2],
+        "hits/evt.seq": [0, 0, 0, 2],
         "hits/e": np.ones((4, 3), "f4"),
         "hits/t": [1],
     }
