@@ -68,7 +68,7 @@ pl_range pl_placements_touching(const pl_placements *placements, const pl_box *b
 bool pl_placement_find_chunk(const pl_placement *placement, const pl_box *box, pl_chunk *out) {
     const pl_source *source = &placement->source;
     const pl_spec *spec = source->spec;
-    pl_box part;
+    pl_box part = {0};
     if (!pl_placement_to_source(placement, box, &part) || pl_box_volume(&part) < pl_box_volume(box))
         return false;
     if (pl_box_rows(&part).end > source->rows)

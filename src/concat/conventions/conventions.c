@@ -9,7 +9,7 @@ static const pl_convention *const CONVENTIONS[] = {&PL_REMEMBERED_RULES, &PL_LEG
                                                    &PL_SONATA,           &PL_OTHER_FORMATS};
 
 pl_rule pl_conventions_rule(pl_job *job, const pl_object *dataset) {
-    pl_rule rule = {PL_JOIN};
+    pl_rule rule = {.action = PL_JOIN};
     for (int at = 0; at < PL_COUNT(CONVENTIONS) && rule.action == PL_JOIN; at++)
         if (CONVENTIONS[at]->recognise_dataset)
             CONVENTIONS[at]->recognise_dataset(job, dataset, &rule);

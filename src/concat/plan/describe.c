@@ -28,7 +28,7 @@ plait_status pl_describe(pl_job *job) {
     PL_EACH(entry, job->entries) {
         if (entry->kind == PL_DATASET)
             describe_dataset(job, entry);
-        else if (entry->kind >= PL_SOFT_LINK)
+        else if (entry->kind == PL_SOFT_LINK || entry->kind == PL_HARD_LINK)
             job->options.describe(
                 job->context->options.user_data,
                 &(plait_concat_item){entry->path, "link", entry->seen->target, "", 0, NULL, NULL, "none", "none"});

@@ -47,7 +47,7 @@ typedef struct pl_job_entry {
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;
     int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
-    int64_t scale;    /* the entry of the dimension scale that it is joined along */
+    int64_t scale;    /* from a convention: the entry of the dimension that it is joined along and padded to */
     pl_spec *spec;    /* in the output */
     pl_encoding encoding;
     pl_method method;

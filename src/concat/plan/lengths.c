@@ -31,13 +31,13 @@ typedef struct set_pair {
     int64_t equal, different; /* inputs in which either has rows */
 } set_pair;
 
-typedef struct survey {
+typedef struct search {
     pl_job *job;
     const pl_job_entry *entries;
     int64_t *hashes; /* for each entry */
     PL_LIST(column_set) sets;
     PL_LIST(set_pair) pairs;
-} survey;
+} search;
 
 /* Offsets and row numbers have another length than what they point into, and variables are padded to their dimension.
  */
@@ -49,7 +49,7 @@ static bool is_column(const pl_job *job, const pl_job_entry *entry) {
     return entry->rule.action == PL_JOIN && !pl_conventions_caution(entry->path, NULL);
 }
 
-static void hash_lengths(const survey *all) {
+static void hash_lengths(const search *all) {
     const pl_job *job = all->job;
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
@@ -75,12 +75,12 @@ static int by_hash(const void *left, const void *right, void *half) {
     return compare_keys(keys, PL_COUNT(keys));
 }
 
-static column_set set_of(const survey *all, int64_t entry) {
+static column_set set_of(const search *all, int64_t entry) {
     const int64_t *hashes = all->hashes + HALVES * entry;
     return (column_set){all->entries[entry].parent, {hashes[0], hashes[1]}, entry, .size = 1};
 }
 
-static void gather_sets(survey *all) {
+static void gather_sets(search *all) {
     pl_job *job = all->job;
     pl_map numbers = {0};
     for (int64_t at = 0; at < job->entries.count && pl_ok(job->context); at++) {
@@ -97,13 +97,13 @@ static void gather_sets(survey *all) {
     pl_map_clear(&numbers);
 }
 
-static void add_pair(survey *all, const column_set *a, const column_set *b) {
+static void add_pair(search *all, const column_set *a, const column_set *b) {
     bool a_is_odd = a->size != b->size ? a->size < b->size : all->entries[a->entry].rows < all->entries[b->entry].rows;
     (void)PL_PUSH(all->job->context, &all->pairs,
                   (set_pair){.sets = {(a_is_odd ? a : b)->reported, (a_is_odd ? b : a)->reported}});
 }
 
-static void pair_sets(survey *all) {
+static void pair_sets(search *all) {
     pl_job *job = all->job;
     int64_t count = all->sets.count;
     column_set *sorted =
@@ -117,7 +117,7 @@ static void pair_sets(survey *all) {
     }
 }
 
-static const pl_job_entry *column_of(const survey *all, const set_pair *pair, int side) {
+static const pl_job_entry *column_of(const search *all, const set_pair *pair, int side) {
     return &all->entries[all->sets.items[pair->sets[side]].entry];
 }
 
@@ -131,7 +131,7 @@ static int64_t input_at(const pl_job_entry *column, int64_t at) {
     return at < column->placements.count ? column->placements.items[at].source.input : INT64_MAX;
 }
 
-static finding compare_lengths(const survey *all, const set_pair *pair) {
+static finding compare_lengths(const search *all, const set_pair *pair) {
     const pl_job_entry *a = column_of(all, pair, 0), *b = column_of(all, pair, 1);
     finding found = {0};
     for (int64_t in_a = 0, in_b = 0; in_a < a->placements.count || in_b < b->placements.count;) {
@@ -151,7 +151,7 @@ static finding compare_lengths(const survey *all, const set_pair *pair) {
 }
 
 /* Collective. */
-static plait_status count_differences(survey *all) {
+static plait_status count_differences(search *all) {
     plait_context *context = all->job->context;
     int64_t *counts = pl_allocate(context, 2 * all->pairs.count, sizeof *counts);
     for (int64_t at = 0; at < all->pairs.count && counts; at++) {
@@ -174,7 +174,7 @@ static int by_likeness(const void *left, const void *right) {
     return compare_keys(keys, PL_COUNT(keys));
 }
 
-static int64_t first_connected(const survey *all, int64_t set) {
+static int64_t first_connected(const search *all, int64_t set) {
     column_set *sets = all->sets.items;
     for (; sets[set].reported != set; set = sets[set].reported)
         sets[set].reported = sets[sets[set].reported].reported;
@@ -183,7 +183,7 @@ static int64_t first_connected(const survey *all, int64_t set) {
 
 /* Keeps the pairs that are equal at least as often as not, and that no two other such pairs imply. Lengths that are
  * equal less often are so by chance. */
-static void choose_pairs(survey *all) {
+static void choose_pairs(search *all) {
     int64_t kept = 0;
     if (all->pairs.count)
         qsort(all->pairs.items, (size_t)all->pairs.count, sizeof(set_pair), by_likeness);
@@ -203,7 +203,7 @@ static int64_t own_rows(const pl_job_entry *column, int64_t input) {
 }
 
 /* Collective, with no agreement. */
-static void warn_in_detail(const survey *all, const set_pair *pair, int64_t first, int64_t last) {
+static void warn_in_detail(const search *all, const set_pair *pair, int64_t first, int64_t last) {
     pl_job *job = all->job;
     const pl_job_entry *odd = column_of(all, pair, 0), *usual = column_of(all, pair, 1);
     const column_set *set = &all->sets.items[pair->sets[0]];
@@ -227,7 +227,7 @@ static void warn_in_detail(const survey *all, const set_pair *pair, int64_t firs
 }
 
 /* Collective. */
-static plait_status warn_of_pairs(const survey *all) {
+static plait_status warn_of_pairs(const search *all) {
     pl_job *job = all->job;
     int64_t count = all->pairs.count, *inputs = pl_allocate(job->context, 2 * count, sizeof *inputs);
     for (int64_t at = 0; at < count && inputs; at++) {
@@ -255,7 +255,7 @@ static plait_status warn_of_pairs(const survey *all) {
 
 plait_status pl_review_lengths(pl_job *job) {
     plait_context *context = job->context;
-    survey all = {.job = job, .entries = job->entries.items};
+    search all = {.job = job, .entries = job->entries.items};
     all.hashes = job->input_count > 1 ? pl_entry_vector(job, HALVES) : NULL;
     if (!all.hashes)
         return pl_status(context);

@@ -38,7 +38,7 @@ static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_patte
 static bool contradict(const pl_path_pattern *a, const pl_path_pattern *b) {
     if (a->use != PL_GIVES_ACTION || b->use != PL_GIVES_ACTION || strcmp(a->glob, b->glob) != 0)
         return false;
-    return a->action != b->action || (a->target && strcmp(a->target, b->target) != 0);
+    return a->action != b->action || (a->target && b->target && strcmp(a->target, b->target) != 0);
 }
 
 static void add_patterns(plait_context *context, pl_arena *arena, pl_rules *rules, const char *option,

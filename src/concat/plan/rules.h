@@ -11,7 +11,7 @@
 typedef struct pl_rule {
     pl_action_id action;
     const char *reason; /* for people; may be NULL */
-    const char *target; /* the dataset whose rows are numbered: for PL_REBASE, and for PL_OFFSETS by convention */
+    const char *target; /* what its values number the rows of, if that is known; for a key, the master group */
     bool given;         /* by an option */
     bool may_be_padded; /* to the length of its dimension, so an input counts even where it has no rows */
 } pl_rule;
