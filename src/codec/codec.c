@@ -154,7 +154,7 @@ static const char *undo(pl_coder *coder, const pl_pipeline *pipeline, uint32_t m
     const pl_codec *codec = codec_of(&pipeline->filters[at]);
     pl_codec_call call = start_call(coder, &pipeline->filters[at], *chunk);
     if (codec->kind != PL_CHECKSUM) {
-        bool is_last = !(~mask & ((1U << at) - 1));
+        bool is_last = at == __builtin_ctz(~mask); /* the first filter that was applied */
         call.output_size = codec->kind == PL_COMPRESSOR ? size_before(pipeline, mask, at, raw_size) : chunk->size;
         if (is_last && call.output_size > raw_size)
             return PL_DECODE_WRONG_SIZE;
