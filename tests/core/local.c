@@ -164,12 +164,37 @@ static void a_spelling_without_room_is_left_out(void **state) {
                                                   "add --force`, not `ls --force`; --force");
 }
 
+static void a_search_finds_the_first_that_holds(void **state) {
+    (void)state;
+    const int64_t items[] = {1, 3, 3, 3, 8}, first_at_least[] = {0, 0, 1, 1, 4, 4, 4, 4, 4, 5};
+    for (int64_t wanted = 0; wanted < PL_COUNT(first_at_least); wanted++)
+        assert_int_equal(PL_SEARCH(at, 0, PL_COUNT(items), items[at] >= wanted), first_at_least[wanted]);
+    assert_int_equal(PL_SEARCH(at, 2, 2, items[at] > 0), 2);
+    assert_int_equal(PL_SEARCH(at, 0, INT64_MAX, at > INT64_MAX - 3), INT64_MAX - 2);
+}
+
+static void runs_are_as_long_as_both_arrays_allow(void **state) {
+    (void)state;
+    pl_box whole = {3, {0, 0, 0}, {4, 5, 6}}, part = {3, {1, 2, 0}, {2, 3, 6}}, scalar = {0};
+    pl_box_run run = {0};
+    assert_true(pl_box_next_run(&part, &whole, &part, &run) && run.from == 42 && run.to == 0 && run.length == 18);
+    assert_true(pl_box_next_run(&part, &whole, &part, &run) && run.from == 72 && run.to == 18 && run.length == 18);
+    assert_false(pl_box_next_run(&part, &whole, &part, &run));
+    run = (pl_box_run){0};
+    assert_true(pl_box_next_run(&scalar, &scalar, &scalar, &run) && run.length == 1);
+    assert_false(pl_box_next_run(&scalar, &scalar, &scalar, &run));
+    part.count[0] = 0;
+    assert_false(pl_box_next_run(&part, &whole, &part, &(pl_box_run){0}));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(structs_pass_between_releases),
                                        cmocka_unit_test(overflows_and_overruns_are_caught),
                                        cmocka_unit_test(a_map_finds_what_was_set),
                                        cmocka_unit_test(blocks_and_owners_agree),
                                        cmocka_unit_test(boxes_copy_exactly_what_they_share),
+                                       cmocka_unit_test(a_search_finds_the_first_that_holds),
+                                       cmocka_unit_test(runs_are_as_long_as_both_arrays_allow),
                                        cmocka_unit_test(options_are_respelled_but_never_in_arguments),
                                        cmocka_unit_test(a_spelling_without_room_is_left_out),
                                        cmocka_unit_test(a_local_context_refuses_only_what_needs_mpi)};

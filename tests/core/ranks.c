@@ -68,6 +68,9 @@ static void small_collectives_give_the_serial_result(void **state) {
     int64_t sums[] = {PL_GIB * 8, test_rank};
     assert_ok(pl_prefix_sum(test_context, sums, 2));
     assert_true(sums[0] == PL_GIB * 8 * test_rank && sums[1] == test_rank * (test_rank - 1) / 2);
+    int64_t before = test_rank + 1, total = -1;
+    assert_ok(pl_prefix_sum_total(test_context, &before, &total, 1));
+    assert_true(before == test_rank * (test_rank + 1) / 2 && total == test_size * (test_size + 1) / 2);
     pl_buffer buffer = {0};
     pl_put_text(test_context, &buffer, is_last() ? "root" : "a longer text, which is replaced");
     assert_ok(pl_broadcast_buffer(test_context, test_size - 1, &buffer));
@@ -98,6 +101,17 @@ static void merging_keeps_rank_order_and_survives_a_failure(void **state) {
         if (failing < 0 && test_rank == 0)
             assert_memory_equal(letters, "abcdefghijklmnopqrstuvwxyz", (size_t)test_size);
     }
+}
+
+static void every_rank_gets_what_was_merged(void **state) {
+    (void)state;
+    char letters[27] = {(char)('a' + test_rank)}, all[] = "abcdefghijklmnopqrstuvwxyz";
+    pl_buffer merged = {0};
+    pl_enter(test_context, "merge");
+    assert_ok(pl_merge_and_broadcast(test_context, letters, pack_letters, absorb_letters, &merged));
+    all[test_size] = '\0';
+    assert_string_equal(pl_take_text(&(pl_cursor){.at = merged.items, .left = merged.count}), all);
+    free(merged.items);
 }
 
 /* The last rank votes after the others have given up and destroyed their contexts. */
@@ -147,6 +161,7 @@ int main(void) {
                                        cmocka_unit_test(a_program_agrees_on_its_own_failure),
                                        cmocka_unit_test(small_collectives_give_the_serial_result),
                                        cmocka_unit_test(merging_keeps_rank_order_and_survives_a_failure),
+                                       cmocka_unit_test(every_rank_gets_what_was_merged),
                                        cmocka_unit_test(a_deadline_ends_the_context)};
     return RUN_MPI_TESTS(tests);
 }
