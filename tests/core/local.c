@@ -1,5 +1,6 @@
 /* The parts of the core that need no other rank: sized structs, memory, maps, blocks and boxes. */
 #include "core/box.h"
+#include "core/budget.h"
 #include "core/map.h"
 #include "mpi_test.h"
 
@@ -187,6 +188,32 @@ static void runs_are_as_long_as_both_arrays_allow(void **state) {
     assert_false(pl_box_next_run(&part, &whole, &part, &(pl_box_run){0}));
 }
 
+/* In 32nds of a budget so small that no cap acts. */
+static int64_t share_of(pl_use use) {
+    return pl_budget(&(plait_context){.options.memory = 32 * PL_KIB}, use) / PL_KIB;
+}
+
+static void the_budget_has_the_sums_that_it_states(void **state) {
+    (void)state;
+    for (pl_use use = 0; use < PL_USE_COUNT; use++)
+        assert_in_range(share_of(use), 1, 32);
+    int64_t reader = share_of(PL_FOR_CHUNK_CACHE) + share_of(PL_FOR_HDF5_READ_CACHE) + share_of(PL_FOR_CHUNK_LISTS);
+    int64_t store = share_of(PL_FOR_STORE_ROUND) + 3 * share_of(PL_FOR_WORKERS) + share_of(PL_FOR_HDF5_WRITE_CACHE);
+    int64_t in_place = share_of(PL_FOR_PATCHES) + share_of(PL_FOR_READ_BACK);
+    int64_t read = reader + share_of(PL_FOR_READ_ROUND) + 2 * share_of(PL_FOR_READ_MESSAGES) +
+                   3 * share_of(PL_FOR_READ_LIST) + share_of(PL_FOR_READ_THREADS);
+    int64_t write = share_of(PL_FOR_WAITING_ROWS) + share_of(PL_FOR_WRITER_BATCH) + share_of(PL_FOR_WRITER_WINDOW);
+    int64_t edit = read + share_of(PL_FOR_ADDED_ROWS);
+    assert_int_equal(share_of(PL_FOR_AGGREGATOR_ROUND), 32);
+    assert_int_equal(reader + store + in_place + share_of(PL_FOR_COMPUTED_ROWS), 51);
+    assert_int_equal(read, 62);
+    assert_int_equal(store + in_place + write, 45);
+    assert_int_equal(read + store + share_of(PL_FOR_EXTRACT_BATCH), 98);
+    assert_int_equal(edit + share_of(PL_FOR_KEY_MASTER) + share_of(PL_FOR_KEY_ROWS), 86);
+    assert_int_equal(edit + 4 * share_of(PL_FOR_SORT_BUFFER) + share_of(PL_FOR_NODE_ENDS), 76);
+    assert_int_equal(pl_budget(&(plait_context){.options.memory = PL_GIB}, PL_FOR_EXCHANGE), 2 * PL_MIB);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(structs_pass_between_releases),
                                        cmocka_unit_test(overflows_and_overruns_are_caught),
@@ -194,6 +221,7 @@ int main(void) {
                                        cmocka_unit_test(blocks_and_owners_agree),
                                        cmocka_unit_test(boxes_copy_exactly_what_they_share),
                                        cmocka_unit_test(a_search_finds_the_first_that_holds),
+                                       cmocka_unit_test(the_budget_has_the_sums_that_it_states),
                                        cmocka_unit_test(runs_are_as_long_as_both_arrays_allow),
                                        cmocka_unit_test(options_are_respelled_but_never_in_arguments),
                                        cmocka_unit_test(a_spelling_without_room_is_left_out),

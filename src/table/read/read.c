@@ -1,4 +1,5 @@
 /* A read from start to end: requests are checked, grouped by grid, cut into strips, bundled, and served in rounds. */
+#include "core/budget.h"
 #include "core/tasks.h"
 #include "table/read/round.h"
 
@@ -91,7 +92,7 @@ static void check_request(const reading *r, int64_t number) {
 /* Rounds are small, so that rows are still in the cache when they are copied on, but grow with the number of ranks, so
  * that messages stay large. */
 static int64_t round_size(const plait_context *context) {
-    return pl_min(pl_clamp(context->size * (512 * PL_KIB), PL_MIB, 16 * PL_MIB), context->options.memory / 4);
+    return pl_min(pl_clamp(context->size * (512 * PL_KIB), PL_MIB, 16 * PL_MIB), pl_budget(context, PL_FOR_READ_ROUND));
 }
 
 /* Threads need several loads each. So does decoding, whose time varies, or the ranks would wait for one another. */
@@ -103,15 +104,14 @@ static int64_t round_rows(const reading *r) {
     int64_t size = round_size(r->context);
     if (varies)
         size = pl_max(size, PL_MIB * LOADS_PER_THREAD * options->threads);
-    return pl_min(size, options->memory / 4) / r->bundle_row_size;
+    return pl_min(size, pl_budget(r->context, PL_FOR_READ_ROUND)) / r->bundle_row_size;
 }
 
 /* Takes as many sections as the chunk lists leave room for, and divides them into rounds. Returns how many rounds. */
 static int64_t plan_rounds(reading *r, pl_range *taken) {
     const pl_read_round *round = &r->round;
-    const plait_options *options = &r->context->options;
-    int64_t most_rows = round_rows(r);
-    int64_t room = pl_min(options->memory / 16, 16 * PL_MIB) / pl_min(r->context->size, 16), cell_weight = 0;
+    int64_t most_rows = round_rows(r), budget = pl_budget(r->context, PL_FOR_READ_LIST);
+    int64_t room = pl_min(budget, 16 * PL_MIB) / pl_min(r->context->size, 16), cell_weight = 0;
     for (int64_t i = 0; i < round->strip_count; i++)
         if (round->strips[i].dataset->spec->layout == PL_CHUNKED)
             cell_weight += CHUNK_RECORD_WEIGHT * pl_spec_chunks_across(round->strips[i].dataset->spec);
@@ -119,7 +119,7 @@ static int64_t plan_rounds(reading *r, pl_range *taken) {
     for (taken->start = taken->end; taken->end < round->routing->sections.count; taken->end++) {
         pl_section *section = &round->routing->sections.items[taken->end];
         bool fits = rows + pl_length(section->rows) <= most_rows;
-        if (room < 0 && (!fits || room < -options->memory / 16))
+        if (room < 0 && (!fits || room < -budget))
             break;
         room -=
             pl_divide_up(pl_length(section->rows), section->cell_rows) * cell_weight + round->strip_count * LOAD_WEIGHT;
@@ -188,7 +188,7 @@ static plait_status add_strip(reading *r, const pl_strip *strip) {
 /* The largest part of a row, made of whole chunks, of which a section fits the round's buffer. */
 static pl_box choose_tile(const reading *r, const pl_strip *strip) {
     const pl_spec *spec = strip->dataset->spec;
-    int64_t most = r->context->options.memory / 4 / r->round.routing->largest_section /
+    int64_t most = pl_budget(r->context, PL_FOR_READ_ROUND) / r->round.routing->largest_section /
                    pl_table_value_weight(strip->dataset->type);
     pl_box tile = strip->request;
     for (int axis = 1; axis < tile.rank && pl_box_volume(&tile) > most; axis++) {
@@ -240,7 +240,8 @@ static void serve_grids(reading *r, pl_range batch, int64_t *grids) {
 static void serve_requests(reading *r) {
     plait_context *context = r->context;
     int64_t length = pl_grid_length(r->table);
-    int64_t step = pl_clamp(context->options.memory / 16 / (length * (int64_t)sizeof length), 1, r->bundle.capacity);
+    int64_t step =
+        pl_clamp(pl_budget(context, PL_FOR_READ_LIST) / (length * (int64_t)sizeof length), 1, r->bundle.capacity);
     int64_t *grids = pl_allocate(context, pl_min(step, r->count) * length, sizeof *grids);
     for (int64_t first = 0; !pl_agree(context) && first < r->count; first += step) {
         int64_t end = pl_min(first + step, r->count), known = end - first;
@@ -306,7 +307,7 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
         pl_table_check_pairs(table, count, r.datasets);
         r.round.reader = pl_box_reader_create(&table->open_files, MERGING);
         r.round.wanted_rows = pl_allocate_zeroed(context, pl_worker_count(context), sizeof(pl_ranges));
-        PL_RESERVE(context, &r.bundle, pl_min(count, context->options.memory / 16 / (int64_t)sizeof(pl_strip)));
+        PL_RESERVE(context, &r.bundle, pl_min(count, pl_budget(context, PL_FOR_READ_LIST) / (int64_t)sizeof(pl_strip)));
         int64_t changed = selection->serial != table->routed_serial;
         if (!pl_agree_max(context, &changed)) {
             if (changed)
