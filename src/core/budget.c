@@ -10,9 +10,9 @@
  *     key add          86 = table read 62 + key add 24
  *     SONATA index     76 = table read 62 + sorter 8 + index 2 + added rows 4
  *
- * So the ceilings of a job add up to more than the budget. It stays near the budget only because few of them are
- * reached together: rounds, messages and scratch buffers are kept small for the cache's sake, and a cache or a spool
- * fills only on inputs that need it. tests/core/local.c checks these sums. */
+ * So the ceilings of a job add up to more than the budget. A job relies on few of them being reached together:
+ * rounds, messages and scratch buffers are kept small to stay in the processor's cache, and a cache or a spool fills
+ * only on inputs that need it. tests/core/local.c checks these sums. */
 #include "core/budget.h"
 
 #include "core/sizes.h"

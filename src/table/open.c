@@ -99,10 +99,6 @@ int64_t pl_table_file_count(const plait_table *table) {
     return table->file_count;
 }
 
-const char *pl_table_file(const plait_table *table, int64_t file) {
-    return table->files[file];
-}
-
 const char *pl_table_name(const plait_table *table) {
     return table->name;
 }

@@ -27,7 +27,6 @@ plait_status pl_table_over_catalog(pl_catalog *catalog, int64_t file_count, plai
 
 plait_context *pl_table_context(const plait_table *table);
 int64_t pl_table_file_count(const plait_table *table);
-const char *pl_table_file(const plait_table *table, int64_t file);
 /* For messages: the file's path, or the first one's and how many more there are. */
 const char *pl_table_name(const plait_table *table);
 

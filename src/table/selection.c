@@ -82,7 +82,7 @@ plait_selection *pl_selection_create_rows(plait_context *context, int64_t count,
     return pl_selection_adopt(context, &list);
 }
 
-plait_selection *pl_selection_canonical(const plait_selection *selection) {
+static plait_selection *canonical_copy(const plait_selection *selection) {
     pl_ranges list = copy_ranges(selection->context, selection->count, selection->ranges);
     if (!selection->canonical)
         pl_ranges_normalise(selection->context, &list);
@@ -114,8 +114,8 @@ plait_selection *pl_selection_combine(const plait_selection *a, pl_set_operation
     plait_context *context = a->context;
     plait_selection borrowed = *b; /* so that a failure is recorded in the context of `a` */
     borrowed.context = context;
-    plait_selection *sorted_a = a->canonical ? NULL : pl_selection_canonical(a);
-    plait_selection *sorted_b = b->canonical ? NULL : pl_selection_canonical(&borrowed);
+    plait_selection *sorted_a = a->canonical ? NULL : canonical_copy(a);
+    plait_selection *sorted_b = b->canonical ? NULL : canonical_copy(&borrowed);
     pl_ranges list = {0};
     if (pl_ok(context))
         sweep(sorted_a ? sorted_a : a, operation, sorted_b ? sorted_b : b, &list);
@@ -151,7 +151,7 @@ plait_status plait_selection_create_rows(plait_context *context, int64_t count, 
 plait_status plait_selection_canonical(const plait_selection *selection, plait_selection **out) {
     plait_context *context = selection ? selection->context : NULL;
     if (pl_selection_enter(context, __func__, selection, out))
-        *out = pl_selection_canonical(selection);
+        *out = canonical_copy(selection);
     return pl_status(context);
 }
 

@@ -32,7 +32,6 @@ typedef enum pl_set_operation {
     PL_DIFFERENCE
 } pl_set_operation;
 
-plait_selection *pl_selection_canonical(const plait_selection *selection);
 plait_selection *pl_selection_combine(const plait_selection *a, pl_set_operation operation, const plait_selection *b);
 
 /* pl_enter for a public call that makes a selection, with its checks. `complete` is whether its other arguments are. */
