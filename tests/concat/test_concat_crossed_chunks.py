@@ -13,7 +13,10 @@ SMALL = ["--memory", "1MiB", "--threads", "2"]
 
 
 def noise(shape, seed, dtype="f4"):
-    """Values that compress little, so that a stored chunk is about as large as a decoded one."""
+    """Values that compress little, so that a stored chunk is about as large as a decoded one.
+
+    LZF gives up on them, so under that filter they are read through HDF5, but need no plugin.
+    """
     return np.random.default_rng(seed).random(shape).astype(dtype)
 
 
