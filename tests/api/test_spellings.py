@@ -26,6 +26,7 @@ def named_in_messages():
     sources = [path for path in (ROOT / "src").rglob("*.[ch]") if not {"cli", "compat"} & set(path.parts[-3:])]
     code = "".join(path.read_text() for path in sources if path.name not in ("spelling.c", "launcher.c"))
     marks = {mark for text in texts_in(code) for mark in re.findall(r"`[^`]*`|--[a-z-]+|(?<![^ (])-[a-z]\b", text)}
+    marks |= {f"--{field}" for field in re.findall(r"(?<!#define )\bOPTION\((\w+)\)", code)}  # the table of actions
     return {mark for mark in marks if mark.startswith(("-", "`plait "))}
 
 
