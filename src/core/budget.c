@@ -17,7 +17,9 @@
 
 #include "core/sizes.h"
 
-/* One part in `parts` of the budget, and no more than `most` bytes where that is set. */
+#define NO_CAP INT64_MAX
+
+/* One part in `parts` of the budget, and no more than `most` bytes. */
 static const struct {
     int64_t parts, most;
 } BUDGET[PL_USE_COUNT] = {
@@ -27,53 +29,52 @@ static const struct {
     [PL_FOR_PROBE] = {2, 4 * PL_MIB},    /* each of two buffers */
 
     /* Arrays: 32. A window is a sixteenth of the first, which takes in the next two. */
-    [PL_FOR_AGGREGATOR_ROUND] = {1},
-    [PL_FOR_AGGREGATOR_BUFFER] = {2}, /* what a transfer that has begun leaves to its thread */
-    [PL_FOR_AGGREGATOR_STEP] = {8},   /* the requests of one step */
+    [PL_FOR_AGGREGATOR_ROUND] = {1, NO_CAP},
+    [PL_FOR_AGGREGATOR_BUFFER] = {2, NO_CAP}, /* what a transfer that has begun leaves to its thread */
+    [PL_FOR_AGGREGATOR_STEP] = {8, NO_CAP},   /* the requests of one step */
 
     /* Reader of boxes: 16. */
-    [PL_FOR_CHUNK_CACHE] = {4},     /* decoded chunks */
-    [PL_FOR_HDF5_READ_CACHE] = {8}, /* HDF5's chunk cache */
-    [PL_FOR_CHUNK_LISTS] = {8},     /* a spool */
+    [PL_FOR_CHUNK_CACHE] = {4, NO_CAP},     /* decoded chunks */
+    [PL_FOR_HDF5_READ_CACHE] = {8, NO_CAP}, /* HDF5's chunk cache */
+    [PL_FOR_CHUNK_LISTS] = {8, NO_CAP},     /* a spool */
 
     /* Store: 28. */
-    [PL_FOR_STORE_ROUND] = {4},                   /* encoded chunks that wait for their addresses */
-    [PL_FOR_WORKERS] = {8},                       /* three times: one scratch buffer of every thread */
+    [PL_FOR_STORE_ROUND] = {4, NO_CAP},           /* encoded chunks that wait for their addresses */
+    [PL_FOR_WORKERS] = {8, NO_CAP},               /* three times: one scratch buffer of every thread */
     [PL_FOR_HDF5_WRITE_CACHE] = {4, 32 * PL_MIB}, /* on rank 0 */
 
     /* A change in place: 3. Both are spools. */
-    [PL_FOR_PATCHES] = {16},
-    [PL_FOR_READ_BACK] = {32},
+    [PL_FOR_PATCHES] = {16, NO_CAP},
+    [PL_FOR_READ_BACK] = {32, NO_CAP},
 
     /* Table read: 46. */
-    [PL_FOR_READ_ROUND] = {4},                 /* loaded rows */
+    [PL_FOR_READ_ROUND] = {4, NO_CAP},         /* loaded rows */
     [PL_FOR_READ_MESSAGES] = {4, 32 * PL_MIB}, /* twice: sent and received */
-    [PL_FOR_READ_LIST] = {16},                 /* three times: grids, strips and loads */
-    [PL_FOR_READ_THREADS] = {2},               /* the chunks that all threads are decoding */
+    [PL_FOR_READ_LIST] = {16, NO_CAP},         /* three times: grids, strips and loads */
+    [PL_FOR_READ_THREADS] = {2, NO_CAP},       /* the chunks that all threads are decoding */
 
     /* Table write: 14. */
-    [PL_FOR_WAITING_ROWS] = {4},               /* that do not fill a chunk yet */
-    [PL_FOR_WRITER_BATCH] = {8},               /* those of them that are being stored */
+    [PL_FOR_WAITING_ROWS] = {4, NO_CAP},       /* that do not fill a chunk yet */
+    [PL_FOR_WRITER_BATCH] = {8, NO_CAP},       /* those of them that are being stored */
     [PL_FOR_WRITER_WINDOW] = {16, 8 * PL_MIB}, /* those on their way to rank 0 */
 
     /* Sorter: 8. */
-    [PL_FOR_SORT_BUFFER] = {16}, /* four times: put, sent, received and sorted */
+    [PL_FOR_SORT_BUFFER] = {16, NO_CAP}, /* four times: put, sent, received and sorted */
 
     /* Key add: 24. */
-    [PL_FOR_KEY_MASTER] = {2}, /* the master's index; a larger one is matched by sorting */
-    [PL_FOR_KEY_ROWS] = {8},   /* the rows that are being matched */
-    [PL_FOR_ADDED_ROWS] = {8}, /* a spool, for any edit in place */
+    [PL_FOR_KEY_MASTER] = {2, NO_CAP}, /* the master's index; a larger one is matched by sorting */
+    [PL_FOR_KEY_ROWS] = {8, NO_CAP},   /* the rows that are being matched */
+    [PL_FOR_ADDED_ROWS] = {8, NO_CAP}, /* a spool, for any edit in place */
 
     /* Each of these is one job's own. */
-    [PL_FOR_COMPUTED_ROWS] = {8}, /* concat; a spool */
-    [PL_FOR_KEY_CHECK] = {4},     /* verify */
-    [PL_FOR_EXTRACT_BATCH] = {4}, /* extract */
-    [PL_FOR_KEY_PASS] = {2},      /* key check, and splitting by events */
-    [PL_FOR_NODE_ENDS] = {16},    /* SONATA index; a spool */
-    [PL_FOR_EDGE_SCAN] = {1},     /* SONATA edges without an index, if no two in a row share a node */
+    [PL_FOR_COMPUTED_ROWS] = {8, NO_CAP}, /* concat; a spool */
+    [PL_FOR_KEY_CHECK] = {4, NO_CAP},     /* verify */
+    [PL_FOR_EXTRACT_BATCH] = {4, NO_CAP}, /* extract */
+    [PL_FOR_KEY_PASS] = {2, NO_CAP},      /* key check, and splitting by events */
+    [PL_FOR_NODE_ENDS] = {16, NO_CAP},    /* SONATA index; a spool */
+    [PL_FOR_EDGE_SCAN] = {1, NO_CAP},     /* SONATA edges without an index, if no two in a row share a node */
 };
 
 int64_t pl_budget(const plait_context *context, pl_use use) {
-    int64_t share = context->options.memory / BUDGET[use].parts;
-    return BUDGET[use].most ? pl_min(share, BUDGET[use].most) : share;
+    return pl_min(context->options.memory / BUDGET[use].parts, BUDGET[use].most);
 }

@@ -117,7 +117,7 @@ static int64_t find_event(pl_key_index *index, const int64_t *tuple, int64_t las
     if (!index->slots && index->events && compare_with(index, last, tuple) < 0)
         return search_ahead(index, tuple, last);
     if (!index->slots) {
-#pragma omp critical(pl_key_index)
+#pragma omp critical
         if (!index->slots)
             make_hash_table(index);
     }

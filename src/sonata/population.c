@@ -68,10 +68,12 @@ static void choose(plait_population *population, const char *name) {
     const char *const *names = NULL;
     if (list_names(population->table, population->kind, &population->arena, &count, &names) || !names)
         return;
-    for (int64_t i = 0; i < count; i++)
-        if (name ? !strcmp(name, names[i]) : count == 1)
-            population->info.name = names[i];
-    if (!population->info.name)
+    int64_t found = 0;
+    while (found < count && (name ? strcmp(name, names[found]) != 0 : count != 1))
+        found++;
+    if (found < count)
+        population->info.name = names[found];
+    else
         refuse_name(population, name, count, names);
     population->path =
         join(population, population->kind == PLAIT_POPULATION_NODES ? "/nodes" : "/edges", population->info.name);
