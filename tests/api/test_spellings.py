@@ -21,10 +21,14 @@ def listed_in(path):
     return dict(text.split("=", 1) for text in texts_in((ROOT / path).read_text()) if re.match(r"[-`].*=", text))
 
 
-def named_in_messages():
+def library_code():
     """The launcher's message belongs to no context, and is about the installed command."""
     sources = [path for path in (ROOT / "src").rglob("*.[ch]") if not {"cli", "compat"} & set(path.parts[-3:])]
-    code = "".join(path.read_text() for path in sources if path.name not in ("spelling.c", "launcher.c"))
+    return "".join(path.read_text() for path in sources if path.name not in ("spelling.c", "launcher.c"))
+
+
+def named_in_messages():
+    code = library_code()
     marks = {mark for text in texts_in(code) for mark in re.findall(r"`[^`]*`|--[a-z-]+|(?<![^ (])-[a-z]\b", text)}
     marks |= {f"--{field}" for field in re.findall(r"(?<!#define )\bOPTION\((\w+)\)", code)}  # the table of actions
     return {mark for mark in marks if mark.startswith(("-", "`plait "))}
@@ -33,6 +37,10 @@ def named_in_messages():
 def python_words():
     module = ast.parse((ROOT / "bindings/python/plait/_spellings.py").read_text())
     return ast.literal_eval(next(node for node in ast.walk(module) if isinstance(node, ast.Dict)))
+
+
+def test_an_option_starts_a_word_or_it_would_not_be_spelled():
+    assert [text for text in texts_in(library_code()) if re.search(r"[^ (]--[a-z]", text)] == []
 
 
 def test_c_names_what_the_headers_declare():

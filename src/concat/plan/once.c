@@ -33,7 +33,7 @@ static bool scalars_equal(pl_job *job, const pl_source *kept, const pl_source *o
 }
 
 static const char *why_kept_once(const pl_job_entry *entry) {
-    return entry->rule.given ? "" : "it is not on the joined dimension; ";
+    return entry->rule.given ? "" : "; it is not on the joined dimension";
 }
 
 /* Each of the ranks that share an input compares its own part of it, which it has located. */
@@ -42,7 +42,7 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, pl_source *ke
     const pl_source *other = &placement->source;
     if (kept->rows != other->rows) {
         pl_refuse(job, other->input, entry,
-                  "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s; %s--stack keeps each input's",
+                  "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s%s; --stack keeps each input's",
                   other->rows, kept->rows, job->inputs[kept->input], why_kept_once(entry));
         return;
     }
@@ -62,7 +62,7 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, pl_source *ke
         int64_t same = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
         if (same < count)
             pl_refuse(job, other->input, entry,
-                      "is kept once, but row %" PRId64 " differs from that in %s; %s--stack keeps each input's",
+                      "is kept once, but row %" PRId64 " differs from that in %s%s; --stack keeps each input's",
                       pl_box_row(&blocks.box, same), job->inputs[kept->input], why_kept_once(entry));
     }
 }
