@@ -2,7 +2,7 @@
 #ifndef PL_CONCAT_JOB_H
 #define PL_CONCAT_JOB_H
 
-#include "concat/messages.h"
+#include "concat/plan/entries.h"
 #include "dataset/reader.h"
 #include "dataset/schema.h"
 #include "h5/write/writer.h"
@@ -57,6 +57,21 @@ plait_status pl_job_finish(pl_job *job);
 
 /* Describes an entry's dataset in any input, for HDF5 to read. Only for the calling thread. */
 plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out);
+
+/* Counts a warning, and passes on the first few, or all when verifying. */
+void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
+/* Records a failure as "FILE: PATH: cause". PL_NONE names the output. */
+void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) PL_PRINTF(4);
+
+/* Paths for one message: as many as fit, and a count of the rest. */
+typedef struct pl_names {
+    char text[PL_MESSAGE_SIZE / 4];
+    size_t length;
+    int64_t unnamed;
+} pl_names;
+
+void pl_names_add(pl_names *names, const char *path);
+const char *pl_names_text(pl_names *names);
 
 static inline bool pl_is_appended_to(const pl_job *job, int64_t input) {
     return job->options.append && input == 0;

@@ -12,6 +12,12 @@ enum {
     PL_TAG_FIRST_FREE = 1 /* tags from here up belong to `exchange` */
 };
 
+/* The items that plait_block_start gives this rank. */
+static inline pl_range pl_own_block(const plait_context *context, int64_t count) {
+    return (pl_range){plait_block_start(count, context->size, context->rank),
+                      plait_block_start(count, context->size, context->rank + 1)};
+}
+
 /* Add to what the next agreement compares among ranks. `text` may be NULL. */
 void pl_match(plait_context *context, const void *bytes, size_t size);
 void pl_match_int(plait_context *context, int64_t value);

@@ -39,17 +39,23 @@ void *pl_allocate_zeroed(plait_context *context, int64_t count, size_t size) {
                                                     : NULL;
 }
 
+__attribute__((format(printf, 2, 0))) static char *format_text(plait_context *context, const char *format,
+                                                               va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    char *text = pl_allocate(context, length < 0 ? -1 : (int64_t)length + 1, 1);
+    if (text)
+        (void)vsnprintf(text, (size_t)length + 1, format, again);
+    va_end(again);
+    return text;
+}
+
 char *pl_format(plait_context *context, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    char *text = format_text(context, format, arguments);
     va_end(arguments);
-    char *text = pl_allocate(context, length < 0 ? -1 : (int64_t)length + 1, 1);
-    if (text) {
-        va_start(arguments, format);
-        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
-        va_end(arguments);
-    }
     return text;
 }
 
@@ -97,7 +103,16 @@ void *pl_arena_copy(plait_context *context, pl_arena *arena, const void *bytes, 
 }
 
 char *pl_arena_text(plait_context *context, pl_arena *arena, const char *text) {
-    return pl_arena_copy(context, arena, text, (int64_t)strlen(text));
+    return text ? pl_arena_copy(context, arena, text, (int64_t)strlen(text)) : NULL;
+}
+
+char *pl_arena_format(plait_context *context, pl_arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_text(context, format, arguments), *kept = pl_arena_text(context, arena, text);
+    va_end(arguments);
+    free(text);
+    return kept;
 }
 
 void pl_arena_clear(pl_arena *arena) {
@@ -115,6 +130,11 @@ void *pl_buffer_extend(plait_context *context, pl_buffer *buffer, int64_t size) 
         return NULL;
     buffer->count += size;
     return buffer->items + buffer->count - size;
+}
+
+void *pl_buffer_reuse(plait_context *context, pl_buffer *buffer, int64_t size) {
+    buffer->count = 0;
+    return pl_buffer_extend(context, buffer, size);
 }
 
 void pl_put(plait_context *context, pl_buffer *buffer, const void *bytes, int64_t size) {

@@ -55,7 +55,9 @@ typedef struct pl_arena {
 void *pl_arena_allocate(plait_context *context, pl_arena *arena, int64_t count, size_t size);
 /* A copy with a NUL after it. */
 void *pl_arena_copy(plait_context *context, pl_arena *arena, const void *bytes, int64_t size);
+/* NULL gives NULL. */
 char *pl_arena_text(plait_context *context, pl_arena *arena, const char *text);
+char *pl_arena_format(plait_context *context, pl_arena *arena, const char *format, ...) PL_PRINTF(3);
 /* Frees everything; the arena can be used again. */
 void pl_arena_clear(pl_arena *arena);
 
@@ -64,6 +66,8 @@ typedef PL_LIST(unsigned char) pl_buffer;
 
 /* Adds `size` unset bytes and returns them, or NULL. */
 void *pl_buffer_extend(plait_context *context, pl_buffer *buffer, int64_t size);
+/* Makes it `size` unset bytes long and returns them, or NULL. */
+void *pl_buffer_reuse(plait_context *context, pl_buffer *buffer, int64_t size);
 void pl_put(plait_context *context, pl_buffer *buffer, const void *bytes, int64_t size);
 void pl_put_int(plait_context *context, pl_buffer *buffer, int64_t value);
 /* `text` may be NULL. */

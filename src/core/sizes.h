@@ -64,6 +64,17 @@ static inline pl_range pl_overlap(pl_range a, pl_range b) {
         at##_low;                                                                                                      \
     })
 
+static inline int pl_compare_pairs(const int64_t (*pairs)[2], int64_t count) {
+    for (int64_t at = 0; at < count; at++)
+        if (pairs[at][0] != pairs[at][1])
+            return pairs[at][0] < pairs[at][1] ? -1 : 1;
+    return 0;
+}
+
+/* For qsort: the order of the first pair that differs, as in PL_COMPARE({a->file, b->file}, {a->row, b->row}). */
+#define PL_COMPARE(...)                                                                                                \
+    pl_compare_pairs((const int64_t[][2]){__VA_ARGS__}, PL_COUNT(((const int64_t[][2]){__VA_ARGS__})))
+
 /* Which of plait_block_start's blocks holds `item`. */
 int pl_block_owner(int64_t count, int parts, int64_t item);
 

@@ -113,8 +113,7 @@ static bool next_box(pl_blocks *blocks, int64_t used) {
     if (!blocks->across && used && !pl_type_is_flat(blocks->grid.type))
         adapt_height(blocks, used);
     pl_box left;
-    pl_spec_box(&blocks->grid, pl_length(blocks->rows), &left);
-    left.start[0] = blocks->rows.start;
+    pl_spec_rows_box(&blocks->grid, blocks->rows, &left);
     if (blocks->skips_holes)
         return next_written_box(blocks, &left);
     pl_spec_chunk_box(&blocks->grid, blocks->across, &blocks->box);

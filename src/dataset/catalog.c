@@ -131,7 +131,7 @@ bool pl_entry_merge(pl_catalog *catalog, pl_entry *entry, const pl_entry *later)
     if (entry->kind == PL_ABSENT) {
         entry->first_input = later->first_input;
         entry->kind = later->kind;
-        entry->target = later->target ? pl_arena_text(catalog->context, &catalog->arena, later->target) : NULL;
+        entry->target = pl_arena_text(catalog->context, &catalog->arena, later->target);
         entry->creation_order = later->creation_order;
         entry->tracks_order = later->tracks_order;
     }
@@ -166,24 +166,13 @@ const pl_spec *pl_catalog_unpack_spec(pl_catalog *catalog, pl_cursor *bytes) {
     return kept;
 }
 
+/* The struct goes as it is, less this rank's notes. What it points to follows. */
 void pl_entry_pack(pl_catalog *catalog, const pl_entry *entry, pl_buffer *bytes) {
     plait_context *context = catalog->context;
+    pl_put(context, bytes, entry, offsetof(pl_entry, present));
     pl_put_text(context, bytes, entry->path);
-    pl_put_int(context, bytes, entry->input_count);
-    pl_put_int(context, bytes, entry->first_input);
-    pl_put_int(context, bytes, entry->kind);
     pl_put_text(context, bytes, entry->target);
-    pl_put_int(context, bytes, entry->creation_order);
-    pl_put_int(context, bytes, entry->tracks_order);
-    pl_put_int(context, bytes, entry->first_filled);
-    pl_put_int(context, bytes, entry->conflict_input);
-    pl_put_int(context, bytes, entry->conflict_kind);
-    pl_put_int(context, bytes, entry->rows);
     pl_catalog_pack_spec(catalog, entry->largest, bytes);
-    pl_put_int(context, bytes, entry->largest_size);
-    pl_put_int(context, bytes, entry->compressed);
-    pl_put_int(context, bytes, entry->checksummed);
-    pl_put_int(context, bytes, entry->variants.count);
     PL_EACH(variant, entry->variants) {
         pl_put_int(context, bytes, variant->input);
         pl_put_int(context, bytes, variant->rows);
@@ -192,22 +181,14 @@ void pl_entry_pack(pl_catalog *catalog, const pl_entry *entry, pl_buffer *bytes)
 }
 
 pl_entry pl_entry_unpack(pl_catalog *catalog, pl_cursor *bytes) {
-    pl_entry entry = {.path = pl_take_text(bytes)};
-    entry.input_count = pl_take_int(bytes);
-    entry.first_input = pl_take_int(bytes);
-    entry.kind = (pl_object_kind)pl_take_int(bytes);
+    pl_entry entry = {0};
+    memcpy(&entry, pl_take(bytes, offsetof(pl_entry, present)), offsetof(pl_entry, present));
+    entry.path = pl_take_text(bytes);
     entry.target = pl_take_text(bytes);
-    entry.creation_order = pl_take_int(bytes);
-    entry.tracks_order = pl_take_int(bytes);
-    entry.first_filled = pl_take_int(bytes);
-    entry.conflict_input = pl_take_int(bytes);
-    entry.conflict_kind = (pl_object_kind)pl_take_int(bytes);
-    entry.rows = pl_take_int(bytes);
     entry.largest = pl_catalog_unpack_spec(catalog, bytes);
-    entry.largest_size = pl_take_int(bytes);
-    entry.compressed = pl_take_int(bytes);
-    entry.checksummed = pl_take_int(bytes);
-    for (int64_t left = pl_take_int(bytes); left > 0 && pl_ok(catalog->context); left--) {
+    int64_t left = entry.variants.count;
+    memset(&entry.variants, 0, sizeof entry.variants);
+    for (; left > 0 && pl_ok(catalog->context); left--) {
         pl_variant variant = {.input = pl_take_int(bytes)};
         variant.rows = pl_take_int(bytes);
         variant.spec = pl_catalog_unpack_spec(catalog, bytes);

@@ -42,7 +42,7 @@ typedef struct pl_entry {
     int64_t largest_size;         /* those bytes */
     bool compressed, checksummed; /* in any input */
 
-    /* Where the dataset is, among the inputs that this rank has read. */
+    /* Where the dataset is, among the inputs that this rank has read. These come last, and are not sent. */
     pl_ranges present, filled; /* the inputs that have it, and those in which it has values */
     pl_object *objects;        /* in each of the catalog's `kept` inputs, zeroed where it is absent; NULL if in all */
 } pl_entry;

@@ -303,8 +303,7 @@ void pl_chunk_cache_read(pl_chunk_cache *cache, int worker, const pl_source *sou
     for (int axis = 0; axis < box->rank; axis++)
         read.part_shape[axis] = axis ? grid->step[axis] : grid->slab[0];
     pl_box cached, wanted;
-    pl_spec_box(source->spec, pl_length(grid->rows), &cached);
-    cached.start[0] = grid->rows.start;
+    pl_spec_rows_box(source->spec, grid->rows, &cached);
     pl_box_cells(&cached, grid->slab, &read.all_slabs);
 
     start_cells(&read.slabs, grid->slab, &cached, box);

@@ -23,11 +23,6 @@ typedef struct reading {
     pl_box dataset;
 } reading;
 
-static void *room(plait_context *context, pl_buffer *buffer, int64_t size) {
-    buffer->count = 0;
-    return pl_buffer_extend(context, buffer, size);
-}
-
 static plait_status read_bytes(const reading *read, int64_t offset, int64_t size, void *bytes) {
     if (read->source->access == PL_BY_SPOOL)
         return pl_spool_read(read->source->spool, offset, size, bytes);
@@ -36,7 +31,7 @@ static plait_status read_bytes(const reading *read, int64_t offset, int64_t size
 
 /* Returns the bytes in the reader's buffer, or NULL. */
 static const char *buffer_bytes(const reading *read, int64_t offset, int64_t size) {
-    char *bytes = room(read->context, &read->reader->stored, size);
+    char *bytes = pl_buffer_reuse(read->context, &read->reader->stored, size);
     return bytes && !read_bytes(read, offset, size, bytes) ? bytes : NULL;
 }
 
@@ -108,7 +103,7 @@ static void place_chunk(const reading *read, const pl_chunk *chunk, const void *
         decode(read, chunk, &whole, stored, read->values + pl_box_offset(read->box, whole.start) * size);
         return;
     }
-    void *raw = room(read->context, &reader->decoded, read->chunk_size);
+    void *raw = pl_buffer_reuse(read->context, &reader->decoded, read->chunk_size);
     if (!raw || !decode(read, chunk, &whole, stored, raw)) {
         reader->decoded.count = 0;
         return;
@@ -225,7 +220,7 @@ void pl_native_read(pl_native_reader *reader, const pl_source *source, const pl_
 bool pl_chunk_is_whole(pl_native_reader *reader, const pl_source *source, const pl_chunk *chunk) {
     const reading read = {.context = reader->context, .reader = reader, .source = source};
     int64_t size = pl_spec_chunk_size(source->spec);
-    void *raw = room(reader->context, &reader->decoded, size);
+    void *raw = pl_buffer_reuse(reader->context, &reader->decoded, size);
     reader->decoded.count = 0;
     const char *stored = buffer_bytes(&read, chunk->address, chunk->size);
     if (!raw || !stored || !pl_native_coder(reader))

@@ -24,10 +24,6 @@ static int64_t row_offset(const pl_placement *placement) {
     return placement->at - placement->taken.start;
 }
 
-static pl_range placed_rows(const pl_placement *placement) {
-    return (pl_range){placement->at, placement->at + pl_length(placement->taken)};
-}
-
 pl_range pl_placement_source_rows(const pl_placement *placement) {
     if (!placement->new_axes)
         return placement->taken;
@@ -35,7 +31,7 @@ pl_range pl_placement_source_rows(const pl_placement *placement) {
 }
 
 bool pl_placement_to_source(const pl_placement *placement, const pl_box *box, pl_box *out) {
-    pl_range rows = pl_overlap(placed_rows(placement), pl_box_rows(box));
+    pl_range rows = pl_overlap(pl_placed_rows(placement), pl_box_rows(box));
     out->rank = box->rank - placement->new_axes;
     for (int axis = 0; axis < out->rank; axis++) {
         out->start[axis] = box->start[placement->new_axes + axis];
@@ -59,9 +55,8 @@ void pl_placement_to_output(const pl_placement *placement, const pl_box *part, p
     out->start[0] += row_offset(placement);
 }
 
-pl_range pl_placements_touching(const pl_placements *placements, const pl_box *box) {
-    pl_range rows = pl_box_rows(box);
-    int64_t first = PL_SEARCH(at, 0, placements->count, placed_rows(&placements->items[at]).end > rows.start);
+pl_range pl_placements_touching(const pl_placements *placements, pl_range rows) {
+    int64_t first = PL_SEARCH(at, 0, placements->count, pl_placed_rows(&placements->items[at]).end > rows.start);
     return (pl_range){first, PL_SEARCH(at, first, placements->count, placements->items[at].at >= rows.end)};
 }
 

@@ -28,6 +28,11 @@ static inline int64_t pl_placement_rows(const pl_placement *placement) {
 }
 const pl_spec *pl_placement_spec(const pl_placement *placement, pl_spec *room);
 
+/* The output's rows that it gives. */
+static inline pl_range pl_placed_rows(const pl_placement *placement) {
+    return (pl_range){placement->at, placement->at + pl_length(placement->taken)};
+}
+
 /* The source's rows that the placement's box touches. */
 pl_range pl_placement_source_rows(const pl_placement *placement);
 /* What the placement supplies of a box of the output, in the source's coordinates. False if nothing. */
@@ -35,8 +40,8 @@ bool pl_placement_to_source(const pl_placement *placement, const pl_box *box, pl
 /* Where a part of the placement's box lands. */
 void pl_placement_to_output(const pl_placement *placement, const pl_box *part, pl_box *out);
 
-/* The placements that may supply a box of the output, as a range of the list. */
-pl_range pl_placements_touching(const pl_placements *placements, const pl_box *box);
+/* The placements that may supply some rows of the output, as a range of the list. */
+pl_range pl_placements_touching(const pl_placements *placements, pl_range rows);
 
 /* The stored chunk that has all of a box of the output. The box is within one chunk, if the chunks line up. */
 bool pl_placement_find_chunk(const pl_placement *placement, const pl_box *box, pl_chunk *out);

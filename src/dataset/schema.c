@@ -28,16 +28,16 @@ static void drop_rows_of_no_width(const pl_catalog *catalog, pl_entry *entry) {
             entry->objects[at].rows = 0;
 }
 
-static void check_shapes(const pl_catalog *catalog, const pl_entry *entry, const pl_schema_options *options) {
+static void check_shapes(const pl_catalog *catalog, const pl_entry *entry, bool joins_scalars, const char *advice) {
     const char *const *inputs = catalog->files->paths;
     const pl_variant *first = entry->variants.items;
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
     PL_EACH(variant, entry->variants) {
-        bool are_columns = options->joins_scalars && first->spec->rank <= 1 && variant->spec->rank <= 1;
+        bool are_columns = joins_scalars && first->spec->rank <= 1 && variant->spec->rank <= 1;
         if (!are_columns && !pl_same_row_shape(first->spec, variant->spec))
             pl_fail(catalog->context, PLAIT_ERROR_DATA, "%s: %s: has shape %s, but %s in %s%s", inputs[variant->input],
                     entry->path, pl_shape_text(variant->spec, -1, here), pl_shape_text(first->spec, -1, there),
-                    inputs[first->input], options->advice);
+                    inputs[first->input], advice);
     }
 }
 
@@ -68,15 +68,13 @@ static const pl_type *common_type(pl_catalog *catalog, const pl_entry *entry) {
     return common;
 }
 
-pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, const pl_schema_options *options) {
+pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, bool joins_scalars, const char *advice) {
     if (entry->largest_size)
         drop_rows_of_no_width(catalog, entry);
-    check_shapes(catalog, entry, options);
+    check_shapes(catalog, entry, joins_scalars, advice);
     const pl_spec *spec = entry->variants.count ? entry->variants.items[0].spec : entry->largest;
-    pl_dataset dataset = {entry->path, spec, spec->type, entry->rows, .row_elements = 1, .entry = entry};
-    for (int axis = 1; axis < spec->rank; axis++)
-        dataset.row_elements *= spec->shape[axis];
-    bool is_joined = spec->space != PL_SPACE_SCALAR || options->joins_scalars;
+    pl_dataset dataset = {entry->path, spec, spec->type, entry->rows, pl_spec_row_elements(spec), entry};
+    bool is_joined = spec->space != PL_SPACE_SCALAR || joins_scalars;
     if (entry->variants.count > 1 && is_joined)
         dataset.type = common_type(catalog, entry);
     return dataset;

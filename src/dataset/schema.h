@@ -13,15 +13,11 @@ typedef struct pl_dataset {
     const pl_entry *entry;
 } pl_dataset;
 
-typedef struct pl_schema_options {
-    /* A scalar counts as a column of one row. Else it goes only with scalars, and the first one's type stands. */
-    bool joins_scalars;
-    const char *advice; /* ends the refusal of a shape */
-} pl_schema_options;
-
 /* Refuses rows of different shapes, and types that no one type holds. An empty dataset is a placeholder, whose type and
- * shape do not count. So is one with rows of no width if any input has values, and the entry then loses those rows. */
-pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, const pl_schema_options *options);
+ * shape do not count. So is one with rows of no width if any input has values, and the entry then loses those rows.
+ * With `joins_scalars` a scalar counts as a column of one row; else it goes only with scalars, and the first one's type
+ * stands. `advice` ends the refusal of a shape. */
+pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, bool joins_scalars, const char *advice);
 
 /* Writes a shape, such as "(N, 3)" when `rows` is negative, and returns it. */
 const char *pl_shape_text(const pl_spec *spec, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);

@@ -63,6 +63,13 @@ typedef struct pl_chunk {
 /* Bytes in memory of one row, and of one whole chunk. */
 int64_t pl_spec_row_size(const pl_spec *spec);
 int64_t pl_spec_chunk_size(const pl_spec *spec);
+/* The values in one row. */
+static inline int64_t pl_spec_row_elements(const pl_spec *spec) {
+    int64_t count = 1;
+    for (int axis = 1; axis < spec->rank; axis++)
+        count *= spec->shape[axis];
+    return count;
+}
 /* Chunks that lie side by side across a row. */
 int64_t pl_spec_chunks_across(const pl_spec *spec);
 /* The whole dataset, some of its rows, and a whole chunk, which may reach past the dataset's edges. */

@@ -26,10 +26,7 @@ const char *pl_absolute_path(plait_context *context, pl_arena *arena, const char
 
 const char *pl_child_path(plait_context *context, pl_arena *arena, const char *group, const char *name,
                           const char *suffix) {
-    char *path = pl_format(context, "%s/%s%s", group[1] ? group : "", name, suffix);
-    const char *kept = path ? pl_arena_text(context, arena, path) : NULL;
-    free(path);
-    return kept;
+    return pl_arena_format(context, arena, "%s/%s%s", group[1] ? group : "", name, suffix);
 }
 
 const char *pl_parent_path(plait_context *context, pl_arena *arena, const char *path) {
@@ -41,6 +38,13 @@ bool pl_glob_covers(const char *glob, const char *path) {
     size_t length = strlen(glob);
     return !strcmp(glob, "/") || (!strncmp(glob, path, length) && (!path[length] || path[length] == '/')) ||
            !fnmatch(glob, path, FNM_LEADING_DIR);
+}
+
+const pl_attribute *pl_find_attribute(const pl_attributes *attributes, const char *name) {
+    for (int64_t at = 0; at < attributes->count; at++)
+        if (!strcmp(attributes->items[at].name, name))
+            return &attributes->items[at];
+    return NULL;
 }
 
 bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length) {

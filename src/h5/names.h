@@ -14,6 +14,9 @@ const char *pl_last_name(const char *path);
 /* Whether the pattern matches the path or a group above it, as a glob or letter for letter. */
 bool pl_glob_covers(const char *glob, const char *path);
 
+/* NULL if the object has none of that name. */
+const pl_attribute *pl_find_attribute(const pl_attributes *attributes, const char *name);
+
 /* Whether the attribute is one string, and if so its text and length. */
 bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length);
 

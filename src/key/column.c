@@ -1,7 +1,5 @@
 /* plait_key_add_column: one value, such as a file's cycle number, spread over the rows of the master group. */
 #include "table/edit.h"
-#include "table/read/sweep.h"
-#include "table/state.h"
 
 #include <plait/key.h>
 #include <string.h>

@@ -15,7 +15,7 @@ plait_key_datasets pl_key_kind(const char *path) {
 bool pl_fits_key(const char *path, const pl_spec *spec) {
     if (!pl_has_key_suffix(path) || spec->type->kind != PL_INTEGER || spec->rank < 1 || spec->rank > 2)
         return false;
-    return (spec->rank == 2 ? spec->shape[1] : 1) == pl_key_width(pl_key_kind(path));
+    return pl_spec_row_elements(spec) == pl_key_width(pl_key_kind(path));
 }
 
 /* A name such as "gene.seq" alone makes no key. But the column that a key was made from may have been left out, so the

@@ -20,6 +20,13 @@ void pl_key_refuse_length(const pl_key_file *file, const char *dataset, int64_t 
                   sibling->path, sibling->rows, PL_SPELL(file->context, advice));
 }
 
+bool pl_key_require_count(const pl_key_file *file, const char *dataset, int64_t row, int64_t count, int64_t most) {
+    if (count >= 0 && count <= most)
+        return true;
+    pl_key_refuse(file, PLAIT_ERROR_DATA, dataset, "row %" PRId64 " has the impossible count %" PRId64, row, count);
+    return false;
+}
+
 static pl_key_dataset find_in(const pl_key_file *file, const char *group, const char *name, const char *suffix) {
     char *path = pl_format(file->context, "%s/%s%s", group[1] ? group : "", name, suffix);
     pl_key_dataset found = {0};

@@ -84,6 +84,9 @@ const pl_key_group *pl_key_guess_master(const pl_key_file *file, const pl_key *k
 /* Whether other programs give their master this path. */
 bool pl_is_usual_master(const char *group);
 
+/* Fails unless the count in a row of a stored NAME.seq_cnt is from 0 to `most`. */
+bool pl_key_require_count(const pl_key_file *file, const char *dataset, int64_t row, int64_t count, int64_t most);
+
 /* Fails, as `dataset` accounts for `rows` and not for those of `sibling`. `advice` is appended. */
 void pl_key_refuse_length(const pl_key_file *file, const char *dataset, int64_t rows, const pl_key_dataset *sibling,
                           const char *advice);

@@ -1,6 +1,5 @@
 /* Counting a file's matched rows. Consecutive rows of one event go as one record to the rank that has the event, and
  * are sorted there. So the cost follows the group's rows, and not the master's. */
-#include "key/counter.h"
 #include "key/match.h"
 #include "sort/sorter.h"
 
@@ -39,18 +38,13 @@ static plait_status send_records(const pl_matching *job, pl_range numbers, pl_so
     return pl_status(context);
 }
 
-static void spool_pairs(void *spool, const int64_t *pairs, int64_t count) {
-    pl_spool_append(spool, pairs, 2 * count * (int64_t)sizeof *pairs);
-}
-
 static void add_up(const pl_matching *job, pl_sorter *sorter) {
-    pl_event_counter counter = pl_event_counter_create(job->context, 1, spool_pairs, job->spool);
-    if (pl_ok(job->context)) {
-        for (const int64_t *record = NULL; (record = pl_sorter_next(sorter));)
-            pl_event_counter_add(&counter, record[EVENT], record[ROWS]);
-        pl_event_counter_flush(&counter, 0);
+    for (const int64_t *record = pl_sorter_next(sorter); record;) {
+        int64_t pair[WORDS] = {[EVENT] = record[EVENT]};
+        for (; record && record[EVENT] == pair[EVENT]; record = pl_sorter_next(sorter))
+            pair[ROWS] += record[ROWS];
+        pl_spool_append(job->spool, pair, sizeof pair);
     }
-    pl_event_counter_destroy(&counter);
 }
 
 static bool all_ascend(const event_order *orders, int ranks) {

@@ -2,7 +2,6 @@
 #include "key/pass.h"
 
 #include "core/budget.h"
-#include "key/counter.h"
 
 #include <inttypes.h>
 

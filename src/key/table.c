@@ -62,11 +62,10 @@ static void add_entry(pl_key_table *keys, plait_table_entry entry) {
 }
 
 plait_status pl_key_table_open(plait_table *table, pl_key_table *out) {
-    plait_context *context = pl_table_context(table);
+    plait_context *context = table->context;
     *out = (pl_key_table){.table = table};
-    out->file =
-        (pl_key_file){context, pl_table_name(table), out, find_dataset, find_dataset, read_attribute, read_ends};
-    if (pl_table_file_count(table) != 1)
+    out->file = (pl_key_file){context, table->name, out, find_dataset, find_dataset, read_attribute, read_ends};
+    if (table->file_count != 1)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: each file numbers its own events, so keys need a table of one file",
                 out->file.name);
     int64_t count = 0;

@@ -2,7 +2,6 @@
 #ifndef PL_KEY_TABLE_H
 #define PL_KEY_TABLE_H
 
-#include "core/collective.h"
 #include "key/tuples.h"
 #include "table/read/sweep.h"
 

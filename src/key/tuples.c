@@ -4,12 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static int64_t column_width(const pl_spec *column) {
-    return column->rank == 2 ? column->shape[1] : 1;
-}
-
 static bool add_column(pl_tuple_spec *tuple, const pl_spec *column) {
-    int64_t width = column_width(column);
+    int64_t width = pl_spec_row_elements(column);
     if (column->type->kind != PL_INTEGER || column->rank > 2 || width < 1 || tuple->width + width > PL_MOST_KEY_VALUES)
         return false;
     while (width--)
@@ -40,7 +36,7 @@ void pl_tuples_create(plait_context *context, const pl_key_group *group, int64_t
     int64_t *room = pl_allocate(context, most_rows * group->tuple.width, sizeof *room);
     *out = (pl_tuples){.values = room};
     for (const pl_key_dataset *column = group->columns; room && out->width < group->tuple.width; column++) {
-        int64_t width = column_width(column->spec);
+        int64_t width = pl_spec_row_elements(column->spec);
         plait_type type = group->tuple.is_unsigned[out->width] ? PLAIT_TYPE_UINT64 : PLAIT_TYPE_INT64;
         out->requests[out->request_count++] = (pl_request){column->path, pl_type_native(type), .values = room};
         for (int64_t at = 0; at < width; at++, out->width++) {

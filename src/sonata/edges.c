@@ -42,7 +42,7 @@ static plait_status find_index(plait_population *population, const direction *wa
 static plait_status follow(plait_population *population, const pl_dataset *pairs, const plait_selection *rows,
                            int64_t limit, pl_ranges *out) {
     plait_context *context = population->context;
-    const char *file = pl_table_name(population->table);
+    const char *file = population->table->name;
     if (pairs->row_elements != 2)
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s: %s should have two columns", file, pairs->path);
     /* An unsigned index may mark a node without edges by a -1 that has wrapped round. */
@@ -104,7 +104,7 @@ static plait_selection *find_edges(plait_population *population, const direction
         else if (ids && ids->own)
             pl_population_scan(population, ids->own, nodes, &list);
         else
-            pl_fail(context, PLAIT_ERROR_FORMAT, "%s: %s has no %s", pl_table_name(population->table), population->path,
+            pl_fail(context, PLAIT_ERROR_FORMAT, "%s: %s has no %s", population->table->name, population->path,
                     way->ids);
     }
     plait_selection_destroy(nodes);

@@ -8,7 +8,6 @@
 #include "sort/sorter.h"
 #include "table/edit.h"
 #include "table/read/sweep.h"
-#include "table/state.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -29,9 +29,9 @@ static plait_status list_names(plait_table *table, plait_population_kind kind, p
     *count = 0;
     if (kind != PLAIT_POPULATION_NODES && kind != PLAIT_POPULATION_EDGES)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: %d is no kind of population", context->operation, (int)kind);
-    if (pl_table_file_count(table) > 1)
+    if (table->file_count > 1)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a population lies in one file, whose rows its indices count",
-                pl_table_name(table));
+                table->name);
     if (pl_table_list(table, kind == PLAIT_POPULATION_NODES ? "/nodes" : "/edges", false, arena, &entry_count,
                       &entries))
         return pl_status(context);
@@ -45,7 +45,7 @@ static plait_status list_names(plait_table *table, plait_population_kind kind, p
 
 static void refuse_name(const plait_population *population, const char *name, int64_t count, const char *const *names) {
     plait_context *context = population->context;
-    const char *file = pl_table_name(population->table), *kind = kind_word(population->kind);
+    const char *file = population->table->name, *kind = kind_word(population->kind);
     pl_buffer list = {0};
     for (int64_t i = 0; i < pl_min(count, MOST_NAMES_SHOWN + 1); i++) {
         const char *shown = i < MOST_NAMES_SHOWN ? names[i] : "...";
@@ -228,10 +228,10 @@ static void count_rows(plait_population *population) {
         first = first ? first : witnesses[i];
         if (witnesses[i] && witnesses[i]->rows && witnesses[i]->row_elements != 1)
             pl_fail(population->context, PLAIT_ERROR_FORMAT, "%s: %s should hold one number in each row",
-                    pl_table_name(population->table), witnesses[i]->path);
+                    population->table->name, witnesses[i]->path);
         if (witnesses[i] && witnesses[i]->rows != first->rows)
-            pl_fail(population->context, PLAIT_ERROR_FORMAT, "%s: %s and %s differ in length",
-                    pl_table_name(population->table), first->path, witnesses[i]->path);
+            pl_fail(population->context, PLAIT_ERROR_FORMAT, "%s: %s and %s differ in length", population->table->name,
+                    first->path, witnesses[i]->path);
     }
     population->info.rows = first ? first->rows : 0;
     for (int64_t i = 0; !first && i < population->properties.count; i++) {
@@ -281,8 +281,8 @@ const pl_property *pl_population_require(const plait_population *population, con
         pl_fail(population->context, PLAIT_ERROR_ARGUMENT, "%s: a property's name is NULL",
                 population->context->operation);
     else if (!property)
-        pl_fail(population->context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no property \"%s\"",
-                pl_table_name(population->table), population->path, name);
+        pl_fail(population->context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no property \"%s\"", population->table->name,
+                population->path, name);
     return property;
 }
 

@@ -44,7 +44,7 @@ static int64_t position_of(const group_rows *s, int64_t i) {
 }
 
 static const char *file_of(const lookup *l) {
-    return pl_table_name(l->population->table);
+    return l->population->table->name;
 }
 
 static void take_target(lookup *l, const void *given, target *out) {
@@ -299,7 +299,7 @@ static const pl_dataset *find_library(const plait_population *population, const 
     if (property && !property->own && group < population->groups.count && property->groups[group].library)
         return property->groups[group].library;
     pl_fail(population->context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no @library table for %s in group %" PRId64,
-            pl_table_name(population->table), population->path, name ? name : "", id);
+            population->table->name, population->path, name ? name : "", id);
     return NULL;
 }
 

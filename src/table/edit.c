@@ -2,18 +2,8 @@
 #include "table/edit.h"
 
 #include "core/budget.h"
-#include "core/collective.h"
-#include "dataset/store/store.h"
-#include "h5/names.h"
-#include "table/state.h"
 
 #include <string.h>
-
-typedef struct commit {
-    pl_edit *edit;
-    pl_h5_writer *writer;
-    pl_store_column *columns;
-} commit;
 
 plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync, pl_edit *out) {
     *out = (pl_edit){.context = context, .path = path};
@@ -38,23 +28,22 @@ static int64_t own_rows(const pl_new_dataset *added) {
 }
 
 /* Collective; agrees first and last. */
-static plait_status place_rows(commit *job) {
-    pl_edit *edit = job->edit;
+static plait_status place_rows(pl_edit *edit) {
     plait_context *context = edit->context;
     int64_t count = edit->datasets.count;
     int64_t *starts = pl_arena_allocate(context, &edit->arena, 2 * count, sizeof *starts);
-    job->columns = pl_arena_allocate(context, &edit->arena, count, sizeof *job->columns);
+    edit->columns = pl_arena_allocate(context, &edit->arena, count, sizeof *edit->columns);
     for (int64_t at = 0; at < count && starts; at++)
         starts[at] = own_rows(&edit->datasets.items[at]);
     if (pl_agree(context) || pl_prefix_sum_total(context, starts, starts + count, count))
         return pl_status(context);
     for (int64_t at = 0; at < count && starts; at++) {
         const pl_new_dataset *added = &edit->datasets.items[at];
-        job->columns[at] = (pl_store_column){.path = added->path,
-                                             .spec = choose_spec(edit, added, starts[count + at]),
-                                             .effort = pl_choose_effort(&added->encoding),
-                                             .rows = {0, starts[count + at]},
-                                             .mine = {starts[at], starts[at] + own_rows(added)}};
+        edit->columns[at] = (pl_store_column){.path = added->path,
+                                              .spec = choose_spec(edit, added, starts[count + at]),
+                                              .effort = pl_choose_effort(&added->encoding),
+                                              .rows = {0, starts[count + at]},
+                                              .mine = {starts[at], starts[at] + own_rows(added)}};
     }
     return pl_agree(context);
 }
@@ -71,59 +60,56 @@ static void require_own_parent(pl_edit *edit, const char *path) {
                 edit->path, parent);
 }
 
-static void make_dataset(const commit *job, const pl_new_dataset *added, const pl_store_column *column) {
-    if (pl_h5_make_dataset(job->writer, added->path, column->spec, column->rows.end, false))
+static void make_dataset(const pl_edit *edit, const pl_new_dataset *added, const pl_store_column *column) {
+    if (pl_h5_make_dataset(edit->writer, added->path, column->spec, column->rows.end, false))
         return;
-    if (added->alias && pl_h5_make_link(job->writer, added->alias, added->path, true))
+    if (added->alias && pl_h5_make_link(edit->writer, added->alias, added->path, true))
         return;
     if (!added->note[0])
         return;
     pl_type text = {.kind = PL_FIXED_STRING, .size = (int64_t)strlen(added->note[1]) + 1, .utf8 = true};
-    pl_h5_put_attribute(job->writer, added->path,
+    pl_h5_put_attribute(edit->writer, added->path,
                         &(pl_attribute){added->note[0], &text, PL_SPACE_SCALAR, .count = 1, .values = added->note[1]});
 }
 
-static void change_tree(commit *job) {
-    pl_edit *edit = job->edit;
+static void change_tree(pl_edit *edit) {
     plait_context *context = edit->context;
     for (int64_t at = 0; at < edit->groups.count; at++)
         require_own_parent(edit, edit->groups.items[at]);
     for (int64_t at = 0; at < edit->datasets.count; at++)
         require_own_parent(edit, edit->datasets.items[at].path);
     if (pl_ok(context))
-        pl_h5_update(context, edit->output, &job->writer);
+        pl_h5_update(context, edit->output, &edit->writer);
     for (int64_t at = 0; at < edit->removals.count && pl_ok(context); at++)
-        pl_h5_remove(job->writer, edit->removals.items[at]);
+        pl_h5_remove(edit->writer, edit->removals.items[at]);
     for (int64_t at = 0; at < edit->groups.count && pl_ok(context); at++)
-        pl_h5_make_group(job->writer, edit->groups.items[at], false);
+        pl_h5_make_group(edit->writer, edit->groups.items[at], false);
     for (int64_t at = 0; at < edit->datasets.count && pl_ok(context); at++)
-        make_dataset(job, &edit->datasets.items[at], &job->columns[at]);
+        make_dataset(edit, &edit->datasets.items[at], &edit->columns[at]);
 }
 
 /* A row is a few bytes, so no chunk splits one. */
 static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
     (void)worker;
-    const commit *job = state;
-    int64_t row_size = pl_spec_row_size(job->columns[column].spec);
-    int64_t skipped = (box->start[0] - job->columns[column].mine.start) * row_size;
-    pl_spool_read(job->edit->spool, job->edit->datasets.items[column].mine.start + skipped, box->count[0] * row_size,
-                  values);
+    const pl_edit *edit = state;
+    int64_t row_size = pl_spec_row_size(edit->columns[column].spec);
+    int64_t skipped = (box->start[0] - edit->columns[column].mine.start) * row_size;
+    pl_spool_read(edit->spool, edit->datasets.items[column].mine.start + skipped, box->count[0] * row_size, values);
 }
 
 plait_status pl_edit_commit(pl_edit *edit) {
     plait_context *context = edit->context;
-    commit job = {.edit = edit};
-    if (place_rows(&job))
+    if (place_rows(edit))
         return pl_status(context);
     if (context->rank == 0)
-        change_tree(&job);
-    if (!pl_store(context, edit->output, job.writer, job.columns, edit->datasets.count,
-                  &(pl_supplier){.state = &job, .fill = fill})) {
-        if (job.writer)
-            pl_h5_finish(job.writer);
+        change_tree(edit);
+    if (!pl_store(context, edit->output, edit->writer, edit->columns, edit->datasets.count,
+                  &(pl_supplier){.state = edit, .fill = fill})) {
+        if (edit->writer)
+            pl_h5_finish(edit->writer);
         pl_output_commit(edit->output);
     }
-    pl_h5_writer_destroy(job.writer);
+    pl_h5_writer_destroy(edit->writer);
     return pl_status(context);
 }
 

@@ -4,7 +4,7 @@
 #define PL_TABLE_EDIT_H
 
 #include "dataset/encoding.h"
-#include "file/output.h"
+#include "dataset/store/store.h"
 #include "file/spool.h"
 #include "table/reader.h"
 
@@ -29,6 +29,10 @@ typedef struct pl_edit {
     pl_arena arena;
     PL_LIST(const char *) removals, groups;
     PL_LIST(pl_new_dataset) datasets;
+
+    /* During the commit. */
+    pl_store_column *columns; /* of `datasets` */
+    pl_h5_writer *writer;     /* rank 0's */
 } pl_edit;
 
 /* Collective; agrees first and last. Takes the file's lock. Call pl_edit_close whatever happens. */

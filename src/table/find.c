@@ -1,5 +1,5 @@
 /* Finding a table's datasets: each path is looked up in the catalog once, when it is first asked for. */
-#include "table/state.h"
+#include "table/reader.h"
 
 #include <string.h>
 
@@ -31,13 +31,12 @@ static void settle(plait_table *table, pl_table_dataset *found) {
     pl_entry *entry = found->entry;
     found->dataset = (pl_dataset){.path = entry->path, .entry = entry};
     if (entry->conflict_input != PL_NONE) {
-        const char *first = table->files[entry->first_input], *other = table->files[entry->conflict_input];
+        const char *first = table->paths[entry->first_input], *other = table->paths[entry->conflict_input];
         bool first_has_it = entry->kind == PL_DATASET;
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s is a dataset in %s but not in %s", entry->path,
                 first_has_it ? first : other, first_has_it ? other : first);
     } else if (entry->kind == PL_DATASET) {
-        found->dataset =
-            pl_common_schema(table->catalog, entry, &(pl_schema_options){.joins_scalars = true, .advice = ""});
+        found->dataset = pl_common_schema(table->catalog, entry, true, "");
     }
     if (found->dataset.rows > MOST_ROWS)
         pl_fail(table->context, PLAIT_ERROR_LIMIT, "%s: %s has more than 2^62 rows", table->name, entry->path);

@@ -4,7 +4,7 @@
  * may also hold datasets of other lengths, such as settings. A dataset that is asked for next to it is one too. */
 #include "dataset/gaps.h"
 
-#include "table/state.h"
+#include "table/reader.h"
 
 #include <string.h>
 

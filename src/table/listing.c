@@ -1,5 +1,5 @@
 /* Listing groups and reading attributes: what the keepers find is merged, and given to every rank. */
-#include "table/state.h"
+#include "table/reader.h"
 
 #include <string.h>
 
@@ -57,9 +57,8 @@ static plait_table_entry *sorted_entries(const pl_catalog *catalog, pl_arena *ar
     plait_table_entry *entries = pl_arena_allocate(context, arena, catalog->entries.count, sizeof *entries);
     for (int64_t i = 0; i < catalog->entries.count && pl_ok(context); i++) {
         const pl_entry *entry = catalog->entries.items[i];
-        entries[i] = (plait_table_entry){pl_arena_text(context, arena, entry->path), .kind = PLAIT_ENTRY_OTHER};
-        if (entry->target)
-            entries[i].link = pl_arena_text(context, arena, entry->target);
+        entries[i] = (plait_table_entry){pl_arena_text(context, arena, entry->path),
+                                         pl_arena_text(context, arena, entry->target), PLAIT_ENTRY_OTHER};
         if (entry->kind == PL_GROUP || entry->kind == PL_DATASET)
             entries[i].kind = entry->kind == PL_GROUP ? PLAIT_ENTRY_GROUP : PLAIT_ENTRY_DATASET;
     }
@@ -98,9 +97,9 @@ static void pack_first_attribute(plait_table *table, const char *path, const cha
         pl_object object;
         if (!handle || pl_h5_find(handle, path, &object) || object.kind == PL_ABSENT)
             continue;
-        for (int64_t i = 0; i < object.attributes->count; i++)
-            if (!strcmp(object.attributes->items[i].name, name))
-                pl_attribute_pack(context, &object.attributes->items[i], bytes);
+        const pl_attribute *found = pl_find_attribute(object.attributes, name);
+        if (found)
+            pl_attribute_pack(context, found, bytes);
     }
 }
 

@@ -11,22 +11,20 @@ static plait_table *create(plait_context *context, int64_t file_count, const cha
         return NULL;
     const char **files = pl_arena_allocate(context, &table->arena, file_count, sizeof *files);
     table->context = context;
-    table->files = files;
+    table->paths = files;
     table->file_count = file_count;
     table->kept_ends = pl_arena_allocate(context, &table->arena, context->size, sizeof *table->kept_ends);
     table->open_files = (pl_open_files){.context = context, .paths = files, .capacity = PL_MOST_OPEN_FILES};
     for (int64_t file = 0; file < file_count && pl_ok(context); file++) {
         pl_match_text(context, paths[file]);
-        if (paths[file])
-            files[file] = pl_arena_text(context, &table->arena, paths[file]);
-        else
+        files[file] = pl_arena_text(context, &table->arena, paths[file]);
+        if (!paths[file])
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: path %" PRId64 " is NULL", context->operation, file);
     }
-    if (!pl_ok(context))
-        return table;
-    char *name = pl_format(context, "%s (and %" PRId64 " more)", paths[0], file_count - 1);
-    table->name = file_count > 1 && name ? pl_arena_text(context, &table->arena, name) : files[0];
-    free(name);
+    if (pl_ok(context))
+        table->name = file_count == 1 ? files[0]
+                                      : pl_arena_format(context, &table->arena, "%s (and %" PRId64 " more)", paths[0],
+                                                        file_count - 1);
     return table;
 }
 
@@ -35,14 +33,12 @@ static void start_catalog(plait_table *table) {
     plait_context *context = table->context;
     for (int rank = 0; rank < context->size; rank++)
         table->kept_ends[rank] = plait_block_start(table->file_count, context->size, rank + 1);
-    table->kept.start = plait_block_start(table->file_count, context->size, context->rank);
-    table->kept.end = table->kept_ends[context->rank];
+    table->kept = pl_own_block(context, table->file_count);
     table->catalog = pl_arena_allocate(context, &table->arena, 1, sizeof *table->catalog);
-    if (!table->catalog || pl_inputs_create(context, &table->inputs))
+    if (!table->catalog || pl_inputs_create(context, &table->open_files.inputs))
         return;
     *table->catalog = (pl_catalog){.context = context, .files = &table->open_files, .kept = table->kept};
-    table->open_files.inputs = table->inputs;
-    pl_h5_reader_create(context, table->inputs, &table->open_files.reader);
+    pl_h5_reader_create(context, table->open_files.inputs, &table->open_files.reader);
     for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context); file++)
         pl_input_file(&table->open_files, file);
 }
@@ -82,25 +78,13 @@ plait_status pl_table_over_catalog(pl_catalog *catalog, int64_t file_count, plai
     table->borrows = true;
     table->catalog = catalog;
     table->kept = catalog->kept;
-    table->inputs = table->open_files.inputs = catalog->files->inputs;
+    table->open_files.inputs = catalog->files->inputs;
     table->open_files.reader = catalog->files->reader;
     table->kept_ends[context->rank] = pl_length(table->kept);
     pl_allgather(context, table->kept_ends, sizeof *table->kept_ends);
     for (int rank = 1; rank < context->size; rank++)
         table->kept_ends[rank] += table->kept_ends[rank - 1];
     return pl_status(context);
-}
-
-plait_context *pl_table_context(const plait_table *table) {
-    return table ? table->context : NULL;
-}
-
-int64_t pl_table_file_count(const plait_table *table) {
-    return table->file_count;
-}
-
-const char *pl_table_name(const plait_table *table) {
-    return table->name;
 }
 
 void plait_table_destroy(plait_table *table) {
@@ -111,7 +95,7 @@ void plait_table_destroy(plait_table *table) {
     if (table->catalog && !table->borrows) {
         pl_catalog_clear(table->catalog);
         pl_h5_reader_destroy(table->open_files.reader);
-        pl_inputs_destroy(table->inputs);
+        pl_inputs_destroy(table->open_files.inputs);
     }
     pl_map_clear(&table->empty_groups);
     free((void *)table->datasets.items);

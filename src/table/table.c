@@ -1,5 +1,5 @@
 /* The public calls of the table reader: their checks, and the public view of types and storage. */
-#include "table/state.h"
+#include "table/reader.h"
 #include "type/values.h"
 
 #include <string.h>

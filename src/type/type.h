@@ -101,5 +101,7 @@ bool pl_unpack_text(plait_context *context, pl_arena *arena, pl_cursor *bytes, c
 /* The narrowest type that holds every value of all of them; the first one itself if it does. NULL, with no failure
  * recorded, if there is none. It may share parts with them, so they must live as long. */
 const pl_type *pl_type_unify(plait_context *context, pl_arena *arena, const pl_type *const *types, int64_t count);
+/* Whether `type` holds every value of `other`. */
+bool pl_type_covers(plait_context *context, const pl_type *type, const pl_type *other);
 
 #endif

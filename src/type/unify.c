@@ -201,3 +201,11 @@ const pl_type *pl_type_unify(plait_context *context, pl_arena *arena, const pl_t
         return unify_compounds(&all);
     return first->kind == PL_ARRAY || first->kind == PL_SEQUENCE ? unify_containers(&all) : NULL;
 }
+
+bool pl_type_covers(plait_context *context, const pl_type *type, const pl_type *other) {
+    pl_arena arena = {0};
+    bool covers =
+        pl_type_equal(type, other) || pl_type_unify(context, &arena, (const pl_type *[]){type, other}, 2) == type;
+    pl_arena_clear(&arena);
+    return covers;
+}

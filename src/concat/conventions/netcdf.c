@@ -5,7 +5,7 @@
 /* netCDF wants a variable's _FillValue in the variable's own type. */
 static void widen_fill_value(pl_job *job, const pl_type *type, pl_attribute *value) {
     plait_context *context = job->context;
-    if (pl_type_unify(context, &job->arena, (const pl_type *[]){type, value->type}, 2) != type)
+    if (!pl_type_covers(context, type, value->type))
         return;
     void *wide = pl_arena_allocate(context, &job->arena, value->count, (size_t)type->size);
     if (!wide || pl_convert(context, &job->arena, value->count, value->type, value->values, type, wide) < value->count)

@@ -7,7 +7,12 @@
 
 static const char ATTRIBUTE[] = "plait_rule";
 
-static void parse_rule(pl_job *job, const char *text, size_t length, pl_rule *rule) {
+static void recall_rule(pl_job *job, const pl_object *dataset, pl_rule *rule) {
+    const pl_attribute *attribute = pl_find_attribute(dataset->attributes, ATTRIBUTE);
+    const char *text = NULL;
+    size_t length = 0;
+    if (!attribute || !pl_attribute_text(attribute, &text, &length))
+        return;
     for (pl_action_id id = 0; id < PL_ACTION_COUNT; id++) {
         const pl_action *action = &PL_ACTIONS[id];
         size_t name = strlen(action->name);
@@ -20,25 +25,15 @@ static void parse_rule(pl_job *job, const char *text, size_t length, pl_rule *ru
     }
 }
 
-static void recall_rule(pl_job *job, const pl_object *dataset, pl_rule *rule) {
-    for (int64_t at = 0; at < dataset->attributes->count; at++) {
-        const pl_attribute *attribute = &dataset->attributes->items[at];
-        const char *text = NULL;
-        size_t length = 0;
-        if (!strcmp(attribute->name, ATTRIBUTE) && pl_attribute_text(attribute, &text, &length))
-            parse_rule(job, text, length, rule);
-    }
-}
-
 static void remember_rules(pl_job *job) {
     PL_EACH(entry, job->entries) {
         const pl_action *action = pl_action_of(entry);
         const char *target = entry->rule.target;
         if (entry->kind != PL_DATASET || !entry->rule.given || !action->is_remembered)
             continue;
-        char *text = pl_format(job->context, "%s%s%s", action->name, target ? "=" : "", target ? target : "");
+        char *text =
+            pl_arena_format(job->context, &job->arena, "%s%s%s", action->name, target ? "=" : "", target ? target : "");
         pl_entry_set_text(&job->catalog, entry, ATTRIBUTE, text);
-        free(text);
     }
 }
 

@@ -52,8 +52,21 @@ static bool hash_index(const pl_verifier *verify, const pl_object *nodes, const 
     return sound && next == ranges->rows;
 }
 
+/* Describes a dataset of the output. False unless it is empty, or holds numbers and has one or two axes. */
+static bool find_numbers(const pl_verifier *verify, const char *group, const char *name, const char *suffix,
+                         pl_object *out) {
+    pl_job *job = verify->job;
+    const char *path = pl_child_path(job->context, &job->arena, group, name, suffix);
+    *out = (pl_object){0};
+    if (!path || pl_h5_find(verify->output, path, out) || out->kind != PL_DATASET)
+        return false;
+    const pl_spec *spec = out->spec;
+    return !out->rows ||
+           (spec->rank >= 1 && spec->rank <= 2 && pl_spec_row_size(spec) && pl_type_is_numeric(spec->type));
+}
+
 static bool find_part(const pl_verifier *verify, const char *population, int direction, int part, pl_object *out) {
-    return pl_find_numbers(verify, population, DIRECTIONS[direction].group, PART_NAMES[part], out) &&
+    return find_numbers(verify, population, DIRECTIONS[direction].group, PART_NAMES[part], out) &&
            out->spec->rank == 2 && out->spec->shape[1] == 2 && !pl_spec_declared_fill(out->spec) &&
            pl_type_equal(out->spec->type, pl_type_native(PLAIT_TYPE_UINT64));
 }
@@ -63,7 +76,7 @@ static int64_t check_index(const pl_verifier *verify, const char *population, in
     pl_object ids, ranges, nodes;
     uint64_t expected = 0;
     if (!find_part(verify, population, direction, RANGES, &ranges) ||
-        !pl_find_numbers(verify, population, DIRECTIONS[direction].ids, "", &ids) ||
+        !find_numbers(verify, population, DIRECTIONS[direction].ids, "", &ids) ||
         (ids.rows && ids.spec->shape[1] > 1) || !hash_ids(verify, &ids, &expected))
         return 0;
     int part = NODES;
@@ -82,9 +95,8 @@ static const char *part_path(pl_job *job, const char *population, const char *gr
 static bool may_have_index(pl_job *job, const pl_job_entry *entry, int direction) {
     if (entry->kind != PL_GROUP || entry->parent == PL_NONE)
         return false;
-    char *ids = pl_format(job->context, "%s/%s", entry->path, DIRECTIONS[direction].ids);
+    const char *ids = part_path(job, entry->path, DIRECTIONS[direction].ids, "");
     bool is_population = ids && (pl_job_find(job, ids) || !strcmp(job->entries.items[entry->parent].path, "/edges"));
-    free(ids);
     const char *path = is_population ? part_path(job, entry->path, DIRECTIONS[direction].group, "") : NULL;
     return path && pl_rules_admit(&job->rules, path);
 }

@@ -1,7 +1,6 @@
 /* Checks of the inputs as files: which of them cannot be read, and whether any reads from the output. */
 #include "concat/inputs/inputs.h"
 #include "core/collective.h"
-#include "table/read/sweep.h"
 
 #include <inttypes.h>
 #include <stdio.h>

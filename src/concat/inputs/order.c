@@ -49,8 +49,7 @@ static void pack_first_row(sorter *sort, int64_t input, const char *path) {
     if (!entry.path || pl_find_source(job, &entry, input, &source))
         return;
     const pl_type *type = source.spec->type;
-    if (type->kind != PL_INTEGER && type->kind != PL_FLOAT && type->kind != PL_STRING &&
-        type->kind != PL_FIXED_STRING) {
+    if (type->kind != PL_INTEGER && type->kind != PL_FLOAT && !pl_type_is_text(type)) {
         pl_refuse(job, input, &entry, "--sort-by needs numbers or text");
         return;
     }
@@ -109,8 +108,8 @@ static int by_first_values(const void *left, const void *right, void *state) {
 
 static void pack_inputs(sorter *sort, int64_t first, int64_t count) {
     plait_context *context = sort->job->context;
-    int64_t end = plait_block_start(count, context->size, context->rank + 1);
-    for (int64_t at = plait_block_start(count, context->size, context->rank); at < end && pl_ok(context); at++) {
+    pl_range mine = pl_own_block(context, count);
+    for (int64_t at = mine.start; at < mine.end && pl_ok(context); at++) {
         int64_t start = sort->packed.count;
         pl_put_int(context, &sort->packed, 0);
         for (const char *const *path = sort->job->options.sort_by; *path && pl_ok(context); path++)

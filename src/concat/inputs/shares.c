@@ -3,7 +3,6 @@
 #include "concat/inputs/inputs.h"
 #include "concat/steps.h"
 #include "core/collective.h"
-#include "table/read/sweep.h"
 
 /* Opening a file costs about as much as reading this many bytes. */
 static const int64_t OPENING_COST = 16 * PL_KIB;

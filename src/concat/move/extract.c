@@ -3,7 +3,7 @@
 #include "concat/steps.h"
 #include "core/budget.h"
 #include "core/collective.h"
-#include "table/read/sweep.h"
+#include "table/reader.h"
 
 #include <inttypes.h>
 #include <string.h>

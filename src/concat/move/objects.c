@@ -14,15 +14,9 @@ typedef struct object {
 
 static int by_creation(const void *left, const void *right) {
     const object *a = left, *b = right;
-    const int64_t keys[][2] = {{a->depth, b->depth},
-                               {a->entry->parent, b->entry->parent},
-                               {a->entry->seen->first_input, b->entry->seen->first_input},
-                               {a->entry->seen->creation_order, b->entry->seen->creation_order},
-                               {0, b->entry - a->entry}};
-    for (int64_t at = 0; at < PL_COUNT(keys); at++)
-        if (keys[at][0] != keys[at][1])
-            return keys[at][0] < keys[at][1] ? -1 : 1;
-    return 0;
+    return PL_COMPARE({a->depth, b->depth}, {a->entry->parent, b->entry->parent},
+                      {a->entry->seen->first_input, b->entry->seen->first_input},
+                      {a->entry->seen->creation_order, b->entry->seen->creation_order}, {0, b->entry - a->entry});
 }
 
 static bool is_old(const pl_job *job, const pl_job_entry *entry) {

@@ -26,7 +26,7 @@ static bool needs_calling_thread(void *state, int64_t column, pl_range rows) {
 static bool is_hole(void *state, int64_t column, const pl_box *box) {
     const joined *all = state;
     const pl_placements *placements = &all->entries.items[column]->placements;
-    pl_range touching = pl_placements_touching(placements, box);
+    pl_range touching = pl_placements_touching(placements, pl_box_rows(box));
     for (int64_t at = touching.start; at < touching.end; at++) {
         const pl_placement *placement = &placements->items[at];
         pl_box part;
@@ -41,7 +41,8 @@ static bool is_hole(void *state, int64_t column, const pl_box *box) {
 static bool find_stored(void *state, int64_t column, const pl_box *box, pl_stored_chunk *out) {
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
-    const pl_placement *placement = &entry->placements.items[pl_placements_touching(&entry->placements, box).start];
+    const pl_placement *placement =
+        &entry->placements.items[pl_placements_touching(&entry->placements, pl_box_rows(box)).start];
     const pl_source *source = &placement->source;
     pl_chunk chunk;
     if (!placement->copies || !pl_placement_find_chunk(placement, box, &chunk))
@@ -58,9 +59,8 @@ static bool find_stored(void *state, int64_t column, const pl_box *box, pl_store
 static void expect(void *state, int64_t column, const int64_t *shape) {
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
-    pl_box whole, part;
-    pl_spec_box(entry->spec, entry->rows, &whole);
-    pl_box mine = pl_box_with_rows(&whole, all->columns.items[column].mine);
+    pl_box mine, part;
+    pl_spec_rows_box(entry->spec, all->columns.items[column].mine, &mine);
     PL_EACH(placement, entry->placements)
         if (pl_placement_to_source(placement, &mine, &part))
             pl_expect_boxes(all->job->box_reader, &placement->source, pl_box_rows(&part), shape + placement->new_axes);

@@ -1,6 +1,7 @@
 /* From the inputs' stored values to the output's. */
 #include "concat/move/values.h"
 
+#include "sort/radix.h"
 #include "type/values.h"
 
 /* Where some values come from. */
@@ -61,7 +62,7 @@ void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl
 /* Placements span the other axes, so their parts of a box follow one another in its values. */
 void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values) {
     const pl_type *type = entry->spec->type;
-    pl_range touching = pl_placements_touching(&entry->placements, box);
+    pl_range touching = pl_placements_touching(&entry->placements, pl_box_rows(box));
     char *next = values;
     for (int64_t at = touching.start; at < touching.end && pl_ok(job->context); at++) {
         const pl_placement *placement = &entry->placements.items[at];
@@ -74,13 +75,10 @@ void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_bo
 }
 
 bool pl_rows_are_pinned(const pl_job *job, const pl_job_entry *entry, pl_range rows) {
-    pl_box box, part;
-    pl_spec_box(entry->spec, pl_length(rows), &box);
-    box.start[0] = rows.start;
-    pl_range touching = pl_placements_touching(&entry->placements, &box);
+    pl_range touching = pl_placements_touching(&entry->placements, rows);
     for (int64_t at = touching.start; at < touching.end; at++) {
         const pl_placement *placement = &entry->placements.items[at];
-        if (pl_placement_to_source(placement, &box, &part) && pl_source_is_pinned(job->context, &placement->source))
+        if (pl_length(placement->taken) && pl_source_is_pinned(job->context, &placement->source))
             return true;
     }
     return false;
@@ -101,18 +99,10 @@ void pl_shift_attribute_regions(pl_job *job, const pl_job_entry *entry, pl_merge
 }
 
 typedef struct owned_placement {
+    int64_t input; /* to sort by */
     const pl_job_entry *entry;
     const pl_placement *placement;
 } owned_placement;
-
-static int by_input(const void *left, const void *right) {
-    const owned_placement *a = left, *b = right;
-    if (a->placement->source.input != b->placement->source.input)
-        return a->placement->source.input < b->placement->source.input ? -1 : 1;
-    if (a->entry != b->entry)
-        return a->entry < b->entry ? -1 : 1;
-    return (a->placement > b->placement) - (a->placement < b->placement);
-}
 
 void pl_each_placement_by_input(pl_job *job, bool (*wanted)(const pl_job_entry *entry), pl_placement_visit *visit,
                                 void *state) {
@@ -120,9 +110,8 @@ void pl_each_placement_by_input(pl_job *job, bool (*wanted)(const pl_job_entry *
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && (!wanted || wanted(entry)))
             PL_EACH(placement, entry->placements)
-                (void)PL_PUSH(job->context, &all, (owned_placement){entry, placement});
-    if (all.count)
-        qsort(all.items, (size_t)all.count, sizeof *all.items, by_input);
+                (void)PL_PUSH(job->context, &all, (owned_placement){placement->source.input, entry, placement});
+    pl_sort_records(job->context, all.items, all.count, sizeof *all.items);
     for (int64_t at = 0; at < all.count && pl_ok(job->context); at++)
         visit(job, state, all.items[at].entry, all.items[at].placement);
     free(all.items);

@@ -15,8 +15,7 @@ static int64_t value_at(pl_job *job, const pl_placement *placement, int64_t row)
     if (row < placement->taken.start || row >= placement->taken.end)
         source.access = PL_BY_HDF5;
     pl_box box;
-    pl_spec_box(source.spec, 1, &box);
-    box.start[0] = row;
+    pl_spec_rows_box(source.spec, (pl_range){row, row + 1}, &box);
     int64_t value = 0;
     pl_read_box(job->box_reader, 0, &source, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
     return value;
@@ -36,8 +35,7 @@ static void drop_leading_zero(pl_job *job, const pl_job_entry *entry, pl_placeme
 /* Rows past the last end would become the start of the next input's first vector. */
 static void check_last_end(pl_job *job, const pl_job_entry *entry, const pl_job_entry *target, int64_t input,
                            int64_t last) {
-    const pl_placement *values = pl_entry_placement(target, input);
-    int64_t rows = values ? values->source.rows : 0;
+    int64_t rows = pl_rows_in_input(target, input);
     if (rows != last && input < job->input_count - 1)
         pl_refuse(job, input, entry,
                   "ends with %" PRId64 ", but %s has %" PRId64

@@ -130,7 +130,7 @@ void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_job_entry *ent
 
 static void keep_other(pl_catalog *catalog, pl_merged_attribute *merged, int64_t differs_in, const char *other) {
     merged->differs_in = differs_in;
-    merged->other = other ? pl_arena_text(catalog->context, &catalog->arena, other) : NULL;
+    merged->other = pl_arena_text(catalog->context, &catalog->arena, other);
 }
 
 static void keep_value(pl_catalog *catalog, pl_merged_attribute *merged, const pl_merged_attribute *later) {

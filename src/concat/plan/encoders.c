@@ -45,8 +45,8 @@ static int64_t sampled_row(const pl_job_entry *entry) {
 
 /* Whole rows could need a whole input to be decoded, if its chunks are columns. */
 static void narrow_to_one_chunk(const pl_job_entry *entry, pl_spec *sample) {
-    pl_box row = {.rank = 1, .start = {sampled_row(entry)}, .count = {1}};
-    pl_range touching = pl_placements_touching(&entry->placements, &row);
+    int64_t row = sampled_row(entry);
+    pl_range touching = pl_placements_touching(&entry->placements, (pl_range){row, row + 1});
     pl_spec room;
     const pl_spec *like =
         pl_length(touching) ? pl_placement_spec(&entry->placements.items[touching.start], &room) : NULL;
@@ -96,7 +96,7 @@ static bool sample_is_pinned(void *state, int64_t task) {
     const pl_job_entry *entry = &all->job->entries.items[all->entries.items[task]];
     pl_box box;
     sample_box(entry, &box);
-    return pl_rows_are_pinned(all->job, entry, (pl_range){box.start[0], box.start[0] + box.count[0]});
+    return pl_rows_are_pinned(all->job, entry, pl_box_rows(&box));
 }
 
 static bool would_grow(const pl_job *job, const int64_t *results) {

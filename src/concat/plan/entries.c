@@ -24,7 +24,8 @@ static char *follow_link(pl_job *job, const char *path) {
         int64_t at = pl_map_get(&catalog->by_path, path, end);
         const char *target = at < 0 ? NULL : catalog->entries.items[at]->target;
         if (target)
-            return pl_format(job->context, "%.*s/%s%s", *target == '/' ? 0 : (int)parent, path, target, path + end);
+            return pl_arena_format(job->context, &job->arena, "%.*s/%s%s", *target == '/' ? 0 : (int)parent, path,
+                                   target, path + end);
     }
     return NULL;
 }
@@ -35,9 +36,7 @@ pl_job_entry *pl_job_dataset(pl_job *job, const char *path) {
         pl_job_entry *entry = path ? pl_job_find(job, path) : NULL;
         if (entry && entry->kind == PL_DATASET)
             return entry;
-        char *next = path ? follow_link(job, path) : NULL;
-        path = next ? pl_arena_text(job->context, &job->arena, next) : NULL;
-        free(next);
+        path = path ? follow_link(job, path) : NULL;
     }
     return NULL;
 }
@@ -67,6 +66,11 @@ pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input) {
     return first < entry->placements.count && placements[first].source.input == input ? &placements[first] : NULL;
 }
 
+int64_t pl_rows_in_input(const pl_job_entry *entry, int64_t input) {
+    const pl_placement *placement = pl_entry_placement(entry, input);
+    return placement ? placement->source.rows : 0;
+}
+
 pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name) {
     PL_EACH(merged, entry->attributes)
         if (!strcmp(merged->value.name, name))
@@ -74,15 +78,12 @@ pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *n
     return NULL;
 }
 
-static const char *keep_text(pl_job *job, const char *text) {
-    return text ? pl_arena_text(job->context, &job->catalog.arena, text) : NULL;
-}
-
 static void merge_comment(pl_job *job, pl_comment *kept, pl_comment later) {
     if (!later.text)
         return;
     if (!kept->text)
-        *kept = (pl_comment){keep_text(job, later.text), later.input, later.differs_in};
+        *kept =
+            (pl_comment){pl_arena_text(job->context, &job->catalog.arena, later.text), later.input, later.differs_in};
     else if (kept->differs_in == PL_NONE)
         kept->differs_in = strcmp(kept->text, later.text) != 0 ? later.input : later.differs_in;
 }
@@ -96,8 +97,8 @@ void pl_job_merge(pl_job *job, pl_job_entry *entry, const pl_job_entry *later) {
     entry->included = later->included;
     if (entry->rule.action == PL_JOIN && later->rule.action != PL_JOIN) {
         entry->rule = later->rule;
-        entry->rule.reason = keep_text(job, later->rule.reason);
-        entry->rule.target = keep_text(job, later->rule.target);
+        entry->rule.reason = pl_arena_text(job->context, &job->catalog.arena, later->rule.reason);
+        entry->rule.target = pl_arena_text(job->context, &job->catalog.arena, later->rule.target);
     }
     if (later->old_spec) {
         entry->old_spec = later->old_spec;

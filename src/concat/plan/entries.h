@@ -104,6 +104,8 @@ int64_t *pl_entry_vector(struct pl_job *job, int width);
 
 /* The entry's first placement of this input, or NULL. */
 pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input);
+/* The rows that the entry has in one of this rank's inputs. */
+int64_t pl_rows_in_input(const pl_job_entry *entry, int64_t input);
 pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name);
 
 #endif

@@ -4,7 +4,6 @@
  * thread. The values wait in the job's spool until they are written with the other datasets. */
 #include "concat/plan/keys.h"
 #include "core/tasks.h"
-#include "key/counter.h"
 #include "key/index.h"
 
 static const int64_t ROWS_AT_ONCE = 1 << 16;
@@ -34,11 +33,6 @@ typedef struct matcher {
     int64_t events;
     pl_key_index index;
 } matcher;
-
-static int64_t rows_in_input(const matcher *match, const pl_job_entry *entry) {
-    const pl_placement *placement = pl_entry_placement(entry, match->input);
-    return placement ? placement->source.rows : 0;
-}
 
 /* A rank lists only its own part of an input that it shares, so that is located again. */
 static pl_source whole_source(const matcher *match, const pl_job_entry *entry) {
@@ -79,8 +73,7 @@ static bool read_next(pl_job *job, int worker, const input_group *from, const pl
     *rows = (pl_range){rows->end, pl_min(rows->end + ROWS_AT_ONCE, pl_key_group_rows(&from->group))};
     for (int at = 0; at < tuples->request_count && pl_length(*rows) && pl_ok(job->context); at++) {
         pl_box box;
-        pl_spec_box(from->sources[at].spec, pl_length(*rows), &box);
-        box.start[0] = rows->start;
+        pl_spec_rows_box(from->sources[at].spec, *rows, &box);
         pl_read_box(job->box_reader, worker, &from->sources[at], &box, tuples->requests[at].type, NULL,
                     tuples->requests[at].values);
     }
@@ -101,28 +94,38 @@ static void index_master(matcher *match) {
     free(tuples.values);
 }
 
-/* Where computed rows go. */
-typedef struct destination {
-    const matcher *match;
-    pl_job_entry *entry;
-} destination;
-
-static void add_placement(void *state, const int64_t *values, int64_t rows) {
-    const destination *to = state;
-    pl_job *job = to->match->job;
+static void add_placement(const matcher *match, pl_job_entry *entry, const int64_t *values, int64_t rows) {
+    pl_job *job = match->job;
     pl_placement placement = {.taken = {0, rows}};
-    placement.source = (pl_source){.spec = to->entry->spec,
-                                   .path = to->entry->path,
-                                   .input = to->match->input,
+    placement.source = (pl_source){.spec = entry->spec,
+                                   .path = entry->path,
+                                   .input = match->input,
                                    .rows = rows,
                                    .spool = job->computed,
                                    .access = PL_BY_SPOOL};
 #pragma omp critical
     {
         placement.source.address = pl_spool_size(job->computed);
-        pl_spool_append(job->computed, values, rows * pl_spec_row_size(to->entry->spec));
+        pl_spool_append(job->computed, values, rows * pl_spec_row_size(entry->spec));
     }
-    (void)PL_PUSH(job->context, &to->entry->computed, placement);
+    (void)PL_PUSH(job->context, &entry->computed, placement);
+}
+
+/* Makes a pair of each event that has rows, and its total. */
+static void add_counts(const matcher *match, pl_job_entry *entry, const int64_t *totals) {
+    int64_t most = pl_min(match->events, ROWS_AT_ONCE);
+    int64_t(*pairs)[2] = pl_allocate(match->job->context, most, sizeof *pairs);
+    for (int64_t event = 0; pairs && event < match->events;) {
+        int64_t count = 0;
+        for (; event < match->events && count < most; event++) {
+            pairs[count][0] = event;
+            pairs[count][1] = totals[event];
+            count += totals[event] > 0;
+        }
+        if (count)
+            add_placement(match, entry, *pairs, count);
+    }
+    free(pairs);
 }
 
 static plait_status find_events(matcher *match, const task *work, const pl_tuples *tuples, pl_range rows,
@@ -142,24 +145,22 @@ static void run_task(void *state, int worker, int64_t index) {
     matcher *match = state;
     plait_context *context = match->job->context;
     const task *work = &match->tasks.items[index];
-    destination numbers = {match, work->numbers}, counts = {match, work->counts};
     int64_t most = rows_at_once(&work->from.group);
     int64_t *events = pl_allocate(context, most, sizeof *events);
-    pl_event_counter counter =
-        pl_event_counter_create(context, work->counts ? match->events : 0, add_placement, &counts);
+    int64_t *totals = pl_allocate_zeroed(context, work->counts ? match->events : 0, sizeof *totals);
     pl_tuples tuples;
     pl_tuples_create(context, &work->from.group, most, &tuples);
     for (pl_range rows = {0}; read_next(match->job, worker, &work->from, &tuples, &rows);) {
         if (find_events(match, work, &tuples, rows, events))
             break;
         if (work->numbers)
-            add_placement(&numbers, events, pl_length(rows));
+            add_placement(match, work->numbers, events, pl_length(rows));
         for (int64_t at = 0; work->counts && at < pl_length(rows); at++)
-            pl_event_counter_add(&counter, events[at], 1);
+            totals[events[at]]++;
     }
-    if (pl_ok(context))
-        pl_event_counter_flush(&counter, 0);
-    pl_event_counter_destroy(&counter);
+    if (work->counts && pl_ok(context))
+        add_counts(match, work->counts, totals);
+    free(totals);
     free(tuples.values);
     free(events);
 }
@@ -208,7 +209,7 @@ static void check_length(const matcher *match, const pl_key_group *group, const 
         return;
     const pl_job_entry *sibling = column ? column : &job->entries.items[match->last_joined[entry->parent]];
     bool is_old = pl_is_appended_to(job, match->input), is_counts = dataset == &group->counts;
-    int64_t rows = rows_in_input(match, entry), expected = rows_in_input(match, sibling);
+    int64_t rows = pl_rows_in_input(entry, match->input), expected = pl_rows_in_input(sibling, match->input);
     /* Any other dataset than the column may have a length of its own, so it shows only that a key is missing. */
     if (rows && !column)
         return;
@@ -237,7 +238,8 @@ static void add_task(matcher *match, const pl_key_group *group, pl_job_entry *nu
     task work = {.matches = numbers || !group->numbers.path, .numbers = numbers, .counts = counts};
     if (!match->master.group.path) {
         locate_group(match, match->key->master, NULL, &match->master);
-        match->events = rows_in_input(match, &match->job->entries.items[(numbers ? numbers : counts)->numbered]);
+        match->events =
+            pl_rows_in_input(&match->job->entries.items[(numbers ? numbers : counts)->numbered], match->input);
     }
     if (work.matches)
         locate_group(match, group, &match->master.group, &work.from);

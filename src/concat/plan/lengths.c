@@ -58,21 +58,11 @@ static void hash_lengths(const search *all) {
                     (int64_t)pl_tuple_hash((int64_t[]){placement->source.rows, placement->source.input}, 2);
 }
 
-static int compare_keys(const int64_t (*keys)[2], int64_t count) {
-    for (int64_t at = 0; at < count; at++)
-        if (keys[at][0] != keys[at][1])
-            return keys[at][0] < keys[at][1] ? -1 : 1;
-    return 0;
-}
-
 static int by_hash(const void *left, const void *right, void *half) {
     const column_set *a = left, *b = right;
     int first = *(const int *)half;
-    const int64_t keys[][2] = {{a->group, b->group},
-                               {a->hashes[first], b->hashes[first]},
-                               {b->size, a->size},
-                               {a->hashes[!first], b->hashes[!first]}};
-    return compare_keys(keys, PL_COUNT(keys));
+    return PL_COMPARE({a->group, b->group}, {a->hashes[first], b->hashes[first]}, {b->size, a->size},
+                      {a->hashes[!first], b->hashes[!first]});
 }
 
 static column_set set_of(const search *all, int64_t entry) {
@@ -170,8 +160,7 @@ static plait_status count_differences(search *all) {
 
 static int by_likeness(const void *left, const void *right) {
     const set_pair *a = left, *b = right;
-    const int64_t keys[][2] = {{a->different, b->different}, {a->sets[0], b->sets[0]}, {a->sets[1], b->sets[1]}};
-    return compare_keys(keys, PL_COUNT(keys));
+    return PL_COMPARE({a->different, b->different}, {a->sets[0], b->sets[0]}, {a->sets[1], b->sets[1]});
 }
 
 static int64_t first_connected(const search *all, int64_t set) {
@@ -197,17 +186,12 @@ static void choose_pairs(search *all) {
     all->pairs.count = kept;
 }
 
-static int64_t own_rows(const pl_job_entry *column, int64_t input) {
-    const pl_placement *placement = pl_entry_placement(column, input);
-    return placement ? placement->source.rows : 0;
-}
-
 /* Collective, with no agreement. */
 static void warn_in_detail(const search *all, const set_pair *pair, int64_t first, int64_t last) {
     pl_job *job = all->job;
     const pl_job_entry *odd = column_of(all, pair, 0), *usual = column_of(all, pair, 1);
     const column_set *set = &all->sets.items[pair->sets[0]];
-    int64_t rows[] = {own_rows(odd, first), own_rows(usual, first)};
+    int64_t rows[] = {pl_rows_in_input(odd, first), pl_rows_in_input(usual, first)};
     if (pl_allreduce(job->context, rows, PL_COUNT(rows), MPI_MAX))
         return;
     pl_names columns = {0};

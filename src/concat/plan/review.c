@@ -20,14 +20,14 @@ static const char *describe_difference(pl_job *job, const pl_merged_attribute *m
     const pl_attribute *value = &merged->value;
     bool absent = merged->differs_in == PL_NONE;
     pl_values_describe(value->type, value->count, value->values, text);
-    char *made = !absent && !strcmp(merged->other, text)
-                     ? pl_format(job->context, "attribute '%s' differs, beyond what is shown here, from the %s in %s",
-                                 value->name, text, job->inputs[merged->input])
-                     : pl_format(job->context, "attribute '%s' is %s, but %s in %s", value->name,
-                                 absent ? "absent" : merged->other, text, job->inputs[merged->input]);
-    const char *kept = made ? pl_arena_text(job->context, &job->arena, made) : NULL;
-    free(made);
-    return kept ? kept : "";
+    const char *made =
+        !absent && !strcmp(merged->other, text)
+            ? pl_arena_format(job->context, &job->arena,
+                              "attribute '%s' differs, beyond what is shown here, from the %s in %s", value->name, text,
+                              job->inputs[merged->input])
+            : pl_arena_format(job->context, &job->arena, "attribute '%s' is %s, but %s in %s", value->name,
+                              absent ? "absent" : merged->other, text, job->inputs[merged->input]);
+    return made ? made : "";
 }
 
 /* The first input whose attribute differs or is absent, if that matters; else PL_NONE. */

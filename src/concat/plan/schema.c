@@ -37,13 +37,13 @@ static void check_rule(pl_job *job, pl_job_entry *entry) {
     }
 }
 
-static void decide_dataset(pl_job *job, pl_job_entry *entry, const pl_schema_options *options) {
+static void decide_dataset(pl_job *job, pl_job_entry *entry, const char *advice) {
     plait_context *context = job->context;
     const pl_type *unsupported = unsupported_part(entry->seen->largest->type);
     if (unsupported)
         pl_refuse(job, entry->seen->first_input, entry, "%s cannot be joined; --exclude leaves it out",
                   unsupported->description);
-    pl_dataset common = pl_common_schema(&job->catalog, entry->seen, options);
+    pl_dataset common = pl_common_schema(&job->catalog, entry->seen, false, advice);
     entry->spec = pl_ok(context) ? pl_arena_copy(context, &job->arena, common.spec, sizeof *common.spec) : NULL;
     if (!entry->spec)
         return;
@@ -136,10 +136,10 @@ static void check_stacks(pl_job *job, pl_range inputs) {
 }
 
 void pl_decide_schema(pl_job *job) {
-    pl_schema_options options = {.advice = PL_SPELL(job->context, "; --exclude leaves it out")};
+    const char *advice = PL_SPELL(job->context, "; --exclude leaves it out");
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && pl_ok(job->context))
-            decide_dataset(job, entry, &options);
+            decide_dataset(job, entry, advice);
     if (!pl_ok(job->context) || !job->shares.count)
         return;
     pl_range mine = {job->shares.items[0].input, job->shares.items[0].input + job->shares.count};

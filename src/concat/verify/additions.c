@@ -1,6 +1,6 @@
 /* Checking the datasets and plait_key attributes that the output has and no input does. A name proves nothing: each
  * must hold what `plait key add` or add_spill_index derives from the output's other datasets. The ranks take turns. */
-#include "concat/verify/keys.h"
+#include "concat/verify/verify.h"
 #include "core/collective.h"
 #include "type/values.h"
 
@@ -15,10 +15,10 @@ typedef struct inventory {
 } inventory;
 
 static pl_key_definition recorded_key(pl_job *job, const pl_object *dataset) {
-    for (int64_t at = 0; pl_has_key_suffix(dataset->path) && at < dataset->attributes->count; at++)
-        if (!strcmp(dataset->attributes->items[at].name, PL_KEY_ATTRIBUTE))
-            return pl_key_from_attribute(job->context, &job->arena, dataset->path, &dataset->attributes->items[at]);
-    return (pl_key_definition){.record = PL_KEY_UNRECORDED};
+    const pl_attribute *record =
+        pl_has_key_suffix(dataset->path) ? pl_find_attribute(dataset->attributes, PL_KEY_ATTRIBUTE) : NULL;
+    return record ? pl_key_from_attribute(job->context, &job->arena, dataset->path, record)
+                  : (pl_key_definition){.record = PL_KEY_UNRECORDED};
 }
 
 static void add_to_inventory(void *state, const pl_object *object) {

@@ -2,7 +2,6 @@
 #include "concat/plan/attributes.h"
 #include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
-#include "key/tuples.h"
 
 /* `expected` may be NULL. */
 static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {

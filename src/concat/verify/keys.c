@@ -1,7 +1,6 @@
 /* Reading a key beside its group's columns and the master's. It matches and counts nothing, and so shares no fault with
  * what made the key. */
-#include "concat/verify/keys.h"
-
+#include "concat/verify/verify.h"
 #include "core/budget.h"
 #include "key/tuples.h"
 

@@ -8,26 +8,10 @@ enum {
     LARGEST_WINDOW_VALUES = 1 << 20 /* up to here a window grows to hold a whole chunk */
 };
 
-bool pl_find_numbers(const pl_verifier *verify, const char *group, const char *name, const char *suffix,
-                     pl_object *out) {
-    pl_job *job = verify->job;
-    const char *path = pl_child_path(job->context, &job->arena, group, name, suffix);
-    *out = (pl_object){0};
-    if (!path || pl_h5_find(verify->output, path, out) || out->kind != PL_DATASET)
-        return false;
-    const pl_spec *spec = out->spec;
-    return !out->rows ||
-           (spec->rank >= 1 && spec->rank <= 2 && pl_spec_row_size(spec) && pl_type_is_numeric(spec->type));
-}
-
-static int64_t width_of(const pl_spec *spec) {
-    return pl_spec_row_size(spec) / spec->type->size;
-}
-
 static bool move_window(pl_row_reader *reader, int64_t row) {
     plait_context *context = reader->verify->job->context;
     const pl_spec *spec = reader->dataset.spec;
-    int64_t width = width_of(spec);
+    int64_t width = pl_spec_row_elements(spec);
     int64_t height = pl_divide_up(pl_clamp(spec->chunk[0] * width, WINDOW_VALUES, LARGEST_WINDOW_VALUES), width);
     pl_range window =
         pl_overlap((pl_range){row - row % height, row - row % height + height}, (pl_range){0, reader->dataset.rows});
@@ -38,8 +22,7 @@ static bool move_window(pl_row_reader *reader, int64_t row) {
     reader->values = pl_allocate(context, count, (size_t)reader->type->size);
     void *stored = pl_allocate(context, count, (size_t)spec->type->size);
     pl_box box;
-    pl_spec_box(spec, pl_length(window), &box);
-    box.start[0] = window.start;
+    pl_spec_rows_box(spec, window, &box);
     bool read = pl_ok(context) && !pl_h5_read(reader->verify->output, reader->dataset.path, &box, NULL, stored) &&
                 pl_convert(context, NULL, count, spec->type, stored, reader->type, reader->values) == count;
     reader->window = read ? window : (pl_range){0};

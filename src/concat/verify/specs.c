@@ -10,12 +10,6 @@ typedef enum likeness {
     ALIKE
 } likeness;
 
-/* The output may hold the values in a wider type than it needs, as one that was appended to can. */
-static bool holds(pl_job *job, const pl_type *type, const pl_type *needed) {
-    return pl_type_equal(type, needed) ||
-           pl_type_unify(job->context, &job->arena, (const pl_type *[]){type, needed}, 2) == type;
-}
-
 /* Whether the dataset has the fill value of `input`, which may be NULL for none. */
 static bool has_fill_of(pl_job *job, const pl_spec *found, const pl_spec *input) {
     pl_spec expected = {.type = found->type};
@@ -29,13 +23,15 @@ static bool has_fill_of(pl_job *job, const pl_spec *found, const pl_spec *input)
 
 /* Rows bind a dataset's type and shape. Without any, it has those of one input, as it has one input's fill value. */
 static likeness compare_with_input(pl_job *job, const pl_object *found, const pl_spec *input) {
-    if (!holds(job, found->spec->type, input->type) || (!found->rows && !pl_same_row_shape(found->spec, input)))
+    if (!pl_type_covers(job->context, found->spec->type, input->type) ||
+        (!found->rows && !pl_same_row_shape(found->spec, input)))
         return UNLIKE;
     if (has_fill_of(job, found->spec, input))
         return ALIKE;
     return !input->rank && has_fill_of(job, found->spec, NULL) ? LACKS_SCALAR_FILL : UNLIKE;
 }
 
+/* The output may hold the values in a wider type than it needs, as one that was appended to can. */
 void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found) {
     pl_job *job = verify->job;
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
@@ -43,7 +39,7 @@ void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_obj
     if (found->rows != entry->rows || (entry->rows && !pl_same_row_shape(found->spec, entry->spec)))
         pl_refuse(job, PL_NONE, entry, "has shape %s, but the inputs give %s",
                   pl_shape_text(found->spec, found->rows, here), pl_shape_text(entry->spec, entry->rows, there));
-    else if (entry->rows && !holds(job, found->spec->type, entry->spec->type))
+    else if (entry->rows && !pl_type_covers(job->context, found->spec->type, entry->spec->type))
         pl_refuse(job, PL_NONE, entry, "is %s, but the inputs need %s", pl_type_describe(found->spec->type, here),
                   pl_type_describe(entry->spec->type, there));
     else if (compare_with_input(job, found, pl_action_of(entry)->is_derived ? &key : entry->seen->largest) != ALIKE)

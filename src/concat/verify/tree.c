@@ -1,7 +1,6 @@
 /* Walking the output: each object and link must be one that the inputs and options give, and none may be missing. */
 #include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
-#include "key/definition.h"
 
 static void refuse_stray(pl_job *job, const pl_object *found) {
     const char *explanation = pl_conventions_explain_stray(found->path);

@@ -70,8 +70,7 @@ static void expect_blocks(const pl_verifier *verify, const pl_placement *placeme
     pl_box block, placed;
     pl_spec_chunk_box(&blocks->grid, 0, &block);
     pl_placement_to_output(placement, &block, &placed);
-    pl_range rows = {placement->at, placement->at + pl_length(placement->taken)};
-    pl_expect_boxes(verify->output_reader, output, rows, placed.count);
+    pl_expect_boxes(verify->output_reader, output, pl_placed_rows(placement), placed.count);
 }
 
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {

@@ -3,6 +3,7 @@
 #define PL_CONCAT_VERIFY_VERIFY_H
 
 #include "concat/job.h"
+#include "key/definition.h"
 
 #include <string.h>
 
@@ -37,6 +38,17 @@ plait_status pl_verify_additions(pl_verifier *verify);
 bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_object *found, bool is_key);
 void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found);
 
+/* In rising order of merit. */
+typedef enum pl_key_verdict {
+    PL_KEY_LACKS_COLUMNS,
+    PL_KEY_UNTRUE,
+    PL_KEY_TRUE
+} pl_key_verdict;
+
+/* Whether a key is true to its columns; its rows may be in any order. `dataset` is a NAME.seq or NAME.seq_cnt, and
+ * holds integers in rows of one or two. */
+pl_key_verdict pl_check_key(pl_verifier *verify, const pl_key_definition *key, const pl_object *dataset);
+
 static inline bool pl_is_derived(const pl_verifier *verify, const char *path) {
     return pl_map_get(&verify->derived, path, strlen(path)) != PL_NONE;
 }
@@ -61,9 +73,5 @@ typedef struct pl_row_reader {
 
 /* Valid until the next call. NULL on failure, and with none if there is no such row or its values do not fit. */
 const void *pl_read_row(pl_row_reader *reader, int64_t row);
-
-/* Describes a dataset of the output. False unless it is empty, or holds numbers and has one or two axes. */
-bool pl_find_numbers(const pl_verifier *verify, const char *group, const char *name, const char *suffix,
-                     pl_object *out);
 
 #endif

@@ -40,11 +40,6 @@ void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts
     round->encoded_bound += pl_encode_bound(&spec->pipeline, pl_spec_chunk_size(spec));
 }
 
-static void *room(plait_context *context, pl_buffer *buffer, int64_t size) {
-    buffer->count = 0;
-    return pl_buffer_extend(context, buffer, size);
-}
-
 /* The box of chunks that lie one below another. */
 static void box_of_writes(const pl_round *round, pl_range writes, pl_box *out) {
     const pl_chunk_write *first = &round->writes.items[writes.start], *last = &round->writes.items[writes.end - 1];
@@ -70,7 +65,7 @@ static const void *cut_chunk(plait_context *context, const pl_spec *spec, int64_
     pl_box_overlap(&chunk, box, &shared);
     if (pl_box_volume(&shared) == pl_box_volume(&chunk))
         return values + pl_box_offset(box, chunk.start) * spec->type->size;
-    void *padded = room(context, spare, pl_spec_chunk_size(spec));
+    void *padded = pl_buffer_reuse(context, spare, pl_spec_chunk_size(spec));
     if (padded) {
         pl_fill(padded, pl_box_volume(&chunk), spec->fill, (size_t)spec->type->size);
         pl_box_copy(box, values, &chunk, padded, (size_t)spec->type->size);
@@ -82,7 +77,7 @@ static const void *fetch(pl_round *round, int worker, pl_range writes, pl_box *b
     int64_t column = round->writes.items[writes.start].column;
     box_of_writes(round, writes, box);
     int64_t size = pl_box_volume(box) * round->columns[column].spec->type->size;
-    void *values = room(round->context, &round->workers[worker].values, size);
+    void *values = pl_buffer_reuse(round->context, &round->workers[worker].values, size);
     if (values)
         round->supplier->fill(round->supplier->state, worker, column, box, values);
     return pl_ok(round->context) ? values : NULL;
@@ -94,7 +89,7 @@ static const void *assemble(pl_round *round, int worker, pl_range shares, pl_box
     const pl_store_column *column = &round->columns[first->column];
     size_t element_size = (size_t)column->spec->type->size;
     pl_spec_chunk_box(column->spec, first->chunk, box);
-    void *values = room(round->context, &round->workers[worker].values, pl_spec_chunk_size(column->spec));
+    void *values = pl_buffer_reuse(round->context, &round->workers[worker].values, pl_spec_chunk_size(column->spec));
     if (!values)
         return NULL;
     pl_fill(values, pl_box_volume(box), column->spec->fill, element_size);
@@ -236,7 +231,7 @@ static bool run_is_pinned(void *state, int64_t task) {
 
 void pl_round_run(pl_round *round) {
     plait_context *context = round->context;
-    if (pl_ok(context) && room(context, &round->encoded, round->encoded_bound))
+    if (pl_ok(context) && pl_buffer_reuse(context, &round->encoded, round->encoded_bound))
         pl_run_tasks(context, &(pl_tasks){round, round->tasks.count, encode_chunks, task_is_pinned});
     reserve(round);
     find_runs(round);

@@ -73,7 +73,7 @@ static void refuse_value(const delivery *d, const pl_strip *strip, const pl_sect
                          const void *value) {
     char shown[PL_TYPE_TEXT_SIZE], type[PL_TYPE_TEXT_SIZE];
     pl_fail(d->context, PLAIT_ERROR_DATA, "%s: %s: row %" PRId64 " holds %s, which does not fit %s",
-            d->round->table->files[section->file], strip->dataset->path, row - section->file_start,
+            d->round->table->paths[section->file], strip->dataset->path, row - section->file_start,
             pl_values_describe(strip->dataset->type, 1, value, shown), pl_type_describe(strip->type, type));
 }
 
@@ -99,10 +99,8 @@ static void gather(const delivery *d, const pl_strip *strip, const parcel *p, pl
 }
 
 static void scatter_part(const pl_strip *strip, pl_claimed_run run, const char *from) {
-    pl_box part = strip->box, request = strip->request;
-    part.start[0] = run.position;
-    part.count[0] = run.count;
-    request.count[0] = run.position + run.count;
+    pl_box part = pl_box_with_rows(&strip->box, (pl_range){run.position, run.position + run.count});
+    pl_box request = pl_box_with_rows(&strip->request, (pl_range){0, run.position + run.count});
     pl_box_copy(&part, from, &request, strip->values, (size_t)strip->type->size);
 }
 

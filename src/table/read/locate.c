@@ -87,8 +87,8 @@ static void answer(pl_read_round *round, const question *asked, const pl_object 
     pl_buffer *bytes = &round->mail.outgoing;
     pl_put_int(context, bytes, asked->load);
     pl_spec_pack(context, object->spec, bytes);
-    pl_put_text(context, bytes, pl_inputs_path(table->inputs, object->file));
-    pl_put_int(context, bytes, pl_inputs_size(table->inputs, object->file));
+    pl_put_text(context, bytes, pl_inputs_path(table->open_files.inputs, object->file));
+    pl_put_int(context, bytes, pl_inputs_size(table->open_files.inputs, object->file));
     pl_put_int(context, bytes, object->rows);
     pl_put_int(context, bytes, object->address);
     pl_put_int(context, bytes, count);
@@ -124,11 +124,7 @@ static int64_t answer_adjoining(pl_read_round *round, const question *asked, int
 
 static int compare_questions(const void *left, const void *right) {
     const question *a = left, *b = right;
-    if (a->file != b->file)
-        return a->file < b->file ? -1 : 1;
-    if (a->strip != b->strip)
-        return a->strip < b->strip ? -1 : 1;
-    return (a->rows.start > b->rows.start) - (a->rows.start < b->rows.start);
+    return PL_COMPARE({a->file, b->file}, {a->strip, b->strip}, {a->rows.start, b->rows.start});
 }
 
 static void answer_all(pl_read_round *round) {
@@ -144,9 +140,9 @@ static void answer_all(pl_read_round *round) {
 
 /* The bytes lie in another file than the table's own where an external link leads there. */
 static int64_t open_input(plait_table *table, int64_t file, const char *path, int64_t size) {
-    int64_t input =
-        strcmp(path, table->files[file]) ? pl_inputs_add(table->inputs, path) : pl_input_file(&table->open_files, file);
-    if (input >= 0 && !table->open_files.updated && pl_inputs_size(table->inputs, input) != size)
+    int64_t input = strcmp(path, table->paths[file]) ? pl_inputs_add(table->open_files.inputs, path)
+                                                     : pl_input_file(&table->open_files, file);
+    if (input >= 0 && !table->open_files.updated && pl_inputs_size(table->open_files.inputs, input) != size)
         pl_fail(table->context, PLAIT_ERROR_IO, "%s has changed, or is not the same file on all ranks", path);
     return input;
 }

@@ -30,14 +30,11 @@ typedef struct reading {
 bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to) {
     if (pl_type_holds(from, PL_UNSUPPORTED))
         return false;
-    if (pl_type_equal(from, to) || (pl_type_is_numeric(from) && pl_type_is_numeric(to)))
+    if (pl_type_is_numeric(from) && pl_type_is_numeric(to))
         return true;
     if (to->kind == PL_STRING)
-        return from->kind == PL_STRING || from->kind == PL_FIXED_STRING;
-    pl_arena arena = {0};
-    bool holds = pl_type_unify(context, &arena, (const pl_type *[]){to, from}, 2) == to;
-    pl_arena_clear(&arena);
-    return holds;
+        return pl_type_is_text(from);
+    return pl_type_covers(context, to, from);
 }
 
 /* The strip that is the whole of a request. */
@@ -251,7 +248,7 @@ static void serve_requests(reading *r) {
         pl_allreduce(context, grids, known * length, MPI_MAX);
         serve_grids(r, (pl_range){first, end}, grids);
         if (pl_ok(context) && !r->table->open_files.updated)
-            pl_inputs_check(r->table->inputs);
+            pl_inputs_check(r->table->open_files.inputs);
     }
     free(grids);
 }

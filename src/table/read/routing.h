@@ -7,7 +7,7 @@
 #define PL_TABLE_READ_ROUTING_H
 
 #include "exchange/mail.h"
-#include "table/state.h"
+#include "table/reader.h"
 
 enum {
     PL_SECTIONS_IN_STRIPE = 4 /* adjoining sections that are dealt to one rank */

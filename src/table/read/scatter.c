@@ -75,7 +75,7 @@ static void scatter_load(void *state, int worker, int64_t task) {
                 claim->rank == context->rank ? strip->values : claim->parcel + claim->rows * strip->packed_after;
             places[i] = (struct iovec){rows + target->place * row_size, (size_t)(target->count * row_size)};
         }
-        pl_inputs_scatter(context, round->table->inputs, load->source.file, offset, places, count);
+        pl_inputs_scatter(context, round->table->open_files.inputs, load->source.file, offset, places, count);
     }
 }
 

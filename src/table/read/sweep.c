@@ -1,16 +1,9 @@
 /* Windows lie on a grid of whole chunks where they can, so that few chunks are decoded twice. */
 #include "table/read/sweep.h"
 
-#include "core/collective.h"
-
 static int64_t fit_to_chunks(const pl_dataset *like, int64_t most) {
     int64_t chunk = like->spec ? pl_max(like->spec->chunk[0], 1) : 1;
     return most >= chunk ? most / chunk * chunk : pl_max(most, 1);
-}
-
-pl_range pl_own_block(const plait_context *context, int64_t rows) {
-    return (pl_range){plait_block_start(rows, context->size, context->rank),
-                      plait_block_start(rows, context->size, context->rank + 1)};
 }
 
 pl_sweep pl_sweep_whole(plait_table *table, const pl_dataset *like, int64_t most) {
@@ -19,12 +12,12 @@ pl_sweep pl_sweep_whole(plait_table *table, const pl_dataset *like, int64_t most
 
 pl_sweep pl_sweep_blocks(plait_table *table, const pl_dataset *like, int64_t most) {
     pl_sweep sweep = pl_sweep_whole(table, like, most);
-    sweep.ahead = pl_own_block(pl_table_context(table), like->rows);
+    sweep.ahead = pl_own_block(table->context, like->rows);
     return sweep;
 }
 
 pl_sweep pl_sweep_stripes(plait_table *table, const pl_dataset *like, int64_t most) {
-    const plait_context *context = pl_table_context(table);
+    const plait_context *context = table->context;
     pl_sweep sweep = pl_sweep_whole(table, like, most);
     sweep.height = pl_clamp(pl_divide_up(like->rows, context->size), 1, sweep.height);
     sweep.ahead.start = sweep.height * context->rank;
@@ -33,7 +26,7 @@ pl_sweep pl_sweep_stripes(plait_table *table, const pl_dataset *like, int64_t mo
 }
 
 bool pl_sweep_next(pl_sweep *sweep, int64_t count, const pl_request *requests) {
-    plait_context *context = pl_table_context(sweep->table);
+    plait_context *context = sweep->table->context;
     int64_t start = pl_min(sweep->ahead.start, sweep->ahead.end);
     sweep->window = (pl_range){start, pl_min((start / sweep->height + 1) * sweep->height, sweep->ahead.end)};
     sweep->ahead.start = sweep->window.end + sweep->gap;

@@ -17,9 +17,6 @@ typedef struct pl_sweep {
     int64_t height, gap;
 } pl_sweep;
 
-/* The rows that plait_block_start gives this rank. */
-pl_range pl_own_block(const plait_context *context, int64_t rows);
-
 /* Each rank goes through its own block of the rows of `like`, at most `most` at a time. */
 pl_sweep pl_sweep_blocks(plait_table *table, const pl_dataset *like, int64_t most);
 

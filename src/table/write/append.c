@@ -11,7 +11,7 @@ static const int64_t LARGEST_DATASET = (int64_t)1 << 61;
 /* Converts all values once without keeping them, so that one that does not fit is found before any is stored. */
 static void check_values(plait_context *context, const pl_new_rows *added, int64_t rows) {
     const pl_type *from = added->type, *to = added->dataset->spec->type;
-    int64_t row = pl_writer_row_elements(added->dataset), step = pl_divide_up(16 * PL_KIB, to->size);
+    int64_t row = pl_spec_row_elements(added->dataset->spec), step = pl_divide_up(16 * PL_KIB, to->size);
     void *trial = pl_allocate(context, step, (size_t)to->size);
     for (int64_t start = 0; start < rows * row && pl_ok(context); start += step) {
         int64_t count = pl_min(step, rows * row - start);
@@ -33,7 +33,7 @@ static bool can_convert(const pl_type *from, const pl_type *to) {
 
 static int64_t room_for_rows(const pl_writer_object *dataset, const pl_type *given) {
     int64_t element_size = pl_max(dataset->spec->type->size, given->size);
-    return LARGEST_DATASET / pl_writer_row_elements(dataset) / element_size - dataset->rows;
+    return LARGEST_DATASET / pl_spec_row_elements(dataset->spec) / element_size - dataset->rows;
 }
 
 /* Leaves this rank's row count in `mine.end`. */

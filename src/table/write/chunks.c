@@ -21,7 +21,7 @@ typedef struct batch {
 static void fetch(plait_context *context, const pl_new_rows *added, int64_t start, int64_t count, char *values) {
     const pl_writer_object *dataset = added->dataset;
     const pl_type *type = dataset->spec->type;
-    int64_t row = pl_writer_row_elements(dataset), old = pl_clamp(dataset->rows * row - start, 0, count);
+    int64_t row = pl_spec_row_elements(dataset->spec), old = pl_clamp(dataset->rows * row - start, 0, count);
     if (old)
         memcpy(values, dataset->tail.recent.items + (start - dataset->stored * row) * type->size,
                (size_t)(old * type->size));
@@ -43,7 +43,7 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
 }
 
 static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, const pl_store_column *column) {
-    int64_t size = column->spec->type->size, row = pl_writer_row_elements(added->dataset);
+    int64_t size = column->spec->type->size, row = pl_spec_row_elements(added->dataset->spec);
     int64_t rows = pl_length(column->mine), count = pl_min(rows * row, PL_SAMPLE_SIZE / size);
     if (!count || !column->spec->pipeline.count)
         return 0;
@@ -164,7 +164,7 @@ static void fill_texts(void *state, int worker, int64_t column, const pl_box *bo
 void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool last) {
     plait_context *context = writer->context;
     pl_tail *tail = &dataset->tail;
-    int64_t row = pl_writer_row_elements(dataset), end = dataset->stored + tail->texts / row;
+    int64_t row = pl_spec_row_elements(dataset->spec), end = dataset->stored + tail->texts / row;
     if (!has_work(dataset, end, last) || !pl_tail_load(writer, tail))
         return;
     if (last && !dataset->made && end < dataset->spec->chunk[0])

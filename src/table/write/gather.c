@@ -18,7 +18,7 @@ typedef struct run {
 
 static pl_range unstored_elements(const pl_new_rows *added) {
     const pl_writer_object *dataset = added->dataset;
-    int64_t rows = pl_length(added->mine), row = pl_writer_row_elements(dataset);
+    int64_t rows = pl_length(added->mine), row = pl_spec_row_elements(dataset->spec);
     int64_t stored = pl_writer_has_texts(dataset) ? 0 : pl_clamp(dataset->stored - added->mine.start, 0, rows);
     return (pl_range){stored * row, rows * row};
 }

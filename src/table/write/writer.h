@@ -66,10 +66,6 @@ static inline bool pl_writer_has_texts(const pl_writer_object *dataset) {
     return dataset->spec->type->kind == PL_STRING;
 }
 
-static inline int64_t pl_writer_row_elements(const pl_writer_object *dataset) {
-    return pl_spec_row_size(dataset->spec) / dataset->spec->type->size;
-}
-
 static inline plait_status pl_writer_status(const plait_writer *writer) {
     return writer ? pl_status(writer->context) : PLAIT_ERROR_ARGUMENT;
 }
