@@ -1,5 +1,4 @@
 /* plait_concat, plait_extract and plait_verify: the steps of a job, in order. steps.h says what each does. */
-#include "concat/conventions/conventions.h"
 #include "concat/inputs/inputs.h"
 #include "concat/steps.h"
 #include "core/collective.h"
@@ -10,7 +9,8 @@ enum {
     VERIFYING = 1,
     JOINING = 2, /* also in a dry run */
     WRITING = 4,
-    EXTRACTING = 8
+    EXTRACTING = 8,
+    APPENDING = 16
 };
 
 /* The summary's clocks. */
@@ -21,14 +21,6 @@ typedef enum phase {
     MOVE,
     COMMIT
 } phase;
-
-static plait_status decide_datasets(pl_job *job) {
-    job->summary.warnings += pl_rules_check_use(job->context, &job->rules);
-    pl_conventions_choose_rules(job);
-    if (pl_ok(job->context))
-        pl_decide_schema(job);
-    return pl_agree(job->context);
-}
 
 static const struct {
     phase phase;
@@ -41,13 +33,15 @@ static const struct {
     {SCAN, .run = pl_open_output, .only = JOINING},
     {SCAN, .run = pl_scan},
 
-    {PLAN, .run = decide_datasets},
+    {PLAN, .run = pl_decide_schema},
     {PLAN, .run = pl_check_once},
     {PLAN, .run = pl_build_keys},
     {PLAN, .run = pl_place_rows},
     {PLAN, .run = pl_review_lengths},
     {PLAN, .run = pl_review},
-    {PLAN, .run = pl_choose_storage, .only = JOINING},
+    {PLAN, .run = pl_choose_methods, .only = JOINING},
+    {PLAN, .run = pl_prepare_growth, .only = APPENDING},
+    {PLAN, .run = pl_choose_encoders, .only = JOINING},
     {PLAN, .run = pl_select_rows, .only = EXTRACTING},
     {PLAN, .run = pl_describe, .only = JOINING},
 
@@ -63,7 +57,8 @@ static const struct {
 static unsigned kind_of(const pl_job *job) {
     if (job->verifying)
         return VERIFYING;
-    return JOINING | (job->options.dry_run ? 0 : WRITING) | (job->selection ? EXTRACTING : 0);
+    return JOINING | (job->options.dry_run ? 0 : WRITING) | (job->selection ? EXTRACTING : 0) |
+           (job->options.append ? APPENDING : 0);
 }
 
 static plait_status run(pl_job *job, int64_t input_count, const char *const *inputs,

@@ -14,12 +14,10 @@ plait_status pl_share_inputs(pl_job *job);
 
 /* plan/: what the output will hold. All ranks decide alike, and each learns only its own placements. */
 
-/* Fills the entries, and makes this rank's placements by the next function. */
+/* Fills the entries, and makes this rank's placements. Until pl_place_rows their rows land where they are. */
 plait_status pl_scan(pl_job *job);
-/* Not a step. This rank's rows of a source in one of its inputs. Until pl_place_rows they land where they are. */
-pl_placement pl_make_placement(pl_job *job, const pl_job_entry *entry, const pl_source *source, pl_action_id action);
-/* Part of a step. Decides each dataset's type and shape, and refuses what cannot be joined. */
-void pl_decide_schema(pl_job *job);
+/* Decides each dataset's rule, type and shape, and refuses what cannot be joined. */
+plait_status pl_decide_schema(pl_job *job);
 /* Compares what is kept once across the inputs. */
 plait_status pl_check_once(pl_job *job);
 /* Decides which partition keys the output has, and computes their placements. */
@@ -31,7 +29,11 @@ plait_status pl_review_lengths(pl_job *job);
 /* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
 plait_status pl_review(pl_job *job);
 /* Chooses each dataset's method and encoding. */
-plait_status pl_choose_storage(pl_job *job);
+plait_status pl_choose_methods(pl_job *job);
+/* Suits the method to the settings of each dataset that is appended to, and refuses those known to go wrong. */
+plait_status pl_prepare_growth(pl_job *job);
+/* Chooses shuffle and effort for each compressed dataset, from a sample of its values. */
+plait_status pl_choose_encoders(pl_job *job);
 /* Turns the plan of the whole join into that of the selected rows. */
 plait_status pl_select_rows(pl_job *job);
 /* Tells the `describe` callback. */

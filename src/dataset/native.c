@@ -153,7 +153,7 @@ static int64_t place_neighbours(const reading *read, const pl_chunk *chunks, int
 
 static int by_address(const void *left, const void *right) {
     const pl_chunk *a = left, *b = right;
-    return (a->address > b->address) - (a->address < b->address);
+    return PL_COMPARE({a->address, b->address});
 }
 
 /* Places the reader's wanted chunks, and empties that list. */

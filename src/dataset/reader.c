@@ -75,22 +75,19 @@ typedef struct reading {
     pl_arena *arena;
 } reading;
 
-static void read_through_hdf5(const reading *read, char *values) {
+static void read_uncached(const reading *read, char *values) {
     const pl_source *source = read->source;
+    if (pl_source_is_native(source)) {
+        pl_native_read(pl_native_reader_of(read->reader, read->worker), source, read->box, read->ranges,
+                       read->range_count, values);
+        return;
+    }
     pl_h5_file *file = pl_open_input(read->reader->files, source->input);
     for (int64_t at = 0; file && at < read->range_count; at++) {
         pl_box part = pl_box_with_rows(read->box, read->ranges[at]);
         char *first = values + pl_box_offset(read->box, part.start) * source->spec->type->size;
         pl_h5_read(file, source->path, &part, read->arena, first);
     }
-}
-
-static void read_uncached(const reading *read, char *values) {
-    if (pl_source_is_native(read->source))
-        pl_native_read(pl_native_reader_of(read->reader, read->worker), read->source, read->box, read->ranges,
-                       read->range_count, values);
-    else
-        read_through_hdf5(read, values);
 }
 
 /* Gives values of the source's own type. */
@@ -197,7 +194,7 @@ static bool takes_chunks_in_turn(const pl_spec *spec, pl_range rows, const int64
     return takes_whole_rows || step[0] == 1 || rows.start / spec->chunk[0] == (rows.end - 1) / spec->chunk[0];
 }
 
-void pl_expect_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step) {
+void pl_announce_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step) {
     const pl_spec *spec = source->spec;
     rows = pl_overlap(rows, (pl_range){0, source->rows});
     if (!pl_length(rows) || !pl_spec_row_size(spec) || !pl_type_is_flat(spec->type) || is_sparse(source, rows))

@@ -18,7 +18,7 @@ bool pl_source_is_pinned(const plait_context *context, const pl_source *source);
 
 /* Says that these rows will be read once, in boxes on a grid of the shape `step`. If that would decode chunks again and
  * again, this source and its later copies are from now on read through a cache. Not while worker threads run. */
-void pl_expect_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step);
+void pl_announce_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step);
 
 /* Rows past the source's last read as its fill value. What values point to goes in `arena`, which may be NULL for a
  * flat type. A value that does not fit `type` is a failure. */

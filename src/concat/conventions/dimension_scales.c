@@ -51,9 +51,8 @@ static pl_sequence scales_of_rows(const pl_job_entry *entry) {
     return list && list->count ? scales_of_axis(list, 0) : (pl_sequence){0};
 }
 
-static pl_job_entry *scale_at(pl_job *job, pl_sequence scales, size_t at) {
-    const char *path = ((const char *const *)scales.items)[at];
-    return path ? pl_job_dataset(job, path) : NULL;
+static const char *path_at(pl_sequence scales, size_t at) {
+    return ((const char *const *)scales.items)[at];
 }
 
 /* A stacked dataset's scales move to the axes after the new one. */
@@ -95,7 +94,7 @@ static void follow_scales(pl_job *job, pl_job_entry *entry) {
     for (int64_t axis = 0; list && axis < list->count; axis++) {
         pl_sequence scales = scales_of_axis(list, axis);
         for (size_t at = 0; at < scales.count; at++) {
-            const pl_job_entry *scale = scale_at(job, scales, at);
+            const pl_job_entry *scale = pl_job_dataset(job, path_at(scales, at));
             if (!scale || scale->scale != scale - job->entries.items)
                 continue;
             if (axis > 0)
@@ -113,7 +112,7 @@ static void follow_scales(pl_job *job, pl_job_entry *entry) {
 static void join_companions(pl_job *job, const pl_job_entry *entry) {
     pl_sequence scales = entry->scale != PL_NONE ? scales_of_rows(entry) : (pl_sequence){0};
     for (size_t at = 0; at < scales.count; at++) {
-        pl_job_entry *scale = scale_at(job, scales, at);
+        pl_job_entry *scale = pl_job_dataset(job, path_at(scales, at));
         if (scale && scale->scale == PL_NONE && !is_spacing(scale, entry))
             scale->scale = entry->scale;
     }
@@ -122,7 +121,7 @@ static void join_companions(pl_job *job, const pl_job_entry *entry) {
 static bool has_scaled_rows(pl_job *job, const pl_job_entry *entry) {
     pl_sequence scales = scales_of_rows(entry);
     for (size_t at = 0; at < scales.count; at++) {
-        const pl_job_entry *scale = scale_at(job, scales, at);
+        const pl_job_entry *scale = pl_job_dataset(job, path_at(scales, at));
         if (!scale || !is_spacing(scale, entry))
             return true;
     }
@@ -213,13 +212,13 @@ static void rebuild_reference_lists(pl_job *job) {
         for (int64_t axis = 0; list && axis < list->count; axis++) {
             pl_sequence scales = scales_of_axis(list, axis);
             for (size_t at = 0; at < scales.count; at++) {
-                const pl_job_entry *scale = scale_at(job, scales, at);
+                const pl_job_entry *scale = pl_job_dataset(job, path_at(scales, at));
                 if (scale)
                     refer_back(job, lists, entry, axis, scale);
                 else
-                    pl_refuse(
-                        job, entry->seen->first_input, entry, "its dimension scale %s is left out; include that too",
-                        ((const char *const *)scales.items)[at] ? ((const char *const *)scales.items)[at] : "(null)");
+                    pl_refuse(job, entry->seen->first_input, entry,
+                              "its dimension scale %s is left out; include that too",
+                              path_at(scales, at) ? path_at(scales, at) : "(null)");
             }
         }
     }

@@ -26,7 +26,7 @@ static uint64_t hash_edges(int64_t node, int64_t start, int64_t end) {
 static bool hash_ids(const pl_verifier *verify, const pl_object *ids, uint64_t *sum) {
     pl_row_reader reader = {verify, *ids, .type = pl_type_native(PLAIT_TYPE_INT64)};
     int64_t edge = 0;
-    for (const int64_t *id = NULL; (id = pl_read_row(&reader, edge)); edge++)
+    for (const int64_t *id = NULL; (id = pl_row_at(&reader, edge)); edge++)
         *sum += hash_edges(*id, edge, edge + 1);
     free(reader.values);
     return edge == ids->rows;
@@ -39,10 +39,10 @@ static bool hash_index(const pl_verifier *verify, const pl_object *nodes, const 
     int64_t next = 0;
     bool sound = true;
     for (int64_t node = 0; node < nodes->rows && sound; node++) {
-        const int64_t *own = pl_read_row(&node_reader, node);
+        const int64_t *own = pl_row_at(&node_reader, node);
         sound = own && own[0] == next && own[1] >= next;
         for (; sound && next < own[1]; next++) {
-            const int64_t *edges = pl_read_row(&range_reader, next);
+            const int64_t *edges = pl_row_at(&range_reader, next);
             sound = edges && edges[0] < edges[1];
             *sum += sound ? hash_edges(node, edges[0], edges[1]) : 0;
         }

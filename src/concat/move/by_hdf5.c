@@ -4,6 +4,7 @@
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
+#include "sort/radix.h"
 
 /* A placement as it is sent: rank 0 finds its source anew. */
 typedef struct sent_placement {
@@ -14,53 +15,30 @@ typedef struct sent_placement {
     int new_axes;
 } sent_placement;
 
-static int by_place(const void *left, const void *right) {
-    const sent_placement *a = left, *b = right;
-    if (a->entry != b->entry)
-        return a->entry < b->entry ? -1 : 1;
-    return (a->at > b->at) - (a->at < b->at);
-}
-
-typedef struct reading {
-    pl_job *job;
-    const pl_job_entry *entry;
-    pl_placement placement;
-    pl_blocks blocks;
-} reading;
-
-static const void *next_block(void *state, int64_t column, pl_box *box) {
-    (void)column;
-    reading *read = state;
-    pl_blocks *blocks = &read->blocks;
-    const pl_type *type = read->entry->spec->type;
-    while (pl_blocks_next(blocks)) {
-        void *values =
-            pl_arena_allocate(blocks->context, &blocks->arena, pl_box_volume(&blocks->box), (size_t)type->size);
-        if (values)
-            pl_read_placed(read->job, 0, read->entry, &read->placement, &blocks->box, type, &blocks->arena, values);
-        pl_placement_to_output(&read->placement, &blocks->box, box);
-        if (pl_ok(blocks->context))
-            return values;
-    }
-    return NULL;
-}
-
 static void store_placement(pl_job *job, const sent_placement *sent) {
     const pl_job_entry *entry = &job->entries.items[sent->entry];
-    reading read = {
-        job, entry,
-        .placement = {.transform = sent->transform, .taken = sent->taken, .at = sent->at, .new_axes = sent->new_axes}};
-    if (pl_find_source(job, entry, sent->input, &read.placement.source))
+    const pl_type *type = entry->spec->type;
+    pl_placement placement = {
+        .transform = sent->transform, .taken = sent->taken, .at = sent->at, .new_axes = sent->new_axes};
+    if (pl_find_source(job, entry, sent->input, &placement.source))
         return;
     bool is_old = pl_is_appended_to(job, sent->input);
-    pl_counterpart unwritten = {.spec = entry->spec};
-    const pl_counterpart *holes = entry->fills_holes || is_old ? NULL : &unwritten;
-    pl_placement_start_blocks(&read.placement, &job->open_files, entry->spec->type, holes, &read.blocks);
-
     pl_store_column column = pl_entry_column(entry);
     column.is_old = is_old && !pl_drops_edge_rows(entry);
-    pl_supplier supplier = {&read, .next_block = next_block};
-    pl_store_through_hdf5(job->context, job->output, job->writer, &column, 0, &supplier);
+
+    pl_counterpart unwritten = {.spec = entry->spec};
+    pl_blocks blocks;
+    pl_placement_start_blocks(&placement, &job->open_files, type, entry->fills_holes || is_old ? NULL : &unwritten,
+                              &blocks);
+    while (pl_blocks_next(&blocks)) {
+        void *values = pl_arena_allocate(job->context, &blocks.arena, pl_box_volume(&blocks.box), (size_t)type->size);
+        if (values)
+            pl_read_placed(job, 0, entry, &placement, &blocks.box, type, &blocks.arena, values);
+        pl_box placed;
+        pl_placement_to_output(&placement, &blocks.box, &placed);
+        if (pl_ok(job->context))
+            pl_store_block(job->context, job->output, job->writer, &column, &placed, values);
+    }
 }
 
 /* Of the output being appended to, only the rows in chunks that are not yet full. */
@@ -88,7 +66,8 @@ plait_status pl_write_by_hdf5(pl_job *job) {
         received.count) {
         sent_placement *all = (sent_placement *)received.items;
         int64_t count = received.count / (int64_t)sizeof *all;
-        qsort(all, (size_t)count, sizeof *all, by_place);
+        /* By entry. They come rank by rank, so each entry's are then in the order of their places. */
+        pl_sort_records(context, all, count, sizeof *all);
         for (int64_t at = 0; at < count && pl_ok(context); at++) {
             pl_progress(context, "write", 0, job->summary.value_bytes);
             store_placement(job, &all[at]);

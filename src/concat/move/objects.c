@@ -64,9 +64,9 @@ static void make_prerequisites(pl_job *job, pl_job_entry *entry) {
 
 static void make(pl_job *job, pl_job_entry *entry) {
     pl_h5_writer *writer = job->writer;
-    if (entry->created)
+    if (entry->visited)
         return;
-    entry->created = true;
+    entry->visited = true;
     make_prerequisites(job, entry);
     if (!pl_ok(job->context) || (entry->replaces && pl_h5_remove(writer, entry->path)))
         return;

@@ -38,32 +38,29 @@ static bool is_hole(void *state, int64_t column, const pl_box *box) {
     return true;
 }
 
-static bool find_stored(void *state, int64_t column, const pl_box *box, pl_stored_chunk *out) {
+static bool find_stored(void *state, int64_t column, const pl_box *box, pl_chunk *chunk, int64_t *file) {
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
     const pl_placement *placement =
         &entry->placements.items[pl_placements_touching(&entry->placements, pl_box_rows(box)).start];
     const pl_source *source = &placement->source;
-    pl_chunk chunk;
-    if (!placement->copies || !pl_placement_find_chunk(placement, box, &chunk))
+    if (!placement->copies || !pl_placement_find_chunk(placement, box, chunk))
         return false;
-    /* A last chunk may end with its values. HDF5 1.10 overruns such a one when rows are added, and HDF5 2 refuses it.
-     */
+    *file = source->file;
+    /* A last chunk may end with its values. HDF5 1.10 overruns it when rows are added, and HDF5 2 refuses it. */
     bool may_be_short = pl_length(pl_box_rows(box)) < entry->spec->chunk[0] && pl_source_is_native(source);
-    if (may_be_short && !pl_chunk_is_whole(pl_native_reader_of(all->job->box_reader, 0), source, &chunk))
-        return false;
-    *out = (pl_stored_chunk){source->file, chunk.address, chunk.size, chunk.mask};
-    return true;
+    return !may_be_short || pl_chunk_is_whole(pl_native_reader_of(all->job->box_reader, 0), source, chunk);
 }
 
-static void expect(void *state, int64_t column, const int64_t *shape) {
+static void announce(void *state, int64_t column, const int64_t *shape) {
     const joined *all = state;
     const pl_job_entry *entry = all->entries.items[column];
     pl_box mine, part;
     pl_spec_rows_box(entry->spec, all->columns.items[column].mine, &mine);
     PL_EACH(placement, entry->placements)
         if (pl_placement_to_source(placement, &mine, &part))
-            pl_expect_boxes(all->job->box_reader, &placement->source, pl_box_rows(&part), shape + placement->new_axes);
+            pl_announce_boxes(all->job->box_reader, &placement->source, pl_box_rows(&part),
+                              shape + placement->new_axes);
 }
 
 /* An append starts again at the last chunk that is not full. */
@@ -87,7 +84,7 @@ plait_status pl_store_entries(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && entry->method != PL_THROUGH_HDF5 && !entry->extracted)
             add_column(&all, entry);
-    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, expect, .inputs = job->files};
+    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, announce, .inputs = job->files};
     pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &supplier);
     free(all.columns.items);
     free(all.entries.items);

@@ -2,7 +2,7 @@
  * larger than the inputs. */
 #include "concat/move/values.h"
 #include "concat/plan/growth.h"
-#include "concat/plan/method.h"
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "core/tasks.h"
 

@@ -51,9 +51,9 @@ typedef struct pl_job_entry {
     pl_spec *spec;    /* in the output */
     pl_encoding encoding;
     pl_method method;
-    bool replaces;  /* an empty dataset in the output being appended to */
-    bool extracted; /* it gets only the selected rows */
-    bool created;
+    bool replaces;    /* an empty dataset in the output being appended to */
+    bool extracted;   /* it gets only the selected rows */
+    bool visited;     /* in the output: made there, or found there by verify */
     bool fills_holes; /* the output has room for every chunk, so one left unwritten need not read as the fill value */
 
     /* This rank's own. */
@@ -84,7 +84,7 @@ static inline const pl_action *pl_action_of(const pl_job_entry *entry) {
 
 /* NULL if it is not there, or PL_ABSENT. */
 pl_job_entry *pl_job_find(const struct pl_job *job, const char *path);
-/* The dataset that a path names, through any links, or NULL. */
+/* The dataset that a path names, through any links, or NULL. `path` may be NULL. */
 pl_job_entry *pl_job_dataset(struct pl_job *job, const char *path);
 /* Finds an entry or adds it as PL_ABSENT, which moves the others. NULL on failure. */
 pl_job_entry *pl_job_enter(struct pl_job *job, const char *path);

@@ -1,6 +1,7 @@
 /* How the datasets of the output being appended to take new rows, and refusing those that are known to go wrong. */
 #include "concat/plan/growth.h"
 
+#include "concat/steps.h"
 #include "core/collective.h"
 #include "h5/write/growth.h"
 

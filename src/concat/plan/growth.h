@@ -36,10 +36,6 @@ static inline bool pl_drops_edge_rows(const pl_job_entry *entry) {
     return entry->method == PL_THROUGH_HDF5 && pl_type_is_flat(entry->spec->type);
 }
 
-/* Collective; agrees first and last. Suits the way of writing to each dataset's settings, and refuses those that are
- * known to go wrong. */
-plait_status pl_prepare_growth(pl_job *job);
-
 /* On rank 0. Refuses to change an object of another file, or one that is to change under only some of its names. */
 void pl_check_output_links(pl_job *job);
 

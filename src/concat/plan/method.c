@@ -1,7 +1,5 @@
 /* Choosing each dataset's method: whether the inputs' chunks are copied, encoded anew or written through HDF5. Every
  * rank proposes one, weighs its own placements against it, and decides by the sums. */
-#include "concat/plan/method.h"
-
 #include "concat/plan/growth.h"
 #include "concat/steps.h"
 #include "core/collective.h"
@@ -150,7 +148,7 @@ static pl_method decide(pl_job *job, pl_job_entry *entry, const int64_t *sums) {
     return needs_hdf5 ? PL_THROUGH_HDF5 : PL_ENCODE;
 }
 
-plait_status pl_choose_storage(pl_job *job) {
+plait_status pl_choose_methods(pl_job *job) {
     plait_context *context = job->context;
     int64_t count = job->entries.count, *sums = pl_entry_vector(job, WIDTH);
     if (!sums)
@@ -167,13 +165,11 @@ plait_status pl_choose_storage(pl_job *job) {
             if (pl_length(placement->taken) && entry->method != PL_THROUGH_HDF5)
                 weigh_placement(job, entry, placement, sums + WIDTH * at);
     }
-    if (!pl_agree(context) && !pl_allreduce(context, sums, WIDTH * count, MPI_SUM)) {
+    plait_status status = pl_agree(context);
+    if (!status && !pl_allreduce(context, sums, WIDTH * count, MPI_SUM))
         for (int64_t at = 0; at < count && pl_ok(context); at++)
             if (entries[at].kind == PL_DATASET)
                 entries[at].method = decide(job, &entries[at], sums + WIDTH * at);
-        if (!job->options.append || !pl_prepare_growth(job))
-            pl_choose_encoders(job);
-    }
     free(sums);
-    return pl_status(context);
+    return status;
 }

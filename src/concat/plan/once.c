@@ -50,7 +50,7 @@ static void compare_arrays(pl_job *job, const pl_job_entry *entry, pl_source *ke
     pl_blocks blocks;
     pl_placement_start_blocks(placement, &job->open_files, type, &counterpart, &blocks);
     if (!blocks.skips_holes)
-        pl_expect_boxes(job->box_reader, kept, blocks.rows, blocks.grid.chunk);
+        pl_announce_boxes(job->box_reader, kept, blocks.rows, blocks.grid.chunk);
     while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);

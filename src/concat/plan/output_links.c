@@ -5,10 +5,10 @@
 #include "concat/move/values.h"
 #include "concat/plan/growth.h"
 
-typedef struct held_object {
+typedef struct old_object {
     const pl_job_entry *twin; /* another entry of the same object, or NULL */
     bool changes;
-} held_object;
+} old_object;
 
 static bool changes_itself(const pl_job *job, const pl_job_entry *entry) {
     PL_EACH(merged, entry->attributes)
@@ -17,14 +17,14 @@ static bool changes_itself(const pl_job *job, const pl_job_entry *entry) {
     return pl_grows_in_place(entry) || entry->replaces || pl_changes_comment(job, entry);
 }
 
-static bool is_held_object(const pl_job *job, const pl_job_entry *entry) {
+static bool is_old_object(const pl_job *job, const pl_job_entry *entry) {
     return entry->kind != PL_ABSENT && entry->kind < PL_SOFT_LINK && pl_is_appended_to(job, entry->seen->first_input);
 }
 
-static void mark_changes(const pl_job *job, held_object *objects) {
+static void mark_changes(const pl_job *job, old_object *objects) {
     for (int64_t at = 0; at < job->entries.count; at++) {
         const pl_job_entry *entry = &job->entries.items[at];
-        if (is_held_object(job, entry))
+        if (is_old_object(job, entry))
             objects[at].changes |= changes_itself(job, entry);
         if (entry->kind != PL_ABSENT && entry->parent != PL_NONE && pl_makes_anew(job, entry))
             objects[entry->parent].changes = true;
@@ -32,7 +32,7 @@ static void mark_changes(const pl_job *job, held_object *objects) {
 }
 
 /* `entry_at` gives the first entry of each object, by its file and header. */
-static void locate(pl_job *job, int64_t number, pl_map *entry_at, held_object *objects) {
+static void locate(pl_job *job, int64_t number, pl_map *entry_at, old_object *objects) {
     const pl_job_entry *entries = job->entries.items, *entry = &entries[number];
     pl_h5_file *file = pl_open_input(&job->open_files, 0);
     pl_object found;
@@ -52,13 +52,13 @@ static void locate(pl_job *job, int64_t number, pl_map *entry_at, held_object *o
 void pl_check_output_links(pl_job *job) {
     const pl_job_entry *entries = job->entries.items;
     int64_t count = job->entries.count;
-    held_object *objects = pl_allocate_zeroed(job->context, count, sizeof *objects);
+    old_object *objects = pl_allocate_zeroed(job->context, count, sizeof *objects);
     if (!objects)
         return;
     mark_changes(job, objects);
     pl_map entry_at = {0};
     for (int64_t at = 0; at < count && pl_ok(job->context); at++)
-        if (is_held_object(job, &entries[at]))
+        if (is_old_object(job, &entries[at]))
             locate(job, at, &entry_at, objects);
     for (int64_t at = 0; at < count && pl_ok(job->context); at++)
         if (objects[at].changes && objects[at].twin)

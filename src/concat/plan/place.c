@@ -1,11 +1,9 @@
-/* Making placements. The scan cuts out this rank's rows of each input. Later, prefix sums over the ranks tell where
- * those land in the output and by how much their values shift, so no rank learns another's placements. */
+/* Placing the rows that the scan has cut out for this rank. Prefix sums over the ranks tell where they land in the
+ * output and by how much their values shift, so no rank learns another's placements. */
 #include "concat/steps.h"
 #include "core/collective.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
-#include <string.h>
 
 /* What a rank adds to each dataset. */
 enum {
@@ -13,37 +11,6 @@ enum {
     SHIFT,
     WIDTH
 };
-
-/* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
-static int64_t cut_rows(const pl_placement *placement, double fraction) {
-    const pl_source *source = &placement->source;
-    int64_t rows = pl_placement_rows(placement);
-    if (fraction <= 0 || fraction >= 1)
-        return fraction <= 0 ? 0 : rows;
-    int64_t height = source->spec->layout == PL_CHUNKED && !placement->new_axes ? source->spec->chunk[0] : 1;
-    double dither = libdeflate_crc32(0, source->path, strlen(source->path)) * 0x1p-32;
-    return pl_min((int64_t)(fraction * (double)pl_divide_up(rows, height) + dither) * height, rows);
-}
-
-static void add_axis(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
-    const pl_spec *spec = placement->source.spec;
-    if (spec->rank == PL_MAX_RANK)
-        pl_refuse(job, placement->source.input, entry, "cannot be stacked: it has 32 axes already");
-    else if (spec->space == PL_SPACE_NULL)
-        pl_refuse(job, placement->source.input, entry, "cannot be stacked: it has no value");
-    else
-        placement->new_axes = 1;
-}
-
-pl_placement pl_make_placement(pl_job *job, const pl_job_entry *entry, const pl_source *source, pl_action_id action) {
-    const pl_input_share *share = pl_job_share(job, source->input);
-    pl_placement placement = {.source = *source};
-    if (PL_ACTIONS[action].adds_axis && !pl_is_appended_to(job, source->input))
-        add_axis(job, entry, &placement);
-    placement.taken = (pl_range){cut_rows(&placement, share->start), cut_rows(&placement, share->end)};
-    placement.at = placement.taken.start;
-    return placement;
-}
 
 static bool has_dimension(const pl_job_entry *entry) {
     return entry->scale != PL_NONE && entry->rule.action == PL_JOIN && entry->rows;

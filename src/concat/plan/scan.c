@@ -23,6 +23,27 @@ typedef struct scanner {
     PL_LIST(const char *) links;
 } scanner;
 
+/* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
+static int64_t cut_rows(const pl_placement *placement, double fraction) {
+    const pl_source *source = &placement->source;
+    int64_t rows = pl_placement_rows(placement);
+    if (fraction <= 0 || fraction >= 1)
+        return fraction <= 0 ? 0 : rows;
+    int64_t height = source->spec->layout == PL_CHUNKED && !placement->new_axes ? source->spec->chunk[0] : 1;
+    double dither = libdeflate_crc32(0, source->path, strlen(source->path)) * 0x1p-32;
+    return pl_min((int64_t)(fraction * (double)pl_divide_up(rows, height) + dither) * height, rows);
+}
+
+static void add_axis(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
+    const pl_spec *spec = placement->source.spec;
+    if (spec->rank == PL_MAX_RANK)
+        pl_refuse(job, placement->source.input, entry, "cannot be stacked: it has 32 axes already");
+    else if (spec->space == PL_SPACE_NULL)
+        pl_refuse(job, placement->source.input, entry, "cannot be stacked: it has no value");
+    else
+        placement->new_axes = 1;
+}
+
 /* An append rewrites only the last chunks of what is there. */
 static void locate(const scanner *scan, pl_job_entry *entry, const pl_object *object, pl_placement *placement) {
     pl_job *job = scan->job;
@@ -34,11 +55,15 @@ static void locate(const scanner *scan, pl_job_entry *entry, const pl_object *ob
 
 static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, const pl_rule *rule) {
     pl_job *job = scan->job;
-    pl_source source = pl_source_of(object, entry->path, scan->share->input);
-    pl_placement placement = pl_make_placement(job, entry, &source, rule->action);
+    const pl_input_share *share = scan->share;
+    pl_placement placement = {.source = pl_source_of(object, entry->path, share->input)};
+    if (PL_ACTIONS[rule->action].adds_axis && !pl_is_appended_to(job, share->input))
+        add_axis(job, entry, &placement);
+    placement.taken = (pl_range){cut_rows(&placement, share->start), cut_rows(&placement, share->end)};
+    placement.at = placement.taken.start;
     if (pl_ok(job->context) && !job->verifying)
         locate(scan, entry, object, &placement);
-    if (pl_placement_rows(&placement) || (source.spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
+    if (pl_placement_rows(&placement) || (object->spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
         (void)PL_PUSH(job->context, &entry->placements, placement);
     return placement;
 }

@@ -1,5 +1,7 @@
 /* Each dataset's type and shape in the output, and the inputs that cannot be joined. */
+#include "concat/conventions/conventions.h"
 #include "concat/steps.h"
+#include "core/collective.h"
 #include "dataset/gaps.h"
 #include "key/definition.h"
 #include "table/selection.h"
@@ -135,14 +137,17 @@ static void check_stacks(pl_job *job, pl_range inputs) {
     }
 }
 
-void pl_decide_schema(pl_job *job) {
+plait_status pl_decide_schema(pl_job *job) {
+    job->summary.warnings += pl_rules_check_use(job->context, &job->rules);
+    pl_conventions_choose_rules(job);
     const char *advice = PL_SPELL(job->context, "; --exclude leaves it out");
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && pl_ok(job->context))
             decide_dataset(job, entry, advice);
-    if (!pl_ok(job->context) || !job->shares.count)
-        return;
-    pl_range mine = {job->shares.items[0].input, job->shares.items[0].input + job->shares.count};
-    check_columns(job, mine);
-    check_stacks(job, mine);
+    if (pl_ok(job->context) && job->shares.count) {
+        pl_range mine = {job->shares.items[0].input, job->shares.items[0].input + job->shares.count};
+        check_columns(job, mine);
+        check_stacks(job, mine);
+    }
+    return pl_agree(job->context);
 }

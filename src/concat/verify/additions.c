@@ -123,7 +123,7 @@ static bool repeats_first_value(const inventory *all, const pl_object *dataset, 
         return false;
     pl_row_reader reader = {all->verify, *dataset, .type = type};
     int64_t row = 0;
-    for (const void *value = NULL; (value = pl_read_row(&reader, row)) && pl_values_compare(type, 1, value, first);)
+    for (const void *value = NULL; (value = pl_row_at(&reader, row)) && pl_values_compare(type, 1, value, first);)
         row++;
     free(reader.values);
     return row == dataset->rows;

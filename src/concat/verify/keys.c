@@ -41,7 +41,7 @@ static bool open_columns(const pl_key_file *file, pl_key_group *group, tuple_rea
 
 static bool read_tuple(tuple_reader *reader, int64_t row, int64_t *tuple) {
     for (int at = 0; at < reader->count; at++) {
-        const int64_t *values = pl_read_row(&reader->columns[at], row);
+        const int64_t *values = pl_row_at(&reader->columns[at], row);
         int64_t width = pl_max(reader->columns[at].dataset.spec->shape[1], 1);
         if (!values)
             return false;
@@ -60,7 +60,7 @@ static void close_columns(tuple_reader *reader) {
 static bool counts_own_rows(pl_row_reader *key, int64_t rows) {
     bool has_counts = key->dataset.spec->shape[1] == 2;
     int64_t row = 0;
-    for (const int64_t *values = NULL; (values = pl_read_row(key, row)); row++)
+    for (const int64_t *values = NULL; (values = pl_row_at(key, row)); row++)
         if (values[0] != row || (has_counts && values[1] != 1))
             return false;
     return row == rows && key->dataset.rows == rows;
@@ -78,7 +78,7 @@ static bool rows_match_events(pl_row_reader *numbers, tuple_reader *own, tuple_r
     int64_t step = 1 + width, *end = records, expected[PL_MOST_KEY_VALUES] = {0};
     bool ascends = true;
     for (int64_t row = rows.start; row < rows.end; row++, end += step) {
-        const int64_t *event = pl_read_row(numbers, row);
+        const int64_t *event = pl_row_at(numbers, row);
         if (!event || !read_tuple(own, row, end + 1))
             return false;
         *end = *event;
@@ -111,7 +111,7 @@ static bool counts_are_true(pl_row_reader *counts, tuple_reader *own, tuple_read
     int64_t tuple[PL_MOST_KEY_VALUES] = {0}, left = own->rows, last_event = PL_NONE;
     uint64_t sum = 0;
     for (int64_t row = 0; row < counts->dataset.rows; row++) {
-        const int64_t *pair = pl_read_row(counts, row);
+        const int64_t *pair = pl_row_at(counts, row);
         if (!pair || pair[0] <= last_event || pair[1] < 1 || pair[1] > left)
             return false;
         last_event = tuple[0] = pair[0];

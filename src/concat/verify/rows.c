@@ -30,7 +30,7 @@ static bool move_window(pl_row_reader *reader, int64_t row) {
     return read;
 }
 
-const void *pl_read_row(pl_row_reader *reader, int64_t row) {
+const void *pl_row_at(pl_row_reader *reader, int64_t row) {
     bool at_hand = row >= reader->window.start && row < reader->window.end;
     if (!at_hand && (row < 0 || row >= reader->dataset.rows || !move_window(reader, row)))
         return NULL;

@@ -48,7 +48,7 @@ static void compare_object(void *state, const pl_object *found) {
     else if (!is_derived)
         compare_with_entry(verify, entry, found);
     if (entry)
-        entry->created = true;
+        entry->visited = true;
     bool has_new_definition = !found->target && pl_ok(job->context) && pl_verify_attributes(job, entry, found, is_key);
     if (is_new || is_key)
         (void)PL_PUSH(job->context, &verify->additions,
@@ -67,7 +67,7 @@ void pl_verify_tree(pl_verifier *verify) {
     pl_job *job = verify->job;
     pl_h5_walk(verify->output, "/", &(pl_visitor){verify, true, admit, compare_object, .lenient = true});
     PL_EACH(entry, job->entries)
-        if (entry->kind != PL_ABSENT && !entry->created)
+        if (entry->kind != PL_ABSENT && !entry->visited)
             pl_refuse(job, PL_NONE, entry, "is missing, and should come from %s",
                       job->inputs[entry->seen->first_input]);
 }

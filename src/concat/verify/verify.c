@@ -63,14 +63,14 @@ static void report_progress(const comparison *values) {
 
 /* The blocks suit the input's chunks, and may cut across the output's. Only the output is ever read through the chunk
  * cache, so a fault of the cache cannot make the two sides agree. */
-static void expect_blocks(const pl_verifier *verify, const pl_placement *placement, const pl_blocks *blocks,
-                          pl_source *output) {
+static void announce_blocks(const pl_verifier *verify, const pl_placement *placement, const pl_blocks *blocks,
+                            pl_source *output) {
     if (blocks->skips_holes || !pl_length(blocks->rows) || !blocks->grid.rank)
         return;
     pl_box block, placed;
     pl_spec_chunk_box(&blocks->grid, 0, &block);
     pl_placement_to_output(placement, &block, &placed);
-    pl_expect_boxes(verify->output_reader, output, pl_placed_rows(placement), placed.count);
+    pl_announce_boxes(verify->output_reader, output, pl_placed_rows(placement), placed.count);
 }
 
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
@@ -85,7 +85,7 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     pl_placement_start_blocks(placement, &job->open_files, found.spec->type, &(pl_counterpart){.file = verify->output},
                               &blocks);
     pl_source output = pl_source_of(&found, entry->path, 0);
-    expect_blocks(verify, placement, &blocks, &output);
+    announce_blocks(verify, placement, &blocks, &output);
     while (pl_blocks_next(&blocks)) {
         compare_block(verify, entry, placement, &output, &blocks);
         values->done = pl_min(values->done + pl_box_volume(&blocks.box) * entry->spec->type->size, end);

@@ -72,6 +72,6 @@ typedef struct pl_row_reader {
 } pl_row_reader;
 
 /* Valid until the next call. NULL on failure, and with none if there is no such row or its values do not fit. */
-const void *pl_read_row(pl_row_reader *reader, int64_t row);
+const void *pl_row_at(pl_row_reader *reader, int64_t row);
 
 #endif

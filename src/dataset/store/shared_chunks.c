@@ -6,21 +6,15 @@
 
 #include "core/collective.h"
 #include "core/tasks.h"
-#include "exchange/plan.h"
+#include "exchange/mail.h"
 
 #include <libdeflate.h>
 
-enum {
-    WORD = sizeof(int64_t)
-};
-
 typedef struct outbox {
     pl_round *round;
-    PL_LIST(pl_shared_rows) shares;
-    PL_LIST(int) owners;
-    PL_LIST(int64_t) words, starts;
-    pl_buffer sent, received;
-    int64_t load; /* by the columns' weights, so the same on all ranks */
+    pl_mail mail;
+    PL_LIST(int64_t) starts; /* of the shares in the outgoing mail */
+    int64_t load;            /* by the columns' weights, so the same on all ranks */
 } outbox;
 
 pl_range pl_column_own_rows(const pl_store_column *column) {
@@ -32,20 +26,26 @@ pl_range pl_column_own_rows(const pl_store_column *column) {
     return (pl_range){start, mine.end == column->rows.end ? mine.end : pl_max(mine.end / height * height, start)};
 }
 
-static int64_t share_words(const pl_round *round, const pl_shared_rows *share) {
+/* With its header, and padded so that the next header is aligned. */
+static int64_t share_size(const pl_round *round, const pl_shared_rows *share) {
     const pl_store_column *column = &round->columns[share->column];
     pl_box box;
     pl_column_box(column, share->chunk, share->rows, &box);
-    return pl_divide_up((int64_t)sizeof *share + pl_box_volume(&box) * column->spec->type->size, WORD);
+    return pl_round_up((int64_t)sizeof *share + pl_box_volume(&box) * column->spec->type->size, sizeof(int64_t));
 }
 
+/* Leaves room for the values, which fill_share writes. */
 static void add_share(outbox *out, pl_shared_rows share) {
     plait_context *context = out->round->context;
-    int64_t name[] = {share.column, share.chunk}, words = share_words(out->round, &share);
-    int owner = (int)(libdeflate_crc32(0, name, sizeof name) * (uint64_t)context->size >> 32U);
-    if (PL_PUSH(context, &out->shares, share) && PL_PUSH(context, &out->owners, owner) &&
-        PL_PUSH(context, &out->words, words) && PL_PUSH(context, &out->starts, out->sent.count))
-        pl_buffer_extend(context, &out->sent, words * WORD);
+    int64_t name[] = {share.column, share.chunk}, size = share_size(out->round, &share);
+    (void)PL_PUSH(context, &out->starts, out->mail.outgoing.count);
+    int64_t *words = pl_buffer_extend(context, &out->mail.outgoing, size);
+    if (!words)
+        return;
+    words[size / (int64_t)sizeof *words - 1] = 0;
+    *(pl_shared_rows *)words = share;
+    pl_mail_address(context, &out->mail,
+                    (int)(libdeflate_crc32(0, name, sizeof name) * (uint64_t)context->size >> 32U));
 }
 
 /* Adds the chunks at these positions of a band, of which this rank has `rows`. Returns the next position that has any.
@@ -62,13 +62,14 @@ static int64_t add_band(outbox *out, int64_t column, pl_range rows, pl_range pos
     return position;
 }
 
+static pl_shared_rows *share_at(const outbox *out, int64_t number) {
+    return (pl_shared_rows *)(out->mail.outgoing.items + out->starts.items[number]);
+}
+
 static void fill_share(void *state, int worker, int64_t task) {
     outbox *out = state;
     const pl_supplier *supplier = out->round->supplier;
-    int64_t *words = (int64_t *)(out->sent.items + out->starts.items[task]);
-    words[out->words.items[task] - 1] = 0;
-    pl_shared_rows *share = (pl_shared_rows *)words;
-    *share = out->shares.items[task];
+    pl_shared_rows *share = share_at(out, task);
     pl_box box;
     pl_column_box(&out->round->columns[share->column], share->chunk, share->rows, &box);
     supplier->fill(supplier->state, worker, share->column, &box, share + 1);
@@ -76,20 +77,18 @@ static void fill_share(void *state, int worker, int64_t task) {
 
 static bool share_is_pinned(void *state, int64_t task) {
     const outbox *out = state;
-    return pl_round_pins(out->round, out->shares.items[task].column, out->shares.items[task].rows);
+    return pl_round_pins(out->round, share_at(out, task)->column, share_at(out, task)->rows);
 }
 
 static int by_chunk(const void *left, const void *right) {
     const pl_shared_rows *a = *(const pl_shared_rows *const *)left, *b = *(const pl_shared_rows *const *)right;
-    if (a->column != b->column)
-        return a->column < b->column ? -1 : 1;
-    return (a->chunk > b->chunk) - (a->chunk < b->chunk);
+    return PL_COMPARE({a->column, b->column}, {a->chunk, b->chunk});
 }
 
 static void add_tasks(pl_round *round, const pl_buffer *received) {
     for (int64_t at = 0; at < received->count && pl_ok(round->context);) {
         const pl_shared_rows *share = (const pl_shared_rows *)(received->items + at);
-        at += share_words(round, share) * WORD;
+        at += share_size(round, share);
         (void)PL_PUSH(round->context, &round->shares, share);
     }
     const pl_shared_rows **shares = round->shares.items;
@@ -107,14 +106,12 @@ static void add_tasks(pl_round *round, const pl_buffer *received) {
 /* Collective. A failure is left for the next agreement. */
 static void ship(outbox *out) {
     plait_context *context = out->round->context;
-    pl_run_tasks(context, &(pl_tasks){out, out->shares.count, fill_share, share_is_pinned});
-    if (!pl_route(context, pl_ok(context) ? out->shares.count : 0, out->owners.items, out->words.items, WORD,
-                  out->sent.items, &out->received, NULL)) {
-        add_tasks(out->round, &out->received);
+    pl_run_tasks(context, &(pl_tasks){out, out->starts.count, fill_share, share_is_pinned});
+    if (!pl_mail_send(context, &out->mail)) {
+        add_tasks(out->round, &out->mail.received);
         pl_round_run(out->round);
     }
-    out->shares.count = out->owners.count = out->words.count = out->starts.count = out->sent.count = 0;
-    out->load = 0;
+    out->starts.count = out->load = 0;
 }
 
 /* For each column, the most that any rank sends for one position, with its part of the owner's padding. */
@@ -169,10 +166,6 @@ void pl_store_shared_chunks(pl_round *round, int64_t round_size) {
         pl_agree(round->context);
     }
     free(weights);
-    free(out.shares.items);
-    free(out.owners.items);
-    free(out.words.items);
     free(out.starts.items);
-    free(out.sent.items);
-    free(out.received.items);
+    pl_mail_clear(&out.mail);
 }

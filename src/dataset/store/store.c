@@ -59,16 +59,16 @@ static bool add_chunk(pl_round *round, cursor *at, int64_t index, bool follows_e
     const pl_spec *spec = column->spec;
     pl_chunk_write write = {.column = at->column, .chunk.index = index, .origin = PL_UNFILTERED};
     pl_box box, whole;
-    pl_stored_chunk stored;
+    pl_chunk stored;
     pl_column_box(column, index, column->mine, &box);
     if (spec->layout == PL_CONTIGUOUS) {
         pl_spec_box(spec, column->rows.end, &whole);
         write.chunk.address = round->addresses[at->column] + pl_box_offset(&whole, box.start) * spec->type->size;
         add_unbuffered(round, at, write, pl_box_volume(&box) * spec->type->size);
-    } else if (pl_method_copies(column->method) && supplier->find_stored(supplier->state, at->column, &box, &stored)) {
+    } else if (pl_method_copies(column->method) &&
+               supplier->find_stored(supplier->state, at->column, &box, &stored, &write.file)) {
         write.origin = PL_COPIED;
-        write.file = stored.file;
-        write.offset = stored.offset;
+        write.offset = stored.address;
         write.chunk.mask = stored.mask;
         add_unbuffered(round, at, write, stored.size);
     } else if (pl_chunk_is_hole(round, at->column, index)) {
@@ -183,13 +183,13 @@ static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_
 
 static void announce_boxes(const pl_round *round, int64_t at) {
     const pl_store_column *column = &round->columns[at];
-    if (!round->supplier->expect || !pl_length(column->mine) || !pl_ok(round->context))
+    if (!round->supplier->announce || !pl_length(column->mine) || !pl_ok(round->context))
         return;
     pl_box box;
     pl_spec_chunk_box(column->spec, 0, &box);
     if (column->spec->layout == PL_CHUNKED && !needs_no_buffer(column))
         box.count[0] *= bands_at_once(round, column);
-    round->supplier->expect(round->supplier->state, at, box.count);
+    round->supplier->announce(round->supplier->state, at, box.count);
 }
 
 static void destroy_round(pl_round *round) {

@@ -32,14 +32,8 @@ typedef struct pl_store_column {
     bool fills_holes; /* the file has room for every chunk, so one left unwritten need not read as the fill value */
 } pl_store_column;
 
-/* Where a stored chunk lies in one of the supplier's files. */
-typedef struct pl_stored_chunk {
-    int64_t file, offset, size;
-    uint32_t mask;
-} pl_stored_chunk;
-
 /* Where the rows come from. Boxes are in the output's coordinates, within `mine` and the dataset's edges. `worker`
- * counts threads from 0, the calling thread. All may be NULL but `fill`, or `next_block` in its place. */
+ * counts threads from 0, the calling thread. All may be NULL but `fill`. */
 typedef struct pl_supplier {
     void *state;
     /* Writes the box's values, or records a failure. */
@@ -49,14 +43,11 @@ typedef struct pl_supplier {
     /* Whether the whole box holds only the output's fill value, as far as is known without reading data. A box may be
      * huge, so the time must not follow its size. */
     bool (*is_hole)(void *state, int64_t column, const pl_box *box);
-    /* Finds a stored chunk that can be copied as the output chunk with this box. */
-    bool (*find_stored)(void *state, int64_t column, const pl_box *box, pl_stored_chunk *out);
+    /* Finds a stored chunk that can be copied as the output chunk with this box, and its file in `inputs`. */
+    bool (*find_stored)(void *state, int64_t column, const pl_box *box, pl_chunk *chunk, int64_t *file);
     /* Is told, before any `fill`, the shape of the boxes in which a column will mostly be asked for. */
-    void (*expect)(void *state, int64_t column, const int64_t *shape);
+    void (*announce)(void *state, int64_t column, const int64_t *shape);
     pl_inputs *inputs; /* the files that stored chunks lie in */
-    /* For a column through HDF5 whose supplier knows best in which boxes to read it. Gives the next box and its values,
-     * which last until the next call. Is called until it returns NULL, as it must after a failure. */
-    const void *(*next_block)(void *state, int64_t column, pl_box *box);
 } pl_supplier;
 
 /* Collective; agrees first and last. The datasets exist already, at their full size. `writer` is rank 0's. The
@@ -68,5 +59,8 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
  * the other ranks. */
 void pl_store_through_hdf5(plait_context *context, pl_output *output, pl_h5_writer *writer,
                            const pl_store_column *columns, int64_t number, const pl_supplier *supplier);
+/* One box of that, for a caller that knows best in which boxes to read its rows. */
+void pl_store_block(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *column,
+                    const pl_box *box, const void *values);
 
 #endif

@@ -10,12 +10,6 @@
 /* HDF5 converts a block's values all at once. */
 static const int64_t BLOCK_ELEMENTS = 8192;
 
-typedef struct target {
-    const pl_store_column *column;
-    pl_h5_writer *writer;
-    pl_read_back *notes; /* of an update */
-} target;
-
 /* Values that are not flat read as zeros until they are written, and zeros then take no room. */
 static bool may_stay_unwritten(const pl_store_column *column, const pl_box *box, const char *values) {
     const pl_spec *spec = column->spec;
@@ -25,19 +19,20 @@ static bool may_stay_unwritten(const pl_store_column *column, const pl_box *box,
     return !values[0] && !memcmp(values, values + 1, size - 1);
 }
 
-static void put_block(const target *to, const pl_box *box, const void *values) {
-    const pl_store_column *column = to->column;
+void pl_store_block(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *column,
+                    const pl_box *box, const void *values) {
     if (column->is_old) {
         uint32_t checksum = pl_values_checksum(0, column->spec->type, pl_box_volume(box), values);
-        pl_expect_values(to->notes, column->path, box, checksum);
+        pl_expect_values(pl_read_back_of(context, output), column->path, box, checksum);
     } else if (!may_stay_unwritten(column, box, values)) {
-        pl_h5_write(to->writer, column->path, box, values);
+        pl_h5_write(writer, column->path, box, values);
     }
 }
 
-static void put_rows(plait_context *context, const target *to, int64_t number, const pl_supplier *supplier) {
-    const pl_spec *spec = to->column->spec;
-    pl_range rows = to->column->mine;
+void pl_store_through_hdf5(plait_context *context, pl_output *output, pl_h5_writer *writer,
+                           const pl_store_column *columns, int64_t number, const pl_supplier *supplier) {
+    const pl_spec *spec = columns[number].spec;
+    pl_range rows = columns[number].mine;
     int64_t row_size = pl_spec_row_size(spec);
     int64_t height = pl_round_up(pl_divide_up(BLOCK_ELEMENTS * spec->type->size, row_size), pl_max(spec->chunk[0], 1));
     void *values = pl_allocate(context, pl_min(height, pl_length(rows)), (size_t)row_size);
@@ -46,19 +41,7 @@ static void put_rows(plait_context *context, const target *to, int64_t number, c
         pl_spec_rows_box(spec, (pl_range){row, pl_min(row + height, rows.end)}, &box);
         supplier->fill(supplier->state, 0, number, &box, values);
         if (pl_ok(context))
-            put_block(to, &box, values);
+            pl_store_block(context, output, writer, &columns[number], &box, values);
     }
     free(values);
-}
-
-void pl_store_through_hdf5(plait_context *context, pl_output *output, pl_h5_writer *writer,
-                           const pl_store_column *columns, int64_t number, const pl_supplier *supplier) {
-    target to = {&columns[number], writer, pl_read_back_of(context, output)};
-    if (!supplier->next_block) {
-        put_rows(context, &to, number, supplier);
-        return;
-    }
-    pl_box box;
-    for (const void *values = NULL; (values = supplier->next_block(supplier->state, number, &box));)
-        put_block(&to, &box, values);
 }
