@@ -12,14 +12,14 @@ static const pl_merging MERGING = {.free_gap = 4 * PL_KIB, .least_alone = 32 * P
 
 static void prepare_reading(pl_job *job) {
     plait_context *context = job->context;
-    if (pl_inputs_create(context, &job->files) || pl_h5_reader_create(context, job->files, &job->reader))
+    pl_open_files *files = &job->open_files;
+    *files = (pl_open_files){.context = context, .paths = job->inputs, .capacity = OPEN_FILES};
+    if (pl_inputs_create(context, &files->inputs) || pl_h5_reader_create(context, files->inputs, &files->reader))
         return;
     if (job->verifying)
-        pl_h5_reader_distrust(job->reader);
-    job->catalog = (pl_catalog){.context = context, .files = &job->open_files};
-    job->open_files = (pl_open_files){
-        .context = context, .inputs = job->files, .reader = job->reader, .paths = job->inputs, .capacity = OPEN_FILES};
-    job->box_reader = pl_box_reader_create(&job->open_files, MERGING);
+        pl_h5_reader_distrust(files->reader);
+    job->catalog = (pl_catalog){.context = context, .files = files};
+    job->box_reader = pl_box_reader_create(files, MERGING);
     pl_spool_create(context, pl_budget(context, PL_FOR_CHUNK_LISTS), &job->chunk_lists);
     pl_spool_create(context, pl_budget(context, PL_FOR_COMPUTED_ROWS), &job->computed);
 }
@@ -53,8 +53,8 @@ plait_status pl_job_finish(pl_job *job) {
     plait_table_destroy(job->table);
     pl_job_stop_reading(job);
     pl_h5_writer_destroy(job->writer);
-    pl_h5_reader_destroy(job->reader);
-    pl_inputs_destroy(job->files);
+    pl_h5_reader_destroy(job->open_files.reader);
+    pl_inputs_destroy(job->open_files.inputs);
     pl_output_close(job->output);
     pl_spool_destroy(job->chunk_lists);
     pl_spool_destroy(job->computed);

@@ -29,8 +29,6 @@ typedef struct pl_job {
     int64_t input_count;
     PL_LIST(pl_input_share) shares;
 
-    pl_inputs *files;
-    pl_h5_reader *reader;
     pl_open_files open_files;
     pl_box_reader *box_reader;
     pl_spool *chunk_lists, *computed;

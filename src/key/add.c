@@ -3,8 +3,6 @@
 #include "key/match.h"
 #include "table/edit.h"
 
-#include <string.h>
-
 typedef struct addition {
     plait_context *context;
     plait_key_options options;

@@ -60,7 +60,10 @@ static plait_status balance(plait_split *split, const pl_key_group *group, int64
 }
 
 /* Collective. */
-static plait_status find_key(plait_split *split, const char *given) {
+static plait_status find_key(plait_split *split, plait_table *table, const char *given) {
+    split->context = table->context;
+    if (pl_key_table_open(table, &split->keys))
+        return pl_status(split->context);
     pl_key_definitions listed = {0};
     plait_status status = pl_key_table_list(&split->keys, given, &listed);
     if (!status && listed.count > 1)
@@ -90,14 +93,6 @@ static plait_status divide_events(plait_split *split, const char *balanced) {
     return balance(split, group, rows);
 }
 
-/* Collective. */
-static plait_status open_split(plait_table *table, const plait_split_options *options, plait_split *split) {
-    split->context = pl_table_context(table);
-    if (pl_key_table_open(table, &split->keys) || find_key(split, options->key))
-        return pl_status(split->context);
-    return divide_events(split, options->balance);
-}
-
 plait_status plait_split_create(plait_table *table, const plait_split_options *options, plait_split **out) {
     plait_context *context = pl_table_context(table);
     if (out)
@@ -109,7 +104,8 @@ plait_status plait_split_create(plait_table *table, const plait_split_options *o
     pl_match_text(context, chosen.key);
     pl_match_text(context, chosen.balance);
     plait_split *split = pl_allocate_zeroed(context, 1, sizeof *split);
-    if (pl_agree(context) || !split || open_split(table, &chosen, split) || !out)
+    if (pl_agree(context) || !split || find_key(split, table, chosen.key) || divide_events(split, chosen.balance) ||
+        !out)
         plait_split_destroy(split);
     else
         *out = split;

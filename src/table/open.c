@@ -2,7 +2,6 @@
 #include "table/read/routing.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* NULL on failure. */
 static plait_table *create(plait_context *context, int64_t file_count, const char *const *paths) {

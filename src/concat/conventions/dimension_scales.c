@@ -10,11 +10,9 @@
 /* netCDF lets a variable stop short of its unlimited dimension; the missing records read as its fill value. */
 static void recognise_variable(pl_job *job, const pl_object *dataset, pl_rule *rule) {
     (void)job;
-    for (int64_t at = 0; at < dataset->attributes->count; at++) {
-        const pl_attribute *attribute = &dataset->attributes->items[at];
-        rule->may_be_padded |= pl_attribute_is(attribute, "DIMENSION_LIST", NULL) ||
-                               pl_attribute_is(attribute, "CLASS", "DIMENSION_SCALE");
-    }
+    const pl_attribute *class = pl_find_attribute(dataset->attributes, "CLASS");
+    rule->may_be_padded |= pl_find_attribute(dataset->attributes, "DIMENSION_LIST") ||
+                           (class && pl_attribute_is(class, "CLASS", "DIMENSION_SCALE"));
 }
 
 static bool is_scale(const pl_job_entry *entry) {

@@ -50,7 +50,7 @@ static void try_input(fault_list *faults, int64_t input) {
     pl_job *job = faults->job;
     pl_h5_file *file = NULL;
     int64_t number = pl_input_file(&job->open_files, input);
-    if (number >= 0 && !pl_h5_open(job->reader, number, &file))
+    if (number >= 0 && !pl_h5_open(job->open_files.reader, number, &file))
         pl_h5_close(file);
     if (!may_be_an_inputs_fault(job->context))
         return;
@@ -147,7 +147,7 @@ static void search_inputs(pl_job *job, const pl_identity *output) {
 void pl_guard_output(pl_job *job, const pl_identity *output) {
     const plait_concat_options *options = &job->options;
     bool leaves_out = (options->include && *options->include) || (options->exclude && *options->exclude);
-    pl_h5_reader_guard(job->reader, job->output_path, output);
+    pl_h5_reader_guard(job->open_files.reader, job->output_path, output);
     /* The scan meets every other way to the output. An append takes nothing from what it does not read. */
     if (leaves_out && options->replace && !job->verifying && pl_ok(job->context))
         search_inputs(job, output);

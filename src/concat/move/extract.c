@@ -6,7 +6,6 @@
 #include "table/reader.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Values whose size shows only when they are read come in windows of this many rows. */
 static const int64_t VARIABLE_ROWS_AT_ONCE = 1 << 14;

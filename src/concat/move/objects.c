@@ -5,8 +5,6 @@
 #include "type/scalars.h"
 #include "type/values.h"
 
-#include <string.h>
-
 typedef struct object {
     pl_job_entry *entry;
     int64_t depth;
@@ -95,7 +93,7 @@ static void open_writer(pl_job *job) {
     }
     int64_t file = block->size ? pl_input_file(&job->open_files, block->input) : -1;
     if (file >= 0)
-        pl_output_copy(job->output, 0, block->size, job->files, file, 0);
+        pl_output_copy(job->output, 0, block->size, job->open_files.inputs, file, 0);
     if (pl_ok(job->context))
         pl_h5_create(job->context, job->output, block->size, pl_job_find(job, "/")->seen->tracks_order, &job->writer);
 }

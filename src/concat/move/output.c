@@ -25,7 +25,7 @@ plait_status pl_open_output(pl_job *job) {
 plait_status pl_commit_output(pl_job *job) {
     plait_context *context = job->context;
     pl_job_stop_reading(job);
-    pl_inputs_check(job->files);
+    pl_inputs_check(job->open_files.inputs);
     if (pl_ok(context) && context->rank == 0 && !pl_h5_finish(job->writer))
         job->summary.output_bytes = pl_output_size(job->output);
     if (!pl_agree_max(context, &job->summary.output_bytes))

@@ -5,8 +5,6 @@
 #include "core/collective.h"
 #include "dataset/store/store.h"
 
-#include <string.h>
-
 typedef struct joined {
     pl_job *job;
     PL_LIST(pl_store_column) columns;
@@ -84,7 +82,8 @@ plait_status pl_store_entries(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && entry->method != PL_THROUGH_HDF5 && !entry->extracted)
             add_column(&all, entry);
-    pl_supplier supplier = {&all, fill, needs_calling_thread, is_hole, find_stored, announce, .inputs = job->files};
+    pl_supplier supplier = {
+        &all, fill, needs_calling_thread, is_hole, find_stored, announce, .inputs = job->open_files.inputs};
     pl_store(job->context, job->output, job->writer, all.columns.items, all.columns.count, &supplier);
     free(all.columns.items);
     free(all.entries.items);

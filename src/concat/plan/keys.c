@@ -5,8 +5,6 @@
 #include "concat/steps.h"
 #include "core/collective.h"
 
-#include <string.h>
-
 /* The job's entries as the key engine sees them. */
 typedef struct view {
     pl_job *job;
@@ -203,7 +201,7 @@ static pl_key_dataset add_dataset(pl_job *job, const pl_key *key, const pl_key_g
                    .first_input = job->input_count - 1,
                    .kind = PL_DATASET,
                    .creation_order = INT64_MAX,
-                   .largest = pl_h5_keep_spec(job->reader, &spec),
+                   .largest = pl_h5_keep_spec(job->open_files.reader, &spec),
                    .compressed = like->compressed || pl_pipeline_find(&like->largest->pipeline, PL_FILTER_DEFLATE)};
     *entry = (pl_job_entry){.seen = entry->seen,
                             .path = entry->path,

@@ -6,7 +6,6 @@
 #include "type/values.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     MOST_SCALAR_WARNINGS = 4

@@ -3,6 +3,7 @@
 #include "concat/inputs/inputs.h"
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "h5/read_back/notes.h"
 
 #include <libdeflate.h>
 #include <string.h>
@@ -121,7 +122,7 @@ static void visit(void *state, const pl_object *object) {
         pl_placement placement = take_placement(scan, entry, object, &later.rule);
         pl_spec room;
         if (placement.new_axes)
-            placed.spec = pl_h5_keep_spec(job->reader, pl_placement_spec(&placement, &room));
+            placed.spec = pl_h5_keep_spec(job->open_files.reader, pl_placement_spec(&placement, &room));
         placed.rows = pl_placement_rows(&placement);
         if (pl_is_appended_to(job, placement.source.input)) {
             later.old_spec = placed.spec;
@@ -147,16 +148,11 @@ static pl_admission admit(void *state, const char *path) {
     return pl_map_get(&job->followed, path, strlen(path)) == PL_NONE ? PL_TAKE : PL_FOLLOW;
 }
 
-static void note_user_block(scanner *scan, int64_t file) {
+static void note_user_block(const scanner *scan, int64_t file) {
     pl_job *job = scan->job;
-    pl_user_block block = {scan->share->input, pl_h5_user_block_size(scan->file), 0, PL_NONE};
-    unsigned char bytes[4096];
-    for (int64_t at = 0, size = 0; at < block.size && pl_ok(job->context); at += size) {
-        size = pl_min(block.size - at, sizeof bytes);
-        if (!pl_inputs_read(job->files, file, at, size, bytes))
-            block.checksum = libdeflate_crc32((uint32_t)block.checksum, bytes, (size_t)size);
-    }
-    pl_job_merge_user_block(job, block);
+    int64_t size = pl_h5_user_block_size(scan->file);
+    uint32_t checksum = pl_checksum_bytes(job->context, job->open_files.inputs, file, 0, size);
+    pl_job_merge_user_block(job, (pl_user_block){scan->share->input, size, checksum, PL_NONE});
 }
 
 static void scan_shares(scanner *scan) {
@@ -167,7 +163,7 @@ static void scan_shares(scanner *scan) {
         pl_progress(job->context, "scan", total / job->shares.count * at, total);
         scan->share = &job->shares.items[at];
         int64_t file = pl_input_file(&job->open_files, scan->share->input);
-        if (file < 0 || pl_h5_open(job->reader, file, &scan->file))
+        if (file < 0 || pl_h5_open(job->open_files.reader, file, &scan->file))
             break;
         if (scan->share->start <= 0)
             note_user_block(scan, file);

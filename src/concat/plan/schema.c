@@ -6,8 +6,6 @@
 #include "key/definition.h"
 #include "table/selection.h"
 
-#include <string.h>
-
 /* These are the rows that pl_common_schema has dropped. */
 static void drop_placeholders(pl_job_entry *entry) {
     PL_EACH(placement, entry->placements)

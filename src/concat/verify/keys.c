@@ -42,7 +42,7 @@ static bool open_columns(const pl_key_file *file, pl_key_group *group, tuple_rea
 static bool read_tuple(tuple_reader *reader, int64_t row, int64_t *tuple) {
     for (int at = 0; at < reader->count; at++) {
         const int64_t *values = pl_row_at(&reader->columns[at], row);
-        int64_t width = pl_max(reader->columns[at].dataset.spec->shape[1], 1);
+        int64_t width = pl_spec_row_elements(reader->columns[at].dataset.spec);
         if (!values)
             return false;
         memcpy(tuple, values, (size_t)width * sizeof *tuple);
@@ -67,8 +67,7 @@ static bool counts_own_rows(pl_row_reader *key, int64_t rows) {
 }
 
 static int by_event(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
+    return pl_tuple_compare(left, right, 1);
 }
 
 /* `records` gets each row's event and tuple, sorted by event, so that the master is read from its start to its end. */

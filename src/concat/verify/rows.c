@@ -34,6 +34,6 @@ const void *pl_row_at(pl_row_reader *reader, int64_t row) {
     bool at_hand = row >= reader->window.start && row < reader->window.end;
     if (!at_hand && (row < 0 || row >= reader->dataset.rows || !move_window(reader, row)))
         return NULL;
-    const pl_spec *spec = reader->dataset.spec;
-    return reader->values + (row - reader->window.start) * (spec->rank == 2 ? spec->shape[1] : 1) * reader->type->size;
+    return reader->values +
+           (row - reader->window.start) * pl_spec_row_elements(reader->dataset.spec) * reader->type->size;
 }

@@ -23,8 +23,8 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
     unsigned char a[512], b[sizeof a];
     for (int64_t at = 0; at < block->size && pl_ok(job->context); at += (int64_t)sizeof a)
         if (found_size != block->size ||
-            (!pl_inputs_read(job->files, input, at, sizeof a, a) &&
-             !pl_inputs_read(job->files, output, at, sizeof b, b) && memcmp(a, b, sizeof a) != 0))
+            (!pl_inputs_read(job->open_files.inputs, input, at, sizeof a, a) &&
+             !pl_inputs_read(job->open_files.inputs, output, at, sizeof b, b) && memcmp(a, b, sizeof a) != 0))
             pl_fail(job->context, PLAIT_ERROR_DATA, "%s: its user block differs from that of %s", job->output_path,
                     job->inputs[block->input]);
 }
@@ -105,8 +105,8 @@ static void compare_values(const pl_verifier *verify) {
 static void open_output(pl_verifier *verify) {
     pl_job *job = verify->job;
     verify->output_alone = (pl_open_files){.context = job->context,
-                                           .inputs = job->files,
-                                           .reader = job->reader,
+                                           .inputs = job->open_files.inputs,
+                                           .reader = job->open_files.reader,
                                            .paths = &job->output_path,
                                            .capacity = 1};
     verify->output_reader = pl_box_reader_create(&verify->output_alone, (pl_merging){0});
@@ -141,7 +141,7 @@ plait_status pl_compare_output(pl_job *job) {
     pl_verifier verify = {.job = job};
     open_output(&verify);
     if (!compare_all(&verify))
-        pl_inputs_check(job->files);
+        pl_inputs_check(job->open_files.inputs);
     pl_box_reader_destroy(verify.output_reader);
     pl_close_inputs(&verify.output_alone);
     pl_map_clear(&verify.derived);

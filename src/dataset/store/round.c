@@ -5,8 +5,6 @@
 #include "core/tasks.h"
 #include "exchange/plan.h"
 
-#include <string.h>
-
 static const int64_t LARGEST_GATHERED_WRITE = PL_MIB, LARGEST_COPY = 8 * PL_MIB;
 
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out) {

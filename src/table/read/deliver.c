@@ -123,11 +123,7 @@ static bool stays_here(const delivery *d, const pl_claim *claim) {
 
 /* Values that are not flat share an arena and a buffer, so they stay on the calling thread. */
 static void run_tasks(delivery *d, int64_t count, void (*run)(void *state, int worker, int64_t task)) {
-    if (d->flat)
-        pl_run_tasks(d->context, &(pl_tasks){.state = d, .count = count, .run = run});
-    else
-        for (int64_t task = 0; task < count && pl_ok(d->context); task++)
-            run(d, 0, task);
+    pl_run_tasks_on(d->context, d->flat ? INT64_MAX : 1, &(pl_tasks){.state = d, .count = count, .run = run});
 }
 
 /* A task is one section of one strip. */

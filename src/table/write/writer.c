@@ -4,7 +4,6 @@
 #include "core/collective.h"
 #include "h5/names.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static const int64_t LARGEST_ROW = (int64_t)1 << 48, LARGEST_CHUNK = PL_GIB;
