@@ -162,7 +162,8 @@ def by_both_routes(datasets, tmp_path):
 
 
 def test_rows_jump_both_ways_in_a_master_that_ascends(plait, tmp_path):
-    groups = {"ahead": np.cumsum(np.arange(45)), "last": [999], "back": [0, 500, 499, 999, 0], "down": range(999, 0, -7)}
+    groups = {"ahead": np.cumsum(np.arange(45)), "last": [999]}
+    groups |= {"back": [0, 500, 499, 999, 0], "down": range(999, 0, -7)}
     datasets = {f"{name}/evt": ASCENDING[rows] for name, rows in groups.items()}
     for path, command in by_both_routes({**datasets, "spill/evt": ASCENDING}, tmp_path):
         plait(*command, "--key", "/spill/evt")

@@ -29,7 +29,8 @@ def test_each_rank_gets_the_rows_of_its_events(tmp_path, ranks):
     groups = {"/trigger": np.arange(EVENTS), "/skewed": skewed, "/shuffled": rng.integers(0, EVENTS, 9000)}
     groups.update({"/two": np.array([7, 7]), "/empty": np.array([], int)})
     datasets = {f"{name}/id.seq": column(numbers, "i8") for name, numbers in groups.items()}
-    path = write(tmp_path / "a.h5", {**datasets, "/counted/id.seq_cnt": counts_of(skewed), "/gene.seq": np.array([b"ACGT"])})
+    others = {"/counted/id.seq_cnt": counts_of(skewed), "/gene.seq": np.array([b"ACGT"])}
+    path = write(tmp_path / "a.h5", {**datasets, **others})
     groups["/counted"] = skewed
     count = ranks or 1
     for balance, lines in split(path, ranks, "-", "skewed", "/counted", "shuffled", "two", "empty").items():
