@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static plait_status open_file(plait_context *context, const char *path, pl_access access,
+static plait_status open_file(plait_context *context, const char *path, pl_output_access access,
                               const plait_file_options *given, plait_file **out) {
     plait_file_options options;
     pl_options_read(context, given, &options, sizeof options);
@@ -46,9 +46,9 @@ plait_status pl_file_open(plait_context *context, const char *path, plait_file_m
                           const plait_file_options *options, plait_file **out) {
     if ((unsigned)mode > PLAIT_FILE_IN_PLACE)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: unknown mode %d", context->operation, (int)mode);
-    pl_access access = mode == PLAIT_FILE_APPEND     ? PL_ACCESS_UPDATE
-                       : mode == PLAIT_FILE_IN_PLACE ? PL_ACCESS_IN_PLACE
-                                                     : PL_ACCESS_READ;
+    pl_output_access access = mode == PLAIT_FILE_APPEND     ? PL_ACCESS_UPDATE
+                              : mode == PLAIT_FILE_IN_PLACE ? PL_ACCESS_IN_PLACE
+                                                            : PL_ACCESS_READ;
     return open_file(context, path, access, options, out);
 }
 
@@ -181,8 +181,7 @@ static void delete_file(plait_context *context, const char *path) {
 }
 
 static plait_status agree_on_path(plait_context *context, const char *path) {
-    if (!path || !path[0])
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+    pl_require_name(context, path);
     pl_match_text(context, path);
     return pl_agree(context);
 }

@@ -2,6 +2,7 @@
 #include "array/view.h"
 
 #include "core/collective.h"
+#include "core/radix.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -156,11 +157,6 @@ pl_view pl_view_of_range(pl_range positions, int64_t array_count, int64_t elemen
     return view;
 }
 
-static int by_position(const void *a, const void *b) {
-    int64_t first = ((const pl_row *)a)->position, second = ((const pl_row *)b)->position;
-    return (first > second) - (first < second);
-}
-
 plait_status pl_view_of_rows(plait_context *context, const char *name, int64_t row_size, int64_t count,
                              const int64_t *rows, const void *values, pl_view *out) {
     *out = (pl_view){0};
@@ -174,18 +170,14 @@ plait_status pl_view_of_rows(plait_context *context, const char *name, int64_t r
     if (!sorted)
         return pl_status(context);
     *out = (pl_view){.element_size = row_size, .count = count, .values = (char *)values, .rows = sorted};
-    bool in_order = true;
     for (int64_t at = 0; at < count; at++) {
         if (rows[at] < 0 || rows[at] >= INT64_MAX / row_size)
             return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: no file has a row %" PRId64, name, rows[at]);
         sorted[at] = (pl_row){rows[at], at};
-        in_order &= at == 0 || rows[at - 1] <= rows[at];
         out->mark = (out->mark + mark_of(0, rows[at], 1)) % PRIME;
         out->array_count = pl_max(out->array_count, rows[at] + 1);
     }
-    if (!in_order)
-        qsort(sorted, (size_t)count, sizeof *sorted, by_position);
-    return PLAIT_OK;
+    return pl_sort_records(context, sorted, count, sizeof *sorted) ? PLAIT_OK : pl_status(context);
 }
 
 /* Also gives the element's distance in memory from the first. */

@@ -113,6 +113,10 @@ int cli_print_json(json_t *value);
 /* A JSON string from any bytes, such as a path: those that are not UTF-8 are spelled \xNN. */
 json_t *cli_json_text(const char *text);
 
+/* Adds `item` to the array and returns that. On failure it releases both and returns NULL, which it accepts too. */
+json_t *cli_json_append(json_t *array, json_t *item);
+/* An array, or null if `lengths` is NULL. */
+json_t *cli_json_shape(int rank, const int64_t *lengths);
 /* Collective. The reads, writes, syncs and messages of all ranks together, and the number of collectives. */
 json_t *cli_json_statistics(const plait_context *context);
 
@@ -121,6 +125,12 @@ typedef struct cli_size_text {
     char text[16];
 } cli_size_text;
 cli_size_text cli_size(int64_t bytes);
+
+/* The same for a shape, such as "100x3" or "scalar". */
+typedef struct cli_shape_text {
+    char text[1024];
+} cli_shape_text;
+cli_shape_text cli_shape(int rank, const int64_t *lengths);
 
 static inline const char *cli_plural(int64_t count) {
     return count == 1 ? "" : "s";

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <plait/concat.h>
-#include <stdio.h>
 #include <string.h>
 
 static plait_concat_options chosen = {.size = sizeof chosen};
@@ -63,28 +62,15 @@ static const cli_option options[] = {
 
 /* --dry-run */
 
-typedef struct shape_text {
-    char text[1024];
-} shape_text;
-
-static shape_text format_shape(int rank, const int64_t *extents) {
-    shape_text shape = {"scalar"};
-    size_t length = 0;
-    for (int axis = 0; axis < rank && length < sizeof shape.text; axis++)
-        length += (size_t)snprintf(shape.text + length, sizeof shape.text - length, "%s%" PRId64, axis ? "x" : "",
-                                   extents[axis]);
-    return shape;
-}
-
 static void print_item(void *user_data, const plait_concat_item *item) {
     (void)user_data;
     if (strcmp(item->action, "link") == 0) {
         cli_print("%-7s %s -> %s\n", item->action, item->path, item->reason);
         return;
     }
-    cli_print("%-7s %s: %s %s, ", item->action, item->path, item->type, format_shape(item->rank, item->shape).text);
+    cli_print("%-7s %s: %s %s, ", item->action, item->path, item->type, cli_shape(item->rank, item->shape).text);
     if (item->chunk)
-        cli_print("chunks %s, filters %s", format_shape(item->rank, item->chunk).text, item->filters);
+        cli_print("chunks %s, filters %s", cli_shape(item->rank, item->chunk).text, item->filters);
     else
         cli_print("contiguous");
     cli_print(", method %s", item->method);
@@ -95,17 +81,6 @@ static void print_item(void *user_data, const plait_concat_item *item) {
 
 static json_t *items; /* for --dry-run with --json; NULL once anything has failed */
 
-static json_t *json_shape(int rank, const int64_t *extents) {
-    json_t *shape = json_array();
-    for (int axis = 0; axis < rank; axis++) {
-        if (json_array_append_new(shape, json_integer(extents[axis])) != 0) {
-            json_decref(shape);
-            return NULL;
-        }
-    }
-    return shape;
-}
-
 static void collect_item(void *user_data, const plait_concat_item *item) {
     (void)user_data;
     json_t *entry;
@@ -115,13 +90,9 @@ static void collect_item(void *user_data, const plait_concat_item *item) {
     else
         entry = json_pack("{so ss so so so so so ss}", "path", cli_json_text(item->path), "action", item->action,
                           "reason", cli_json_text(item->reason), "type", cli_json_text(item->type), "shape",
-                          json_shape(item->rank, item->shape), "chunk",
-                          item->chunk ? json_shape(item->rank, item->chunk) : json_null(), "filters",
-                          cli_json_text(item->filters), "method", item->method);
-    if (json_array_append_new(items, entry) != 0) {
-        json_decref(items);
-        items = NULL;
-    }
+                          cli_json_shape(item->rank, item->shape), "chunk", cli_json_shape(item->rank, item->chunk),
+                          "filters", cli_json_text(item->filters), "method", item->method);
+    items = cli_json_append(items, entry);
 }
 
 /* The summary */

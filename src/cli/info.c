@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <plait/table.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,12 +64,6 @@ static plait_status survey(plait_context *context, plait_table *table, const pla
     return PLAIT_OK;
 }
 
-static const char *shape_text(int rank, const int64_t *lengths, char text[SHAPE_TEXT_SIZE]) {
-    for (int axis = 0, used = 0; axis < rank; axis++)
-        used += snprintf(text + used, (size_t)(SHAPE_TEXT_SIZE - used), "%s%" PRId64, axis ? "x" : "", lengths[axis]);
-    return rank ? text : "scalar";
-}
-
 static const char *name_of(const item *it) {
     return strrchr(it->entry.path, '/') + 1;
 }
@@ -88,11 +81,10 @@ static void print_sizes(const item *it) {
 
 static void print_dataset(const item *it, int shape_width, int type_width) {
     const plait_dataset_info *dataset = &it->dataset;
-    char text[SHAPE_TEXT_SIZE];
-    cli_print("  %*s  %-*s  ", shape_width, shape_text(dataset->rank, dataset->shape, text), type_width,
+    cli_print("  %*s  %-*s  ", shape_width, cli_shape(dataset->rank, dataset->shape).text, type_width,
               dataset->type_name);
     if (dataset->chunk)
-        cli_print("chunks of %s, %s, ", shape_text(dataset->rank, dataset->chunk, text),
+        cli_print("chunks of %s, %s, ", cli_shape(dataset->rank, dataset->chunk).text,
                   strcmp(dataset->filters, "none") ? dataset->filters : "uncompressed");
     else
         cli_print("%s, ", dataset->layout);
@@ -102,11 +94,10 @@ static void print_dataset(const item *it, int shape_width, int type_width) {
 static int print_tree(const item *items, int64_t count) {
     int name_width = 0, shape_width = 0, type_width = 0;
     for (const item *it = items; it < items + count; it++) {
-        char text[SHAPE_TEXT_SIZE];
         if (!it->dataset.size)
             continue;
         name_width = longer(name_width, 2 * (size_t)it->depth + strlen(name_of(it)), WIDEST_NAME);
-        shape_width = longer(shape_width, strlen(shape_text(it->dataset.rank, it->dataset.shape, text)), WIDEST_TYPE);
+        shape_width = longer(shape_width, strlen(cli_shape(it->dataset.rank, it->dataset.shape).text), WIDEST_TYPE);
         type_width = longer(type_width, strlen(it->dataset.type_name), WIDEST_TYPE);
     }
     for (const item *it = items; it < items + count; it++) {
@@ -120,24 +111,13 @@ static int print_tree(const item *items, int64_t count) {
         } else if (it->entry.kind == PLAIT_ENTRY_DATASET) {
             cli_print("  dataset whose source is missing\n");
         } else if (it->entry.kind == PLAIT_ENTRY_GROUP) {
-            cli_print("/  %" PRId64 " dataset%s, ", it->datasets, it->datasets == 1 ? "" : "s");
+            cli_print("/  %" PRId64 " dataset%s, ", it->datasets, cli_plural(it->datasets));
             print_sizes(it);
         } else {
             cli_print("  named type\n");
         }
     }
     return CLI_OK;
-}
-
-static json_t *json_lengths(int rank, const int64_t *lengths) {
-    json_t *array = lengths ? json_array() : json_null();
-    for (int axis = 0; lengths && axis < rank; axis++) {
-        if (json_array_append_new(array, json_integer(lengths[axis]))) {
-            json_decref(array);
-            return NULL;
-        }
-    }
-    return array;
 }
 
 /* Returns which list it belongs in, or NULL. */
@@ -156,8 +136,8 @@ static const char *json_item(const item *it, json_t **out) {
     if (!dataset->size)
         return NULL;
     *out = json_pack("{so so so ss so so sI sI}", "path", cli_json_text(it->entry.path), "shape",
-                     json_lengths(dataset->rank, dataset->shape), "type", cli_json_text(dataset->type_name), "layout",
-                     dataset->layout, "chunks", json_lengths(dataset->rank, dataset->chunk), "filters",
+                     cli_json_shape(dataset->rank, dataset->shape), "type", cli_json_text(dataset->type_name), "layout",
+                     dataset->layout, "chunks", cli_json_shape(dataset->rank, dataset->chunk), "filters",
                      cli_json_text(dataset->filters), "bytes", size, "stored_bytes", stored_size);
     return "datasets";
 }

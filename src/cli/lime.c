@@ -34,10 +34,7 @@ static int list_as_json(const plait_lime *lime) {
                                  (json_int_t)record.message, "type", cli_json_text(record.type), "offset",
                                  (json_int_t)record.offset, "bytes", (json_int_t)record.bytes, "begins_message",
                                  record.begins_message, "ends_message", record.ends_message);
-        if (json_array_append_new(records, item)) {
-            json_decref(records);
-            records = NULL;
-        }
+        records = cli_json_append(records, item);
     }
     return cli_print_json(json_pack("{so}", "records", records));
 }

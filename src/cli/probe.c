@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <plait/probe.h>
-#include <stdio.h>
 
 static int json;
 static plait_probe_options settings = {.size = sizeof settings};
@@ -63,7 +62,7 @@ static void print_result(const plait_probe_result *result) {
 }
 
 static int print_table(const plait_probe *probe, const char *folder) {
-    cli_print("%s: %d %s, %s for each\n", folder, cli_ranks(), cli_ranks() == 1 ? "rank" : "ranks",
+    cli_print("%s: %d rank%s, %s for each\n", folder, cli_ranks(), cli_plural(cli_ranks()),
               cli_size(result_at(probe, 0).bytes).text);
     for (int64_t i = 0; i < plait_probe_count(probe); i++) {
         plait_probe_result result = result_at(probe, i);
@@ -91,10 +90,7 @@ static int print_json(const plait_probe *probe, const char *folder) {
                       topics[about].unit, "min", figure(result.measured, result.least), "mean",
                       figure(result.measured, result.mean), "max", figure(result.measured, result.most), "total",
                       figure(result.measured && about == BANDWIDTH, result.total), "note", result.note);
-        if (json_array_append_new(results, item)) {
-            json_decref(results);
-            results = NULL;
-        }
+        results = cli_json_append(results, item);
     }
     return cli_print_json(
         json_pack("{so si so}", "folder", cli_json_text(folder), "ranks", cli_ranks(), "results", results));

@@ -71,28 +71,26 @@ bool pl_box_next_run(const pl_box *part, const pl_box *from, const pl_box *to, p
     return found;
 }
 
-/* Runs at even distances, in bytes. */
-typedef struct strided {
-    int64_t count, from_stride, to_stride;
-} strided;
-
-static inline void copy_runs_of(size_t size, strided runs, const char *from, char *to) {
-    for (int64_t at = 0; at < runs.count; at++)
-        memcpy(to + at * runs.to_stride, from + at * runs.from_stride, size);
+static inline void copy_each(int64_t count, size_t size, const char *from, int64_t from_step, char *to,
+                             int64_t to_step) {
+    for (int64_t at = 0; at < count; at++)
+        memcpy(to + at * to_step, from + at * from_step, size);
 }
 
 /* A constant size makes each copy one instruction, which matters when a column is one number wide. */
-static void copy_runs(size_t size, strided runs, const char *from, char *to) {
-    if (size == 1)
-        copy_runs_of(1, runs, from, to);
+void pl_copy_spaced(int64_t count, int64_t size, const char *from, int64_t from_step, char *to, int64_t to_step) {
+    if (from_step == size && to_step == size)
+        memcpy(to, from, (size_t)(count * size));
+    else if (size == 1)
+        copy_each(count, 1, from, from_step, to, to_step);
     else if (size == 2)
-        copy_runs_of(2, runs, from, to);
+        copy_each(count, 2, from, from_step, to, to_step);
     else if (size == 4)
-        copy_runs_of(4, runs, from, to);
+        copy_each(count, 4, from, from_step, to, to_step);
     else if (size == 8)
-        copy_runs_of(8, runs, from, to);
+        copy_each(count, 8, from, from_step, to, to_step);
     else
-        copy_runs_of(size, runs, from, to);
+        copy_each(count, (size_t)size, from, from_step, to, to_step);
 }
 
 void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size) {
@@ -105,14 +103,14 @@ void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box,
     while (axis > 0 && part.count[axis] == 1)
         axis--;
     int64_t size = (int64_t)element_size;
-    strided runs = {axis < 0 ? 1 : part.count[axis], size, size};
+    int64_t runs = axis < 0 ? 1 : part.count[axis], from_step = size, to_step = size;
     for (int inner = axis + 1; inner < part.rank; inner++) {
-        runs.from_stride *= from_box->count[inner];
-        runs.to_stride *= to_box->count[inner];
+        from_step *= from_box->count[inner];
+        to_step *= to_box->count[inner];
     }
     do
-        copy_runs((size_t)(run.length * size), runs, (const char *)from + pl_box_offset(from_box, run.point) * size,
-                  (char *)to + pl_box_offset(to_box, run.point) * size);
+        pl_copy_spaced(runs, run.length * size, (const char *)from + pl_box_offset(from_box, run.point) * size,
+                       from_step, (char *)to + pl_box_offset(to_box, run.point) * size, to_step);
     while (pl_box_next(&part, axis, run.point));
 }
 

@@ -61,6 +61,8 @@ bool pl_box_next_run(const pl_box *part, const pl_box *from, const pl_box *to, p
 /* Copies what the two boxes share, between arrays that hold them. */
 void pl_box_copy(const pl_box *from_box, const void *from, const pl_box *to_box, void *to, size_t element_size);
 
+/* Copies `count` runs of `size` bytes, which start a step apart on each side. */
+void pl_copy_spaced(int64_t count, int64_t size, const char *from, int64_t from_step, char *to, int64_t to_step);
 /* Sets `count` elements to `element`, or to zeros if that is NULL. */
 void pl_fill(void *values, int64_t count, const void *element, size_t element_size);
 

@@ -2,10 +2,10 @@
 #include "core/context.h"
 
 #include "core/collective.h"
-#include "core/hints.h"
 #include "core/node.h"
 #include "core/sizes.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -64,6 +64,46 @@ double pl_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static bool has_hints(const plait_context *context) {
+    return context->options.hints && context->options.hints[0];
+}
+
+/* Fails on a hint that MPI would abort on, and has the next agreement compare them. */
+static void check_hints(plait_context *context) {
+    for (const char *const *hint = context->options.hints; hint && *hint; hint++) {
+        const char *equals = strchr(*hint, '=');
+        if (!equals || equals == *hint || !equals[1])
+            pl_fail(context, PLAIT_ERROR_ARGUMENT, "the hint '%.80s' is not of the form KEY=VALUE", *hint);
+        else if (equals - *hint >= MPI_MAX_INFO_KEY || strlen(equals + 1) >= MPI_MAX_INFO_VAL)
+            pl_fail(context, PLAIT_ERROR_ARGUMENT,
+                    "the hint '%.80s' is too long: this MPI takes %d bytes in a key and %d in a value", *hint,
+                    MPI_MAX_INFO_KEY - 1, MPI_MAX_INFO_VAL - 1);
+        pl_match_text(context, *hint);
+    }
+}
+
+static void make_info(plait_context *context) {
+    pl_mpi(context, MPI_Info_create(&context->hints));
+    for (const char *const *hint = context->options.hints; *hint && pl_ok(context); hint++) {
+        char key[MPI_MAX_INFO_KEY];
+        int length = (int)strcspn(*hint, "=");
+        (void)snprintf(key, sizeof key, "%.*s", length, *hint);
+        pl_mpi(context, MPI_Info_set(context->hints, key, *hint + length + 1));
+    }
+}
+
+/* Once the back end is chosen: makes the context's MPI_Info, or warns that the hints cannot act. */
+static void adopt_hints(plait_context *context) {
+    if (!has_hints(context))
+        return;
+    if (context->options.io == PLAIT_IO_MPIIO)
+        make_info(context);
+    else if (pl_is_local(context))
+        pl_warn(context, "the hints are ignored: they are for MPI-IO, and a lone process runs without MPI");
+    else
+        pl_warn(context, "the hints are ignored: they are for MPI-IO, and the POSIX back end was chosen");
+}
+
 static void check_options(plait_context *context) {
     plait_options *options = &context->options;
     if (!options->memory)
@@ -75,7 +115,7 @@ static void check_options(plait_context *context) {
     if ((unsigned)options->io > PLAIT_IO_MPIIO)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "unknown I/O back end %d", (int)options->io);
     pl_match_int(context, options->io);
-    pl_hints_check(context);
+    check_hints(context);
     pl_spellings_check(context);
 }
 
@@ -84,7 +124,7 @@ static plait_io choose_back_end(const plait_context *context) {
         return PLAIT_IO_POSIX;
     if (context->options.io != PLAIT_IO_AUTO)
         return context->options.io;
-    return context->one_node && !pl_hints_given(context) ? PLAIT_IO_POSIX : PLAIT_IO_MPIIO;
+    return context->one_node && !has_hints(context) ? PLAIT_IO_POSIX : PLAIT_IO_MPIIO;
 }
 
 /* Collective. */
@@ -95,7 +135,7 @@ static void settle_options(plait_context *context) {
         context->options.threads = node.threads;
     context->options.io = choose_back_end(context);
     pl_allreduce(context, &context->options.memory, 1, MPI_MIN);
-    pl_hints_adopt(context);
+    adopt_hints(context);
 }
 
 static plait_status join(plait_context *context, MPI_Comm comm) {

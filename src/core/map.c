@@ -55,6 +55,15 @@ bool pl_map_set(plait_context *context, pl_map *map, const void *key, size_t siz
     return slot->key != NULL;
 }
 
+void *pl_map_find(const pl_map *map, const void *key, int64_t size) {
+    int64_t value = pl_map_get(map, key, (size_t)size);
+    return value == -1 ? NULL : (void *)(intptr_t)value; // NOLINT(performance-no-int-to-ptr)
+}
+
+const void *pl_map_put(plait_context *context, pl_map *map, const void *key, int64_t size, const void *thing) {
+    return thing && pl_map_set(context, map, key, (size_t)size, (intptr_t)thing) ? thing : NULL;
+}
+
 void pl_map_clear(pl_map *map) {
     free(map->slots);
     pl_arena_clear(&map->keys);

@@ -8,9 +8,9 @@ typedef struct notice {
 } notice;
 
 /* On the heap, so that it can be left to MPI when the context ends. */
-typedef struct mail {
+typedef struct notice_board {
     notice incoming, outgoing[];
-} mail;
+} notice_board;
 
 static int announce(plait_context *context, const pl_neighbours *targets, notice *notices, MPI_Request *requests) {
     int sent = 0;
@@ -59,19 +59,19 @@ static void listen_during(plait_context *context, int count, MPI_Request *reques
 plait_status pl_discover(plait_context *context, const pl_neighbours *targets, pl_neighbours *sources) {
     if (context->size == 1)
         return pl_agree(context);
-    mail *post = pl_allocate(context, targets->count + 1, sizeof(notice));
+    notice_board *board = pl_allocate(context, targets->count + 1, sizeof(notice));
     MPI_Request *requests = pl_allocate(context, targets->count, sizeof(MPI_Request)), barrier = MPI_REQUEST_NULL;
     plait_status status = pl_agree(context);
     if (!status) {
-        listen_during(context, announce(context, targets, post->outgoing, requests), requests, &post->incoming,
+        listen_during(context, announce(context, targets, board->outgoing, requests), requests, &board->incoming,
                       sources);
         context->counters.collectives++;
         if (!context->ended && !pl_mpi(context, MPI_Ibarrier(context->comm, &barrier)))
-            listen_during(context, 1, &barrier, &post->incoming, sources);
+            listen_during(context, 1, &barrier, &board->incoming, sources);
     }
     free(requests);
     if (!status && context->ended)
-        return pl_status(context); // NOLINT(clang-analyzer-unix.Malloc): MPI may still use `post`
-    free(post);
+        return pl_status(context); // NOLINT(clang-analyzer-unix.Malloc): MPI may still use `board`
+    free(board);
     return status;
 }

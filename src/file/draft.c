@@ -37,12 +37,6 @@ static void hidden_prefix(const pl_draft *draft, char prefix[NAME_MAX]) {
     (void)snprintf(prefix, NAME_MAX, ".%.*s.plait-", length, name);
 }
 
-static void announce(const pl_draft *draft, const char *hidden, int exists) {
-    const plait_options *options = &draft->context->options;
-    if (options->temporary_file)
-        options->temporary_file(options->user_data, hidden, exists);
-}
-
 /* Chooses .NAME.plait-HOST-PID-TIME.tmp, and announces it before it exists so that no signal comes too early. */
 static void choose_hidden(const pl_draft *draft, char hidden[PATH_MAX]) {
     char prefix[NAME_MAX];
@@ -52,14 +46,14 @@ static void choose_hidden(const pl_draft *draft, char hidden[PATH_MAX]) {
     int folder = (int)(pl_path_name(draft->target) - draft->target);
     (void)snprintf(hidden, PATH_MAX, "%.*s%s%lx-%lx-%lx%08lx.tmp", folder, draft->target, prefix, host_tag(),
                    (unsigned long)getpid(), (unsigned long)now.tv_sec, (unsigned long)now.tv_nsec);
-    announce(draft, hidden, 1);
+    pl_announce_temporary(draft->context, hidden, true);
 }
 
 static void remove_hidden(const pl_draft *draft, char hidden[PATH_MAX]) {
     if (!hidden[0])
         return;
     unlink(hidden);
-    announce(draft, hidden, 0);
+    pl_announce_temporary(draft->context, hidden, false);
     hidden[0] = '\0';
 }
 

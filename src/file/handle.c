@@ -70,11 +70,15 @@ plait_status pl_handle_share(pl_handle *handle) {
     return PLAIT_OK;
 }
 
+/* ROMIO takes what comes before a colon for the name of a driver. */
+bool pl_mpiio_takes(const char *path) {
+    return !strchr(path, ':') && strlen(path) <= LONGEST_MPI_PATH;
+}
+
 plait_status pl_handle_use_mpiio(pl_handle *handle, const char *path, MPI_Info hints) {
     char alias[64];
     (void)snprintf(alias, sizeof alias, "/proc/self/fd/%d", handle->descriptor);
-    /* ROMIO takes what comes before a colon for the name of a driver. */
-    if (!path || strchr(path, ':') || strlen(path) > LONGEST_MPI_PATH)
+    if (!path || !pl_mpiio_takes(path))
         path = alias;
     int mode = (fcntl(handle->descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY ? MPI_MODE_RDONLY : MPI_MODE_RDWR;
     int code = MPI_File_open(MPI_COMM_SELF, path, mode, hints, &handle->file);
@@ -87,9 +91,9 @@ plait_status pl_handle_use_mpiio(pl_handle *handle, const char *path, MPI_Info h
 
 bool pl_create_with_hints(int folder, const char *name, MPI_Info hints) {
     char path[PATH_MAX];
-    int length = snprintf(path, sizeof path, "/proc/self/fd/%d/%s", folder, name);
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d/%s", folder, name);
     MPI_File file = MPI_FILE_NULL;
-    if (length > LONGEST_MPI_PATH || strchr(path, ':') ||
+    if (!pl_mpiio_takes(path) ||
         MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR, hints, &file))
         return false;
     MPI_File_close(&file);

@@ -53,6 +53,8 @@ plait_status pl_handle_push(pl_handle *handle);
 plait_status pl_handle_close(pl_handle *handle);
 void pl_handle_abandon(pl_handle *handle);
 
+/* Whether every MPI-IO can open a file by this name. */
+bool pl_mpiio_takes(const char *path);
 /* Creates an empty file through MPI-IO, since striping hints act only then. False if that did not work. */
 bool pl_create_with_hints(int folder, const char *name, MPI_Info hints);
 

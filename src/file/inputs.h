@@ -4,6 +4,8 @@
 
 #include "core/context.h"
 
+#include <sys/uio.h>
+
 typedef struct pl_inputs pl_inputs;
 
 typedef struct pl_identity {
@@ -29,6 +31,11 @@ int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file);
 /* Thread-safe. Reading past the end is PLAIT_ERROR_FORMAT. */
 plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
 
+/* The same by one call, for up to PL_MOST_PLACES places that are filled in turn. */
+enum {
+    PL_MOST_PLACES = 1024 /* Linux's IOV_MAX */
+};
+plait_status pl_inputs_scatter(pl_inputs *inputs, int64_t file, int64_t offset, const struct iovec *places, int count);
 /* Thread-safe. Checks a range as a read does, and lends the file's descriptor until pl_inputs_return; -1 on failure. */
 int pl_inputs_borrow(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size);
 void pl_inputs_return(pl_inputs *inputs, int64_t file);

@@ -1,8 +1,6 @@
 /* A journal's life: who may create it, who finds it, and who is allowed to roll it back. */
 #include "file/journal.h"
 
-#include "file/locks.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>

@@ -1,5 +1,5 @@
 /* The file systems and mount options with which a lock stays on its own host. */
-#include "file/locks.h"
+#include "file/path.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -22,12 +22,10 @@ typedef struct address {
     char path[PATH_MAX];
 } address;
 
-static pl_output *allocate_output(plait_context *context, const char *path, pl_access access,
+static pl_output *allocate_output(plait_context *context, const char *path, pl_output_access access,
                                   const pl_output_options *options) {
-    if (!path || !path[0]) {
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+    if (!pl_require_name(context, path))
         return NULL;
-    }
     size_t length = strlen(path) + 1;
     pl_output *output = pl_allocate_zeroed(context, 1, sizeof *output + length);
     if (!output)
@@ -170,7 +168,7 @@ static void check_not_replaced(const pl_output *output) {
                 output->path);
 }
 
-plait_status pl_output_open(plait_context *context, const char *path, pl_access access,
+plait_status pl_output_open(plait_context *context, const char *path, pl_output_access access,
                             const pl_output_options *options, pl_output **out) {
     pl_output *output = allocate_output(context, path, access, options);
     if (output && access == PL_ACCESS_UPDATE)

@@ -6,16 +6,16 @@
 #include "file/journal.h"
 #include "file/update.h"
 
-typedef enum pl_access {
+typedef enum pl_output_access {
     PL_ACCESS_CREATE,
     PL_ACCESS_UPDATE,
     PL_ACCESS_IN_PLACE,
     PL_ACCESS_READ
-} pl_access;
+} pl_output_access;
 
 struct pl_output {
     plait_context *context;
-    pl_access access;
+    pl_output_access access;
     pl_output_options options;
     pl_handle handle;
     int64_t size; /* on rank 0 */
@@ -34,7 +34,7 @@ struct pl_output {
 };
 
 /* Collective; agrees first and last. Any access to an existing file. */
-plait_status pl_output_open(plait_context *context, const char *path, pl_access access,
+plait_status pl_output_open(plait_context *context, const char *path, pl_output_access access,
                             const pl_output_options *options, pl_output **out);
 
 /* Not collective. Tells the progress callback that the change is about to stand, while it can still be cancelled. */

@@ -3,6 +3,7 @@
 
 #include "core/budget.h"
 #include "core/map.h"
+#include "core/radix.h"
 #include "exchange/mail.h"
 #include "file/spool.h"
 
@@ -138,14 +139,9 @@ void pl_patches_measure(const pl_patches *patches, int64_t *count, int64_t *byte
     }
 }
 
-static int by_start(const void *left, const void *right) {
-    const pl_range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 static void find_overlap(plait_context *context, const char *name, pl_range *ranges, int64_t count) {
-    if (count)
-        qsort(ranges, (size_t)count, sizeof *ranges, by_start);
+    if (!pl_sort_records(context, ranges, count, sizeof *ranges))
+        return;
     for (int64_t at = 1; at < count; at++)
         if (ranges[at].start < ranges[at - 1].end)
             pl_fail(context, PLAIT_ERROR_DATA, "%s: two ranks would both change byte %" PRId64 ", so none is changed",

@@ -13,6 +13,17 @@ enum {
     MOST_LINKS = 40
 };
 
+bool pl_require_name(plait_context *context, const char *path) {
+    if (!path || !path[0])
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+    return path && path[0];
+}
+
+void pl_announce_temporary(const plait_context *context, const char *path, bool exists) {
+    if (context->options.temporary_file)
+        context->options.temporary_file(context->options.user_data, path, exists);
+}
+
 static bool join(char path[PATH_MAX], const char *folder, const char *name) {
     errno = ENAMETOOLONG;
     return snprintf(path, PATH_MAX, "%s/%s", strcmp(folder, "/") ? folder : "", name) < PATH_MAX;
@@ -39,8 +50,8 @@ static bool resolve_missing(const char *path, char resolved[PATH_MAX]) {
 }
 
 plait_status pl_path_resolve(plait_context *context, const char *path, char resolved[PATH_MAX]) {
-    if (!path || !path[0])
-        return pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+    if (!pl_require_name(context, path))
+        return pl_status(context);
     if (realpath(path, resolved) || (errno == ENOENT && resolve_missing(path, resolved)))
         return PLAIT_OK;
     if (errno == ENOENT)

@@ -8,6 +8,11 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+/* Fails, with false, if `path` is NULL or empty. */
+bool pl_require_name(plait_context *context, const char *path);
+/* Tells the user's `temporary_file` callback. */
+void pl_announce_temporary(const plait_context *context, const char *path, bool exists);
+
 /* The absolute path, free of links, at which `path` is or would be created. */
 plait_status pl_path_resolve(plait_context *context, const char *path, char resolved[PATH_MAX]);
 
@@ -23,6 +28,8 @@ plait_status pl_require_regular(plait_context *context, const char *name, const 
 /* Takes the lock that HDF5 takes, without waiting, unless HDF5_USE_FILE_LOCKING turns it off. Closing releases it. */
 plait_status pl_lock(pl_handle *handle, bool exclusive);
 
+/* False if the file system may grant a lock without telling the other hosts that use it. */
+bool pl_locks_reach(int descriptor);
 /* Whether `resolved` is a name of the open file. */
 bool pl_still_named(const pl_handle *handle, const char *resolved);
 

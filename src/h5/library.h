@@ -25,6 +25,14 @@ plait_status pl_h5_fail(plait_context *context, plait_status status, const char 
  * error stack says so. */
 plait_status pl_h5_fail_as_too_new(plait_context *context, const char *what, const char *evidence);
 
+enum {
+    PL_FILTER_LZF = 32000
+};
+
+/* Gives HDF5 h5py's LZF filter, for which few machines have a plugin as h5py has it built in. HDF5 keeps it from then
+ * on. False on failure, or in a build without liblzf. */
+bool pl_h5_register_lzf(void);
+
 /* Releases an identifier of any kind, and ignores a negative one. For those whose closing cannot fail. */
 void pl_h5_release(hid_t id);
 

@@ -1,9 +1,8 @@
 /* Offers liblzf to HDF5 as a filter. A stored chunk is one LZF stream, with no framing. */
-#include "h5/lzf.h"
+#include "h5/library.h"
 
 #ifdef PL_WITH_LZF
 #include "core/sizes.h"
-#include "h5/library.h"
 
 #include <lzf.h>
 

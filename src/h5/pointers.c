@@ -3,7 +3,7 @@
 
 #include "core/sizes.h"
 #include "h5/library.h"
-#include "h5/regions.h"
+#include "h5/names.h"
 #include "type/scalars.h"
 
 typedef struct translator translator;
@@ -13,8 +13,7 @@ struct translator {
     pl_arena *arena;
     hid_t location, file;
     pl_h5_paths *paths;
-    pl_map seen; /* each reference or path met so far, to its position in `results` */
-    PL_LIST(hobj_ref_t) results;
+    pl_map seen; /* each reference or path met so far, to the bits of what it became */
     bool ok;
     /* Called for each string, sequence and reference. */
     void (*translate)(translator *state, const pl_type *type, char *value);
@@ -43,7 +42,6 @@ static bool translate(translator *state, const pl_type *type, int64_t count, voi
     if (state->file >= 0)
         H5Fclose(state->file);
     pl_map_clear(&state->seen);
-    free(state->results.items);
     return state->ok;
 }
 
@@ -61,31 +59,24 @@ static void *copy_to_arena(translator *state, const void *bytes, int64_t size) {
 
 /* If `key` was met before, writes what it became over `value`. */
 static bool recall(const translator *state, const void *key, size_t size, char *value) {
-    int64_t at = pl_map_get(&state->seen, key, size);
-    if (at >= 0)
-        memcpy(value, &state->results.items[at], sizeof(hobj_ref_t));
-    return at >= 0;
+    int64_t bits = pl_map_get(&state->seen, key, size);
+    if (bits != -1)
+        memcpy(value, &bits, sizeof(hobj_ref_t));
+    return bits != -1;
 }
 
 static void remember(translator *state, const void *key, size_t size, const char *value) {
-    hobj_ref_t result = 0;
-    memcpy(&result, value, sizeof result);
-    state->ok = state->ok && PL_PUSH(state->context, &state->results, result) &&
-                pl_map_set(state->context, &state->seen, key, size, state->results.count - 1);
+    int64_t bits = 0;
+    memcpy(&bits, value, sizeof(hobj_ref_t));
+    state->ok = state->ok && pl_map_set(state->context, &state->seen, key, size, bits);
 }
 
 /* An object with several names keeps the first, as in a walk by name. */
 static bool add_path(const translator *state, hobj_ref_t address, const char *name) {
     pl_h5_paths *paths = state->paths;
-    if (pl_map_get(&paths->starts, &address, sizeof address) >= 0)
-        return true;
-    int64_t start = paths->text.count, size = (int64_t)strlen(name) + 1;
-    char *path = pl_buffer_extend(state->context, &paths->text, size + 1);
-    if (!path)
-        return false;
-    path[0] = '/';
-    memcpy(path + 1, name, (size_t)size);
-    return pl_map_set(state->context, &paths->starts, &address, sizeof address, start);
+    return pl_map_find(&paths->by_address, &address, sizeof address) ||
+           pl_map_put(state->context, &paths->by_address, &address, sizeof address,
+                      pl_child_path(state->context, &paths->text, "/", name, ""));
 }
 
 static herr_t add_link(hid_t root, const char *name, const H5L_info_t *link, void *state) {
@@ -117,11 +108,9 @@ static void import_reference(translator *state, char *value) {
     pl_h5_paths *paths = state->paths;
     if (!paths->searched)
         state->ok = paths->searched = search(state);
-    int64_t start = pl_map_get(&paths->starts, &address, sizeof address);
-    if (start >= 0) {
-        const char *path = (const char *)paths->text.items + start;
+    const char *path = pl_map_find(&paths->by_address, &address, sizeof address);
+    if (path)
         pl_store_text(copy_to_arena(state, path, (int64_t)strlen(path)), value);
-    }
     remember(state, &address, sizeof address, value);
 }
 
@@ -164,16 +153,16 @@ static void import_value(translator *state, const pl_type *type, char *value) {
     }
 }
 
-bool pl_h5_values_import_with(plait_context *context, pl_arena *arena, hid_t location, pl_h5_paths *paths,
-                              const pl_type *type, int64_t count, void *values) {
+bool pl_h5_values_import(plait_context *context, pl_arena *arena, hid_t location, pl_h5_paths *paths,
+                         const pl_type *type, int64_t count, void *values) {
     translator state = {
         .context = context, .arena = arena, .location = location, .paths = paths, .translate = import_value};
     return translate(&state, type, count, values);
 }
 
 void pl_h5_paths_clear(pl_h5_paths *paths) {
-    pl_map_clear(&paths->starts);
-    free(paths->text.items);
+    pl_map_clear(&paths->by_address);
+    pl_arena_clear(&paths->text);
     *paths = (pl_h5_paths){0};
 }
 

@@ -1,7 +1,6 @@
 /* HDF5's selections, to and from regions. */
-#include "h5/regions.h"
+#include "h5/types.h"
 
-#include "core/box.h"
 #include "h5/library.h"
 
 _Static_assert(sizeof(hsize_t) == sizeof(uint64_t), "coordinates are passed as they are");

@@ -1,9 +1,7 @@
 /* HDF5's datatypes to and from pl_type. */
 #include "h5/types.h"
 
-#include "core/box.h"
 #include "h5/library.h"
-#include "type/region.h"
 #include "type/scalars.h"
 
 #include <stdio.h>

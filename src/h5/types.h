@@ -7,7 +7,7 @@
 
 #include "core/box.h"
 #include "core/map.h"
-#include "type/type.h"
+#include "type/region.h"
 
 #include <hdf5.h>
 
@@ -21,16 +21,16 @@ hid_t pl_h5_type_export(plait_context *context, const pl_type *type);
 /* The paths of one file's objects, found by one search when a reference first needs them. Starts zeroed. */
 typedef struct pl_h5_paths {
     bool searched;
-    pl_map starts; /* from an object's address to where its path starts in `text` */
-    pl_buffer text;
+    pl_map by_address;
+    pl_arena text;
 } pl_h5_paths;
 
 /* Call after H5Dread or H5Aread with the exported type. In place: moves what the values point to into the arena, frees
  * HDF5's copies (also on failure), and turns object references into paths; one to a deleted object becomes NULL.
  * `location` is the dataset or attribute that was read, or anything else in its file, whose `paths` these are. Does
  * nothing for a flat type. */
-bool pl_h5_values_import_with(plait_context *context, pl_arena *arena, hid_t location, pl_h5_paths *paths,
-                              const pl_type *type, int64_t count, void *values);
+bool pl_h5_values_import(plait_context *context, pl_arena *arena, hid_t location, pl_h5_paths *paths,
+                         const pl_type *type, int64_t count, void *values);
 void pl_h5_paths_clear(pl_h5_paths *paths);
 
 /* The values as H5Dwrite and H5Awrite take them: `values` itself, or a copy in the arena with paths turned into
@@ -43,5 +43,9 @@ const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t l
  * cause on HDF5's error stack. */
 bool pl_h5_move_box(hid_t dataset, bool writing, const pl_box *box, const pl_type *type, hid_t memory_type,
                     void *values);
+
+/* A region reference's selection, to and from a pl_region. Importing sets all but the path; free `coordinates`. */
+bool pl_h5_region_import(plait_context *context, hid_t file, const void *reference, pl_region *out);
+bool pl_h5_region_export(plait_context *context, hid_t file, const pl_region *region, void *reference);
 
 #endif

@@ -1,8 +1,8 @@
 /* Learns from the records around a field's binary data what that data is. */
 #include "core/sizes.h"
 #include "lime/metadata.h"
-#include "lime/xml.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -60,6 +60,49 @@ plait_status pl_lime_find_fields(plait_context *context, const pl_lime_records *
     return pl_status(context);
 }
 
+static const char spaces[] = " \t\r\n";
+
+static bool is_named(const char *tag, const char *name) {
+    size_t length = strcspn(tag, "<>/ \t\r\n");
+    const char *colon = memchr(tag, ':', length), *local = colon ? colon + 1 : tag;
+    return (size_t)(tag + length - local) == strlen(name) && memcmp(local, name, strlen(name)) == 0;
+}
+
+/* Where the content of the first element with this name starts, past any space; NULL if there is none. Comments, a
+ * namespace prefix and attributes are ignored. Real files hold malformed XML, so it is searched, not parsed. */
+static const char *find_element(const char *xml, const char *name) {
+    for (const char *at = strchr(xml, '<'); at; at = strchr(at + 1, '<')) {
+        if (strncmp(at, "<!--", 4) == 0) {
+            at = strstr(at, "-->");
+            if (!at)
+                return NULL;
+        } else if (is_named(at + 1, name)) {
+            const char *end = strchr(at, '>');
+            return !end ? NULL : end[-1] == '/' ? "" : end + 1 + strspn(end + 1, spaces);
+        }
+    }
+    return NULL;
+}
+
+/* Reads an element that holds only numbers that are not negative. Returns how many, 0 if it is absent, and -1 if it
+ * holds none, too many or anything else. */
+static int read_numbers(const char *xml, const char *name, int base, int most, int64_t *numbers) {
+    const char *at = find_element(xml, name);
+    if (!at)
+        return 0;
+    int count = 0;
+    do {
+        char *end = NULL;
+        errno = 0;
+        long long number = strtoll(at, &end, base);
+        if (end == at || errno || number < 0 || count == most)
+            return -1;
+        numbers[count++] = number;
+        at = end + strspn(end, spaces);
+    } while (*at != '<');
+    return count;
+}
+
 typedef struct survey {
     plait_context *context;
     const pl_lime_source *source;
@@ -92,7 +135,7 @@ static void fail_element(survey *state, const char *name) {
 /* An element of the loaded record, or 0 if it is absent. */
 static int64_t number(survey *state, const char *name) {
     int64_t value = 0;
-    if (pl_xml_numbers((const char *)state->xml.items, name, 10, 1, &value) < 0)
+    if (read_numbers((const char *)state->xml.items, name, 10, 1, &value) < 0)
         fail_element(state, name);
     return value;
 }
@@ -102,7 +145,7 @@ static void read_private_file(survey *state) {
     if (!xml)
         return;
     int64_t x_first[PLAIT_LIME_MOST_AXES];
-    int count = pl_xml_numbers(xml, "dims", 10, PLAIT_LIME_MOST_AXES, x_first);
+    int count = read_numbers(xml, "dims", 10, PLAIT_LIME_MOST_AXES, x_first);
     if (count < 0)
         fail_element(state, "dims");
     for (int axis = 0; axis < count; axis++)
@@ -117,7 +160,7 @@ static void read_private_record(survey *state) {
     if (!xml)
         return;
     plait_lime_field *out = state->out;
-    const char *precision = pl_xml_find(xml, "precision");
+    const char *precision = find_element(xml, "precision");
     static const char letters[] = "FDIS";
     static const plait_type types[] = {PLAIT_TYPE_FLOAT32, PLAIT_TYPE_FLOAT64, PLAIT_TYPE_INT32, PLAIT_TYPE_UINT32};
     const char *letter = precision && precision[0] ? strchr(letters, precision[0]) : NULL;
@@ -172,7 +215,7 @@ static void settle_site_size(survey *state) {
 
 static uint32_t read_sum(survey *state, const char *xml, const char *name) {
     int64_t sum = 0;
-    if (pl_xml_numbers(xml, name, 16, 1, &sum) != 1 || sum > UINT32_MAX)
+    if (read_numbers(xml, name, 16, 1, &sum) != 1 || sum > UINT32_MAX)
         fail_element(state, name);
     return (uint32_t)sum;
 }

@@ -1,12 +1,21 @@
 /* Composes the XML that describes a field. It holds no date, so equal fields give equal files. */
 #include "lime/metadata.h"
-#include "lime/xml.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #define PROLOG "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
+
+/* The text as the content of an element; free it. NULL on failure. */
+static char *escape(plait_context *context, const char *text) {
+    char *escaped = pl_allocate_zeroed(context, (int64_t)strlen(text) + 1, sizeof "&amp;");
+    for (char *end = escaped; escaped && *text; text++) {
+        const char *entity = *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : *text == '&' ? "&amp;" : NULL;
+        end = entity ? stpcpy(end, entity) : mempcpy(end, text, 1);
+    }
+    return escaped;
+}
 
 static char *private_file(plait_context *context, const plait_lime_field *field) {
     char lengths[PLAIT_LIME_MOST_AXES * sizeof "9223372036854775807 "] = "";
@@ -22,7 +31,7 @@ static char *private_record(plait_context *context, const plait_lime_field *fiel
                             const plait_lime_field_options *options) {
     static const char precisions[] = {
         [PLAIT_TYPE_FLOAT32] = 'F', [PLAIT_TYPE_FLOAT64] = 'D', [PLAIT_TYPE_INT32] = 'I', [PLAIT_TYPE_UINT32] = 'S'};
-    char *datatype = pl_xml_escape(context, options->datatype);
+    char *datatype = escape(context, options->datatype);
     if (!datatype)
         return NULL;
     char *xml = pl_format(context,

@@ -16,17 +16,11 @@ enum {
     WORDS_IN_PAGE = PL_PROBE_PAGE / sizeof(uint64_t)
 };
 
-static void announce(const plait_probe *probe, bool exists) {
-    const plait_options *options = &probe->context->options;
-    if (options->temporary_file)
-        options->temporary_file(options->user_data, probe->path, exists);
-}
-
 static void create_file(plait_probe *probe) {
     probe->handle.descriptor = open(probe->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     probe->owns_file = probe->handle.descriptor >= 0;
     if (probe->owns_file)
-        announce(probe, true);
+        pl_announce_temporary(probe->context, probe->path, true);
     else
         pl_fail_errno(probe->context, errno, "%s: cannot create a file in it", probe->folder);
 }
@@ -52,7 +46,7 @@ plait_status pl_probe_close(plait_probe *probe) {
     if (probe->owns_file) {
         if (unlink(probe->path))
             pl_fail_errno(probe->context, errno, "%s: cannot remove it", probe->path);
-        announce(probe, false);
+        pl_announce_temporary(probe->context, probe->path, false);
     }
     probe->owns_file = false;
     return pl_agree(probe->context);
@@ -64,9 +58,9 @@ void pl_probe_stamp(plait_probe *probe, int64_t offset, int64_t size) {
         probe->out[page * WORDS_IN_PAGE] = probe->generation << 48 ^ (uint64_t)(offset / PL_PROBE_PAGE + page);
 }
 
-static void keep(plait_probe *probe, plait_probe_result result) {
+void pl_probe_keep(plait_probe *probe, plait_probe_result result, const char *note) {
     result.size = sizeof result;
-    result.note = result.note ? result.note : "";
+    result.note = note ? note : "";
     if (probe->count < PL_PROBE_MOST_RESULTS)
         probe->results[probe->count++] = result;
 }
@@ -83,12 +77,7 @@ void pl_probe_record(plait_probe *probe, plait_probe_result result, double value
     result.mean = value / context->size;
     result.most = extremes[1];
     result.total = result.test <= PLAIT_PROBE_READ_CACHED ? result.least * context->size : 0;
-    keep(probe, result);
-}
-
-void pl_probe_skip(plait_probe *probe, plait_probe_result result, const char *reason) {
-    result.note = reason;
-    keep(probe, result);
+    pl_probe_keep(probe, result, result.note);
 }
 
 static void check_folder(plait_context *context, const char *folder) {

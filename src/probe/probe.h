@@ -4,7 +4,7 @@
 
 #include "core/collective.h"
 #include "core/sizes.h"
-#include "file/handle.h"
+#include "file/path.h"
 
 #include <limits.h>
 #include <plait/probe.h>
@@ -38,9 +38,10 @@ plait_status pl_probe_close(plait_probe *probe);
 /* Makes the first `size` bytes of `out` what this generation holds at `offset`. */
 void pl_probe_stamp(plait_probe *probe, int64_t offset, int64_t size);
 
-/* Collective. Adds a result with every rank's `value`, or one that could not be measured. */
+/* Adds a result as it is, such as one that could not be measured. `note` may be NULL. */
+void pl_probe_keep(plait_probe *probe, plait_probe_result result, const char *note);
+/* Collective. Adds one with every rank's `value`. */
 void pl_probe_record(plait_probe *probe, plait_probe_result result, double value);
-void pl_probe_skip(plait_probe *probe, plait_probe_result result, const char *reason);
 
 /* Collective. The tests. */
 void pl_probe_bandwidth(plait_probe *probe, plait_probe_method method, bool shared);

@@ -100,7 +100,7 @@ static void measure_bandwidth(plait_probe *probe, plait_probe_result result) {
 static void skip_bandwidth(plait_probe *probe, plait_probe_result result, const char *reason) {
     plait_probe_test last = result.method == PLAIT_PROBE_DIRECT ? PLAIT_PROBE_READ : PLAIT_PROBE_READ_CACHED;
     for (; result.test <= last; result.test++)
-        pl_probe_skip(probe, result, reason);
+        pl_probe_keep(probe, result, reason);
 }
 
 void pl_probe_bandwidth(plait_probe *probe, plait_probe_method method, bool shared) {

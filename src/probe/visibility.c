@@ -4,15 +4,14 @@
 #include <string.h>
 
 enum {
-    TRIALS = 8,
-    LONGEST_SHARED_PATH = 200 /* ompio fails on longer names, and ROMIO on those with a colon */
+    TRIALS = 8
 };
 
 /* Collective. Atomic mode holds only among the ranks of one MPI_File_open. Returns NULL, or why that did not work. */
 static const char *open_atomic(plait_probe *probe) {
     plait_context *context = probe->context;
     pl_handle *handle = &probe->handle;
-    if (strchr(probe->path, ':') || strlen(probe->path) > LONGEST_SHARED_PATH)
+    if (!pl_mpiio_takes(probe->path))
         return "MPI-IO cannot take this folder's name";
     int64_t refused = MPI_File_open(context->comm, probe->path, MPI_MODE_RDWR, context->hints, &handle->file) != 0;
     if (pl_agree_max(context, &refused) || refused)
@@ -62,7 +61,7 @@ static double fraction_seen(plait_probe *probe, plait_probe_test test) {
 void pl_probe_visibility(plait_probe *probe, plait_probe_method method, plait_probe_test test) {
     plait_probe_result result = {.test = test, .method = method, .shared = true, .bytes = PL_PROBE_PAGE};
     if (probe->context->size == 1) {
-        pl_probe_skip(probe, result, "needs two ranks or more");
+        pl_probe_keep(probe, result, "needs two ranks or more");
         return;
     }
     if (!pl_probe_open(probe, true)) {
@@ -72,7 +71,7 @@ void pl_probe_visibility(plait_probe *probe, plait_probe_method method, plait_pr
         else if (method == PLAIT_PROBE_MPIIO)
             pl_handle_use_mpiio(&probe->handle, probe->path, probe->context->hints);
         if (obstacle)
-            pl_probe_skip(probe, result, obstacle);
+            pl_probe_keep(probe, result, obstacle);
         else
             pl_probe_record(probe, result, fraction_seen(probe, test));
     }

@@ -1,8 +1,8 @@
 /* Finding a file's populations, and opening one: its groups, its properties and its size. */
 #include "sonata/population.h"
 
+#include "core/radix.h"
 #include "h5/names.h"
-#include "sort/radix.h"
 #include "type/values.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reading properties: each row is followed to its group and its place there, and each code to its label. */
 #include "sonata/population.h"
 
-#include "sort/radix.h"
+#include "core/radix.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #include "sonata/population.h"
 
 #include "core/budget.h"
+#include "core/radix.h"
 #include "exchange/mail.h"
-#include "sort/radix.h"
 #include "table/read/sweep.h"
 
 enum {

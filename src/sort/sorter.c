@@ -3,8 +3,8 @@
 
 #include "core/budget.h"
 #include "core/collective.h"
+#include "core/radix.h"
 #include "exchange/mail.h"
-#include "sort/radix.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Making selections, and set operations on them. */
 #include "table/selection.h"
 
-#include "sort/radix.h"
+#include "core/radix.h"
 
 #include <inttypes.h>
 #include <string.h>

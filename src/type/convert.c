@@ -3,7 +3,6 @@
 #include "type/values.h"
 
 #include "core/sizes.h"
-#include "type/numbers.h"
 #include "type/scalars.h"
 
 typedef struct converter {
@@ -27,10 +26,6 @@ static char *value_at(strided of, int64_t at) {
 }
 
 static int64_t convert(const converter *job, int64_t count, strided from, strided to);
-
-static int64_t convert_numbers(int64_t count, strided from, strided to) {
-    return pl_convert_numbers(count, from.type, from.values, from.step, to.type, to.values, to.step);
-}
 
 /* What an enum's value becomes. */
 typedef struct relabel {
@@ -169,7 +164,7 @@ static int64_t convert(const converter *job, int64_t count, strided from, stride
     if (kind == PL_ENUM && from.type->kind == PL_ENUM && !pl_type_equal(from.type, to.type))
         return convert_labels(job, count, from, to);
     if (pl_type_is_numeric(from.type) && pl_type_is_numeric(to.type))
-        return convert_numbers(count, from, to);
+        return pl_convert_numbers(count, from.type, from.values, from.step, to.type, to.values, to.step);
     bool both_text = pl_type_is_text(from.type) && pl_type_is_text(to.type);
     if (from.type->kind != kind && !both_text)
         return 0;

@@ -2,7 +2,6 @@
 #include "type/region.h"
 #include "type/values.h"
 
-#include "type/numbers.h"
 #include "type/scalars.h"
 
 #include <inttypes.h>

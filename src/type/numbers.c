@@ -1,8 +1,8 @@
 /* Conversion between numeric types, in blocks that fit the first-level cache: gather into the machine's own form,
  * convert in a loop without branches, scatter. The first and last steps are skipped where they would change nothing. */
-#include "type/numbers.h"
+#include "type/values.h"
 
-#include "core/sizes.h"
+#include "core/box.h"
 #include "type/scalars.h"
 
 #include <math.h>
@@ -95,11 +95,11 @@ static bool double_to_half(double value, uint16_t *half) {
     return magnitude < 65520 || !isfinite(value);
 }
 
-#define MOVE(Word, swap)                                                                                               \
+#define MOVE_SWAPPED(Word, swap)                                                                                       \
     for (int64_t at = 0; at < count; at++) {                                                                           \
         Word word;                                                                                                     \
         memcpy(&word, from + at * from_step, sizeof word);                                                             \
-        word = swapped ? swap(word) : word;                                                                            \
+        word = swap(word);                                                                                             \
         memcpy(to + at * to_step, &word, sizeof word);                                                                 \
     }
 
@@ -110,17 +110,14 @@ static void move(int64_t count, int64_t size, bool swapped, const char *from, in
             memset(to + at * to_step, 0, (size_t)size);
             memcpy(to + at * to_step, from + at * from_step, PL_LONG_DOUBLE_BYTES);
         }
-    } else if ((!swapped || size == 1) && from_step == size && to_step == size) {
-        memcpy(to, from, (size_t)(count * size));
+    } else if (!swapped || size == 1) {
+        pl_copy_spaced(count, size, from, from_step, to, to_step);
     } else if (size == 8) {
-        MOVE(uint64_t, __builtin_bswap64)
+        MOVE_SWAPPED(uint64_t, __builtin_bswap64)
     } else if (size == 4) {
-        MOVE(uint32_t, __builtin_bswap32)
-    } else if (size == 2) {
-        MOVE(uint16_t, __builtin_bswap16)
+        MOVE_SWAPPED(uint32_t, __builtin_bswap32)
     } else {
-        for (int64_t at = 0; at < count; at++)
-            to[at * to_step] = from[at * from_step];
+        MOVE_SWAPPED(uint16_t, __builtin_bswap16)
     }
 }
 

@@ -1,8 +1,12 @@
-/* Comparing, searching and packing values. Compounds are taken a member at a time, which leaves their padding out. */
+/* Comparing, searching, packing and summing values. Compounds are taken a member at a time, which leaves their padding
+ * out. */
 #include "type/values.h"
 
+#include "core/box.h"
 #include "core/sizes.h"
 #include "type/scalars.h"
+
+#include <libdeflate.h>
 
 static bool texts_equal(const char *a, const char *b) {
     return !strcmp(a ? a : "", b ? b : "");
@@ -72,14 +76,6 @@ void pl_values_each_reference(const pl_type *type, int64_t count, void *values,
     }
 }
 
-static void copy_spaced(int64_t count, int64_t size, const char *from, int64_t from_step, char *to, int64_t to_step) {
-    if (from_step == size && to_step == size)
-        memcpy(to, from, (size_t)(count * size));
-    else
-        for (int64_t at = 0; at < count; at++)
-            memcpy(to + at * to_step, from + at * from_step, (size_t)size);
-}
-
 static bool is_plain(const pl_type *type) {
     return type->kind != PL_COMPOUND && !pl_type_holds(type, PL_COMPOUND) && pl_type_is_flat(type);
 }
@@ -104,7 +100,7 @@ static void pack_spaced(plait_context *context, const pl_type *type, int64_t cou
     } else if (is_plain(type)) {
         char *room = pl_buffer_extend(context, bytes, count * type->size);
         if (room)
-            copy_spaced(count, type->size, values, step, room, type->size);
+            pl_copy_spaced(count, type->size, values, step, room, type->size);
     } else {
         for (int64_t at = 0; at < count; at++)
             pack_one(context, type, values + at * step, bytes);
@@ -156,7 +152,7 @@ static bool unpack_spaced(const unpacker *from, const pl_type *type, int64_t cou
         const char *packed = pl_take(from->bytes, count * type->size);
         ok = packed != NULL;
         if (ok)
-            copy_spaced(count, type->size, packed, type->size, values, step);
+            pl_copy_spaced(count, type->size, packed, type->size, values, step);
     } else {
         for (int64_t at = 0; ok && at < count; at++)
             ok = unpack_one(from, type, values + at * step);
@@ -172,4 +168,40 @@ void pl_values_unpack(plait_context *context, pl_arena *arena, const pl_type *ty
         memset(values, 0, (size_t)(count * type->size));
     if (!unpack_spaced(&(unpacker){context, arena, bytes}, type, count, values, type->size))
         pl_fail(context, PLAIT_ERROR_FORMAT, "packed values are cut short");
+}
+
+static uint32_t add_number(uint32_t checksum, size_t number) {
+    return libdeflate_crc32(checksum, &number, sizeof number);
+}
+
+static uint32_t add_value(uint32_t checksum, const pl_type *type, const char *value) {
+    switch (type->kind) {
+    case PL_COMPOUND:
+        for (int at = 0; at < type->member_count; at++)
+            checksum = pl_values_checksum(checksum, type->members[at].type, 1, value + type->members[at].offset);
+        return checksum;
+    case PL_ARRAY:
+        return pl_values_checksum(checksum, type->base, type->size / type->base->size, value);
+    case PL_STRING: {
+        const char *text = pl_load_text(value) ? pl_load_text(value) : "";
+        return libdeflate_crc32(checksum, text, strlen(text) + 1);
+    }
+    case PL_SEQUENCE: {
+        pl_sequence sequence = pl_load_sequence(value);
+        checksum = add_number(checksum, sequence.count);
+        return pl_values_checksum(checksum, type->base, (int64_t)sequence.count, sequence.items);
+    }
+    case PL_REFERENCE:
+        return add_number(checksum, pl_load_text(value) != NULL);
+    default:
+        return checksum;
+    }
+}
+
+uint32_t pl_values_checksum(uint32_t checksum, const pl_type *type, int64_t count, const void *values) {
+    if (count > 0 && pl_type_is_flat(type) && !pl_type_holds(type, PL_COMPOUND))
+        return libdeflate_crc32(checksum, values, (size_t)(count * type->size));
+    for (int64_t at = 0; at < count; at++)
+        checksum = add_value(checksum, type, (const char *)values + at * type->size);
+    return checksum;
 }

@@ -11,6 +11,9 @@
 int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const pl_type *from_type, const void *from,
                    const pl_type *to_type, void *to);
 
+/* pl_convert for numeric types, on values that lie `step` bytes apart. An enum counts as its integer. */
+int64_t pl_convert_numbers(int64_t count, const pl_type *from_type, const void *from, int64_t from_step,
+                           const pl_type *to_type, void *to, int64_t to_step);
 /* The index of the first value that differs, or `count`. Numbers compare by their bits; padding is ignored. */
 int64_t pl_values_compare(const pl_type *type, int64_t count, const void *a, const void *b);
 
@@ -22,6 +25,10 @@ void pl_values_each_reference(const pl_type *type, int64_t count, void *values,
 void pl_values_pack(plait_context *context, const pl_type *type, int64_t count, const void *values, pl_buffer *bytes);
 void pl_values_unpack(plait_context *context, pl_arena *arena, const pl_type *type, int64_t count, pl_cursor *bytes,
                       void *values);
+
+/* A CRC-32 that continues `checksum`, which starts at 0, so values may come in parts. Padding between members is left
+ * out. Of a reference it tells only whether it leads anywhere, since an object may have several paths. */
+uint32_t pl_values_checksum(uint32_t checksum, const pl_type *type, int64_t count, const void *values);
 
 /* Writes a short text for messages, such as `0.01`, `"GeV"` or `[1, 2, ...]`, and returns it. */
 const char *pl_values_describe(const pl_type *type, int64_t count, const void *values, char text[PL_TYPE_TEXT_SIZE]);

@@ -91,7 +91,7 @@ static void try_object(void *state, const pl_object *object) {
     trial *job = state;
     if (object->kind != PL_GROUP && object->kind != PL_DATASET)
         return;
-    pl_h5_place place = {job->file->containers.items[0], object->private_[0]};
+    pl_h5_place place = {job->file->containers.items[0], object->header};
     bool has_chunks = object->kind == PL_DATASET && object->spec->layout == PL_CHUNKED && object->rows > 0;
     uint32_t truth = has_chunks ? try_chunks(job, place, object) : 0;
     int64_t size = place.container->size;

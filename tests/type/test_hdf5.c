@@ -171,7 +171,7 @@ static void values_with_pointers_reach_another_file(void **state) {
     const pl_type *type = imported(H5Dget_type(source));
     assert_true(H5Dread(source, pl_h5_type_export(test_context, type), H5S_ALL, H5S_ALL, H5P_DEFAULT, rows) >= 0);
     pl_h5_paths paths = {0};
-    assert_true(pl_h5_values_import_with(test_context, &arena, source, &paths, type, 2, rows));
+    assert_true(pl_h5_values_import(test_context, &arena, source, &paths, type, 2, rows));
     pl_h5_paths_clear(&paths);
     pl_attribute attribute = {"links", type, PL_SPACE_SIMPLE, 1, (int64_t[]){2}, 2, rows}, received;
     pl_buffer bytes = {0};

@@ -163,6 +163,20 @@ int cli_finish_output(int code) {
     return CLI_OK;
 }
 
+json_t *cli_json_append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+json_t *cli_json_shape(int rank, const int64_t *lengths) {
+    json_t *shape = lengths ? json_array() : json_null();
+    for (int axis = 0; lengths && axis < rank; axis++)
+        shape = cli_json_append(shape, json_integer(lengths[axis]));
+    return shape;
+}
+
 json_t *cli_json_statistics(const plait_context *context) {
     plait_statistics mine = {.size = sizeof mine};
     plait_context_statistics(context, &mine);

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +58,15 @@ cli_size_text cli_size(int64_t bytes) {
     else
         snprintf(size.text, sizeof size.text, "%.1f %ciB", number, prefixes[steps - 1]);
     return size;
+}
+
+cli_shape_text cli_shape(int rank, const int64_t *lengths) {
+    cli_shape_text shape = {"scalar"};
+    size_t length = 0;
+    for (int axis = 0; axis < rank && length < sizeof shape.text; axis++)
+        length += (size_t)snprintf(shape.text + length, sizeof shape.text - length, "%s%" PRId64, axis ? "x" : "",
+                                   lengths[axis]);
+    return shape;
 }
 
 void *cli_resize(void *block, size_t count, size_t item_size) {

@@ -1,7 +1,7 @@
 /* From the inputs' stored values to the output's. */
 #include "concat/move/values.h"
 
-#include "sort/radix.h"
+#include "core/radix.h"
 #include "type/values.h"
 
 /* Where some values come from. */

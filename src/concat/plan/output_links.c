@@ -40,7 +40,7 @@ static void locate(pl_job *job, int64_t number, pl_map *entry_at, old_object *ob
         return;
     if (objects[number].changes && found.file != pl_input_file(&job->open_files, 0))
         pl_refuse(job, 0, entry, "is linked from another file, which would have to change too; join the files anew");
-    int64_t place[] = {found.file, found.private_[0]}, first = pl_map_get(entry_at, place, sizeof place);
+    int64_t place[] = {found.file, found.header}, first = pl_map_get(entry_at, place, sizeof place);
     if (first == PL_NONE) {
         pl_map_set(job->context, entry_at, place, sizeof place, number);
         return;

@@ -4,7 +4,7 @@
  * rewrites old rows, is also compared by the values that HDF5 decodes; so is all of a contiguous dataset. */
 #include "dataset/store/round.h"
 
-#include "type/checksum.h"
+#include "type/values.h"
 
 #include <libdeflate.h>
 

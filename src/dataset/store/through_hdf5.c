@@ -3,7 +3,7 @@
 #include "dataset/store/store.h"
 
 #include "h5/read_back/notes.h"
-#include "type/checksum.h"
+#include "type/values.h"
 
 #include <string.h>
 

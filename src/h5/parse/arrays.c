@@ -5,7 +5,7 @@
  * and pages that were never written are skipped whole, where HDF5 would step through each of their slots. */
 #include "h5/parse/parse.h"
 
-#include "sort/radix.h"
+#include "core/radix.h"
 
 enum {
     FIXED_HEADER_SIZE = 28,
@@ -223,9 +223,9 @@ static bool list_extensible(array *index) {
     return address == PL_H5_UNDEFINED || list_tiers(index, address, own_slots, least_slots, least_blocks, bits);
 }
 
-static bool list_array(pl_h5_listing *listing, bool (*list)(array *)) {
+bool pl_h5_list_array(pl_h5_listing *listing) {
     array index = {.listing = listing};
-    bool sound = list(&index);
+    bool sound = listing->layout.index == PL_H5_FIXED_ARRAY ? list_fixed(&index) : list_extensible(&index);
     if (sound && index.axes[0] != 0)
         sound = pl_sort_records(listing->container->context, listing->chunks->items, listing->chunks->count,
                                 sizeof(pl_chunk));
@@ -234,12 +234,4 @@ static bool list_array(pl_h5_listing *listing, bool (*list)(array *)) {
     free(index.super_block.items);
     free(index.data.items);
     return sound;
-}
-
-bool pl_h5_list_fixed_array(pl_h5_listing *listing) {
-    return list_array(listing, list_fixed);
-}
-
-bool pl_h5_list_extensible_array(pl_h5_listing *listing) {
-    return list_array(listing, list_extensible);
 }

@@ -90,9 +90,8 @@ bool pl_h5_parse_chunks(pl_h5_place dataset, const pl_h5_grid *grid, pl_h5_chunk
     case PL_H5_TREE_2:
         return pl_h5_list_tree_2(&listing);
     case PL_H5_FIXED_ARRAY:
-        return pl_h5_list_fixed_array(&listing);
     case PL_H5_EXTENSIBLE_ARRAY:
-        return pl_h5_list_extensible_array(&listing);
+        return pl_h5_list_array(&listing);
     case PL_H5_SINGLE_CHUNK:
         return list_single_chunk(&listing);
     default:

@@ -94,7 +94,7 @@ static void recall_dataset(pl_h5_header *header, pl_object *out) {
     pl_h5_layout layout;
     if (!pl_h5_layout_parse(header, &layout) || !make_spec_key(header, &layout))
         return;
-    const pl_spec *spec = pl_h5_map_get(&container->file->reader->known_specs, header->key.items, header->key.count);
+    const pl_spec *spec = pl_map_find(&container->file->reader->known_specs, header->key.items, header->key.count);
     if (!spec)
         return;
     uint64_t rows = layout.rank > 0 ? layout.shape[0] : spec->space == PL_SPACE_SCALAR;
@@ -118,19 +118,19 @@ static void recall_group(const pl_h5_header *header, pl_object *out) {
     out->kind = PL_GROUP;
 }
 
-bool pl_h5_recall_object(pl_h5_place place, pl_object *out, int64_t *name_count) {
+bool pl_h5_recall_object(pl_h5_place place, pl_object *out) {
     pl_h5_header *header = pl_h5_header_load(place);
     if (!header)
         return false;
-    *name_count = header->name_count;
+    out->name_count = header->name_count;
     if (is_group(header))
         recall_group(header, out);
     else
         recall_dataset(header, out);
     if (!out->attributes && make_attribute_key(header))
         out->attributes = header->key.count == 0 ? &pl_h5_no_attributes
-                                                 : pl_h5_map_get(&place.container->file->reader->known_attributes,
-                                                                 header->key.items, header->key.count);
+                                                 : pl_map_find(&place.container->file->reader->known_attributes,
+                                                               header->key.items, header->key.count);
     return out->kind != PL_ABSENT && out->attributes;
 }
 
@@ -147,8 +147,8 @@ static bool attributes_stand_alone(const pl_attributes *attributes) {
     return attributes->count > 0 || attributes->comment;
 }
 
-static bool is_new(const pl_h5_header *header, const pl_h5_map *known) {
-    return header->key.count > 0 && !pl_h5_map_get(known, header->key.items, header->key.count);
+static bool is_new(const pl_h5_header *header, const pl_map *known) {
+    return header->key.count > 0 && !pl_map_find(known, header->key.items, header->key.count);
 }
 
 void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attributes) {
@@ -159,9 +159,9 @@ void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attr
     pl_h5_layout layout;
     if (object->kind == PL_DATASET && spec_stands_alone(object->spec) && pl_h5_layout_parse(header, &layout) &&
         make_spec_key(header, &layout) && is_new(header, &reader->known_specs))
-        pl_h5_map_set(reader->context, &reader->known_specs, header->key.items, header->key.count, object->spec);
+        pl_map_put(reader->context, &reader->known_specs, header->key.items, header->key.count, object->spec);
     if (attributes && attributes_stand_alone(object->attributes) && make_attribute_key(header) &&
         is_new(header, &reader->known_attributes))
-        pl_h5_map_set(reader->context, &reader->known_attributes, header->key.items, header->key.count,
-                      pl_h5_attributes_keep(reader, object->attributes));
+        pl_map_put(reader->context, &reader->known_attributes, header->key.items, header->key.count,
+                   pl_h5_attributes_keep(reader, object->attributes));
 }

@@ -128,7 +128,7 @@ bool pl_h5_layout_parse(const pl_h5_header *header, pl_h5_layout *out);
 
 /* Fills in what the header and earlier headers like it tell; true if that is everything. Attributes that `out` has
  * already are left alone. */
-bool pl_h5_recall_object(pl_h5_place place, pl_object *out, int64_t *name_count);
+bool pl_h5_recall_object(pl_h5_place place, pl_object *out);
 /* Notes what HDF5 has made of this header. */
 void pl_h5_remember_object(pl_h5_place place, const pl_object *object, bool attributes);
 
@@ -185,7 +185,6 @@ pl_h5_chunk_record pl_h5_record_parse(const pl_h5_listing *listing, const unsign
 
 bool pl_h5_list_tree_1(pl_h5_listing *listing);
 bool pl_h5_list_tree_2(pl_h5_listing *listing);
-bool pl_h5_list_fixed_array(pl_h5_listing *listing);
-bool pl_h5_list_extensible_array(pl_h5_listing *listing);
+bool pl_h5_list_array(pl_h5_listing *listing);
 
 #endif

@@ -44,8 +44,7 @@ static void import_values(collection *all, hid_t id, pl_attribute *attribute) {
     if (type >= 0 && H5Aread(id, type, values) < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its values");
     else if (type >= 0)
-        pl_h5_values_import_with(context, all->arena, id, &all->container->paths, attribute->type, attribute->count,
-                                 values);
+        pl_h5_values_import(context, all->arena, id, &all->container->paths, attribute->type, attribute->count, values);
     pl_h5_release(type);
 }
 

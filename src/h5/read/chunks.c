@@ -1,7 +1,7 @@
 /* Listing a dataset's stored chunks: by parsing its index, or else by asking HDF5 for each. */
 #include "h5/parse/parse.h"
 
-#include "sort/radix.h"
+#include "core/radix.h"
 
 /* About how many entries of an index HDF5 steps through in the time that it takes to look for one chunk. */
 enum {
@@ -177,7 +177,7 @@ plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_ra
     pl_h5_grid grid;
     pl_h5_grid_lay_out(dataset, rows, &grid);
     pl_h5_chunks chunks = {0};
-    pl_h5_place place = {pl_h5_container_get(file, dataset->file), dataset->private_[0]};
+    pl_h5_place place = {pl_h5_container_get(file, dataset->file), dataset->header};
     if (place.container && !pl_h5_parse_chunks(place, &grid, &chunks) && pl_ok(context)) {
         chunks.count = 0;
         ask_hdf5(place, &grid, &chunks);
@@ -196,7 +196,7 @@ plait_status pl_h5_find_chunks(pl_h5_file *file, const pl_object *dataset, int64
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_grid grid = {.spec = dataset->spec};
     search job = {.container = container, .context = file->context, .grid = &grid};
-    job.id = pl_h5_place_open((pl_h5_place){container, dataset->private_[0]});
+    job.id = pl_h5_place_open((pl_h5_place){container, dataset->header});
     pl_h5_chunks found = {0};
     for (int64_t at = 0; at < count && pl_ok(file->context); at++) {
         found.count = 0;

@@ -125,11 +125,11 @@ static bool learn_geometry(pl_h5_container *container) {
 
 pl_h5_container *pl_h5_container_get(pl_h5_file *file, int64_t number) {
     plait_context *context = file->context;
-    int64_t known = pl_map_get(&file->container_by_number, &number, sizeof number);
-    if (known >= 0)
-        return file->containers.items[known];
+    pl_h5_container *container = pl_map_find(&file->container_by_number, &number, sizeof number);
+    if (container)
+        return container;
 
-    pl_h5_container *container = pl_allocate(context, 1, sizeof *container);
+    container = pl_allocate(context, 1, sizeof *container);
     if (!container)
         return NULL;
     *container = (pl_h5_container){.file = file,
@@ -140,7 +140,7 @@ pl_h5_container *pl_h5_container_get(pl_h5_file *file, int64_t number) {
     pl_h5_handler handler = pl_h5_silence();
     if (!ensure_open(container) || !learn_geometry(container) ||
         !PL_RESERVE(context, &file->containers, file->containers.count + 1) ||
-        !pl_map_set(context, &file->container_by_number, &number, sizeof number, file->containers.count)) {
+        !pl_map_put(context, &file->container_by_number, &number, sizeof number, container)) {
         pl_h5_container_destroy(container);
         container = NULL;
     } else {
@@ -154,7 +154,7 @@ void pl_h5_container_destroy(pl_h5_container *container) {
     container->file->open_containers -= container->id >= 0;
     pl_h5_release(container->id);
     pl_h5_paths_clear(&container->paths);
-    pl_h5_map_clear(&container->type_paths);
+    pl_map_clear(&container->type_paths);
     free(container);
 }
 

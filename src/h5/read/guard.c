@@ -62,9 +62,8 @@ static void search_link(search *hunt, step group, const pl_h5_link *link, pl_are
 /* Describing a dataset finds its sources. */
 static void search_object(search *hunt, step next) {
     pl_object object;
-    int64_t name_count = 0;
     pl_h5_links links = {0};
-    if (pl_h5_describe(next.place, false, &object, &name_count) && object.kind == PL_GROUP)
+    if (pl_h5_describe(next.place, false, &object) && object.kind == PL_GROUP)
         pl_h5_links_list(next.place, &links);
     pl_h5_overlook(hunt->file);
     pl_h5_blame(hunt->file, next.path);

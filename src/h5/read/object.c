@@ -78,14 +78,14 @@ static const char *path_of_named_type(pl_h5_container *container, hid_t type) {
     pl_h5_status status;
     if (!pl_h5_status_of(container->context, type, &status))
         return NULL;
-    const char *known = pl_h5_map_get(&container->type_paths, &status.address, sizeof status.address);
+    const char *known = pl_map_find(&container->type_paths, &status.address, sizeof status.address);
     if (known)
         return known;
     ssize_t length = pl_max(H5Iget_name(type, NULL, 0), 0);
     char *path = pl_arena_allocate(container->context, &container->file->reader->arena, length + 1, 1);
     if (path && length > 0)
         H5Iget_name(type, path, (size_t)length + 1);
-    return pl_h5_map_set(container->context, &container->type_paths, &status.address, sizeof status.address, path);
+    return pl_map_put(container->context, &container->type_paths, &status.address, sizeof status.address, path);
 }
 
 static bool import_type(subject *dataset, pl_spec *spec) {
@@ -196,8 +196,8 @@ static bool import_fill(subject *dataset, pl_spec *spec) {
         spec->unused_fill = fill;
     else
         spec->fill = fill;
-    return read && pl_h5_values_import_with(dataset->context, &dataset->arena, dataset->id,
-                                            &dataset->place.container->paths, spec->type, 1, fill);
+    return read && pl_h5_values_import(dataset->context, &dataset->arena, dataset->id, &dataset->place.container->paths,
+                                       spec->type, 1, fill);
 }
 
 static bool locate_contiguous(subject *dataset, const pl_spec *spec, pl_object *out) {
@@ -231,10 +231,10 @@ static const pl_type *keep_type(pl_h5_reader *reader, const pl_type *type) {
     plait_context *context = reader->context;
     pl_buffer key = {0};
     pl_type_pack(context, type, &key);
-    const pl_type *kept = pl_ok(context) ? pl_h5_map_get(&reader->types, key.items, key.count) : NULL;
+    const pl_type *kept = pl_ok(context) ? pl_map_find(&reader->types, key.items, key.count) : NULL;
     if (!kept && pl_ok(context)) {
         kept = pl_type_unpack(context, &reader->arena, &(pl_cursor){.at = key.items, .left = key.count});
-        kept = pl_h5_map_set(context, &reader->types, key.items, key.count, kept);
+        kept = pl_map_put(context, &reader->types, key.items, key.count, kept);
     }
     free(key.items);
     return kept;
@@ -247,10 +247,10 @@ const pl_spec *pl_h5_keep_spec(pl_h5_reader *reader, const pl_spec *spec) {
     pl_buffer key = {0};
     pl_spec_pack_untyped(context, spec, &key);
     pl_put_int(context, &key, (int64_t)(intptr_t)type);
-    const pl_spec *kept = pl_ok(context) ? pl_h5_map_get(&reader->specs, key.items, key.count) : NULL;
+    const pl_spec *kept = pl_ok(context) ? pl_map_find(&reader->specs, key.items, key.count) : NULL;
     if (!kept && pl_ok(context)) {
         kept = pl_spec_unpack_untyped(context, &reader->arena, type, &(pl_cursor){.at = key.items, .left = key.count});
-        kept = pl_h5_map_set(context, &reader->specs, key.items, key.count, kept);
+        kept = pl_map_put(context, &reader->specs, key.items, key.count, kept);
     }
     free(key.items);
     return kept;
@@ -272,12 +272,12 @@ static void describe_named_type(subject *type, pl_object *out) {
         out->spec = pl_h5_keep_spec(type->place.container->file->reader, &spec);
 }
 
-static bool open_subject(subject *object, pl_object *out, int64_t *name_count) {
+static bool open_subject(subject *object, pl_object *out) {
     pl_h5_status status;
     object->id = pl_h5_place_open(object->place);
     if (object->id < 0 || !pl_h5_status_of(object->context, object->id, &status))
         return false;
-    *name_count = status.name_count;
+    out->name_count = status.name_count;
     if (status.type == H5O_TYPE_GROUP) {
         out->kind = PL_GROUP;
         object->settings = H5Gget_create_plist(object->id);
@@ -295,9 +295,9 @@ static bool open_subject(subject *object, pl_object *out, int64_t *name_count) {
 }
 
 /* Fills in the spec and the attributes, where `out` lacks them. */
-static void ask_hdf5(pl_h5_place place, pl_object *out, int64_t *name_count) {
+static void ask_hdf5(pl_h5_place place, pl_object *out) {
     subject object = {.place = place, .context = place.container->context, .settings = H5I_INVALID_HID};
-    if (open_subject(&object, out, name_count)) {
+    if (open_subject(&object, out)) {
         if (out->kind == PL_DATASET && !out->spec)
             describe_dataset(&object, out);
         else if (out->kind == PL_NAMED_TYPE)
@@ -310,15 +310,15 @@ static void ask_hdf5(pl_h5_place place, pl_object *out, int64_t *name_count) {
     pl_arena_clear(&object.arena);
 }
 
-bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out, int64_t *name_count) {
+bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out) {
     plait_context *context = place.container->context;
     *out = (pl_object){.creation_order = -1,
                        .attributes = attributes ? NULL : &pl_h5_no_attributes,
                        .file = place.container->number,
                        .address = -1,
-                       .private_ = {place.address}};
-    if (!pl_h5_recall_object(place, out, name_count) && pl_ok(context)) {
-        ask_hdf5(place, out, name_count);
+                       .header = place.address};
+    if (!pl_h5_recall_object(place, out) && pl_ok(context)) {
+        ask_hdf5(place, out);
         if (pl_ok(context))
             pl_h5_remember_object(place, out, attributes);
     }

@@ -19,23 +19,6 @@ typedef struct pl_h5_block {
     unsigned char bytes[BLOCK_SIZE];
 } block;
 
-const void *pl_h5_map_get(const pl_h5_map *map, const void *key, int64_t size) {
-    int64_t number = pl_map_get(&map->numbers, key, (size_t)size);
-    return number < 0 ? NULL : map->things.items[number];
-}
-
-const void *pl_h5_map_set(plait_context *context, pl_h5_map *map, const void *key, int64_t size, const void *thing) {
-    bool added = thing && PL_PUSH(context, &map->things, thing) &&
-                 pl_map_set(context, &map->numbers, key, (size_t)size, map->things.count - 1);
-    return added ? thing : NULL;
-}
-
-void pl_h5_map_clear(pl_h5_map *map) {
-    pl_map_clear(&map->numbers);
-    free((void *)map->things.items);
-    *map = (pl_h5_map){0};
-}
-
 plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out) {
     *out = NULL;
     pl_h5_reader *reader = pl_allocate(context, 1, sizeof *reader);
@@ -57,8 +40,8 @@ void pl_h5_reader_distrust(pl_h5_reader *reader) {
 }
 
 static void forget_headers(pl_h5_reader *reader) {
-    pl_h5_map_clear(&reader->known_specs);
-    pl_h5_map_clear(&reader->known_attributes);
+    pl_map_clear(&reader->known_specs);
+    pl_map_clear(&reader->known_attributes);
     pl_arena_clear(&reader->known);
 }
 
@@ -66,7 +49,7 @@ void pl_h5_reader_trim(pl_h5_reader *reader) {
     if (reader->visits)
         return;
     pl_arena_clear(&reader->lent);
-    int64_t keys = reader->known_specs.numbers.keys.total + reader->known_attributes.numbers.keys.total;
+    int64_t keys = reader->known_specs.keys.total + reader->known_attributes.keys.total;
     if (keys + reader->known.total > KNOWN_ROOM + KNOWN_ROOM_PER_OBJECT * reader->largest_walk)
         forget_headers(reader);
 }
@@ -75,8 +58,8 @@ void pl_h5_reader_destroy(pl_h5_reader *reader) {
     if (!reader)
         return;
     forget_headers(reader);
-    pl_h5_map_clear(&reader->types);
-    pl_h5_map_clear(&reader->specs);
+    pl_map_clear(&reader->types);
+    pl_map_clear(&reader->specs);
     pl_arena_clear(&reader->lent);
     pl_arena_clear(&reader->arena);
     free(reader->blocks);

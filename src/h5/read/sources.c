@@ -201,9 +201,8 @@ typedef struct source_names {
 static bool check_source(const source_names *from, pl_h5_container *container, const char *path, pl_arena *arena) {
     pl_h5_destination end;
     pl_object source;
-    int64_t name_count = 0;
-    bool exists = pl_h5_resolve(container, path, arena, &end) &&
-                  pl_h5_describe(end.place, false, &source, &name_count) && source.kind == PL_DATASET;
+    bool exists = pl_h5_resolve(container, path, arena, &end) && pl_h5_describe(end.place, false, &source) &&
+                  source.kind == PL_DATASET;
     if (!exists && !from->is_pattern)
         pl_fail(container->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
     else if (exists && !holds_mapped_part(from->settings, from->number, &source))

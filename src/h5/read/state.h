@@ -8,12 +8,6 @@
 #include "h5/read/reader.h"
 #include "h5/types.h"
 
-/* Things found by a string of bytes. */
-typedef struct pl_h5_map {
-    pl_map numbers;
-    PL_LIST(const void *) things;
-} pl_h5_map;
-
 struct pl_h5_reader {
     plait_context *context;
     pl_inputs *inputs;
@@ -24,14 +18,14 @@ struct pl_h5_reader {
 
     /* These live as long as the reader. */
     pl_arena arena;
-    pl_h5_map types, specs; /* by their packed bytes */
+    pl_map types, specs; /* by their packed bytes */
 
     /* These go when they have outgrown their room: see pl_h5_reader_trim. */
-    pl_h5_map known_specs, known_attributes; /* by the header messages that HDF5 made them from */
-    pl_arena known;                          /* the lists in `known_attributes` */
-    pl_arena lent;                           /* the lists that HDF5 has just read */
-    int visits;                              /* under way */
-    int64_t largest_walk;                    /* in objects */
+    pl_map known_specs, known_attributes; /* by the header messages that HDF5 made them from */
+    pl_arena known;                       /* the lists in `known_attributes` */
+    pl_arena lent;                        /* the lists that HDF5 has just read */
+    int visits;                           /* under way */
+    int64_t largest_walk;                 /* in objects */
 };
 
 /* A container is one HDF5 file on disk: the one that was opened, or one that it refers to. */
@@ -46,7 +40,7 @@ typedef struct pl_h5_container {
     bool parsable; /* whether plait may parse its structures */
     int chunk_fanout, group_fanout, symbols_per_node;
     pl_h5_paths paths;
-    pl_h5_map type_paths; /* by address */
+    pl_map type_paths; /* by address */
 } pl_h5_container;
 
 /* An object, by the address of its header. */
@@ -79,11 +73,6 @@ struct pl_h5_file {
 };
 
 /* reader.c */
-
-const void *pl_h5_map_get(const pl_h5_map *map, const void *key, int64_t size);
-/* Returns `thing`, or NULL on failure. */
-const void *pl_h5_map_set(plait_context *context, pl_h5_map *map, const void *key, int64_t size, const void *thing);
-void pl_h5_map_clear(pl_h5_map *map);
 
 /* Ends the loan of attribute lists, unless a visit is under way, and keeps what is known of headers within its room. */
 void pl_h5_reader_trim(pl_h5_reader *reader);
@@ -153,8 +142,8 @@ bool pl_h5_resolve(pl_h5_container *container, const char *path, pl_arena *arena
 
 extern const pl_attributes pl_h5_no_attributes;
 
-/* Sets all of `out` but its path and creation order. `name_count` is the number of hard links to it. */
-bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out, int64_t *name_count);
+/* Sets all of `out` but its path and creation order. */
+bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out);
 
 /* Whether so many rows stay within the limit that pl_object states. */
 bool pl_h5_rows_fit(const pl_spec *spec, uint64_t rows);

@@ -74,10 +74,9 @@ static void learn_storage(dataset *source) {
 
 /* A dataset is often read just after it was found, and describing it again would cost as much as a small read. */
 static bool describe(pl_h5_place place, pl_object *out) {
-    int64_t name_count = 0;
     *out = place.container->file->last_found;
-    bool known = out->kind == PL_DATASET && out->file == place.container->number && out->private_[0] == place.address;
-    return known || pl_h5_describe(place, false, out, &name_count);
+    bool known = out->kind == PL_DATASET && out->file == place.container->number && out->header == place.address;
+    return known || pl_h5_describe(place, false, out);
 }
 
 static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
@@ -171,7 +170,7 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
 
     container->file->referrer = container;
     if (pl_h5_move_box(source->id, false, box, type, source->type, values))
-        pl_h5_values_import_with(container->context, arena, source->id, &container->paths, type, count, values);
+        pl_h5_values_import(container->context, arena, source->id, &container->paths, type, count, values);
     else
         explain_failed_read(source);
 }

@@ -11,7 +11,7 @@ typedef struct walk {
     pl_h5_place ancestors[PL_H5_MAX_DEPTH + 1];
     int depth;
     int64_t object_count;
-    pl_h5_map first_paths; /* by place, of objects that may be met again */
+    pl_map first_paths; /* by place, of objects that may be met again */
     pl_arena text;
 } walk;
 
@@ -84,9 +84,8 @@ static void enter_group(walk *tour, pl_h5_place group) {
 /* With `claims`, later names of the object are reported as links to this one. */
 static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, bool claims) {
     pl_object object;
-    int64_t name_count = 0;
     pl_h5_reader_trim(tour->file->reader);
-    if (!pl_h5_describe(place, tour->visitor->attributes, &object, &name_count)) {
+    if (!pl_h5_describe(place, tour->visitor->attributes, &object)) {
         if (!forgives(tour)) {
             pl_h5_blame(tour->file, path_of(tour));
             return;
@@ -94,9 +93,9 @@ static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, 
         object = (pl_object){.kind = PL_DATASET, .attributes = &pl_h5_no_attributes, .address = -1};
     }
     /* Every group is noted, so that not even a wrong count of names leads round a cycle. */
-    if (claims && (name_count > 1 || object.kind == PL_GROUP) &&
-        !pl_h5_map_set(tour->context, &tour->first_paths, &place, sizeof place,
-                       pl_arena_text(tour->context, &tour->text, path_of(tour))))
+    if (claims && (object.name_count > 1 || object.kind == PL_GROUP) &&
+        !pl_map_put(tour->context, &tour->first_paths, &place, sizeof place,
+                    pl_arena_text(tour->context, &tour->text, path_of(tour))))
         return;
     object.path = path_of(tour);
     object.creation_order = creation_order;
@@ -106,7 +105,7 @@ static void visit_object(walk *tour, pl_h5_place place, int64_t creation_order, 
 }
 
 static void visit_destination(walk *tour, pl_h5_place place, const pl_h5_link *link, pl_admission admission) {
-    const char *first_path = pl_h5_map_get(&tour->first_paths, &place, sizeof place);
+    const char *first_path = pl_map_find(&tour->first_paths, &place, sizeof place);
     if (admission == PL_TAKE && first_path) {
         report_link(tour, PL_HARD_LINK, first_path, link->creation_order);
     } else if (admission == PL_FOLLOW && is_ancestor(tour, place)) {
@@ -165,7 +164,7 @@ plait_status pl_h5_walk(pl_h5_file *file, const char *root, const pl_visitor *vi
         pl_h5_blame(file, root);
     }
     free(tour.path.items);
-    pl_h5_map_clear(&tour.first_paths);
+    pl_map_clear(&tour.first_paths);
     pl_arena_clear(&tour.text);
     pl_h5_restore(handler);
     return pl_status(context);
@@ -180,9 +179,7 @@ plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out) {
     pl_arena arena = {0};
     pl_h5_destination end;
     pl_object found;
-    int64_t name_count = 0;
-    if (pl_h5_resolve(file->containers.items[0], path, &arena, &end) &&
-        pl_h5_describe(end.place, true, &found, &name_count)) {
+    if (pl_h5_resolve(file->containers.items[0], path, &arena, &end) && pl_h5_describe(end.place, true, &found)) {
         file->last_found = found;
         found.path = path;
         *out = found;

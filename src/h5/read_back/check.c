@@ -1,7 +1,7 @@
 /* Comparing a changed file with the notes on it. HDF5 alone parses it, as it will for whoever reads it next. */
 #include "h5/read_back/state.h"
 
-#include "type/checksum.h"
+#include "type/values.h"
 
 #include <inttypes.h>
 #include <stdio.h>

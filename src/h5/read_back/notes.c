@@ -4,7 +4,7 @@
 #include "core/budget.h"
 #include "file/update.h"
 #include "h5/names.h"
-#include "type/checksum.h"
+#include "type/values.h"
 
 #include <libdeflate.h>
 #include <string.h>

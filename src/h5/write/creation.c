@@ -1,7 +1,6 @@
 /* Turns a spec into HDF5's type, space and creation list, and tries whether HDF5 keeps its filters as they are. */
 #include "h5/write/creation.h"
 
-#include "h5/driver.h"
 #include "h5/types.h"
 #include "h5/write/writer.h"
 
@@ -9,6 +8,7 @@
 
 enum {
     MOST_CACHED = 256,
+    TRIAL_FILE_STEP = 4096,
     MOST_FILTER_VALUES = 256, /* that H5Pget_filter2 returns */
     FILTER_BITSHUFFLE = 32008,
     BITSHUFFLE_OWN_VALUES = 3,
@@ -177,34 +177,17 @@ static bool try_dataset(plait_context *context, hid_t file, const pl_spec *spec)
     return same;
 }
 
-static int64_t no_size(void *state, int64_t file) {
-    (void)state, (void)file;
-    return 0;
-}
-
-static plait_status read_zeros(void *state, int64_t file, int64_t offset, int64_t size, void *bytes) {
-    (void)state, (void)file, (void)offset;
-    memset(bytes, 0, (size_t)size);
-    return PLAIT_OK;
-}
-
-static plait_status write_nowhere(void *state, int64_t file, int64_t offset, int64_t size, const void *bytes) {
-    (void)state, (void)file, (void)offset, (void)size, (void)bytes;
-    return PLAIT_OK;
-}
-
 bool pl_h5_reproduces_filters(plait_context *context, const pl_spec *spec) {
     if (!pl_ok(context) || spec->layout != PL_CHUNKED || !pl_type_is_flat(spec->type))
         return false;
     pl_h5_handler handler = pl_h5_silence();
-    pl_h5_storage nowhere = {.size = no_size, .read = read_zeros, .write = write_nowhere};
-    pl_h5_driver *driver = NULL;
-    hid_t file = H5I_INVALID_HID;
-    if (pl_h5_driver_create(context, &nowhere, &driver) == PLAIT_OK && pl_h5_set_format(pl_h5_driver_access(driver)))
-        file = H5Fcreate("trial", H5F_ACC_TRUNC, H5P_DEFAULT, pl_h5_driver_access(driver));
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), file = H5I_INVALID_HID;
+    /* Even for a file in memory, HDF5 first tries to open one of that name. No file can have this one. */
+    if (H5Pset_fapl_core(access, TRIAL_FILE_STEP, false) >= 0 && pl_h5_set_format(access))
+        file = H5Fcreate("/dev/null/trial", H5F_ACC_TRUNC, H5P_DEFAULT, access);
     bool same = file >= 0 && try_dataset(context, file, spec);
     pl_h5_release(file);
-    pl_h5_driver_destroy(driver);
+    pl_h5_release(access);
     pl_h5_restore(handler);
     pl_forgive(context);
     return same;

@@ -1,7 +1,7 @@
 /* Creates datasets in the HDF5 file that is being written, and reserves or writes their values. */
 #include "h5/types.h"
 #include "h5/write/state.h"
-#include "type/checksum.h"
+#include "type/values.h"
 
 #include <inttypes.h>
 

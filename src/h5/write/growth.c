@@ -1,7 +1,7 @@
 /* Asking HDF5 about the settings and filters of a dataset that is to grow. */
 #include "h5/write/growth.h"
 
-#include "h5/lzf.h"
+#include "h5/library.h"
 #include "h5/read/state.h"
 
 /* Positions among the scale-offset filter's values. */

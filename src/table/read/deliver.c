@@ -3,9 +3,9 @@
  * A parcel is a label and then, strip after strip, some of a claim's rows. Where a round would overfill any rank's
  * buffers, as when all ranks want the same rows, every claim is sent in the same number of slices. */
 #include "core/budget.h"
+#include "core/radix.h"
 #include "core/tasks.h"
 #include "exchange/plan.h"
-#include "sort/radix.h"
 #include "table/read/round.h"
 #include "type/values.h"
 

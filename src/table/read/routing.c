@@ -6,7 +6,7 @@
 #include "table/read/routing.h"
 
 #include "core/budget.h"
-#include "sort/radix.h"
+#include "core/radix.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Scatter reads, which skip the round's buffer. Where long runs cover a section of contiguous data exactly once, as
  * when ranks share out all of a table, the kernel can copy each run straight to the caller's memory or into its parcel.
  */
-#include "file/scatter.h"
+#include "core/radix.h"
 #include "core/tasks.h"
-#include "sort/radix.h"
+#include "file/inputs.h"
 #include "table/read/round.h"
 
 enum {
@@ -75,7 +75,7 @@ static void scatter_load(void *state, int worker, int64_t task) {
                 claim->rank == context->rank ? strip->values : claim->parcel + claim->rows * strip->packed_after;
             places[i] = (struct iovec){rows + target->place * row_size, (size_t)(target->count * row_size)};
         }
-        pl_inputs_scatter(context, round->table->open_files.inputs, load->source.file, offset, places, count);
+        pl_inputs_scatter(round->table->open_files.inputs, load->source.file, offset, places, count);
     }
 }
 

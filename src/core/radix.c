@@ -1,5 +1,5 @@
 /* A radix sort, from the lowest digit up, over just the bits in which the keys differ. */
-#include "sort/radix.h"
+#include "core/radix.h"
 
 #include <string.h>
 
