@@ -1,5 +1,5 @@
 /* Finds the process's cgroup among the mounts, and reads the CPU quota of each group from the mount down to it. */
-#include "core/cgroup.h"
+#include "core/node.h"
 
 #include "core/sizes.h"
 

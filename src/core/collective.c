@@ -1,8 +1,6 @@
 /* Agreement, waiting and small collectives, all on nonblocking MPI so that a deadline can interrupt them. */
 #include "core/collective.h"
 
-#include "core/sizes.h"
-
 #include <libdeflate.h>
 #include <sched.h>
 #include <stdio.h>

@@ -3,7 +3,6 @@
 
 #include "core/collective.h"
 #include "core/node.h"
-#include "core/sizes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,6 @@
 /* Checked allocation, growing arrays, arenas and byte buffers. */
 #include "core/memory.h"
 
-#include "core/sizes.h"
-
 #include <inttypes.h>
 #include <stdalign.h>
 #include <stdarg.h>

@@ -1,9 +1,7 @@
 /* Shares a node's cores and CPU quotas among its ranks. */
 #include "core/node.h"
 
-#include "core/cgroup.h"
 #include "core/collective.h"
-#include "core/sizes.h"
 
 #include <limits.h>
 #include <omp.h>

@@ -1,6 +1,5 @@
 /* Layouts: which of a rank's items it shares with which rank of the other program. */
 #include "core/collective.h"
-#include "core/sizes.h"
 #include "couple/channel.h"
 
 #include <inttypes.h>

@@ -4,7 +4,6 @@
 #define PL_EXCHANGE_PACKING_H
 
 #include "core/memory.h"
-#include "core/sizes.h"
 
 /* A rank that this one sends items to, or receives them from. */
 typedef struct pl_neighbour {

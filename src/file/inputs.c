@@ -2,7 +2,6 @@
 #include "file/inputs.h"
 
 #include "core/map.h"
-#include "core/sizes.h"
 #include "file/journal.h"
 
 #include <errno.h>

@@ -2,7 +2,6 @@
 #include "file/journal_format.h"
 
 #include "core/memory.h"
-#include "core/sizes.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -2,7 +2,6 @@
 #include "file/output.h"
 
 #include "core/collective.h"
-#include "core/sizes.h"
 #include "file/output_state.h"
 
 #include <fcntl.h>

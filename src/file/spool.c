@@ -2,7 +2,6 @@
 #include "file/spool.h"
 
 #include "core/memory.h"
-#include "core/sizes.h"
 #include "file/handle.h"
 
 #include <errno.h>

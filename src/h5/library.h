@@ -30,8 +30,14 @@ enum {
 };
 
 /* Gives HDF5 h5py's LZF filter, for which few machines have a plugin as h5py has it built in. HDF5 keeps it from then
- * on. False on failure, or in a build without liblzf. */
+ * on. Call with HDF5 silenced. False on failure, or in a build without liblzf. */
 bool pl_h5_register_lzf(void);
+
+/* Lengths or coordinates, none of them negative, as an argument for HDF5. */
+static inline const hsize_t *pl_h5_sizes(const int64_t *sizes) {
+    _Static_assert(sizeof(hsize_t) == sizeof(int64_t), "they are passed as they are");
+    return (const hsize_t *)sizes;
+}
 
 /* Releases an identifier of any kind, and ignores a negative one. For those whose closing cannot fail. */
 void pl_h5_release(hid_t id);

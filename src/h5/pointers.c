@@ -223,11 +223,7 @@ static hid_t transfer_list(const pl_type *type, int64_t count) {
 
 bool pl_h5_move_box(hid_t dataset, bool writing, const pl_box *box, const pl_type *type, hid_t memory_type,
                     void *values) {
-    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK];
-    for (int axis = 0; axis < box->rank; axis++) {
-        start[axis] = (hsize_t)box->start[axis];
-        count[axis] = (hsize_t)box->count[axis];
-    }
+    const hsize_t *start = pl_h5_sizes(box->start), *count = pl_h5_sizes(box->count);
     hid_t memory = H5Screate_simple(box->rank, count, NULL), list = transfer_list(type, pl_box_volume(box));
     hid_t stored = H5Dget_space(dataset);
     herr_t result = stored < 0 ? -1 : 0;

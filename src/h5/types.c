@@ -69,11 +69,8 @@ static hid_t export_derived(plait_context *context, const pl_type *type) {
     hid_t base = pl_h5_type_export(context, type->base);
     if (base < 0)
         return base;
-    hsize_t shape[PL_MAX_RANK];
-    for (int axis = 0; axis < type->rank; axis++)
-        shape[axis] = (hsize_t)type->shape[axis];
     hid_t id = type->kind == PL_ENUM    ? export_enum(type, base)
-               : type->kind == PL_ARRAY ? H5Tarray_create2(base, (unsigned)type->rank, shape)
+               : type->kind == PL_ARRAY ? H5Tarray_create2(base, (unsigned)type->rank, pl_h5_sizes(type->shape))
                                         : H5Tvlen_create(base);
     pl_h5_release(base);
     return id;

@@ -7,7 +7,6 @@
 
 #include "array/file.h"
 #include "core/collective.h"
-#include "core/sizes.h"
 #include "lime/metadata.h"
 #include "lime/sites.h"
 

@@ -3,7 +3,6 @@
  * Points never move: ranks sum histograms to close in on each region's weighted median. Coordinates and weights are
  * handled as integers, so the sums are exact and the cuts do not depend on the rank count. */
 #include "core/collective.h"
-#include "core/sizes.h"
 #include "partition/partition.h"
 
 #include <inttypes.h>

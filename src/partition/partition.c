@@ -2,7 +2,6 @@
 #include "partition/partition.h"
 
 #include "core/collective.h"
-#include "core/sizes.h"
 
 #include <inttypes.h>
 #include <math.h>

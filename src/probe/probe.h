@@ -3,7 +3,6 @@
 #define PL_PROBE_PROBE_H
 
 #include "core/collective.h"
-#include "core/sizes.h"
 #include "file/path.h"
 
 #include <limits.h>

@@ -72,69 +72,8 @@ plait_type pl_type_public(const pl_type *type) {
     return type->kind == PL_STRING ? PLAIT_TYPE_STRING : PLAIT_TYPE_STORED;
 }
 
-static bool members_equal(const pl_type *a, const pl_type *b) {
-    if (a->member_count != b->member_count)
-        return false;
-    for (int at = 0; at < a->member_count; at++) {
-        const pl_member *x = &a->members[at], *y = &b->members[at];
-        if (strcmp(x->name, y->name) != 0)
-            return false;
-        if (a->kind == PL_ENUM ? x->value != y->value : x->offset != y->offset || !pl_type_equal(x->type, y->type))
-            return false;
-    }
-    return true;
-}
-
-bool pl_type_equal(const pl_type *a, const pl_type *b) {
-    if (a == b)
-        return true;
-    if (a->kind != b->kind || a->size != b->size)
-        return false;
-    switch (a->kind) {
-    case PL_INTEGER:
-        return a->big_endian == b->big_endian && a->is_signed == b->is_signed;
-    case PL_FLOAT:
-        return a->big_endian == b->big_endian;
-    case PL_FIXED_STRING:
-    case PL_STRING:
-        return a->utf8 == b->utf8 && a->padding == b->padding;
-    case PL_ENUM:
-        return pl_type_equal(a->base, b->base) && members_equal(a, b);
-    case PL_COMPOUND:
-        return members_equal(a, b);
-    case PL_ARRAY:
-        return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) &&
-               pl_type_equal(a->base, b->base);
-    case PL_SEQUENCE:
-        return pl_type_equal(a->base, b->base);
-    case PL_OTHER:
-        return a->encoded_size == b->encoded_size &&
-               (!a->encoded_size || !memcmp(a->encoded, b->encoded, (size_t)a->encoded_size));
-    case PL_UNSUPPORTED:
-        return !strcmp(a->description, b->description);
-    default:
-        return true;
-    }
-}
-
-static bool holds_any(const pl_type *type, unsigned kinds) {
-    if (kinds >> type->kind & 1)
-        return true;
-    for (int at = 0; type->kind == PL_COMPOUND && at < type->member_count; at++)
-        if (holds_any(type->members[at].type, kinds))
-            return true;
-    return type->base && holds_any(type->base, kinds);
-}
-
-bool pl_type_holds(const pl_type *type, pl_kind kind) {
-    return holds_any(type, 1U << kind);
-}
-
-bool pl_type_is_flat(const pl_type *type) {
-    return !holds_any(type, 1U << PL_STRING | 1U << PL_SEQUENCE | 1U << PL_REFERENCE | 1U << PL_UNSUPPORTED);
-}
-
-/* What a packed type starts with. Fields that its kind does not use are zero, so that equal types pack alike. */
+/* What tells a type from others, its parts aside, and what a packed one starts with. Fields that its kind does not use
+ * are zero, so that equal types have equal headers. */
 typedef struct header {
     int64_t size, encoded_size;
     int32_t member_count;
@@ -154,6 +93,49 @@ static header header_of(const pl_type *type) {
                     .is_signed = number->kind == PL_INTEGER && number->is_signed,
                     .utf8 = is_text && type->utf8,
                     .has_base = type->base != NULL};
+}
+
+static bool members_equal(const pl_type *a, const pl_type *b) {
+    for (int at = 0; at < a->member_count; at++) {
+        const pl_member *x = &a->members[at], *y = &b->members[at];
+        if (strcmp(x->name, y->name) != 0)
+            return false;
+        if (a->kind == PL_ENUM ? x->value != y->value : x->offset != y->offset || !pl_type_equal(x->type, y->type))
+            return false;
+    }
+    return true;
+}
+
+bool pl_type_equal(const pl_type *a, const pl_type *b) {
+    if (a == b)
+        return true;
+    header x = header_of(a), y = header_of(b);
+    if (memcmp(&x, &y, sizeof x) != 0)
+        return false;
+    if (a->kind == PL_UNSUPPORTED)
+        return !strcmp(a->description, b->description);
+    if (a->encoded_size)
+        return !memcmp(a->encoded, b->encoded, (size_t)a->encoded_size);
+    if (a->rank && memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) != 0)
+        return false;
+    return (!a->base || pl_type_equal(a->base, b->base)) && members_equal(a, b);
+}
+
+static bool holds_any(const pl_type *type, unsigned kinds) {
+    if (kinds >> type->kind & 1)
+        return true;
+    for (int at = 0; type->kind == PL_COMPOUND && at < type->member_count; at++)
+        if (holds_any(type->members[at].type, kinds))
+            return true;
+    return type->base && holds_any(type->base, kinds);
+}
+
+bool pl_type_holds(const pl_type *type, pl_kind kind) {
+    return holds_any(type, 1U << kind);
+}
+
+bool pl_type_is_flat(const pl_type *type) {
+    return !holds_any(type, 1U << PL_STRING | 1U << PL_SEQUENCE | 1U << PL_REFERENCE | 1U << PL_UNSUPPORTED);
 }
 
 void pl_type_pack(plait_context *context, const pl_type *type, pl_buffer *bytes) {

@@ -3,7 +3,6 @@
 #include "type/type.h"
 
 #include "core/map.h"
-#include "core/sizes.h"
 
 #include <float.h>
 #include <string.h>

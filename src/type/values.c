@@ -3,7 +3,6 @@
 #include "type/values.h"
 
 #include "core/box.h"
-#include "core/sizes.h"
 #include "type/scalars.h"
 
 #include <libdeflate.h>

@@ -75,9 +75,8 @@ static uint32_t try_chunks(trial *job, pl_h5_place place, const pl_object *datas
 
 static void try_header(trial *job, pl_h5_place place) {
     pl_object found = {.address = -1};
-    int64_t name_count = 0;
     forget_header(job->file);
-    if (pl_h5_recall_object(place, &found, &name_count) && found.address >= 0 && pl_type_is_flat(found.spec->type))
+    if (pl_h5_recall_object(place, &found) && found.address >= 0 && pl_type_is_flat(found.spec->type))
         assert_true(found.address + found.rows * pl_spec_row_size(found.spec) <= place.container->size);
 
     pl_h5_links links = {0};

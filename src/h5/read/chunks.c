@@ -31,14 +31,11 @@ static bool probe(search *job, int64_t index, pl_h5_chunks *out) {
     pl_h5_driver *driver = job->container->file->driver;
     pl_box box;
     pl_spec_chunk_box(job->grid->spec, index, &box);
-    hsize_t start[H5S_MAX_RANK];
-    for (int axis = 0; axis < box.rank; axis++)
-        start[axis] = (hsize_t)box.start[axis];
 
     uint32_t mask = 0;
     pl_range bytes;
     void *marker = pl_h5_marker(driver);
-    if (!marker || !read_into_marker(job->id, start, &mask, marker))
+    if (!marker || !read_into_marker(job->id, pl_h5_sizes(box.start), &mask, marker))
         return false;
     if (!pl_h5_marked(driver, &bytes) || pl_length(bytes) == 0 || bytes.end > job->container->size)
         pl_fail(job->context, PLAIT_ERROR_FORMAT, "its index of chunks is damaged: a chunk is not in the file");

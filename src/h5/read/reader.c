@@ -20,18 +20,15 @@ typedef struct pl_h5_block {
 } block;
 
 plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out) {
-    *out = NULL;
-    pl_h5_reader *reader = pl_allocate(context, 1, sizeof *reader);
     block *blocks = pl_allocate(context, BLOCK_COUNT, sizeof *blocks);
-    if (!reader || !blocks) {
-        free(reader);
+    *out = blocks ? pl_allocate(context, 1, sizeof **out) : NULL;
+    if (!*out) {
         free(blocks);
         return pl_status(context);
     }
     for (int i = 0; i < BLOCK_COUNT; i++)
         blocks[i].file = -1;
-    *reader = (pl_h5_reader){.context = context, .inputs = inputs, .blocks = blocks};
-    *out = reader;
+    **out = (pl_h5_reader){.context = context, .inputs = inputs, .blocks = blocks};
     return PLAIT_OK;
 }
 

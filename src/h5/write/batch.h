@@ -6,7 +6,6 @@
 #define PL_H5_WRITE_BATCH_H
 
 #include "core/memory.h"
-#include "core/sizes.h"
 #include "file/output.h"
 
 typedef struct pl_pending_write {

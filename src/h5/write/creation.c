@@ -18,23 +18,20 @@ enum {
     SCALE_OFFSET_FILL = 8
 };
 
-hid_t pl_h5_make_space(pl_space space, int rank, const int64_t *shape, const int64_t *most) {
+hid_t pl_h5_make_space(pl_space space, int rank, const int64_t *shape, const hsize_t *most) {
     if (space != PL_SPACE_SIMPLE)
         return H5Screate(space == PL_SPACE_SCALAR ? H5S_SCALAR : H5S_NULL);
-    hsize_t now[PL_MAX_RANK], limit[PL_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++) {
-        now[axis] = (hsize_t)shape[axis];
-        limit[axis] = !most ? now[axis] : most[axis] < 0 ? H5S_UNLIMITED : (hsize_t)most[axis];
-    }
-    return H5Screate_simple(rank, now, limit);
+    return H5Screate_simple(rank, pl_h5_sizes(shape), most);
 }
 
 hid_t pl_h5_spec_space(const pl_spec *spec, int64_t rows) {
-    int64_t shape[PL_MAX_RANK], most[PL_MAX_RANK];
+    int64_t shape[PL_MAX_RANK];
+    hsize_t most[PL_MAX_RANK];
     for (int axis = 0; axis < spec->rank; axis++) {
         shape[axis] = axis == 0 ? rows : spec->shape[axis];
         /* HDF5 refuses a chunk that exceeds a fixed axis. The caller relies on its grid, so the limit gives way. */
-        most[axis] = spec->unlimited >> axis & 1 ? -1 : shape[axis] ? pl_max(shape[axis], spec->chunk[axis]) : 0;
+        int64_t limit = shape[axis] ? pl_max(shape[axis], spec->chunk[axis]) : 0;
+        most[axis] = spec->unlimited >> axis & 1 ? H5S_UNLIMITED : (hsize_t)limit;
     }
     return pl_h5_make_space(spec->space, spec->rank, shape, spec->layout == PL_CHUNKED ? most : NULL);
 }
@@ -61,10 +58,7 @@ static bool add_filter(hid_t creation, const pl_filter *filter, const pl_type *t
 }
 
 static bool set_chunks(hid_t creation, const pl_spec *spec) {
-    hsize_t chunk[PL_MAX_RANK];
-    for (int axis = 0; axis < spec->rank; axis++)
-        chunk[axis] = (hsize_t)spec->chunk[axis];
-    bool ok = H5Pset_chunk(creation, spec->rank, chunk) >= 0;
+    bool ok = H5Pset_chunk(creation, spec->rank, pl_h5_sizes(spec->chunk)) >= 0;
     for (int i = 0; ok && i < spec->pipeline.count; i++)
         ok = add_filter(creation, &spec->pipeline.filters[i], spec->type);
     return ok;

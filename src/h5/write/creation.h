@@ -25,7 +25,7 @@ const pl_h5_properties *pl_h5_properties_for(plait_context *context, pl_h5_prope
 void pl_h5_property_cache_clear(pl_h5_property_cache *cache);
 
 /* These return a negative number and leave the cause on HDF5's stack; `most` may be NULL. */
-hid_t pl_h5_make_space(pl_space space, int rank, const int64_t *shape, const int64_t *most);
+hid_t pl_h5_make_space(pl_space space, int rank, const int64_t *shape, const hsize_t *most);
 hid_t pl_h5_spec_space(const pl_spec *spec, int64_t rows);
 
 /* Sets up the creation list of any object: no timestamps, and attributes in order if asked. False on failure. */
