@@ -6,10 +6,7 @@
 #include <string.h>
 
 int64_t pl_spec_row_size(const pl_spec *spec) {
-    int64_t size = spec->type->size;
-    for (int axis = 1; axis < spec->rank; axis++)
-        size *= spec->shape[axis];
-    return size;
+    return pl_spec_row_elements(spec) * spec->type->size;
 }
 
 int64_t pl_spec_chunk_size(const pl_spec *spec) {

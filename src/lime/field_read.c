@@ -47,8 +47,7 @@ static int64_t compute_checksum(plait_lime *lime, int64_t site_size) {
     plait_context *context = lime->context;
     const pl_lime_record *record = &lime->records.items[lime->transfer.field.record];
     int64_t sites = record->size / site_size, step = pl_max(VERIFY_STEP / site_size, 1), checksum = 0;
-    pl_range mine = {plait_block_start(sites, context->size, context->rank),
-                     plait_block_start(sites, context->size, context->rank + 1)};
+    pl_range mine = pl_own_block(context, sites);
     void *buffer = pl_allocate(context, pl_min(step, pl_length(mine)), (size_t)site_size);
     for (int64_t first = mine.start; first < mine.end && pl_ok(context); first += step) {
         int64_t count = pl_min(step, mine.end - first);

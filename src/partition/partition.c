@@ -138,9 +138,7 @@ plait_status plait_partition_create_cuts(plait_context *context, int dimensions,
 
 static int compare_classes(const void *left, const void *right) {
     const pl_class *a = left, *b = right;
-    if (a->dimension != b->dimension)
-        return a->dimension < b->dimension ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
+    return PL_COMPARE({a->dimension, b->dimension}, {a->id, b->id});
 }
 
 /* Sorts and checks the classes, and keeps one of each. */

@@ -39,7 +39,7 @@ typedef struct relabel {
 
 static int by_value(const void *a, const void *b) {
     const relabel *x = a, *y = b;
-    return (x->from > y->from) - (x->from < y->from);
+    return PL_COMPARE({x->from, y->from});
 }
 
 /* Lists the source's labels and then the target's, each by value. */

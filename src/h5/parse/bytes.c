@@ -2,9 +2,8 @@
 #include "h5/parse/parse.h"
 
 bool pl_h5_load(pl_h5_container *container, uint64_t address, uint64_t size, pl_buffer *out) {
-    if (size == 0 || !pl_h5_holds(container, address, size) || !PL_RESERVE(container->context, out, (int64_t)size))
+    if (size == 0 || !pl_h5_holds(container, address, size) || !pl_buffer_reuse(container->context, out, (int64_t)size))
         return false;
-    out->count = (int64_t)size;
     return !pl_h5_fetch(container->file, container->number, container->base + (int64_t)address, out->count, out->items);
 }
 

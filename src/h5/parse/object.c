@@ -78,7 +78,7 @@ static bool make_attribute_key(pl_h5_header *header) {
 static bool locate_contiguous(const pl_h5_container *container, const pl_h5_layout *layout, const pl_spec *spec,
                               int64_t rows, int64_t *address) {
     int64_t size = 0;
-    if (!pl_multiply(rows * (pl_spec_row_size(spec) / spec->type->size), (int64_t)layout->element_size, &size) ||
+    if (!pl_multiply(rows * pl_spec_row_elements(spec), (int64_t)layout->element_size, &size) ||
         (uint64_t)size != layout->size)
         return false;
     if (size == 0 || layout->address == PL_H5_UNDEFINED)

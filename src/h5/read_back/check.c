@@ -1,6 +1,7 @@
 /* Comparing a changed file with the notes on it. HDF5 alone parses it, as it will for whoever reads it next. */
 #include "h5/read_back/state.h"
 
+#include "h5/names.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -57,12 +58,10 @@ static void check_objects(checker *check) {
 
 static void check_attribute(const checker *check, const pl_note *note) {
     const char *name = (const char *)check->rest.items;
-    const pl_attributes *all = check->object.attributes;
-    for (int64_t at = 0; at < all->count; at++)
-        if (!strcmp(all->items[at].name, name) && pl_attribute_checksum(&all->items[at]) == note->checksum)
-            return;
-    pl_fail(check->context, PLAIT_ERROR_DATA, "%s: %s: attribute %s would not read as written", check->notes->path,
-            check->object.path, name);
+    const pl_attribute *found = pl_find_attribute(check->object.attributes, name);
+    if (!found || pl_attribute_checksum(found) != note->checksum)
+        pl_fail(check->context, PLAIT_ERROR_DATA, "%s: %s: attribute %s would not read as written", check->notes->path,
+                check->object.path, name);
 }
 
 static void check_values(const checker *check, const pl_note *note) {
