@@ -3,8 +3,8 @@
 #include "concat/plan/growth.h"
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "core/radix.h"
 #include "exchange/plan.h"
-#include "sort/radix.h"
 
 /* A placement as it is sent: rank 0 finds its source anew. */
 typedef struct sent_placement {
