@@ -274,7 +274,7 @@ plait_status pl_recover_on_request(plait_context *context, const char *name, con
 }
 
 plait_status pl_recover_outgoing(plait_context *context, const char *name, const char *resolved) {
-    plait_context own = {.comm = MPI_COMM_NULL};
+    plait_context own = {.comm = MPI_COMM_NULL, .options.spellings = context->options.spellings};
     if (pl_recover(&own, name, resolved) == PLAIT_ERROR_LOCKED)
         return pl_fail(context, PLAIT_ERROR_LOCKED, "%s", own.message);
     return PLAIT_OK;
