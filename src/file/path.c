@@ -13,12 +13,6 @@ enum {
     MOST_LINKS = 40
 };
 
-bool pl_require_name(plait_context *context, const char *path) {
-    if (!path || !path[0])
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
-    return path && path[0];
-}
-
 void pl_announce_temporary(const plait_context *context, const char *path, bool exists) {
     if (context->options.temporary_file)
         context->options.temporary_file(context->options.user_data, path, exists);

@@ -9,7 +9,12 @@
 #include <sys/stat.h>
 
 /* Fails, with false, if `path` is NULL or empty. */
-bool pl_require_name(plait_context *context, const char *path);
+static inline bool pl_require_name(plait_context *context, const char *path) {
+    if (!path || !path[0])
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "a file name is empty");
+    return path && path[0];
+}
+
 /* Tells the user's `temporary_file` callback. */
 void pl_announce_temporary(const plait_context *context, const char *path, bool exists);
 
