@@ -3,7 +3,7 @@
 
 #include "concat/steps.h"
 #include "core/collective.h"
-#include "h5/write/growth.h"
+#include "h5/read/growth.h"
 
 enum {
     PLAIN_EDGES,

@@ -1,5 +1,5 @@
 /* Asking HDF5 about the settings and filters of a dataset that is to grow. */
-#include "h5/write/growth.h"
+#include "h5/read/growth.h"
 
 #include "h5/library.h"
 #include "h5/read/state.h"

@@ -1,7 +1,7 @@
 /* What stands in the way of adding rows to a dataset that another program may have made. Only for the calling thread.
  */
-#ifndef PL_H5_WRITE_GROWTH_H
-#define PL_H5_WRITE_GROWTH_H
+#ifndef PL_H5_READ_GROWTH_H
+#define PL_H5_READ_GROWTH_H
 
 #include "h5/read/reader.h"
 
