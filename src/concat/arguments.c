@@ -3,21 +3,12 @@
 
 #include "core/collective.h"
 
-static const int64_t LARGEST_CHUNK = PL_GIB;
-
-static bool has_valid_compression(const plait_concat_options *options) {
-    if ((unsigned)options->compression > PLAIT_COMPRESSION_GZIP)
-        return false;
-    int highest_level = options->compression == PLAIT_COMPRESSION_NONE ? 0 : 9;
-    return options->level >= 0 && options->level <= highest_level;
-}
-
 /* NULL if there is none. */
 static const char *find_fault(const plait_concat_options *options, bool extracts) {
     bool compresses = options->compression == PLAIT_COMPRESSION_GZIP || options->level;
-    if (!has_valid_compression(options))
+    if (!pl_is_compression(options->compression) || !pl_is_level(options->compression, options->level))
         return "the compression must be keep, none, or gzip at a level from 1 to 9";
-    if (options->chunk_size < 0 || options->chunk_size > LARGEST_CHUNK || options->contiguous_below < 0)
+    if (!pl_is_chunk_size(options->chunk_size) || options->contiguous_below < 0)
         return "the chunk size must be at most 1GiB";
     if (options->contiguous && (compresses || options->chunk_size))
         return "--contiguous leaves no chunks to compress or to size";

@@ -1,4 +1,4 @@
-/* The steps of a job, in the order in which concat.c takes them. Each is called on all ranks, and returns the same
+/* The steps of a job, by folder; concat.c has their order. Each is called on all ranks, and returns the same
  * status on all. One that does not end with an agreement may leave a failure for the next step's. */
 #ifndef PL_CONCAT_STEPS_H
 #define PL_CONCAT_STEPS_H

@@ -1,4 +1,4 @@
-/* Agreement among ranks, the one place that waits for MPI, and the small collectives that the layers above share.
+/* Agreement among ranks, waiting for MPI within a deadline, and the small collectives that the layers above share.
  *
  * A collective call goes: pl_enter; validate, allocate and pl_match; pl_agree; move data; pl_agree. A rank that fails
  * in between keeps taking part until the next agreement. */

@@ -1,6 +1,6 @@
 /* Sorting records by a number, in linear time. */
-#ifndef PL_SORT_RADIX_H
-#define PL_SORT_RADIX_H
+#ifndef PL_CORE_RADIX_H
+#define PL_CORE_RADIX_H
 
 #include "core/memory.h"
 

@@ -19,6 +19,11 @@ int pl_worker_count(const plait_context *context);
 /* The bytes that one of a worker's few scratch buffers should stay under. */
 int64_t pl_worker_memory(const plait_context *context);
 
+/* Whether the budget has room for only one thread's copy of a buffer. */
+static inline bool pl_is_too_large_for_workers(const plait_context *context, int64_t size) {
+    return size > 2 * pl_worker_memory(context);
+}
+
 /* Runs the tasks, roughly in order, until the context holds a failure. */
 void pl_run_tasks(plait_context *context, const pl_tasks *tasks);
 /* The same on at most so many workers, but at least one, for tasks that each need much memory. */

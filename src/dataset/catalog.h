@@ -47,6 +47,11 @@ typedef struct pl_entry {
     pl_object *objects;        /* in each of the catalog's `kept` inputs, zeroed where it is absent; NULL if in all */
 } pl_entry;
 
+/* A dataset that is empty in every input counts too, if the first has it under gzip. */
+static inline bool pl_entry_is_compressed(const pl_entry *dataset) {
+    return dataset->compressed || pl_pipeline_find(&dataset->largest->pipeline, PL_FILTER_DEFLATE);
+}
+
 typedef PL_LIST(pl_entry *) pl_entries;
 
 /* Set the fields up to `kept`, and zero the rest. Its specs belong to the files' reader. */

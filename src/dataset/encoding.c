@@ -19,6 +19,18 @@ enum {
     OPTIONAL = 1 /* a filter's flag */
 };
 
+bool pl_is_compression(plait_compression compression) {
+    return (unsigned)compression <= PLAIT_COMPRESSION_GZIP;
+}
+
+bool pl_is_level(plait_compression compression, int level) {
+    return level >= 0 && level <= (compression == PLAIT_COMPRESSION_NONE ? 0 : ZLIB_BEST_LEVEL);
+}
+
+bool pl_is_chunk_size(int64_t size) {
+    return size >= 0 && size <= PL_GIB;
+}
+
 static int64_t chunk_row_size(const pl_spec *spec) {
     int64_t size = spec->type->size;
     for (int axis = 1; axis < spec->rank; axis++)

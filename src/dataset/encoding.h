@@ -27,6 +27,11 @@ typedef struct pl_encoding {
     bool needs_effort; /* the fastest encoder is not enough, so it takes the level of `like` */
 } pl_encoding;
 
+/* Whether a user's wishes are in range. A chunk holds at most 1 GiB. */
+bool pl_is_compression(plait_compression compression);
+bool pl_is_level(plait_compression compression, int level);
+bool pl_is_chunk_size(int64_t size);
+
 /* Sets the layout, filters and chunks of a dataset that will have `rows` rows, or -1 if that is not known. The spec has
  * its type, its shape and the axes that are unlimited if it is chunked. The filters are in `arena`. */
 void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encoding *encoding, int64_t rows,

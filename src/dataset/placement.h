@@ -12,7 +12,7 @@ typedef struct pl_placement {
     pl_source source;
     pl_transform transform;
     pl_range taken; /* of its rows; those past the source's last read as the fill value */
-    int64_t at;     /* the output row of the first of them */
+    int64_t at;     /* the output row of the first of them, once the rows are placed */
     int new_axes;   /* that the output has before the source's own. With one, the whole source is row 0 */
 
     bool keeps_holes; /* they read as the output's fill value */

@@ -59,9 +59,9 @@ pl_native_reader *pl_native_reader_of(pl_box_reader *reader, int worker) {
 bool pl_source_is_pinned(const plait_context *context, const pl_source *source) {
     if (!pl_source_is_native(source))
         return true;
-    /* The budget has room for one thread's copy of a huge chunk, which it then keeps for its next boxes. */
+    /* That thread then keeps a huge chunk for its next boxes. */
     bool is_filtered = source->access == PL_BY_CHUNKS && source->spec->pipeline.count;
-    return is_filtered && pl_spec_chunk_size(source->spec) > 2 * pl_worker_memory(context);
+    return is_filtered && pl_is_too_large_for_workers(context, pl_spec_chunk_size(source->spec));
 }
 
 /* One read under way. */

@@ -1,6 +1,8 @@
 /* Paths inside an HDF5 file, patterns on them, and attributes that hold text. */
 #include "h5/names.h"
 
+#include "type/scalars.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -47,6 +49,11 @@ const pl_attribute *pl_find_attribute(const pl_attributes *attributes, const cha
     return NULL;
 }
 
+pl_attribute pl_text_attribute(const char *name, const char *text, pl_type *type) {
+    *type = (pl_type){.kind = PL_FIXED_STRING, .size = (int64_t)strlen(text) + 1, .utf8 = true};
+    return (pl_attribute){name, type, PL_SPACE_SCALAR, .count = 1, .values = text};
+}
+
 bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length) {
     pl_kind kind = attribute->type->kind;
     if (attribute->count != 1 || (kind != PL_STRING && kind != PL_FIXED_STRING))
@@ -55,6 +62,6 @@ bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t 
     if (kind == PL_STRING)
         memcpy(text, attribute->values, sizeof *text);
     *text = *text ? *text : "";
-    *length = kind == PL_STRING ? strlen(*text) : strnlen(*text, (size_t)attribute->type->size);
+    *length = kind == PL_STRING ? strlen(*text) : strnlen(*text, (size_t)pl_fixed_length(attribute->type, *text));
     return true;
 }

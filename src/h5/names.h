@@ -17,7 +17,10 @@ bool pl_glob_covers(const char *glob, const char *path);
 /* NULL if the object has none of that name. */
 const pl_attribute *pl_find_attribute(const pl_attributes *attributes, const char *name);
 
-/* Whether the attribute is one string, and if so its text and length. */
+/* An attribute of one string. It points to all three arguments, and sets `type`. */
+pl_attribute pl_text_attribute(const char *name, const char *text, pl_type *type);
+
+/* Whether the attribute is one string, and if so its text and length, without padding. */
 bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length);
 
 #endif

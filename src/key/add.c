@@ -152,8 +152,7 @@ static plait_status add_datasets(addition *job) {
             return pl_status(context);
         add_dataset(job, group, PLAIT_KEY_COUNTS, (pl_range){start, pl_spool_size(job->edit.spool)});
         if (!ascends)
-            pl_warn(context, "%s is not in the order of its events, so %s.seq_cnt does not say where their rows are",
-                    group->path, job->key.definition.name);
+            pl_warn(context, PL_COUNTS_OUT_OF_ORDER, group->path, job->key.definition.name);
     }
     return pl_agree(context);
 }

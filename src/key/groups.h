@@ -58,6 +58,9 @@ static inline const pl_key_dataset *pl_key_main_dataset(const pl_key_group *grou
     return group->numbers.path ? &group->numbers : &group->counts;
 }
 
+/* The format of a warning, for a group's path and the key's name. */
+#define PL_COUNTS_OUT_OF_ORDER "%s is not in the order of its events, so %s.seq_cnt does not say where their rows are"
+
 /* Fails, naming the file and `path`. */
 plait_status pl_key_refuse(const pl_key_file *file, plait_status status, const char *path, const char *format, ...)
     PL_PRINTF(4);

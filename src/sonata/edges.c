@@ -7,12 +7,12 @@ typedef struct direction {
     const char *index, *ids;
 } direction;
 
-static const direction afferent = {"target_to_source", "target_node_id"};
-static const direction efferent = {"source_to_target", "source_node_id"};
+static const direction afferent = {PL_INDEX_BY_TARGET, PL_TARGET_IDS};
+static const direction efferent = {PL_INDEX_BY_SOURCE, PL_SOURCE_IDS};
 
-/* The format's own spellings come first; the others are in files that the Allen Institute's tools wrote. */
-static const char *const index_groups[] = {"indices", "indicies"};
-static const char *const index_datasets[] = {"range_to_edge_id", "node_id_to_ranges", "node_id_to_range"};
+/* The format's own spellings come first. */
+static const char *const index_groups[] = {PL_INDICES, PL_ALLEN_INDICES};
+static const char *const index_datasets[] = {PL_INDEX_RANGES, PL_INDEX_NODES, PL_ALLEN_INDEX_NODES};
 
 enum {
     NAMES = PL_COUNT(index_datasets),

@@ -59,7 +59,8 @@ static plait_status plan_direction(indexer *job, const char *folder, const char 
                                    int64_t nodes) {
     plait_context *context = job->context;
     const plait_table_entry *old = NULL, *other_spelling = NULL;
-    if (find_entry(job, folder, name, &old) || (old && find_entry(job, old->path, "node_id_to_range", &other_spelling)))
+    if (find_entry(job, folder, name, &old) ||
+        (old && find_entry(job, old->path, PL_ALLEN_INDEX_NODES, &other_spelling)))
         return pl_status(context);
     edge_index planned = {child(job, folder, name), ids, nodes, other_spelling != NULL};
     if (old && !job->options.replace)
@@ -76,12 +77,12 @@ static plait_status plan_direction(indexer *job, const char *folder, const char 
 /* Collective. */
 static plait_status plan_population(indexer *job, const char *path) {
     plait_context *context = job->context;
-    const char *columns[] = {child(job, path, "source_node_id"), child(job, path, "target_node_id")};
-    const char *folder = child(job, path, "indices");
+    const char *columns[] = {child(job, path, PL_SOURCE_IDS), child(job, path, PL_TARGET_IDS)};
+    const char *folder = child(job, path, PL_INDICES);
     const pl_dataset *ids[2];
     const plait_table_entry *old = NULL;
     if (pl_agree(context) || pl_table_require(job->edit.table, 2, columns, ids) ||
-        find_entry(job, path, "indices", &old))
+        find_entry(job, path, PL_INDICES, &old))
         return pl_status(context);
     if (ids[0]->rows != ids[1]->rows)
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s: %s has %" PRId64 " sources but %" PRId64 " targets", job->edit.path,
@@ -92,8 +93,8 @@ static plait_status plan_population(indexer *job, const char *path) {
         pl_fail(context, PLAIT_ERROR_FORMAT, "%s: %s is not a group", job->edit.path, folder);
     job->summary.populations++;
     job->summary.edges += ids[0]->rows;
-    if (plan_direction(job, folder, "source_to_target", ids[0], job->options.source_nodes) ||
-        plan_direction(job, folder, "target_to_source", ids[1], job->options.target_nodes))
+    if (plan_direction(job, folder, PL_INDEX_BY_SOURCE, ids[0], job->options.source_nodes) ||
+        plan_direction(job, folder, PL_INDEX_BY_TARGET, ids[1], job->options.target_nodes))
         return pl_status(context);
     return pl_agree(context);
 }
@@ -211,13 +212,13 @@ static void add_dataset(indexer *job, const char *path, const char *alias, int64
 static plait_status add_datasets(indexer *job, const edge_index *index, pl_sorter *sorter, pl_spool *ends) {
     plait_context *context = job->context;
     int64_t start = pl_spool_size(job->edit.spool), ranges = write_ranges(job, index, sorter, ends);
-    add_dataset(job, child(job, index->path, "range_to_edge_id"), NULL, start);
+    add_dataset(job, child(job, index->path, PL_INDEX_RANGES), NULL, start);
     if (pl_agree(context) || pl_prefix_sum(context, &ranges, 1))
         return pl_status(context);
     start = pl_spool_size(job->edit.spool);
     write_nodes(job, ends, ranges);
-    add_dataset(job, child(job, index->path, "node_id_to_ranges"),
-                index->had_other_spelling ? child(job, index->path, "node_id_to_range") : NULL, start);
+    add_dataset(job, child(job, index->path, PL_INDEX_NODES),
+                index->had_other_spelling ? child(job, index->path, PL_ALLEN_INDEX_NODES) : NULL, start);
     return pl_agree(context);
 }
 

@@ -220,9 +220,9 @@ static void count_rows(plait_population *population) {
     bool nodes = population->kind == PLAIT_POPULATION_NODES;
     population->group_id = own_dataset(population, nodes ? "node_group_id" : "edge_group_id");
     population->group_index = own_dataset(population, nodes ? "node_group_index" : "edge_group_index");
-    const pl_dataset *witnesses[] = {own_dataset(population, nodes ? "node_type_id" : "source_node_id"),
-                                     own_dataset(population, nodes ? "node_id" : "target_node_id"),
-                                     population->group_id, population->group_index};
+    const pl_dataset *witnesses[] = {own_dataset(population, nodes ? "node_type_id" : PL_SOURCE_IDS),
+                                     own_dataset(population, nodes ? "node_id" : PL_TARGET_IDS), population->group_id,
+                                     population->group_index};
     const pl_dataset *first = NULL;
     for (int i = 0; i < PL_COUNT(witnesses); i++) {
         first = first ? first : witnesses[i];
@@ -264,8 +264,8 @@ static void survey(plait_population *population, const char *name) {
     if (pl_ok(population->context))
         count_rows(population);
     if (population->kind == PLAIT_POPULATION_EDGES) {
-        population->info.source = node_population(population, "source_node_id");
-        population->info.target = node_population(population, "target_node_id");
+        population->info.source = node_population(population, PL_SOURCE_IDS);
+        population->info.target = node_population(population, PL_TARGET_IDS);
     }
     pl_agree(population->context);
 }

@@ -67,9 +67,9 @@ static void make_dataset(const pl_edit *edit, const pl_new_dataset *added, const
         return;
     if (!added->note[0])
         return;
-    pl_type text = {.kind = PL_FIXED_STRING, .size = (int64_t)strlen(added->note[1]) + 1, .utf8 = true};
-    pl_h5_put_attribute(edit->writer, added->path,
-                        &(pl_attribute){added->note[0], &text, PL_SPACE_SCALAR, .count = 1, .values = added->note[1]});
+    pl_type type;
+    pl_attribute attribute = pl_text_attribute(added->note[0], added->note[1], &type);
+    pl_h5_put_attribute(edit->writer, added->path, &attribute);
 }
 
 static void change_tree(pl_edit *edit) {

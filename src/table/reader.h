@@ -65,6 +65,9 @@ typedef struct pl_request {
     void *values;
 } pl_request;
 
+/* What a request takes of the first row. A scalar is a column of one row. */
+void pl_request_box(const pl_dataset *dataset, const pl_request *request, pl_box *out);
+
 /* Collective. `updated` says that this job has the files open through pl_output_update. */
 plait_status pl_table_open(plait_context *context, int64_t file_count, const char *const *paths, bool updated,
                            plait_table **out);

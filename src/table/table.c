@@ -147,12 +147,10 @@ static void read_translated(plait_table *table, const plait_selection *selection
     table->texts = texts;
     for (int64_t i = 0; i < count && pl_ok(table->context); i++) {
         const pl_request *request = &requests[i];
-        int64_t elements = datasets[i]->row_elements, columns = datasets[i]->spec->shape[1];
-        if (datasets[i]->spec->rank > 1 && columns)
-            elements =
-                elements / columns * (request->column_count ? request->column_count : columns - request->first_column);
+        pl_box row;
+        pl_request_box(datasets[i], request, &row);
         if ((request->type ? request->type : datasets[i]->type)->kind == PL_STRING)
-            pl_table_replace_null_texts(request->values, selection->rows * elements);
+            pl_table_replace_null_texts(request->values, selection->rows * pl_box_volume(&row));
     }
 }
 

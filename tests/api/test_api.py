@@ -20,8 +20,8 @@ LAYERS = [
     ["h5"],
     ["dataset"],
     ["table"],
-    ["key", "partition"],
-    ["concat", "sonata", "lime", "couple"],
+    ["key", "sonata", "partition"],
+    ["concat", "lime", "couple"],
 ]
 LEVEL = {layer: level for level, layers in enumerate(LAYERS) for layer in layers}
 PROGRAMS = ["cli", "compat"]

@@ -215,3 +215,26 @@ def test_keys_of_one_large_input_shared_by_ranks(run):
     with run.concat("--key", "spill/run,spill/evt", "--key-counts") as out:
         same(out["hits/evt.seq"], column(rows, "i8"))
         same(out["hits/evt.seq_cnt"], np.stack(np.unique(rows, return_counts=True), 1))
+
+
+def test_region_of_a_padded_variable_is_refused(run):
+    for rows in 1, 3:
+        with run.file() as file:
+            time = file.create_dataset("time", data=np.arange(3), maxshape=(None,))
+            time.make_scale()
+            x = file.create_dataset("x", data=np.arange(rows), maxshape=(None,))
+            x.dims[0].attach_scale(time)
+            if rows == 3:
+                file.attrs["best"] = x.regionref[1:2]
+    run.refused(naming=["in1.h5", "region of /x"])
+
+
+def test_padding_with_spaces_does_not_change_the_order_of_inputs(run):
+    for width, number in (4, 2), (8, 1):
+        with run.file({"number": [number]}) as file:
+            padded = h5py.h5t.FORTRAN_S1.copy()
+            padded.set_size(width)
+            site = h5py.h5d.create(file.id, b"site", padded, h5py.h5s.create_simple((1,)))
+            site.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array([b"far".ljust(width)]), padded)
+    with run.concat("--sort-by", "/site,/number") as out:
+        same(out["number"], [1, 2])

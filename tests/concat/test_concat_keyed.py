@@ -64,3 +64,18 @@ def test_refused_append_changes_nothing(run):
     run.files({"a": [1], "zeta": [[1, 2]]}, {"a": [2], "zeta": [[1, 2, 3]]})
     run.concat(inputs=["in0.h5"]).close()
     run.refused("--append", inputs=["in1.h5"], naming=["in1.h5", "zeta"])
+
+
+def test_every_dataset_of_a_key_is_renumbered(run):
+    datasets = {"spill/evt": [5, 7], "spill/evt.seq": [0, 1], "hits/evt.seq": [1, 1], "net/packet.seq": [3]}
+    run.files(datasets, datasets)
+    with run.concat() as out:
+        same(out["hits/evt.seq"], [1, 1, 3, 3])
+        same(out["net/packet.seq"], [3, 3])
+
+
+def test_counts_of_rows_out_of_order_get_a_warning(run):
+    run.files(events([5, 7], [5, 7]), events([5, 7], [7, 5, 7]))
+    with run.concat("--key", "/spill/evt", "--key-counts") as out:
+        same(out["hits/evt.seq_cnt"], [[0, 1], [1, 1], [2, 1], [3, 2]])
+    run.warned("/hits is not in the order of its events")

@@ -6,10 +6,12 @@
 #include "concat/verify/verify.h"
 #include "core/collective.h"
 #include "key/tuples.h"
+#include "sonata/index_names.h"
 
 static const struct {
     const char *group, *ids;
-} DIRECTIONS[] = {{"indices/source_to_target", "source_node_id"}, {"indices/target_to_source", "target_node_id"}};
+} DIRECTIONS[] = {{PL_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_IDS},
+                  {PL_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_IDS}};
 
 enum {
     RANGES,
@@ -17,7 +19,7 @@ enum {
     OLD_NODES, /* a further name that `plait sonata index` keeps */
     PARTS
 };
-static const char *const PART_NAMES[PARTS] = {"/range_to_edge_id", "/node_id_to_ranges", "/node_id_to_range"};
+static const char *const PART_NAMES[PARTS] = {"/" PL_INDEX_RANGES, "/" PL_INDEX_NODES, "/" PL_ALLEN_INDEX_NODES};
 
 static uint64_t hash_edges(int64_t node, int64_t start, int64_t end) {
     return pl_tuple_hash((int64_t[]){node, end}, 2) - pl_tuple_hash((int64_t[]){node, start}, 2);
@@ -107,7 +109,7 @@ static void accept(pl_verifier *verify, const char *path) {
 }
 
 static void accept_index(pl_verifier *verify, const char *population, int direction, int64_t parts) {
-    accept(verify, part_path(verify->job, population, "indices", ""));
+    accept(verify, part_path(verify->job, population, PL_INDICES, ""));
     accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, ""));
     for (int64_t part = 0; part < parts && part < PARTS; part++)
         accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, PART_NAMES[part]));
@@ -132,13 +134,13 @@ static plait_status verify_indices(pl_verifier *verify) {
 }
 
 static const char *explain_stray(const char *path) {
-    if (strstr(path, "/edges/") != path || !strstr(path, "/indices"))
+    if (strstr(path, "/edges/") != path || !strstr(path, "/" PL_INDICES))
         return NULL;
     return "is no index of the edges as they are now; `plait sonata index --force` makes one";
 }
 
 static const char STALE[] = "a SONATA edge index does not cover the joined edges until `plait sonata index --force`";
-static const pl_caution CAUTIONS[] = {{STALE, .name = "source_to_target"}, {STALE, .name = "target_to_source"}, {0}};
+static const pl_caution CAUTIONS[] = {{STALE, .name = PL_INDEX_BY_SOURCE}, {STALE, .name = PL_INDEX_BY_TARGET}, {0}};
 
 const pl_convention PL_SONATA = {
     .cautions = CAUTIONS, .verify_derived = verify_indices, .explain_stray = explain_stray};

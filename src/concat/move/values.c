@@ -11,7 +11,8 @@ typedef struct origin {
     int64_t input;
 } origin;
 
-/* No rank knows every input's rows, so they are looked up, once each, for the few datasets that regions refer to. */
+/* No rank knows every input's rows, so they are looked up, once each, for the few datasets that regions refer to.
+ * This holds only for a dataset that gets just the inputs' rows. */
 static int64_t rows_before(pl_job *job, pl_job_entry *target, int64_t input) {
     for (int64_t next = target->starts.count; next <= input && pl_ok(job->context); next++) {
         pl_object found = {0};
@@ -33,6 +34,9 @@ static int64_t first_row(void *state, const char *path) {
     if (action->adds_axis || action->leading_rows)
         pl_refuse(from->job, from->input, from->entry, "refers to a region of %s, which %s would move", path,
                   PL_SPELL(from->job->context, action->option));
+    else if (from->input > 0 && target->rows != target->seen->rows)
+        pl_refuse(from->job, from->input, from->entry,
+                  "refers to a region of %s, which gains rows that no input has; --exclude leaves it out", path);
     return rows_before(from->job, target, from->input);
 }
 

@@ -205,15 +205,14 @@ void pl_attributes_merge(pl_catalog *catalog, pl_job_entry *entry, int64_t earli
 void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text) {
     plait_context *context = catalog->context;
     pl_type *type = pl_arena_allocate(context, &catalog->arena, 1, sizeof *type);
-    if (!type || !text)
+    const char *kept = pl_arena_text(context, &catalog->arena, text);
+    if (!type || !kept)
         return;
-    *type = (pl_type){.kind = PL_FIXED_STRING, .size = (int64_t)strlen(text) + 1, .utf8 = true};
-    pl_merged_attribute merged = {
-        .value = {name, type, PL_SPACE_SCALAR, .count = 1, .values = pl_arena_text(context, &catalog->arena, text)},
-        .rule = PL_KEEP_FIRST,
-        .input = PL_NONE,
-        .differs_in = PL_NONE,
-        .absent_from = PL_NONE};
+    pl_merged_attribute merged = {.value = pl_text_attribute(name, kept, type),
+                                  .rule = PL_KEEP_FIRST,
+                                  .input = PL_NONE,
+                                  .differs_in = PL_NONE,
+                                  .absent_from = PL_NONE};
     pl_merged_attribute *old = pl_entry_attribute(entry, name);
     if (old) {
         free(old->terms.items);

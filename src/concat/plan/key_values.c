@@ -18,12 +18,14 @@ typedef struct task {
     input_group from;
     bool matches;                   /* else its one column is the input's own NAME.seq */
     pl_job_entry *numbers, *counts; /* those to be computed */
+    bool descends;                  /* somewhere among the events that it has counted */
 } task;
 
 typedef struct matcher {
     pl_job *job;
     const pl_key *key;
     bool rebuilds;
+    int64_t disordered;   /* the entry of the last NAME.seq_cnt whose rows were out of order, or PL_NONE */
     int64_t *last_joined; /* for each group's entry, its last joined dataset with values, or PL_NONE */
 
     int64_t input;
@@ -144,8 +146,8 @@ static plait_status find_events(matcher *match, const task *work, const pl_tuple
 static void run_task(void *state, int worker, int64_t index) {
     matcher *match = state;
     plait_context *context = match->job->context;
-    const task *work = &match->tasks.items[index];
-    int64_t most = rows_at_once(&work->from.group);
+    task *work = &match->tasks.items[index];
+    int64_t last = 0, most = rows_at_once(&work->from.group);
     int64_t *events = pl_allocate(context, most, sizeof *events);
     int64_t *totals = pl_allocate_zeroed(context, work->counts ? match->events : 0, sizeof *totals);
     pl_tuples tuples;
@@ -155,8 +157,11 @@ static void run_task(void *state, int worker, int64_t index) {
             break;
         if (work->numbers)
             add_placement(match, work->numbers, events, pl_length(rows));
-        for (int64_t at = 0; work->counts && at < pl_length(rows); at++)
+        for (int64_t at = 0; work->counts && at < pl_length(rows); at++) {
             totals[events[at]]++;
+            work->descends |= events[at] < last;
+            last = events[at];
+        }
     }
     if (work->counts && pl_ok(context))
         add_counts(match, work->counts, totals);
@@ -281,6 +286,9 @@ static void compute_input(matcher *match, const pl_input_share *share) {
         index_master(match);
     if (match->tasks.count && pl_ok(context))
         pl_run_tasks(context, &(pl_tasks){match, match->tasks.count, run_task, task_is_pinned});
+    PL_EACH(work, match->tasks)
+        if (work->descends)
+            match->disordered = pl_max(match->disordered, work->counts - match->job->entries.items);
     pl_key_index_destroy(&match->index);
 }
 
@@ -304,8 +312,8 @@ static void replace_placements(pl_job_entry *entry) {
     entry->computed = (pl_placements){0};
 }
 
-void pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds) {
-    matcher match = {job, key, rebuilds, .last_joined = list_last_joined(job)};
+int64_t pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds) {
+    matcher match = {job, key, rebuilds, PL_NONE, .last_joined = list_last_joined(job)};
     PL_EACH(share, job->shares)
         compute_input(&match, share);
     PL_EACH(group, key->groups) {
@@ -314,4 +322,5 @@ void pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds) {
     }
     free(match.tasks.items);
     free(match.last_joined);
+    return match.disordered;
 }

@@ -196,13 +196,12 @@ static pl_key_dataset add_dataset(pl_job *job, const pl_key *key, const pl_key_g
     pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_INT64), .rank = 2, .shape = {0, pl_key_width(kind)}};
     const pl_entry *like = pl_key_entry(job, pl_key_last_column(group))->seen;
     free(entry->seen->variants.items);
-    *entry->seen =
-        (pl_entry){.path = entry->path,
-                   .first_input = job->input_count - 1,
-                   .kind = PL_DATASET,
-                   .creation_order = INT64_MAX,
-                   .largest = pl_h5_keep_spec(job->open_files.reader, &spec),
-                   .compressed = like->compressed || pl_pipeline_find(&like->largest->pipeline, PL_FILTER_DEFLATE)};
+    *entry->seen = (pl_entry){.path = entry->path,
+                              .first_input = job->input_count - 1,
+                              .kind = PL_DATASET,
+                              .creation_order = INT64_MAX,
+                              .largest = pl_h5_keep_spec(job->open_files.reader, &spec),
+                              .compressed = pl_entry_is_compressed(like)};
     *entry = (pl_job_entry){.seen = entry->seen,
                             .path = entry->path,
                             .kind = PL_DATASET,
@@ -252,30 +251,40 @@ static void mark_dataset(pl_job *job, const pl_key *key, const pl_key_dataset *d
         pl_entry_set_text(&job->catalog, entry, PL_KEY_ATTRIBUTE, text);
 }
 
-static void apply_key(pl_job *job, pl_key *key, bool is_given) {
+/* Returns what pl_compute_key does. */
+static int64_t apply_key(pl_job *job, pl_key *key, bool is_given) {
     PL_EACH(group, key->groups) {
         if (is_given || job->options.append)
             complete_group(job, key, group, is_given);
         mark_dataset(job, key, &group->numbers, is_given);
         mark_dataset(job, key, &group->counts, is_given);
     }
-    if (pl_ok(job->context))
-        pl_compute_key(job, key, is_given);
+    return pl_ok(job->context) ? pl_compute_key(job, key, is_given) : PL_NONE;
+}
+
+/* Collective. */
+static plait_status agree_on_key(pl_job *job, const pl_key *key, int64_t disordered) {
+    if (pl_agree_max(job->context, &disordered))
+        return pl_status(job->context);
+    if (disordered != PL_NONE && !job->verifying) {
+        const pl_job_entry *group = &job->entries.items[job->entries.items[disordered].parent];
+        pl_job_warn(job, PL_COUNTS_OUT_OF_ORDER, group->path, key->definition.name);
+    }
+    return PLAIT_OK;
 }
 
 plait_status pl_build_keys(pl_job *job) {
     pl_key_file file = file_of(&(view){job, PL_NONE});
     pl_key key = {0};
-    if (job->options.key && *job->options.key && pl_ok(job->context) && !find_given_key(job, &file, &key))
-        apply_key(job, &key, true);
-    plait_status status = pl_agree(job->context);
+    bool is_given = job->options.key && *job->options.key;
+    bool is_found = is_given && pl_ok(job->context) && !find_given_key(job, &file, &key);
+    plait_status status = agree_on_key(job, &key, is_found ? apply_key(job, &key, true) : PL_NONE);
     for (int64_t at = 0; at < job->entries.count && !status; at++) {
         const pl_job_entry *entry = &job->entries.items[at];
         if (!is_key(entry) || entry->numbered != PL_NONE)
             continue;
-        if (!find_input_key(job, &file, entry->path, &key))
-            apply_key(job, &key, false);
-        status = pl_agree(job->context);
+        is_found = !find_input_key(job, &file, entry->path, &key);
+        status = agree_on_key(job, &key, is_found ? apply_key(job, &key, false) : PL_NONE);
     }
     free(key.groups.items);
     return status;

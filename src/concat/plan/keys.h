@@ -15,7 +15,8 @@ static inline bool pl_can_be_key_column(const pl_job_entry *entry) {
 }
 
 /* Gives the key's datasets a placement for each of this rank's inputs that needs one computed. With `rebuilds` all of
- * them do, whatever keys they hold. */
-void pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds);
+ * them do, whatever keys they hold. Returns the entry of a NAME.seq_cnt that was made from rows out of order, or
+ * PL_NONE. */
+int64_t pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds);
 
 #endif

@@ -23,7 +23,6 @@ static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
     bool is_fixed = !pl_action_of(entry)->grows && !(entry->spec->unlimited & 1U);
     bool stays_contiguous =
         is_fixed && seen->largest->layout != PL_CHUNKED && options->compression != PLAIT_COMPRESSION_GZIP;
-    bool is_empty_gzip = !seen->largest_size && pl_pipeline_find(&seen->largest->pipeline, PL_FILTER_DEFLATE);
     return (pl_encoding){.compression = options->compression,
                          .level = options->level,
                          .chunk_size = options->chunk_size,
@@ -31,7 +30,7 @@ static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
                          .contiguous = options->contiguous || stays_contiguous,
                          .no_shuffle = options->no_shuffle,
                          .like = seen->largest,
-                         .compressed = seen->compressed || is_empty_gzip,
+                         .compressed = pl_entry_is_compressed(seen),
                          .checksummed = seen->checksummed,
                          .is_key = pl_action_of(entry)->is_derived,
                          .through_hdf5 = entry->spec->space != PL_SPACE_SIMPLE || !pl_type_is_flat(entry->spec->type)};

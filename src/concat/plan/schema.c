@@ -6,6 +6,10 @@
 #include "key/definition.h"
 #include "table/selection.h"
 
+#include <string.h>
+
+static const pl_rule RENUMBERED = {.action = PL_KEY, .reason = "renumbered"};
+
 /* These are the rows that pl_common_schema has dropped. */
 static void drop_placeholders(pl_job_entry *entry) {
     PL_EACH(placement, entry->placements)
@@ -53,8 +57,29 @@ static void decide_dataset(pl_job *job, pl_job_entry *entry, const char *advice)
     if (!named || named->kind != PL_NAMED_TYPE || !pl_type_equal(named->seen->largest->type, common.type))
         entry->spec->type_path = NULL;
     if (!entry->rule.given && pl_is_key_dataset(&job->catalog.by_path, entry->path, entry->seen->largest))
-        entry->rule = (pl_rule){.action = PL_KEY, .reason = "renumbered"};
+        entry->rule = RENUMBERED;
     check_rule(job, entry);
+}
+
+static const char *key_name(pl_job *job, const pl_job_entry *entry) {
+    return pl_key_from_path(job->context, &job->arena, entry->path).name;
+}
+
+/* Once one dataset has shown that NAME is a key, every NAME.seq that fits belongs to it, as in a check or a split. */
+static void complete_keys(pl_job *job) {
+    pl_map names = {0};
+    PL_EACH(entry, job->entries) {
+        const char *name = entry->kind == PL_DATASET && entry->rule.action == PL_KEY ? key_name(job, entry) : NULL;
+        if (name)
+            pl_map_set(job->context, &names, name, strlen(name), 0);
+    }
+    PL_EACH(entry, job->entries) {
+        bool is_plain = entry->kind == PL_DATASET && entry->rule.action == PL_JOIN;
+        const char *name = is_plain && pl_fits_key(entry->path, entry->seen->largest) ? key_name(job, entry) : NULL;
+        if (name && pl_map_get(&names, name, strlen(name)) != PL_NONE)
+            entry->rule = RENUMBERED;
+    }
+    pl_map_clear(&names);
 }
 
 static bool is_column(const pl_job_entry *entry) {
@@ -142,6 +167,7 @@ plait_status pl_decide_schema(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && pl_ok(job->context))
             decide_dataset(job, entry, advice);
+    complete_keys(job);
     if (pl_ok(job->context) && job->shares.count) {
         pl_range mine = {job->shares.items[0].input, job->shares.items[0].input + job->shares.count};
         check_columns(job, mine);

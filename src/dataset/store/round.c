@@ -16,12 +16,11 @@ bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, 
 
 bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows) {
     const pl_supplier *supplier = round->supplier;
-    /* One thread's buffers are all that the budget allows for a huge chunk. */
-    return pl_spec_chunk_size(round->columns[column].spec) > 2 * pl_worker_memory(round->context) ||
+    return pl_is_too_large_for_workers(round->context, pl_spec_chunk_size(round->columns[column].spec)) ||
            (supplier->needs_calling_thread && supplier->needs_calling_thread(supplier->state, column, rows));
 }
 
-void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task) {
+void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task) {
     const pl_spec *spec = round->columns[column].spec;
     int64_t at = round->writes.count;
     if (!pl_pipeline_is_native(&spec->pipeline))

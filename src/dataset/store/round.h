@@ -59,7 +59,7 @@ typedef struct pl_round {
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out);
 
 /* Adds a chunk to be encoded, to the last task or as the start of a new one. */
-void pl_round_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task);
+void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task);
 
 /* Collective. Does the round's work and empties it. A failure while writing is left for the next agreement. */
 void pl_round_run(pl_round *round);

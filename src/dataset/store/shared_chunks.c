@@ -97,7 +97,7 @@ static void add_tasks(pl_round *round, const pl_buffer *received) {
     for (int64_t start = 0, end = 0; start < round->shares.count && pl_ok(round->context); start = end) {
         while (end < round->shares.count && !by_chunk(&shares[start], &shares[end]))
             end++;
-        pl_round_encode(round, shares[start]->column, shares[start]->chunk, true);
+        pl_round_add_to_encode(round, shares[start]->column, shares[start]->chunk, true);
         if (pl_ok(round->context))
             round->tasks.items[round->tasks.count - 1].shares = (pl_range){start, end};
     }

@@ -76,7 +76,7 @@ static bool add_chunk(pl_round *round, cursor *at, int64_t index, bool follows_e
     } else if (needs_no_buffer(column)) {
         add_unbuffered(round, at, write, pl_spec_chunk_size(spec));
     } else {
-        pl_round_encode(round, at->column, index, !follows_encoded);
+        pl_round_add_to_encode(round, at->column, index, !follows_encoded);
         return true;
     }
     return false;

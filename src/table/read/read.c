@@ -37,21 +37,24 @@ bool pl_table_converts(plait_context *context, const pl_type *from, const pl_typ
     return pl_type_covers(context, to, from);
 }
 
+void pl_request_box(const pl_dataset *dataset, const pl_request *request, pl_box *out) {
+    pl_spec_box(dataset->spec, 1, out);
+    out->rank = (int)pl_max(dataset->spec->rank, 1);
+    out->start[0] = 0;
+    out->count[0] = 1;
+    if (out->rank > 1) {
+        out->start[1] = request->first_column;
+        out->count[1] = request->column_count ? request->column_count : dataset->spec->shape[1] - request->first_column;
+    }
+}
+
 /* The strip that is the whole of a request. */
 static pl_strip whole_strip(const reading *r, int64_t number) {
     const pl_request *request = &r->requests[number];
     const pl_dataset *dataset = r->datasets[number];
     pl_strip strip = {
         .dataset = dataset, .type = request->type ? request->type : dataset->type, .values = request->values};
-    pl_spec_box(dataset->spec, 1, &strip.request);
-    strip.request.rank = (int)pl_max(dataset->spec->rank, 1);
-    strip.request.start[0] = 0;
-    strip.request.count[0] = 1;
-    if (strip.request.rank > 1) {
-        strip.request.start[1] = request->first_column;
-        strip.request.count[1] =
-            request->column_count ? request->column_count : dataset->spec->shape[1] - request->first_column;
-    }
+    pl_request_box(dataset, request, &strip.request);
     strip.box = strip.request;
     strip.elements = pl_box_volume(&strip.box);
     strip.as_stored = pl_type_is_flat(strip.type) && pl_type_equal(strip.type, dataset->type);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static const int64_t LARGEST_ROW = (int64_t)1 << 48, LARGEST_CHUNK = PL_GIB;
+static const int64_t LARGEST_ROW = (int64_t)1 << 48;
 
 bool pl_writer_enter(plait_writer *writer, const char *operation) {
     if (!writer || !pl_enter(writer->context, operation))
@@ -107,14 +107,13 @@ plait_status plait_writer_add_group(plait_writer *writer, const char *path) {
 static const char *find_fault(plait_type type, const plait_dataset_options *options) {
     if (!pl_type_native(type))
         return "its type is not one of plait's element types";
-    if (options->string_size < 0 || options->string_size > LARGEST_CHUNK ||
-        (options->string_size && type != PLAIT_TYPE_STRING))
+    if (!pl_is_chunk_size(options->string_size) || (options->string_size && type != PLAIT_TYPE_STRING))
         return "string_size is for strings only, and at most 1 GiB";
-    if (options->chunk_size < 0 || options->chunk_size > LARGEST_CHUNK)
+    if (!pl_is_chunk_size(options->chunk_size))
         return "chunk_size is negative or above 1 GiB";
-    if ((unsigned)options->compression > PLAIT_COMPRESSION_GZIP)
+    if (!pl_is_compression(options->compression))
         return "its compression is unknown";
-    if (options->level < 0 || options->level > (options->compression == PLAIT_COMPRESSION_NONE ? 0 : 9))
+    if (!pl_is_level(options->compression, options->level))
         return "level is for gzip only, and from 1 to 9";
     if (options->row_rank < 0 || options->row_rank >= PL_MAX_RANK || !options->row_rank != !options->row_shape)
         return "row_shape and a row_rank from 1 to 31 go together";
