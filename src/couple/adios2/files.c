@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,24 @@ bool pl_stream_exists(const plait_channel *channel, const pl_stream *stream) {
     if (pl_over_sst(channel))
         return !access(path_of(path, stream, ".sst"), F_OK);
     return !access(path_of(path, stream, "/md.idx"), F_OK) && !access(path_of(path, stream, "/md.0"), F_OK);
+}
+
+/* BP5 adds each new set of variables to mmd.0 by several writes, and a reader that comes between them crashes. */
+int pl_stream_lock(plait_channel *channel, const pl_stream *stream) {
+    if (channel->options.transport != PLAIT_TRANSPORT_BP5 || channel->context->rank != 0)
+        return -1;
+    char path[PATH_MAX];
+    bool writes = stream == pl_stream_out(channel);
+    int file = open(path_of(path, stream, "/mmd.0"), (writes ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+    while (file >= 0 && flock(file, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) && errno == EWOULDBLOCK)
+        if (!pl_channel_pause(channel))
+            break;
+    return file;
+}
+
+void pl_stream_unlock(int lock) {
+    if (lock >= 0)
+        (void)close(lock);
 }
 
 static bool is_stream_file(const char *name) {

@@ -80,6 +80,10 @@ void pl_streams_retire(plait_channel *channel);
 /* Makes the contact file that SST is about to write readable by its owner alone. */
 void pl_stream_prepare_contact(plait_channel *channel, const pl_stream *stream);
 bool pl_stream_exists(const plait_channel *channel, const pl_stream *stream);
+/* Keeps a stream's writer and reader apart, where its engine needs that and the file system has locks. Waits until the
+ * deadline at most. Pass the result to pl_stream_unlock. */
+int pl_stream_lock(plait_channel *channel, const pl_stream *stream);
+void pl_stream_unlock(int lock);
 
 /* handshake.c */
 

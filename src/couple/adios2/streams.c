@@ -134,7 +134,9 @@ plait_status pl_stream_open_reader(plait_channel *channel) {
         }
     if (pl_agree(context))
         return pl_status(context);
+    int lock = pl_stream_lock(channel, stream);
     stream->engine = adios2_open(stream->io, stream->path, adios2_mode_read);
+    pl_stream_unlock(lock);
     if (!stream->engine && pl_over_sst(channel))
         pl_fail(context, PLAIT_ERROR_IO, "no %s answers at %s.sst: remove it if an earlier run left it",
                 pl_peer(channel), stream->path);
@@ -159,7 +161,9 @@ bool pl_stream_await_step(plait_channel *channel, const char *awaited) {
     pl_adios2_link *link = channel->link;
     adios2_step_status status = adios2_step_status_not_ready;
     while (status == adios2_step_status_not_ready && pl_ok(context)) {
+        int lock = pl_stream_lock(channel, &link->in);
         adios2_begin_step(link->in.engine, adios2_step_mode_read, 0, &status);
+        pl_stream_unlock(lock);
         if (status == adios2_step_status_other_error)
             pl_fail(context, PLAIT_ERROR_IO, "lost the %s: stream %s broke off", pl_peer(channel), link->in.path);
         if (status == adios2_step_status_not_ready && !pl_channel_pause(channel))
@@ -173,8 +177,12 @@ bool pl_stream_await_step(plait_channel *channel, const char *awaited) {
 
 void pl_stream_end_step(plait_channel *channel, pl_stream *stream) {
     const pl_adios2_link *link = channel->link;
-    if (stream->in_step && !channel->context->ended)
-        pl_adios2_check(channel, adios2_end_step(stream->engine), stream, stream == &link->in ? "read" : "write to");
+    bool reads = stream == &link->in;
+    if (stream->in_step && !channel->context->ended) {
+        int lock = reads ? -1 : pl_stream_lock(channel, stream);
+        pl_adios2_check(channel, adios2_end_step(stream->engine), stream, reads ? "read" : "write to");
+        pl_stream_unlock(lock);
+    }
     stream->in_step = false;
 }
 
