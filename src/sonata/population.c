@@ -314,7 +314,7 @@ plait_status plait_population_open(plait_table *table, plait_population_kind kin
         *out = NULL;
     if (!pl_table_enter(table, __func__, out))
         return pl_status(pl_table_context(table));
-    plait_context *context = pl_table_context(table);
+    plait_context *context = table->context;
     plait_population *population = pl_allocate_zeroed(context, 1, sizeof *population);
     pl_match_int(context, kind);
     pl_match_text(context, name);

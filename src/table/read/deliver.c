@@ -131,9 +131,9 @@ static void copy_own_rows(void *state, int worker, int64_t task) {
     (void)worker;
     const delivery *d = state;
     const pl_read_round *round = d->round;
-    const pl_strip *strip = &round->strips[task / pl_length(round->sections)];
-    const pl_section *section =
-        &round->routing->sections.items[round->sections.start + task % pl_length(round->sections)];
+    int64_t sections = round->sections.end - round->sections.start;
+    const pl_strip *strip = &round->strips[task / sections];
+    const pl_section *section = &round->routing->sections.items[round->sections.start + task % sections];
     for (int64_t i = section->claims.start; i < section->claims.end && pl_ok(d->context); i++) {
         pl_claim *claim = &round->routing->served.items[i];
         if (stays_here(d, claim) && !pl_loads_in_place(strip, section))
