@@ -1,4 +1,4 @@
-/* Joining HDF5 files along the first axis of every dataset, and proving the result. docs/concat.md gives the rules. */
+/* Joining HDF5 files along an axis or as tiles, and proving the result. docs/concat.md gives the rules. */
 #ifndef PLAIT_CONCAT_H
 #define PLAIT_CONCAT_H
 
@@ -11,7 +11,7 @@ extern "C" {
 /* What happens to one dataset. The texts are for people, and valid during the callback. */
 typedef struct plait_concat_item {
     const char *path;
-    const char *action; /* "join", "once", "stack", "offsets", "indptr", "rebase", "key" or "link" */
+    const char *action; /* "join", "once", "stack", "offsets", "indptr", "rebase", "key", "tile" or "link" */
     const char *reason; /* the option or convention that chose the action, or a link's target; may be "" */
     const char *type;
     int rank;
@@ -19,6 +19,7 @@ typedef struct plait_concat_item {
     const int64_t *chunk; /* NULL if contiguous */
     const char *filters;  /* such as "shuffle+gzip" or "none" */
     const char *method;   /* "copy" (stored chunks where they line up), "recode", "hdf5" or "none" */
+    int axis;             /* that it is joined along; -1 if it is kept once, assembled from tiles, or a link */
 } plait_concat_item;
 
 /* Each list ends with NULL, and may be NULL. Patterns are globs on paths; one that matches a group covers its contents.
@@ -53,6 +54,13 @@ typedef struct plait_concat_options {
 
     /* Called on rank 0 for each dataset and link, before anything is written, with the context's `user_data`. */
     void (*describe)(void *user_data, const plait_concat_item *item);
+
+    /* "N" or "PATTERN=N": join along axis N, which counts from the end if it is negative. Without a pattern it holds
+     * for each dataset that has that axis. */
+    const char *const *axis;
+    const char *new_dimension; /* stack all but the coordinates along a new first dimension of this name */
+    int tiles;                 /* place the inputs by the values of their coordinates */
+    const char *tile_offset;   /* place them by this attribute, of a dataset or else the root: its first index */
 } plait_concat_options;
 
 /* The counts are for the whole job; the times are this rank's. */
@@ -73,7 +81,7 @@ PLAIT_API plait_status plait_concat(plait_context *context, const char *output, 
                                     plait_concat_summary *summary);
 
 /* Collective; as plait_concat, but each joined dataset that has rows gets only those of `selection`, in its order.
- * The selection must match too. Not with `append`, `stack` or `key`. */
+ * The selection must match too. Only along first axes, and not with `append`, `stack` or `key`. */
 PLAIT_API plait_status plait_extract(plait_context *context, const char *output, int64_t input_count,
                                      const char *const *inputs, const plait_selection *selection,
                                      const plait_concat_options *options, plait_concat_summary *summary);

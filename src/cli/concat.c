@@ -7,7 +7,7 @@
 
 static plait_concat_options chosen = {.size = sizeof chosen};
 static const char *output;
-static cli_list lists, include, exclude, once, stack, offsets, indptr, rebase, summed, first, key, sort_by;
+static cli_list lists, include, exclude, once, stack, offsets, indptr, rebase, summed, first, key, sort_by, axis;
 static int json;
 
 static bool parse_compression(const char *text) {
@@ -52,7 +52,14 @@ static const cli_option options[] = {
     {"sum-attr", 0, "GLOB", "add up these attributes over the inputs", .list = &summed},
     {"first-attr", 0, "GLOB", "keep the first input's value of these attributes, whatever the others hold",
      .list = &first},
+
+    {"axis", 0, "[GLOB=]N", "join along axis N, from 0; -1 is the last", .list = &axis},
     {"dimension", 0, "NAME", "the dimension scale (netCDF-4 dimension) to join along", .text = &chosen.dimension},
+    {"new-dimension", 0, "NAME", "stack all but the coordinates along a new first dimension",
+     .text = &chosen.new_dimension},
+    {"tiles", .help = "place netCDF files by the values of their coordinates", .flag = &chosen.tiles},
+    {"tile-offset", 0, "ATTR", "place blocks by this attribute, of the dataset or the root: their first index",
+     .text = &chosen.tile_offset},
 
     {"key", 0, "PATH[,PATH...]", "write NAME.seq beside each key column: the row of its event in this group",
      .comma_list = &key},
@@ -74,6 +81,8 @@ static void print_item(void *user_data, const plait_concat_item *item) {
     else
         cli_print("contiguous");
     cli_print(", method %s", item->method);
+    if (item->axis > 0)
+        cli_print(", along axis %d", item->axis);
     if (*item->reason)
         cli_print(" (%s)", item->reason);
     cli_print("\n");
@@ -88,10 +97,11 @@ static void collect_item(void *user_data, const plait_concat_item *item) {
         entry = json_pack("{so ss so}", "path", cli_json_text(item->path), "action", item->action, "target",
                           cli_json_text(item->reason));
     else
-        entry = json_pack("{so ss so so so so so ss}", "path", cli_json_text(item->path), "action", item->action,
+        entry = json_pack("{so ss so so so so so ss so}", "path", cli_json_text(item->path), "action", item->action,
                           "reason", cli_json_text(item->reason), "type", cli_json_text(item->type), "shape",
                           cli_json_shape(item->rank, item->shape), "chunk", cli_json_shape(item->rank, item->chunk),
-                          "filters", cli_json_text(item->filters), "method", item->method);
+                          "filters", cli_json_text(item->filters), "method", item->method, "axis",
+                          item->axis < 0 ? json_null() : json_integer(item->axis));
     items = cli_json_append(items, entry);
 }
 
@@ -150,6 +160,7 @@ static void complete_options(void) {
     chosen.first_attributes = first.items;
     chosen.key = key.items;
     chosen.sort_by = sort_by.items;
+    chosen.axis = axis.items;
     if (chosen.dry_run)
         chosen.describe = json ? collect_item : print_item;
 }
@@ -203,8 +214,10 @@ const cli_command cli_concat = {
     .name = "concat",
     .operands = "-o OUT [INPUT...] [-i LIST]",
     .most = INT_MAX,
-    .summary = "join HDF5 files along the first axis of every dataset",
-    .details = "Datasets are matched by path and joined in the order of the inputs. OUT appears whole and synced, or "
+    .summary = "join HDF5 files along an axis, or assemble their tiles",
+    .details = "Datasets are matched by path and joined in the order of the inputs, by default along their first axis "
+               "or their unlimited netCDF dimension. FMS and NEMO tiles are recognised, in any order. OUT appears "
+               "whole and synced, or "
                "not at all.\n"
                "A GLOB matches paths such as /group/dataset, and a matching group takes its contents along; quote it "
                "against the shell. Options that take a GLOB may be repeated. In a LIST, blank lines and lines that "
@@ -212,7 +225,9 @@ const cli_command cli_concat = {
     .examples = "plait concat -o all.h5 run_*.h5\n"
                 "mpiexec -n 64 plait concat -o all.h5 -i list.txt --key /spill/evt\n"
                 "plait concat -o all.h5 --once '/setup/*' --exclude /debug --dry-run run_*.h5\n"
-                "plait concat -o all.h5 --append tonight.h5\n",
+                "plait concat -o all.h5 --append tonight.h5\n"
+                "plait concat -o all.h5 --axis signal=1 --once channel part_*.h5\n"
+                "plait concat -o ocean.nc ocean.nc.????\n",
     .options = options,
     .run = run_concat,
 };
