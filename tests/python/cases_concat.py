@@ -41,6 +41,73 @@ def test_concat_verify_and_extract():
     assert plait.concat_order(INPUTS, "time") == [2, 1, 0]
 
 
+def add_blocks(**attributes):
+    """Gives each input its two columns of a grid, which is returned. The attributes are functions of the column."""
+    grid = np.arange(24).reshape(4, 6)
+
+    def write():
+        for number, path in enumerate(INPUTS):
+            with h5py.File(path, "r+") as file:
+                file["grid"] = grid[:, 2 * number : 2 * number + 2]
+                file["grid"].attrs.update({name: value(2 * number) for name, value in attributes.items()})
+
+    on_first(write)
+    return grid
+
+
+@pytest.mark.parametrize("axis", [1, np.int8(-1), "1", {"gr*": 1}, ["grid=-1"], (1, "x=0")], ids=repr)
+def test_each_way_to_give_an_axis(axis):
+    grid, items = add_blocks(), []
+    plait.concat("all.h5", INPUTS, axis=axis, once="edges", describe=items.append)
+    described = {item.path: item.axis for item in items}
+    assert described == ({"/edges": None, "/grid": 1, "/time": 0, "/x": 0} if RANK == 0 else {})
+    plait.verify("all.h5", INPUTS, axis=axis, once="edges")
+    with refused("/grid", plait.DataError):
+        plait.verify("all.h5", INPUTS, axis=0, once="edges")
+    with h5py.File("all.h5") as out:
+        same(out["grid"][:], grid)
+
+
+def test_wrong_axes():
+    for axis in 1.0, True, {"x": "1"}, [None]:
+        with refused("integer"):
+            plait.concat("all.h5", INPUTS, axis=axis if LAST else 0)
+    with refused("`axis=`"):
+        plait.concat("all.h5", INPUTS, axis=[0, 1])
+    assert sorted(os.listdir()) == INPUTS
+
+
+def test_a_new_dimension():
+    plait.concat("all.h5", INPUTS, new_dimension="member", include="x")
+    plait.verify("all.h5", INPUTS, new_dimension="member", include="x")
+    with h5py.File("all.h5") as out:
+        same(out["x"][:], np.arange(15).reshape(3, 5))
+
+
+def test_tiles_by_an_offset():
+    grid, items = add_blocks(corner=lambda column: [0, column]), []
+    plait.concat("all.h5", INPUTS[::-1], tile_offset="corner", include="grid", describe=items.append)
+    assert [(item.action, item.shape, item.axis) for item in items] == ([("tile", (4, 6), None)] if RANK == 0 else [])
+    plait.verify("all.h5", INPUTS, tile_offset="corner", include="grid")
+    with h5py.File("all.h5") as out:
+        same(out["grid"][:], grid)
+
+
+def test_tiles_by_their_coordinates():
+    def write():
+        for path in INPUTS:
+            with h5py.File(path, "r+") as file:
+                file["x"].make_scale("x")
+                file["square"] = file["x"][:] ** 2
+                file["square"].dims[0].attach_scale(file["x"])
+
+    on_first(write)
+    plait.concat("all.h5", ["1.h5", "2.h5", "0.h5"], tiles=True, exclude="time")
+    plait.verify("all.h5", INPUTS, tiles=True, exclude="time")
+    with h5py.File("all.h5") as out:
+        same(out["square"][:], np.arange(15) ** 2)
+
+
 def test_messages_name_keywords():
     def said(kind, *arguments, **options):
         with pytest.raises(kind) as caught:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -14,7 +15,7 @@ from . import _structs
 from ._arrays import Shape, lengths_at
 from ._context import Context, collective, context_or_world
 from ._errors import ArgumentError
-from ._library import Names, PathLike, Paths, choose, text_array
+from ._library import Names, PathLike, Paths, choose, listed, text_array
 from ._selection import Rows, selection_of
 
 if TYPE_CHECKING:
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ConcatItem:
-    """What happens to one dataset or link. `chunk` is None if it is contiguous."""
+    """What happens to one dataset or link.
+
+    `chunk` is None if it is contiguous, and `axis` is None unless it is joined along one.
+    """
 
     path: str
     action: str
@@ -33,6 +37,7 @@ class ConcatItem:
     method: str
     shape: Shape
     chunk: Shape | None
+    axis: int | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,10 @@ class ConcatOptions(TypedDict, total=False):
     key_counts: bool
     sort_by: Names
     describe: Callable[[ConcatItem], object] | None
+    axis: int | str | Mapping[str, int] | Iterable[int | str] | None
+    new_dimension: str | None
+    tiles: bool
+    tile_offset: str | None
 
 
 _DESCRIBE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_structs.ConcatItem))
@@ -90,9 +99,24 @@ def _describer(context: Context, describe: Callable[[ConcatItem], object]) -> An
         texts = (item.path, item.action, item.reason, item.type, item.filters, item.method)
         path, action, reason, kind, filters, method = (os.fsdecode(text or b"") for text in texts)
         shape, chunk = lengths_at(item.shape, item.rank), lengths_at(item.chunk, item.rank)
-        describe(ConcatItem(path, action, reason, kind, filters, method, shape, chunk or None))
+        axis = item.axis if item.axis >= 0 else None
+        describe(ConcatItem(path, action, reason, kind, filters, method, shape, chunk or None, axis))
 
     return _DESCRIBE(lambda _, item: context._ranks.shielded(report, item.contents))
+
+
+def _axis_number(number: object) -> str:
+    if isinstance(number, bool) or not isinstance(number, numbers.Integral):
+        raise ArgumentError(f"an axis must be an integer, not {number!r:.80}")
+    return str(int(number))
+
+
+def _axis_rules(axis: Any) -> list[str]:
+    """As C takes them: "N" or "PATTERN=N"."""
+    if isinstance(axis, Mapping):
+        return [f"{os.fsdecode(pattern)}={_axis_number(number)}" for pattern, number in axis.items()]
+    rules = listed(axis) if isinstance(axis, Iterable) else [axis]
+    return [os.fsdecode(rule) if isinstance(rule, (str, bytes)) else _axis_number(rule) for rule in rules]
 
 
 def _run(name: str, context: Context | None, output: PathLike, inputs: Paths, options: Any, *rows: int) -> Summary:
@@ -106,6 +130,8 @@ def _run(name: str, context: Context | None, output: PathLike, inputs: Paths, op
             continue
         if option == "compression":
             values[option] = choose(option, value, _structs.COMPRESSIONS)
+        elif option == "axis":
+            values[option] = text_array(_axis_rules(value))
         elif option == "describe":
             describer = _describer(context, value)
             values[option] = ctypes.cast(describer, ctypes.c_void_p).value
@@ -120,7 +146,7 @@ def _run(name: str, context: Context | None, output: PathLike, inputs: Paths, op
 def concat(
     output: PathLike, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
 ) -> Summary:
-    """Collective. Joins the inputs along the first axis of every dataset. A failure leaves the output as it was."""
+    """Collective. Joins the inputs along an axis, or as tiles. A failure leaves the output as it was."""
     return _run("concat", context, output, inputs, options)
 
 

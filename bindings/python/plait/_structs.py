@@ -62,6 +62,7 @@ class ConcatItem(ctypes.Structure):
         ("rank", c_int),
         *_all(c_void_p, "shape chunk"),
         *_all(c_char_p, "filters method"),
+        ("axis", c_int),
     ]
 
 
@@ -75,7 +76,10 @@ class ConcatOptions(Sized):
         ("dimension", c_char_p),
         ("key", c_void_p),
         ("key_counts", c_int),
-        *_all(c_void_p, "sort_by describe"),
+        *_all(c_void_p, "sort_by describe axis"),
+        ("new_dimension", c_char_p),
+        ("tiles", c_int),
+        ("tile_offset", c_char_p),
     ]
 
 
