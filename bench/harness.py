@@ -57,7 +57,7 @@ Medians = dict[tuple[str, str], Figure]  # by case and program
 def add_options(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
     option("--build", type=Path, required=True)
-    option("--work", type=Path, required=True, help="inputs are kept here for the next run, about 5 GB")
+    option("--work", type=Path, required=True, help="inputs are kept here for the next run, about 7 GB")
     option("--quick", action="store_true", help="small sizes and one run, to see that all works")
     option("--brief", action="store_true", help="leave out the peers, and cases that repeat another at another size")
     option("--against", type=Path, metavar="BUILD", help="take turns with another build, which has the same MPI")
@@ -65,6 +65,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     option("--repeats", type=int, default=3, help="runs to take the median of (default 3)")
     option("--grid", action="append", help="for file and lime: ranks along each axis, such as 1x1x1x2; repeatable")
     option("--ph5concat", type=Path, default=os.environ.get("PH5CONCAT"), help="the original ph5_concat")
+    option("--mppnccombine", type=Path, default=os.environ.get("MPPNCCOMBINE"), help="FRE-NCtools' program")
+    option("--mppnccombine-fast", type=Path, default=os.environ.get("MPPNCCOMBINE_FAST"), help="with the same MPI")
     option("--redev", type=Path, help="a program on redev's library with bench_couple's options and output")
 
 
@@ -149,6 +151,8 @@ class Bench:
         self.repeats: int = 1 if self.quick else options.repeats
         self.grids: list[str] = options.grid or GRIDS[: 2 if self.brief else None]
         self.ph5concat: Path | None = options.ph5concat and options.ph5concat.resolve()
+        self.mppnccombine: Path | None = options.mppnccombine and options.mppnccombine.resolve()
+        self.mppnccombine_fast: Path | None = options.mppnccombine_fast and options.mppnccombine_fast.resolve()
         self.redev: Path | None = options.redev and options.redev.resolve()
         self._only: list[str] = options.only or [""]
         self.medians: Medians = {}

@@ -1,18 +1,26 @@
 #!/usr/bin/python3
-"""Writes the inputs of the concat and keys benchmarks. The same arguments give the same values.
+"""Writes the inputs of the concat, keys and tiles benchmarks. The same arguments give the same values.
 
 tables    event tables: many (rows, 1) columns in 128-row gzip chunks, many empty groups, run/subrun/evt keys
 frames    detector images, one shuffled gzip chunk a frame
 snapshot  simulation particles, contiguous and uncompressed
 nova      the shape of NOvA's production files: 18,000 datasets in 1,000 groups, five in six empty
+recording channels by samples, in gzip chunks that the files' lengths are no multiple of
+tiles     a netCDF-4 field of an ocean model, one file for each subdomain (FMS); --files is a square
+uneven    the same, with subdomains and chunks of differing sizes
 """
 
 import argparse
+import math
 import multiprocessing
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
+import netCDF4
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +28,7 @@ from harness import Bench
 
 Array = NDArray[Any]
 Random = np.random.Generator
+Writer = Callable[[Path, int], None]  # takes the path and the number of a file
 
 
 def column(rng: Random, index: int, rows: int) -> Array:
@@ -89,23 +98,91 @@ def snapshot(file: h5py.File, number: int, rng: Random, scale: float) -> None:
     group["ParticleIDs"] = (number * 2**32 + rng.permutation(rows).astype("u8")).reshape(rows, 1)
 
 
-KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova)}
+def recording(file: h5py.File, _number: int, rng: Random, scale: float) -> None:
+    samples = int(rng.integers(140_000, 170_000) * scale)
+    signal = np.rint(20 * rng.standard_normal((64, samples), dtype=np.float32)).astype("i2")
+    chunks = (16, min(8192, samples))
+    file.create_dataset("signal", data=signal, chunks=chunks, maxshape=(64, None), compression=4, shuffle=True)
 
 
-def write(kind: str, path: Path, number: int, scale: float) -> None:
-    with h5py.File(path.with_suffix(".tmp"), "w") as file:
+KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, recording)}
+JITTERS = {"tiles": 0, "uneven": 7}
+
+
+@dataclass(frozen=True)
+class Ocean:
+    """A field cut into `side` by `side` tiles. Each cut is moved by 0, 1 or 2 times `jitter`."""
+
+    side: int
+    jitter: int
+    steps: int = 4
+    rows: int = 720
+    columns: int = 1440
+
+    def span(self, size: int, place: int) -> tuple[int, int]:
+        cuts = np.arange(self.side + 1) * size // self.side
+        cuts[1:-1] += np.arange(1, self.side) % 3 * self.jitter
+        return cuts[place], cuts[place + 1]
+
+
+def coordinate(file: netCDF4.Dataset, name: str, values: Array, unlimited: bool = False, **attributes: object) -> None:
+    file.createDimension(name, None if unlimited else len(values))
+    variable = file.createVariable(name, "f8", (name,))
+    variable.setncatts(attributes)
+    variable[:] = values
+
+
+def temperature(file: netCDF4.Dataset, rng: Random) -> None:
+    dimensions = ("time", "depth", "yt", "xt")
+    grid = np.meshgrid(*(file[name][:].data for name in dimensions), indexing="ij", sparse=True)
+    waves = [np.sin(values * 0.05 * (index + 1)) for index, values in enumerate(grid)]
+    smooth = np.asarray(sum(waves), "f4")
+    storage: dict[str, Any] = {"zlib": True, "complevel": 4, "chunksizes": (1, 5, *smooth.shape[2:])}
+    variable = file.createVariable("temp", "f4", dimensions, fill_value=-1e20, **storage)
+    variable[:] = 280 + 5 * smooth + 0.01 * rng.standard_normal(smooth.shape, dtype=np.float32)
+
+
+def write_tile(ocean: Ocean, path: Path, number: int) -> None:
+    with netCDF4.Dataset(path, "w") as file:
+        file.NumFilesInSet = np.int32(ocean.side**2)
+        coordinate(file, "time", np.arange(ocean.steps), unlimited=True, units="days since 0001-01-01 00:00:00")
+        coordinate(file, "depth", np.arange(25))
+        for name, size, place in ("yt", ocean.rows, number // ocean.side), ("xt", ocean.columns, number % ocean.side):
+            first, end = ocean.span(size, place)
+            decomposition = np.array([1, size, first + 1, end], "i4")
+            coordinate(file, name, np.arange(first, end), domain_decomposition=decomposition)
+        temperature(file, np.random.default_rng(number))
+
+
+def write_part(kind: str, scale: float, path: Path, number: int) -> None:
+    with h5py.File(path, "w") as file:
         KINDS[kind](file, number, np.random.default_rng(number), scale)
+
+
+def write_then_rename(write: Writer, path: Path, number: int) -> None:
+    write(path.with_suffix(".tmp"), number)
     path.with_suffix(".tmp").rename(path)
 
 
-def make(kind: str, folder: Path, files: int = 16, scale: float = 1) -> list[Path]:
+def fill(folder: Path, files: int, write: Writer) -> list[Path]:
     """Writes those of part_0000.h5 ... that the folder lacks, and list.txt."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder.resolve() / f"part_{number:04}.h5" for number in range(files)]
+    lacking = [(write, path, number) for number, path in enumerate(paths) if not path.exists()]
     with multiprocessing.Pool() as pool:
-        pool.starmap(write, [(kind, path, number, scale) for number, path in enumerate(paths) if not path.exists()], 1)
+        pool.starmap(write_then_rename, lacking, 1)
     (folder / "list.txt").write_text("".join(f"{path}\n" for path in paths))
     return paths
+
+
+def make_tiles(folder: Path, ocean: Ocean) -> list[Path]:
+    return fill(folder, ocean.side**2, partial(write_tile, ocean))
+
+
+def make(kind: str, folder: Path, files: int = 16, scale: float = 1) -> list[Path]:
+    if kind in JITTERS:
+        return make_tiles(folder, Ocean(math.isqrt(files), JITTERS[kind], steps=max(1, int(4 * scale))))
+    return fill(folder, files, partial(write_part, kind, scale))
 
 
 def inputs_for(bench: Bench, kind: str, files: int = 16, scale: float = 1) -> list[Path]:
@@ -116,8 +193,8 @@ def inputs_for(bench: Bench, kind: str, files: int = 16, scale: float = 1) -> li
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("kind", choices=[*KINDS, *JITTERS])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--files", type=int, default=16)
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows in each file")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows, samples or times in each file")
     make(**vars(parser.parse_args()))
