@@ -3,6 +3,12 @@
 
 #include "core/collective.h"
 
+#include <string.h>
+
+static bool is_name(const char *text) {
+    return *text && !strchr(text, '/') && strcmp(text, ".") != 0;
+}
+
 /* NULL if there is none. */
 static const char *find_fault(const plait_concat_options *options, bool extracts) {
     bool compresses = options->compression == PLAIT_COMPRESSION_GZIP || options->level;
@@ -16,6 +22,19 @@ static const char *find_fault(const plait_concat_options *options, bool extracts
         return "--append and --force exclude each other";
     if (extracts && (options->append || options->stack || options->key))
         return "rows cannot be extracted with --append, --stack or --key";
+    bool has_axis = options->axis && *options->axis, has_tiles = options->tiles || options->tile_offset;
+    if (extracts && (has_axis || has_tiles || options->new_dimension))
+        return "rows cannot be extracted with --axis, --new-dimension, --tiles or --tile-offset";
+    if (options->tiles && options->tile_offset)
+        return "--tiles and --tile-offset exclude each other";
+    if (has_tiles && (has_axis || options->dimension || options->new_dimension || (options->key && *options->key)))
+        return "--tiles and --tile-offset leave no room for --axis, --dimension, --new-dimension or --key";
+    if (options->new_dimension && (has_axis || options->dimension))
+        return "--new-dimension leaves no room for --axis or --dimension";
+    if (options->new_dimension && !is_name(options->new_dimension))
+        return "--new-dimension takes a name without a slash";
+    if (options->tile_offset && !*options->tile_offset)
+        return "--tile-offset takes the name of an attribute";
     if (options->key_counts && !(options->key && *options->key))
         return "--key-counts needs --key";
     return NULL;
@@ -30,9 +49,11 @@ static void match_list(plait_context *context, const char *const *list) {
 static void match_options(plait_context *context, const plait_concat_options *options) {
     int64_t numbers[] = {options->compression,      options->level,      !options->no_shuffle, !options->contiguous,
                          options->contiguous_below, options->chunk_size, !options->replace,    !options->append,
-                         !options->no_sync,         !options->dry_run,   !options->key_counts};
+                         !options->no_sync,         !options->dry_run,   !options->key_counts, !options->tiles};
     pl_match(context, numbers, sizeof numbers);
     pl_match_text(context, options->dimension);
+    pl_match_text(context, options->new_dimension);
+    pl_match_text(context, options->tile_offset);
     match_list(context, options->key);
     match_list(context, options->sort_by);
 }

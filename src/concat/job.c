@@ -1,6 +1,7 @@
 /* Starting and finishing a job. */
 #include "concat/job.h"
 
+#include "concat/tiles/tiling.h"
 #include "core/budget.h"
 #include "core/collective.h"
 
@@ -32,15 +33,33 @@ plait_status pl_job_start(pl_job *job, int64_t input_count, const char *const *i
     return pl_agree(job->context);
 }
 
-plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out) {
+static plait_status find_source(pl_job *job, const pl_job_entry *entry, int64_t input, bool locates, pl_source *out) {
     pl_h5_file *file = pl_open_input(&job->open_files, input);
     pl_object object;
     if (!file || pl_h5_find(file, entry->path, &object))
         return pl_status(job->context);
+    object.path = entry->path;
     *out = pl_source_of(&object, entry->path, input);
     if (object.kind != PL_DATASET)
         pl_refuse(job, input, entry, "there is no such dataset");
+    else if (locates)
+        pl_source_locate(out, file, &object, (pl_range){0, object.rows}, job->chunk_lists);
     return pl_status(job->context);
+}
+
+plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out) {
+    return find_source(job, entry, input, false, out);
+}
+
+plait_status pl_locate_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out) {
+    return find_source(job, entry, input, !job->verifying, out);
+}
+
+pl_source pl_whole_source(const pl_job *job, const pl_placement *placement) {
+    pl_source source = placement->source;
+    if (!pl_has_all_of(job, source.input) || pl_is_appended_to(job, source.input))
+        source.access = PL_BY_HDF5;
+    return source;
 }
 
 void pl_job_stop_reading(pl_job *job) {
@@ -60,6 +79,10 @@ plait_status pl_job_finish(pl_job *job) {
     pl_spool_destroy(job->computed);
     pl_job_clear_entries(job);
     pl_map_clear(&job->followed);
+    pl_map_clear(&job->auxiliary);
+    pl_map_clear(&job->input_integers);
+    pl_map_clear(&job->dimension_lengths);
+    pl_tiling_destroy(job->tiling);
     free(job->shares.items);
     free(job->rules.patterns.items);
     pl_arena_clear(&job->arena);

@@ -7,8 +7,8 @@
 #include "dataset/schema.h"
 #include "h5/write/writer.h"
 
-/* The fractions of an input's rows, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs, so
- * its rows of each dataset are one run of the output. */
+/* The fractions of an input's datasets, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs,
+ * so its slabs of each dataset are one run of the output. */
 typedef struct pl_input_share {
     int64_t input;
     double start, end;
@@ -33,10 +33,17 @@ typedef struct pl_job {
     pl_box_reader *box_reader;
     pl_spool *chunk_lists, *computed;
 
-    pl_map followed; /* the paths of links that cannot stay links */
+    pl_map followed;  /* the paths of links that cannot stay links */
+    pl_map auxiliary; /* the paths of variables that describe coordinates, and that `new_dimension` does not stack */
     pl_catalog catalog;
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
+    bool is_netcdf;
+
+    /* Of this rank's inputs. */
+    pl_map input_integers;    /* see pl_input_integers */
+    pl_map dimension_lengths; /* see pl_dimension_length */
+    struct pl_tiling *tiling; /* NULL unless they are tiles */
 
     pl_output *output;
     pl_h5_writer *writer; /* rank 0's */
@@ -56,8 +63,15 @@ plait_status pl_job_finish(pl_job *job);
 /* Describes an entry's dataset in any input, for HDF5 to read. Only for the calling thread. */
 plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out);
 
+/* The same, but located if it can be, so that it is read without HDF5. */
+plait_status pl_locate_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out);
+/* The source of one of this rank's placements, in a form that can be read anywhere: the scan locates only a share. */
+pl_source pl_whole_source(const pl_job *job, const pl_placement *placement);
+
 /* Counts a warning, and passes on the first few, or all when verifying. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
+/* A part of a message, with the options that `format` names spelled. It lasts as long as the job; "" on failure. */
+const char *pl_job_text(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Records a failure as "FILE: PATH: cause". PL_NONE names the output. */
 void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) PL_PRINTF(4);
 
@@ -79,6 +93,12 @@ static inline bool pl_is_left_out(pl_job *job, const char *path) {
     return !pl_rules_admit(&job->rules, path) || !pl_rules_include(&job->rules, path);
 }
 
+/* The inputs that this rank has a share of. */
+static inline pl_range pl_own_inputs(const pl_job *job) {
+    int64_t first = job->shares.count ? job->shares.items[0].input : 0;
+    return (pl_range){first, first + job->shares.count};
+}
+
 /* Whether it gets only the rows that are to be extracted. */
 static inline bool pl_is_selected(const pl_job *job, const pl_job_entry *entry) {
     return job->selection && entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0;
@@ -96,6 +116,10 @@ static inline bool pl_has_start_of(const pl_job *job, int64_t input) {
 
 static inline bool pl_has_end_of(const pl_job *job, int64_t input) {
     return pl_job_share(job, input)->end >= 1;
+}
+
+static inline bool pl_has_all_of(const pl_job *job, int64_t input) {
+    return pl_has_start_of(job, input) && pl_has_end_of(job, input);
 }
 
 #endif

@@ -26,6 +26,16 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
         pl_warn(job->context, "further warnings are not shown");
 }
 
+const char *pl_job_text(pl_job *job, const char *format, ...) {
+    char text[PL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    pl_compose(job->context, text, format, arguments);
+    va_end(arguments);
+    const char *kept = pl_arena_text(job->context, &job->arena, text);
+    return kept ? kept : "";
+}
+
 void pl_refuse(pl_job *job, int64_t input, const pl_job_entry *entry, const char *format, ...) {
     char cause[PL_MESSAGE_SIZE];
     va_list arguments;

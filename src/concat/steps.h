@@ -14,16 +14,18 @@ plait_status pl_share_inputs(pl_job *job);
 
 /* plan/: what the output will hold. All ranks decide alike, and each learns only its own placements. */
 
-/* Fills the entries, and makes this rank's placements. Until pl_place_rows their rows land where they are. */
+/* Fills the entries, and makes this rank's placements. Until they are placed, their rows land where they are. */
 plait_status pl_scan(pl_job *job);
-/* Decides each dataset's rule, type and shape, and refuses what cannot be joined. */
+/* Finds the dimension on each axis of each dataset, and how long it is in each input. */
+plait_status pl_find_dimensions(pl_job *job);
+/* Decides each dataset's rule, axis, type and shape, and refuses what cannot be joined. */
 plait_status pl_decide_schema(pl_job *job);
 /* Compares what is kept once across the inputs. */
 plait_status pl_check_once(pl_job *job);
 /* Decides which partition keys the output has, and computes their placements. */
 plait_status pl_build_keys(pl_job *job);
-/* Gives each placement its place in the output, and its transform. */
-plait_status pl_place_rows(pl_job *job);
+/* Gives each slab its place in the output, and its transform. */
+plait_status pl_place_slabs(pl_job *job);
 /* Warns of columns whose lengths differ in some inputs, and not in the others. */
 plait_status pl_review_lengths(pl_job *job);
 /* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
@@ -38,6 +40,13 @@ plait_status pl_choose_encoders(pl_job *job);
 plait_status pl_select_rows(pl_job *job);
 /* Tells the `describe` callback. */
 plait_status pl_describe(pl_job *job);
+
+/* tiles/: the part of the plan for inputs that each say where they lie. Both do nothing for other inputs. */
+
+/* Learns where each input lies, and so which datasets are assembled from tiles and which are kept once. */
+plait_status pl_find_tiles(pl_job *job);
+/* Gives those datasets their shapes, and tiles that cover them exactly. Refuses gaps, and overlaps that disagree. */
+plait_status pl_place_tiles(pl_job *job);
 
 /* move/: writing it. */
 

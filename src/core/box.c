@@ -1,6 +1,8 @@
 /* Rectangular parts of N-dimensional arrays in C order. */
 #include "core/box.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 int64_t pl_box_volume(const pl_box *box) {
@@ -21,6 +23,63 @@ bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out) {
         any &= end > start;
     }
     return any;
+}
+
+bool pl_box_contains(const pl_box *outer, const pl_box *inner) {
+    for (int axis = 0; axis < inner->rank; axis++)
+        if (inner->start[axis] < outer->start[axis] || pl_box_range(inner, axis).end > pl_box_range(outer, axis).end)
+            return false;
+    return true;
+}
+
+void pl_box_enclose(pl_box *bounds, const pl_box *box) {
+    for (int axis = 0; axis < box->rank; axis++) {
+        pl_range a = pl_box_range(bounds, axis), b = pl_box_range(box, axis);
+        pl_box_set_range(bounds, axis, (pl_range){pl_min(a.start, b.start), pl_max(a.end, b.end)});
+    }
+}
+
+void pl_box_pack(const pl_box *box, int64_t *packed) {
+    for (int axis = 0; axis < box->rank; axis++) {
+        packed[axis] = box->start[axis];
+        packed[box->rank + axis] = box->count[axis];
+    }
+}
+
+void pl_box_unpack(int rank, const int64_t *packed, pl_box *out) {
+    out->rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        out->start[axis] = packed[axis];
+        out->count[axis] = packed[rank + axis];
+    }
+}
+
+static const char *describe(const pl_box *box, bool with_ends, char text[PL_BOX_TEXT_SIZE]) {
+    enum {
+        LONGEST_AXIS = 48
+    };
+    size_t used = (size_t)snprintf(text, PL_BOX_TEXT_SIZE, "[");
+    for (int axis = 0; axis < box->rank && used < PL_BOX_TEXT_SIZE - LONGEST_AXIS; axis++) {
+        pl_range range = pl_box_range(box, axis);
+        used += (size_t)snprintf(text + used, PL_BOX_TEXT_SIZE - used, "%s%" PRId64, axis ? ", " : "", range.start);
+        if (with_ends)
+            used += (size_t)snprintf(text + used, PL_BOX_TEXT_SIZE - used, ":%" PRId64, range.end);
+    }
+    (void)snprintf(text + used, PL_BOX_TEXT_SIZE - used, "]");
+    return text;
+}
+
+const char *pl_box_text(const pl_box *box, char text[PL_BOX_TEXT_SIZE]) {
+    return describe(box, true, text);
+}
+
+const char *pl_box_index_text(const pl_box *box, int64_t index, char text[PL_BOX_TEXT_SIZE]) {
+    pl_box point = *box;
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        point.start[axis] += index % box->count[axis];
+        index /= box->count[axis];
+    }
+    return describe(&point, false, text);
 }
 
 void pl_box_cells(const pl_box *box, const int64_t *cell_shape, pl_box *out) {

@@ -7,7 +7,8 @@
 #include <stddef.h>
 
 enum {
-    PL_MAX_RANK = 32 /* HDF5's limit */
+    PL_MAX_RANK = 32, /* HDF5's limit */
+    PL_BOX_TEXT_SIZE = 256
 };
 
 /* A box of rank 0 holds one element. */
@@ -19,20 +20,39 @@ typedef struct pl_box {
 /* The box must lie in an array whose size has been checked. */
 int64_t pl_box_volume(const pl_box *box);
 
-/* A box of rank 0 counts as one row. */
+/* Along one axis. A box of rank 0 counts as one row. */
+static inline pl_range pl_box_range(const pl_box *box, int axis) {
+    return box->rank ? (pl_range){box->start[axis], box->start[axis] + box->count[axis]} : (pl_range){0, 1};
+}
+
 static inline pl_range pl_box_rows(const pl_box *box) {
-    return box->rank ? (pl_range){box->start[0], box->start[0] + box->count[0]} : (pl_range){0, 1};
+    return pl_box_range(box, 0);
+}
+
+static inline void pl_box_set_range(pl_box *box, int axis, pl_range range) {
+    box->start[axis] = range.start;
+    box->count[axis] = pl_length(range);
 }
 
 static inline pl_box pl_box_with_rows(const pl_box *box, pl_range rows) {
     pl_box moved = *box;
-    moved.start[0] = rows.start;
-    moved.count[0] = pl_length(rows);
+    pl_box_set_range(&moved, 0, rows);
     return moved;
 }
 
 /* False if they share nothing. `out` may be either of them. */
 bool pl_box_overlap(const pl_box *a, const pl_box *b, pl_box *out);
+bool pl_box_contains(const pl_box *outer, const pl_box *inner);
+/* Widens `bounds` until it holds `box` too. */
+void pl_box_enclose(pl_box *bounds, const pl_box *box);
+
+/* A packed box is its starts and then its counts, and takes no room for the axes that it lacks. */
+void pl_box_pack(const pl_box *box, int64_t *packed);
+void pl_box_unpack(int rank, const int64_t *packed, pl_box *out);
+
+/* Writes a text such as "[0:2, 4:7]", or for one of the box's values "[1, 5]", and returns it. */
+const char *pl_box_text(const pl_box *box, char text[PL_BOX_TEXT_SIZE]);
+const char *pl_box_index_text(const pl_box *box, int64_t index, char text[PL_BOX_TEXT_SIZE]);
 
 /* The cells that the box touches, counted in cells, of a grid that starts at the origin. `out` may be `box`. */
 void pl_box_cells(const pl_box *box, const int64_t *cell_shape, pl_box *out);

@@ -1,4 +1,4 @@
-/* Cutting a dataset's rows into blocks. They are made of whole chunks where those are small enough, so that HDF5
+/* Cutting a box of a dataset into blocks. They are made of whole chunks where those are small enough, so that HDF5
  * decodes each chunk once. */
 #include "dataset/blocks.h"
 
@@ -6,51 +6,72 @@
 #include "dataset/encoding.h"
 #include "dataset/fill.h"
 
+#include <string.h>
+
 enum {
     FIRST_UNKNOWN_ROWS = 16,  /* of variable-length values, whose size shows only when they are read */
     MOST_UNKNOWN_ROWS = 1024, /* as large ones may follow any number of small ones */
     SPARSE_RATIO = 8          /* of values to stored bytes, from which it pays to look for holes */
 };
 
-void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type *type, pl_range rows, pl_blocks *out) {
-    *out = (pl_blocks){.context = context, .grid = *spec, .height = 1};
-    if (pl_spec_row_size(spec))
-        out->rows = rows;
-    if (!spec->rank)
+void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type *type, const pl_box *area,
+                     pl_blocks *out) {
+    *out = (pl_blocks){.context = context, .grid = *spec, .area = *area, .height = 1, .starts_band = true};
+    if (pl_box_volume(area))
+        out->rows = pl_box_rows(area);
+    if (!spec->rank || !pl_length(out->rows))
         return;
     pl_spec *grid = &out->grid;
     grid->type = type;
     grid->layout = PL_CHUNKED;
+    for (int axis = 1; axis < spec->rank; axis++)
+        grid->shape[axis] = pl_max(spec->shape[axis], area->count[axis]);
     pl_choose_chunks(grid, -1, pl_min(pl_worker_memory(context), 2 * PL_MIB), spec);
     int64_t most_rows = pl_worker_memory(context) / (pl_spec_chunk_size(grid) / grid->chunk[0]);
     if (spec->chunk[0] && spec->chunk[0] <= most_rows)
         grid->chunk[0] = pl_max(grid->chunk[0] / spec->chunk[0], 1) * spec->chunk[0];
     out->height = pl_type_is_flat(type) ? grid->chunk[0] : pl_min(FIRST_UNKNOWN_ROWS, grid->chunk[0]);
+
+    pl_box_cells(area, grid->chunk, &out->across);
+    out->across.count[0] = 1;
+    memcpy(out->point, out->across.start, sizeof out->point);
+}
+
+/* The part of the area that a chunk holds. False if there is none. */
+static bool written_box(const pl_blocks *blocks, const pl_written_chunk *chunk, pl_box *out) {
+    pl_spec_chunk_box(chunk->spec, chunk->index, out);
+    for (int axis = 0; chunk->is_in_counterpart && axis < out->rank; axis++)
+        out->start[axis] -= blocks->other.origin[axis];
+    return pl_box_overlap(out, &blocks->area, out);
 }
 
 typedef struct listing {
     pl_blocks *blocks;
     pl_written_chunk next;
-    double size; /* of the values in the chunks so far */
+    int64_t count; /* of the area's values in the chunks so far */
 } listing;
 
 static void note_chunk(void *state, const pl_chunk *chunk) {
     listing *list = state;
+    pl_box box;
     list->next.index = chunk->index;
-    list->size += (double)pl_spec_chunk_size(list->next.spec);
+    if (!written_box(list->blocks, &list->next, &box))
+        return;
+    list->count += pl_box_volume(&box);
     (void)PL_PUSH(list->blocks->context, &list->blocks->written, list->next);
 }
 
-/* Returns whether most of the rows' values are holes. */
-static bool list_written(pl_blocks *blocks, pl_h5_file *file, const pl_object *dataset, int64_t offset) {
+/* Returns whether most of the area's values are holes. */
+static bool list_written(pl_blocks *blocks, pl_h5_file *file, const pl_object *dataset, bool is_counterpart) {
     const pl_spec *spec = dataset->spec;
     if (spec->layout != PL_CHUNKED)
         return spec->layout == PL_CONTIGUOUS && dataset->address < 0;
-    listing list = {blocks, {spec, 0, offset}, 0};
+    listing list = {blocks, {spec, 0, is_counterpart}, 0};
+    int64_t offset = is_counterpart ? blocks->other.origin[0] : 0;
     pl_range rows = {blocks->rows.start + offset, blocks->rows.end + offset};
     if (pl_h5_list_chunks(file, dataset, rows, note_chunk, &list))
         return false;
-    return list.size < (double)pl_length(rows) * (double)pl_spec_row_size(spec) / 2;
+    return list.count < pl_box_volume(&blocks->area) / 2;
 }
 
 static bool find_dataset(pl_h5_file *file, const char *path, pl_object *out) {
@@ -65,30 +86,28 @@ static bool may_be_sparse(const pl_open_files *files, const pl_source *source) {
     return source->spec->rank && size >= PL_MIB && size / SPARSE_RATIO >= pl_inputs_size(files->inputs, source->file);
 }
 
-void pl_blocks_skip_holes(pl_blocks *blocks, pl_open_files *files, const pl_source *source, pl_counterpart other) {
-    if (!pl_ok(blocks->context) || !may_be_sparse(files, source))
+void pl_blocks_skip_holes(pl_blocks *blocks, pl_open_files *files, const pl_source *source,
+                          const pl_counterpart *other) {
+    if (!pl_ok(blocks->context) || !pl_length(blocks->rows) || !may_be_sparse(files, source))
         return;
     pl_h5_file *file = pl_open_input(files, source->input);
-    pl_object own, counterpart = {.spec = other.spec};
+    pl_object own, counterpart = {.spec = other->spec};
     if (!find_dataset(file, source->path, &own))
         return;
-    if (other.file && !find_dataset(other.file, source->path, &counterpart))
+    if (other->file && !find_dataset(other->file, source->path, &counterpart))
         return;
     if (!pl_same_fill(blocks->context, own.spec, counterpart.spec, blocks->grid.type))
         return;
-    if (list_written(blocks, file, &own, 0))
-        blocks->skips_holes = !other.file || list_written(blocks, other.file, &counterpart, other.offset);
+    blocks->other = *other;
+    if (list_written(blocks, file, &own, false))
+        blocks->skips_holes = !other->file || list_written(blocks, other->file, &counterpart, true);
 }
 
-static bool next_written_box(pl_blocks *blocks, const pl_box *left) {
-    while (!blocks->rest.count[0]) {
+static bool next_written_box(pl_blocks *blocks) {
+    if (!blocks->rest.count[0]) {
         if (blocks->next_written == blocks->written.count)
             return false;
-        const pl_written_chunk *chunk = &blocks->written.items[blocks->next_written++];
-        pl_spec_chunk_box(chunk->spec, chunk->index, &blocks->rest);
-        blocks->rest.start[0] -= chunk->offset;
-        if (!pl_box_overlap(&blocks->rest, left, &blocks->rest))
-            blocks->rest.count[0] = 0;
+        written_box(blocks, &blocks->written.items[blocks->next_written++], &blocks->rest);
     }
     blocks->box = blocks->rest;
     if (!pl_type_is_flat(blocks->grid.type))
@@ -110,19 +129,22 @@ static bool next_box(pl_blocks *blocks, int64_t used) {
         blocks->rows.start++;
         return true;
     }
-    if (!blocks->across && used && !pl_type_is_flat(blocks->grid.type))
+    if (blocks->starts_band && used && !pl_type_is_flat(blocks->grid.type))
         adapt_height(blocks, used);
-    pl_box left;
-    pl_spec_rows_box(&blocks->grid, blocks->rows, &left);
     if (blocks->skips_holes)
-        return next_written_box(blocks, &left);
-    pl_spec_chunk_box(&blocks->grid, blocks->across, &blocks->box);
-    blocks->box.start[0] = blocks->rows.start;
-    blocks->box.count[0] = blocks->height - blocks->rows.start % blocks->height;
-    pl_box_overlap(&blocks->box, &left, &blocks->box);
-    blocks->across = (blocks->across + 1) % pl_spec_chunks_across(&blocks->grid);
-    if (!blocks->across)
-        blocks->rows.start += blocks->box.count[0];
+        return next_written_box(blocks);
+    pl_box *box = &blocks->box;
+    box->rank = blocks->grid.rank;
+    for (int axis = 1; axis < box->rank; axis++) {
+        box->start[axis] = blocks->point[axis] * blocks->grid.chunk[axis];
+        box->count[axis] = blocks->grid.chunk[axis];
+    }
+    box->start[0] = blocks->rows.start;
+    box->count[0] = blocks->height - blocks->rows.start % blocks->height;
+    pl_box_overlap(box, &blocks->area, box);
+    blocks->starts_band = !pl_box_next(&blocks->across, box->rank, blocks->point);
+    if (blocks->starts_band)
+        blocks->rows.start += box->count[0];
     return true;
 }
 
@@ -131,6 +153,11 @@ bool pl_blocks_next(pl_blocks *blocks) {
     pl_arena_clear(&blocks->arena);
     if (pl_length(blocks->rows) && pl_ok(blocks->context) && next_box(blocks, used))
         return true;
-    free(blocks->written.items);
+    pl_blocks_stop(blocks);
     return false;
+}
+
+void pl_blocks_stop(pl_blocks *blocks) {
+    pl_arena_clear(&blocks->arena);
+    free(blocks->written.items);
 }

@@ -67,9 +67,22 @@ const pl_object *pl_entry_object(const pl_catalog *catalog, const pl_entry *entr
     return entry->objects ? &entry->objects[input - catalog->kept.start] : &absent;
 }
 
+static bool have_same_axes(const pl_spec *a, const pl_spec *b) {
+    return a->space == b->space && a->rank == b->rank;
+}
+
 bool pl_same_row_shape(const pl_spec *a, const pl_spec *b) {
-    return a->space == b->space && a->rank == b->rank &&
-           !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape);
+    return have_same_axes(a, b) && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape);
+}
+
+uint32_t pl_differing_axes(const pl_variant *a, const pl_variant *b) {
+    if (!have_same_axes(a->spec, b->spec))
+        return UINT32_MAX;
+    uint32_t axes = 0;
+    for (int axis = 0; axis < a->spec->rank; axis++)
+        if (pl_spec_length(a->spec, a->rows, axis) != pl_spec_length(b->spec, b->rows, axis))
+            axes |= 1U << axis;
+    return axes;
 }
 
 pl_entry pl_entry_of(const pl_object *object, int64_t input, pl_variant *variant) {
@@ -91,24 +104,33 @@ pl_entry pl_entry_of(const pl_object *object, int64_t input, pl_variant *variant
     entry.rows = object->rows;
     entry.largest = object->spec;
     entry.largest_size = object->rows * pl_spec_row_size(object->spec);
-    if (!entry.largest_size)
+    if (!entry.largest_size) {
         entry.first_filled = PL_NONE;
+        entry.rows_of_no_width = object->rows;
+    }
     entry.checksummed = entry.largest_size && pl_pipeline_find(&object->spec->pipeline, PL_FILTER_FLETCHER32);
     entry.compressed = entry.largest_size && pl_pipeline_compresses(&object->spec->pipeline);
     return entry;
 }
 
-static bool are_alike(const pl_spec *a, const pl_spec *b) {
-    return a == b || (pl_same_row_shape(a, b) && pl_type_equal(a->type, b->type));
+/* Rows of no width may be dropped later, so they cannot stand for others. */
+static bool are_comparable(const pl_spec *a, const pl_spec *b) {
+    return a == b || (have_same_axes(a, b) && !pl_spec_row_elements(a) == !pl_spec_row_elements(b));
 }
 
 static void add_variant(pl_catalog *catalog, pl_entry *entry, pl_variant added) {
-    PL_EACH(known, entry->variants)
-        if (are_alike(known->spec, added.spec)) {
-            known->rows += added.rows;
-            return;
-        }
-    (void)PL_PUSH(catalog->context, &entry->variants, added);
+    const pl_variant *first = NULL;
+    uint32_t varying = 0;
+    bool has_type = false;
+    PL_EACH(known, entry->variants) {
+        if (!are_comparable(known->spec, added.spec))
+            continue;
+        first = first ? first : known;
+        varying |= pl_differing_axes(first, known);
+        has_type |= known->spec->type == added.spec->type || pl_type_equal(known->spec->type, added.spec->type);
+    }
+    if (!has_type || pl_differing_axes(first, &added) & ~varying)
+        (void)PL_PUSH(catalog->context, &entry->variants, added);
 }
 
 static void merge_dataset(pl_catalog *catalog, pl_entry *entry, const pl_entry *later) {
@@ -117,6 +139,7 @@ static void merge_dataset(pl_catalog *catalog, pl_entry *entry, const pl_entry *
                 catalog->files->paths[later->first_input], entry->path);
         return;
     }
+    entry->rows_of_no_width += later->rows_of_no_width;
     PL_EACH(variant, later->variants)
         add_variant(catalog, entry, *variant);
     if (!entry->largest || later->largest_size > entry->largest_size) {

@@ -1,7 +1,8 @@
 /* What a list of inputs holds, path by path. It is filled all at once from a walk, or on demand by looking paths up.
  *
- * An entry sums up consecutive inputs, and its size does not grow with their number: it keeps each different type and
- * row shape once. So each rank reads only its own inputs, and the ranks' entries are merged in rank order. */
+ * An entry sums up consecutive inputs, and its size does not grow with their number: it keeps only the first input of
+ * each type, and the first that differs on each axis. So each rank reads only its own inputs, and the ranks' entries
+ * are merged in rank order. */
 #ifndef PL_DATASET_CATALOG_H
 #define PL_DATASET_CATALOG_H
 
@@ -12,11 +13,10 @@ enum {
     PL_NONE = -1 /* for the number of an input or an entry */
 };
 
-/* A type and row shape that some input has rows of. */
+/* The dataset in an input that has rows, and a type or a difference in shape that no earlier input shows. */
 typedef struct pl_variant {
-    const pl_spec *spec; /* in the first such input */
-    int64_t input;
-    int64_t rows; /* in all of them */
+    const pl_spec *spec;
+    int64_t input, rows;
 } pl_variant;
 
 /* What the inputs hold at one path. */
@@ -36,7 +36,7 @@ typedef struct pl_entry {
     pl_object_kind conflict_kind;
 
     /* Of a dataset. */
-    int64_t rows;
+    int64_t rows, rows_of_no_width; /* in all inputs; the second are among the first */
     PL_LIST(pl_variant) variants;
     const pl_spec *largest;       /* of the input with the most bytes, else of the first; also a named type's */
     int64_t largest_size;         /* those bytes */
@@ -95,5 +95,7 @@ void pl_catalog_pack_spec(pl_catalog *catalog, const pl_spec *spec, pl_buffer *b
 const pl_spec *pl_catalog_unpack_spec(pl_catalog *catalog, pl_cursor *bytes);
 
 bool pl_same_row_shape(const pl_spec *a, const pl_spec *b);
+/* A bit for each axis on which their lengths differ; all bits if they differ in their number of axes. */
+uint32_t pl_differing_axes(const pl_variant *a, const pl_variant *b);
 
 #endif

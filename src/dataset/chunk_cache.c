@@ -18,10 +18,11 @@ enum {
     BUCKETS = 4093
 };
 
-/* How one source is cut up. Both shapes are those of grids that start at the dataset's origin. */
+/* How one source is cut up. The grid of slabs starts at the dataset's origin. */
 typedef struct pl_slab_grid {
-    pl_range rows;
-    int64_t *slab, *step;
+    int64_t *area;         /* a packed box */
+    int64_t *slab;         /* a shape */
+    int64_t *part, *phase; /* the grid of the boxes that are read, but as tall as a slab */
 } pl_slab_grid;
 
 typedef struct slab {
@@ -84,45 +85,61 @@ void pl_chunk_cache_destroy(pl_chunk_cache *cache) {
     free(cache);
 }
 
-void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, pl_range rows, const int64_t *unit,
-                        const int64_t *step) {
+void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, const pl_box_grid *boxes, const int64_t *unit) {
     const pl_spec *spec = source->spec;
-    int64_t shape_size = spec->rank * (int64_t)sizeof *step;
-    pl_slab_grid grid = {rows, pl_arena_copy(cache->context, &cache->grids, unit, shape_size),
-                         pl_arena_copy(cache->context, &cache->grids, step, shape_size)};
-    if (!grid.slab || !grid.step)
+    int64_t shape_size = spec->rank * (int64_t)sizeof *unit;
+    pl_slab_grid grid = {.area = pl_arena_allocate(cache->context, &cache->grids, 2, (size_t)shape_size),
+                         .slab = pl_arena_copy(cache->context, &cache->grids, unit, shape_size),
+                         .part = pl_arena_copy(cache->context, &cache->grids, boxes->step, shape_size),
+                         .phase = pl_arena_copy(cache->context, &cache->grids, boxes->phase, shape_size)};
+    if (!grid.area || !grid.slab || !grid.part || !grid.phase)
         return;
+    pl_box_pack(&boxes->area, grid.area);
     int64_t units = pl_min(pl_worker_memory(cache->context), LARGEST_SLAB) / spec->type->size;
     for (int axis = 0; axis < spec->rank; axis++)
         units /= unit[axis];
-    /* A slab grows only along the axes on which one box touches several units. */
+    /* A slab grows only along the axes on which one box holds several units. */
     for (int axis = spec->rank - 1; axis >= 0 && units > 1; axis--) {
-        int64_t factor = pl_min(pl_divide_up(step[axis], unit[axis]), units);
+        int64_t factor = pl_clamp(boxes->step[axis] / unit[axis], 1, units);
         grid.slab[axis] *= factor;
         units /= factor;
     }
+    grid.part[0] = grid.slab[0];
+    grid.phase[0] = 0;
     source->slabs = pl_arena_copy(cache->context, &cache->grids, &grid, sizeof grid);
 }
 
 bool pl_chunk_cache_covers(const pl_source *source, const pl_box *box) {
-    pl_range rows = pl_box_rows(box);
-    return source->slabs && rows.start >= source->slabs->rows.start && rows.end <= source->slabs->rows.end;
+    if (!source->slabs)
+        return false;
+    pl_box area;
+    pl_box_unpack(box->rank, source->slabs->area, &area);
+    return pl_box_contains(&area, box);
 }
 
 /* A walk over the cells of a grid that a box touches. */
 typedef struct cells {
-    const int64_t *shape; /* of a cell */
-    const pl_box *bounds; /* which the cells are cut to */
-    pl_box touched;       /* in cells */
+    const int64_t *shape, *phase; /* as in pl_box_grid */
+    const pl_box *bounds;         /* which the cells are cut to */
+    pl_box touched;               /* in cells */
     int64_t point[PL_MAX_RANK];
     pl_box box; /* the current cell; of rank 0 before the first */
 } cells;
 
-static void start_cells(cells *walk, const int64_t *shape, const pl_box *bounds, const pl_box *box) {
+static const int64_t NO_PHASE[PL_MAX_RANK] = {0};
+
+static void start_cells(cells *walk, const int64_t *shape, const int64_t *phase, const pl_box *bounds,
+                        const pl_box *box) {
     walk->shape = shape;
+    walk->phase = phase;
     walk->bounds = bounds;
     walk->box.rank = 0;
-    pl_box_cells(box, shape, &walk->touched);
+    walk->touched.rank = box->rank;
+    for (int axis = 0; axis < box->rank; axis++) {
+        walk->touched.start[axis] = box->start[axis] + phase[axis];
+        walk->touched.count[axis] = box->count[axis];
+    }
+    pl_box_cells(&walk->touched, shape, &walk->touched);
     for (int axis = 0; axis < box->rank; axis++)
         walk->point[axis] = walk->touched.start[axis];
 }
@@ -132,7 +149,7 @@ static bool next_cell(cells *walk) {
         return false;
     walk->box.rank = walk->touched.rank;
     for (int axis = 0; axis < walk->box.rank; axis++) {
-        walk->box.start[axis] = walk->point[axis] * walk->shape[axis];
+        walk->box.start[axis] = walk->point[axis] * walk->shape[axis] - walk->phase[axis];
         walk->box.count[axis] = walk->shape[axis];
     }
     return pl_box_overlap(&walk->box, walk->bounds, &walk->box);
@@ -156,11 +173,16 @@ typedef struct reading {
     int64_t element_size;
     const pl_box *box;
     char *values;
-    int64_t part_shape[PL_MAX_RANK]; /* the step's, but as tall as a slab */
-    pl_box all_slabs;                /* in slabs */
-    cells slabs;                     /* that the box touches */
+    pl_box all_slabs; /* in slabs */
+    cells slabs;      /* that the box touches */
     pl_buffer spilled;
 } reading;
+
+/* The parts of the current slab that a box touches. */
+static void start_parts(const reading *read, const pl_box *box, cells *walk) {
+    const pl_slab_grid *grid = read->source->slabs;
+    start_cells(walk, grid->part, grid->phase, &read->slabs.box, box);
+}
 
 /* Returns the current slab's values laid out as parts, or NULL. */
 static char *load_parts(const reading *read, int64_t size) {
@@ -170,7 +192,7 @@ static char *load_parts(const reading *read, int64_t size) {
     if (values)
         cache->load(cache->load_state, read->worker, read->source, whole, values);
     cells walk;
-    start_cells(&walk, read->part_shape, whole, whole);
+    start_parts(read, whole, &walk);
     if (!pl_ok(cache->context) || pl_box_volume(&walk.touched) == 1)
         return values;
     char *parts = pl_allocate(cache->context, size, 1);
@@ -281,7 +303,7 @@ static const void *slab_bytes(reading *read, const slab *from, int64_t offset, i
 static void copy_parts(reading *read, const slab *from, const pl_box *wanted) {
     const pl_box *whole = &read->slabs.box;
     cells walk;
-    start_cells(&walk, read->part_shape, whole, wanted);
+    start_parts(read, wanted, &walk);
     while (pl_ok(read->cache->context) && next_cell(&walk)) {
         pl_box rows = pl_box_with_rows(&walk.box, pl_box_rows(wanted));
         int64_t first = part_offset(whole, &walk.box) + pl_box_offset(&walk.box, rows.start);
@@ -300,19 +322,17 @@ void pl_chunk_cache_read(pl_chunk_cache *cache, int worker, const pl_source *sou
                     .element_size = source->spec->type->size,
                     .box = box,
                     .values = values};
-    for (int axis = 0; axis < box->rank; axis++)
-        read.part_shape[axis] = axis ? grid->step[axis] : grid->slab[0];
     pl_box cached, wanted;
-    pl_spec_rows_box(source->spec, grid->rows, &cached);
+    pl_box_unpack(box->rank, grid->area, &cached);
     pl_box_cells(&cached, grid->slab, &read.all_slabs);
 
-    start_cells(&read.slabs, grid->slab, &cached, box);
+    start_cells(&read.slabs, grid->slab, NO_PHASE, &cached, box);
     while (pl_ok(cache->context) && next_cell(&read.slabs)) {
         pthread_mutex_lock(&cache->mutex);
         find_or_load(&read);
         pthread_mutex_unlock(&cache->mutex);
     }
-    start_cells(&read.slabs, grid->slab, &cached, box);
+    start_cells(&read.slabs, grid->slab, NO_PHASE, &cached, box);
     while (pl_ok(cache->context) && next_cell(&read.slabs)) {
         slab *found = acquire(&read);
         if (!found)

@@ -14,11 +14,18 @@ pl_chunk_cache *pl_chunk_cache_create(plait_context *context, pl_load_box *load,
 /* Accepts NULL. */
 void pl_chunk_cache_destroy(pl_chunk_cache *cache);
 
-/* Sets `source->slabs`, so that these rows can be read from the cache. It is fastest if each value is then read once,
- * in boxes on a grid of the shape `step`. `unit` is the shape of what is loaded together in any case, such as a chunk.
- * The type must be flat. Not while worker threads run. */
-void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, pl_range rows, const int64_t *unit,
-                        const int64_t *step);
+/* Boxes in which a source is read: the cells of a grid, as far as they lie in `area`. */
+typedef struct pl_box_grid {
+    pl_box area;
+    int64_t step[PL_MAX_RANK];  /* a cell's shape */
+    int64_t phase[PL_MAX_RANK]; /* how far before the source's origin the first cell starts; less than a step */
+    bool is_interleaved;        /* other sources are read between its cells */
+} pl_box_grid;
+
+/* Sets `source->slabs`, so that the grid's area can be read from the cache. It is fastest if each cell is then read
+ * once. `unit` is the shape of what is loaded together in any case, such as a chunk. The type must be flat. Not while
+ * worker threads run. */
+void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, const pl_box_grid *boxes, const int64_t *unit);
 
 bool pl_chunk_cache_covers(const pl_source *source, const pl_box *box);
 

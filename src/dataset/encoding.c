@@ -38,11 +38,16 @@ static int64_t chunk_row_size(const pl_spec *spec) {
     return size;
 }
 
+/* The size of equal parts of `length`, as few as can be with none above `most`. */
+static int64_t even_part(int64_t length, int64_t most) {
+    return pl_divide_up(length, pl_divide_up(length, most));
+}
+
 /* Splits the slowest axes first, so that a chunk's part of a row is one run. */
 static void split_row(pl_spec *spec, int64_t target) {
     for (int axis = 1; axis < spec->rank && chunk_row_size(spec) > target; axis++) {
         int64_t fitting = pl_max(target / (chunk_row_size(spec) / spec->chunk[axis]), 1);
-        spec->chunk[axis] = pl_divide_up(spec->chunk[axis], pl_divide_up(spec->chunk[axis], fitting));
+        spec->chunk[axis] = even_part(spec->chunk[axis], fitting);
     }
 }
 
@@ -56,9 +61,56 @@ static void follow_chunks(pl_spec *spec, const pl_spec *like, int64_t target) {
     }
 }
 
+static int64_t target_size(const pl_spec *spec, int64_t chunk_size) {
+    return chunk_size ? chunk_size : spec->pipeline.count ? COMPRESSED_CHUNK : PLAIN_CHUNK;
+}
+
+static int64_t least_size(const pl_spec *spec) {
+    return spec->pipeline.count ? LEAST_COMPRESSED_CHUNK : LEAST_PLAIN_CHUNK;
+}
+
+/* How long a chunk of `size` bytes is along an axis, if it keeps its other lengths; at least 1. */
+static int64_t length_for(const pl_spec *spec, int axis, int64_t size) {
+    return pl_max(size / (pl_spec_chunk_size(spec) / spec->chunk[axis]), 1);
+}
+
+/* Multiplies a chunk along some axes, the fastest first. */
+static void grow_chunk(pl_spec *spec, const pl_box *whole, uint32_t axes, int64_t target) {
+    for (int axis = spec->rank - 1; axis >= 0; axis--)
+        if (axes >> axis & 1U)
+            spec->chunk[axis] =
+                pl_clamp(whole->count[axis], 1, spec->chunk[axis] * pl_max(target / pl_spec_chunk_size(spec), 1));
+}
+
+/* For sources that lie side by side along later axes. Whole rows would need a little of each, so a chunk starts as one
+ * of theirs, or as one of them, and is then brought to a good size. */
+static void follow_sources(pl_spec *spec, int64_t rows, const pl_encoding *encoding) {
+    const pl_spec *like = encoding->like;
+    bool is_chunked = like->layout == PL_CHUNKED;
+    int64_t target = target_size(spec, encoding->chunk_size);
+    int64_t largest = is_chunked && !encoding->chunk_size ? LARGEST_WHOLE_ROW : target;
+    pl_box whole;
+    pl_spec_box(spec, rows, &whole);
+    for (int axis = 0; axis < spec->rank; axis++) {
+        int64_t length = is_chunked ? like->chunk[axis] : pl_spec_length(like, encoding->like_rows, axis);
+        spec->chunk[axis] = pl_clamp(length, 1, whole.count[axis]);
+    }
+    for (int axis = 0; axis < spec->rank; axis++)
+        spec->chunk[axis] = even_part(spec->chunk[axis], length_for(spec, axis, largest));
+    grow_chunk(spec, &whole, encoding->joined_axes, target);
+    grow_chunk(spec, &whole, ~encoding->joined_axes, target);
+
+    for (int axis = spec->rank - 1; axis >= 0; axis--) {
+        bool is_joined = encoding->joined_axes >> axis & 1U;
+        if (is_joined || !spec->pipeline.count)
+            spec->chunk[axis] = even_part(pl_max(whole.count[axis], 1), spec->chunk[axis]);
+        if (is_joined && spec->unlimited >> axis & 1U)
+            spec->chunk[axis] = pl_max(spec->chunk[axis], length_for(spec, axis, pl_min(least_size(spec), target)));
+    }
+}
+
 void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like) {
-    bool compressed = spec->pipeline.count > 0;
-    int64_t target = chunk_size ? chunk_size : compressed ? COMPRESSED_CHUNK : PLAIN_CHUNK;
+    int64_t target = target_size(spec, chunk_size);
     for (int axis = 1; axis < spec->rank; axis++)
         spec->chunk[axis] = pl_max(spec->shape[axis], 1);
     int64_t source_height = like && like->layout == PL_CHUNKED ? like->chunk[0] : 1;
@@ -68,8 +120,8 @@ void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_
         split_row(spec, chunk_size ? chunk_size : PLAIN_CHUNK);
 
     int64_t most = pl_max(target / chunk_row_size(spec), 1);
-    int64_t least = (compressed ? LEAST_COMPRESSED_CHUNK : LEAST_PLAIN_CHUNK) / chunk_row_size(spec);
-    int64_t even = rows > 0 ? pl_divide_up(rows, pl_divide_up(rows, most)) : most;
+    int64_t least = least_size(spec) / chunk_row_size(spec);
+    int64_t even = rows > 0 ? even_part(rows, most) : most;
     spec->chunk[0] = pl_min(pl_max(even, least), most);
 }
 
@@ -139,11 +191,13 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
     /* Larger chunks than the source's would fill in its holes. */
     if (encoding->sparse && !encoding->chunk_size && like && like->layout == PL_CHUNKED)
         memcpy(spec->chunk, like->chunk, sizeof spec->chunk);
+    else if (like && encoding->joined_axes > 1U)
+        follow_sources(spec, rows, encoding);
     else
         pl_choose_chunks(spec, rows, wanted_chunk_size(encoding, spec, rows), like);
     for (int axis = 0; axis < spec->rank; axis++)
         if (!(spec->unlimited >> axis & 1U))
-            spec->chunk[axis] = pl_clamp(axis ? spec->shape[axis] : rows, 1, spec->chunk[axis]);
+            spec->chunk[axis] = pl_clamp(pl_spec_length(spec, rows, axis), 1, spec->chunk[axis]);
 }
 
 pl_trial pl_try_sample(plait_context *context, pl_coder *coder, int effort, bool may_shuffle, const pl_type *type,

@@ -13,7 +13,9 @@ typedef struct pl_encoding {
     bool contiguous, no_shuffle;
 
     /* Where the values come from. */
-    const pl_spec *like;          /* the spec that most are read from, or NULL */
+    const pl_spec *like;  /* the spec that most are read from, or NULL */
+    int64_t like_rows;    /* of that source */
+    uint32_t joined_axes; /* a bit for each axis along which the sources lie side by side; none means the first */
     bool compressed, checksummed; /* they are there, so they stay so */
     bool sparse;                  /* there are holes among the chunks of `like` */
     bool is_key;                  /* row numbers, which gain from shuffling and need no sample */

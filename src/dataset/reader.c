@@ -1,17 +1,18 @@
-/* The steps of a read: the way to the stored values, the rows past the end, and the conversion. And deciding which
+/* The steps of a read: the way to the stored values, what lies past the edges, and the conversion. And deciding which
  * sources need the cache. */
 #include "dataset/reader.h"
 
 #include "core/tasks.h"
-#include "dataset/chunk_cache.h"
 #include "type/values.h"
+
+#include <math.h>
 
 enum {
     CHEAPEST_READ = 4 << 10, /* a shorter read of unfiltered bytes costs about as much */
     SPARSE_RATIO = 8         /* of all chunks to stored ones, from which the cache would hold mostly holes */
 };
-/* Times that a chunk would be decoded, from which the cache's extra copy pays. */
-static const double TOLERATED_REPEATS = 1.5;
+/* Times that a chunk would be decoded, or only read, from which the cache's extra copy pays. */
+static const double TOLERATED_DECODES = 1.3, TOLERATED_READS = 1.5;
 
 typedef struct worker_state {
     pl_native_reader native;
@@ -100,17 +101,23 @@ static void read_stored(const reading *read, char *values) {
 
 static void read_padded(const reading *read, char *values) {
     const pl_spec *spec = read->source->spec;
-    pl_range rows = pl_box_rows(read->box);
-    if (!read->box->rank || rows.end <= read->source->rows) {
+    size_t element_size = (size_t)spec->type->size;
+    pl_box stored;
+    pl_spec_box(spec, read->source->rows, &stored);
+    if (pl_box_contains(&stored, read->box)) {
         read_stored(read, values);
         return;
     }
-    rows.end = pl_max(read->source->rows, rows.start);
-    pl_box stored = pl_box_with_rows(read->box, rows);
-    int64_t count = pl_box_volume(&stored);
-    pl_fill(values + count * spec->type->size, pl_box_volume(read->box) - count, spec->fill, (size_t)spec->type->size);
-    if (count)
-        read_stored(&(reading){read->reader, read->worker, read->source, &stored, &rows, 1, read->arena}, values);
+    pl_fill(values, pl_box_volume(read->box), spec->fill, element_size);
+    if (!pl_box_overlap(&stored, read->box, &stored))
+        return;
+    pl_range rows = pl_box_rows(&stored);
+    char *part = pl_allocate(read->reader->context, pl_box_volume(&stored), element_size);
+    if (!part)
+        return;
+    read_stored(&(reading){read->reader, read->worker, read->source, &stored, &rows, 1, read->arena}, part);
+    pl_box_copy(&stored, part, read->box, values, element_size);
+    free(part);
 }
 
 static void convert(const reading *read, pl_range rows, const char *from, const pl_type *type, char *to) {
@@ -163,16 +170,20 @@ static void load_for_cache(void *state, int worker, const pl_source *source, con
         pl_progress_again(reader->context);
 }
 
+/* Whether a part of a chunk costs less to read than all of it. */
+static bool reads_runs(const pl_box_reader *reader, const pl_source *source) {
+    const pl_spec *spec = source->spec;
+    return spec->layout != PL_CHUNKED || (source->access == PL_BY_CHUNKS && !spec->pipeline.count &&
+                                          pl_spec_chunk_size(spec) >= reader->workers->native.merging.least_alone);
+}
+
 /* The shape of what costs no more to read whole than in part: a chunk, or a short run of unfiltered bytes. */
 static void find_unit(const pl_box_reader *reader, const pl_source *source, int64_t *unit) {
     const pl_spec *spec = source->spec;
-    bool is_chunked = spec->layout == PL_CHUNKED;
-    bool reads_runs = !is_chunked || (source->access == PL_BY_CHUNKS && !spec->pipeline.count &&
-                                      pl_spec_chunk_size(spec) >= reader->workers->native.merging.least_alone);
-    int64_t elements = reads_runs ? CHEAPEST_READ / spec->type->size : INT64_MAX;
+    int64_t elements = reads_runs(reader, source) ? CHEAPEST_READ / spec->type->size : INT64_MAX;
     for (int axis = spec->rank - 1; axis >= 0; axis--) {
-        int64_t length = axis ? spec->shape[axis] : source->rows;
-        unit[axis] = pl_clamp(elements, 1, is_chunked ? pl_min(spec->chunk[axis], length) : length);
+        int64_t length = pl_spec_length(spec, source->rows, axis);
+        unit[axis] = pl_clamp(elements, 1, spec->layout == PL_CHUNKED ? pl_min(spec->chunk[axis], length) : length);
         elements /= unit[axis];
     }
 }
@@ -184,35 +195,51 @@ static bool is_sparse(const pl_source *source, pl_range rows) {
     return source->chunk_count < bands * pl_spec_chunks_across(source->spec) / SPARSE_RATIO;
 }
 
+/* The faces between cells of this size that lie inside the range. */
+static int64_t count_faces(pl_range range, int64_t size, int64_t phase) {
+    return (range.end - 1 + phase) / size - (range.start + phase) / size;
+}
+
+/* Into how many parts the grid cuts a unit along one axis, on average. */
+static double count_parts(const pl_box_grid *grid, int axis, int64_t unit, bool is_run) {
+    pl_range range = pl_box_range(&grid->area, axis);
+    int64_t step = grid->step[axis], phase = grid->phase[axis];
+    if (is_run)
+        return fmax((double)pl_min(unit, pl_length(range)) / (double)step, 1);
+    if (step % unit == 0 && phase % unit == 0)
+        return 1;
+    return 1 + (double)count_faces(range, step, phase) / (double)(count_faces(range, unit, 0) + 1);
+}
+
 /* Whether each box needs at most the chunk that the last one ended in, and later ones. */
-static bool takes_chunks_in_turn(const pl_spec *spec, pl_range rows, const int64_t *step) {
-    if (spec->layout != PL_CHUNKED || pl_spec_chunks_across(spec) > 1)
+static bool takes_chunks_in_turn(const pl_spec *spec, const pl_box_grid *grid) {
+    if (grid->is_interleaved || spec->layout != PL_CHUNKED || pl_spec_chunks_across(spec) > 1)
         return false;
     bool takes_whole_rows = true;
     for (int axis = 1; axis < spec->rank; axis++)
-        takes_whole_rows &= step[axis] >= spec->shape[axis];
-    return takes_whole_rows || step[0] == 1 || rows.start / spec->chunk[0] == (rows.end - 1) / spec->chunk[0];
+        takes_whole_rows &= grid->step[axis] >= spec->shape[axis];
+    return takes_whole_rows || grid->step[0] == 1 || !count_faces(pl_box_rows(&grid->area), spec->chunk[0], 0);
 }
 
-void pl_announce_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step) {
+void pl_announce_boxes(pl_box_reader *reader, pl_source *source, const pl_box_grid *grid) {
     const pl_spec *spec = source->spec;
-    rows = pl_overlap(rows, (pl_range){0, source->rows});
-    if (!pl_length(rows) || !pl_spec_row_size(spec) || !pl_type_is_flat(spec->type) || is_sparse(source, rows))
+    pl_box_grid inside = *grid;
+    pl_spec_box(spec, source->rows, &inside.area);
+    if (!spec->rank || !pl_type_is_flat(spec->type) || !pl_box_overlap(&inside.area, &grid->area, &inside.area) ||
+        is_sparse(source, pl_box_rows(&inside.area)))
         return;
     int64_t unit[PL_MAX_RANK];
     find_unit(reader, source, unit);
     double repeats = 1;
-    for (int axis = 0; axis < spec->rank; axis++) {
-        int64_t used = axis ? unit[axis] : pl_min(unit[0], pl_length(rows));
-        if (used > step[axis])
-            repeats *= (double)used / (double)step[axis];
-    }
+    for (int axis = 0; axis < spec->rank; axis++)
+        repeats *= count_parts(&inside, axis, unit[axis], reads_runs(reader, source));
+    double tolerated = spec->pipeline.count ? TOLERATED_DECODES : TOLERATED_READS;
     /* A lone thread keeps its last chunk, and so does HDF5. */
     bool has_one_reader = reader->worker_count == 1 || pl_source_is_pinned(reader->context, source);
-    if (repeats <= TOLERATED_REPEATS || (has_one_reader && takes_chunks_in_turn(spec, rows, step)))
+    if (repeats <= tolerated || (has_one_reader && takes_chunks_in_turn(spec, &inside)))
         return;
     if (!reader->cache)
         reader->cache = pl_chunk_cache_create(reader->context, load_for_cache, reader);
     if (reader->cache)
-        pl_chunk_cache_add(reader->cache, source, rows, unit, step);
+        pl_chunk_cache_add(reader->cache, source, &inside, unit);
 }

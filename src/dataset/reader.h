@@ -3,6 +3,7 @@
 #ifndef PL_DATASET_READER_H
 #define PL_DATASET_READER_H
 
+#include "dataset/chunk_cache.h"
 #include "dataset/native.h"
 #include "dataset/open_files.h"
 
@@ -16,12 +17,12 @@ void pl_box_reader_destroy(pl_box_reader *reader);
 /* Whether only the calling thread may read the source. */
 bool pl_source_is_pinned(const plait_context *context, const pl_source *source);
 
-/* Says that these rows will be read once, in boxes on a grid of the shape `step`. If that would decode chunks again and
- * again, this source and its later copies are from now on read through a cache. Not while worker threads run. */
-void pl_announce_boxes(pl_box_reader *reader, pl_source *source, pl_range rows, const int64_t *step);
+/* Says that the grid's area will be read once, cell by cell. If that would decode chunks again and again, this source
+ * and its later copies are from now on read through a cache. Not while worker threads run. */
+void pl_announce_boxes(pl_box_reader *reader, pl_source *source, const pl_box_grid *grid);
 
-/* Rows past the source's last read as its fill value. What values point to goes in `arena`, which may be NULL for a
- * flat type. A value that does not fit `type` is a failure. */
+/* What lies past the source's edges reads as its fill value. What values point to goes in `arena`, which may be NULL
+ * for a flat type. A value that does not fit `type` is a failure. */
 void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_type *type,
                  pl_arena *arena, void *values);
 

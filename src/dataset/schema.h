@@ -13,11 +13,23 @@ typedef struct pl_dataset {
     const pl_entry *entry;
 } pl_dataset;
 
-/* Refuses rows of different shapes, and types that no one type holds. An empty dataset is a placeholder, whose type and
- * shape do not count. So is one with rows of no width if any input has values, and the entry then loses those rows.
- * With `joins_scalars` a scalar counts as a column of one row; else it goes only with scalars, and the first one's type
- * stands. `advice` ends the refusal of a shape. */
-pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, bool joins_scalars, const char *advice);
+/* Which shapes go together. */
+typedef struct pl_shape_rule {
+    uint32_t free_axes; /* a bit for each axis on which they may differ */
+    bool joins_scalars; /* as columns of one row; else a scalar goes only with scalars, and the first one's type stands
+                         */
+    const char *advice; /* ends the refusal */
+} pl_shape_rule;
+
+/* An empty dataset is a placeholder, whose type and shape do not count. So is one with rows of no width if any input
+ * has values: this takes those rows from the entry. It may be called again. */
+void pl_drop_rows_of_no_width(const pl_catalog *catalog, pl_entry *entry);
+
+/* Does that, and refuses shapes that break the rule, and types that no one type holds. */
+pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, const pl_shape_rule *rule);
+
+/* A bit for each axis on which the inputs differ, as pl_differing_axes gives them. */
+uint32_t pl_varying_axes(const pl_entry *entry);
 
 /* Writes a shape, such as "(N, 3)" when `rows` is negative, and returns it. */
 const char *pl_shape_text(const pl_spec *spec, int64_t rows, char text[PL_TYPE_TEXT_SIZE]);

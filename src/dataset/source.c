@@ -134,9 +134,11 @@ bool pl_chunk_walk_next(pl_chunk_walk *walk) {
 }
 
 bool pl_has_chunks_in(const pl_source *source, const pl_box *box) {
-    if (!source->chunk_count)
+    pl_box inside;
+    pl_spec_box(source->spec, source->rows, &inside);
+    if (!source->chunk_count || !pl_box_overlap(&inside, box, &inside))
         return false;
     pl_chunk_walk walk;
-    pl_chunk_walk_start(&walk, source, box);
+    pl_chunk_walk_start(&walk, source, &inside);
     return pl_chunk_walk_next(&walk);
 }

@@ -32,6 +32,21 @@ static inline pl_source pl_source_of(const pl_object *dataset, const char *path,
         .spec = dataset->spec, .path = path, .input = input, .file = dataset->file, .rows = dataset->rows};
 }
 
+/* One of no rows, so that any box of it reads as its fill value. `input` is only for messages. */
+static inline pl_source pl_unwritten_source(const pl_spec *spec, const char *path, int64_t input) {
+    return (pl_source){.spec = spec,
+                       .path = path,
+                       .input = input,
+                       .file = -1,
+                       .address = -1,
+                       .access = PL_BY_ADDRESS,
+                       .has_holes = true};
+}
+
+static inline bool pl_source_is_in_no_file(const pl_source *source) {
+    return source->file < 0 && source->access == PL_BY_ADDRESS;
+}
+
 /* Whether plait can read the values without HDF5, once they are located. */
 bool pl_spec_is_native(const pl_spec *spec);
 
@@ -69,7 +84,7 @@ typedef struct pl_chunk_walk {
 void pl_chunk_walk_start(pl_chunk_walk *walk, const pl_source *source, const pl_box *box);
 bool pl_chunk_walk_next(pl_chunk_walk *walk);
 
-/* Whether any stored chunk touches the box. */
+/* Whether any stored chunk touches the box, which may reach past the source. */
 bool pl_has_chunks_in(const pl_source *source, const pl_box *box);
 
 #endif

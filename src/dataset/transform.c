@@ -72,9 +72,10 @@ static void shift_region(void *state, const pl_type *type, void *value) {
     pl_region region;
     if (!text || !pl_ok(of->context) || !pl_region_parse(of->context, text, &region))
         return;
-    uint64_t first_row = (uint64_t)of->first_row(of->state, region.path);
-    for (int64_t at = 0; at < region.count; at += region.rank)
-        region.coordinates[at] += first_row;
+    int axis = 0;
+    uint64_t origin = (uint64_t)of->find_origin(of->state, region.path, &axis);
+    for (int64_t at = axis; axis < region.rank && at < region.count; at += region.rank)
+        region.coordinates[at] += origin;
     pl_store_text(pl_region_print(of->context, of->arena, &region), value);
     free(region.coordinates);
 }

@@ -13,7 +13,7 @@ typedef enum pl_transform_kind {
     PL_SHIFT_NEW_KEYS,    /* adds `shift` to the first column; a second one holds counts */
     PL_SHIFT_KEYS,        /* the same, and each key must be from 0 to below `limit` */
     PL_SHIFT_MASTER_KEYS, /* the same, and each must be its own row's number */
-    PL_SHIFT_REGIONS      /* moves region references to the rows that their datasets have in the output */
+    PL_SHIFT_REGIONS      /* moves region references to the places that their datasets have in the output */
 } pl_transform_kind;
 
 typedef struct pl_transform {
@@ -31,8 +31,8 @@ typedef struct pl_transform_values {
 
     const char *file, *path; /* for messages */
     const char *target;      /* likewise: the dataset or group whose rows they number */
-    /* The output row at which this file's rows of a dataset start. */
-    int64_t (*first_row)(void *state, const char *path);
+    /* Where this file's part of a dataset starts in the output, and along which axis. */
+    int64_t (*find_origin)(void *state, const char *path, int *axis);
     void *state;
 } pl_transform_values;
 

@@ -28,7 +28,7 @@ void pl_spec_box(const pl_spec *spec, int64_t rows, pl_box *out) {
     out->rank = spec->rank;
     for (int axis = 0; axis < spec->rank; axis++) {
         out->start[axis] = 0;
-        out->count[axis] = axis ? spec->shape[axis] : rows;
+        out->count[axis] = pl_spec_length(spec, rows, axis);
     }
 }
 
@@ -47,6 +47,13 @@ void pl_spec_chunk_box(const pl_spec *spec, int64_t index, pl_box *out) {
     }
     out->start[0] = index * spec->chunk[0];
     out->count[0] = spec->chunk[0];
+}
+
+int64_t pl_spec_chunk_at(const pl_spec *spec, const int64_t *point) {
+    int64_t index = 0;
+    for (int axis = 0; axis < spec->rank; axis++)
+        index = index * pl_divide_up(spec->shape[axis], spec->chunk[axis]) + point[axis] / spec->chunk[axis];
+    return index;
 }
 
 int64_t pl_spec_chunk_size_within(const pl_spec *spec, const pl_box *chunk, const pl_box *wanted) {

@@ -70,12 +70,17 @@ static inline int64_t pl_spec_row_elements(const pl_spec *spec) {
         count *= spec->shape[axis];
     return count;
 }
+static inline int64_t pl_spec_length(const pl_spec *spec, int64_t rows, int axis) {
+    return axis ? spec->shape[axis] : rows;
+}
 /* Chunks that lie side by side across a row. */
 int64_t pl_spec_chunks_across(const pl_spec *spec);
 /* The whole dataset, some of its rows, and a whole chunk, which may reach past the dataset's edges. */
 void pl_spec_box(const pl_spec *spec, int64_t rows, pl_box *out);
 void pl_spec_rows_box(const pl_spec *spec, pl_range rows, pl_box *out);
 void pl_spec_chunk_box(const pl_spec *spec, int64_t index, pl_box *out);
+/* The index of the chunk that holds a point. */
+int64_t pl_spec_chunk_at(const pl_spec *spec, const int64_t *point);
 /* A chunk's bytes, up to its last value inside `wanted`. */
 int64_t pl_spec_chunk_size_within(const pl_spec *spec, const pl_box *chunk, const pl_box *wanted);
 /* The fill value that HDF5 reports, whatever the fill time; NULL for zeros. */

@@ -36,7 +36,8 @@ static void settle(plait_table *table, pl_table_dataset *found) {
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s is a dataset in %s but not in %s", entry->path,
                 first_has_it ? first : other, first_has_it ? other : first);
     } else if (entry->kind == PL_DATASET) {
-        found->dataset = pl_common_schema(table->catalog, entry, true, "");
+        found->dataset = pl_common_schema(table->catalog, entry,
+                                          &(pl_shape_rule){.free_axes = 1U, .joins_scalars = true, .advice = ""});
     }
     if (found->dataset.rows > MOST_ROWS)
         pl_fail(table->context, PLAIT_ERROR_LIMIT, "%s: %s has more than 2^62 rows", table->name, entry->path);

@@ -105,7 +105,7 @@ static void an_update_replaces_a_chunk_and_its_mask(void **state) {
 
     assert_ok(pl_output_update(test_context, path, &(pl_output_options){.no_sync = true}, &output));
     assert_ok(pl_h5_update(test_context, output, &writer));
-    assert_ok(pl_h5_resize(writer, "/x", 4));
+    assert_ok(pl_h5_resize(writer, "/x", 0, 4));
     put_chunk("/x", 0, 1, (int32_t[]){1, 258}, 8);
     put_chunk("/x", 1, 1, (int32_t[]){3, 70000}, 8);
     assert_ok(pl_h5_remove(writer, "/gone"));

@@ -1,12 +1,14 @@
 /* The table of conventions, and asking each in turn. */
 #include "concat/conventions/conventions.h"
 
+#include "core/collective.h"
+
 #include <string.h>
 
 /* Where two have an answer, the earlier one's is taken. */
-static const pl_convention *const CONVENTIONS[] = {&PL_REMEMBERED_RULES, &PL_LEGEND,       &PL_DIMENSION_SCALES,
-                                                   &PL_NETCDF,           &PL_PYTABLES,     &PL_ANNDATA,
-                                                   &PL_SONATA,           &PL_OTHER_FORMATS};
+static const pl_convention *const CONVENTIONS[] = {
+    &PL_REMEMBERED_RULES, &PL_LEGEND,  &PL_DIMENSION_SCALES, &PL_NETCDF,       &PL_FMS, &PL_NEMO,
+    &PL_PYTABLES,         &PL_ANNDATA, &PL_SONATA,           &PL_OTHER_FORMATS};
 
 pl_rule pl_conventions_rule(pl_job *job, const pl_object *dataset) {
     pl_rule rule = {.action = PL_JOIN};
@@ -22,6 +24,18 @@ pl_attribute_rule pl_conventions_attribute_rule(const pl_attribute *attribute, p
             if (!strcmp(attribute->name, known->name) && (!known->applies || known->applies(attribute, action)))
                 return known->rule;
     return PL_WARN_IF_DIFFERENT;
+}
+
+void pl_conventions_find_dimensions(pl_job *job) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS) && pl_ok(job->context); at++)
+        if (CONVENTIONS[at]->find_dimensions)
+            CONVENTIONS[at]->find_dimensions(job);
+}
+
+void pl_conventions_find_tiles(pl_job *job) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
+        if (CONVENTIONS[at]->find_tiles && !pl_agree(job->context) && !job->tiling)
+            CONVENTIONS[at]->find_tiles(job);
 }
 
 void pl_conventions_choose_rules(pl_job *job) {

@@ -31,6 +31,8 @@ typedef struct pl_convention {
     const pl_known_attribute *attributes;
 
     /* These see the entries of all inputs, and must decide alike on all ranks. They may refuse the job. */
+    void (*find_dimensions)(pl_job *job); /* sets the entries' `dimensions` */
+    void (*find_tiles)(pl_job *job);      /* calls pl_start_tiling if it recognises them, and may be collective */
     void (*choose_rules)(pl_job *job);    /* before types and shapes are decided */
     void (*mend_attributes)(pl_job *job); /* once they are, and rows are placed */
     const pl_caution *cautions;
@@ -43,12 +45,15 @@ typedef struct pl_convention {
     const char *(*explain_stray)(const char *path);
 } pl_convention;
 
-extern const pl_convention PL_REMEMBERED_RULES, PL_LEGEND, PL_DIMENSION_SCALES, PL_NETCDF, PL_PYTABLES, PL_ANNDATA,
-    PL_SONATA, PL_OTHER_FORMATS;
+extern const pl_convention PL_REMEMBERED_RULES, PL_LEGEND, PL_DIMENSION_SCALES, PL_NETCDF, PL_FMS, PL_NEMO, PL_PYTABLES,
+    PL_ANNDATA, PL_SONATA, PL_OTHER_FORMATS;
 
 /* Each of these asks the conventions in turn. */
 pl_rule pl_conventions_rule(pl_job *job, const pl_object *dataset);
 pl_attribute_rule pl_conventions_attribute_rule(const pl_attribute *attribute, pl_action_id action);
+void pl_conventions_find_dimensions(pl_job *job);
+/* Collective; agrees first. */
+void pl_conventions_find_tiles(pl_job *job);
 void pl_conventions_choose_rules(pl_job *job);
 void pl_conventions_mend_attributes(pl_job *job);
 /* NULL if there is none. `attribute` may be NULL, to ask by the name alone. */

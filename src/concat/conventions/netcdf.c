@@ -1,6 +1,119 @@
-/* netCDF-4 and CF: the attributes that say what values mean. The dimensions are dimension_scales.c's. */
+/* netCDF-4 and CF: the attributes that say what values mean, and what netCDF asks of dimensions beyond their scales. */
+#include "concat/conventions/netcdf.h"
+
 #include "concat/conventions/conventions.h"
+#include "concat/conventions/new_dimension.h"
+#include "concat/plan/attributes.h"
+#include "concat/plan/dimensions.h"
+#include "dataset/fill.h"
 #include "type/values.h"
+
+#include <string.h>
+
+static const char CLASSIC_MODEL[] = "_nc3_strict";
+
+static bool says_not_a_variable(const pl_attribute *name, pl_action_id action) {
+    (void)action;
+    const char *text = NULL;
+    size_t length = 0, prefix = strlen(PL_NOT_A_VARIABLE);
+    return pl_attribute_text(name, &text, &length) && length >= prefix && !memcmp(text, PL_NOT_A_VARIABLE, prefix);
+}
+
+bool pl_is_dimension_without_variable(const pl_job_entry *scale) {
+    const pl_merged_attribute *name = pl_entry_attribute(scale, "NAME");
+    return name && says_not_a_variable(&name->value, PL_ONCE);
+}
+
+bool pl_looks_like_netcdf(const pl_job *job) {
+    PL_EACH(entry, job->entries) {
+        bool has_mark = pl_entry_attribute(entry, "_NCProperties") || pl_entry_attribute(entry, CLASSIC_MODEL) ||
+                        pl_entry_attribute(entry, PL_DIMENSION_ID) || pl_is_dimension_without_variable(entry);
+        if (has_mark && entry->kind != PL_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+/* What netCDF gives a number that was never written. `room` holds it as the type that is returned. */
+static const pl_type *default_fill(const pl_type *type, void *room) {
+    int unused_bits = 64 - 8 * (int)type->size;
+    int64_t least = -(INT64_MAX >> unused_bits) + (type->size == 8);
+    uint64_t most = (UINT64_MAX >> unused_bits) - (type->size == 8);
+    if (type->kind == PL_FLOAT) {
+        memcpy(room, &(double){9.9692099683868690e+36}, sizeof(double));
+        return pl_type_native(PLAIT_TYPE_FLOAT64);
+    }
+    memcpy(room, type->is_signed ? (void *)&least : (void *)&most, sizeof least);
+    return pl_type_native(type->is_signed ? PLAIT_TYPE_INT64 : PLAIT_TYPE_UINT64);
+}
+
+const void *pl_missing_value(pl_job *job, const pl_job_entry *entry) {
+    static const char *const MARKERS[] = {"_FillValue", "missing_value"};
+    plait_context *context = job->context;
+    const pl_type *type = entry->spec->type;
+    bool is_number = type->kind == PL_INTEGER || type->kind == PL_FLOAT;
+    void *value = is_number ? pl_arena_allocate(context, &job->arena, 1, (size_t)type->size) : NULL;
+    for (int at = 0; value && at < PL_COUNT(MARKERS); at++) {
+        const pl_merged_attribute *merged = pl_entry_attribute(entry, MARKERS[at]);
+        const pl_attribute *marker = merged ? &merged->value : NULL;
+        if (marker && marker->count && pl_type_is_numeric(marker->type) &&
+            pl_convert(context, NULL, 1, marker->type, marker->values, type, value) == 1)
+            return value;
+    }
+    int64_t room = 0;
+    if (value && pl_convert(context, NULL, 1, default_fill(type, &room), &room, type, value) == 1)
+        return value;
+    pl_spec spec = {.type = type};
+    pl_take_fill(context, &job->arena, &spec, entry->seen->largest);
+    return pl_spec_declared_fill(&spec);
+}
+
+static bool is_last_axis_of_characters(const pl_job_entry *entry, int axis) {
+    const pl_type *type = entry->seen->largest->type;
+    return type->kind == PL_FIXED_STRING && type->size == 1 && axis == pl_entry_rank(entry) - 1;
+}
+
+/* Visits every axis that has a dimension other than the dataset itself. */
+static void each_use(pl_job *job, void (*visit)(pl_job_entry *dimension, pl_job_entry *user, int axis)) {
+    PL_EACH(entry, job->entries)
+        for (int axis = 0; axis < pl_entry_rank(entry); axis++) {
+            pl_job_entry *dimension = pl_dimension_entry(job, entry, axis);
+            if (dimension && dimension != entry)
+                visit(dimension, entry, axis);
+        }
+}
+
+static void mark_string_length(pl_job_entry *dimension, pl_job_entry *user, int axis) {
+    if (is_last_axis_of_characters(user, axis) && pl_is_dimension_without_variable(dimension))
+        dimension->dimension.is_string_length = true;
+}
+
+static void unmark_string_length(pl_job_entry *dimension, pl_job_entry *user, int axis) {
+    dimension->dimension.is_string_length &= is_last_axis_of_characters(user, axis);
+}
+
+static void find_dimensions(pl_job *job) {
+    if (!job->is_netcdf)
+        return;
+    PL_EACH(entry, job->entries)
+        if (pl_is_dimension(job, entry) && pl_entry_rank(entry) > 1)
+            pl_find_dimensions_by_id(job, entry);
+    each_use(job, mark_string_length);
+    each_use(job, unmark_string_length);
+}
+
+/* netCDF reads no more of a variable than a fixed dimension has. */
+static void refuse_outgrown_dimensions(pl_job *job) {
+    PL_EACH(entry, job->entries) {
+        bool is_joined = job->is_netcdf && pl_has_joined_axis(entry) && !pl_action_of(entry)->adds_axis;
+        const pl_job_entry *dimension = is_joined ? pl_dimension_entry(job, entry, entry->axis) : NULL;
+        if (dimension && !pl_has_joined_axis(dimension) && !(dimension->seen->largest->unlimited & 1U) &&
+            job->input_count > 1)
+            pl_refuse(job, entry->seen->first_input, entry,
+                      "would outgrow its dimension %s, which is not joined; --dimension joins along it",
+                      dimension->path);
+    }
+}
 
 /* netCDF wants a variable's _FillValue in the variable's own type. */
 static void widen_fill_value(pl_job *job, const pl_type *type, pl_attribute *value) {
@@ -23,12 +136,82 @@ static void widen_fill_values(pl_job *job) {
     }
 }
 
-static const pl_known_attribute ATTRIBUTES[] = {{"units", .rule = PL_REFUSE_IF_DIFFERENT},
-                                                {"scale_factor", .rule = PL_REFUSE_IF_DIFFERENT},
-                                                {"add_offset", .rule = PL_REFUSE_IF_DIFFERENT},
-                                                {"_FillValue", .rule = PL_REFUSE_IF_DIFFERENT},
-                                                {"_NCProperties", .rule = PL_KEEP_FIRST},
-                                                {"_Netcdf4Dimid", .rule = PL_KEEP_FIRST},
-                                                {0}};
+/* How the datasets on a dimension reach along it, in the output. */
+static void note_longest(pl_job_entry *dimension, pl_job_entry *user, int axis) {
+    dimension->dimension.length = pl_max(dimension->dimension.length, pl_entry_length(user, axis));
+}
 
-const pl_convention PL_NETCDF = {.attributes = ATTRIBUTES, .mend_attributes = widen_fill_values};
+static void note_shortfall(pl_job_entry *dimension, pl_job_entry *user, int axis) {
+    dimension->stays_unlimited |= pl_entry_length(user, axis) < dimension->dimension.length;
+}
+
+static void fix_axis(pl_job_entry *dimension, pl_job_entry *user, int axis) {
+    if (!(dimension->spec->unlimited & 1U))
+        user->spec->unlimited &= ~(1U << axis);
+}
+
+/* Only on an unlimited dimension may a dataset stop short. A new dimension is the only unlimited one, if it can be. */
+static void choose_unlimited_dimensions(pl_job *job) {
+    PL_EACH(entry, job->entries)
+        if (pl_is_dimension(job, entry))
+            entry->dimension.length = entry->rows;
+    each_use(job, note_longest);
+    each_use(job, note_shortfall);
+    PL_EACH(entry, job->entries) {
+        if (!pl_is_dimension(job, entry))
+            continue;
+        int64_t length = entry->dimension.length;
+        bool is_old = job->options.new_dimension && !pl_is_new_dimension(job, entry->path);
+        bool can_be_fixed =
+            length && !entry->stays_unlimited && (entry->rows == length || pl_is_dimension_without_variable(entry));
+        if (is_old && can_be_fixed) {
+            entry->rows = length;
+            entry->spec->unlimited &= ~1U;
+        }
+        entry->stays_unlimited |= entry->rows < length || !length;
+        entry->stays_unlimited &= entry->spec->unlimited & 1U;
+    }
+    if (job->options.new_dimension)
+        each_use(job, fix_axis);
+}
+
+static bool is_classic_type(const pl_type *type) {
+    return type->kind == PL_INTEGER ? type->is_signed && type->size < 8 : pl_type_is_flat(type);
+}
+
+/* The classic model has one unlimited dimension, which comes first, and no unsigned or 64-bit integers. */
+static bool fits_classic_model(const pl_job *job) {
+    int unlimited = 0;
+    PL_EACH(entry, job->entries) {
+        if (entry->kind != PL_DATASET)
+            continue;
+        unlimited += pl_is_dimension(job, entry) && entry->spec->unlimited & 1U;
+        if (entry->spec->unlimited > 1U || !is_classic_type(entry->spec->type))
+            return false;
+    }
+    return unlimited <= 1;
+}
+
+static void mend_attributes(pl_job *job) {
+    widen_fill_values(job);
+    if (!job->is_netcdf)
+        return;
+    pl_job_entry *root = pl_job_find(job, "/");
+    pl_number_dimensions(job);
+    choose_unlimited_dimensions(job);
+    if (!fits_classic_model(job))
+        pl_entry_drop_attribute(root, pl_entry_attribute(root, CLASSIC_MODEL));
+}
+
+static const pl_known_attribute ATTRIBUTES[] = {
+    {"units", .rule = PL_REFUSE_IF_DIFFERENT},      {"scale_factor", .rule = PL_REFUSE_IF_DIFFERENT},
+    {"add_offset", .rule = PL_REFUSE_IF_DIFFERENT}, {"_FillValue", .rule = PL_REFUSE_IF_DIFFERENT},
+    {"_NCProperties", .rule = PL_KEEP_FIRST},       {CLASSIC_MODEL, .rule = PL_KEEP_FIRST},
+    {PL_DIMENSION_ID, .rule = PL_KEEP_FIRST},       {PL_DIMENSION_IDS, .rule = PL_KEEP_FIRST},
+    {"NAME", PL_KEEP_FIRST, says_not_a_variable},   {0}};
+
+const pl_convention PL_NETCDF = {.attributes = ATTRIBUTES,
+                                 .find_dimensions = find_dimensions,
+                                 .choose_rules = refuse_outgrown_dimensions,
+                                 .mend_attributes = mend_attributes,
+                                 .verify_derived = pl_adopt_dimension_ids};

@@ -2,78 +2,96 @@
 #include "concat/move/values.h"
 #include "concat/plan/growth.h"
 #include "concat/steps.h"
+#include "concat/tiles/tiling.h"
 #include "core/collective.h"
 #include "core/radix.h"
-#include "exchange/plan.h"
+#include "exchange/mail.h"
 
-/* A placement as it is sent: rank 0 finds its source anew. */
-typedef struct sent_placement {
-    int64_t entry, input;
-    pl_range taken;
-    int64_t at;
-    pl_transform transform;
-    int new_axes;
-} sent_placement;
+#include <string.h>
 
-static void store_placement(pl_job *job, const sent_placement *sent) {
-    const pl_job_entry *entry = &job->entries.items[sent->entry];
+/* A placement is sent as it is, after its entry's number and before its tile. Rank 0 finds its source anew. */
+typedef struct arrival {
+    int64_t entry; /* to sort by */
+    const unsigned char *bytes;
+} arrival;
+
+static int64_t tile_size(const pl_job_entry *entry) {
+    return pl_action_of(entry)->is_tiled ? 3 * (int64_t)sizeof(int64_t) * entry->spec->rank : 0;
+}
+
+static void store_placement(pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
-    pl_placement placement = {
-        .transform = sent->transform, .taken = sent->taken, .at = sent->at, .new_axes = sent->new_axes};
-    if (pl_find_source(job, entry, sent->input, &placement.source))
-        return;
-    bool is_old = pl_is_appended_to(job, sent->input);
+    bool is_old = pl_is_appended_to(job, placement->source.input);
     pl_store_column column = pl_entry_column(entry);
-    column.is_old = is_old && !pl_drops_edge_rows(entry);
+    column.is_old = is_old && !pl_drops_edge(entry);
 
     pl_counterpart unwritten = {.spec = entry->spec};
+    pl_box whole, placed;
     pl_blocks blocks;
-    pl_placement_start_blocks(&placement, &job->open_files, type, entry->fills_holes || is_old ? NULL : &unwritten,
-                              &blocks);
+    pl_entry_box(entry, &whole);
+    pl_placement_start_blocks(placement, &whole, &job->open_files, type,
+                              entry->fills_holes || is_old ? NULL : &unwritten, &blocks);
     while (pl_blocks_next(&blocks)) {
         void *values = pl_arena_allocate(job->context, &blocks.arena, pl_box_volume(&blocks.box), (size_t)type->size);
         if (values)
-            pl_read_placed(job, 0, entry, &placement, &blocks.box, type, &blocks.arena, values);
-        pl_box placed;
-        pl_placement_to_output(&placement, &blocks.box, &placed);
+            pl_read_placed(job, 0, entry, placement, &blocks.box, type, &blocks.arena, values);
+        pl_placement_to_output(placement, &blocks.box, &placed);
         if (pl_ok(job->context))
             pl_store_block(job->context, job->output, job->writer, &column, &placed, values);
     }
 }
 
-/* Of the output being appended to, only the rows in chunks that are not yet full. */
-static pl_range rows_to_write(const pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
-    if (!pl_is_appended_to(job, placement->source.input))
-        return placement->taken;
-    return pl_grows_in_place(entry) ? pl_edge_rows(entry) : (pl_range){0};
+static void store_arrival(pl_job *job, const arrival *sent) {
+    const pl_job_entry *entry = &job->entries.items[sent->entry];
+    int64_t tile[3 * PL_MAX_RANK];
+    pl_placement placement;
+    memcpy(&placement, sent->bytes, sizeof placement);
+    memcpy(tile, sent->bytes + sizeof placement, (size_t)tile_size(entry));
+    placement.tile = tile_size(entry) ? tile : NULL;
+    if (pl_source_is_in_no_file(&placement.source))
+        placement.source = pl_gap_source(job, entry);
+    else
+        pl_find_source(job, entry, placement.source.input, &placement.source);
+    if (pl_ok(job->context))
+        store_placement(job, entry, &placement);
+}
+
+static void store_arrivals(pl_job *job, pl_cursor bytes) {
+    PL_LIST(arrival) all = {0};
+    while (bytes.left && pl_ok(job->context)) {
+        int64_t entry = pl_take_int(&bytes);
+        int64_t size = (int64_t)sizeof(pl_placement) + tile_size(&job->entries.items[entry]);
+        (void)PL_PUSH(job->context, &all, (arrival){entry, pl_take(&bytes, size)});
+    }
+    /* They come rank by rank, so each entry's are then in the order of the inputs. */
+    pl_sort_records(job->context, all.items, all.count, sizeof *all.items);
+    for (int64_t at = 0; at < all.count && pl_ok(job->context); at++) {
+        pl_progress(job->context, "write", 0, job->summary.value_bytes);
+        store_arrival(job, &all.items[at]);
+    }
+    free(all.items);
+}
+
+static void put_placements(pl_job *job, const pl_job_entry *entry, pl_buffer *bytes) {
+    pl_box whole, part;
+    pl_entry_box(entry, &whole);
+    PL_EACH(placement, entry->placements) {
+        if (!pl_placement_clip(placement, &whole, &part))
+            continue;
+        pl_put_int(job->context, bytes, entry - job->entries.items);
+        pl_put(job->context, bytes, placement, sizeof *placement);
+        pl_put(job->context, bytes, placement->tile, tile_size(entry));
+    }
 }
 
 plait_status pl_write_by_hdf5(pl_job *job) {
-    plait_context *context = job->context;
-    PL_LIST(sent_placement) own = {0};
+    pl_mail mail = {0};
     PL_EACH(entry, job->entries)
-        PL_EACH(placement, entry->placements) {
-            pl_range rows = entry->method == PL_THROUGH_HDF5 ? rows_to_write(job, entry, placement) : (pl_range){0};
-            if (pl_length(rows))
-                (void)PL_PUSH(context, &own,
-                              (sent_placement){entry - job->entries.items, placement->source.input, rows,
-                                               placement->at + rows.start - placement->taken.start,
-                                               placement->transform, placement->new_axes});
-        }
-    int root = 0;
-    pl_buffer received = {0};
-    if (!pl_route(context, 1, &root, &own.count, sizeof(sent_placement), own.items, &received, NULL) &&
-        received.count) {
-        sent_placement *all = (sent_placement *)received.items;
-        int64_t count = received.count / (int64_t)sizeof *all;
-        /* By entry. They come rank by rank, so each entry's are then in the order of their places. */
-        pl_sort_records(context, all, count, sizeof *all);
-        for (int64_t at = 0; at < count && pl_ok(context); at++) {
-            pl_progress(context, "write", 0, job->summary.value_bytes);
-            store_placement(job, &all[at]);
-        }
-    }
-    free(own.items);
-    free(received.items);
-    return pl_agree(context);
+        if (entry->kind == PL_DATASET && entry->method == PL_THROUGH_HDF5)
+            put_placements(job, entry, &mail.outgoing);
+    pl_mail_address(job->context, &mail, 0);
+    if (!pl_mail_send(job->context, &mail))
+        store_arrivals(job, pl_mail_cursor(&mail));
+    pl_mail_clear(&mail);
+    return pl_agree(job->context);
 }

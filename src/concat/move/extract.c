@@ -45,6 +45,11 @@ plait_status pl_select_rows(pl_job *job) {
         if (entry->kind == PL_DATASET && pl_holds_regions(entry->spec->type))
             pl_refuse(job, entry->seen->first_input, entry,
                       "its regions would lose their rows; --exclude leaves it out");
+        if (entry->kind == PL_DATASET && entry->axis > 0)
+            pl_refuse(
+                job, entry->seen->first_input, entry,
+                "has the joined dimension as axis %d, and rows are taken from first axes; --exclude leaves it out",
+                entry->axis);
         if (pl_is_selected(job, entry) && !pl_multiply(2 * job->selection->rows, pl_spec_row_size(entry->spec), &size))
             pl_fail(context, PLAIT_ERROR_LIMIT, "%s: %s: the extracted size overflows 62 bits", job->output_path,
                     entry->path);

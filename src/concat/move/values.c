@@ -11,33 +11,43 @@ typedef struct origin {
     int64_t input;
 } origin;
 
-/* No rank knows every input's rows, so they are looked up, once each, for the few datasets that regions refer to.
- * This holds only for a dataset that gets just the inputs' rows. */
-static int64_t rows_before(pl_job *job, pl_job_entry *target, int64_t input) {
+/* No rank knows every input's length, so they are looked up, once each, for the few datasets that regions refer to.
+ * This holds only for a dataset that gets just the inputs' values. */
+static int64_t length_before(pl_job *job, pl_job_entry *target, int64_t input) {
     for (int64_t next = target->starts.count; next <= input && pl_ok(job->context); next++) {
         pl_object found = {0};
         pl_h5_file *file = next ? pl_open_input(&job->open_files, next - 1) : NULL;
         if (file)
             pl_h5_find(file, target->path, &found);
-        int64_t rows = found.kind == PL_DATASET && pl_spec_row_size(found.spec) ? found.rows : 0;
-        (void)PL_PUSH(job->context, &target->starts, next ? target->starts.items[next - 1] + rows : 0);
+        bool has_values = found.kind == PL_DATASET && found.rows && pl_spec_row_size(found.spec);
+        int64_t length = has_values ? pl_spec_length(found.spec, found.rows, target->axis) : 0;
+        (void)PL_PUSH(job->context, &target->starts, next ? target->starts.items[next - 1] + length : 0);
     }
     return pl_ok(job->context) ? target->starts.items[input] : 0;
 }
 
-static int64_t first_row(void *state, const char *path) {
+static bool is_padded(pl_job *job, pl_job_entry *target) {
+    int64_t stored = target->axis ? length_before(job, target, job->input_count) : target->seen->rows;
+    return pl_entry_length(target, target->axis) != stored;
+}
+
+static int64_t find_origin(void *state, const char *path, int *axis) {
     const origin *from = state;
     pl_job_entry *target = pl_job_dataset(from->job, path);
     if (!target || !pl_action_of(target)->grows)
         return 0;
     const pl_action *action = pl_action_of(target);
-    if (action->adds_axis || action->leading_rows)
+    if (action->is_tiled)
+        pl_refuse(from->job, from->input, from->entry,
+                  "refers to a region of %s, which is assembled from tiles; --exclude leaves it out", path);
+    else if (action->adds_axis || action->leading_rows)
         pl_refuse(from->job, from->input, from->entry, "refers to a region of %s, which %s would move", path,
                   PL_SPELL(from->job->context, action->option));
-    else if (from->input > 0 && target->rows != target->seen->rows)
+    else if (from->input > 0 && is_padded(from->job, target))
         pl_refuse(from->job, from->input, from->entry,
                   "refers to a region of %s, which gains rows that no input has; --exclude leaves it out", path);
-    return rows_before(from->job, target, from->input);
+    *axis = target->axis;
+    return length_before(from->job, target, from->input);
 }
 
 static void apply(const pl_transform *transform, origin from, const pl_box *box, const pl_type *type, pl_arena *arena,
@@ -51,7 +61,7 @@ static void apply(const pl_transform *transform, origin from, const pl_box *box,
                                    .file = job->inputs[from.input],
                                    .path = from.entry->path,
                                    .target = from.entry->rule.target,
-                                   .first_row = first_row,
+                                   .find_origin = find_origin,
                                    .state = &from};
     pl_transform_apply(transform, &subject);
 }
@@ -63,29 +73,82 @@ void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl
         apply(&placement->transform, (origin){job, entry, placement->source.input}, box, type, arena, values);
 }
 
-/* Placements span the other axes, so their parts of a box follow one another in its values. */
+/* A part that is one run of the box is read straight into its place. */
 void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values) {
     const pl_type *type = entry->spec->type;
-    pl_range touching = pl_placements_touching(&entry->placements, pl_box_rows(box));
-    char *next = values;
-    for (int64_t at = touching.start; at < touching.end && pl_ok(job->context); at++) {
-        const pl_placement *placement = &entry->placements.items[at];
-        pl_box part;
-        if (!pl_placement_to_source(placement, box, &part))
-            continue;
-        pl_read_placed(job, worker, entry, placement, &part, type, NULL, next);
-        next += pl_box_volume(&part) * type->size;
+    const pl_placement *placement = NULL;
+    pl_buffer apart = {0};
+    pl_box placed, part;
+    for (int64_t cursor = 0;
+         pl_ok(job->context) && (placement = pl_next_placement(&entry->placements, box, &cursor, &placed));) {
+        pl_placement_to_source(placement, &placed, &part);
+        pl_box_run run = {0};
+        pl_box_next_run(&placed, box, &placed, &run);
+        bool is_one_run = run.length == pl_box_volume(&placed);
+        void *to = is_one_run ? (char *)values + run.from * type->size
+                              : pl_buffer_reuse(job->context, &apart, pl_box_volume(&placed) * type->size);
+        if (to)
+            pl_read_placed(job, worker, entry, placement, &part, type, NULL, to);
+        if (to && !is_one_run)
+            pl_box_copy(&placed, to, box, values, (size_t)type->size);
     }
+    free(apart.items);
 }
 
-bool pl_rows_are_pinned(const pl_job *job, const pl_job_entry *entry, pl_range rows) {
-    pl_range touching = pl_placements_touching(&entry->placements, rows);
-    for (int64_t at = touching.start; at < touching.end; at++) {
-        const pl_placement *placement = &entry->placements.items[at];
-        if (pl_length(placement->taken) && pl_source_is_pinned(job->context, &placement->source))
+bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box *box) {
+    const pl_placement *placement = NULL;
+    pl_box part;
+    for (int64_t cursor = 0; (placement = pl_next_placement(&entry->placements, box, &cursor, &part));)
+        if (pl_source_is_pinned(job->context, &placement->source))
             return true;
-    }
     return false;
+}
+
+static bool blocks_differ(pl_job *job, const pl_type *type, const pl_placement *own, const pl_placement *other,
+                          pl_blocks *blocks, pl_difference *out) {
+    int64_t count = pl_box_volume(&blocks->box);
+    char *a = pl_arena_allocate(job->context, &blocks->arena, 2 * count, (size_t)type->size);
+    if (!a)
+        return false;
+    char *b = a + count * type->size;
+    pl_box part;
+    pl_placement_to_output(own, &blocks->box, &out->box);
+    pl_placement_to_source(other, &out->box, &part);
+    pl_read_box(job->box_reader, 0, &own->source, &blocks->box, type, &blocks->arena, a);
+    pl_read_box(job->box_reader, 0, &other->source, &part, type, &blocks->arena, b);
+    out->index = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
+    if (out->index == count)
+        return false;
+    pl_values_describe(type, 1, a + out->index * type->size, out->own);
+    pl_values_describe(type, 1, b + out->index * type->size, out->other);
+    return true;
+}
+
+/* The blocks suit the chunks of `own`, and may cut across the other's. */
+static void announce_blocks(pl_job *job, const pl_placement *own, const pl_blocks *blocks, pl_placement *other) {
+    if (blocks->skips_holes || !pl_length(blocks->rows))
+        return;
+    pl_box placed;
+    pl_box_grid grid;
+    pl_placement_to_output(own, &blocks->area, &placed);
+    pl_placement_grid(other, &placed, blocks->grid.chunk, &grid);
+    pl_announce_boxes(job->box_reader, &other->source, &grid);
+}
+
+bool pl_find_difference(pl_job *job, const pl_job_entry *entry, const pl_box *box, const pl_placement *own,
+                        pl_placement *other, pl_difference *out) {
+    pl_counterpart counterpart = {.file = pl_open_input(&job->open_files, other->source.input)};
+    for (int axis = 0; axis < box->rank; axis++)
+        counterpart.origin[axis] = -pl_placement_origin(other, axis);
+    pl_blocks blocks;
+    pl_placement_start_blocks(own, box, &job->open_files, entry->spec->type, &counterpart, &blocks);
+    announce_blocks(job, own, &blocks, other);
+    bool differ = false;
+    while (!differ && pl_blocks_next(&blocks))
+        differ = blocks_differ(job, entry->spec->type, own, other, &blocks, out);
+    if (differ)
+        pl_blocks_stop(&blocks);
+    return differ;
 }
 
 void pl_shift_attribute_regions(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged) {

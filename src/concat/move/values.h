@@ -10,11 +10,23 @@
 void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
                     const pl_box *box, const pl_type *type, pl_arena *arena, void *values);
 
-/* Those of a box of the output, which lies in this rank's rows, and whether only the calling thread may read them. */
+/* Those of a box of the output, which this rank supplies, and whether only the calling thread may read them. */
 void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values);
-bool pl_rows_are_pinned(const pl_job *job, const pl_job_entry *entry, pl_range rows);
+bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box *box);
 
-/* Moves any region references in an attribute to their rows in the output. */
+/* A value in which two inputs differ. */
+typedef struct pl_difference {
+    pl_box box; /* of the output */
+    int64_t index;
+    char own[PL_TYPE_TEXT_SIZE], other[PL_TYPE_TEXT_SIZE];
+} pl_difference;
+
+/* Compares what `own` supplies of a box of the output with what `other` would, as stored. False if they agree, or on
+ * failure. Only for the calling thread. */
+bool pl_find_difference(pl_job *job, const pl_job_entry *entry, const pl_box *box, const pl_placement *own,
+                        pl_placement *other, pl_difference *out);
+
+/* Moves any region references in an attribute to their places in the output. */
 void pl_shift_attribute_regions(pl_job *job, const pl_job_entry *entry, pl_merged_attribute *merged);
 
 /* Visits, input by input as HDF5 reads best, the placements of the entries that `wanted` accepts, or of all if it is

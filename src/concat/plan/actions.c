@@ -9,13 +9,11 @@ static void keep_first(pl_job *job, const pl_job_entry *entry, pl_placement *pla
         placement->taken = (pl_range){0};
 }
 
-static int64_t value_at(pl_job *job, const pl_placement *placement, int64_t row) {
-    pl_source source = placement->source;
-    /* Only the rows that this rank takes are located. */
-    if (row < placement->taken.start || row >= placement->taken.end)
-        source.access = PL_BY_HDF5;
+static int64_t value_at(pl_job *job, const pl_placement *placement, int64_t index) {
+    pl_source source = pl_whole_source(job, placement);
     pl_box box;
-    pl_spec_rows_box(source.spec, (pl_range){row, row + 1}, &box);
+    pl_spec_box(source.spec, source.rows, &box);
+    pl_box_set_range(&box, placement->axis, (pl_range){index, index + 1});
     int64_t value = 0;
     pl_read_box(job->box_reader, 0, &source, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
     return value;
@@ -49,7 +47,7 @@ static int64_t shift_by_ends(pl_job *job, pl_job_entry *entry) {
     const pl_job_entry *target = pl_job_dataset(job, entry->rule.target);
     int64_t sum = 0;
     PL_EACH(placement, entry->placements) {
-        int64_t input = placement->source.input, rows = placement->source.rows;
+        int64_t input = placement->source.input, rows = pl_slab_length(placement);
         placement->transform = (pl_transform){PL_SHIFT_OFFSETS, .shift = sum};
         if (!pl_has_end_of(job, input))
             continue;
@@ -65,7 +63,7 @@ static int64_t shift_by_ends(pl_job *job, pl_job_entry *entry) {
 
 /* The output rows that an input adds to an entry, whether or not the placement is trimmed yet. */
 static int64_t rows_added(const pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
-    int64_t input = placement->source.input, rows = pl_placement_rows(placement);
+    int64_t input = placement->source.input, rows = pl_slab_length(placement);
     int64_t dropped = rows && input != entry->seen->first_filled ? pl_action_of(entry)->leading_rows : 0;
     return pl_has_end_of(job, input) ? pl_max(rows, placement->taken.end) - dropped : 0;
 }
@@ -79,7 +77,7 @@ static int64_t shift_by_rows(pl_job *job, pl_job_entry *entry, pl_transform_kind
         for (; next < count && targets[next].source.input < placement->source.input; next++)
             sum += rows_added(job, target, &targets[next]);
         bool has_rows = next < count && targets[next].source.input == placement->source.input;
-        placement->transform = (pl_transform){kind, sum, has_rows ? pl_placement_rows(&targets[next]) : 0};
+        placement->transform = (pl_transform){kind, sum, has_rows ? pl_slab_length(&targets[next]) : 0};
     }
     for (; next < count; next++)
         sum += rows_added(job, target, &targets[next]);
@@ -88,7 +86,7 @@ static int64_t shift_by_rows(pl_job *job, pl_job_entry *entry, pl_transform_kind
 
 static int64_t rebase(pl_job *job, pl_job_entry *entry) {
     const pl_job_entry *target = pl_job_dataset(job, entry->rule.target);
-    if (!target || !pl_action_of(target)->grows) {
+    if (!target || !pl_has_joined_axis(target)) {
         pl_refuse(job, entry->seen->first_input, entry, "its --rebase target %s is not a joined dataset",
                   entry->rule.target);
         return 0;
@@ -124,4 +122,5 @@ const pl_action PL_ACTIONS[PL_ACTION_COUNT] = {
     [PL_REBASE] = {"rebase", OPTION(rebase), .has_target = true, .needs = PL_NEEDS_INTEGERS, .grows = true,
                    .is_column = true, .changes_values = true, .is_remembered = true, .make_transforms = rebase},
     [PL_KEY] = {"key", .grows = true, .changes_values = true, .is_derived = true, .make_transforms = renumber_keys},
+    [PL_TILE] = {"tile", .grows = true, .is_tiled = true},
 };

@@ -15,6 +15,7 @@ typedef enum pl_action_id {
     PL_INDPTR,
     PL_REBASE,
     PL_KEY,
+    PL_TILE,
     PL_ACTION_COUNT
 } pl_action_id;
 
@@ -34,7 +35,8 @@ typedef struct pl_action {
     size_t patterns;      /* where plait_concat_options has that option's list */
     bool has_target;      /* which the option names, as COLUMN=TARGET */
     pl_need needs;        /* of a dataset that has values */
-    bool grows;           /* every input adds rows; else the first one's are kept */
+    bool grows;           /* every input adds values; else the first one's are kept */
+    bool is_tiled;        /* each input says where its part lies, and there is no joined axis */
     bool adds_axis;       /* each input is one row, on a new first axis */
     bool is_column;       /* an input must have it if its siblings have rows there */
     int64_t leading_rows; /* that start every input, and are kept only once */

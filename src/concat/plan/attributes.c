@@ -34,6 +34,21 @@ static long double element(plait_context *context, const pl_attribute *attribute
     return pl_number(context, attribute->type, (const char *)attribute->values + at * attribute->type->size);
 }
 
+const pl_integers *pl_attribute_integers(plait_context *context, pl_arena *arena, const pl_attribute *attribute) {
+    bool fits = is_number(attribute->type) && attribute->count <= PL_MAX_RANK;
+    int count = fits ? (int)attribute->count : 0;
+    pl_integers *integers = pl_arena_allocate(context, arena, 1, sizeof *integers + (size_t)count * sizeof(int64_t));
+    if (!integers)
+        return NULL;
+    for (int at = 0; at < count && fits; at++) {
+        long double number = element(context, attribute, at);
+        fits = number > -0x1p61L && number < 0x1p61L && number == (long double)(int64_t)number;
+        integers->items[at] = fits ? (int64_t)number : 0;
+    }
+    integers->count = fits ? count : -1;
+    return integers;
+}
+
 /* A scalar equals an array of one, as programs differ in which they write. */
 static bool same_shape(const pl_attribute *a, const pl_attribute *b) {
     return a->count == b->count &&
@@ -152,6 +167,9 @@ static void note_difference(pl_catalog *catalog, pl_merged_attribute *merged, co
 
 static void merge_attribute(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_attribute *merged,
                             const pl_merged_attribute *later) {
+    /* A rule may hold for only some values of an attribute. */
+    if (merged->rule == PL_KEEP_FIRST && later->rule == PL_WARN_IF_DIFFERENT)
+        merged->rule = later->rule;
     /* What an empty placeholder says of its values' meaning does not bind the inputs that have values. */
     bool binds = merged->rule != PL_REFUSE_IF_DIFFERENT || (!merged->provisional && !later->provisional);
     if (merged->rule == PL_SUM) {
@@ -202,24 +220,43 @@ void pl_attributes_merge(pl_catalog *catalog, pl_job_entry *entry, int64_t earli
     pl_map_clear(&names);
 }
 
-void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text) {
-    plait_context *context = catalog->context;
-    pl_type *type = pl_arena_allocate(context, &catalog->arena, 1, sizeof *type);
-    const char *kept = pl_arena_text(context, &catalog->arena, text);
-    if (!type || !kept)
-        return;
-    pl_merged_attribute merged = {.value = pl_text_attribute(name, kept, type),
-                                  .rule = PL_KEEP_FIRST,
-                                  .input = PL_NONE,
-                                  .differs_in = PL_NONE,
-                                  .absent_from = PL_NONE};
-    pl_merged_attribute *old = pl_entry_attribute(entry, name);
+void pl_entry_set_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value) {
+    pl_merged_attribute merged = {
+        .value = *value, .rule = PL_KEEP_FIRST, .input = PL_NONE, .differs_in = PL_NONE, .absent_from = PL_NONE};
+    pl_merged_attribute *old = pl_entry_attribute(entry, value->name);
     if (old) {
         free(old->terms.items);
         *old = merged;
     } else {
         (void)PL_PUSH(context, &entry->attributes, merged);
     }
+}
+
+void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text) {
+    plait_context *context = catalog->context;
+    pl_type *type = pl_arena_allocate(context, &catalog->arena, 1, sizeof *type);
+    const char *kept = pl_arena_text(context, &catalog->arena, text);
+    if (!type || !kept)
+        return;
+    pl_attribute value = pl_text_attribute(name, kept, type);
+    pl_entry_set_attribute(context, entry, &value);
+}
+
+void pl_entry_drop_attribute(pl_job_entry *entry, pl_merged_attribute *merged) {
+    if (!merged)
+        return;
+    free(merged->terms.items);
+    entry->attributes.count--;
+    memmove(merged, merged + 1, (size_t)(entry->attributes.items + entry->attributes.count - merged) * sizeof *merged);
+}
+
+const char *pl_entry_text(plait_context *context, pl_arena *arena, const pl_job_entry *entry, const char *name) {
+    const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
+    const char *text = NULL;
+    size_t length = 0;
+    if (!merged || !pl_attribute_text(&merged->value, &text, &length))
+        return NULL;
+    return pl_arena_copy(context, arena, text, (int64_t)length);
 }
 
 void pl_merged_attribute_pack(plait_context *context, const pl_merged_attribute *merged, pl_buffer *bytes) {

@@ -13,8 +13,15 @@ void pl_attributes_merge(pl_catalog *catalog, pl_job_entry *entry, int64_t earli
 /* Replaces the value of a PL_SUM merged by the sum, in 64 bits if it outgrows its type. */
 void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_job_entry *entry, pl_merged_attribute *merged);
 
-/* Adds a string attribute of plait's own, or replaces it. */
+/* Adds an attribute of plait's own, or replaces the one of its name. What it points to must last as long as the job. */
+void pl_entry_set_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value);
+/* The same for a string, which is copied. */
 void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text);
+
+/* `merged` may be NULL. The later attributes move up. */
+void pl_entry_drop_attribute(pl_job_entry *entry, pl_merged_attribute *merged);
+/* An attribute's one string, in the arena; NULL if the entry has no such text. */
+const char *pl_entry_text(plait_context *context, pl_arena *arena, const pl_job_entry *entry, const char *name);
 
 void pl_merged_attribute_pack(plait_context *context, const pl_merged_attribute *merged, pl_buffer *bytes);
 /* It points into the bytes and the arena. */
@@ -22,5 +29,14 @@ pl_merged_attribute pl_merged_attribute_unpack(plait_context *context, pl_arena 
 
 /* The exact value of an integer or floating-point number. */
 long double pl_number(plait_context *context, const pl_type *type, const void *value);
+
+/* An attribute's values as integers. */
+typedef struct pl_integers {
+    int count; /* -1 if they are not whole numbers of at most 61 bits, or more than PL_MAX_RANK */
+    int64_t items[];
+} pl_integers;
+
+/* NULL on failure. */
+const pl_integers *pl_attribute_integers(plait_context *context, pl_arena *arena, const pl_attribute *attribute);
 
 #endif

@@ -1,4 +1,5 @@
 /* Telling the caller what happens to each dataset. */
+#include "concat/plan/growth.h"
 #include "concat/steps.h"
 
 static const char *const METHODS[] = {
@@ -8,8 +9,8 @@ static void describe_dataset(pl_job *job, const pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     char type[PL_TYPE_TEXT_SIZE], filters[PL_PIPELINE_TEXT_SIZE];
     pl_box whole;
-    pl_spec_box(spec, entry->rows, &whole);
-    bool moves = entry->rows > entry->old_rows && pl_spec_row_size(spec);
+    pl_entry_box(entry, &whole);
+    bool moves = pl_gains_values(entry);
     plait_concat_item item = {.path = entry->path,
                               .action = pl_action_of(entry)->name,
                               .reason = PL_SPELL(job->context, entry->rule.reason ? entry->rule.reason : ""),
@@ -18,7 +19,8 @@ static void describe_dataset(pl_job *job, const pl_job_entry *entry) {
                               .shape = whole.count,
                               .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
                               .filters = pl_pipeline_describe(&spec->pipeline, filters),
-                              .method = moves ? METHODS[entry->method] : "none"};
+                              .method = moves ? METHODS[entry->method] : "none",
+                              .axis = pl_has_joined_axis(entry) ? entry->axis : -1};
     job->options.describe(job->context->options.user_data, &item);
 }
 
@@ -31,7 +33,7 @@ plait_status pl_describe(pl_job *job) {
         else if (entry->kind == PL_SOFT_LINK || entry->kind == PL_HARD_LINK)
             job->options.describe(
                 job->context->options.user_data,
-                &(plait_concat_item){entry->path, "link", entry->seen->target, "", 0, NULL, NULL, "none", "none"});
+                &(plait_concat_item){entry->path, "link", entry->seen->target, "", 0, NULL, NULL, "none", "none", -1});
     }
     return PLAIT_OK;
 }

@@ -29,43 +29,73 @@ static bool is_compressed(const pl_job_entry *entry) {
     if (entry->kind != PL_DATASET || entry->method == PL_THROUGH_HDF5)
         return false;
     const pl_pipeline *filters = &entry->spec->pipeline;
-    bool gets_values = entry->rows > entry->old_rows && pl_spec_row_size(entry->spec);
-    return gets_values && pl_pipeline_is_native(filters) && pl_pipeline_compresses(filters);
+    return pl_gains_values(entry) && pl_pipeline_is_native(filters) && pl_pipeline_compresses(filters);
 }
 
 static bool needs_sample(const pl_job_entry *entry) {
     return is_compressed(entry) && entry->method != PL_COPY_ALL && !entry->encoding.is_key;
 }
 
-/* A row picked by the name, so that sampling spreads over the ranks and avoids the often idle start of a run. */
-static int64_t sampled_row(const pl_job_entry *entry) {
-    double fraction = libdeflate_crc32(1, entry->path, strlen(entry->path)) * 0x1p-32;
-    return pl_min(entry->old_rows + (int64_t)(fraction * (double)(entry->rows - entry->old_rows)), entry->rows - 1);
+/* The part of the dataset that the job adds. */
+static void new_box(const pl_job_entry *entry, pl_box *out) {
+    int64_t start = entry->replaces ? 0 : pl_old_length(entry);
+    pl_entry_box(entry, out);
+    pl_box_set_range(out, entry->axis, (pl_range){start, pl_entry_length(entry, entry->axis)});
 }
 
-/* Whole rows could need a whole input to be decoded, if its chunks are columns. */
-static void narrow_to_one_chunk(const pl_job_entry *entry, pl_spec *sample) {
-    int64_t row = sampled_row(entry);
-    pl_range touching = pl_placements_touching(&entry->placements, (pl_range){row, row + 1});
-    pl_spec room;
-    const pl_spec *like =
-        pl_length(touching) ? pl_placement_spec(&entry->placements.items[touching.start], &room) : NULL;
-    if (!like || !like->chunk[0] || pl_spec_row_size(like) <= LARGEST_SAMPLED_BAND / like->chunk[0])
-        return;
-    for (int axis = 1; axis < pl_min(sample->rank, like->rank); axis++)
-        sample->shape[axis] = pl_min(sample->shape[axis], like->chunk[axis]);
+/* A point picked by the name, so that sampling spreads over the ranks and avoids the often idle start of a run. */
+static void sampled_point(const pl_job_entry *entry, pl_box *out) {
+    uint32_t hash = 1;
+    new_box(entry, out);
+    for (int axis = 0; axis < out->rank; axis++) {
+        hash = libdeflate_crc32(hash, entry->path, strlen(entry->path));
+        if (axis == 0 || !pl_is_joined_by_rows(entry))
+            out->start[axis] += pl_min((int64_t)(hash * 0x1p-32 * (double)out->count[axis]), out->count[axis] - 1);
+        out->count[axis] = 1;
+    }
 }
 
-static void sample_box(const pl_job_entry *entry, pl_box *out) {
-    pl_spec small = *entry->spec;
+/* NULL if the point is another rank's. A gap among tiles would say nothing of their values, so a tile of the same rank
+ * stands in for it. */
+static const pl_placement *sampled_placement(const pl_job_entry *entry, pl_box *point) {
+    pl_box part;
+    sampled_point(entry, point);
+    const pl_placement *found = pl_next_placement(&entry->placements, point, &(int64_t){0}, &part);
+    if (!found || !pl_source_is_in_no_file(&found->source))
+        return found;
+    new_box(entry, &part);
+    PL_EACH(tile, entry->placements)
+        if (!pl_source_is_in_no_file(&tile->source) && pl_placement_clip(tile, &part, point))
+            return tile;
+    return NULL;
+}
+
+/* Gives a small box at the sampled point, which this rank supplies. False if the point is another's. */
+static bool sample_box(const pl_job_entry *entry, pl_box *out) {
+    pl_box point, supplied;
+    const pl_placement *placement = sampled_placement(entry, &point);
+    if (!placement)
+        return false;
+    new_box(entry, out);
+    if (placement->tile)
+        pl_placement_clip(placement, out, &supplied);
+    else
+        pl_placements_bounds(&entry->placements, out, &supplied);
+
+    pl_spec small = *entry->spec, room;
+    const pl_spec *like = pl_placement_spec(placement, &room);
+    /* Whole rows could need a whole input to be decoded, if its chunks are columns. */
+    bool is_wide = like->chunk[0] && pl_spec_row_size(like) > LARGEST_SAMPLED_BAND / like->chunk[0];
+    for (int axis = 1; axis < small.rank; axis++)
+        small.shape[axis] = is_wide ? pl_min(supplied.count[axis], like->chunk[axis]) : supplied.count[axis];
     /* A sample is encoded twice, so it must stay a small part of a small dataset. */
-    int64_t size = pl_clamp(entry->rows * pl_spec_row_size(&small) / 16, PL_SAMPLE_SIZE / 4, PL_SAMPLE_SIZE);
-    narrow_to_one_chunk(entry, &small);
+    int64_t size = pl_clamp(entry->rows * pl_spec_row_size(entry->spec) / 16, PL_SAMPLE_SIZE / 4, PL_SAMPLE_SIZE);
     pl_choose_chunks(&small, -1, size, NULL);
-    pl_spec_chunk_box(&small, 0, out);
-    int64_t first = pl_max(entry->mine.start, entry->old_rows);
-    out->count[0] = pl_min(out->count[0], entry->mine.end - first);
-    out->start[0] = pl_min(sampled_row(entry), entry->mine.end - out->count[0]);
+    for (int axis = 0; axis < small.rank; axis++) {
+        out->count[axis] = pl_min(small.chunk[axis], supplied.count[axis]);
+        out->start[axis] = pl_min(point.start[axis], pl_box_range(&supplied, axis).end - out->count[axis]);
+    }
+    return true;
 }
 
 static void sample(void *state, int worker, int64_t task) {
@@ -83,10 +113,11 @@ static void sample(void *state, int worker, int64_t task) {
     if (pl_ok(job->context)) {
         pl_trial trial =
             pl_try_sample(job->context, coder, PL_EFFORT_FASTEST, !entry->encoding.no_shuffle, type, count, values);
-        double whole = (double)(entry->rows - entry->old_rows) * (double)pl_spec_row_size(entry->spec);
+        pl_box added;
+        new_box(entry, &added);
         int64_t *results = all->results + WIDTH * all->entries.items[task];
         results[SHUFFLES] = trial.shuffles;
-        results[ESTIMATE] = (int64_t)(whole * (double)trial.size / (double)(count * type->size));
+        results[ESTIMATE] = (int64_t)((double)pl_box_volume(&added) * (double)trial.size / (double)count);
     }
     free(values);
 }
@@ -96,7 +127,7 @@ static bool sample_is_pinned(void *state, int64_t task) {
     const pl_job_entry *entry = &all->job->entries.items[all->entries.items[task]];
     pl_box box;
     sample_box(entry, &box);
-    return pl_rows_are_pinned(all->job, entry, pl_box_rows(&box));
+    return pl_box_is_pinned(all->job, entry, &box);
 }
 
 static bool would_grow(const pl_job *job, const int64_t *results) {
@@ -131,9 +162,9 @@ plait_status pl_choose_encoders(pl_job *job) {
         return pl_status(context);
     for (int64_t at = 0; at < job->entries.count; at++) {
         const pl_job_entry *entry = &job->entries.items[at];
-        int64_t row = needs_sample(entry) ? sampled_row(entry) : -1;
+        pl_box box;
         all.results[WIDTH * at + STORED] = entry->stored_size;
-        if (row >= entry->mine.start && row < entry->mine.end)
+        if (needs_sample(entry) && sample_box(entry, &box))
             (void)PL_PUSH(context, &all.entries, at);
     }
     pl_run_tasks(context, &(pl_tasks){&all, all.entries.count, sample, sample_is_pinned});

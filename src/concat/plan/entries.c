@@ -53,11 +53,70 @@ pl_job_entry *pl_job_enter(pl_job *job, const char *path) {
     int64_t at = pl_catalog_enter(&job->catalog, path);
     if (at == job->entries.count) {
         pl_entry *seen = job->catalog.entries.items[at];
-        pl_job_entry entry = {
-            .seen = seen, .path = seen->path, .parent = PL_NONE, .numbered = PL_NONE, .scale = PL_NONE};
+        pl_job_entry entry = {.seen = seen, .path = seen->path, .parent = PL_NONE, .numbered = PL_NONE};
         (void)PL_PUSH(job->context, &job->entries, entry);
     }
     return at >= 0 && at < job->entries.count ? &job->entries.items[at] : NULL;
+}
+
+static void free_lists(pl_job_entry *entry) {
+    PL_EACH(merged, entry->attributes)
+        free(merged->terms.items);
+    free(entry->attributes.items);
+    free(entry->placements.items);
+    free(entry->computed.items);
+    free(entry->starts.items);
+}
+
+pl_job_entry *pl_job_add_dataset(pl_job *job, const char *path, const pl_spec *spec, pl_rule rule) {
+    const char *group = pl_parent_path(job->context, &job->arena, path);
+    const pl_spec *kept = pl_h5_keep_spec(job->open_files.reader, spec);
+    pl_spec *own = pl_arena_copy(job->context, &job->arena, spec, sizeof *spec);
+    pl_job_entry *entry = group && kept && own ? pl_job_enter(job, path) : NULL;
+    if (!entry)
+        return NULL;
+    pl_entry *seen = entry->seen;
+    free_lists(entry);
+    free(seen->variants.items);
+    free(seen->present.items);
+    free(seen->filled.items);
+    *seen = (pl_entry){.path = seen->path,
+                       .first_input = job->input_count - 1,
+                       .kind = PL_DATASET,
+                       .creation_order = INT64_MAX,
+                       .largest = kept};
+    *entry = (pl_job_entry){.seen = seen,
+                            .path = seen->path,
+                            .kind = PL_DATASET,
+                            .rule = rule,
+                            .parent = pl_job_find(job, group) - job->entries.items,
+                            .numbered = PL_NONE,
+                            .spec = own};
+    return entry;
+}
+
+void pl_take_computed_placements(pl_job_entry *entry) {
+    free(entry->placements.items);
+    entry->placements = entry->computed;
+    entry->computed = (pl_placements){0};
+}
+
+void pl_count_bytes(pl_job *job, const pl_job_entry *entry) {
+    int64_t size = entry->spec->type->size, *total = &job->summary.value_bytes;
+    bool fits = true;
+    /* From the last axis, so that a row fits even if there is none. */
+    for (int axis = entry->spec->rank - 1; axis > 0; axis--)
+        fits &= pl_multiply(size, entry->spec->shape[axis], &size);
+    fits &= pl_multiply(size, entry->rows, &size) && size <= INT64_MAX / 2;
+    if (!fits || !pl_add(*total, size, total))
+        pl_fail(job->context, PLAIT_ERROR_LIMIT, "%s: %s: the joined size overflows 62 bits", job->output_path,
+                entry->path);
+}
+
+bool pl_own_bounds(const pl_job_entry *entry, pl_box *out) {
+    pl_box whole;
+    pl_entry_box(entry, &whole);
+    return pl_placements_bounds(&entry->placements, &whole, out);
 }
 
 pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input) {
@@ -68,7 +127,7 @@ pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input) {
 
 int64_t pl_rows_in_input(const pl_job_entry *entry, int64_t input) {
     const pl_placement *placement = pl_entry_placement(entry, input);
-    return placement ? placement->source.rows : 0;
+    return placement ? pl_slab_length(placement) : 0;
 }
 
 pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name) {
@@ -133,14 +192,6 @@ static void pack_entry(pl_job *job, const pl_job_entry *entry, pl_buffer *bytes)
     pl_put_int(context, bytes, entry->attributes.count);
     PL_EACH(merged, entry->attributes)
         pl_merged_attribute_pack(context, merged, bytes);
-}
-
-static void free_lists(pl_job_entry *entry) {
-    PL_EACH(merged, entry->attributes)
-        free(merged->terms.items);
-    free(entry->attributes.items);
-    free(entry->placements.items);
-    free(entry->starts.items);
 }
 
 static void absorb_entry(pl_job *job, pl_cursor *bytes) {

@@ -30,6 +30,15 @@ typedef struct pl_comment {
     int64_t differs_in; /* the first input with another text */
 } pl_comment;
 
+/* What is decided of a dimension. */
+typedef struct pl_dimension {
+    bool is_joined;        /* the datasets on it are joined along it */
+    bool is_tiled;         /* or each input lies somewhere along it */
+    bool is_decomposed;    /* and a format's attributes say where, not its coordinates */
+    bool is_string_length; /* only arrays of characters have it, and as their last axis */
+    int64_t length;        /* in the output, unless it is joined along */
+} pl_dimension;
+
 typedef struct pl_job_entry {
     pl_entry *seen; /* in the inputs. It has the same number in the catalog */
 
@@ -47,21 +56,28 @@ typedef struct pl_job_entry {
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;
     int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
-    int64_t scale;    /* from a convention: the entry of the dimension that it is joined along and padded to */
-    pl_spec *spec;    /* in the output */
+    int axis;         /* that it is joined along; for tiles, the one that an append grows */
+    bool has_given_axis;
+    uint32_t tiled_axes; /* a bit for each axis along which its tiles lie apart */
+    int64_t
+        *dimensions; /* for each axis, the entry of its dimension or PL_NONE; NULL if it has none. A scale is its own */
+    pl_dimension dimension; /* if it is one */
+    pl_spec *spec;          /* in the output */
     pl_encoding encoding;
     pl_method method;
-    bool replaces;    /* an empty dataset in the output being appended to */
-    bool extracted;   /* it gets only the selected rows */
-    bool visited;     /* in the output: made there, or found there by verify */
+    bool replaces;      /* an empty dataset in the output being appended to */
+    bool extracted;     /* it gets only the selected rows */
+    bool visited;       /* in the output: made there, or found there by verify */
+    bool may_be_absent; /* from an output that is verified: it holds no input's data, and release 1.0.0 did not make it
+                         */
+    bool stays_unlimited; /* even if the options ask for contiguous datasets */
     bool fills_holes; /* the output has room for every chunk, so one left unwritten need not read as the fill value */
 
     /* This rank's own. */
-    pl_range mine; /* the output's rows that it writes */
-    pl_placements placements;
-    pl_placements computed; /* a key's next placements, while they are being made */
+    pl_placements placements; /* in the order of the inputs */
+    pl_placements computed;   /* the next ones, while they are being made */
     int64_t stored_size;
-    PL_LIST(int64_t) starts; /* each input's first row in the output, as far as region references have asked */
+    PL_LIST(int64_t) starts; /* where each input starts along the joined axis, as far as region references have asked */
 } pl_job_entry;
 
 typedef PL_LIST(pl_job_entry) pl_job_entries;
@@ -82,12 +98,55 @@ static inline const pl_action *pl_action_of(const pl_job_entry *entry) {
     return &PL_ACTIONS[entry->rule.action];
 }
 
+static inline bool pl_is_tiled(const pl_job_entry *entry) {
+    return entry->kind == PL_DATASET && pl_action_of(entry)->is_tiled;
+}
+
+static inline bool pl_has_joined_axis(const pl_job_entry *entry) {
+    return pl_action_of(entry)->grows && !pl_action_of(entry)->is_tiled;
+}
+
+/* The usual case, in which each rank has a run of whole rows. */
+static inline bool pl_is_joined_by_rows(const pl_job_entry *entry) {
+    return entry->axis == 0 && !pl_action_of(entry)->is_tiled;
+}
+
+/* A bit for each axis along which the inputs lie side by side. */
+static inline uint32_t pl_joined_axes(const pl_job_entry *entry) {
+    return pl_action_of(entry)->is_tiled ? entry->tiled_axes : 1U << entry->axis;
+}
+
+/* The number of its axes in the output, also before it has a spec. */
+static inline int pl_entry_rank(const pl_job_entry *entry) {
+    return entry->kind == PL_DATASET ? entry->seen->largest->rank : 0;
+}
+
+static inline int64_t pl_dimension_on(const pl_job_entry *entry, int axis) {
+    return entry->dimensions ? entry->dimensions[axis] : PL_NONE;
+}
+
+/* These three are for a dataset that has its spec. */
+static inline void pl_entry_box(const pl_job_entry *entry, pl_box *out) {
+    pl_spec_box(entry->spec, entry->rows, out);
+}
+
+static inline int64_t pl_entry_length(const pl_job_entry *entry, int axis) {
+    return pl_spec_length(entry->spec, entry->rows, axis);
+}
+
+static inline void pl_entry_set_length(pl_job_entry *entry, int axis, int64_t length) {
+    *(axis ? &entry->spec->shape[axis] : &entry->rows) = length;
+}
+
 /* NULL if it is not there, or PL_ABSENT. */
 pl_job_entry *pl_job_find(const struct pl_job *job, const char *path);
 /* The dataset that a path names, through any links, or NULL. `path` may be NULL. */
 pl_job_entry *pl_job_dataset(struct pl_job *job, const char *path);
 /* Finds an entry or adds it as PL_ABSENT, which moves the others. NULL on failure. */
 pl_job_entry *pl_job_enter(struct pl_job *job, const char *path);
+
+/* The same for an empty dataset that no input has, in a group that exists. It replaces what was at the path. */
+pl_job_entry *pl_job_add_dataset(struct pl_job *job, const char *path, const pl_spec *spec, pl_rule rule);
 
 /* Folds in what later inputs hold at the entry's path. */
 void pl_job_merge(struct pl_job *job, pl_job_entry *entry, const pl_job_entry *later);
@@ -102,9 +161,16 @@ void pl_job_clear_entries(struct pl_job *job);
 /* Collective. A zeroed vector with `width` numbers for each entry; NULL on all ranks if any has failed. */
 int64_t *pl_entry_vector(struct pl_job *job, int width);
 
+/* Adds the dataset's size to the summary, and refuses one that is too large to count. */
+void pl_count_bytes(struct pl_job *job, const pl_job_entry *entry);
+/* The smallest box that holds this rank's part of the dataset; false if it has none. */
+bool pl_own_bounds(const pl_job_entry *entry, pl_box *out);
+
+/* Replaces the placements by the computed ones. */
+void pl_take_computed_placements(pl_job_entry *entry);
 /* The entry's first placement of this input, or NULL. */
 pl_placement *pl_entry_placement(const pl_job_entry *entry, int64_t input);
-/* The rows that the entry has in one of this rank's inputs. */
+/* How long the entry is along its joined axis in one of this rank's inputs. */
 int64_t pl_rows_in_input(const pl_job_entry *entry, int64_t input);
 pl_merged_attribute *pl_entry_attribute(const pl_job_entry *entry, const char *name);
 

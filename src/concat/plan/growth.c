@@ -47,8 +47,11 @@ static void adapt(pl_job_entry *entry, const int64_t *found) {
     if (found[PLAIN_EDGES])
         entry->method = PL_THROUGH_HDF5;
     entry->fills_holes = found[HAS_ALL_CHUNKS];
-    PL_EACH(placement, entry->placements)
+    PL_EACH(placement, entry->placements) {
         placement->keeps_holes &= !entry->fills_holes;
+        if (placement->source.input == 0)
+            pl_placement_narrow(placement, entry->axis, (pl_range){pl_first_written(entry), INT64_MAX});
+    }
 }
 
 plait_status pl_prepare_growth(pl_job *job) {
@@ -83,7 +86,7 @@ static bool has_short_chunk(const pl_job *job, const pl_job_entry *entry) {
 }
 
 void pl_grow(pl_job *job, const pl_job_entry *entry) {
-    if (pl_drops_edge_rows(entry) || has_short_chunk(job, entry))
-        pl_h5_resize(job->writer, entry->path, pl_edge_rows(entry).start);
-    pl_h5_resize(job->writer, entry->path, entry->rows);
+    if (pl_drops_edge(entry) || has_short_chunk(job, entry))
+        pl_h5_resize(job->writer, entry->path, entry->axis, pl_first_written(entry));
+    pl_h5_resize(job->writer, entry->path, entry->axis, pl_entry_length(entry, entry->axis));
 }

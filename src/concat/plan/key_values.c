@@ -305,11 +305,8 @@ static int64_t *list_last_joined(const pl_job *job) {
 }
 
 static void replace_placements(pl_job_entry *entry) {
-    if (!entry)
-        return;
-    free(entry->placements.items);
-    entry->placements = entry->computed;
-    entry->computed = (pl_placements){0};
+    if (entry)
+        pl_take_computed_placements(entry);
 }
 
 int64_t pl_compute_key(pl_job *job, const pl_key *key, bool rebuilds) {

@@ -190,25 +190,12 @@ static plait_status find_given_key(pl_job *job, const pl_key_file *file, pl_key 
 
 static pl_key_dataset add_dataset(pl_job *job, const pl_key *key, const pl_key_group *group, plait_key_datasets kind) {
     const char *path = dataset_path(job, key, group, kind);
-    pl_job_entry *entry = path ? pl_job_enter(job, path) : NULL;
+    pl_spec spec = {
+        .type = pl_type_native(PLAIT_TYPE_INT64), .rank = 2, .shape = {0, pl_key_width(kind)}, .unlimited = 1U};
+    pl_job_entry *entry = path ? pl_job_add_dataset(job, path, &spec, (pl_rule){.action = PL_KEY}) : NULL;
     if (!entry)
         return (pl_key_dataset){0};
-    pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_INT64), .rank = 2, .shape = {0, pl_key_width(kind)}};
-    const pl_entry *like = pl_key_entry(job, pl_key_last_column(group))->seen;
-    free(entry->seen->variants.items);
-    *entry->seen = (pl_entry){.path = entry->path,
-                              .first_input = job->input_count - 1,
-                              .kind = PL_DATASET,
-                              .creation_order = INT64_MAX,
-                              .largest = pl_h5_keep_spec(job->open_files.reader, &spec),
-                              .compressed = pl_entry_is_compressed(like)};
-    *entry = (pl_job_entry){.seen = entry->seen,
-                            .path = entry->path,
-                            .kind = PL_DATASET,
-                            .rule = {.action = PL_KEY},
-                            .parent = pl_job_find(job, group->path) - job->entries.items,
-                            .scale = PL_NONE,
-                            .spec = pl_arena_copy(job->context, &job->arena, &spec, sizeof spec)};
+    entry->seen->compressed = pl_entry_is_compressed(pl_key_entry(job, pl_key_last_column(group))->seen);
     return (pl_key_dataset){entry->path, entry->spec, .id = entry - job->entries.items};
 }
 

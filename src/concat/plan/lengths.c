@@ -6,6 +6,7 @@
  * by input, each with a few neighbours in the order of either hash: in a small group those are all the others, and two
  * sets that differ in a single input share a hash. So time and messages follow the number of datasets. */
 #include "concat/conventions/conventions.h"
+#include "concat/plan/dimensions.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "key/tuples.h"
@@ -42,7 +43,7 @@ typedef struct search {
 /* Offsets and row numbers have another length than what they point into, and variables are padded to their dimension.
  */
 static bool is_column(const pl_job *job, const pl_job_entry *entry) {
-    if (entry->kind != PL_DATASET || !entry->seen->largest_size || entry->scale != PL_NONE)
+    if (entry->kind != PL_DATASET || !entry->seen->largest_size || pl_joined_dimension(job, entry) != PL_NONE)
         return false;
     if (pl_action_of(entry)->has_target)
         return job->entries.items[entry->numbered].parent != entry->parent;
@@ -53,9 +54,9 @@ static void hash_lengths(const search *all) {
     const pl_job *job = all->job;
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
-            if (placement->source.rows && pl_has_start_of(job, placement->source.input))
+            if (!placement->tile && pl_slab_length(placement) && pl_has_start_of(job, placement->source.input))
                 all->hashes[HALVES * (entry - all->entries) + placement->source.input % HALVES] ^=
-                    (int64_t)pl_tuple_hash((int64_t[]){placement->source.rows, placement->source.input}, 2);
+                    (int64_t)pl_tuple_hash((int64_t[]){pl_slab_length(placement), placement->source.input}, 2);
 }
 
 static int by_hash(const void *left, const void *right, void *half) {
@@ -126,8 +127,8 @@ static finding compare_lengths(const search *all, const set_pair *pair) {
     finding found = {0};
     for (int64_t in_a = 0, in_b = 0; in_a < a->placements.count || in_b < b->placements.count;) {
         int64_t input = pl_min(input_at(a, in_a), input_at(b, in_b));
-        int64_t a_rows = input_at(a, in_a) == input ? a->placements.items[in_a++].source.rows : 0;
-        int64_t b_rows = input_at(b, in_b) == input ? b->placements.items[in_b++].source.rows : 0;
+        int64_t a_rows = input_at(a, in_a) == input ? pl_slab_length(&a->placements.items[in_a++]) : 0;
+        int64_t b_rows = input_at(b, in_b) == input ? pl_slab_length(&b->placements.items[in_b++]) : 0;
         if (!pl_has_start_of(all->job, input))
             continue;
         found.equal += a_rows && a_rows == b_rows;

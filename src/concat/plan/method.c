@@ -11,8 +11,8 @@
 static const int64_t LEAST_COPIED_CHUNK = 32 * PL_KIB;
 
 enum {
-    ALIGNED_ROWS, /* in placements whose stored chunks fit */
-    MISFITS,      /* placements that have a chunk that does not */
+    ALIGNED_VALUES, /* in placements whose stored chunks fit */
+    MISFITS,        /* placements that have a chunk that does not */
     SPARSE_PLACEMENTS,
     WIDTH
 };
@@ -26,10 +26,12 @@ static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
     return (pl_encoding){.compression = options->compression,
                          .level = options->level,
                          .chunk_size = options->chunk_size,
-                         .contiguous_below = options->contiguous_below,
-                         .contiguous = options->contiguous || stays_contiguous,
+                         .contiguous_below = entry->stays_unlimited ? 0 : options->contiguous_below,
+                         .contiguous = (options->contiguous || stays_contiguous) && !entry->stays_unlimited,
                          .no_shuffle = options->no_shuffle,
                          .like = seen->largest,
+                         .like_rows = seen->largest_size / pl_max(pl_spec_row_size(seen->largest), 1),
+                         .joined_axes = pl_joined_axes(entry),
                          .compressed = pl_entry_is_compressed(seen),
                          .checksummed = seen->checksummed,
                          .is_key = pl_action_of(entry)->is_derived,
@@ -54,23 +56,38 @@ static bool may_copy(const pl_job *job, const pl_job_entry *entry) {
     return pl_pipeline_compresses(filters) && pl_spec_chunk_size(like) >= LEAST_COPIED_CHUNK && !loses_checksum;
 }
 
-/* What is there stays as it is stored, so it must be able to take the new rows, unless it is empty. */
+static int64_t first_input_of_other_type(const pl_job_entry *entry, const pl_type *type) {
+    PL_EACH(variant, entry->seen->variants)
+        if (!pl_type_equal(variant->spec->type, type))
+            return variant->input;
+    return PL_NONE;
+}
+
+/* What is there stays as it is stored, so it must be able to take the new values, unless it is empty. */
 static void check_old_spec(pl_job *job, pl_job_entry *entry) {
-    const pl_spec *old = entry->old_spec;
+    const pl_spec *old = entry->old_spec, *spec = entry->spec;
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
-    bool can_grow = old->layout == PL_CHUNKED && (old->unlimited & 1U);
-    bool fits = pl_type_equal(old->type, entry->spec->type) && pl_same_row_shape(old, entry->spec);
-    if (entry->rows <= entry->old_rows || (can_grow && fits))
+    bool was_empty = !entry->old_rows || !pl_spec_row_size(old);
+    bool can_grow = old->layout == PL_CHUNKED && old->unlimited >> entry->axis & 1U;
+    bool has_type = pl_type_equal(old->type, spec->type);
+    pl_variant before = {old, .rows = entry->old_rows}, after = {spec, .rows = entry->rows};
+    bool has_shape = !(pl_differing_axes(&before, &after) & ~(1U << entry->axis));
+    bool stays = !pl_is_longer_than_old(entry) && (has_shape || !entry->seen->largest_size);
+    if (stays || (can_grow && has_type && has_shape))
         return;
-    if (!entry->old_rows || !pl_spec_row_size(old))
+    if (was_empty)
         entry->replaces = true;
-    else if (!can_grow)
+    else if (!has_shape)
+        pl_refuse(job, 0, entry, PL_GROWS_ALONG_ONE_AXIS, pl_shape_text(old, entry->old_rows, here),
+                  pl_shape_text(spec, entry->rows, there));
+    else if (!can_grow && entry->axis == 0)
         pl_refuse(job, 0, entry,
                   "cannot grow, as its first axis is not unlimited; give --once if it is kept once, or join it anew");
+    else if (!can_grow)
+        pl_refuse(job, 0, entry, "cannot grow, as its axis %d is not unlimited; join the files anew", entry->axis);
     else
-        pl_refuse(job, entry->seen->variants.items[entry->seen->variants.count - 1].input, entry,
-                  "needs %s, and %s has %s; join them anew", pl_type_describe(entry->spec->type, here),
-                  job->output_path, pl_type_describe(old->type, there));
+        pl_refuse(job, first_input_of_other_type(entry, old->type), entry, "needs %s, and %s has %s; join them anew",
+                  pl_type_describe(spec->type, here), job->output_path, pl_type_describe(old->type, there));
 }
 
 /* Gives the entry a spec, and returns the method to try with it. */
@@ -80,10 +97,11 @@ static pl_method propose(pl_job *job, pl_job_entry *entry) {
     if (entry->old_spec)
         check_old_spec(job, entry);
     if (pl_keeps_old_spec(entry)) {
+        int64_t length = pl_max(pl_entry_length(entry, entry->axis), pl_old_length(entry));
         *spec = *entry->old_spec;
+        pl_entry_set_length(entry, entry->axis, length);
     } else {
         pl_take_fill(job->context, &job->arena, spec, entry->encoding.is_key ? NULL : entry->seen->largest);
-        spec->unlimited |= pl_action_of(entry)->grows;
         pl_choose_encoding(job->context, &job->arena, &entry->encoding, entry->rows, spec);
     }
     if (entry->encoding.through_hdf5)
@@ -99,42 +117,73 @@ static pl_method propose(pl_job *job, pl_job_entry *entry) {
     return PL_COPY_SOME;
 }
 
+/* Whether the placement's own grid of chunks would be the output's. */
+static bool lies_on_grid(const pl_job_entry *entry, const pl_placement *placement) {
+    for (int axis = 0; axis < entry->spec->rank; axis++)
+        if (pl_placement_origin(placement, axis) % entry->spec->chunk[axis])
+            return false;
+    return true;
+}
+
+/* Whether no chunk of the output is partly in the box. */
+static bool is_whole_chunks(const pl_job_entry *entry, const pl_box *box) {
+    for (int axis = 0; axis < box->rank; axis++) {
+        pl_range range = pl_box_range(box, axis);
+        int64_t chunk = entry->spec->chunk[axis];
+        if (range.start % chunk || (range.end % chunk && range.end != pl_entry_length(entry, axis)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_padded(const pl_placement *placement, const pl_box *placed) {
+    pl_box part, stored;
+    pl_placement_to_source(placement, placed, &part);
+    pl_spec_box(placement->source.spec, placement->source.rows, &stored);
+    return !pl_box_contains(&stored, &part);
+}
+
 static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement, int64_t *sums) {
     const pl_spec *spec = entry->spec;
     const pl_source *source = &placement->source;
+    pl_box placed;
+    pl_entry_box(entry, &placed);
+    if (!pl_placement_clip(placement, &placed, &placed))
+        return;
     bool is_old = pl_is_appended_to(job, source->input);
-    placement->keeps_holes = source->has_holes && !is_old && pl_transform_keeps_holes(&placement->transform) &&
+    placement->keeps_holes = source->has_holes && !is_old && spec->layout == PL_CHUNKED &&
+                             pl_transform_keeps_holes(&placement->transform) &&
                              pl_same_fill(job->context, source->spec, spec, spec->type);
     sums[SPARSE_PLACEMENTS] += placement->keeps_holes && source->chunk_count;
     if (entry->method != PL_COPY_SOME)
         return;
     pl_spec room;
-    bool starts_on_chunk = (placement->at - placement->taken.start) % spec->chunk[0] == 0;
-    placement->copies = source->access == PL_BY_CHUNKS && !is_old && starts_on_chunk &&
+    placement->copies = source->access == PL_BY_CHUNKS && !is_old && lies_on_grid(entry, placement) &&
                         pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec);
-    sums[ALIGNED_ROWS] += placement->copies ? pl_length(placement->taken) : 0;
-
-    int64_t end = placement->at + pl_length(placement->taken);
-    bool ends_on_chunk = end % spec->chunk[0] == 0 || end == entry->rows;
-    bool is_padded = placement->taken.end > pl_placement_rows(placement);
-    sums[MISFITS] += !ends_on_chunk || is_padded || !(placement->copies || is_old);
+    bool is_hole = placement->keeps_holes && pl_source_is_in_no_file(source);
+    sums[ALIGNED_VALUES] += placement->copies || is_hole ? pl_box_volume(&placed) : 0;
+    bool needs_no_encoding = is_hole || ((placement->copies || is_old) && !is_padded(placement, &placed));
+    sums[MISFITS] += !needs_no_encoding || !is_whole_chunks(entry, &placed);
 }
 
 static bool chunks_fit_axes(const pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     for (int axis = 0; axis < spec->rank; axis++)
-        if (!(spec->unlimited >> axis & 1U) && spec->chunk[axis] > (axis ? spec->shape[axis] : entry->rows))
+        if (!(spec->unlimited >> axis & 1U) && spec->chunk[axis] > pl_entry_length(entry, axis))
             return false;
     return true;
 }
 
 /* Plait cannot encode chunks under other filters than its own, so there all must fit. */
 static bool is_worth_copying(const pl_job_entry *entry, const int64_t *sums) {
-    if (entry->method != PL_COPY_SOME || !sums[ALIGNED_ROWS])
+    if (entry->method != PL_COPY_SOME || !sums[ALIGNED_VALUES])
         return false;
     if (!pl_pipeline_is_native(&entry->spec->pipeline) && sums[MISFITS])
         return false;
-    return pl_keeps_old_spec(entry) || (sums[ALIGNED_ROWS] >= entry->rows / 2 && chunks_fit_axes(entry));
+    int64_t length = pl_entry_length(entry, entry->axis), count = entry->rows * pl_spec_row_elements(entry->spec);
+    int64_t half = length > 1 ? length / 2 * (count / length) : count / 2;
+    bool is_mostly_aligned = sums[ALIGNED_VALUES] >= half;
+    return pl_keeps_old_spec(entry) || (is_mostly_aligned && chunks_fit_axes(entry));
 }
 
 static pl_method decide(pl_job *job, pl_job_entry *entry, const int64_t *sums) {
@@ -161,7 +210,7 @@ plait_status pl_choose_methods(pl_job *job) {
         /* Ranks whose filter plugins differ could propose differently. */
         pl_match_int(context, entry->method);
         PL_EACH(placement, entry->placements)
-            if (pl_length(placement->taken) && entry->method != PL_THROUGH_HDF5)
+            if (entry->method != PL_THROUGH_HDF5)
                 weigh_placement(job, entry, placement, sums + WIDTH * at);
     }
     plait_status status = pl_agree(context);

@@ -1,9 +1,11 @@
 /* Checking that what is kept once is the same in every input. Each rank compares its inputs with the kept one. */
+#include "concat/plan/once.h"
+
 #include "concat/move/values.h"
 #include "concat/plan/attributes.h"
+#include "concat/plan/dimensions.h"
 #include "concat/steps.h"
 #include "core/collective.h"
-#include "type/values.h"
 
 #include <inttypes.h>
 
@@ -31,39 +33,33 @@ static bool scalars_equal(pl_job *job, const pl_source *kept, const pl_source *o
     return equal;
 }
 
-static const char *why_kept_once(const pl_job_entry *entry) {
-    return entry->rule.given ? "" : "; it is not on the joined dimension";
+const char *pl_once_advice(pl_job *job, const pl_job_entry *entry) {
+    if (!job->is_netcdf || !pl_is_dimension(job, entry))
+        return pl_job_text(job, "; --stack keeps each input's");
+    if (job->tiling || job->options.new_dimension)
+        return "";
+    return pl_job_text(job, "; --dimension joins along it, and --tiles places the inputs by their coordinates");
+}
+
+static const char *explain(pl_job *job, const pl_job_entry *entry) {
+    const char *advice = pl_once_advice(job, entry);
+    return entry->rule.given ? advice : pl_job_text(job, "; it is %s%s", entry->rule.reason, advice);
 }
 
 /* Each of the ranks that share an input compares its own part of it, which it has located. */
-static void compare_arrays(pl_job *job, const pl_job_entry *entry, pl_source *kept, const pl_placement *placement) {
-    const pl_type *type = entry->spec->type;
-    const pl_source *other = &placement->source;
-    if (kept->rows != other->rows) {
-        pl_refuse(job, other->input, entry,
-                  "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s%s; --stack keeps each input's",
-                  other->rows, kept->rows, job->inputs[kept->input], why_kept_once(entry));
+static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_source *kept, const pl_placement *own) {
+    const pl_source *source = &own->source;
+    if (kept->rows != source->rows) {
+        pl_refuse(job, source->input, entry, "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s%s",
+                  source->rows, kept->rows, job->inputs[kept->input], explain(job, entry));
         return;
     }
-    pl_counterpart counterpart = {.file = pl_open_input(&job->open_files, kept->input)};
-    pl_blocks blocks;
-    pl_placement_start_blocks(placement, &job->open_files, type, &counterpart, &blocks);
-    if (!blocks.skips_holes)
-        pl_announce_boxes(job->box_reader, kept, blocks.rows, blocks.grid.chunk);
-    while (pl_blocks_next(&blocks)) {
-        int64_t count = pl_box_volume(&blocks.box);
-        char *a = pl_arena_allocate(job->context, &blocks.arena, 2 * count, (size_t)type->size);
-        if (!a)
-            continue;
-        char *b = a + count * type->size;
-        pl_read_box(job->box_reader, 0, kept, &blocks.box, type, &blocks.arena, a);
-        pl_read_box(job->box_reader, 0, other, &blocks.box, type, &blocks.arena, b);
-        int64_t same = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
-        if (same < count)
-            pl_refuse(job, other->input, entry,
-                      "is kept once, but row %" PRId64 " differs from that in %s%s; --stack keeps each input's",
-                      pl_box_row(&blocks.box, same), job->inputs[kept->input], why_kept_once(entry));
-    }
+    pl_difference found;
+    pl_box whole;
+    pl_spec_box(source->spec, source->rows, &whole);
+    if (pl_find_difference(job, entry, &whole, own, &(pl_placement){*kept, .taken = {0, kept->rows}}, &found))
+        pl_refuse(job, source->input, entry, "is kept once, but row %" PRId64 " differs from that in %s%s",
+                  pl_box_row(&found.box, found.index), job->inputs[kept->input], explain(job, entry));
 }
 
 /* `state` has, for each entry, how far from the last input its first differing scalar is; 0 if there is none. */

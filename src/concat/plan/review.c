@@ -3,6 +3,7 @@
 #include "concat/conventions/conventions.h"
 #include "concat/move/values.h"
 #include "concat/plan/attributes.h"
+#include "concat/plan/axes.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "type/values.h"
@@ -162,8 +163,10 @@ static void warn_of_user_blocks(pl_job *job) {
 }
 
 static void warn(pl_job *job) {
-    if (job->input_count > 1)
+    if (job->input_count > 1) {
         warn_of_structures(job);
+        pl_warn_of_unlimited_axes(job);
+    }
     warn_of_links(job);
     warn_of_user_blocks(job);
     warn_of_attributes(job);

@@ -11,23 +11,49 @@ static bool is_for_attributes(const pl_path_pattern *pattern) {
     return pattern->use == PL_SUMS_ATTRIBUTE || pattern->use == PL_KEEPS_FIRST_ATTRIBUTE;
 }
 
-/* Sets `glob` and `target` from what was typed. */
-static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_pattern *pattern) {
-    bool has_target = PL_ACTIONS[pattern->action].has_target;
-    char *glob = pl_arena_text(context, arena, pattern->given);
-    if (!glob)
-        return;
-    char *equals = has_target ? strrchr(glob, '=') : NULL;
-    bool is_pair = equals && equals != glob && equals[1];
-    if (!*glob || has_target != is_pair) {
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s '%s': expected %s", PL_SPELL(context, pattern->option),
-                pattern->given, has_target ? "COLUMN=TARGET" : "a pattern");
+static void refuse_pattern(plait_context *context, const pl_path_pattern *pattern, const char *expected) {
+    pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s '%s': expected %s", PL_SPELL(context, pattern->option), pattern->given,
+            expected);
+}
+
+/* Cuts "=TARGET" off the typed text. */
+static void parse_target(plait_context *context, pl_arena *arena, pl_path_pattern *pattern, char *typed) {
+    char *equals = strrchr(typed, '=');
+    if (!equals || equals == typed || !equals[1]) {
+        refuse_pattern(context, pattern, "COLUMN=TARGET");
         return;
     }
-    if (is_pair) {
+    *equals = '\0';
+    pattern->target = pl_absolute_path(context, arena, equals + 1);
+}
+
+/* Cuts "=N" off the typed text, or makes a bare N the root. */
+static void parse_axis(plait_context *context, pl_path_pattern *pattern, char *typed) {
+    char *equals = strrchr(typed, '='), *number = equals ? equals + 1 : typed, *end = NULL;
+    long axis = strtol(number, &end, 10);
+    if (end == number || *end || axis < -PL_MAX_RANK || axis >= PL_MAX_RANK) {
+        refuse_pattern(context, pattern, "N or PATTERN=N, with N from -32 to 31");
+        return;
+    }
+    pattern->axis = (int)axis;
+    pattern->is_bare = !equals;
+    if (equals)
         *equals = '\0';
-        pattern->target = pl_absolute_path(context, arena, equals + 1);
-    }
+    else
+        memcpy(typed, "/", sizeof "/");
+}
+
+/* Sets `glob` and what follows it from what was typed. */
+static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_pattern *pattern) {
+    char *glob = pl_arena_text(context, arena, pattern->given);
+    if (glob && PL_ACTIONS[pattern->action].has_target)
+        parse_target(context, arena, pattern, glob);
+    else if (glob && pattern->use == PL_GIVES_AXIS)
+        parse_axis(context, pattern, glob);
+    if (glob && !*glob)
+        refuse_pattern(context, pattern, "a pattern");
+    if (!glob || !pl_ok(context))
+        return;
     bool is_bare_name = is_for_attributes(pattern) && !strchr(glob, '/');
     pattern->glob = is_bare_name ? glob : pl_absolute_path(context, arena, glob);
     /* A leading star may stand for the root's slash. */
@@ -36,9 +62,10 @@ static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_patte
 }
 
 static bool contradict(const pl_path_pattern *a, const pl_path_pattern *b) {
-    if (a->use != PL_GIVES_ACTION || b->use != PL_GIVES_ACTION || strcmp(a->glob, b->glob) != 0)
+    if (a->use != b->use || a->is_bare != b->is_bare || strcmp(a->glob, b->glob) != 0)
         return false;
-    return a->action != b->action || (a->target && b->target && strcmp(a->target, b->target) != 0);
+    return a->action != b->action || a->axis != b->axis ||
+           (a->target && b->target && strcmp(a->target, b->target) != 0);
 }
 
 static void add_patterns(plait_context *context, pl_arena *arena, pl_rules *rules, const char *option,
@@ -65,11 +92,14 @@ void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_o
         if (action->option)
             add_patterns(context, arena, out, action->option, *list, PL_GIVES_ACTION, id);
     }
+    add_patterns(context, arena, out, "--axis", options->axis, PL_GIVES_AXIS, 0);
     add_patterns(context, arena, out, "--include", options->include, PL_INCLUDES, 0);
     add_patterns(context, arena, out, "--exclude", options->exclude, PL_EXCLUDES, 0);
     add_patterns(context, arena, out, "--sum-attr", options->sum_attributes, PL_SUMS_ATTRIBUTE, 0);
     add_patterns(context, arena, out, "--first-attr", options->first_attributes, PL_KEEPS_FIRST_ATTRIBUTE, 0);
     out->has_includes = options->include && *options->include;
+    out->has_axes = options->axis && *options->axis;
+    out->tile_offset = options->tile_offset;
     out->matched = pl_arena_allocate(context, arena, out->patterns.count, sizeof *out->matched);
 }
 
@@ -87,7 +117,13 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
         const char *option = PL_SPELL(context, pattern->option);
         bool lacks_slash = !is_for_attributes(pattern) && !strchr(pattern->given, '/');
         const char *hint = lacks_slash ? " (paths start at the root; */NAME is at any depth)" : "";
-        if (pattern->use == PL_GIVES_ACTION || (pattern->use == PL_INCLUDES && !includes_any)) {
+        if (pattern->is_bare) {
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s %s: no joined dataset has that axis; the first is 0", option,
+                    pattern->given);
+        } else if (pattern->use == PL_GIVES_AXIS) {
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no joined dataset%s", option, pattern->given,
+                    hint);
+        } else if (pattern->use == PL_GIVES_ACTION || (pattern->use == PL_INCLUDES && !includes_any)) {
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no dataset%s", option, pattern->given, hint);
         } else {
             pl_warn(context, "%s '%s' matches nothing%s", option, pattern->given, hint);
@@ -142,6 +178,23 @@ pl_rule pl_rules_given(pl_rules *rules, const char *path) {
     return best ? (pl_rule){best->action, best->option, best->target, .given = true} : (pl_rule){0};
 }
 
+static size_t particularity(const pl_path_pattern *pattern) {
+    return pattern->is_bare ? 0 : strlen(pattern->glob);
+}
+
+const pl_path_pattern *pl_rules_axis(const pl_rules *rules, const char *path) {
+    const pl_path_pattern *best = NULL;
+    PL_EACH(pattern, rules->patterns)
+        if (pattern->use == PL_GIVES_AXIS && pl_glob_covers(pattern->glob, path) &&
+            (!best || particularity(pattern) > particularity(best)))
+            best = pattern;
+    return best;
+}
+
+void pl_rules_use_axis(pl_rules *rules, const char *path) {
+    any_covers(rules, PL_GIVES_AXIS, path);
+}
+
 static bool names_attribute(plait_context *context, const char *glob, const char *path, const char *name) {
     if (!strchr(glob, '/'))
         return !strcmp(glob, name) || !fnmatch(glob, name, 0);
@@ -154,6 +207,8 @@ static bool names_attribute(plait_context *context, const char *glob, const char
 pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,
                                          const pl_attribute *attribute) {
     const pl_path_pattern *first = NULL;
+    if (rules->tile_offset && !strcmp(attribute->name, rules->tile_offset))
+        return PL_PLACES_TILE;
     for (int64_t at = 0; at < rules->patterns.count; at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
         if (is_for_attributes(pattern) && names_attribute(context, pattern->glob, path, attribute->name)) {

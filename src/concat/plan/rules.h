@@ -20,11 +20,14 @@ typedef enum pl_attribute_rule {
     PL_WARN_IF_DIFFERENT,
     PL_REFUSE_IF_DIFFERENT,
     PL_KEEP_FIRST,
-    PL_SUM
+    PL_SUM,
+    PL_PLACES_TILE /* each input's is noted for pl_input_integers. Unless they are tiles, it is a label like any other
+                    */
 } pl_attribute_rule;
 
 typedef enum pl_pattern_use {
     PL_GIVES_ACTION,
+    PL_GIVES_AXIS,
     PL_INCLUDES,
     PL_EXCLUDES,
     PL_SUMS_ATTRIBUTE,
@@ -37,12 +40,15 @@ typedef struct pl_path_pattern {
     const char *option;
     const char *given; /* as typed */
     const char *glob, *target;
+    int axis;     /* for PL_GIVES_AXIS, as typed */
+    bool is_bare; /* likewise: no glob was typed */
 } pl_path_pattern;
 
 typedef struct pl_rules {
     PL_LIST(pl_path_pattern) patterns;
     int64_t *matched; /* for each pattern, whether it has on this rank */
-    bool has_includes;
+    bool has_includes, has_axes;
+    const char *tile_offset;
 } pl_rules;
 
 /* Also adds the patterns to what the next agreement compares. Free `patterns.items`. */
@@ -57,6 +63,10 @@ bool pl_rules_include(pl_rules *rules, const char *path);
 
 /* The rule that the options give, if any. */
 pl_rule pl_rules_given(pl_rules *rules, const char *path);
+
+/* The most particular pattern that gives the path an axis, or NULL. If it is applied, call the second. */
+const pl_path_pattern *pl_rules_axis(const pl_rules *rules, const char *path);
+void pl_rules_use_axis(pl_rules *rules, const char *path);
 
 /* What the options say of an attribute, and else what the conventions do. */
 pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,

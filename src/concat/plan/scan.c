@@ -1,11 +1,13 @@
 /* Reading the inputs' trees into the catalog, and noting where this rank's rows lie. */
 #include "concat/conventions/conventions.h"
+#include "concat/conventions/new_dimension.h"
 #include "concat/inputs/inputs.h"
+#include "concat/plan/cut.h"
 #include "concat/steps.h"
+#include "concat/tiles/tiling.h"
 #include "core/collective.h"
 #include "h5/read_back/notes.h"
 
-#include <libdeflate.h>
 #include <string.h>
 
 enum {
@@ -24,17 +26,6 @@ typedef struct scanner {
     PL_LIST(const char *) links;
 } scanner;
 
-/* Ranks that share an input cut each dataset between chunks. The dither spreads small datasets over them. */
-static int64_t cut_rows(const pl_placement *placement, double fraction) {
-    const pl_source *source = &placement->source;
-    int64_t rows = pl_placement_rows(placement);
-    if (fraction <= 0 || fraction >= 1)
-        return fraction <= 0 ? 0 : rows;
-    int64_t height = source->spec->layout == PL_CHUNKED && !placement->new_axes ? source->spec->chunk[0] : 1;
-    double dither = libdeflate_crc32(0, source->path, strlen(source->path)) * 0x1p-32;
-    return pl_min((int64_t)(fraction * (double)pl_divide_up(rows, height) + dither) * height, rows);
-}
-
 static void add_axis(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
     const pl_spec *spec = placement->source.spec;
     if (spec->rank == PL_MAX_RANK)
@@ -42,14 +33,18 @@ static void add_axis(pl_job *job, const pl_job_entry *entry, pl_placement *place
     else if (spec->space == PL_SPACE_NULL)
         pl_refuse(job, placement->source.input, entry, "cannot be stacked: it has no value");
     else
-        placement->new_axes = 1;
+        placement->has_new_axis = true;
 }
 
 /* An append rewrites only the last chunks of what is there. */
 static void locate(const scanner *scan, pl_job_entry *entry, const pl_object *object, pl_placement *placement) {
     pl_job *job = scan->job;
     bool is_old = pl_is_appended_to(job, scan->share->input);
-    pl_range rows = is_old ? (pl_range){object->rows - 1, object->rows} : pl_placement_source_rows(placement);
+    pl_range rows = placement->taken;
+    if (is_old)
+        rows.start = object->rows - 1;
+    else if (placement->has_new_axis)
+        rows = (pl_range){0, pl_length(rows) ? object->rows : 0};
     int64_t stored_size = pl_source_locate(&placement->source, scan->file, object, rows, job->chunk_lists);
     entry->stored_size += is_old ? 0 : stored_size;
 }
@@ -60,17 +55,20 @@ static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_
     pl_placement placement = {.source = pl_source_of(object, entry->path, share->input)};
     if (PL_ACTIONS[rule->action].adds_axis && !pl_is_appended_to(job, share->input))
         add_axis(job, entry, &placement);
-    placement.taken = (pl_range){cut_rows(&placement, share->start), cut_rows(&placement, share->end)};
-    placement.at = placement.taken.start;
+    pl_cut_slab(job, &placement, 0);
     if (pl_ok(job->context) && !job->verifying)
         locate(scan, entry, object, &placement);
-    if (pl_placement_rows(&placement) || (object->spec->space == PL_SPACE_SIMPLE && rule->may_be_padded))
+    /* A dataset without rows may still have a length along a later axis. */
+    bool counts_if_empty = rule->may_be_padded || (job->rules.has_axes && object->spec->rank > 1);
+    if (pl_slab_length(&placement) || (object->spec->space == PL_SPACE_SIMPLE && counts_if_empty))
         (void)PL_PUSH(job->context, &entry->placements, placement);
     return placement;
 }
 
 static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry *later) {
     pl_job *job = scan->job;
+    int64_t input = scan->share->input;
+    bool was_stacked = pl_action_of(later)->adds_axis && pl_is_appended_to(job, input);
     scan->attributes.count = 0;
     for (int64_t at = 0; at < object->attributes->count; at++) {
         const pl_attribute *attribute = &object->attributes->items[at];
@@ -82,7 +80,10 @@ static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry
             .provisional = later->seen->first_filled == PL_NONE,
             .differs_in = PL_NONE,
             .absent_from = PL_NONE};
-        (void)PL_PUSH(job->context, &scan->attributes, merged);
+        if (merged.rule == PL_PLACES_TILE)
+            pl_note_input_integers(job, input, object->path, attribute);
+        if (!was_stacked || pl_unstack_attribute(job, &merged.value))
+            (void)PL_PUSH(job->context, &scan->attributes, merged);
     }
     later->attributes.items = scan->attributes.items;
     later->attributes.count = scan->attributes.count;
@@ -95,6 +96,8 @@ static pl_rule rule_for(const scanner *scan, const pl_object *dataset) {
     int64_t link = rule.given ? PL_NONE : pl_map_get(&scan->inherited, dataset->path, strlen(dataset->path));
     if (link != PL_NONE)
         rule = pl_rules_given(&job->rules, scan->links.items[link]);
+    if (job->options.new_dimension || PL_ACTIONS[rule.action].adds_axis)
+        return pl_stacking_rule(job, dataset, scan->share->input, rule);
     return rule.given ? rule : pl_conventions_rule(job, dataset);
 }
 
@@ -121,22 +124,23 @@ static void visit(void *state, const pl_object *object) {
         pl_entry_note(&job->catalog, entry->seen, object, scan->share->input);
         pl_placement placement = take_placement(scan, entry, object, &later.rule);
         pl_spec room;
-        if (placement.new_axes)
+        if (placement.has_new_axis)
             placed.spec = pl_h5_keep_spec(job->open_files.reader, pl_placement_spec(&placement, &room));
-        placed.rows = pl_placement_rows(&placement);
+        placed.rows = pl_slab_length(&placement);
         if (pl_is_appended_to(job, placement.source.input)) {
             later.old_spec = placed.spec;
             later.old_rows = placed.rows;
         }
     }
-    /* Of the ranks that share an input, the first speaks for it. */
-    if (scan->share->start > 0 || !pl_ok(job->context))
+    if (!pl_ok(job->context))
         return;
     pl_variant variant;
     seen = pl_entry_of(&placed, scan->share->input, &variant);
     if (!is_link)
         list_attributes(scan, object, &later);
-    pl_job_merge(job, entry, &later);
+    /* Of the ranks that share an input, the first speaks for it. */
+    if (scan->share->start <= 0)
+        pl_job_merge(job, entry, &later);
 }
 
 static pl_admission admit(void *state, const char *path) {
@@ -243,7 +247,7 @@ static plait_status scan_until_settled(scanner *scan) {
         scan_shares(scan);
         if (pl_job_unite_entries(job))
             return pl_name_unreadable_inputs(job);
-        again = false;
+        again = pl_find_auxiliary_variables(job);
         PL_EACH(entry, job->entries) {
             if (!pl_ok(context) || !reconsider(scan, entry))
                 continue;

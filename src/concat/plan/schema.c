@@ -1,5 +1,7 @@
 /* Each dataset's type and shape in the output, and the inputs that cannot be joined. */
 #include "concat/conventions/conventions.h"
+#include "concat/plan/axes.h"
+#include "concat/plan/dimensions.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "dataset/gaps.h"
@@ -8,7 +10,12 @@
 
 #include <string.h>
 
-static const pl_rule RENUMBERED = {.action = PL_KEY, .reason = "renumbered"};
+static void make_key(pl_job *job, pl_job_entry *entry) {
+    if (!pl_is_joined_by_rows(entry) || pl_action_of(entry)->adds_axis || job->tiling)
+        pl_refuse(job, entry->seen->first_input, entry,
+                  "is a key, and so can only be joined along its first axis; --exclude leaves it out");
+    entry->rule = (pl_rule){.action = PL_KEY, .reason = "renumbered"};
+}
 
 /* These are the rows that pl_common_schema has dropped. */
 static void drop_placeholders(pl_job_entry *entry) {
@@ -32,7 +39,9 @@ static void check_rule(pl_job *job, pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     const pl_action *action = pl_action_of(entry);
     if (action->needs && entry->seen->largest_size) {
-        bool is_column = spec->space == PL_SPACE_SIMPLE && pl_spec_row_size(spec) == spec->type->size;
+        bool is_column = spec->space == PL_SPACE_SIMPLE;
+        for (int axis = 0; axis < spec->rank; axis++)
+            is_column &= axis == entry->axis || pl_entry_length(entry, axis) == 1;
         if (spec->type->kind != PL_INTEGER || !spec->rank || (action->needs == PL_NEEDS_INTEGER_COLUMN && !is_column))
             pl_refuse(job, entry->seen->first_filled, entry, "%s needs %s", PL_SPELL(job->context, action->option),
                       action->needs == PL_NEEDS_INTEGERS ? "an array of integers" : "one column of integers");
@@ -41,24 +50,43 @@ static void check_rule(pl_job *job, pl_job_entry *entry) {
     }
 }
 
-static void decide_dataset(pl_job *job, pl_job_entry *entry, const char *advice) {
+/* What is kept once may differ in rows here, since pl_check_once words that better. */
+static pl_shape_rule shape_rule(pl_job *job, const pl_job_entry *entry) {
+    uint32_t free_axes = pl_joined_axes(entry) | pl_padded_axes(job, entry);
+    pl_drop_rows_of_no_width(&job->catalog, entry->seen);
+    return (pl_shape_rule){free_axes, .advice = pl_shape_advice(job, entry, free_axes)};
+}
+
+/* Only the joined axis can grow, unless other datasets share the others. */
+static void choose_unlimited_axes(pl_job_entry *entry) {
+    if (entry->axis > 0 && !entry->dimensions)
+        entry->spec->unlimited = 0;
+    if (pl_has_joined_axis(entry))
+        entry->spec->unlimited |= 1U << entry->axis;
+}
+
+static void decide_dataset(pl_job *job, pl_job_entry *entry) {
     plait_context *context = job->context;
     const pl_type *unsupported = unsupported_part(entry->seen->largest->type);
     if (unsupported)
         pl_refuse(job, entry->seen->first_input, entry, "%s cannot be joined; --exclude leaves it out",
                   unsupported->description);
-    pl_dataset common = pl_common_schema(&job->catalog, entry->seen, false, advice);
+    pl_shape_rule shapes = shape_rule(job, entry);
+    pl_dataset common = pl_common_schema(&job->catalog, entry->seen, &shapes);
     entry->spec = pl_ok(context) ? pl_arena_copy(context, &job->arena, common.spec, sizeof *common.spec) : NULL;
     if (!entry->spec)
         return;
     entry->spec->type = common.type;
     drop_placeholders(entry);
+    if (entry->axis > 0)
+        pl_turn_slabs(job, entry);
     const pl_job_entry *named = common.spec->type_path ? pl_job_find(job, common.spec->type_path) : NULL;
     if (!named || named->kind != PL_NAMED_TYPE || !pl_type_equal(named->seen->largest->type, common.type))
         entry->spec->type_path = NULL;
     if (!entry->rule.given && pl_is_key_dataset(&job->catalog.by_path, entry->path, entry->seen->largest))
-        entry->rule = RENUMBERED;
+        make_key(job, entry);
     check_rule(job, entry);
+    choose_unlimited_axes(entry);
 }
 
 static const char *key_name(pl_job *job, const pl_job_entry *entry) {
@@ -77,7 +105,7 @@ static void complete_keys(pl_job *job) {
         bool is_plain = entry->kind == PL_DATASET && entry->rule.action == PL_JOIN;
         const char *name = is_plain && pl_fits_key(entry->path, entry->seen->largest) ? key_name(job, entry) : NULL;
         if (name && pl_map_get(&names, name, strlen(name)) != PL_NONE)
-            entry->rule = RENUMBERED;
+            make_key(job, entry);
     }
     pl_map_clear(&names);
 }
@@ -88,7 +116,7 @@ static bool is_column(const pl_job_entry *entry) {
 
 /* An indptr's lone zero is no row. */
 static bool has_rows(const pl_job_entry *column, const pl_placement *placement) {
-    return placement && placement->source.rows > pl_action_of(column)->leading_rows;
+    return placement && placement->source.rows && pl_slab_length(placement) > pl_action_of(column)->leading_rows;
 }
 
 /* All the columns of a group are siblings. */
@@ -155,23 +183,23 @@ static void check_stacks(pl_job *job, pl_range inputs) {
             if (input == PL_NONE && !placement->source.rows && entry->seen->largest_size)
                 input = placement->source.input;
         if (input != PL_NONE)
-            pl_refuse(job, input, entry,
-                      "is missing or empty, and --stack needs it in every input; --exclude leaves it out");
+            pl_refuse(job, input, entry, "is missing or empty, and %s needs it in every input; --exclude leaves it out",
+                      PL_SPELL(job->context, entry->rule.reason));
     }
 }
 
 plait_status pl_decide_schema(pl_job *job) {
+    pl_take_given_axes(job);
     job->summary.warnings += pl_rules_check_use(job->context, &job->rules);
     pl_conventions_choose_rules(job);
-    const char *advice = PL_SPELL(job->context, "; --exclude leaves it out");
+    pl_take_growing_axes(job);
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && pl_ok(job->context))
-            decide_dataset(job, entry, advice);
+            decide_dataset(job, entry);
     complete_keys(job);
-    if (pl_ok(job->context) && job->shares.count) {
-        pl_range mine = {job->shares.items[0].input, job->shares.items[0].input + job->shares.count};
-        check_columns(job, mine);
-        check_stacks(job, mine);
+    if (pl_ok(job->context)) {
+        check_columns(job, pl_own_inputs(job));
+        check_stacks(job, pl_own_inputs(job));
     }
-    return pl_agree(job->context);
+    return pl_settle_dimensions(job);
 }

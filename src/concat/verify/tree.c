@@ -67,7 +67,7 @@ void pl_verify_tree(pl_verifier *verify) {
     pl_job *job = verify->job;
     pl_h5_walk(verify->output, "/", &(pl_visitor){verify, true, admit, compare_object, .lenient = true});
     PL_EACH(entry, job->entries)
-        if (entry->kind != PL_ABSENT && !entry->visited)
+        if (entry->kind != PL_ABSENT && !entry->visited && !entry->may_be_absent)
             pl_refuse(job, PL_NONE, entry, "is missing, and should come from %s",
                       job->inputs[entry->seen->first_input]);
 }

@@ -12,7 +12,8 @@
 
 typedef struct comparison {
     const pl_verifier *verify;
-    int64_t done, own_size; /* bytes of this rank's values */
+    int64_t done, own_size;            /* bytes of this rank's values */
+    const struct pl_slab_grid **slabs; /* for each entry whose placements share the output's cached chunks */
 } comparison;
 
 static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) {
@@ -29,7 +30,24 @@ static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) 
                     job->inputs[block->input]);
 }
 
-/* `type` is the output's. */
+/* `expected` and `found` are the values at `index` in a block of the source. */
+static void refuse_value(pl_job *job, const pl_job_entry *entry, const pl_placement *placement, const pl_box *block,
+                         int64_t index, const char *expected, const char *found) {
+    const char *input = job->inputs[placement->source.input];
+    char here[PL_BOX_TEXT_SIZE], there[PL_BOX_TEXT_SIZE];
+    pl_box placed;
+    pl_placement_to_output(placement, block, &placed);
+    if (pl_is_joined_by_rows(entry))
+        pl_refuse(job, PL_NONE, entry, "row %" PRId64 " holds %s, but row %" PRId64 " of %s gives %s",
+                  pl_box_row(&placed, index), found, pl_box_row(block, index), input, expected);
+    else if (pl_source_is_in_no_file(&placement->source))
+        pl_refuse(job, PL_NONE, entry, "%s holds %s, but lies in no tile, and so should hold %s",
+                  pl_box_index_text(&placed, index, here), found, expected);
+    else
+        pl_refuse(job, PL_NONE, entry, "%s holds %s, but %s of %s gives %s", pl_box_index_text(&placed, index, here),
+                  found, pl_box_index_text(block, index, there), input, expected);
+}
+
 static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, const pl_placement *placement,
                           const pl_source *output, pl_blocks *blocks) {
     const pl_type *type = output->spec->type;
@@ -47,10 +65,9 @@ static void compare_block(const pl_verifier *verify, const pl_job_entry *entry, 
         return;
     int64_t same = pl_values_compare(type, count, expected, found);
     if (same < count)
-        pl_refuse(job, PL_NONE, entry, "row %" PRId64 " holds %s, but row %" PRId64 " of %s gives %s",
-                  pl_box_row(&placed, same), pl_values_describe(type, 1, found + same * type->size, here),
-                  pl_box_row(&blocks->box, same), job->inputs[placement->source.input],
-                  pl_values_describe(type, 1, expected + same * type->size, there));
+        refuse_value(job, entry, placement, &blocks->box, same,
+                     pl_values_describe(type, 1, expected + same * type->size, there),
+                     pl_values_describe(type, 1, found + same * type->size, here));
 }
 
 /* Shares are even, so this rank's progress stands for all. */
@@ -62,30 +79,52 @@ static void report_progress(const comparison *values) {
 }
 
 /* The blocks suit the input's chunks, and may cut across the output's. Only the output is ever read through the chunk
- * cache, so a fault of the cache cannot make the two sides agree. */
-static void announce_blocks(const pl_verifier *verify, const pl_placement *placement, const pl_blocks *blocks,
-                            pl_source *output) {
-    if (blocks->skips_holes || !pl_length(blocks->rows) || !blocks->grid.rank)
+ * cache, so a fault of the cache cannot make the two sides agree. Placements that lie side by side need the same chunks
+ * one after another, so the first announces all of this rank's. */
+static void announce_blocks(comparison *values, const pl_job_entry *entry, const pl_placement *placement,
+                            const pl_blocks *blocks, pl_source *output) {
+    if (blocks->skips_holes || !blocks->grid.rank)
         return;
+    const struct pl_slab_grid **shared = &values->slabs[entry - values->verify->job->entries.items];
+    output->slabs = *shared;
+    if (*shared)
+        return;
+    pl_box_grid grid = {.is_interleaved = !pl_is_joined_by_rows(entry)};
     pl_box block, placed;
     pl_spec_chunk_box(&blocks->grid, 0, &block);
     pl_placement_to_output(placement, &block, &placed);
-    pl_announce_boxes(verify->output_reader, output, pl_placed_rows(placement), placed.count);
+    for (int axis = 0; axis < placed.rank; axis++) {
+        grid.step[axis] = placed.count[axis];
+        grid.phase[axis] = (placed.count[axis] - placed.start[axis] % placed.count[axis]) % placed.count[axis];
+    }
+    if (grid.is_interleaved)
+        pl_own_bounds(entry, &grid.area);
+    else
+        pl_placement_to_output(placement, &blocks->area, &grid.area);
+    pl_announce_boxes(values->verify->output_reader, output, &grid);
+    *shared = grid.is_interleaved ? output->slabs : NULL;
+}
+
+static int64_t size_of(const pl_job_entry *entry, const pl_placement *placement) {
+    pl_box placed;
+    pl_entry_box(entry, &placed);
+    return pl_placement_clip(placement, &placed, &placed) ? pl_box_volume(&placed) * entry->spec->type->size : 0;
 }
 
 static void compare_placement(pl_job *job, void *state, const pl_job_entry *entry, const pl_placement *placement) {
     comparison *values = state;
     const pl_verifier *verify = values->verify;
+    int64_t end = values->done + size_of(entry, placement);
     pl_object found;
-    if (!pl_length(placement->taken) || pl_is_derived(verify, entry->path) ||
-        pl_h5_find(verify->output, entry->path, &found))
+    if (end == values->done || pl_is_derived(verify, entry->path) || pl_h5_find(verify->output, entry->path, &found))
         return;
-    int64_t end = values->done + pl_length(placement->taken) * pl_spec_row_size(entry->spec);
+    pl_box whole;
     pl_blocks blocks;
-    pl_placement_start_blocks(placement, &job->open_files, found.spec->type, &(pl_counterpart){.file = verify->output},
-                              &blocks);
+    pl_entry_box(entry, &whole);
+    pl_placement_start_blocks(placement, &whole, &job->open_files, found.spec->type,
+                              &(pl_counterpart){.file = verify->output}, &blocks);
     pl_source output = pl_source_of(&found, entry->path, 0);
-    announce_blocks(verify, placement, &blocks, &output);
+    announce_blocks(values, entry, placement, &blocks, &output);
     while (pl_blocks_next(&blocks)) {
         compare_block(verify, entry, placement, &output, &blocks);
         values->done = pl_min(values->done + pl_box_volume(&blocks.box) * entry->spec->type->size, end);
@@ -97,8 +136,11 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
 static void compare_values(const pl_verifier *verify) {
     pl_job *job = verify->job;
     comparison values = {.verify = verify};
+    values.slabs =
+        pl_arena_allocate(job->context, &job->arena, job->entries.count, sizeof(const struct pl_slab_grid *));
     PL_EACH(entry, job->entries)
-        values.own_size += entry->kind == PL_DATASET ? pl_length(entry->mine) * pl_spec_row_size(entry->spec) : 0;
+        PL_EACH(placement, entry->placements)
+            values.own_size += entry->kind == PL_DATASET ? size_of(entry, placement) : 0;
     pl_each_placement_by_input(job, NULL, compare_placement, &values);
 }
 

@@ -1,7 +1,7 @@
 /* What the collective writer notes for reading an update back.
  *
- * Every chunk is compared as it is stored, which costs no decoding. A column's first band of chunks, in which an append
- * rewrites old rows, is also compared by the values that HDF5 decodes; so is all of a contiguous dataset. */
+ * Every chunk is compared as it is stored, which costs no decoding. A column's first layer of chunks, in which an
+ * append rewrites old values, is also compared by the values that HDF5 decodes; so is all of a contiguous dataset. */
 #include "dataset/store/round.h"
 
 #include "type/values.h"
@@ -14,8 +14,13 @@ static bool compared_box(const pl_round *round, const pl_chunk_write *write, pl_
     if (!round->notes || write->origin == PL_COPIED)
         return false;
     if (column->spec->layout == PL_CONTIGUOUS)
-        return pl_column_box(column, write->chunk.index, column->mine, out);
-    return pl_column_box(column, write->chunk.index, column->rows, out) && out->start[0] == column->rows.start;
+        return pl_column_box(column, write->chunk.index, pl_cell_rows(column), out);
+    if (!pl_column_box(column, write->chunk.index, column->rows, out))
+        return false;
+    for (int axis = 1; column->area && axis < out->rank; axis++)
+        if (column->area->start[axis])
+            return out->start[axis] == column->area->start[axis];
+    return out->start[0] == column->rows.start;
 }
 
 void pl_sum_values(const pl_round *round, pl_chunk_write *write, const pl_box *box, const void *values) {

@@ -14,10 +14,27 @@ bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, 
     return pl_box_overlap(&wanted, out, out);
 }
 
-bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows) {
+int64_t pl_cell_address(const pl_round *round, int64_t column, int64_t cell) {
+    const pl_store_column *asked = &round->columns[column];
+    pl_box whole, box;
+    pl_spec_box(asked->spec, asked->rows.end, &whole);
+    pl_column_box(asked, cell, pl_cell_rows(asked), &box);
+    return round->addresses[column] + pl_box_offset(&whole, box.start) * asked->spec->type->size;
+}
+
+void *pl_share_values(const pl_round *round, const pl_share *share, pl_box *box) {
+    pl_box_unpack(round->columns[share->column].spec->rank, share->box, box);
+    return (void *)(share->box + 2 * (ptrdiff_t)box->rank);
+}
+
+static bool has_huge_chunks(const pl_round *round, int64_t column) {
+    return pl_is_too_large_for_workers(round->context, pl_spec_chunk_size(round->columns[column].spec));
+}
+
+bool pl_round_pins(const pl_round *round, int64_t column, const pl_box *box) {
     const pl_supplier *supplier = round->supplier;
-    return pl_is_too_large_for_workers(round->context, pl_spec_chunk_size(round->columns[column].spec)) ||
-           (supplier->needs_calling_thread && supplier->needs_calling_thread(supplier->state, column, rows));
+    return has_huge_chunks(round, column) ||
+           (supplier->needs_calling_thread && supplier->needs_calling_thread(supplier->state, column, box));
 }
 
 void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task) {
@@ -28,6 +45,8 @@ void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool
                 pl_output_path(round->output), round->columns[column].path);
     pl_chunk_write write = {
         .column = column, .chunk.index = chunk, .origin = PL_ENCODED, .offset = round->encoded_bound};
+    if (spec->layout == PL_CONTIGUOUS)
+        write.chunk.address = pl_cell_address(round, column, chunk);
     (void)PL_PUSH(round->context, &round->writes, write);
     if (starts_task)
         (void)PL_PUSH(round->context, &round->tasks, (pl_encode_task){.writes = {at, at}});
@@ -50,13 +69,15 @@ static void box_of_writes(const pl_round *round, pl_range writes, pl_box *out) {
 static bool pins_writes(const pl_round *round, pl_range writes) {
     pl_box box;
     box_of_writes(round, writes, &box);
-    return pl_round_pins(round, round->writes.items[writes.start].column, pl_box_rows(&box));
+    return pl_round_pins(round, round->writes.items[writes.start].column, &box);
 }
 
 /* Returns the whole chunk out of values that hold `box`. What lies past the dataset's edges is the fill value, which
- * is what a reader must see there if the dataset grows. */
+ * is what a reader must see there if the dataset grows. A cell of a contiguous dataset is just the values. */
 static const void *cut_chunk(plait_context *context, const pl_spec *spec, int64_t index, const pl_box *box,
                              const char *values, pl_buffer *spare) {
+    if (spec->layout == PL_CONTIGUOUS)
+        return values;
     pl_box chunk, shared;
     pl_spec_chunk_box(spec, index, &chunk);
     pl_box_overlap(&chunk, box, &shared);
@@ -80,21 +101,22 @@ static const void *fetch(pl_round *round, int worker, pl_range writes, pl_box *b
     return pl_ok(round->context) ? values : NULL;
 }
 
-/* Rows that no rank sent are holes. */
+/* What no rank sent is a hole. */
 static const void *assemble(pl_round *round, int worker, pl_range shares, pl_box *box) {
-    const pl_shared_rows *first = round->shares.items[shares.start];
+    const pl_share *first = round->shares.items[shares.start];
     const pl_store_column *column = &round->columns[first->column];
     size_t element_size = (size_t)column->spec->type->size;
     pl_spec_chunk_box(column->spec, first->chunk, box);
+    if (column->spec->layout == PL_CONTIGUOUS)
+        pl_column_box(column, first->chunk, column->rows, box);
     void *values = pl_buffer_reuse(round->context, &round->workers[worker].values, pl_spec_chunk_size(column->spec));
     if (!values)
         return NULL;
     pl_fill(values, pl_box_volume(box), column->spec->fill, element_size);
     for (int64_t at = shares.start; at < shares.end; at++) {
-        const pl_shared_rows *share = round->shares.items[at];
-        pl_box sent;
-        pl_column_box(column, share->chunk, share->rows, &sent);
-        pl_box_copy(&sent, share + 1, box, values, element_size);
+        pl_box part;
+        const void *sent = pl_share_values(round, round->shares.items[at], &part);
+        pl_box_copy(&part, sent, box, values, element_size);
     }
     return values;
 }
@@ -111,11 +133,12 @@ static void encode_chunks(void *state, int worker, int64_t number) {
     for (int64_t at = task->writes.start; values && at < task->writes.end; at++) {
         pl_chunk_write *write = &round->writes.items[at];
         const pl_store_column *column = &round->columns[write->column];
-        const void *raw = cut_chunk(round->context, column->spec, write->chunk.index, &box, values, &own->chunk);
+        const pl_spec *spec = column->spec;
+        const void *raw = cut_chunk(round->context, spec, write->chunk.index, &box, values, &own->chunk);
         if (!raw)
             return;
-        int64_t size = pl_encode(own->coder, &column->spec->pipeline, column->effort, raw,
-                                 pl_spec_chunk_size(column->spec), round->encoded.items + write->offset);
+        int64_t size = spec->layout == PL_CHUNKED ? pl_spec_chunk_size(spec) : pl_box_volume(&box) * spec->type->size;
+        size = pl_encode(own->coder, &spec->pipeline, column->effort, raw, size, round->encoded.items + write->offset);
         if (size > UINT32_MAX)
             pl_fail(round->context, PLAIT_ERROR_LIMIT, "%s: a stored chunk would pass 4 GiB", column->path);
         write->chunk.size = (uint32_t)size;
@@ -127,7 +150,7 @@ static bool task_is_pinned(void *state, int64_t number) {
     const pl_round *round = state;
     const pl_encode_task *task = &round->tasks.items[number];
     if (pl_length(task->shares))
-        return pl_round_pins(round, round->writes.items[task->writes.start].column, (pl_range){0});
+        return has_huge_chunks(round, round->writes.items[task->writes.start].column);
     return pins_writes(round, task->writes);
 }
 
@@ -187,10 +210,9 @@ static const void *fetch_unfiltered(pl_round *round, int worker, pl_range run) {
     const pl_spec *spec = round->columns[write->column].spec;
     pl_box box;
     const void *values = fetch(round, worker, run, &box);
-    if (values)
-        pl_sum_values(round, write, &box, values);
-    if (!values || spec->layout == PL_CONTIGUOUS)
-        return values;
+    if (!values)
+        return NULL;
+    pl_sum_values(round, write, &box, values);
     return cut_chunk(round->context, spec, write->chunk.index, &box, values, &round->workers[worker].chunk);
 }
 

@@ -20,13 +20,13 @@ typedef struct pl_chunk_write {
     uint32_t stored_checksum, value_checksum; /* in an update */
 } pl_chunk_write;
 
-/* One rank's rows of a chunk that straddles ranks; their values follow this header. */
-typedef struct pl_shared_rows {
+/* One rank's part of a chunk that straddles ranks. */
+typedef struct pl_share {
     int64_t column, chunk;
-    pl_range rows;
-} pl_shared_rows;
+    int64_t box[]; /* packed; its values follow */
+} pl_share;
 
-/* Chunks that are encoded together: some one below another, or one that is made of shared rows. */
+/* Chunks that are encoded together: some one below another, or one that is made of shares. */
 typedef struct pl_encode_task {
     pl_range writes, shares;
 } pl_encode_task;
@@ -49,7 +49,7 @@ typedef struct pl_round {
 
     PL_LIST(pl_chunk_write) writes;
     PL_LIST(pl_encode_task) tasks;
-    PL_LIST(const pl_shared_rows *) shares;
+    PL_LIST(const pl_share *) shares;
     PL_LIST(pl_range) runs;
     pl_buffer encoded;
     int64_t encoded_bound;
@@ -57,6 +57,18 @@ typedef struct pl_round {
 
 /* The part of a chunk that lies in the dataset and in `rows`; false if there is none. */
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out);
+
+/* The rows that a contiguous column's cells are cut to. Where ranks have runs of rows each writes its part of a cell,
+ * and where they have boxes one writes it all. */
+static inline pl_range pl_cell_rows(const pl_store_column *column) {
+    return column->area ? column->rows : column->mine;
+}
+
+/* Where that part starts in the file. */
+int64_t pl_cell_address(const pl_round *round, int64_t column, int64_t cell);
+
+/* Gives a share's box, and returns its values. */
+void *pl_share_values(const pl_round *round, const pl_share *share, pl_box *box);
 
 /* Adds a chunk to be encoded, to the last task or as the start of a new one. */
 void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task);
@@ -71,18 +83,26 @@ void pl_sum_stored(const pl_round *round, pl_chunk_write *write, const void *sto
 void pl_round_note_writes(const pl_round *round);
 
 /* Whether `fill` must run on the calling thread. */
-bool pl_round_pins(const pl_round *round, int64_t column, pl_range rows);
+bool pl_round_pins(const pl_round *round, int64_t column, const pl_box *box);
 
-/* Collective. Writes the chunks whose rows lie on several ranks, in rounds of about `round_size` bytes. */
+/* Collective. Writes the chunks that lie on several ranks, in rounds of about `round_size` bytes. */
 void pl_store_shared_chunks(pl_round *round, int64_t round_size);
 
-/* The rows of a column's chunks that lie wholly on this rank. */
+/* The rows of a column's chunks that may lie wholly on this rank. */
 pl_range pl_column_own_rows(const pl_store_column *column);
+/* The next part of a box that this rank supplies. `cursor` starts at 0. */
+bool pl_next_own_part(const pl_round *round, int64_t column, const pl_box *box, int64_t *cursor, pl_box *part);
+bool pl_owns_box(const pl_round *round, int64_t column, const pl_box *box);
 
 /* A band is one row of chunks, and a position counts the chunks along it. These leave out holes, and give the number of
  * chunks up to the end of `rows`, or in a band, if there is nothing else. */
 int64_t pl_next_filled_chunk(const pl_round *round, int64_t column, pl_range rows);
 int64_t pl_next_filled_position(const pl_round *round, int64_t column, pl_range rows, int64_t position);
 bool pl_chunk_is_hole(const pl_round *round, int64_t column, int64_t chunk);
+
+/* The next chunk of which this rank has something to write, but not all. Chunks take turns in C order, but with the
+ * split axis as the fastest, so that the ranks along it have work at the same time. Starts looking at `*turn`, and
+ * leaves the chunk's there. Returns its index, or -1. */
+int64_t pl_next_shared_chunk(const pl_round *round, int64_t column, int64_t *turn);
 
 #endif

@@ -1,7 +1,7 @@
-/* Chunks whose rows lie on several ranks: each rank sends its rows to an owner picked by a hash, which encodes them.
+/* Chunks that lie on several ranks: each rank sends its parts to an owner picked by a hash, which encodes them.
  *
- * All ranks step through the same batches of columns and positions, so that all rows of a chunk arrive in the same
- * round. The agreement that ends a round also tells them where the next chunk is that is not a hole on every rank. */
+ * All parts of a chunk must arrive in the same round. So the ranks take the chunks in one order. Each looks ahead until
+ * it has a round's worth, and all go as far as the one that got least far. */
 #include "dataset/store/round.h"
 
 #include "core/collective.h"
@@ -10,90 +10,143 @@
 
 #include <libdeflate.h>
 
+/* A place in that order. */
+typedef struct position {
+    int64_t column, turn;
+} position;
+
+typedef struct shared_chunk {
+    position place;
+    int64_t index;
+    int64_t load; /* the bytes that this rank sends, and its part of the owner's padding */
+} shared_chunk;
+
 typedef struct outbox {
     pl_round *round;
+    position ahead;                /* where to look next */
+    PL_LIST(shared_chunk) waiting; /* found, and not yet sent */
+    int64_t load;                  /* theirs */
     pl_mail mail;
     PL_LIST(int64_t) starts; /* of the shares in the outgoing mail */
-    int64_t load;            /* by the columns' weights, so the same on all ranks */
 } outbox;
 
-pl_range pl_column_own_rows(const pl_store_column *column) {
-    pl_range mine = column->mine;
-    int64_t height = column->spec->chunk[0];
-    if (column->spec->layout == PL_CONTIGUOUS || !pl_length(mine))
-        return mine;
-    int64_t start = pl_min(pl_round_up(mine.start, height), mine.end);
-    return (pl_range){start, mine.end == column->rows.end ? mine.end : pl_max(mine.end / height * height, start)};
+/* With its header, and padded so that the next header is aligned. */
+static int64_t share_size(const pl_store_column *column, const pl_box *box) {
+    int64_t header = (int64_t)(sizeof(pl_share) + 2 * (size_t)box->rank * sizeof(int64_t));
+    return header + pl_round_up(pl_box_volume(box) * column->spec->type->size, sizeof(int64_t));
 }
 
-/* With its header, and padded so that the next header is aligned. */
-static int64_t share_size(const pl_round *round, const pl_shared_rows *share) {
-    const pl_store_column *column = &round->columns[share->column];
+static bool next_part(const pl_round *round, const shared_chunk *chunk, int64_t *cursor, pl_box *part) {
+    const pl_store_column *column = &round->columns[chunk->place.column];
     pl_box box;
-    pl_column_box(column, share->chunk, share->rows, &box);
-    return pl_round_up((int64_t)sizeof *share + pl_box_volume(&box) * column->spec->type->size, sizeof(int64_t));
+    pl_column_box(column, chunk->index, column->rows, &box);
+    return pl_next_own_part(round, chunk->place.column, &box, cursor, part);
+}
+
+static void look_ahead(outbox *out, int64_t round_size) {
+    const pl_round *round = out->round;
+    while (out->ahead.column < round->column_count && out->load < round_size && pl_ok(round->context)) {
+        const pl_store_column *column = &round->columns[out->ahead.column];
+        int64_t index = pl_next_shared_chunk(round, out->ahead.column, &out->ahead.turn);
+        if (index < 0) {
+            out->ahead = (position){.column = out->ahead.column + 1};
+            continue;
+        }
+        shared_chunk found = {out->ahead, index, pl_spec_chunk_size(column->spec) / round->context->size};
+        pl_box part;
+        for (int64_t cursor = 0; next_part(round, &found, &cursor, &part);)
+            found.load += share_size(column, &part);
+        (void)PL_PUSH(round->context, &out->waiting, found);
+        out->load += found.load;
+        out->ahead.turn++;
+    }
+}
+
+/* Collective. The earliest place that any rank has looked ahead to. */
+static plait_status agree_on_end(const outbox *out, position *end) {
+    plait_context *context = out->round->context;
+    int64_t negated = -out->ahead.column;
+    if (pl_agree_max(context, &negated))
+        return pl_status(context);
+    *end = (position){.column = -negated};
+    if (end->column == out->round->column_count)
+        return PLAIT_OK;
+    negated = out->ahead.column == end->column ? -out->ahead.turn : -INT64_MAX;
+    plait_status status = pl_agree_max(context, &negated);
+    end->turn = -negated;
+    return status;
 }
 
 /* Leaves room for the values, which fill_share writes. */
-static void add_share(outbox *out, pl_shared_rows share) {
+static void add_share(outbox *out, const shared_chunk *chunk, const pl_box *part) {
     plait_context *context = out->round->context;
-    int64_t name[] = {share.column, share.chunk}, size = share_size(out->round, &share);
+    int64_t name[] = {chunk->place.column, chunk->index};
+    int64_t size = share_size(&out->round->columns[chunk->place.column], part);
     (void)PL_PUSH(context, &out->starts, out->mail.outgoing.count);
     int64_t *words = pl_buffer_extend(context, &out->mail.outgoing, size);
     if (!words)
         return;
     words[size / (int64_t)sizeof *words - 1] = 0;
-    *(pl_shared_rows *)words = share;
+    pl_share *share = (pl_share *)words;
+    share->column = chunk->place.column;
+    share->chunk = chunk->index;
+    pl_box_pack(part, share->box);
     pl_mail_address(context, &out->mail,
                     (int)(libdeflate_crc32(0, name, sizeof name) * (uint64_t)context->size >> 32U));
 }
 
-/* Adds the chunks at these positions of a band, of which this rank has `rows`. Returns the next position that has any.
- */
-static int64_t add_band(outbox *out, int64_t column, pl_range rows, pl_range positions) {
-    const pl_round *round = out->round;
-    const pl_spec *spec = round->columns[column].spec;
-    int64_t first = rows.start / spec->chunk[0] * pl_spec_chunks_across(spec);
-    int64_t position = pl_next_filled_position(round, column, rows, positions.start);
-    while (position < positions.end && pl_ok(round->context)) {
-        add_share(out, (pl_shared_rows){column, first + position, rows});
-        position = pl_next_filled_position(round, column, rows, position + 1);
+static void add_shares_before(outbox *out, position end) {
+    int64_t count = 0;
+    PL_EACH(chunk, out->waiting) {
+        if (PL_COMPARE({chunk->place.column, end.column}, {chunk->place.turn, end.turn}) >= 0) {
+            out->waiting.items[count++] = *chunk;
+            continue;
+        }
+        pl_box part;
+        for (int64_t cursor = 0; next_part(out->round, chunk, &cursor, &part);)
+            add_share(out, chunk, &part);
+        out->load -= chunk->load;
     }
-    return position;
+    out->waiting.count = count;
 }
 
-static pl_shared_rows *share_at(const outbox *out, int64_t number) {
-    return (pl_shared_rows *)(out->mail.outgoing.items + out->starts.items[number]);
+static const pl_share *share_at(const outbox *out, int64_t number) {
+    return (const pl_share *)(out->mail.outgoing.items + out->starts.items[number]);
 }
 
 static void fill_share(void *state, int worker, int64_t task) {
-    outbox *out = state;
+    const outbox *out = state;
     const pl_supplier *supplier = out->round->supplier;
-    pl_shared_rows *share = share_at(out, task);
+    const pl_share *share = share_at(out, task);
     pl_box box;
-    pl_column_box(&out->round->columns[share->column], share->chunk, share->rows, &box);
-    supplier->fill(supplier->state, worker, share->column, &box, share + 1);
+    void *values = pl_share_values(out->round, share, &box);
+    supplier->fill(supplier->state, worker, share->column, &box, values);
 }
 
 static bool share_is_pinned(void *state, int64_t task) {
     const outbox *out = state;
-    return pl_round_pins(out->round, share_at(out, task)->column, share_at(out, task)->rows);
+    const pl_share *share = share_at(out, task);
+    pl_box box;
+    pl_share_values(out->round, share, &box);
+    return pl_round_pins(out->round, share->column, &box);
 }
 
 static int by_chunk(const void *left, const void *right) {
-    const pl_shared_rows *a = *(const pl_shared_rows *const *)left, *b = *(const pl_shared_rows *const *)right;
+    const pl_share *a = *(const pl_share *const *)left, *b = *(const pl_share *const *)right;
     return PL_COMPARE({a->column, b->column}, {a->chunk, b->chunk});
 }
 
 static void add_tasks(pl_round *round, const pl_buffer *received) {
     for (int64_t at = 0; at < received->count && pl_ok(round->context);) {
-        const pl_shared_rows *share = (const pl_shared_rows *)(received->items + at);
-        at += share_size(round, share);
+        const pl_share *share = (const pl_share *)(received->items + at);
+        pl_box box;
+        pl_share_values(round, share, &box);
+        at += share_size(&round->columns[share->column], &box);
         (void)PL_PUSH(round->context, &round->shares, share);
     }
-    const pl_shared_rows **shares = round->shares.items;
+    const pl_share **shares = round->shares.items;
     if (round->shares.count)
-        qsort(shares, (size_t)round->shares.count, sizeof(const pl_shared_rows *), by_chunk);
+        qsort(shares, (size_t)round->shares.count, sizeof(const pl_share *), by_chunk);
     for (int64_t start = 0, end = 0; start < round->shares.count && pl_ok(round->context); start = end) {
         while (end < round->shares.count && !by_chunk(&shares[start], &shares[end]))
             end++;
@@ -111,61 +164,22 @@ static void ship(outbox *out) {
         add_tasks(out->round, &out->mail.received);
         pl_round_run(out->round);
     }
-    out->starts.count = out->load = 0;
-}
-
-/* For each column, the most that any rank sends for one position, with its part of the owner's padding. */
-static int64_t *weigh_columns(pl_round *round) {
-    plait_context *context = round->context;
-    int64_t *weights = pl_allocate_zeroed(context, round->column_count, sizeof *weights);
-    for (int64_t at = 0; weights && at < round->column_count; at++) {
-        const pl_store_column *column = &round->columns[at];
-        int64_t rows = pl_length(column->mine) - pl_length(pl_column_own_rows(column));
-        if (!rows)
-            continue;
-        int64_t size = pl_spec_chunk_size(column->spec);
-        weights[at] = rows * (size / column->spec->chunk[0]) + size / context->size + (int64_t)sizeof(pl_shared_rows);
-    }
-    if (pl_agree(context) || pl_allreduce(context, weights, round->column_count, MPI_MAX)) {
-        free(weights);
-        return NULL;
-    }
-    return weights;
-}
-
-/* Collective. Ships each round that the column fills. */
-static plait_status add_column(outbox *out, int64_t index, int64_t weight, int64_t round_size) {
-    const pl_store_column *column = &out->round->columns[index];
-    pl_range own = pl_column_own_rows(column);
-    pl_range above = {column->mine.start, own.start}, below = {own.end, column->mine.end};
-    int64_t across = pl_spec_chunks_across(column->spec);
-    for (int64_t left = across; left > 0;) {
-        int64_t count = pl_min(left, pl_divide_up(round_size - out->load, weight));
-        pl_range positions = {across - left, across - left + count};
-        int64_t next_above = add_band(out, index, above, positions);
-        int64_t next_below = add_band(out, index, below, positions);
-        out->load += count * weight;
-        if (out->load < round_size)
-            break;
-        ship(out);
-        left = across - pl_min(next_above, next_below);
-        if (pl_agree_max(out->round->context, &left))
-            return pl_status(out->round->context);
-    }
-    return PLAIT_OK;
+    out->starts.count = 0;
 }
 
 void pl_store_shared_chunks(pl_round *round, int64_t round_size) {
-    int64_t *weights = weigh_columns(round);
     outbox out = {.round = round};
-    bool going = weights != NULL;
-    for (int64_t at = 0; going && at < round->column_count; at++)
-        going = !weights[at] || !add_column(&out, at, weights[at], round_size);
-    if (going && out.load) {
-        ship(&out);
+    look_ahead(&out, round_size);
+    int64_t most_waiting = out.waiting.count;
+    if (!pl_agree_max(round->context, &most_waiting) && most_waiting) {
+        for (position end = {0}; end.column < round->column_count && !agree_on_end(&out, &end);) {
+            add_shares_before(&out, end);
+            ship(&out);
+            look_ahead(&out, round_size);
+        }
         pl_agree(round->context);
     }
-    free(weights);
+    free(out.waiting.items);
     free(out.starts.items);
     pl_mail_clear(&out.mail);
 }

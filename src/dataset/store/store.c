@@ -58,12 +58,13 @@ static bool add_chunk(pl_round *round, cursor *at, int64_t index, bool follows_e
     const pl_store_column *column = &round->columns[at->column];
     const pl_spec *spec = column->spec;
     pl_chunk_write write = {.column = at->column, .chunk.index = index, .origin = PL_UNFILTERED};
-    pl_box box, whole;
+    pl_box box;
     pl_chunk stored;
     pl_column_box(column, index, column->mine, &box);
+    if (column->area && !pl_owns_box(round, at->column, &box))
+        return false;
     if (spec->layout == PL_CONTIGUOUS) {
-        pl_spec_box(spec, column->rows.end, &whole);
-        write.chunk.address = round->addresses[at->column] + pl_box_offset(&whole, box.start) * spec->type->size;
+        write.chunk.address = pl_cell_address(round, at->column, index);
         add_unbuffered(round, at, write, pl_box_volume(&box) * spec->type->size);
     } else if (pl_method_copies(column->method) &&
                supplier->find_stored(supplier->state, at->column, &box, &stored, &write.file)) {
@@ -181,6 +182,14 @@ static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_
     }
 }
 
+/* A rank that supplies boxes looks at whole chunks, to tell its own from those that it shares. */
+static void widen_to_bands(pl_store_column *column) {
+    int64_t height = column->spec->chunk[0];
+    if (column->area && pl_length(column->mine))
+        column->mine = (pl_range){column->mine.start / height * height,
+                                  pl_min(pl_round_up(column->mine.end, height), column->rows.end)};
+}
+
 static void announce_boxes(const pl_round *round, int64_t at) {
     const pl_store_column *column = &round->columns[at];
     if (!round->supplier->announce || !pl_length(column->mine) || !pl_ok(round->context))
@@ -217,6 +226,8 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
     round.workers = pl_arena_allocate(context, &arena, pl_worker_count(context), sizeof *round.workers);
     for (int64_t at = 0; at < count && pl_ok(context); at++) {
         adopt_column(&round, &arena, at, &columns[at]);
+        if (pl_ok(context))
+            widen_to_bands(&round.columns[at]);
         announce_boxes(&round, at);
     }
 

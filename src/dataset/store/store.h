@@ -1,4 +1,5 @@
-/* The collective writer: each rank supplies a run of rows of each dataset, and they end up as chunks in the file. */
+/* The collective writer: each rank supplies a run of rows or some boxes of each dataset, which end up as chunks in the
+ * file. */
 #ifndef PL_DATASET_STORE_STORE_H
 #define PL_DATASET_STORE_STORE_H
 
@@ -27,21 +28,29 @@ typedef struct pl_store_column {
     pl_range mine; /* the ranks' runs do not overlap, and together are `rows` */
     int64_t source_height; /* the rows that the supplier has to decode together; may be 0 */
 
+    /* Only if the ranks supply boxes, and not through HDF5. Then `mine` just bounds this rank's, which `next_part`
+     * gives, and which are disjoint. The area starts at a chunk's corner, and the ranks' boxes together are all of it.
+     */
+    const pl_box *area;
+    int split_axis; /* along which most ranks lie apart */
+
     /* Through HDF5. */
     bool is_old;      /* the rows are there already and are only read back, since HDF5 rewrites their chunks */
     bool fills_holes; /* the file has room for every chunk, so one left unwritten need not read as the fill value */
 } pl_store_column;
 
-/* Where the rows come from. Boxes are in the output's coordinates, within `mine` and the dataset's edges. `worker`
+/* Where the rows come from. Boxes are in the output's coordinates, and within the dataset's edges. `worker`
  * counts threads from 0, the calling thread. All may be NULL but `fill`. */
 typedef struct pl_supplier {
     void *state;
-    /* Writes the box's values, or records a failure. */
+    /* Writes the values of a box that this rank supplies, or records a failure. */
     void (*fill)(void *state, int worker, int64_t column, const pl_box *box, void *values);
-    /* Whether `fill` must run on the calling thread for these rows. */
-    bool (*needs_calling_thread)(void *state, int64_t column, pl_range rows);
-    /* Whether the whole box holds only the output's fill value, as far as is known without reading data. A box may be
-     * huge, so the time must not follow its size. */
+    /* Whether `fill` must run on the calling thread for it. */
+    bool (*needs_calling_thread)(void *state, int64_t column, const pl_box *box);
+    /* For a column with an area: the next part of a box that this rank supplies. `cursor` starts at 0. */
+    bool (*next_part)(void *state, int64_t column, const pl_box *box, int64_t *cursor, pl_box *part);
+    /* Whether this rank has nothing to write in the box: what it supplies there may stay unwritten, as far as is known
+     * without reading data. A box may be huge, so the time must not follow its size. */
     bool (*is_hole)(void *state, int64_t column, const pl_box *box);
     /* Finds a stored chunk that can be copied as the output chunk with this box, and its file in `inputs`. */
     bool (*find_stored)(void *state, int64_t column, const pl_box *box, pl_chunk *chunk, int64_t *file);

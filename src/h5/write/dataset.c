@@ -44,13 +44,14 @@ static bool learn_shape(pl_h5_writer *writer, hid_t dataset) {
     return pl_ok(writer->context);
 }
 
-plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int64_t rows) {
+plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int axis, int64_t length) {
     hid_t dataset = pl_h5_begin_on(writer, path);
-    if (dataset >= 0 && learn_shape(writer, dataset) && writer->facts.shape[0] != (hsize_t)rows) {
-        writer->facts.shape[0] = (hsize_t)rows;
-        if (H5Dset_extent(dataset, writer->facts.shape) < 0)
-            pl_h5_fail(writer->context, PLAIT_ERROR_DATA, "cannot resize it to %" PRId64 " rows", rows);
-        pl_expect_object(writer->notes, path, PL_DATASET, rows);
+    hsize_t *shape = writer->facts.shape;
+    if (dataset >= 0 && learn_shape(writer, dataset) && shape[axis] != (hsize_t)length) {
+        shape[axis] = (hsize_t)length;
+        if (H5Dset_extent(dataset, shape) < 0)
+            pl_h5_fail(writer->context, PLAIT_ERROR_DATA, "cannot resize its axis %d to %" PRId64, axis, length);
+        pl_expect_object(writer->notes, path, PL_DATASET, (int64_t)shape[0]);
     }
     return pl_h5_end(writer, path);
 }

@@ -25,7 +25,7 @@ plait_status pl_h5_remove(pl_h5_writer *writer, const char *path);
  * an equal type that exists already. */
 plait_status pl_h5_make_dataset(pl_h5_writer *writer, const char *path, const pl_spec *spec, int64_t rows,
                                 bool tracks_order);
-plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int64_t rows);
+plait_status pl_h5_resize(pl_h5_writer *writer, const char *path, int axis, int64_t length);
 
 /* Whether a dataset made with `spec` would keep its filter parameters, so that chunks stored under `spec` can be copied
  * into it. Tried on a file in memory; needs no writer, and records no failure. */

@@ -57,7 +57,7 @@ static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, c
 static void make_room(plait_writer *writer, pl_writer_object *dataset, int64_t rows) {
     if (writer->h5 && pl_ok(writer->context)) {
         if (dataset->made)
-            pl_h5_resize(writer->h5, dataset->path, rows);
+            pl_h5_resize(writer->h5, dataset->path, 0, rows);
         else
             pl_h5_make_dataset(writer->h5, dataset->path, dataset->spec, rows, false);
     }
