@@ -84,6 +84,13 @@ def random_layout(rng, dtype, rows, tail):
     return layout
 
 
+def write_box(dataset, box, values):
+    """As dataset[box] = values[box], which h5py gets wrong for some ragged arrays."""
+    space = dataset.id.get_space()
+    space.select_hyperslab(tuple(part.start for part in box), values[box].shape)
+    dataset.id.write(h5py.h5s.create_simple(values[box].shape), space, values[box].copy())
+
+
 def write_dataset(rng, file, path, values, layout):
     """Leaves some rows of some numeric datasets unwritten, under a fill value of their own."""
     if "scaleoffset" in layout:
@@ -93,10 +100,7 @@ def write_dataset(rng, file, path, values, layout):
     dataset = file.create_dataset(path, values.shape, values.dtype, **layout, **fill)
     start, stop = sorted(rng.integers(0, len(values) + 1, 2)) if holey else (0, len(values))
     if values[start:stop].size:
-        everything = (0,) * len(values.shape[1:])
-        space = dataset.id.get_space()
-        space.select_hyperslab((start, *everything), values[start:stop].shape)
-        dataset.id.write(h5py.h5s.create_simple(values[start:stop].shape), space, values[start:stop].copy())
+        write_box(dataset, (slice(start, stop), *(slice(0, size) for size in values.shape[1:])), values)
     return dataset[()]
 
 
@@ -153,3 +157,26 @@ def add_ruled_datasets(rng, files):
         "rules/indptr/x": np.append(0, all_ends),
         "rules/rebase/x": np.concatenate([rows + sum(targets[:index]) for index, rows in enumerate(pointers)]),
     }
+
+
+def assert_joined(got, parts, path):
+    if got.dtype.names:
+        assert set(got.dtype.names) == set(parts[0].dtype.names), path
+        for name in got.dtype.names:
+            assert_joined(got[name], [part[name] for part in parts], f"{path}.{name}")
+        return
+    assert got.shape == (sum(map(len, parts)), *parts[0].shape[1:]), path
+    if got.dtype.kind in "OSV":
+        assert [bytes(item) for item in got.flat] == [bytes(item) for part in parts for item in part.flat], path
+    else:
+        assert all(np.can_cast(part.dtype, got.dtype) for part in parts), f"{path}: {got.dtype} is too narrow"
+        np.testing.assert_array_equal(got, np.concatenate([part.astype(got.dtype) for part in parts]), path)
+
+
+def random_options(rng):
+    storage = [[], [], ["--compress", "none"], ["--compress", "gzip"], ["--compress", "gzip:6"], ["--contiguous"]]
+    options = list(pick(rng, storage))
+    if "--contiguous" not in options:
+        options += pick(rng, [[], ["--chunk", "1KiB"], ["--chunk", "5000"], ["--chunk", "64KiB"]])
+    options += pick(rng, [[], ["--memory", "1MiB"], ["--memory", "3MiB"]])
+    return [*options, "--threads", pick(rng, [1, 2, 3]), "--io", pick(rng, ["posix", "mpiio"]), "--no-sync"]

@@ -59,12 +59,14 @@ def test_short_variables_are_padded_to_their_dimension(run):
         assert list(out["note"].asstr()) == ["wet"] + [""] * 5 + ["wet"] * 3
 
 
-def test_the_joined_dimension_on_a_later_axis_is_refused(alone):
-    for _ in range(2):
-        with alone.file({"rain": [[1], [2]]}) as file:
-            file.create_dataset("time", data=[0], maxshape=(None,)).make_scale()
+def test_an_unlimited_scale_on_a_later_axis_is_joined_there(alone):
+    for day in range(2):
+        with alone.file({"rain": [[day], [7]]}) as file:
+            file.create_dataset("time", data=[day], maxshape=(None,)).make_scale()
             file["rain"].dims[1].attach_scale(file["time"])
-    alone.refused(naming=["rain", "time"])
+    with alone.concat() as out:
+        same(out["rain"], [[0, 1], [7, 7]])
+        same(out["rain"].dims[1][0], [0, 1])
 
 
 def test_a_mistyped_rule_is_refused(alone):

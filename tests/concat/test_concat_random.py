@@ -8,34 +8,11 @@ import os
 import h5py
 import numpy as np
 import pytest
-from random_inputs import add_joined_dataset, add_ruled_datasets, pick
+from random_inputs import add_joined_dataset, add_ruled_datasets, assert_joined, pick, random_options
 
 from joining import Job, same
 
 SEEDS = range(*map(int, os.environ.get("PLAIT_SEEDS", "0:20").split(":")))
-
-
-def assert_joined(got, parts, path):
-    if got.dtype.names:
-        assert set(got.dtype.names) == set(parts[0].dtype.names), path
-        for name in got.dtype.names:
-            assert_joined(got[name], [part[name] for part in parts], f"{path}.{name}")
-        return
-    assert got.shape == (sum(map(len, parts)), *parts[0].shape[1:]), path
-    if got.dtype.kind in "OSV":
-        assert [bytes(item) for item in got.flat] == [bytes(item) for part in parts for item in part.flat], path
-    else:
-        assert all(np.can_cast(part.dtype, got.dtype) for part in parts), f"{path}: {got.dtype} is too narrow"
-        np.testing.assert_array_equal(got, np.concatenate([part.astype(got.dtype) for part in parts]), path)
-
-
-def random_options(rng):
-    storage = [[], [], ["--compress", "none"], ["--compress", "gzip"], ["--compress", "gzip:6"], ["--contiguous"]]
-    options = list(pick(rng, storage))
-    if "--contiguous" not in options:
-        options += pick(rng, [[], ["--chunk", "1KiB"], ["--chunk", "5000"], ["--chunk", "64KiB"]])
-    options += pick(rng, [[], ["--memory", "1MiB"], ["--memory", "3MiB"]])
-    return [*options, "--threads", pick(rng, [1, 2, 3]), "--io", pick(rng, ["posix", "mpiio"]), "--no-sync"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

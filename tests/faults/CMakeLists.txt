@@ -11,6 +11,7 @@ set_property(TEST fault_sweeps_whole PROPERTY TIMEOUT 3600)
 plait_add_pytest(many_ranks test_many_ranks.py LABELS slow)
 plait_add_c_test(damaged_records SOURCES damaged_records.c RANKS 1)
 plait_add_pytest(memory_cap test_memory_cap.py LABELS slow)
+plait_add_pytest(column_appends test_column_appends.py)
 plait_add_pytest(signals test_signals.py)
 
 add_library(plait_no_nameless MODULE no_nameless.c)

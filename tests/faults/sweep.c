@@ -36,10 +36,11 @@ static const char *const *const KEY = LIST("/spill/run", "/spill/evt"), *const *
 static const char *const *const ONCE = LIST("/mask"), *const *const STACK = LIST("/heat");
 static const char *const *const OFFSETS = LIST("/ends"), *const *const REBASE = LIST("/parent=/plain");
 static const char *const *const SUMMED = LIST("events"), *const *const TABLE = LIST("/hits", "/words");
+static const char *const *const AXIS = LIST("/wide=1"), *const *const BLOCK = LIST("/block");
 
 static plait_concat_options with_rules(void) {
     plait_concat_options ruled = options;
-    ruled.once = ONCE, ruled.stack = STACK, ruled.offsets = OFFSETS, ruled.rebase = REBASE;
+    ruled.once = ONCE, ruled.stack = STACK, ruled.offsets = OFFSETS, ruled.rebase = REBASE, ruled.axis = AXIS;
     ruled.sum_attributes = SUMMED, ruled.key = KEY, ruled.key_counts = 1, ruled.sort_by = SORT_BY;
     return ruled;
 }
@@ -58,6 +59,12 @@ static plait_status extract(void) {
     plait_concat_options some = options;
     some.include = TABLE;
     return plait_extract(context, OUTPUT, 3, INPUTS, picked, &some, NULL);
+}
+
+static plait_status tiles(void) {
+    plait_concat_options placed = options;
+    placed.include = BLOCK, placed.tile_offset = "corner";
+    return plait_concat(context, OUTPUT, 3, INPUTS, &placed, NULL);
 }
 
 static plait_status order(void) {
@@ -97,10 +104,10 @@ static plait_status renew_context(void) {
     return plait_context_create(MPI_COMM_WORLD, &context_options, &context);
 }
 
-static const job JOBS[] = {{"concat", concat, true},         {"extract", extract, true},
-                           {"verify", verify, false},        {"order", order, false},
-                           {"keys", check_and_split, false}, {"probe", probe, false},
-                           {"context", renew_context, false}};
+static const job JOBS[] = {{"concat", concat, true},          {"extract", extract, true},
+                           {"verify", verify, false},         {"order", order, false},
+                           {"keys", check_and_split, false},  {"probe", probe, false},
+                           {"context", renew_context, false}, {"tiles", tiles, true}};
 
 static int count_entries(const char *folder) {
     DIR *listing = opendir(folder);

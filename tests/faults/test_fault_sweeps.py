@@ -14,6 +14,7 @@ EVERY = bool(os.environ.get("PLAIT_EVERY_FAULT"))
 LEAKS = {"LSAN_OPTIONS": f"print_suppressions=0:suppressions={Path(__file__).with_name('hdf5.supp')}"}
 ROWS = 30
 PICKED = [*range(40, 70), 0, 1, 2, 7]
+GRID = np.arange(9 * 8).reshape(9, 8)
 JOINED = ["spill/run", "spill/evt", "hits/run", "hits/evt", "hits/energy", "plain", "noise", "holes", "words", "pairs"]
 
 
@@ -35,6 +36,9 @@ def write_input(path, number):
         file.create_dataset("pointers", data=[file["hits"].ref], dtype=h5py.ref_dtype)
         file.update({"mask": [1, 0, 1], "heat": [number], "ends": [1, 3], "parent": [-1, 1], "scalar": 5})
         file.update({"soft": h5py.SoftLink("/hits/energy"), "hard": file["plain"], "type": np.dtype("i2")})
+        file.create_dataset("wide", data=GRID[:, number::3], chunks=(4, 2), compression=1)
+        block = file.create_dataset("block", data=GRID[:, 2 * number : 2 * number + 4], chunks=(4, 3), compression=1)
+        block.attrs["corner"] = [0, 2 * number]
         file.attrs.update({"events": ROWS // 2, "title": f"run {number}"})
 
 
@@ -51,6 +55,7 @@ def judge_concat(folder, out):
         same(out[path], joined(folder, path, [2, 1, 0]))
     same(out["hits/evt.seq"], column(np.arange(3 * ROWS) // 2))
     same(out["hits/evt.seq_cnt"], [[event, 2] for event in range(3 * ROWS // 2)])
+    same(out["wide"], np.hstack([GRID[:, number::3] for number in (2, 1, 0)]))
     ruled = {"mask": [1, 0, 1], "heat": [[2], [1], [0]], "ends": [1, 3, 4, 6, 7, 9], "scalar": 5}
     for path, values in {**ruled, "parent": [-1, 1, -1, 9001, -1, 15001]}.items():
         same(out[path], values)
@@ -65,12 +70,17 @@ def judge_extract(folder, out):
         same(out[path], joined(folder, path, [0, 1, 2])[PICKED])
 
 
+def judge_tiles(folder, out):
+    same(out["block"], GRID)
+
+
 @pytest.mark.parametrize(
     "job, io, tries",
     [
         ("concat", "posix", 8),
         ("concat", "mpiio", 1),
         ("extract", "posix", 3),
+        ("tiles", "posix", 8),
         ("verify", "posix", 3),
         ("order", "posix", 4),
         ("context", "posix", 1),
@@ -83,7 +93,7 @@ def test_every_rank_fails_alike_and_nothing_is_left(tmp_path, job, io, tries):
     tries, timeout = (0, 1800) if EVERY else (tries, 240)
     done = run("fault_sweep", job, io, tries, 0, ranks=3, cwd=tmp_path, env=LEAKS, timeout=timeout)
     calls = [int(line.split()[3]) for line in done.stdout.splitlines() if line.startswith("calls ")]
-    judge = {"concat": judge_concat, "extract": judge_extract}.get(job)
+    judge = {"concat": judge_concat, "extract": judge_extract, "tiles": judge_tiles}.get(job)
     kept = list(tmp_path.glob("kept-*.h5"))
     assert all(calls[:3]), "the injector must see each rank's allocations"
     assert bool(kept) == bool(judge)

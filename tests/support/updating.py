@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import h5py
 import numpy as np
 
 from faulty import count_calls, fault
@@ -11,6 +12,7 @@ from programs import BUILD, Program
 
 COMMANDS = {
     "append": ["plait", "concat", "--append", "-o", "work.h5", "../more.h5", "--threads", 1],
+    "append_columns": ["plait", "concat", "--append", "--axis", 1, "-o", "work.h5", "../more.h5", "--threads", 1],
     "key": ["plait", "key", "add", "work.h5", "--key", KEY, "--threads", 1],
     "index": ["plait", "sonata", "index", "work.h5", "--threads", 1],
     "add_key": ["add_key", "work.h5", "--threads", 1],
@@ -29,6 +31,20 @@ def without_locks(code, env=None):
     return {**settings, "LD_PRELOAD": " ".join(map(str, preloads)), "PLAIT_NO_LOCKS": code}
 
 
+def write_events(path, seed):
+    datasets = random_events(seed, 60, {"hits": np.arange(200) // 4})
+    datasets.update({f"edges/e/{end}_node_id": np.arange(60) % 7 for end in ("source", "target")})
+    write(path, datasets)
+
+
+def write_columns(path, seed):
+    """The last chunk of each row is partly full, so an append replaces it."""
+    values = np.random.default_rng(seed).integers(0, 99, (5, 7))
+    with h5py.File(path, "w") as file:
+        for name, compression in ("plain", None), ("packed", 1):
+            file.create_dataset(name, data=values, chunks=(2, 4), maxshape=(5, None), compression=compression)
+
+
 class Update:
     """One of COMMANDS, in a folder that holds only work.h5. `changes` counts a rank's writes and syncs."""
 
@@ -37,9 +53,7 @@ class Update:
         self.folder.mkdir()
         self.work = self.folder / "work.h5"
         for seed, file in enumerate(["old.h5", "more.h5"]):
-            datasets = random_events(seed, 60, {"hits": np.arange(200) // 4})
-            datasets.update({f"edges/e/{end}_node_id": np.arange(60) % 7 for end in ("source", "target")})
-            write(tmp_path / file, datasets)
+            (write_columns if name == "append_columns" else write_events)(tmp_path / file, seed)
         self.old = {"work.h5": (tmp_path / "old.h5").read_bytes()}
         program, *self.words = COMMANDS[name]
         self.program = Program(program, cwd=self.folder, ranks=ranks)
