@@ -95,17 +95,17 @@ static void what_lies_past_an_older_struct_is_not_read(void **state) {
     expect(options, "join", 0, (hsize_t[]){4, 2, 0}, (int[]){3, 4, 7, 8, 1, 2, 5, 6});
 }
 
-static void expect_wrong_call(plait_concat_options options, const char *naming) {
+static void expect_refusal(plait_concat_options options, plait_status status, const char *naming) {
     options.size = sizeof options;
-    assert_int_equal(plait_concat(test_context, "never.h5", 2, INPUTS, &options, NULL), PLAIT_ERROR_ARGUMENT);
+    assert_int_equal(plait_concat(test_context, "never.h5", 2, INPUTS, &options, NULL), status);
     assert_non_null(strstr(plait_context_error(test_context), naming));
     assert_int_not_equal(access("never.h5", F_OK), 0);
 }
 
 static void messages_name_the_fields(void **state) {
     (void)state;
-    expect_wrong_call((plait_concat_options){.axis = LIST("last")}, "`axis`");
-    expect_wrong_call((plait_concat_options){.tiles = 1, .tile_offset = "corner"}, "`tile_offset`");
+    expect_refusal((plait_concat_options){.axis = LIST("last")}, PLAIT_ERROR_ARGUMENT, "`axis`");
+    expect_refusal((plait_concat_options){.tiles = 1, .tile_offset = "corner"}, PLAIT_ERROR_ARGUMENT, "`tile_offset`");
 }
 
 static void ranks_must_agree(void **state) {
@@ -113,10 +113,10 @@ static void ranks_must_agree(void **state) {
     if (test_size == 1)
         skip();
     int is_odd = test_rank == 1;
-    expect_wrong_call((plait_concat_options){.axis = LIST(is_odd ? "0" : "1")}, "rank");
-    expect_wrong_call((plait_concat_options){.new_dimension = is_odd ? "a" : "b"}, "rank");
-    expect_wrong_call((plait_concat_options){.tiles = is_odd}, "rank");
-    expect_wrong_call((plait_concat_options){.tile_offset = is_odd ? NULL : "corner"}, "rank");
+    expect_refusal((plait_concat_options){.axis = LIST(is_odd ? "0" : "1")}, PLAIT_ERROR_MISMATCH, "rank");
+    expect_refusal((plait_concat_options){.new_dimension = is_odd ? "a" : "b"}, PLAIT_ERROR_MISMATCH, "rank");
+    expect_refusal((plait_concat_options){.tiles = is_odd}, PLAIT_ERROR_MISMATCH, "rank");
+    expect_refusal((plait_concat_options){.tile_offset = is_odd ? NULL : "corner"}, PLAIT_ERROR_MISMATCH, "rank");
 }
 
 int main(void) {

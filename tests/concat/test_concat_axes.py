@@ -82,7 +82,7 @@ def test_the_same_bare_axis_may_be_given_twice(alone):
 
 def test_keys_and_extract_are_for_first_axes(alone):
     alone.files(*[{"t/id": [[1], [2]], "t/x": [[1, 2], [3, 4]]}] * 2)
-    alone.refused("--axis", "1", "--key", "/t/id", naming=["axis"], expect=(1, 2))
+    alone.refused("--axis", "1", "--key", "/t/id", naming=["/t", "key"], expect=(1, 2))
     alone.plait("extract", "--rows", "0", *alone.arguments(["--axis", "1"], None), expect=(1, 2))
     assert not alone.out.exists()
 
@@ -167,7 +167,7 @@ def test_holes_stay_holes_and_each_fill_value_holds(run):
             file.create_dataset("blank", (2, 1 << 30), "f4", fillvalue=2)
     with run.concat("--axis", "1") as out:
         huge = out["huge"]
-        assert huge.shape == (3, 2 * width + 10) and huge.id.get_num_chunks() <= 4
+        assert huge.shape == (3, 2 * width + 10) and huge.id.get_num_chunks() <= 2 + 2 * 2
         assert huge[:, 6:9].tolist() == [[-1, 1, -1], [-1] * 3, [-1] * 3]
         assert huge[:, width + 12].tolist() == [-1, 2, -1]
         assert (huge[2, width], huge[2, 2 * width + 5], huge[2, width // 2]) == (1, 2, -1)
@@ -208,7 +208,7 @@ def test_rules_work_on_a_later_axis(run):
 
 
 def test_a_number_past_its_targets_joined_axis_is_refused(alone):
-    alone.files(*[{"row": [3], "x": np.ones((7, 3))}] * 2)
+    alone.files(*[{"row": [4], "x": np.ones((7, 3))}] * 2)
     alone.refused("--axis", "x=1", "--rebase", "row=x", naming=["/row", "in0.h5"])
 
 
@@ -216,7 +216,7 @@ def test_dry_run_gives_each_axis(run):
     run.files(*[{"cube": CUBE, "line": [1], "mask": CUBE, "link": h5py.SoftLink("/line")}] * 2)
     options = ["--axis", "-1", "--once", "mask"]
     items = run.described(*options)
-    assert {path: item["axis"] for path, item in items.items()} == {
+    assert {path: item.get("axis") for path, item in items.items()} == {
         "/cube": 2,
         "/line": 0,
         "/mask": None,

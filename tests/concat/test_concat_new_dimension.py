@@ -95,7 +95,7 @@ def test_auxiliary_coordinates_that_differ_must_be_stacked(alone):
 
 def test_refusals(alone):
     add_scenes(alone)
-    alone.refused("--new-dimension", "x", naming=["x", "--new-dimension"])
+    alone.refused("--new-dimension", "x", naming=["/x", "--dimension"])
     alone.refused("--new-dimension", "image", naming=["image", "--new-dimension"])
     alone.refused("--new-dimension", "", naming=["--new-dimension"], expect=2)
     with netcdf(alone, y=[1, 2], x=[1, 2, 4]) as file:

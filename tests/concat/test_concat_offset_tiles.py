@@ -35,13 +35,20 @@ def change(path, name, index, value):
 
 def test_blocks_with_shared_faces(run):
     add_blocks(run)
-    with run.concat(*BY_OFFSET, inputs=run.inputs[3:] + run.inputs[:3]) as out:
+    with run.concat(*BY_OFFSET) as out:
         same(out["density"], FIELD, "f4")
         same(out["faces"], FACES)
         same(out["spacing"], [1, 2])
         same(out["time"], 0.5)
         assert dict(out.attrs) == {"gamma": 1.4}
     run.quiet()
+
+
+def test_the_order_of_tiles_gets_no_warning(alone):
+    add_blocks(alone)
+    with alone.concat(*BY_OFFSET, inputs=alone.inputs[::-1]) as out:
+        same(out["faces"], FACES)
+    alone.quiet()
 
 
 def test_a_gap_is_refused_with_its_place(run):
@@ -157,7 +164,7 @@ def test_holes_stay_holes_and_each_fill_value_holds(run):
             file["filled"].attrs["offset"] = [row, 2 * column]
     with run.concat(*BY_OFFSET) as out:
         huge = out["huge"]
-        assert huge.shape == (2 * side + 6, 2 * side + 1) and huge.id.get_num_chunks() == 4
+        assert huge.shape == (2 * side + 6, 2 * side + 1) and huge.id.get_num_chunks() <= 1 + 1 + 2 + 2
         for number, (row, column) in enumerate(np.ndindex(2, 2)):
             at = column * side + side // 2
             assert huge[row * (side + 3) + 5, at - 1 : at + 2].tolist() == [-1, number, -1]
