@@ -14,6 +14,7 @@ plait_status pl_edit_open(plait_context *context, const char *path, bool no_sync
     pl_spool_create(context, pl_budget(context, PL_FOR_ADDED_ROWS), &out->spool);
     if (!pl_agree(context) && !pl_output_update(context, path, &(pl_output_options){.no_sync = no_sync}, &out->output))
         pl_table_open(context, 1, &path, true, &out->table);
+    out->old = out->table ? &out->table->open_files : NULL;
     return pl_status(context);
 }
 
@@ -51,11 +52,11 @@ static plait_status place_rows(pl_edit *edit) {
 /* The journal covers this file alone. */
 static void require_own_parent(pl_edit *edit, const char *path) {
     plait_context *context = edit->context;
-    const char *parent = pl_ok(context) ? pl_parent_path(context, &edit->arena, path) : NULL;
-    pl_h5_file *file = parent ? pl_open_input(&edit->table->open_files, 0) : NULL;
+    const char *parent = pl_ok(context) && edit->old ? pl_parent_path(context, &edit->arena, path) : NULL;
+    pl_h5_file *file = parent ? pl_open_input(edit->old, 0) : NULL;
     pl_object group;
     if (file && !pl_h5_find(file, parent, &group) && group.kind != PL_ABSENT &&
-        group.file != pl_input_file(&edit->table->open_files, 0))
+        group.file != pl_input_file(edit->old, 0))
         pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s: %s is a link into another file, which would have to change too",
                 edit->path, parent);
 }
@@ -78,7 +79,7 @@ static void change_tree(pl_edit *edit) {
         require_own_parent(edit, edit->groups.items[at]);
     for (int64_t at = 0; at < edit->datasets.count; at++)
         require_own_parent(edit, edit->datasets.items[at].path);
-    if (pl_ok(context))
+    if (pl_ok(context) && !edit->writer)
         pl_h5_update(context, edit->output, &edit->writer);
     for (int64_t at = 0; at < edit->removals.count && pl_ok(context); at++)
         pl_h5_remove(edit->writer, edit->removals.items[at]);
@@ -97,29 +98,37 @@ static void fill(void *state, int worker, int64_t column, const pl_box *box, voi
     pl_spool_read(edit->spool, edit->datasets.items[column].mine.start + skipped, box->count[0] * row_size, values);
 }
 
-plait_status pl_edit_commit(pl_edit *edit) {
+plait_status pl_edit_write(pl_edit *edit) {
     plait_context *context = edit->context;
     if (place_rows(edit))
         return pl_status(context);
     if (context->rank == 0)
         change_tree(edit);
-    if (!pl_store(context, edit->output, edit->writer, edit->columns, edit->datasets.count,
-                  &(pl_supplier){.state = edit, .fill = fill})) {
+    return pl_store(context, edit->output, edit->writer, edit->columns, edit->datasets.count,
+                    &(pl_supplier){.state = edit, .fill = fill});
+}
+
+plait_status pl_edit_commit(pl_edit *edit) {
+    if (!pl_edit_write(edit)) {
         if (edit->writer)
             pl_h5_finish(edit->writer);
         pl_output_commit(edit->output);
     }
     pl_h5_writer_destroy(edit->writer);
-    return pl_status(context);
+    return pl_status(edit->context);
 }
 
-plait_status pl_edit_close(pl_edit *edit) {
-    plait_table_destroy(edit->table);
-    pl_output_close(edit->output);
+void pl_edit_clear(pl_edit *edit) {
     pl_spool_destroy(edit->spool);
     free(edit->removals.items);
     free(edit->groups.items);
     free(edit->datasets.items);
     pl_arena_clear(&edit->arena);
+}
+
+plait_status pl_edit_close(pl_edit *edit) {
+    plait_table_destroy(edit->table);
+    pl_output_close(edit->output);
+    pl_edit_clear(edit);
     return pl_status(edit->context);
 }

@@ -24,6 +24,7 @@ typedef struct pl_edit {
     plait_context *context;
     const char *path;
     plait_table *table; /* the file as it was */
+    pl_open_files *old; /* of which that is the first; NULL if the file is new */
     pl_output *output;
     pl_spool *spool;
     pl_arena arena;
@@ -43,5 +44,11 @@ plait_status pl_edit_commit(pl_edit *edit);
 
 /* Collective. Returns the context's status. */
 plait_status pl_edit_close(pl_edit *edit);
+
+/* A job that has the output open already sets `context`, `path`, `old`, `output`, `spool` and `writer` itself. It then
+ * calls these two in place of the last two, and commits the output. The first is collective; it agrees first and last.
+ */
+plait_status pl_edit_write(pl_edit *edit);
+void pl_edit_clear(pl_edit *edit);
 
 #endif
