@@ -11,7 +11,8 @@ extern "C" {
 /* What happens to one dataset. The texts are for people, and valid during the callback. */
 typedef struct plait_concat_item {
     const char *path;
-    const char *action; /* "join", "once", "stack", "offsets", "indptr", "rebase", "key", "tile" or "link" */
+    const char
+        *action; /* "join", "once", "stack", "offsets", "indptr", "rebase", "key", "tile", "compute"... or "link" */
     const char *reason; /* the option or convention that chose the action, or a link's target; may be "" */
     const char *type;
     int rank;
@@ -21,6 +22,26 @@ typedef struct plait_concat_item {
     const char *method;   /* "copy" (stored chunks where they line up), "recode", "hdf5" or "none" */
     int axis;             /* that it is joined along; -1 if it is kept once, assembled from tiles, or a link */
 } plait_concat_item;
+
+/* What becomes of a dataset that some inputs lack, beside others that have rows there. */
+typedef enum plait_missing {
+    PLAIT_MISSING_REFUSE = 0,
+    PLAIT_MISSING_SKIP = 1, /* those inputs add no rows to it */
+    PLAIT_MISSING_FILL = 2, /* they add missing values; for AnnData, the outer join */
+    PLAIT_MISSING_DROP = 3  /* it is left out; for AnnData, the inner join */
+} plait_missing;
+
+/* Which of the steps that repeat a time are kept. */
+typedef enum plait_overlap {
+    PLAIT_OVERLAP_ALL = 0, /* with a warning */
+    PLAIT_OVERLAP_FIRST = 1,
+    PLAIT_OVERLAP_LAST = 2
+} plait_overlap;
+
+typedef enum plait_format {
+    PLAIT_FORMAT_AUTO = 0, /* recognise the formats of docs/formats.md */
+    PLAIT_FORMAT_PLAIN = 1 /* apply only the conventions of release 1.0.0 */
+} plait_format;
 
 /* Each list ends with NULL, and may be NULL. Patterns are globs on paths; one that matches a group covers its contents.
  */
@@ -61,6 +82,20 @@ typedef struct plait_concat_options {
     const char *new_dimension; /* stack all but the coordinates along a new first dimension of this name */
     int tiles;                 /* place the inputs by the values of their coordinates */
     const char *tile_offset;   /* place them by this attribute, of a dataset or else the root: its first index */
+
+    plait_format format;
+    plait_missing missing;
+    plait_overlap overlap;
+    int nest;                          /* put each input whole under a group named after its file */
+    const char *const *renumber;       /* objects whose names end in a number: carried over whole, and numbered on */
+    const char *const *ids;            /* start anew in each input: shifted by the highest so far, plus one */
+    const char *const *sum;            /* scalars or small datasets that are added up */
+    const char *const *set_attributes; /* "PATH/NAME=VALUE" */
+    const char *const *source_column;  /* paths of new datasets: for each row of their group, its input's number */
+
+    /* Called on rank 0, with the context's `user_data`, for what is worth knowing and needs no warning. In a dry run it
+     * is also told in plain words what will happen. */
+    void (*note)(void *user_data, const char *text);
 } plait_concat_options;
 
 /* The counts are for the whole job; the times are this rank's. */
@@ -71,11 +106,12 @@ typedef struct plait_concat_summary {
     int64_t value_bytes;               /* of the values, uncompressed */
     int64_t warnings;
     double scan_seconds, plan_seconds, create_seconds, move_seconds, commit_seconds;
+    char format[128]; /* for people: the formats that were recognised, or "" */
 } plait_concat_summary;
 
-/* Collective; all arguments but `summary` must match. `options` and `summary` may be NULL.
- * A failure leaves the output as it was, or absent. If several inputs cannot be opened, the message names them all, as
- * far as it has room, and the status is that of the first. */
+/* Collective; all arguments but `summary` must match. `options` and `summary` may be NULL, and so may `output`
+ * in a dry run that does not append. A failure leaves the output as it was, or absent. If several inputs cannot be
+ * opened, the message names them all, as far as it has room, and the status is that of the first. */
 PLAIT_API plait_status plait_concat(plait_context *context, const char *output, int64_t input_count,
                                     const char *const *inputs, const plait_concat_options *options,
                                     plait_concat_summary *summary);

@@ -85,6 +85,7 @@ double cli_now(void);
 int cli_fail(const char *format, ...) CLI_PRINTF;
 int cli_wrong_call(const char *format, ...) CLI_PRINTF;
 void cli_warn(const char *format, ...) CLI_PRINTF;
+void cli_note(const char *format, ...) CLI_PRINTF;
 
 /* The exit code for the status of a library call; prints the context's message if that is a failure. */
 int cli_check(const plait_context *context, plait_status status);

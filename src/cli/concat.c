@@ -8,6 +8,7 @@
 static plait_concat_options chosen = {.size = sizeof chosen};
 static const char *output;
 static cli_list lists, include, exclude, once, stack, offsets, indptr, rebase, summed, first, key, sort_by, axis;
+static cli_list renumber, ids, sum, set_attributes, source_column;
 static int json;
 
 static bool parse_compression(const char *text) {
@@ -24,13 +25,40 @@ static bool parse_compression(const char *text) {
     return true;
 }
 
+/* The place of `text` in a list that ends with NULL, or -1. */
+static int find_word(const char *text, const char *const *words) {
+    for (int at = 0; words[at]; at++)
+        if (strcmp(text, words[at]) == 0)
+            return at;
+    return -1;
+}
+
+static bool parse_format(const char *text) {
+    int found = find_word(text, (const char *[]){"auto", "plain", NULL});
+    chosen.format = (plait_format)found;
+    return found >= 0;
+}
+
+static bool parse_missing(const char *text) {
+    int found = find_word(text, (const char *[]){"refuse", "skip", "fill", "drop", NULL});
+    chosen.missing = (plait_missing)found;
+    return found >= 0;
+}
+
+static bool parse_overlap(const char *text) {
+    int found = find_word(text, (const char *[]){"all", "first", "last", NULL});
+    chosen.overlap = (plait_overlap)found;
+    return found >= 0;
+}
+
 static const cli_option options[] = {
     {"output", 'o', "OUT", "the joined file", .text = &output},
     {"input-list", 'i', "LIST", "a file of input paths, one a line, or - for standard input; they follow any INPUT",
      .list = &lists},
     {"force", 'f', .help = "replace an existing OUT, once the new one is complete", .flag = &chosen.replace},
     {"append", .help = "add the inputs to an earlier OUT, all or nothing", .flag = &chosen.append},
-    {"dry-run", 'n', .help = "list what would happen to each dataset, and write nothing", .flag = &chosen.dry_run},
+    {"dry-run", 'n', .help = "name the format, say what would happen, and write nothing; needs no OUT",
+     .flag = &chosen.dry_run},
     {"json", .help = "print the summary, the time of each phase and the I/O counts as JSON", .flag = &json},
     {"no-sync", .help = "do not wait until OUT is on the disk", .flag = &chosen.no_sync},
 
@@ -42,6 +70,11 @@ static const cli_option options[] = {
     {"chunk", 0, "SIZE", "bytes in a chunk, before compression (default: fitted to the data)",
      .size = &chosen.chunk_size},
 
+    {"format", 0, "auto|plain", "default auto: join netCDF, AnnData, pandas, SONATA and others by their meaning",
+     .parse = parse_format},
+    {"missing", 0, "refuse|skip|fill|drop",
+     "for a dataset that some inputs lack: add no rows, add missing values, or leave it out", .parse = parse_missing},
+    {"overlap", 0, "all|first|last", "which to keep of the steps that repeat a time", .parse = parse_overlap},
     {"include", 0, "GLOB", "take only these paths", .list = &include},
     {"exclude", 0, "GLOB", "leave out these paths", .list = &exclude},
     {"once", 0, "GLOB", "keep one copy, and check that all inputs agree", .list = &once},
@@ -49,6 +82,14 @@ static const cli_option options[] = {
     {"offsets", 0, "GLOB", "running ends: shift each input's by the last value so far", .list = &offsets},
     {"indptr", 0, "GLOB", "the same, dropping each later input's leading zero", .list = &indptr},
     {"rebase", 0, "COLUMN=TARGET", "COLUMN holds row numbers of the dataset TARGET: shift them", .list = &rebase},
+    {"ids", 0, "GLOB", "ids that start anew in each input: shift by the highest so far, plus one", .list = &ids},
+    {"sum", 0, "GLOB", "add up these scalars or small datasets over the inputs", .list = &sum},
+    {"source-column", 0, "PATH", "add this dataset: for each row of its group, the number of its input",
+     .list = &source_column},
+    {"renumber", 0, "GLOB", "carry these objects over whole, and continue the numbers that end their names",
+     .list = &renumber},
+    {"nest", .help = "put each input whole under a group named after its file", .flag = &chosen.nest},
+    {"set-attr", 0, "PATH/NAME=VALUE", "set an attribute of OUT", .list = &set_attributes},
     {"sum-attr", 0, "GLOB", "add up these attributes over the inputs", .list = &summed},
     {"first-attr", 0, "GLOB", "keep the first input's value of these attributes, whatever the others hold",
      .list = &first},
@@ -94,8 +135,8 @@ static void collect_item(void *user_data, const plait_concat_item *item) {
     (void)user_data;
     json_t *entry;
     if (strcmp(item->action, "link") == 0)
-        entry = json_pack("{so ss so}", "path", cli_json_text(item->path), "action", item->action, "target",
-                          cli_json_text(item->reason));
+        entry = json_pack("{so ss so sn}", "path", cli_json_text(item->path), "action", item->action, "target",
+                          cli_json_text(item->reason), "axis");
     else
         entry = json_pack("{so ss so so so so so ss so}", "path", cli_json_text(item->path), "action", item->action,
                           "reason", cli_json_text(item->reason), "type", cli_json_text(item->type), "shape",
@@ -105,6 +146,20 @@ static void collect_item(void *user_data, const plait_concat_item *item) {
     items = cli_json_append(items, entry);
 }
 
+/* Notes */
+
+static json_t *notes; /* for --json; NULL once anything has failed */
+
+static void take_note(void *user_data, const char *text) {
+    (void)user_data;
+    if (json)
+        notes = cli_json_append(notes, cli_json_text(text));
+    else if (chosen.dry_run)
+        cli_print("%s\n", text);
+    else if (!cli_shared.quiet)
+        cli_note("%s", text);
+}
+
 /* The summary */
 
 static int print_json_summary(const plait_context *context, const plait_concat_summary *summary, double seconds) {
@@ -112,11 +167,12 @@ static int print_json_summary(const plait_context *context, const plait_concat_s
                                "create", summary->create_seconds, "move", summary->move_seconds, "commit",
                                summary->commit_seconds, "total", seconds);
     json_t *report =
-        json_pack("{so sb si sI sI sI sI sI sI sI so so}", "output", cli_json_text(output), "dry_run", chosen.dry_run,
-                  "ranks", cli_ranks(), "inputs", (json_int_t)summary->inputs, "groups", (json_int_t)summary->groups,
-                  "datasets", (json_int_t)summary->datasets, "input_bytes", (json_int_t)summary->input_bytes,
-                  "output_bytes", (json_int_t)summary->output_bytes, "value_bytes", (json_int_t)summary->value_bytes,
-                  "warnings", (json_int_t)summary->warnings, "seconds", phases, "counts", cli_json_statistics(context));
+        json_pack("{so sb si sI sI sI sI sI sI sI so so so sO}", "output", output ? cli_json_text(output) : json_null(),
+                  "dry_run", chosen.dry_run, "ranks", cli_ranks(), "inputs", (json_int_t)summary->inputs, "groups",
+                  (json_int_t)summary->groups, "datasets", (json_int_t)summary->datasets, "input_bytes",
+                  (json_int_t)summary->input_bytes, "output_bytes", (json_int_t)summary->output_bytes, "value_bytes",
+                  (json_int_t)summary->value_bytes, "warnings", (json_int_t)summary->warnings, "seconds", phases,
+                  "counts", cli_json_statistics(context), "format", cli_json_text(summary->format), "notes", notes);
     if (chosen.dry_run && json_object_set(report, "items", items) != 0) {
         json_decref(report);
         report = NULL;
@@ -125,9 +181,13 @@ static int print_json_summary(const plait_context *context, const plait_concat_s
 }
 
 static void print_summary(const plait_concat_summary *summary, const char *verb, double seconds) {
-    cli_print("%s: %s %" PRId64 " dataset%s from %" PRId64 " file%s (%s of values)", output, verb, summary->datasets,
+    if (output)
+        cli_print("%s: ", output);
+    cli_print("%s %" PRId64 " dataset%s from %" PRId64 " file%s (%s of values)", verb, summary->datasets,
               cli_plural(summary->datasets), summary->inputs, cli_plural(summary->inputs),
               cli_size(summary->value_bytes).text);
+    if (*summary->format)
+        cli_print(" as %s", summary->format);
     if (summary->output_bytes > 0 && !chosen.dry_run)
         cli_print(", %s on disk, in %.2f s", cli_size(summary->output_bytes).text, seconds);
     cli_print("\n");
@@ -161,6 +221,12 @@ static void complete_options(void) {
     chosen.key = key.items;
     chosen.sort_by = sort_by.items;
     chosen.axis = axis.items;
+    chosen.renumber = renumber.items;
+    chosen.ids = ids.items;
+    chosen.sum = sum.items;
+    chosen.set_attributes = set_attributes.items;
+    chosen.source_column = source_column.items;
+    chosen.note = take_note;
     if (chosen.dry_run)
         chosen.describe = json ? collect_item : print_item;
 }
@@ -176,6 +242,7 @@ static int call_and_report(plait_context *context, library_call *call, const cha
     double start = cli_now();
     complete_options();
     items = json_array();
+    notes = json_array();
     int code = gather_inputs(count, operands, &inputs);
     if (code == CLI_OK)
         code = cli_check(context, call(context, output, inputs.count, inputs.items, &chosen, &summary));
@@ -184,12 +251,13 @@ static int call_and_report(plait_context *context, library_call *call, const cha
     else if (code == CLI_OK && !cli_shared.quiet)
         print_summary(&summary, verb, cli_now() - start);
     json_decref(items);
+    json_decref(notes);
     cli_list_free(&inputs);
     return code;
 }
 
 static int run_concat(plait_context *context, int count, const char *const *operands) {
-    if (!output)
+    if (!output && (!chosen.dry_run || chosen.append))
         return cli_wrong_call("no output file: name it with -o");
     const char *verb = chosen.append ? "appended to" : "joined";
     if (chosen.dry_run)

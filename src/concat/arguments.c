@@ -35,6 +35,9 @@ static const char *find_fault(const plait_concat_options *options, bool extracts
         return "--new-dimension takes a name without a slash";
     if (options->tile_offset && !*options->tile_offset)
         return "--tile-offset takes the name of an attribute";
+    if ((unsigned)options->format > PLAIT_FORMAT_PLAIN || (unsigned)options->missing > PLAIT_MISSING_DROP ||
+        (unsigned)options->overlap > PLAIT_OVERLAP_LAST)
+        return "--format, --missing or --overlap is out of range";
     if (options->key_counts && !(options->key && *options->key))
         return "--key-counts needs --key";
     return NULL;
@@ -49,17 +52,26 @@ static void match_list(plait_context *context, const char *const *list) {
 static void match_options(plait_context *context, const plait_concat_options *options) {
     int64_t numbers[] = {options->compression,      options->level,      !options->no_shuffle, !options->contiguous,
                          options->contiguous_below, options->chunk_size, !options->replace,    !options->append,
-                         !options->no_sync,         !options->dry_run,   !options->key_counts, !options->tiles};
+                         !options->no_sync,         !options->dry_run,   !options->key_counts, !options->tiles,
+                         options->format,           options->missing,    options->overlap,     !options->nest};
     pl_match(context, numbers, sizeof numbers);
     pl_match_text(context, options->dimension);
     pl_match_text(context, options->new_dimension);
     pl_match_text(context, options->tile_offset);
     match_list(context, options->key);
     match_list(context, options->sort_by);
+    match_list(context, options->renumber);
+    match_list(context, options->ids);
+    match_list(context, options->sum);
+    match_list(context, options->set_attributes);
+    match_list(context, options->source_column);
 }
 
 static void list_inputs(pl_job *job, int64_t count, const char *const *inputs) {
     plait_context *context = job->context;
+    job->lacks_output = !job->output_path && job->options.dry_run && !job->options.append && !job->verifying;
+    if (job->lacks_output)
+        job->output_path = "the output";
     if (!job->output_path || !*job->output_path || count < 1 || !inputs) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an output and at least one input are needed", context->operation);
         return;

@@ -1,4 +1,5 @@
 /* plait_concat, plait_extract and plait_verify: the steps of a job, in order. steps.h says what each does. */
+#include "concat/conventions/conventions.h"
 #include "concat/inputs/inputs.h"
 #include "concat/steps.h"
 #include "core/collective.h"
@@ -36,6 +37,11 @@ static const struct {
     {PLAN, .run = pl_find_dimensions},
     {PLAN, .run = pl_find_tiles},
     {PLAN, .run = pl_decide_schema},
+    {PLAN, .run = pl_conventions_settle_values},
+    {PLAN, .run = pl_fill_missing},
+    {PLAN, .run = pl_add_up_datasets},
+    {PLAN, .run = pl_add_source_columns},
+    {PLAN, .run = pl_drop_repeated_times},
     {PLAN, .run = pl_check_once},
     {PLAN, .run = pl_build_keys},
     {PLAN, .run = pl_place_slabs},

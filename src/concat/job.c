@@ -1,6 +1,8 @@
 /* Starting and finishing a job. */
 #include "concat/job.h"
 
+#include "concat/conventions/conventions.h"
+#include "concat/plan/input_attributes.h"
 #include "concat/tiles/tiling.h"
 #include "core/budget.h"
 #include "core/collective.h"
@@ -28,6 +30,7 @@ static void prepare_reading(pl_job *job) {
 plait_status pl_job_start(pl_job *job, int64_t input_count, const char *const *inputs,
                           const plait_concat_options *options) {
     pl_read_arguments(job, input_count, inputs, options);
+    pl_conventions_list_attributes(job);
     if (pl_ok(job->context))
         prepare_reading(job);
     return pl_agree(job->context);
@@ -57,7 +60,8 @@ plait_status pl_locate_source(pl_job *job, const pl_job_entry *entry, int64_t in
 
 pl_source pl_whole_source(const pl_job *job, const pl_placement *placement) {
     pl_source source = placement->source;
-    if (!pl_has_all_of(job, source.input) || pl_is_appended_to(job, source.input))
+    bool is_in_part = !pl_has_all_of(job, source.input) || pl_is_appended_to(job, source.input);
+    if (is_in_part && pl_source_is_in_file(&source))
         source.access = PL_BY_HDF5;
     return source;
 }
@@ -80,7 +84,8 @@ plait_status pl_job_finish(pl_job *job) {
     pl_job_clear_entries(job);
     pl_map_clear(&job->followed);
     pl_map_clear(&job->auxiliary);
-    pl_map_clear(&job->input_integers);
+    pl_map_clear(&job->known_attributes);
+    pl_input_attributes_destroy(job->input_attributes);
     pl_map_clear(&job->dimension_lengths);
     pl_tiling_destroy(job->tiling);
     free(job->shares.items);

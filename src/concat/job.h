@@ -25,6 +25,7 @@ typedef struct pl_job {
     struct plait_table *table;        /* which they are read from */
 
     const char *output_path;
+    bool lacks_output;   /* a dry run may; the path is then only a word for messages */
     const char **inputs; /* in their final order; when appending, the output is input 0 */
     int64_t input_count;
     PL_LIST(pl_input_share) shares;
@@ -39,11 +40,12 @@ typedef struct pl_job {
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
     bool is_netcdf;
+    pl_map known_attributes; /* the names that conventions list */
 
     /* Of this rank's inputs. */
-    pl_map input_integers;    /* see pl_input_integers */
-    pl_map dimension_lengths; /* see pl_dimension_length */
-    struct pl_tiling *tiling; /* NULL unless they are tiles */
+    struct pl_input_attributes *input_attributes; /* see pl_input_attribute */
+    pl_map dimension_lengths;                     /* see pl_dimension_length */
+    struct pl_tiling *tiling;                     /* NULL unless they are tiles */
 
     pl_output *output;
     pl_h5_writer *writer; /* rank 0's */
@@ -70,6 +72,10 @@ pl_source pl_whole_source(const pl_job *job, const pl_placement *placement);
 
 /* Counts a warning, and passes on the first few, or all when verifying. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
+/* Passes on what is worth knowing, and needs no warning. Only rank 0's call counts. */
+void pl_job_note(pl_job *job, const char *format, ...) PL_PRINTF(2);
+/* The same, in a dry run only: a sentence on what will happen. */
+void pl_job_explain(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* A part of a message, with the options that `format` names spelled. It lasts as long as the job; "" on failure. */
 const char *pl_job_text(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Records a failure as "FILE: PATH: cause". PL_NONE names the output. */

@@ -26,6 +26,28 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
         pl_warn(job->context, "further warnings are not shown");
 }
 
+__attribute__((format(printf, 2, 0))) static void pass_note(pl_job *job, const char *format, va_list arguments) {
+    char text[PL_MESSAGE_SIZE];
+    pl_compose(job->context, text, format, arguments);
+    if (job->options.note && job->context->rank == 0 && pl_ok(job->context))
+        job->options.note(job->context->options.user_data, text);
+}
+
+void pl_job_note(pl_job *job, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    pass_note(job, format, arguments);
+    va_end(arguments);
+}
+
+void pl_job_explain(pl_job *job, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (job->options.dry_run && !job->verifying)
+        pass_note(job, format, arguments);
+    va_end(arguments);
+}
+
 const char *pl_job_text(pl_job *job, const char *format, ...) {
     char text[PL_MESSAGE_SIZE];
     va_list arguments;

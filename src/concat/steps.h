@@ -20,6 +20,14 @@ plait_status pl_scan(pl_job *job);
 plait_status pl_find_dimensions(pl_job *job);
 /* Decides each dataset's rule, axis, type and shape, and refuses what cannot be joined. */
 plait_status pl_decide_schema(pl_job *job);
+/* Gives a dataset missing values for the inputs that lack it, if the option `missing` asks for that. */
+plait_status pl_fill_missing(pl_job *job);
+/* Computes the datasets of the option `sum`. */
+plait_status pl_add_up_datasets(pl_job *job);
+/* Adds the datasets of the option `source_column`. */
+plait_status pl_add_source_columns(pl_job *job);
+/* Keeps one of the steps that repeat a time, as the option `overlap` asks, or warns of them. */
+plait_status pl_drop_repeated_times(pl_job *job);
 /* Compares what is kept once across the inputs. */
 plait_status pl_check_once(pl_job *job);
 /* Decides which partition keys the output has, and computes their placements. */
@@ -30,6 +38,8 @@ plait_status pl_place_slabs(pl_job *job);
 plait_status pl_review_lengths(pl_job *job);
 /* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
 plait_status pl_review(pl_job *job);
+/* Its part that applies the option `set_attributes`. Not collective. */
+void pl_set_given_attributes(pl_job *job);
 /* Chooses each dataset's method and encoding. */
 plait_status pl_choose_methods(pl_job *job);
 /* Suits the method to the settings of each dataset that is appended to, and refuses those known to go wrong. */

@@ -83,7 +83,8 @@ static bool find_dataset(pl_h5_file *file, const char *path, pl_object *out) {
 
 static bool may_be_sparse(const pl_open_files *files, const pl_source *source) {
     int64_t size = source->rows * pl_spec_row_size(source->spec);
-    return source->spec->rank && size >= PL_MIB && size / SPARSE_RATIO >= pl_inputs_size(files->inputs, source->file);
+    return pl_source_is_in_file(source) && source->spec->rank && size >= PL_MIB &&
+           size / SPARSE_RATIO >= pl_inputs_size(files->inputs, source->file);
 }
 
 void pl_blocks_skip_holes(pl_blocks *blocks, pl_open_files *files, const pl_source *source,

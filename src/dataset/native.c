@@ -202,6 +202,10 @@ void pl_native_read(pl_native_reader *reader, const pl_source *source, const pl_
     const pl_spec *spec = source->spec;
     reading read = {reader->context, reader, source, box, values, pl_spec_chunk_size(spec), {0}};
     pl_spec_box(spec, source->rows, &read.dataset);
+    if (source->access == PL_IN_MEMORY) {
+        pl_box_copy(&read.dataset, source->values, box, values, (size_t)spec->type->size);
+        return;
+    }
     if (source->access == PL_BY_CHUNKS && !pl_native_coder(reader))
         return;
     for (int64_t at = 0; at < range_count && pl_ok(reader->context); at++) {

@@ -118,7 +118,7 @@ void pl_placement_start_blocks(const pl_placement *placement, const pl_box *box,
     if (pl_placement_clip(placement, box, &placed))
         pl_placement_to_source(placement, &placed, &area);
     pl_blocks_start(files->context, placement->source.spec, type, &area, out);
-    if (!other || placement->has_new_axis || !pl_transform_keeps_holes(&placement->transform))
+    if (!other || placement->has_new_axis || !pl_placement_keeps_holes(placement))
         return;
     pl_counterpart counterpart = *other;
     for (int axis = 0; axis < area.rank; axis++)

@@ -8,11 +8,11 @@
 
 #include "core/box_tree.h"
 #include "dataset/blocks.h"
-#include "dataset/chunk_cache.h"
-#include "dataset/transform.h"
+#include "dataset/change.h"
 
 typedef struct pl_placement {
     pl_source source;
+    pl_change *changes; /* or NULL */
     pl_transform transform;
 
     /* Of a slab. */
@@ -42,6 +42,11 @@ int64_t pl_placement_length(const pl_placement *placement, int axis);
 /* The same along a slab's own axis. */
 static inline int64_t pl_slab_length(const pl_placement *slab) {
     return pl_placement_length(slab, slab->axis);
+}
+
+/* Whether unwritten values need not be read. */
+static inline bool pl_placement_keeps_holes(const pl_placement *placement) {
+    return !placement->changes && pl_transform_keeps_holes(&placement->transform);
 }
 
 /* Makes it a tile with this box of the output. False on failure. */

@@ -225,8 +225,8 @@ void pl_announce_boxes(pl_box_reader *reader, pl_source *source, const pl_box_gr
     const pl_spec *spec = source->spec;
     pl_box_grid inside = *grid;
     pl_spec_box(spec, source->rows, &inside.area);
-    if (!spec->rank || !pl_type_is_flat(spec->type) || !pl_box_overlap(&inside.area, &grid->area, &inside.area) ||
-        is_sparse(source, pl_box_rows(&inside.area)))
+    if (!spec->rank || !pl_type_is_flat(spec->type) || source->access == PL_IN_MEMORY ||
+        !pl_box_overlap(&inside.area, &grid->area, &inside.area) || is_sparse(source, pl_box_rows(&inside.area)))
         return;
     int64_t unit[PL_MAX_RANK];
     find_unit(reader, source, unit);

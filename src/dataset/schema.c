@@ -101,7 +101,9 @@ pl_dataset pl_common_schema(pl_catalog *catalog, pl_entry *entry, const pl_shape
     const pl_spec *spec = entry->variants.count ? entry->variants.items[0].spec : entry->largest;
     pl_dataset dataset = {entry->path, spec, spec->type, entry->rows, pl_spec_row_elements(spec), entry};
     bool is_joined = spec->space != PL_SPACE_SCALAR || rule->joins_scalars;
-    if (entry->variants.count > 1 && is_joined)
+    if (rule->type)
+        dataset.type = rule->type;
+    else if (entry->variants.count > 1 && is_joined)
         dataset.type = common_type(catalog, entry);
     return dataset;
 }

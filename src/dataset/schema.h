@@ -15,10 +15,11 @@ typedef struct pl_dataset {
 
 /* Which shapes go together. */
 typedef struct pl_shape_rule {
-    uint32_t free_axes; /* a bit for each axis on which they may differ */
-    bool joins_scalars; /* as columns of one row; else a scalar goes only with scalars, and the first one's type stands
-                         */
-    const char *advice; /* ends the refusal */
+    uint32_t free_axes;  /* a bit for each axis on which they may differ */
+    bool joins_scalars;  /* as columns of one row; else a scalar goes only with scalars, and the first one's type stands
+                          */
+    const pl_type *type; /* if it is set, the common one, whatever the inputs have */
+    const char *advice;  /* ends the refusal */
 } pl_shape_rule;
 
 /* An empty dataset is a placeholder, whose type and shape do not count. So is one with rows of no width if any input

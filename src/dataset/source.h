@@ -10,6 +10,7 @@ typedef enum pl_access {
     PL_BY_HDF5,    /* nothing */
     PL_BY_ADDRESS, /* contiguous in `file` from `address` on, or never written */
     PL_BY_CHUNKS,  /* in the `chunk_count` chunks that are listed in `spool` from `address` on, by rising index */
+    PL_IN_MEMORY,  /* computed, and all at `values` */
     PL_BY_SPOOL    /* computed, and contiguous in `spool` from `address` on */
 } pl_access;
 
@@ -17,9 +18,12 @@ typedef struct pl_source {
     const pl_spec *spec;
     const char *path;
     int64_t input; /* in pl_open_files: the file in which `path` starts */
-    int64_t file;  /* in pl_inputs: the file that holds the bytes, another one behind an external link */
+    int64_t file;  /* in pl_inputs: the file that holds the bytes, another one behind an external link; or -1 */
     int64_t rows;
-    const pl_spool *spool;
+    union {
+        const pl_spool *spool;
+        const void *values;
+    };
     int64_t address, chunk_count;
     const struct pl_slab_grid *slabs; /* if it is read through the chunk cache */
     pl_access access;
@@ -32,7 +36,7 @@ static inline pl_source pl_source_of(const pl_object *dataset, const char *path,
         .spec = dataset->spec, .path = path, .input = input, .file = dataset->file, .rows = dataset->rows};
 }
 
-/* One of no rows, so that any box of it reads as its fill value. `input` is only for messages. */
+/* Any box of it reads as its fill value. In these two, `input` is only for order and for messages. */
 static inline pl_source pl_unwritten_source(const pl_spec *spec, const char *path, int64_t input) {
     return (pl_source){.spec = spec,
                        .path = path,
@@ -43,8 +47,14 @@ static inline pl_source pl_unwritten_source(const pl_spec *spec, const char *pat
                        .has_holes = true};
 }
 
-static inline bool pl_source_is_in_no_file(const pl_source *source) {
-    return source->file < 0 && source->access == PL_BY_ADDRESS;
+static inline pl_source pl_source_in_memory(const pl_spec *spec, const char *path, int64_t input, int64_t rows,
+                                            const void *values) {
+    return (pl_source){
+        .spec = spec, .path = path, .input = input, .file = -1, .rows = rows, .values = values, .access = PL_IN_MEMORY};
+}
+
+static inline bool pl_source_is_in_file(const pl_source *source) {
+    return source->file >= 0;
 }
 
 /* Whether plait can read the values without HDF5, once they are located. */

@@ -1,6 +1,8 @@
-foreach(topic agreeing differing corners keyed formats sound options safety verify proof inputs warnings random
-        crossed_chunks memory axes dimensions new_dimension offset_tiles ocean_tiles coordinate_tiles random_cuts)
-  plait_add_pytest(concat_${topic} test_concat_${topic}.py)
+file(GLOB files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_concat_*.py)
+list(REMOVE_ITEM files test_concat_large.py)
+foreach(file IN LISTS files)
+  string(REGEX REPLACE "^test_(.*)[.]py$" "\\1" name ${file})
+  plait_add_pytest(${name} ${file})
 endforeach()
 plait_add_pytest(extract test_extract.py)
 plait_add_pytest(concat_large test_concat_large.py LABELS slow)

@@ -56,6 +56,7 @@ class Summary:
     create_seconds: float
     move_seconds: float
     commit_seconds: float
+    format: str = ""
 
 
 class ConcatOptions(TypedDict, total=False):
@@ -89,9 +90,26 @@ class ConcatOptions(TypedDict, total=False):
     new_dimension: str | None
     tiles: bool
     tile_offset: str | None
+    format: Literal["auto", "plain"] | None
+    missing: Literal["refuse", "skip", "fill", "drop"] | None
+    overlap: Literal["all", "first", "last"] | None
+    nest: bool
+    renumber: Names
+    ids: Names
+    sum: Names
+    set_attributes: Names | Mapping[str, object]
+    source_column: Names
+    note: Callable[[str], object] | None
 
 
 _DESCRIBE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_structs.ConcatItem))
+_NOTE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+_CHOICES: dict[str, Mapping[Any, int]] = {
+    "compression": _structs.COMPRESSIONS,
+    "format": _structs.FORMATS,
+    "missing": _structs.MISSING,
+    "overlap": _structs.OVERLAPS,
+}
 
 
 def _describer(context: Context, describe: Callable[[ConcatItem], object]) -> Any:
@@ -103,6 +121,10 @@ def _describer(context: Context, describe: Callable[[ConcatItem], object]) -> An
         describe(ConcatItem(path, action, reason, kind, filters, method, shape, chunk or None, axis))
 
     return _DESCRIBE(lambda _, item: context._ranks.shielded(report, item.contents))
+
+
+def _note_taker(context: Context, note: Callable[[str], object]) -> Any:
+    return _NOTE(lambda _, text: context._ranks.shielded(note, os.fsdecode(text)))
 
 
 def _axis_number(number: object) -> str:
@@ -119,7 +141,9 @@ def _axis_rules(axis: Any) -> list[str]:
     return [os.fsdecode(rule) if isinstance(rule, (str, bytes)) else _axis_number(rule) for rule in rules]
 
 
-def _run(name: str, context: Context | None, output: PathLike, inputs: Paths, options: Any, *rows: int) -> Summary:
+def _run(
+    name: str, context: Context | None, output: PathLike | None, inputs: Paths, options: Any, *rows: int
+) -> Summary:
     context, paths = context_or_world(context), text_array(inputs)
     kinds = {field[0]: field[1] for field in _structs.ConcatOptions._fields_}
     values: dict[str, Any] = {}
@@ -128,25 +152,34 @@ def _run(name: str, context: Context | None, output: PathLike, inputs: Paths, op
             raise ArgumentError(f"{name} has no option {option!r}")
         if value is None:
             continue
-        if option == "compression":
-            values[option] = choose(option, value, _structs.COMPRESSIONS)
+        if option in _CHOICES:
+            values[option] = choose(option, value, _CHOICES[option])
+        elif option == "set_attributes" and isinstance(value, Mapping):
+            values[option] = text_array([f"{path}={text}" for path, text in value.items()])
         elif option == "axis":
             values[option] = text_array(_axis_rules(value))
         elif option == "describe":
             describer = _describer(context, value)
             values[option] = ctypes.cast(describer, ctypes.c_void_p).value
+        elif option == "note":
+            note_taker = _note_taker(context, value)
+            values[option] = ctypes.cast(note_taker, ctypes.c_void_p).value
         else:
             values[option] = text_array(value) if kinds[option] is ctypes.c_void_p else value
     settings, summary = _structs.ConcatOptions(**values), _structs.ConcatSummary()
     context._together(name, context._resource.handle, output, len(paths) - 1, paths, *rows, settings, summary)
-    return Summary(*(getattr(summary, field.name) for field in fields(Summary)))
+    figures = {field.name: getattr(summary, field.name) for field in fields(Summary)}
+    return Summary(**{**figures, "format": summary.format.decode()})
 
 
 @collective
 def concat(
-    output: PathLike, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
+    output: PathLike | None, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
 ) -> Summary:
-    """Collective. Joins the inputs along an axis, or as tiles. A failure leaves the output as it was."""
+    """Collective. Joins the inputs along an axis, or as tiles. A failure leaves the output as it was.
+
+    A dry run needs no output.
+    """
     return _run("concat", context, output, inputs, options)
 
 

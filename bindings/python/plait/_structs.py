@@ -10,6 +10,9 @@ from typing import Any
 from ._library import convert
 
 COMPRESSIONS = {None: 0, "none": 1, "gzip": 2}
+FORMATS = {"auto": 0, "plain": 1}
+MISSING = {"refuse": 0, "skip": 1, "fill": 2, "drop": 3}
+OVERLAPS = {"all": 0, "first": 1, "last": 2}
 BACK_ENDS = {"auto": 0, "posix": 1, "mpiio": 2}
 ENTRY_KINDS = {"group": 1, "dataset": 2, "other": 3}
 POPULATION_KINDS = {"nodes": 1, "edges": 2}
@@ -80,6 +83,8 @@ class ConcatOptions(Sized):
         ("new_dimension", c_char_p),
         ("tiles", c_int),
         ("tile_offset", c_char_p),
+        *_all(c_int, "format missing overlap nest"),
+        *_all(c_void_p, "renumber ids sum set_attributes source_column note"),
     ]
 
 
@@ -88,6 +93,7 @@ class ConcatSummary(Sized):
         _SIZE,
         *_all(c_int64, "inputs groups datasets input_bytes output_bytes value_bytes warnings"),
         *_all(c_double, "scan_seconds plan_seconds create_seconds move_seconds commit_seconds"),
+        ("format", ctypes.c_char * 128),
     ]
 
 

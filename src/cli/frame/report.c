@@ -69,6 +69,13 @@ void cli_warn(const char *format, ...) {
     va_end(arguments);
 }
 
+void cli_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("note: ", format, arguments, false);
+    va_end(arguments);
+}
+
 int cli_check(const plait_context *context, plait_status status) {
     if (status == PLAIT_OK)
         return CLI_OK;

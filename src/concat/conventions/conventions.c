@@ -1,53 +1,118 @@
 /* The table of conventions, and asking each in turn. */
 #include "concat/conventions/conventions.h"
 
+#include "concat/verify/verify.h"
 #include "core/collective.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Where two have an answer, the earlier one's is taken. */
-static const pl_convention *const CONVENTIONS[] = {
-    &PL_REMEMBERED_RULES, &PL_LEGEND,  &PL_DIMENSION_SCALES, &PL_NETCDF,       &PL_FMS, &PL_NEMO,
-    &PL_PYTABLES,         &PL_ANNDATA, &PL_SONATA,           &PL_OTHER_FORMATS};
+static const pl_convention *const CONVENTIONS[] = {&PL_UNJOINABLE,   &PL_REMEMBERED_RULES,
+                                                   &PL_LEGEND,       &PL_DIMENSION_SCALES,
+                                                   &PL_CF_TIME,      &PL_CF,
+                                                   &PL_NETCDF,       &PL_FMS,
+                                                   &PL_NEMO,         &PL_PANDAS,
+                                                   &PL_PYTABLES,     &PL_ANNDATA_FRAMES,
+                                                   &PL_ANNDATA,      &PL_TENX,
+                                                   &PL_LOOM,         &PL_SONATA,
+                                                   &PL_GADGET,       &PL_EPISODES,
+                                                   &PL_EIGER,        &PL_NEXUS,
+                                                   &PL_VAEX,         &PL_STAMPS,
+                                                   &PL_OTHER_FORMATS};
+
+/* One that does not hold for the job is empty. */
+static const pl_convention *convention_at(const pl_job *job, int at) {
+    static const pl_convention NONE = {0};
+    return CONVENTIONS[at]->is_plain || pl_recognises_formats(job) ? CONVENTIONS[at] : &NONE;
+}
+
+void pl_name_format(pl_job *job, const char *format) {
+    char *names = job->summary.format;
+    size_t used = strlen(names);
+    if (!strstr(names, format))
+        (void)snprintf(names + used, sizeof job->summary.format - used, "%s%s", used ? ", " : "", format);
+}
+
+void pl_claim(pl_job *job, pl_job_entry *entry, const char *format) {
+    entry->format = format;
+    pl_name_format(job, format);
+}
+
+const char *pl_claimed_by(const pl_job *job, const pl_job_entry *entry) {
+    while (!entry->format && entry->parent != PL_NONE)
+        entry = &job->entries.items[entry->parent];
+    return entry->format;
+}
+
+void pl_conventions_list_attributes(pl_job *job) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
+        for (const pl_known_attribute *known = convention_at(job, at)->attributes; known && known->name; known++) {
+            int64_t listers = pl_max(pl_map_get(&job->known_attributes, known->name, strlen(known->name)), 0);
+            pl_map_set(job->context, &job->known_attributes, known->name, strlen(known->name),
+                       listers | INT64_C(1) << at);
+        }
+}
 
 pl_rule pl_conventions_rule(pl_job *job, const pl_object *dataset) {
     pl_rule rule = {.action = PL_JOIN};
     for (int at = 0; at < PL_COUNT(CONVENTIONS) && rule.action == PL_JOIN; at++)
-        if (CONVENTIONS[at]->recognise_dataset)
+        if (convention_at(job, at)->recognise_dataset)
             CONVENTIONS[at]->recognise_dataset(job, dataset, &rule);
     return rule;
 }
 
-pl_attribute_rule pl_conventions_attribute_rule(const pl_attribute *attribute, pl_action_id action) {
+pl_known_attribute pl_conventions_know_attribute(const pl_job *job, const pl_attribute *attribute,
+                                                 pl_action_id action) {
+    pl_known_attribute found = {attribute->name, .rule = PL_WARN_IF_DIFFERENT};
+    int64_t listers = pl_map_get(&job->known_attributes, attribute->name, strlen(attribute->name));
+    for (int at = 0; listers > 0 && at < PL_COUNT(CONVENTIONS); at++)
+        for (const pl_known_attribute *known = CONVENTIONS[at]->attributes; listers >> at & 1 && known->name; known++) {
+            if (strcmp(attribute->name, known->name) != 0 || (known->applies && !known->applies(attribute, action)))
+                continue;
+            found.rule = found.rule == PL_WARN_IF_DIFFERENT ? known->rule : found.rule;
+            found.is_noted |= known->is_noted;
+        }
+    return found;
+}
+
+bool pl_conventions_revise_scan(pl_job *job) {
+    bool again = false;
     for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
-        for (const pl_known_attribute *known = CONVENTIONS[at]->attributes; known && known->name; known++)
-            if (!strcmp(attribute->name, known->name) && (!known->applies || known->applies(attribute, action)))
-                return known->rule;
-    return PL_WARN_IF_DIFFERENT;
+        if (convention_at(job, at)->revise_scan && !pl_agree(job->context))
+            again |= CONVENTIONS[at]->revise_scan(job);
+    return pl_agree(job->context) || again;
 }
 
-void pl_conventions_find_dimensions(pl_job *job) {
-    for (int at = 0; at < PL_COUNT(CONVENTIONS) && pl_ok(job->context); at++)
-        if (CONVENTIONS[at]->find_dimensions)
-            CONVENTIONS[at]->find_dimensions(job);
+/* Calls the member at `offset` of each convention that has it. */
+static plait_status run_hooks(pl_job *job, size_t offset) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++) {
+        void (*hook)(pl_job * job) = NULL;
+        memcpy((void *)&hook, (const char *)convention_at(job, at) + offset, sizeof hook);
+        if (hook && !pl_agree(job->context))
+            hook(job);
+    }
+    return pl_agree(job->context);
 }
 
-void pl_conventions_find_tiles(pl_job *job) {
-    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
-        if (CONVENTIONS[at]->find_tiles && !pl_agree(job->context) && !job->tiling)
-            CONVENTIONS[at]->find_tiles(job);
+plait_status pl_conventions_find_dimensions(pl_job *job) {
+    return run_hooks(job, offsetof(pl_convention, find_dimensions));
 }
 
-void pl_conventions_choose_rules(pl_job *job) {
-    for (int at = 0; at < PL_COUNT(CONVENTIONS) && pl_ok(job->context); at++)
-        if (CONVENTIONS[at]->choose_rules)
-            CONVENTIONS[at]->choose_rules(job);
+plait_status pl_conventions_find_tiles(pl_job *job) {
+    return run_hooks(job, offsetof(pl_convention, find_tiles));
 }
 
-void pl_conventions_mend_attributes(pl_job *job) {
-    for (int at = 0; at < PL_COUNT(CONVENTIONS) && pl_ok(job->context); at++)
-        if (CONVENTIONS[at]->mend_attributes)
-            CONVENTIONS[at]->mend_attributes(job);
+plait_status pl_conventions_choose_rules(pl_job *job) {
+    return run_hooks(job, offsetof(pl_convention, choose_rules));
+}
+
+plait_status pl_conventions_settle_values(pl_job *job) {
+    return run_hooks(job, offsetof(pl_convention, settle_values));
+}
+
+plait_status pl_conventions_mend_attributes(pl_job *job) {
+    return run_hooks(job, offsetof(pl_convention, mend_attributes));
 }
 
 bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text) {
@@ -74,17 +139,23 @@ const char *pl_conventions_caution(const char *path, const pl_attribute *attribu
     return NULL;
 }
 
-plait_status pl_conventions_verify_derived(struct pl_verifier *verify) {
-    plait_status status = PLAIT_OK;
-    for (int at = 0; at < PL_COUNT(CONVENTIONS) && !status; at++)
-        if (CONVENTIONS[at]->verify_derived)
-            status = CONVENTIONS[at]->verify_derived(verify);
-    return status;
+plait_status pl_conventions_verify_derived(pl_verifier *verify) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
+        if (convention_at(verify->job, at)->verify_derived && !pl_agree(verify->job->context))
+            CONVENTIONS[at]->verify_derived(verify);
+    return pl_agree(verify->job->context);
+}
+
+plait_status pl_conventions_verify_meaning(pl_verifier *verify) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
+        if (convention_at(verify->job, at)->verify_meaning && !pl_agree(verify->job->context))
+            CONVENTIONS[at]->verify_meaning(verify);
+    return pl_agree(verify->job->context);
 }
 
 bool pl_conventions_mean_the_same(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
     for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
-        if (CONVENTIONS[at]->means_the_same && CONVENTIONS[at]->means_the_same(job, found, expected))
+        if (convention_at(job, at)->means_the_same && CONVENTIONS[at]->means_the_same(job, found, expected))
             return true;
     return false;
 }

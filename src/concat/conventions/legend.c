@@ -16,4 +16,4 @@ static const pl_caution CAUTIONS[] = {
     {"LEGEND histograms are laid end to end, not added", .attribute = "datatype", "struct{binning,weights,isdensity}"},
     {0}};
 
-const pl_convention PL_LEGEND = {.recognise_dataset = recognise_ends, .cautions = CAUTIONS};
+const pl_convention PL_LEGEND = {.is_plain = true, .recognise_dataset = recognise_ends, .cautions = CAUTIONS};

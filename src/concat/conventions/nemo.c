@@ -185,6 +185,8 @@ static void place_inputs(const domain *whole, const int64_t *lengths) {
 
 static void find_tiles(pl_job *job) {
     domain whole = {job, pl_job_find(job, "/"), .inputs = pl_own_inputs(job)};
+    if (job->tiling)
+        return;
     if (!are_tiles(&whole)) {
         pl_warn_of_lone_tile(job, COUNT);
         return;

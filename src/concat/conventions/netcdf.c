@@ -95,6 +95,7 @@ static void unmark_string_length(pl_job_entry *dimension, pl_job_entry *user, in
 static void find_dimensions(pl_job *job) {
     if (!job->is_netcdf)
         return;
+    pl_name_format(job, "netCDF-4");
     PL_EACH(entry, job->entries)
         if (pl_is_dimension(job, entry) && pl_entry_rank(entry) > 1)
             pl_find_dimensions_by_id(job, entry);
@@ -203,14 +204,19 @@ static void mend_attributes(pl_job *job) {
         pl_entry_drop_attribute(root, pl_entry_attribute(root, CLASSIC_MODEL));
 }
 
-static const pl_known_attribute ATTRIBUTES[] = {
-    {"units", .rule = PL_REFUSE_IF_DIFFERENT},      {"scale_factor", .rule = PL_REFUSE_IF_DIFFERENT},
-    {"add_offset", .rule = PL_REFUSE_IF_DIFFERENT}, {"_FillValue", .rule = PL_REFUSE_IF_DIFFERENT},
-    {"_NCProperties", .rule = PL_KEEP_FIRST},       {CLASSIC_MODEL, .rule = PL_KEEP_FIRST},
-    {PL_DIMENSION_ID, .rule = PL_KEEP_FIRST},       {PL_DIMENSION_IDS, .rule = PL_KEEP_FIRST},
-    {"NAME", PL_KEEP_FIRST, says_not_a_variable},   {0}};
+static const pl_known_attribute ATTRIBUTES[] = {{"units", .rule = PL_REFUSE_IF_DIFFERENT},
+                                                {"scale_factor", .rule = PL_REFUSE_IF_DIFFERENT},
+                                                {"add_offset", .rule = PL_REFUSE_IF_DIFFERENT},
+                                                {"_FillValue", .rule = PL_REFUSE_IF_DIFFERENT},
+                                                {"_NCProperties", .rule = PL_KEEP_FIRST},
+                                                {CLASSIC_MODEL, .rule = PL_KEEP_FIRST},
+                                                {PL_DIMENSION_ID, .rule = PL_KEEP_FIRST},
+                                                {PL_DIMENSION_IDS, .rule = PL_KEEP_FIRST},
+                                                {"NAME", PL_KEEP_FIRST, .applies = says_not_a_variable},
+                                                {0}};
 
-const pl_convention PL_NETCDF = {.attributes = ATTRIBUTES,
+const pl_convention PL_NETCDF = {.is_plain = true,
+                                 .attributes = ATTRIBUTES,
                                  .find_dimensions = find_dimensions,
                                  .choose_rules = refuse_outgrown_dimensions,
                                  .mend_attributes = mend_attributes,

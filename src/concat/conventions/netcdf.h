@@ -25,7 +25,7 @@ int64_t pl_dimension_id(pl_job *job, const pl_job_entry *dimension);
 void pl_find_dimensions_by_id(pl_job *job, pl_job_entry *coordinate);
 /* Numbers the dimensions from 0, and gives each variable its dimensions' ids. */
 void pl_number_dimensions(pl_job *job);
-/* For verify: any numbering will do, so this takes the output's. Collective, and agrees last. */
-plait_status pl_adopt_dimension_ids(struct pl_verifier *verify);
+/* For verify: any numbering will do, so this takes the output's. */
+void pl_adopt_dimension_ids(struct pl_verifier *verify);
 
 #endif

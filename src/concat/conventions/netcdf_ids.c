@@ -4,7 +4,6 @@
 #include "concat/plan/attributes.h"
 #include "concat/plan/dimensions.h"
 #include "concat/verify/verify.h"
-#include "core/collective.h"
 
 typedef struct numbered {
     int64_t id;
@@ -119,10 +118,10 @@ void pl_number_dimensions(pl_job *job) {
     free(all.items);
 }
 
-plait_status pl_adopt_dimension_ids(pl_verifier *verify) {
+void pl_adopt_dimension_ids(pl_verifier *verify) {
     pl_job *job = verify->job;
     if (!job->is_netcdf)
-        return PLAIT_OK;
+        return;
     numbering all = {0};
     pl_map taken = {0};
     bool is_sound = true;
@@ -139,5 +138,4 @@ plait_status pl_adopt_dimension_ids(pl_verifier *verify) {
         apply_numbering(job, &all);
     free(all.items);
     pl_map_clear(&taken);
-    return pl_agree(job->context);
 }

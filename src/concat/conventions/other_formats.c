@@ -8,4 +8,4 @@ static const pl_caution CAUTIONS[] = {
     {"km3pipe's _indices still count rows from the start of each input", .name = "_indices"},
     {0}};
 
-const pl_convention PL_OTHER_FORMATS = {.cautions = CAUTIONS};
+const pl_convention PL_OTHER_FORMATS = {.is_plain = true, .cautions = CAUTIONS};

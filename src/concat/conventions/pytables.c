@@ -17,7 +17,7 @@ static void count_selected_rows(pl_job *job) {
     }
 }
 
-static const pl_known_attribute ATTRIBUTES[] = {{ROW_COUNT, PL_SUM, counts_rows}, {0}};
+static const pl_known_attribute ATTRIBUTES[] = {{ROW_COUNT, PL_SUM, .applies = counts_rows}, {0}};
 
 static const pl_caution CAUTIONS[] = {
     {"a PyTables index is not rebuilt; --exclude it and index the output again", .attribute = "CLASS", "TINDEX"},
@@ -25,4 +25,4 @@ static const pl_caution CAUTIONS[] = {
     {0}};
 
 const pl_convention PL_PYTABLES = {
-    .attributes = ATTRIBUTES, .mend_attributes = count_selected_rows, .cautions = CAUTIONS};
+    .is_plain = true, .attributes = ATTRIBUTES, .mend_attributes = count_selected_rows, .cautions = CAUTIONS};

@@ -40,4 +40,4 @@ static void remember_rules(pl_job *job) {
 static const pl_known_attribute ATTRIBUTES[] = {{ATTRIBUTE, .rule = PL_KEEP_FIRST}, {0}};
 
 const pl_convention PL_REMEMBERED_RULES = {
-    .recognise_dataset = recall_rule, .attributes = ATTRIBUTES, .mend_attributes = remember_rules};
+    .is_plain = true, .recognise_dataset = recall_rule, .attributes = ATTRIBUTES, .mend_attributes = remember_rules};

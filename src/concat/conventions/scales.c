@@ -107,7 +107,8 @@ static void choose_rules(pl_job *job) {
 static const pl_known_attribute ATTRIBUTES[] = {
     {PL_DIMENSION_LIST, .rule = PL_REFUSE_IF_DIFFERENT}, {PL_REFERENCE_LIST, .rule = PL_KEEP_FIRST}, {0}};
 
-const pl_convention PL_DIMENSION_SCALES = {.recognise_dataset = recognise_variable,
+const pl_convention PL_DIMENSION_SCALES = {.is_plain = true,
+                                           .recognise_dataset = recognise_variable,
                                            .attributes = ATTRIBUTES,
                                            .find_dimensions = find_dimensions,
                                            .choose_rules = choose_rules,

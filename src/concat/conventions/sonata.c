@@ -115,13 +115,13 @@ static void accept_index(pl_verifier *verify, const char *population, int direct
         accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, PART_NAMES[part]));
 }
 
-static plait_status verify_indices(pl_verifier *verify) {
+static void verify_indices(pl_verifier *verify) {
     pl_job *job = verify->job;
     plait_context *context = job->context;
     const pl_job_entry *entries = job->entries.items;
     int64_t count = 2 * job->entries.count, turn = 0, *parts = pl_entry_vector(job, 2);
     if (!parts)
-        return pl_status(context);
+        return;
     for (int64_t at = 0; at < count && pl_ok(context); at++)
         if (may_have_index(job, &entries[at / 2], (int)(at % 2)) && turn++ % context->size == context->rank)
             parts[at] = check_index(verify, entries[at / 2].path, (int)(at % 2));
@@ -130,7 +130,6 @@ static plait_status verify_indices(pl_verifier *verify) {
             if (parts[at])
                 accept_index(verify, entries[at / 2].path, (int)(at % 2), parts[at]);
     free(parts);
-    return pl_agree(context);
 }
 
 static const char *explain_stray(const char *path) {
@@ -143,4 +142,4 @@ static const char STALE[] = "a SONATA edge index does not cover the joined edges
 static const pl_caution CAUTIONS[] = {{STALE, .name = PL_INDEX_BY_SOURCE}, {STALE, .name = PL_INDEX_BY_TARGET}, {0}};
 
 const pl_convention PL_SONATA = {
-    .cautions = CAUTIONS, .verify_derived = verify_indices, .explain_stray = explain_stray};
+    .is_plain = true, .cautions = CAUTIONS, .verify_derived = verify_indices, .explain_stray = explain_stray};

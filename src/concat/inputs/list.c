@@ -87,7 +87,9 @@ static bool runs_backwards(const char *earlier, const char *later, bool has_part
     return sorted_as_text || (falls && !rises);
 }
 
-static void warn_of_order(pl_job *job) {
+void pl_warn_of_input_order(pl_job *job) {
+    if (job->tiling || job->options.nest || (job->options.sort_by && *job->options.sort_by))
+        return;
     int64_t first = PL_NONE;
     pl_names others = {0};
     bool has_parts = false;
@@ -114,7 +116,5 @@ plait_status pl_review_input_list(pl_job *job, const int64_t *inodes) {
     if (pl_agree_max(context, &repeats))
         return pl_status(context);
     job->summary.warnings += context->rank != 0 && repeats;
-    if (!job->options.sort_by || !*job->options.sort_by)
-        warn_of_order(job);
     return PLAIT_OK;
 }

@@ -13,7 +13,7 @@ static const int64_t SNAP_DIVISOR = 32;
 static void measure_inputs(pl_job *job, int64_t *sizes, int64_t *inodes) {
     plait_context *context = job->context;
     pl_identity output, input;
-    bool exists = !pl_identify(context, job->output_path, &output);
+    bool exists = !job->lacks_output && !pl_identify(context, job->output_path, &output);
     pl_forgive(context);
     pl_range mine = pl_own_block(context, job->input_count);
     for (int64_t at = mine.start; at < mine.end; at++) {

@@ -104,6 +104,8 @@ plait_status pl_create_objects(pl_job *job) {
     PL_LIST(object) order = {0};
     open_writer(job);
     PL_EACH(entry, job->entries) {
+        if (entry->is_removed && pl_ok(job->context))
+            pl_h5_remove(job->writer, entry->path);
         int64_t depth = 0;
         for (int64_t at = entry->parent; at != PL_NONE; at = job->entries.items[at].parent)
             depth++;

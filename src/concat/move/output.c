@@ -4,7 +4,7 @@
 
 static void warn_if_it_exists(pl_job *job) {
     pl_identity identity;
-    bool exists = !pl_identify(job->context, job->output_path, &identity);
+    bool exists = !job->lacks_output && !pl_identify(job->context, job->output_path, &identity);
     pl_forgive(job->context);
     if (exists && !job->options.append && !job->options.replace)
         pl_job_warn(job, "%s: already exists; --force replaces it", job->output_path);

@@ -50,27 +50,27 @@ static int64_t find_origin(void *state, const char *path, int *axis) {
     return length_before(from->job, target, from->input);
 }
 
-static void apply(const pl_transform *transform, origin from, const pl_box *box, const pl_type *type, pl_arena *arena,
-                  void *values) {
-    pl_job *job = from.job;
-    pl_transform_values subject = {.context = job->context,
-                                   .type = type,
-                                   .box = box,
-                                   .values = values,
-                                   .arena = arena,
-                                   .file = job->inputs[from.input],
-                                   .path = from.entry->path,
-                                   .target = from.entry->rule.target,
-                                   .find_origin = find_origin,
-                                   .state = &from};
-    pl_transform_apply(transform, &subject);
+static pl_transform_values subject_of(origin *from, const pl_box *box, const pl_type *type, pl_arena *arena,
+                                      void *values) {
+    return (pl_transform_values){.context = from->job->context,
+                                 .type = type,
+                                 .box = box,
+                                 .values = values,
+                                 .arena = arena,
+                                 .file = from->job->inputs[from->input],
+                                 .path = from->entry->path,
+                                 .target = from->entry->rule.target,
+                                 .find_origin = find_origin,
+                                 .state = from};
 }
 
 void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
                     const pl_box *box, const pl_type *type, pl_arena *arena, void *values) {
-    pl_read_box(job->box_reader, worker, &placement->source, box, type, arena, values);
+    origin from = {job, entry, placement->source.input};
+    pl_transform_values subject = subject_of(&from, box, type, arena, values);
+    pl_read_changed(job->box_reader, worker, &placement->source, placement->changes, &subject);
     if (pl_ok(job->context))
-        apply(&placement->transform, (origin){job, entry, placement->source.input}, box, type, arena, values);
+        pl_transform_apply(&placement->transform, &subject);
 }
 
 /* A part that is one run of the box is read straight into its place. */
@@ -160,8 +160,9 @@ void pl_shift_attribute_regions(pl_job *job, const pl_job_entry *entry, pl_merge
         return;
     pl_convert(job->context, &job->arena, value->count, value->type, value->values, value->type, copy);
     pl_box all = {.rank = 1, .count = {value->count}};
-    apply(&(pl_transform){.kind = PL_SHIFT_REGIONS}, (origin){job, entry, merged->input}, &all, value->type,
-          &job->arena, copy);
+    origin from = {job, entry, merged->input};
+    pl_transform_values subject = subject_of(&from, &all, value->type, &job->arena, copy);
+    pl_transform_apply(&(pl_transform){.kind = PL_SHIFT_REGIONS}, &subject);
     value->values = copy;
 }
 

@@ -123,4 +123,5 @@ const pl_action PL_ACTIONS[PL_ACTION_COUNT] = {
                    .is_column = true, .changes_values = true, .is_remembered = true, .make_transforms = rebase},
     [PL_KEY] = {"key", .grows = true, .changes_values = true, .is_derived = true, .make_transforms = renumber_keys},
     [PL_TILE] = {"tile", .grows = true, .is_tiled = true},
+    [PL_COMPUTE] = {"compute", .changes_values = true, .is_computed = true},
 };

@@ -16,6 +16,7 @@ typedef enum pl_action_id {
     PL_REBASE,
     PL_KEY,
     PL_TILE,
+    PL_COMPUTE,
     PL_ACTION_COUNT
 } pl_action_id;
 
@@ -42,6 +43,7 @@ typedef struct pl_action {
     int64_t leading_rows; /* that start every input, and are kept only once */
     bool changes_values;  /* so its stored chunks are never copied */
     bool is_derived;      /* plait can compute it, and stores it in its own way whatever the inputs do */
+    bool is_computed;     /* pl_set_values has given it its spec and all its values */
     bool is_remembered;   /* by the output, for later joins */
 
     /* Optional. Narrows the rows that are taken of one input. */

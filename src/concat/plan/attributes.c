@@ -186,8 +186,10 @@ static void merge_attribute(pl_catalog *catalog, const pl_job_entry *entry, pl_m
 
 static void add_attribute(pl_catalog *catalog, pl_job_entry *entry, int64_t earlier_filled,
                           const pl_merged_attribute *later) {
-    pl_merged_attribute added = {
-        .rule = later->rule, .provisional = later->provisional, .absent_from = later->absent_from};
+    pl_merged_attribute added = {.rule = later->rule,
+                                 .is_given = later->is_given,
+                                 .provisional = later->provisional,
+                                 .absent_from = later->absent_from};
     keep_value(catalog, &added, later);
     if (earlier_filled != PL_NONE)
         added.absent_from = earlier_filled;
@@ -261,6 +263,7 @@ const char *pl_entry_text(plait_context *context, pl_arena *arena, const pl_job_
 
 void pl_merged_attribute_pack(plait_context *context, const pl_merged_attribute *merged, pl_buffer *bytes) {
     pl_put_int(context, bytes, merged->rule);
+    pl_put_int(context, bytes, merged->is_given);
     pl_put_int(context, bytes, merged->input);
     pl_put_int(context, bytes, merged->provisional);
     pl_put_int(context, bytes, merged->differs_in);
@@ -275,6 +278,7 @@ void pl_merged_attribute_pack(plait_context *context, const pl_merged_attribute 
 
 pl_merged_attribute pl_merged_attribute_unpack(plait_context *context, pl_arena *arena, pl_cursor *bytes) {
     pl_merged_attribute merged = {.rule = (pl_attribute_rule)pl_take_int(bytes)};
+    merged.is_given = pl_take_int(bytes);
     merged.input = pl_take_int(bytes);
     merged.provisional = pl_take_int(bytes);
     merged.differs_in = pl_take_int(bytes);

@@ -38,7 +38,8 @@ static void measure(pl_job *job, const pl_job_entry *entry, const pl_placement *
 }
 
 plait_status pl_find_dimensions(pl_job *job) {
-    pl_conventions_find_dimensions(job);
+    if (pl_conventions_find_dimensions(job))
+        return pl_status(job->context);
     PL_EACH(entry, job->entries) {
         /* Offsets have another length than what they point into. */
         bool is_measured = entry->dimensions && (entry->rule.action == PL_JOIN || pl_action_of(entry)->adds_axis ||

@@ -61,11 +61,11 @@ static const pl_placement *sampled_placement(const pl_job_entry *entry, pl_box *
     pl_box part;
     sampled_point(entry, point);
     const pl_placement *found = pl_next_placement(&entry->placements, point, &(int64_t){0}, &part);
-    if (!found || !pl_source_is_in_no_file(&found->source))
+    if (!found || !found->tile || pl_source_is_in_file(&found->source))
         return found;
     new_box(entry, &part);
     PL_EACH(tile, entry->placements)
-        if (!pl_source_is_in_no_file(&tile->source) && pl_placement_clip(tile, &part, point))
+        if (pl_source_is_in_file(&tile->source) && pl_placement_clip(tile, &part, point))
             return tile;
     return NULL;
 }

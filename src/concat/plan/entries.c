@@ -68,11 +68,10 @@ static void free_lists(pl_job_entry *entry) {
     free(entry->starts.items);
 }
 
-pl_job_entry *pl_job_add_dataset(pl_job *job, const char *path, const pl_spec *spec, pl_rule rule) {
+/* Replaces what was at the path. */
+static pl_job_entry *add_object(pl_job *job, const char *path, pl_object_kind kind) {
     const char *group = pl_parent_path(job->context, &job->arena, path);
-    const pl_spec *kept = pl_h5_keep_spec(job->open_files.reader, spec);
-    pl_spec *own = pl_arena_copy(job->context, &job->arena, spec, sizeof *spec);
-    pl_job_entry *entry = group && kept && own ? pl_job_enter(job, path) : NULL;
+    pl_job_entry *entry = group ? pl_job_enter(job, path) : NULL;
     if (!entry)
         return NULL;
     pl_entry *seen = entry->seen;
@@ -80,19 +79,47 @@ pl_job_entry *pl_job_add_dataset(pl_job *job, const char *path, const pl_spec *s
     free(seen->variants.items);
     free(seen->present.items);
     free(seen->filled.items);
-    *seen = (pl_entry){.path = seen->path,
-                       .first_input = job->input_count - 1,
-                       .kind = PL_DATASET,
-                       .creation_order = INT64_MAX,
-                       .largest = kept};
+    *seen =
+        (pl_entry){.path = seen->path, .first_input = job->input_count - 1, .kind = kind, .creation_order = INT64_MAX};
     *entry = (pl_job_entry){.seen = seen,
                             .path = seen->path,
-                            .kind = PL_DATASET,
-                            .rule = rule,
+                            .kind = kind,
                             .parent = pl_job_find(job, group) - job->entries.items,
-                            .numbered = PL_NONE,
-                            .spec = own};
+                            .numbered = PL_NONE};
     return entry;
+}
+
+pl_job_entry *pl_job_add_dataset(pl_job *job, const char *path, const pl_spec *spec, pl_rule rule) {
+    const pl_spec *kept = pl_h5_keep_spec(job->open_files.reader, spec);
+    pl_spec *own = kept ? pl_arena_copy(job->context, &job->arena, kept, sizeof *kept) : NULL;
+    pl_job_entry *entry = own ? add_object(job, path, PL_DATASET) : NULL;
+    if (!entry)
+        return NULL;
+    entry->seen->largest = kept;
+    entry->rule = rule;
+    entry->spec = own;
+    return entry;
+}
+
+pl_job_entry *pl_job_add_group(pl_job *job, const char *path) {
+    return add_object(job, path, PL_GROUP);
+}
+
+static bool lies_in(const char *path, const char *top) {
+    size_t length = strlen(top);
+    return !strncmp(path, top, length) && (!path[length] || path[length] == '/');
+}
+
+void pl_leave_out(pl_job *job, pl_job_entry *entry, bool removes) {
+    PL_EACH(other, job->entries) {
+        bool is_below = lies_in(other->path, entry->path);
+        if (!is_below && !(other->kind == PL_HARD_LINK && lies_in(other->seen->target, entry->path)))
+            continue;
+        bool is_top = other == entry || !is_below;
+        other->is_removed = removes && is_top && pl_is_appended_to(job, other->seen->first_input);
+        other->kind = PL_ABSENT;
+        other->placements.count = 0;
+    }
 }
 
 void pl_take_computed_placements(pl_job_entry *entry) {

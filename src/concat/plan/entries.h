@@ -12,6 +12,7 @@
 typedef struct pl_merged_attribute {
     pl_attribute value;
     pl_attribute_rule rule;
+    bool is_given;       /* the rule, by an option */
     int64_t input;       /* that the value comes from */
     bool provisional;    /* only empty datasets have had it */
     int64_t differs_in;  /* the first input with another value */
@@ -53,6 +54,13 @@ typedef struct pl_job_entry {
     const pl_spec *old_spec; /* in the output being appended to */
     int64_t old_rows;
 
+    /* A convention may set these, alike on all ranks; the first two before the schema is decided. */
+    const pl_type *type; /* in the output, if it is not the inputs' common one; changes must bring their values to it */
+    uint32_t free_axes;  /* a bit for each further axis on which the inputs' lengths may differ; it sets the output's */
+    const char *format;  /* see pl_claim */
+    bool rewrites;       /* an append writes the old values anew, with their placement's changes and in the new type */
+    bool is_removed;     /* from the output being appended to */
+
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;
     int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
@@ -65,7 +73,7 @@ typedef struct pl_job_entry {
     pl_spec *spec;          /* in the output */
     pl_encoding encoding;
     pl_method method;
-    bool replaces;      /* an empty dataset in the output being appended to */
+    bool replaces;      /* a dataset in the output being appended to */
     bool extracted;     /* it gets only the selected rows */
     bool visited;       /* in the output: made there, or found there by verify */
     bool may_be_absent; /* from an output that is verified: it holds no input's data, and release 1.0.0 did not make it
@@ -147,6 +155,11 @@ pl_job_entry *pl_job_enter(struct pl_job *job, const char *path);
 
 /* The same for an empty dataset that no input has, in a group that exists. It replaces what was at the path. */
 pl_job_entry *pl_job_add_dataset(struct pl_job *job, const char *path, const pl_spec *spec, pl_rule rule);
+
+pl_job_entry *pl_job_add_group(struct pl_job *job, const char *path);
+/* After the scan: the output does not get the object, nor what lies below it or is a hard link to it. With `removes` it
+ * also goes from the output being appended to; else it stays there as it is. */
+void pl_leave_out(struct pl_job *job, pl_job_entry *entry, bool removes);
 
 /* Folds in what later inputs hold at the entry's path. */
 void pl_job_merge(struct pl_job *job, pl_job_entry *entry, const pl_job_entry *later);

@@ -2,6 +2,7 @@
  *
  * It is fast because it sends no message: an input's master is indexed once, and then each group is a task for a
  * thread. The values wait in the job's spool until they are written with the other datasets. */
+#include "concat/plan/computed.h"
 #include "concat/plan/keys.h"
 #include "core/tasks.h"
 #include "key/index.h"
@@ -98,19 +99,7 @@ static void index_master(matcher *match) {
 
 static void add_placement(const matcher *match, pl_job_entry *entry, const int64_t *values, int64_t rows) {
     pl_job *job = match->job;
-    pl_placement placement = {.taken = {0, rows}};
-    placement.source = (pl_source){.spec = entry->spec,
-                                   .path = entry->path,
-                                   .input = match->input,
-                                   .rows = rows,
-                                   .spool = job->computed,
-                                   .access = PL_BY_SPOOL};
-#pragma omp critical
-    {
-        placement.source.address = pl_spool_size(job->computed);
-        pl_spool_append(job->computed, values, rows * pl_spec_row_size(entry->spec));
-    }
-    (void)PL_PUSH(job->context, &entry->computed, placement);
+    (void)PL_PUSH(job->context, &entry->computed, pl_spool_slab(job, entry, match->input, rows, values));
 }
 
 /* Makes a pair of each event that has rows, and its total. */

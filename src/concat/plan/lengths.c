@@ -43,7 +43,8 @@ typedef struct search {
 /* Offsets and row numbers have another length than what they point into, and variables are padded to their dimension.
  */
 static bool is_column(const pl_job *job, const pl_job_entry *entry) {
-    if (entry->kind != PL_DATASET || !entry->seen->largest_size || pl_joined_dimension(job, entry) != PL_NONE)
+    if (entry->kind != PL_DATASET || !entry->seen->largest_size || pl_joined_dimension(job, entry) != PL_NONE ||
+        pl_claimed_by(job, entry))
         return false;
     if (pl_action_of(entry)->has_target)
         return job->entries.items[entry->numbered].parent != entry->parent;

@@ -90,11 +90,21 @@ static void check_old_spec(pl_job *job, pl_job_entry *entry) {
                   pl_type_describe(spec->type, here), job->output_path, pl_type_describe(old->type, there));
 }
 
+/* The scan has located only its last rows. */
+static void replace_old_dataset(pl_job *job, pl_job_entry *entry) {
+    entry->replaces = true;
+    PL_EACH(placement, entry->placements)
+        if (placement->source.input == 0 && pl_source_is_in_file(&placement->source))
+            pl_locate_source(job, entry, 0, &placement->source);
+}
+
 /* Gives the entry a spec, and returns the method to try with it. */
 static pl_method propose(pl_job *job, pl_job_entry *entry) {
     pl_spec *spec = entry->spec;
     entry->encoding = encoding_of(job, entry);
-    if (entry->old_spec)
+    if (entry->old_spec && entry->rewrites)
+        replace_old_dataset(job, entry);
+    else if (entry->old_spec)
         check_old_spec(job, entry);
     if (pl_keeps_old_spec(entry)) {
         int64_t length = pl_max(pl_entry_length(entry, entry->axis), pl_old_length(entry));
@@ -152,17 +162,19 @@ static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement
         return;
     bool is_old = pl_is_appended_to(job, source->input);
     placement->keeps_holes = source->has_holes && !is_old && spec->layout == PL_CHUNKED &&
-                             pl_transform_keeps_holes(&placement->transform) &&
+                             pl_placement_keeps_holes(placement) &&
                              pl_same_fill(job->context, source->spec, spec, spec->type);
     sums[SPARSE_PLACEMENTS] += placement->keeps_holes && source->chunk_count;
     if (entry->method != PL_COPY_SOME)
         return;
     pl_spec room;
-    placement->copies = source->access == PL_BY_CHUNKS && !is_old && lies_on_grid(entry, placement) &&
+    placement->copies = source->access == PL_BY_CHUNKS && !is_old && !placement->changes &&
+                        lies_on_grid(entry, placement) &&
                         pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec);
-    bool is_hole = placement->keeps_holes && pl_source_is_in_no_file(source);
+    bool is_hole = placement->keeps_holes && !pl_source_is_in_file(source);
     sums[ALIGNED_VALUES] += placement->copies || is_hole ? pl_box_volume(&placed) : 0;
-    bool needs_no_encoding = is_hole || ((placement->copies || is_old) && !is_padded(placement, &placed));
+    bool needs_no_encoding =
+        is_hole || ((placement->copies || (is_old && !entry->replaces)) && !is_padded(placement, &placed));
     sums[MISFITS] += !needs_no_encoding || !is_whole_chunks(entry, &placed);
 }
 

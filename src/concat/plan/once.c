@@ -14,7 +14,8 @@ enum {
 };
 
 static bool is_kept_once(const pl_job_entry *entry) {
-    return !pl_action_of(entry)->grows && entry->seen->input_count > 1 && entry->seen->largest_size;
+    const pl_action *action = pl_action_of(entry);
+    return !action->grows && !action->is_computed && entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 
 static pl_attribute read_scalar(pl_job *job, const pl_source *source, pl_arena *arena) {

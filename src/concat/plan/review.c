@@ -1,6 +1,7 @@
 /* What the user should hear before the join: attributes that differ, and structures that a join does not mend.
  * Warnings of one kind are folded into one, however many objects and inputs they concern. */
 #include "concat/conventions/conventions.h"
+#include "concat/inputs/inputs.h"
 #include "concat/move/values.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/axes.h"
@@ -33,7 +34,7 @@ static const char *describe_difference(pl_job *job, const pl_merged_attribute *m
 
 /* The first input whose attribute differs or is absent, if that matters; else PL_NONE. */
 static int64_t odd_input(const pl_merged_attribute *merged) {
-    if (merged->rule == PL_SUM || merged->rule == PL_KEEP_FIRST)
+    if (merged->rule == PL_SUM || merged->rule == PL_KEEP_FIRST || merged->rule == PL_NOTE_IF_DIFFERENT)
         return PL_NONE;
     /* A label that only empty datasets have is not missed elsewhere. */
     if (merged->provisional && merged->rule == PL_WARN_IF_DIFFERENT)
@@ -46,8 +47,6 @@ static void finish_attribute(pl_job *job, const pl_job_entry *entry, pl_merged_a
     if (pl_type_holds(merged->value.type, PL_UNSUPPORTED))
         pl_refuse(job, merged->input, entry, "attribute '%s' is of a type that cannot be carried over: %s",
                   merged->value.name, pl_type_describe(merged->value.type, text));
-    else if (merged->rule == PL_SUM)
-        pl_merged_attribute_finish_sum(&job->catalog, entry, merged);
     else if (merged->rule == PL_REFUSE_IF_DIFFERENT && !merged->provisional && odd_input(merged) != PL_NONE)
         pl_refuse(job, odd_input(merged), entry,
                   "%s, which changes what the values mean; --first-attr %s joins them anyway",
@@ -112,7 +111,7 @@ static void warn_of_structures(pl_job *job) {
         return;
     for (int64_t at = 0; at < count; at++) {
         const char *inherited = entries[at].parent == PL_NONE ? NULL : cautions[entries[at].parent];
-        if (entries[at].kind == PL_GROUP || entries[at].kind == PL_DATASET)
+        if ((entries[at].kind == PL_GROUP || entries[at].kind == PL_DATASET) && !pl_claimed_by(job, &entries[at]))
             cautions[at] = inherited ? inherited : caution_for(&entries[at]);
     }
     for (int64_t at = 0; at < count; at++) {
@@ -163,6 +162,7 @@ static void warn_of_user_blocks(pl_job *job) {
 }
 
 static void warn(pl_job *job) {
+    pl_warn_of_input_order(job);
     if (job->input_count > 1) {
         warn_of_structures(job);
         pl_warn_of_unlimited_axes(job);
@@ -173,7 +173,35 @@ static void warn(pl_job *job) {
     warn_of_comments(job);
 }
 
+static void note_stamps(pl_job *job) {
+    pl_map named = {0};
+    pl_names names = {0};
+    PL_EACH(entry, job->entries)
+        PL_EACH(merged, entry->attributes) {
+            const char *name = merged->value.name;
+            bool differs =
+                entry->kind != PL_ABSENT && merged->rule == PL_NOTE_IF_DIFFERENT && merged->differs_in != PL_NONE;
+            if (differs && pl_map_get(&named, name, strlen(name)) == PL_NONE &&
+                pl_map_set(job->context, &named, name, strlen(name), 0))
+                pl_names_add(&names, name);
+        }
+    if (names.length)
+        pl_job_note(job, "these attributes differ among the inputs, and the first is kept: %s", pl_names_text(&names));
+    pl_map_clear(&named);
+}
+
+static void finish_sums(pl_job *job) {
+    PL_EACH(entry, job->entries)
+        PL_EACH(merged, entry->attributes)
+            if (entry->kind != PL_ABSENT && merged->rule == PL_SUM && pl_ok(job->context))
+                pl_merged_attribute_finish_sum(&job->catalog, entry, merged);
+}
+
 plait_status pl_review(pl_job *job) {
+    finish_sums(job);
+    if (pl_conventions_mend_attributes(job))
+        return pl_status(job->context);
+    pl_set_given_attributes(job);
     PL_EACH(entry, job->entries) {
         job->summary.groups += entry->kind == PL_GROUP && entry->path[1];
         job->summary.datasets += entry->kind == PL_DATASET;
@@ -181,8 +209,9 @@ plait_status pl_review(pl_job *job) {
             if (entry->kind != PL_ABSENT && pl_ok(job->context))
                 finish_attribute(job, entry, merged);
     }
-    pl_conventions_mend_attributes(job);
-    if (pl_ok(job->context))
+    if (pl_ok(job->context)) {
         warn(job);
+        note_stamps(job);
+    }
     return pl_agree(job->context);
 }

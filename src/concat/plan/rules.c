@@ -1,7 +1,6 @@
 /* Reading the options' patterns, and matching paths against them. */
 #include "concat/plan/rules.h"
 
-#include "concat/conventions/conventions.h"
 #include "core/collective.h"
 
 #include <fnmatch.h>
@@ -103,6 +102,21 @@ void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_o
     out->matched = pl_arena_allocate(context, arena, out->patterns.count, sizeof *out->matched);
 }
 
+bool pl_rules_add(plait_context *context, pl_arena *arena, pl_rules *rules, pl_pattern_use use, const char *glob) {
+    int64_t count = rules->patterns.count;
+    PL_EACH(pattern, rules->patterns)
+        if (pattern->use == use && !strcmp(pattern->glob, glob))
+            return false;
+    const char *kept = pl_arena_text(context, arena, glob);
+    int64_t *matched = pl_arena_allocate(context, arena, count + 1, sizeof *matched);
+    if (!kept || !matched ||
+        !PL_PUSH(context, &rules->patterns,
+                 (pl_path_pattern){.use = use, .given = kept, .glob = kept, .is_added = true}))
+        return false;
+    rules->matched = memcpy(matched, rules->matched, (size_t)count * sizeof *matched);
+    return true;
+}
+
 int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
     int64_t warnings = 0;
     bool includes_any = false;
@@ -112,7 +126,7 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
         includes_any |= rules->patterns.items[at].use == PL_INCLUDES && rules->matched[at];
     for (int64_t at = 0; at < rules->patterns.count && pl_ok(context); at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
-        if (rules->matched[at])
+        if (rules->matched[at] || pattern->is_added)
             continue;
         const char *option = PL_SPELL(context, pattern->option);
         bool lacks_slash = !is_for_attributes(pattern) && !strchr(pattern->given, '/');
@@ -204,11 +218,13 @@ static bool names_attribute(plait_context *context, const char *glob, const char
     return matches;
 }
 
-pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,
-                                         const pl_attribute *attribute) {
+bool pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, const pl_attribute *attribute,
+                            pl_attribute_rule *out) {
+    if (rules->tile_offset && !strcmp(attribute->name, rules->tile_offset)) {
+        *out = PL_PLACES_TILE;
+        return true;
+    }
     const pl_path_pattern *first = NULL;
-    if (rules->tile_offset && !strcmp(attribute->name, rules->tile_offset))
-        return PL_PLACES_TILE;
     for (int64_t at = 0; at < rules->patterns.count; at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
         if (is_for_attributes(pattern) && names_attribute(context, pattern->glob, path, attribute->name)) {
@@ -217,6 +233,6 @@ pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules
         }
     }
     if (first)
-        return first->use == PL_SUMS_ATTRIBUTE ? PL_SUM : PL_KEEP_FIRST;
-    return pl_conventions_attribute_rule(attribute, action);
+        *out = first->use == PL_SUMS_ATTRIBUTE ? PL_SUM : PL_KEEP_FIRST;
+    return first != NULL;
 }

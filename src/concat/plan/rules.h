@@ -21,8 +21,8 @@ typedef enum pl_attribute_rule {
     PL_REFUSE_IF_DIFFERENT,
     PL_KEEP_FIRST,
     PL_SUM,
-    PL_PLACES_TILE /* each input's is noted for pl_input_integers. Unless they are tiles, it is a label like any other
-                    */
+    PL_NOTE_IF_DIFFERENT, /* a timestamp or the like: all such share one note */
+    PL_PLACES_TILE        /* each input's is noted. Unless they are tiles, it is a label like any other */
 } pl_attribute_rule;
 
 typedef enum pl_pattern_use {
@@ -40,8 +40,9 @@ typedef struct pl_path_pattern {
     const char *option;
     const char *given; /* as typed */
     const char *glob, *target;
-    int axis;     /* for PL_GIVES_AXIS, as typed */
-    bool is_bare; /* likewise: no glob was typed */
+    int axis;      /* for PL_GIVES_AXIS, as typed */
+    bool is_bare;  /* likewise: no glob was typed */
+    bool is_added; /* by a convention, and so not checked for use */
 } pl_path_pattern;
 
 typedef struct pl_rules {
@@ -53,6 +54,9 @@ typedef struct pl_rules {
 
 /* Also adds the patterns to what the next agreement compares. Free `patterns.items`. */
 void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_options *options, pl_rules *out);
+
+/* Adds a pattern that includes or excludes, as if it had been typed. Returns whether it is new. */
+bool pl_rules_add(plait_context *context, pl_arena *arena, pl_rules *rules, pl_pattern_use use, const char *glob);
 
 /* Collective. A rule that matched nothing is refused; any other pattern gets a warning. Returns the warnings. */
 int64_t pl_rules_check_use(plait_context *context, pl_rules *rules);
@@ -68,8 +72,8 @@ pl_rule pl_rules_given(pl_rules *rules, const char *path);
 const pl_path_pattern *pl_rules_axis(const pl_rules *rules, const char *path);
 void pl_rules_use_axis(pl_rules *rules, const char *path);
 
-/* What the options say of an attribute, and else what the conventions do. */
-pl_attribute_rule pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, pl_action_id action,
-                                         const pl_attribute *attribute);
+/* What the options say of an attribute. False if they say nothing. */
+bool pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char *path, const pl_attribute *attribute,
+                            pl_attribute_rule *out);
 
 #endif

@@ -3,8 +3,8 @@
 #include "concat/conventions/new_dimension.h"
 #include "concat/inputs/inputs.h"
 #include "concat/plan/cut.h"
+#include "concat/plan/input_attributes.h"
 #include "concat/steps.h"
-#include "concat/tiles/tiling.h"
 #include "core/collective.h"
 #include "h5/read_back/notes.h"
 
@@ -73,15 +73,17 @@ static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry
     for (int64_t at = 0; at < object->attributes->count; at++) {
         const pl_attribute *attribute = &object->attributes->items[at];
         pl_action_id action = object->kind == PL_DATASET ? later->rule.action : PL_ONCE;
-        pl_merged_attribute merged = {
-            .value = *attribute,
-            .rule = pl_rules_for_attribute(job->context, &job->rules, object->path, action, attribute),
-            .input = later->seen->first_input,
-            .provisional = later->seen->first_filled == PL_NONE,
-            .differs_in = PL_NONE,
-            .absent_from = PL_NONE};
-        if (merged.rule == PL_PLACES_TILE)
-            pl_note_input_integers(job, input, object->path, attribute);
+        pl_known_attribute known = pl_conventions_know_attribute(job, attribute, action);
+        bool is_given = pl_rules_for_attribute(job->context, &job->rules, object->path, attribute, &known.rule);
+        pl_merged_attribute merged = {.value = *attribute,
+                                      .rule = known.rule,
+                                      .is_given = is_given,
+                                      .input = later->seen->first_input,
+                                      .provisional = later->seen->first_filled == PL_NONE,
+                                      .differs_in = PL_NONE,
+                                      .absent_from = PL_NONE};
+        if (known.is_noted || known.rule == PL_PLACES_TILE)
+            pl_note_input_attribute(job, input, object->path, attribute);
         if (!was_stacked || pl_unstack_attribute(job, &merged.value))
             (void)PL_PUSH(job->context, &scan->attributes, merged);
     }
@@ -244,10 +246,17 @@ static plait_status scan_until_settled(scanner *scan) {
         job->catalog.kept = spoken_inputs(job);
     for (int pass = 0; again && !pl_agree(context); pass++) {
         pl_job_clear_entries(job);
+        pl_input_attributes_destroy(job->input_attributes);
+        job->input_attributes = NULL;
         scan_shares(scan);
         if (pl_job_unite_entries(job))
             return pl_name_unreadable_inputs(job);
         again = pl_find_auxiliary_variables(job);
+        /* A convention may mend what would else be refused below. */
+        if (pass < MOST_PASSES && pl_conventions_revise_scan(job)) {
+            again = true;
+            continue;
+        }
         PL_EACH(entry, job->entries) {
             if (!pl_ok(context) || !reconsider(scan, entry))
                 continue;

@@ -52,9 +52,9 @@ static void check_rule(pl_job *job, pl_job_entry *entry) {
 
 /* What is kept once may differ in rows here, since pl_check_once words that better. */
 static pl_shape_rule shape_rule(pl_job *job, const pl_job_entry *entry) {
-    uint32_t free_axes = pl_joined_axes(entry) | pl_padded_axes(job, entry);
+    uint32_t free_axes = pl_joined_axes(entry) | pl_padded_axes(job, entry) | entry->free_axes;
     pl_drop_rows_of_no_width(&job->catalog, entry->seen);
-    return (pl_shape_rule){free_axes, .advice = pl_shape_advice(job, entry, free_axes)};
+    return (pl_shape_rule){free_axes, .type = entry->type, .advice = pl_shape_advice(job, entry, free_axes)};
 }
 
 /* Only the joined axis can grow, unless other datasets share the others. */
@@ -191,10 +191,12 @@ static void check_stacks(pl_job *job, pl_range inputs) {
 plait_status pl_decide_schema(pl_job *job) {
     pl_take_given_axes(job);
     job->summary.warnings += pl_rules_check_use(job->context, &job->rules);
-    pl_conventions_choose_rules(job);
+    if (pl_conventions_choose_rules(job))
+        return pl_status(job->context);
     pl_take_growing_axes(job);
     PL_EACH(entry, job->entries)
-        if (entry->kind == PL_DATASET && pl_ok(job->context))
+        if (entry->kind == PL_DATASET && entry->seen->input_count && !pl_action_of(entry)->is_computed &&
+            pl_ok(job->context))
             decide_dataset(job, entry);
     complete_keys(job);
     if (pl_ok(job->context)) {

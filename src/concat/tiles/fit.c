@@ -198,7 +198,7 @@ static void keep_piece(pl_job *job, const piece *kept) {
     if (kept->verdict == GAP)
         placement.source = pl_gap_source(job, entry);
     else
-        placement.source = entry->placements.items[kept->placement].source;
+        placement = entry->placements.items[kept->placement];
     placement.transform.kind = pl_holds_regions(entry->spec->type) ? PL_SHIFT_REGIONS : PL_UNCHANGED;
     pl_box box;
     pl_box_unpack(entry->spec->rank, kept->tile, &box);

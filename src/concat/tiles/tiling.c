@@ -4,6 +4,7 @@
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/netcdf.h"
 #include "concat/plan/dimensions.h"
+#include "concat/plan/input_attributes.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 
@@ -12,6 +13,8 @@
 bool pl_start_tiling(pl_job *job, const char *reason, const char *count_name) {
     job->tiling = pl_arena_copy(job->context, &job->arena, &(pl_tiling){.reason = reason, .count_name = count_name},
                                 sizeof(pl_tiling));
+    if (count_name)
+        pl_name_format(job, reason);
     return job->tiling != NULL;
 }
 
@@ -31,28 +34,9 @@ const pl_extent *pl_get_extent(const pl_job *job, const pl_job_entry *dimension,
     return pl_map_find(&job->tiling->extents, key, sizeof key);
 }
 
-/* Free its items. */
-static pl_buffer key_of(plait_context *context, int64_t input, const char *path, const char *name) {
-    pl_buffer key = {0};
-    pl_put_int(context, &key, input);
-    pl_put_text(context, &key, path);
-    pl_put_text(context, &key, name);
-    return key;
-}
-
-void pl_note_input_integers(pl_job *job, int64_t input, const char *path, const pl_attribute *attribute) {
-    pl_buffer key = key_of(job->context, input, path, attribute->name);
-    if (pl_ok(job->context))
-        pl_map_put(job->context, &job->input_integers, key.items, key.count,
-                   pl_attribute_integers(job->context, &job->arena, attribute));
-    free(key.items);
-}
-
 const pl_integers *pl_input_integers(pl_job *job, int64_t input, const pl_job_entry *entry, const char *name) {
-    pl_buffer key = key_of(job->context, input, entry->path, name);
-    const pl_integers *found = pl_ok(job->context) ? pl_map_find(&job->input_integers, key.items, key.count) : NULL;
-    free(key.items);
-    return found;
+    const pl_attribute *attribute = pl_input_attribute(job, input, entry, name);
+    return attribute ? pl_attribute_integers(job->context, &job->arena, attribute) : NULL;
 }
 
 const int64_t *pl_require_integers(pl_job *job, int64_t input, const pl_job_entry *entry, const char *name, int count) {
@@ -121,21 +105,15 @@ static void choose_rule(pl_job *job, pl_job_entry *entry) {
         entry->rule = (pl_rule){.action = PL_ONCE, .reason = "on no dimension along which the tiles lie"};
 }
 
-/* What differs among the tiles of any set, and so is worth no warning. A file's own name is untrue of the whole. */
-static void settle_set_attributes(pl_job *job) {
+/* A tile's own name is untrue of the whole. */
+static void drop_set_attributes(pl_job *job) {
     static const char *const NAMES[] = {"filename", "file_name", "associate_file"};
-    static const char *const STAMPS[] = {"history", "uuid", "timeStamp", "TimeStamp"};
     pl_job_entry *root = pl_job_find(job, "/");
     pl_entry_drop_attribute(root, pl_entry_attribute(root, job->tiling->count_name));
     for (int at = 0; at < PL_COUNT(NAMES); at++) {
         pl_merged_attribute *name = pl_entry_attribute(root, NAMES[at]);
-        if (name && name->rule == PL_WARN_IF_DIFFERENT && !pl_is_appended_to(job, name->input))
+        if (name && !name->is_given && !pl_is_appended_to(job, name->input))
             pl_entry_drop_attribute(root, name);
-    }
-    for (int at = 0; at < PL_COUNT(STAMPS); at++) {
-        pl_merged_attribute *stamp = pl_entry_attribute(root, STAMPS[at]);
-        if (stamp && stamp->rule == PL_WARN_IF_DIFFERENT)
-            stamp->rule = PL_KEEP_FIRST;
     }
 }
 
@@ -144,8 +122,8 @@ static plait_status find_places(pl_job *job) {
         return pl_tile_by_offsets(job);
     if (!job->is_netcdf && !job->options.tiles)
         return PLAIT_OK;
-    if (job->is_netcdf && may_recognise_tiles(job))
-        pl_conventions_find_tiles(job);
+    if (job->is_netcdf && may_recognise_tiles(job) && pl_conventions_find_tiles(job))
+        return pl_status(job->context);
     if (!job->tiling && job->options.tiles)
         pl_start_tiling(job, "--tiles", NULL);
     if (pl_agree(job->context) || !job->tiling || pl_tile_by_coordinates(job))
@@ -161,6 +139,6 @@ plait_status pl_find_tiles(pl_job *job) {
         if (pl_entry_rank(entry) && entry->rule.action == PL_JOIN)
             choose_rule(job, entry);
     if (job->tiling->count_name)
-        settle_set_attributes(job);
+        drop_set_attributes(job);
     return PLAIT_OK;
 }

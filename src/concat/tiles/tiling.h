@@ -30,9 +30,7 @@ void pl_set_extent(pl_job *job, const pl_job_entry *dimension, int64_t input, pl
 /* NULL if the input has none. */
 const pl_extent *pl_get_extent(const pl_job *job, const pl_job_entry *dimension, int64_t input);
 
-/* For the scan: keeps one input's value of an attribute whose rule is PL_PLACES_TILE. */
-void pl_note_input_integers(pl_job *job, int64_t input, const char *path, const pl_attribute *attribute);
-/* That value in one of this rank's inputs, or NULL. */
+/* A noted attribute's value in one of this rank's inputs, or NULL. */
 const pl_integers *pl_input_integers(pl_job *job, int64_t input, const pl_job_entry *entry, const char *name);
 /* The same, but refuses the input unless it has `count` whole numbers there. */
 const int64_t *pl_require_integers(pl_job *job, int64_t input, const pl_job_entry *entry, const char *name, int count);

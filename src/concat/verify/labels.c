@@ -79,7 +79,7 @@ static void compare_rows(pl_job *job, const pl_job_entry *entry, const pl_placem
 static bool open_input(pl_job *job, const pl_placement *slab, const char *member, const pl_label_place *place,
                        side *input) {
     pl_object labels;
-    if (!pl_length(slab->taken) || slab->source.access == PL_BY_SPOOL || pl_source_is_in_no_file(&slab->source))
+    if (!pl_length(slab->taken) || slab->source.access == PL_BY_SPOOL || !pl_source_is_in_file(&slab->source))
         return false;
     input->file = pl_find_labels(job, place, slab->source.input, &labels);
     if (!input->file)

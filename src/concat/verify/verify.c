@@ -40,7 +40,7 @@ static void refuse_value(pl_job *job, const pl_job_entry *entry, const pl_placem
     if (pl_is_joined_by_rows(entry))
         pl_refuse(job, PL_NONE, entry, "row %" PRId64 " holds %s, but row %" PRId64 " of %s gives %s",
                   pl_box_row(&placed, index), found, pl_box_row(block, index), input, expected);
-    else if (pl_source_is_in_no_file(&placement->source))
+    else if (placement->tile && !pl_source_is_in_file(&placement->source))
         pl_refuse(job, PL_NONE, entry, "%s holds %s, but lies in no tile, and so should hold %s",
                   pl_box_index_text(&placed, index, here), found, expected);
     else
@@ -169,7 +169,9 @@ static plait_status compare_all(pl_verifier *verify) {
     if (pl_verify_against_all_inputs(verify))
         return pl_status(context);
     compare_values(verify);
-    return pl_agree(context) ? pl_status(context) : pl_verify_additions(verify);
+    if (pl_agree(context) || pl_verify_additions(verify))
+        return pl_status(context);
+    return pl_conventions_verify_meaning(verify);
 }
 
 plait_status pl_measure_output(pl_job *job) {

@@ -1,0 +1,4 @@
+/* The master files of Eiger detectors. */
+#include "concat/conventions/conventions.h"
+
+const pl_convention PL_EIGER = {0};

@@ -1,0 +1,29 @@
+/* Values that no input stores as they are. */
+#ifndef PL_CONCAT_PLAN_COMPUTED_H
+#define PL_CONCAT_PLAN_COMPUTED_H
+
+#include "concat/job.h"
+
+/* Makes these the whole of a dataset, in place of the inputs' values and of any that an append finds. Every rank must
+ * give the same, before slabs are placed; they must last as long as the job. `reason` is for people. */
+void pl_set_values(pl_job *job, pl_job_entry *entry, const char *reason, const pl_type *type, int rank,
+                   const int64_t *shape, const void *values);
+
+/* The next three are for a dataset that has its spec, before slabs are placed. `input` is one of this rank's. */
+
+/* Takes away what the input gives the dataset. */
+void pl_remove_slabs(pl_job_entry *entry, int64_t input);
+/* The input gives `length` more indexes along the joined axis, all of one value of the dataset's type; NULL for zeros.
+ * Each of the ranks that share the input calls it. */
+void pl_add_constant_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *value);
+/* The input gives these rows more, which are copied. For a flat type on the first axis. Of the ranks that share the
+ * input, each adds its own rows, or one adds all. */
+void pl_add_spooled_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t rows, const void *values);
+
+/* The slab that that adds. On any thread. */
+pl_placement pl_spool_slab(pl_job *job, const pl_job_entry *entry, int64_t input, int64_t rows, const void *values);
+
+/* Adds a change after those that the placement has. Its table and member must last as long as the job. */
+void pl_add_change(pl_job *job, pl_placement *placement, pl_change change);
+
+#endif
