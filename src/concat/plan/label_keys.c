@@ -4,6 +4,8 @@
 #include "type/scalars.h"
 #include "type/values.h"
 
+#include <math.h>
+
 static const int64_t BLOCK_SIZE = PL_MIB;
 
 typedef enum key_kind {
@@ -50,6 +52,13 @@ void pl_put_label_key(plait_context *context, const pl_type *type, const void *l
             kind++;
         put_key(context, kind, &number, sizeof number, key);
     }
+}
+
+bool pl_is_key_of_nan(const pl_buffer *key) {
+    double number = 0;
+    if (key->items[0] == REAL)
+        memcpy(&number, key->items + 1, sizeof number);
+    return isnan(number);
 }
 
 bool pl_label_from_key(plait_context *context, pl_arena *arena, pl_cursor key, const pl_type *type, void *label) {

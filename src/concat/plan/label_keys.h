@@ -13,6 +13,7 @@ const pl_type *pl_label_type(const pl_object *dataset, const char *member);
 
 /* Adds a label's key to the buffer. */
 void pl_put_label_key(plait_context *context, const pl_type *type, const void *label, pl_buffer *key);
+bool pl_is_key_of_nan(const pl_buffer *key);
 /* The other way. False if the type does not hold it exactly. */
 bool pl_label_from_key(plait_context *context, pl_arena *arena, pl_cursor key, const pl_type *type, void *label);
 

@@ -52,6 +52,7 @@ typedef struct uniter {
     uniting *list;
     int64_t input;
     PL_LIST(int64_t) codes;
+    bool has_labels;
 } uniter;
 
 static pl_cursor key_of(const label_union *united, int64_t code) {
@@ -91,6 +92,11 @@ static void read_label(void *state, pl_buffer *key) {
     uniter *unite = state;
     plait_context *context = unite->job->context;
     label_union *own = &unite->list->own;
+    if (unite->list->out->merges_repeats && pl_is_key_of_nan(key)) {
+        (void)PL_PUSH(context, &unite->codes, PL_NONE);
+        return;
+    }
+    unite->has_labels = true;
     label *found = enter_appearance(context, own, key, 0);
     bool repeats = found && found->last_input == unite->input;
     if (repeats && own->repeats_in == PL_NONE)
@@ -124,13 +130,13 @@ static const pl_label_table *keep_table(uniter *unite) {
     return pl_ok(job->context) && PL_PUSH(job->context, &list->tables, kept) ? kept.table : NULL;
 }
 
-static void note_list(uniter *unite, const pl_type *type, int64_t count) {
+static void note_list(uniter *unite, const pl_type *type) {
     label_union *own = &unite->list->own;
     if (!own->first.type) {
         own->first = (list_type){type, unite->input};
-        own->first_count = count;
+        own->first_count = own->labels.count;
     }
-    if (count)
+    if (unite->has_labels)
         add_type(unite->job->context, own, (list_type){type, unite->input});
     own->list_count += pl_has_start_of(unite->job, unite->input);
 }
@@ -142,9 +148,10 @@ static void read_list(uniter *unite) {
     pl_h5_file *file = pl_find_labels(job, &out->place, unite->input, &dataset);
     if (!file)
         return;
-    note_list(unite, pl_label_type(&dataset, out->place.member), dataset.rows);
     unite->codes.count = 0;
+    unite->has_labels = false;
     pl_each_label_key(job->context, file, &dataset, out->place.member, read_label, unite);
+    note_list(unite, pl_label_type(&dataset, out->place.member));
     if (pl_ok(job->context))
         out->tables[unite->input - pl_own_inputs(job).start] = keep_table(unite);
 }
@@ -296,6 +303,7 @@ static void give_union(pl_job *job, const uniting *list) {
     out->type = common_type(job, all);
     out->list_count = all->list_count;
     out->first_input = all->first.type ? all->first.input : PL_NONE;
+    out->first_count = all->first_count;
     out->repeats_in = all->repeats_in;
     int64_t size = out->type ? out->type->size : 1;
     char *values = pl_arena_allocate(job->context, &job->arena, out->count, (size_t)size);
@@ -311,13 +319,17 @@ static void give_union(pl_job *job, const uniting *list) {
     out->input_counts = input_counts;
 }
 
+static int64_t united_code(const uniting *list, int64_t own_code) {
+    pl_cursor key = key_of(&list->own, own_code);
+    return pl_map_get(&list->all.codes, key.at, (size_t)key.left);
+}
+
 /* Returns the first of this rank's inputs whose list is not the very first one, or INT64_MAX. */
 static int64_t renumber_tables(const uniting *list) {
     int64_t differs_in = INT64_MAX;
     PL_EACH(own, list->tables) {
         for (int64_t at = 0; at < own->table->count; at++) {
-            pl_cursor key = key_of(&list->own, own->codes[at]);
-            own->codes[at] = pl_map_get(&list->all.codes, key.at, (size_t)key.left);
+            own->codes[at] = own->codes[at] == PL_NONE ? PL_NONE : united_code(list, own->codes[at]);
             if (own->codes[at] != at)
                 own->table->codes = own->codes;
         }

@@ -26,8 +26,8 @@ typedef struct pl_label_table {
 /* Set the first two fields, and zero the rest. What it points to lasts as long as the job. */
 typedef struct pl_labels {
     pl_label_place place;
-    /* Otherwise a label's second appearance in a list is another label than its first, and so on, so that the union of
-     * equal lists is that list. */
+    /* With this a list may be a column of values: repeats are one label, and NaN is none and gets the code -1. Else a
+     * label's second appearance is another label than its first, so that the union of equal lists is that list. */
     bool merges_repeats;
 
     /* Alike on all ranks. */
@@ -39,6 +39,8 @@ typedef struct pl_labels {
     int64_t first_input;         /* the first of them. This and the next two are PL_NONE if there is no such input */
     int64_t differs_in;          /* the first whose list is not that one's; unless repeats are merged */
     int64_t repeats_in;          /* the first whose list has a label twice */
+    int64_t first_count;         /* of the labels that the first list brings */
+    bool renumbers_first;        /* only once the union has been put in another order */
 
     const pl_label_table **tables; /* this rank's own; see pl_labels_in */
 } pl_labels;

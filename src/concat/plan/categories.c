@@ -1,0 +1,206 @@
+/* From united labels to datasets and changes. */
+#include "concat/plan/categories.h"
+
+#include "concat/plan/computed.h"
+#include "concat/plan/label_keys.h"
+#include "core/collective.h"
+#include "type/scalars.h"
+#include "type/values.h"
+
+static const char UNITED[] = "the union of the inputs' labels";
+
+void pl_expect_labels(pl_job_entry *entry) {
+    entry->rule = (pl_rule){.action = PL_ONCE, .reason = UNITED};
+    entry->type = entry->seen->largest->type;
+}
+
+void pl_store_labels(pl_job *job, pl_job_entry *entry, const pl_labels *labels) {
+    if (labels->type)
+        pl_set_values(job, entry, UNITED, labels->type, 1, &labels->count, labels->values);
+}
+
+/* The largest value is left free, as pandas does. */
+static const pl_type *type_for_codes(const pl_type *type, int64_t label_count) {
+    while (type->size < 8 && (label_count + 1) >> (8 * type->size - type->is_signed))
+        type = pl_type_number(PL_INTEGER, 2 * type->size, type->is_signed);
+    return type;
+}
+
+/* The element with another type for its codes, and no padding. NULL on failure. */
+static const pl_type *with_codes_of(pl_job *job, const pl_type *element, const char *member, const pl_type *code) {
+    if (element->kind == PL_INTEGER)
+        return code;
+    pl_type made = *element;
+    if (element->kind == PL_ARRAY) {
+        made.base = code;
+        made.size = code->size;
+        return pl_arena_copy(job->context, &job->arena, &made, sizeof made);
+    }
+    pl_member *members = pl_arena_allocate(job->context, &job->arena, made.member_count, sizeof *members);
+    made.members = members;
+    made.size = 0;
+    for (int at = 0; at < made.member_count && pl_ok(job->context); at++) {
+        members[at] = element->members[at];
+        members[at].offset = made.size;
+        if (!strcmp(members[at].name, member))
+            members[at].type = with_codes_of(job, members[at].type, NULL, code);
+        made.size += members[at].type ? members[at].type->size : 0;
+    }
+    return pl_ok(job->context) ? pl_arena_copy(job->context, &job->arena, &made, sizeof made) : NULL;
+}
+
+static void widen_codes(pl_job *job, pl_job_entry *codes, const char *member, int64_t label_count) {
+    int64_t offset = 0;
+    const pl_type *code = pl_column_type(codes->spec->type, member, &offset);
+    if (!code || code->kind != PL_INTEGER) {
+        pl_refuse(job, codes->seen->first_input, codes,
+                  "should hold the codes of labels, but its values are not integers");
+        return;
+    }
+    const pl_type *needed = type_for_codes(code, label_count);
+    const pl_type *wider = needed == code ? NULL : with_codes_of(job, codes->spec->type, member, needed);
+    if (!wider)
+        return;
+    codes->spec->type = wider;
+    codes->spec->type_path = NULL;
+}
+
+void pl_recode(pl_job *job, pl_job_entry *codes, const char *member, const pl_labels *labels) {
+    if (codes->rows)
+        widen_codes(job, codes, member, labels->count);
+    if (codes->old_spec)
+        codes->rewrites |= labels->renumbers_first || !pl_type_equal(codes->old_spec->type, codes->spec->type);
+    PL_EACH(slab, codes->placements) {
+        const pl_label_table *table = pl_labels_in(job, labels, slab->source.input);
+        if (table && table->codes && pl_source_is_in_file(&slab->source))
+            pl_add_change(job, slab,
+                          (pl_change){.kind = PL_LOOK_UP,
+                                      .member = member,
+                                      .table = table->codes,
+                                      .table_size = table->count * (int64_t)sizeof *table->codes});
+    }
+}
+
+/* Putting the union in another order. */
+
+/* NULL on failure. */
+static const pl_label_table *renumber_table(pl_job *job, const pl_label_table *table, const int64_t *new_codes) {
+    pl_label_table made = {.count = table->count};
+    int64_t *codes = pl_arena_allocate(job->context, &job->arena, made.count, sizeof *codes);
+    for (int64_t at = 0; codes && at < made.count; at++) {
+        int64_t code = pl_united_code(table, at);
+        codes[at] = code == PL_NONE ? PL_NONE : new_codes[code];
+        if (codes[at] != at)
+            made.codes = codes;
+    }
+    return pl_arena_copy(job->context, &job->arena, &made, sizeof made);
+}
+
+static void renumber_tables(pl_job *job, pl_labels *labels, const int64_t *new_codes) {
+    pl_map made = {0};
+    for (int64_t at = 0; at < job->shares.count && pl_ok(job->context); at++) {
+        uintptr_t old = (uintptr_t)labels->tables[at];
+        const pl_label_table *known = pl_map_find(&made, &old, sizeof old);
+        if (old && !known)
+            known =
+                pl_map_put(job->context, &made, &old, sizeof old, renumber_table(job, labels->tables[at], new_codes));
+        labels->tables[at] = known;
+    }
+    pl_map_clear(&made);
+}
+
+/* `order` has the present codes, in the order that is wanted. */
+static void reorder(pl_job *job, pl_labels *labels, const int64_t *order) {
+    size_t size = (size_t)labels->type->size;
+    char *values = pl_arena_allocate(job->context, &job->arena, labels->count, size);
+    int64_t *input_counts = pl_arena_allocate(job->context, &job->arena, labels->count, sizeof *input_counts);
+    int64_t *new_codes = pl_allocate(job->context, labels->count, sizeof *new_codes);
+    if (pl_ok(job->context)) {
+        for (int64_t code = 0; code < labels->count; code++) {
+            memcpy(values + (size_t)code * size, (const char *)labels->values + (size_t)order[code] * size, size);
+            input_counts[code] = labels->input_counts[order[code]];
+            new_codes[order[code]] = code;
+            labels->renumbers_first |= order[code] < labels->first_count && order[code] != code;
+        }
+        labels->values = values;
+        labels->input_counts = input_counts;
+        renumber_tables(job, labels, new_codes);
+    }
+    free(new_codes);
+}
+
+static int by_label(const void *left, const void *right, void *state) {
+    const pl_labels *labels = state;
+    const pl_type *type = labels->type;
+    const char *a = (const char *)labels->values + *(const int64_t *)left * type->size;
+    const char *b = (const char *)labels->values + *(const int64_t *)right * type->size;
+    if (type->kind == PL_STRING)
+        return strcmp(pl_load_text(a), pl_load_text(b));
+    if (type->kind == PL_FIXED_STRING)
+        return memcmp(a, b, (size_t)type->size);
+    long double x = 0, y = 0;
+    pl_convert_numbers(1, type, a, 0, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &x, 0);
+    pl_convert_numbers(1, type, b, 0, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &y, 0);
+    return (x > y) - (x < y);
+}
+
+void pl_sort_labels(pl_job *job, pl_labels *labels) {
+    int64_t *order =
+        labels->count > labels->first_count ? pl_allocate(job->context, labels->count, sizeof *order) : NULL;
+    if (!order)
+        return;
+    for (int64_t code = 0; code < labels->count; code++)
+        order[code] = code;
+    qsort_r(order, (size_t)labels->count, sizeof *order, by_label, labels);
+    reorder(job, labels, order);
+    free(order);
+}
+
+/* Of this rank's inputs; INT64_MAX if none has them all. */
+static int64_t first_with_all(const pl_job *job, const pl_labels *labels) {
+    PL_EACH(share, job->shares) {
+        const pl_label_table *table = pl_labels_in(job, labels, share->input);
+        if (table && table->count == labels->count)
+            return share->input;
+    }
+    return INT64_MAX;
+}
+
+static void check_ranking(pl_job *job, const pl_labels *labels, int64_t model) {
+    char before[PL_TYPE_TEXT_SIZE], after[PL_TYPE_TEXT_SIZE];
+    PL_EACH(share, job->shares) {
+        const pl_label_table *table = pl_labels_in(job, labels, share->input);
+        for (int64_t at = 1; table && table->codes && at < table->count; at++)
+            if (table->codes[at] < table->codes[at - 1] && table->codes[at] != PL_NONE)
+                pl_refuse(job, share->input, &(pl_job_entry){.path = labels->place.path},
+                          "its categories are ordered, and %s comes before %s, but after it in %s",
+                          pl_label_text(labels, table->codes[at - 1], before),
+                          pl_label_text(labels, table->codes[at], after), job->inputs[model]);
+    }
+}
+
+/* Collective. `own` is whether this rank has that input. */
+static void take_order_of(pl_job *job, pl_labels *labels, int64_t model, bool own) {
+    int64_t *order = pl_allocate_zeroed(job->context, labels->count, sizeof *order);
+    for (int64_t at = 0; order && own && at < labels->count; at++)
+        order[at] = pl_united_code(pl_labels_in(job, labels, model), at);
+    if (!pl_agree(job->context) && !pl_allreduce(job->context, order, labels->count, MPI_MAX))
+        reorder(job, labels, order);
+    free(order);
+}
+
+plait_status pl_rank_labels(pl_job *job, pl_labels *labels) {
+    int64_t own = first_with_all(job, labels), model = own;
+    if (pl_agree(job->context) || labels->differs_in == PL_NONE || pl_allreduce(job->context, &model, 1, MPI_MIN))
+        return pl_status(job->context);
+    if (model == INT64_MAX) {
+        pl_refuse(job, labels->differs_in, &(pl_job_entry){.path = labels->place.path},
+                  "its categories are ordered, but are not those of %s, and no input has them all to give their order",
+                  job->inputs[labels->first_input]);
+        return pl_status(job->context);
+    }
+    take_order_of(job, labels, model, own == model);
+    if (pl_ok(job->context))
+        check_ranking(job, labels, model);
+    return pl_agree(job->context);
+}
