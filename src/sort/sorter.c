@@ -86,6 +86,10 @@ static void add_records(pl_sorter *sorter, const void *records, int64_t size) {
     }
 }
 
+void pl_sorter_keep(pl_sorter *sorter, const int64_t *record) {
+    add_records(sorter, record, sorter->record_size);
+}
+
 void pl_sorter_put(pl_sorter *sorter, int rank, const int64_t *record) {
     if (sorter->context->size == 1) {
         add_records(sorter, record, sorter->record_size);

@@ -15,6 +15,8 @@ typedef struct pl_sorter pl_sorter;
 pl_sorter *pl_sorter_create(plait_context *context, int words);
 
 void pl_sorter_put(pl_sorter *sorter, int rank, const int64_t *record);
+/* Puts a record for this rank that needs no send, in a sorter that is given no others. */
+void pl_sorter_keep(pl_sorter *sorter, const int64_t *record);
 /* How many records may be put between two sends. */
 int64_t pl_sorter_batch(const plait_context *context, int words);
 

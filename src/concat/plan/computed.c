@@ -62,16 +62,27 @@ static void insert_slab(pl_job *job, pl_job_entry *entry, pl_placement slab) {
     slabs->items[at] = slab;
 }
 
-void pl_add_constant_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *value) {
-    pl_spec spec = {.type = entry->spec->type, .rank = entry->spec->rank, .fill = value};
+/* These two are for a slab of this length along the joined axis. */
+static pl_spec slab_spec(const pl_job_entry *entry, int64_t length) {
+    pl_spec spec = {.type = entry->spec->type, .rank = entry->spec->rank};
     memcpy(spec.shape, entry->spec->shape, sizeof spec.shape);
     if (entry->axis > 0)
         spec.shape[entry->axis] = length;
+    return spec;
+}
+
+static int64_t slab_rows(const pl_job_entry *entry, int64_t length) {
+    return entry->axis > 0 ? entry->rows : length;
+}
+
+void pl_add_constant_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *value) {
+    pl_spec spec = slab_spec(entry, length);
+    spec.fill = value;
     const pl_spec *kept = pl_h5_keep_spec(job->open_files.reader, &spec);
     if (!kept)
         return;
     pl_placement slab = {.source = pl_unwritten_source(kept, entry->path, input)};
-    slab.source.rows = entry->axis > 0 ? entry->rows : length;
+    slab.source.rows = slab_rows(entry, length);
     pl_cut_slab(job, &slab, entry->axis);
     insert_slab(job, entry, slab);
 }
@@ -92,10 +103,13 @@ pl_placement pl_spool_slab(pl_job *job, const pl_job_entry *entry, int64_t input
     return (pl_placement){source, .taken = {0, rows}};
 }
 
-void pl_add_spooled_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t rows, const void *values) {
-    pl_placement slab = pl_spool_slab(job, entry, input, rows, values);
-    /* The dataset's own spec may still be widened. */
-    slab.source.spec = pl_h5_keep_spec(job->open_files.reader, entry->spec);
+void pl_add_spooled_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *values) {
+    pl_spec spec = slab_spec(entry, length);
+    pl_placement slab = pl_spool_slab(job, &(pl_job_entry){.path = entry->path, .spec = &spec}, input,
+                                      slab_rows(entry, length), values);
+    slab.source.spec = pl_h5_keep_spec(job->open_files.reader, &spec);
+    slab.axis = entry->axis;
+    slab.taken.end = length;
     if (slab.source.spec)
         insert_slab(job, entry, slab);
 }

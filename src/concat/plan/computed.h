@@ -16,11 +16,11 @@ void pl_remove_slabs(pl_job_entry *entry, int64_t input);
 /* The input gives `length` more indexes along the joined axis, all of one value of the dataset's type; NULL for zeros.
  * Each of the ranks that share the input calls it. */
 void pl_add_constant_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *value);
-/* The input gives these rows more, which are copied. For a flat type on the first axis. Of the ranks that share the
- * input, each adds its own rows, or one adds all. */
-void pl_add_spooled_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t rows, const void *values);
+/* The same with these values, which are copied and of a flat type. Of the ranks that share the input, each adds its own
+ * part, or one adds all. */
+void pl_add_spooled_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *values);
 
-/* The slab that that adds. On any thread. */
+/* Such a slab on the first axis, not yet added. On any thread. */
 pl_placement pl_spool_slab(pl_job *job, const pl_job_entry *entry, int64_t input, int64_t rows, const void *values);
 
 /* Adds a change after those that the placement has. Its table and member must last as long as the job. */
