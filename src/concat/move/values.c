@@ -1,7 +1,9 @@
 /* From the inputs' stored values to the output's. */
 #include "concat/move/values.h"
 
+#include "concat/plan/packings.h"
 #include "core/radix.h"
+#include "dataset/repacking.h"
 #include "type/values.h"
 
 /* Where some values come from. */
@@ -104,8 +106,22 @@ bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box
     return false;
 }
 
-static bool blocks_differ(pl_job *job, const pl_type *type, const pl_placement *own, const pl_placement *other,
+const pl_type *pl_compared_type(const pl_job_entry *entry, const pl_type *type) {
+    return entry->packing ? pl_type_native(PLAIT_TYPE_LONG_DOUBLE) : type;
+}
+
+void pl_read_compared(pl_job *job, const pl_job_entry *entry, const pl_source *source, const pl_box *box,
+                      const pl_type *type, pl_arena *arena, void *values) {
+    pl_packing packing;
+    if (!entry->packing)
+        pl_read_box(job->box_reader, 0, source, box, type, arena, values);
+    else if (pl_find_packing(job, entry, source, &packing))
+        pl_read_unpacked(job->context, job->box_reader, source, &packing, box, values);
+}
+
+static bool blocks_differ(pl_job *job, const pl_job_entry *entry, const pl_placement *own, const pl_placement *other,
                           pl_blocks *blocks, pl_difference *out) {
+    const pl_type *type = pl_compared_type(entry, entry->spec->type);
     int64_t count = pl_box_volume(&blocks->box);
     char *a = pl_arena_allocate(job->context, &blocks->arena, 2 * count, (size_t)type->size);
     if (!a)
@@ -114,8 +130,8 @@ static bool blocks_differ(pl_job *job, const pl_type *type, const pl_placement *
     pl_box part;
     pl_placement_to_output(own, &blocks->box, &out->box);
     pl_placement_to_source(other, &out->box, &part);
-    pl_read_box(job->box_reader, 0, &own->source, &blocks->box, type, &blocks->arena, a);
-    pl_read_box(job->box_reader, 0, &other->source, &part, type, &blocks->arena, b);
+    pl_read_compared(job, entry, &own->source, &blocks->box, type, &blocks->arena, a);
+    pl_read_compared(job, entry, &other->source, &part, type, &blocks->arena, b);
     out->index = pl_ok(job->context) ? pl_values_compare(type, count, a, b) : count;
     if (out->index == count)
         return false;
@@ -141,11 +157,12 @@ bool pl_find_difference(pl_job *job, const pl_job_entry *entry, const pl_box *bo
     for (int axis = 0; axis < box->rank; axis++)
         counterpart.origin[axis] = -pl_placement_origin(other, axis);
     pl_blocks blocks;
-    pl_placement_start_blocks(own, box, &job->open_files, entry->spec->type, &counterpart, &blocks);
+    pl_placement_start_blocks(own, box, &job->open_files, pl_compared_type(entry, entry->spec->type),
+                              entry->packing ? NULL : &counterpart, &blocks);
     announce_blocks(job, own, &blocks, other);
     bool differ = false;
     while (!differ && pl_blocks_next(&blocks))
-        differ = blocks_differ(job, entry->spec->type, own, other, &blocks, out);
+        differ = blocks_differ(job, entry, own, other, &blocks, out);
     if (differ)
         pl_blocks_stop(&blocks);
     return differ;

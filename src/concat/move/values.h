@@ -14,6 +14,12 @@ void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl
 void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values);
 bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box *box);
 
+/* The type in which two inputs are compared, and a box of one of them in that type: as stored, unless their packings
+ * differ. Only for the calling thread. */
+const pl_type *pl_compared_type(const pl_job_entry *entry, const pl_type *type);
+void pl_read_compared(pl_job *job, const pl_job_entry *entry, const pl_source *source, const pl_box *box,
+                      const pl_type *type, pl_arena *arena, void *values);
+
 /* A value in which two inputs differ. */
 typedef struct pl_difference {
     pl_box box; /* of the output */
@@ -21,7 +27,7 @@ typedef struct pl_difference {
     char own[PL_TYPE_TEXT_SIZE], other[PL_TYPE_TEXT_SIZE];
 } pl_difference;
 
-/* Compares what `own` supplies of a box of the output with what `other` would, as stored. False if they agree, or on
+/* Compares what `own` supplies of a box of the output with what `other` would. False if they agree, or on
  * failure. Only for the calling thread. */
 bool pl_find_difference(pl_job *job, const pl_job_entry *entry, const pl_box *box, const pl_placement *own,
                         pl_placement *other, pl_difference *out);

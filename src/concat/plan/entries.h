@@ -58,8 +58,11 @@ typedef struct pl_job_entry {
     const pl_type *type; /* in the output, if it is not the inputs' common one; changes must bring their values to it */
     uint32_t free_axes;  /* a bit for each further axis on which the inputs' lengths may differ; it sets the output's */
     const char *format;  /* see pl_claim */
-    bool rewrites;       /* an append writes the old values anew, with their placement's changes and in the new type */
-    bool is_removed;     /* from the output being appended to */
+    const pl_spec *fill_like;         /* has the output's fill value, if that is not the largest input's */
+    const struct pl_packing *packing; /* the output's, if the inputs' differ; they are then compared unpacked */
+    bool stays_contiguous;            /* unless the options ask for chunks or filters */
+    bool rewrites;   /* an append writes the old values anew, with their placement's changes and in the new type */
+    bool is_removed; /* from the output being appended to */
 
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;
@@ -122,6 +125,10 @@ static inline bool pl_is_joined_by_rows(const pl_job_entry *entry) {
 /* A bit for each axis along which the inputs lie side by side. */
 static inline uint32_t pl_joined_axes(const pl_job_entry *entry) {
     return pl_action_of(entry)->is_tiled ? entry->tiled_axes : 1U << entry->axis;
+}
+
+static inline const pl_spec *pl_fill_giver(const pl_job_entry *entry) {
+    return entry->fill_like ? entry->fill_like : entry->seen->largest;
 }
 
 /* The number of its axes in the output, also before it has a spec. */

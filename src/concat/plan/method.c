@@ -21,8 +21,9 @@ static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
     const plait_concat_options *options = &job->options;
     const pl_entry *seen = entry->seen;
     bool is_fixed = !pl_action_of(entry)->grows && !(entry->spec->unlimited & 1U);
-    bool stays_contiguous =
-        is_fixed && seen->largest->layout != PL_CHUNKED && options->compression != PLAIT_COMPRESSION_GZIP;
+    bool is_mapped = entry->stays_contiguous && !options->chunk_size;
+    bool stays_contiguous = (is_fixed || is_mapped) && seen->largest->layout != PL_CHUNKED &&
+                            options->compression != PLAIT_COMPRESSION_GZIP;
     return (pl_encoding){.compression = options->compression,
                          .level = options->level,
                          .chunk_size = options->chunk_size,
@@ -111,7 +112,7 @@ static pl_method propose(pl_job *job, pl_job_entry *entry) {
         *spec = *entry->old_spec;
         pl_entry_set_length(entry, entry->axis, length);
     } else {
-        pl_take_fill(job->context, &job->arena, spec, entry->encoding.is_key ? NULL : entry->seen->largest);
+        pl_take_fill(job->context, &job->arena, spec, entry->encoding.is_key ? NULL : pl_fill_giver(entry));
         pl_choose_encoding(job->context, &job->arena, &entry->encoding, entry->rows, spec);
     }
     if (entry->encoding.through_hdf5)

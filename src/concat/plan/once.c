@@ -15,20 +15,21 @@ enum {
 
 static bool is_kept_once(const pl_job_entry *entry) {
     const pl_action *action = pl_action_of(entry);
-    return !action->grows && !action->is_computed && entry->seen->input_count > 1 && entry->seen->largest_size;
+    return !action->grows && !action->is_computed && !entry->dimension.is_string_length &&
+           entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 
-static pl_attribute read_scalar(pl_job *job, const pl_source *source, pl_arena *arena) {
-    const pl_type *type = source->spec->type;
+static pl_attribute read_scalar(pl_job *job, const pl_job_entry *entry, const pl_source *source, pl_arena *arena) {
+    const pl_type *type = pl_compared_type(entry, source->spec->type);
     void *value = pl_arena_allocate(job->context, arena, 1, (size_t)type->size);
     if (value)
-        pl_read_box(job->box_reader, 0, source, &(pl_box){0}, type, arena, value);
+        pl_read_compared(job, entry, source, &(pl_box){0}, type, arena, value);
     return (pl_attribute){.type = type, .space = PL_SPACE_SCALAR, .count = 1, .values = value};
 }
 
-static bool scalars_equal(pl_job *job, const pl_source *kept, const pl_source *other) {
+static bool scalars_equal(pl_job *job, const pl_job_entry *entry, const pl_source *kept, const pl_source *other) {
     pl_arena arena = {0};
-    pl_attribute a = read_scalar(job, kept, &arena), b = read_scalar(job, other, &arena);
+    pl_attribute a = read_scalar(job, entry, kept, &arena), b = read_scalar(job, entry, other, &arena);
     bool equal = !pl_ok(job->context) || pl_attributes_equal(job->context, &a, &b);
     pl_arena_clear(&arena);
     return equal;
@@ -50,15 +51,15 @@ static const char *explain(pl_job *job, const pl_job_entry *entry) {
 /* Each of the ranks that share an input compares its own part of it, which it has located. */
 static void compare_arrays(pl_job *job, const pl_job_entry *entry, const pl_source *kept, const pl_placement *own) {
     const pl_source *source = &own->source;
-    if (kept->rows != source->rows) {
+    if (kept->rows != source->rows && !(entry->free_axes & 1U)) {
         pl_refuse(job, source->input, entry, "is kept once, but has %" PRId64 " rows here and %" PRId64 " in %s%s",
                   source->rows, kept->rows, job->inputs[kept->input], explain(job, entry));
         return;
     }
     pl_difference found;
     pl_box whole;
-    pl_spec_box(source->spec, source->rows, &whole);
-    if (pl_find_difference(job, entry, &whole, own, &(pl_placement){*kept, .taken = {0, kept->rows}}, &found))
+    pl_spec_box(entry->spec, entry->free_axes & 1U ? entry->rows : source->rows, &whole);
+    if (pl_find_difference(job, entry, &whole, own, &(pl_placement){*kept, .taken = pl_box_rows(&whole)}, &found))
         pl_refuse(job, source->input, entry, "is kept once, but row %" PRId64 " differs from that in %s%s",
                   pl_box_row(&found.box, found.index), job->inputs[kept->input], explain(job, entry));
 }
@@ -72,7 +73,7 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
         return;
     if (entry->spec->rank)
         compare_arrays(job, entry, &kept, placement);
-    else if (!scalars_equal(job, &kept, &placement->source))
+    else if (!scalars_equal(job, entry, &kept, &placement->source))
         *differs = job->input_count - input;
     if (*differs && entry->rule.given)
         pl_refuse(job, input, entry, "is kept once, but differs from that in %s; --stack keeps each input's",

@@ -42,7 +42,7 @@ void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_obj
     else if (entry->rows && !pl_type_covers(job->context, found->spec->type, entry->spec->type))
         pl_refuse(job, PL_NONE, entry, "is %s, but the inputs need %s", pl_type_describe(found->spec->type, here),
                   pl_type_describe(entry->spec->type, there));
-    else if (compare_with_input(job, found, pl_action_of(entry)->is_derived ? &key : entry->seen->largest) != ALIKE)
+    else if (compare_with_input(job, found, pl_action_of(entry)->is_derived ? &key : pl_fill_giver(entry)) != ALIKE)
         (void)PL_PUSH(job->context, &verify->unlike_largest, pl_keep_object(job, found));
 }
 
