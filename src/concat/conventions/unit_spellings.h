@@ -1,0 +1,10 @@
+/* Telling whether two texts plainly name one unit. No unit is converted. */
+#ifndef PL_CONCAT_CONVENTIONS_UNIT_SPELLINGS_H
+#define PL_CONCAT_CONVENTIONS_UNIT_SPELLINGS_H
+
+#include <stdbool.h>
+
+/* False in any doubt. An empty text is a pure number. */
+bool pl_same_unit(const char *a, const char *b);
+
+#endif
