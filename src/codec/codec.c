@@ -203,6 +203,8 @@ int64_t pl_encode(pl_coder *coder, const pl_pipeline *pipeline, int effort, cons
     for (int at = 0; at < pipeline->count; at++) {
         const pl_codec *codec = codec_of(&pipeline->filters[at]);
         pl_codec_call call = start_call(coder, &pipeline->filters[at], chunk);
+        if (at > 0 && pipeline->filters[at - 1].id == PL_FILTER_SHUFFLE)
+            call.plane_count = pipeline->filters[at - 1].values[0];
         call.output_size = codec->bound(call.filter, chunk.size);
         call.output = at == pipeline->count - 1 ? stored : scratch_beside(coder, chunk, call.output_size);
         if (!call.state || !call.output || !codec->encode(&call, effort))

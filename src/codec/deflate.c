@@ -1,7 +1,9 @@
 /* HDF5's deflate filter, which users know as gzip: by libdeflate, and by ISA-L for the fastest effort. */
 #include "codec/table.h"
 
+#include <endian.h>
 #include <libdeflate.h>
+#include <string.h>
 #ifdef PLAIT_WITH_ISAL
 #include <isa-l/igzip_lib.h>
 #endif
@@ -42,27 +44,51 @@ struct fast_deflater {
     unsigned char tables[ISAL_DEF_LVL1_DEFAULT];
 };
 
-/* False if it leaves the chunk to libdeflate. */
+enum {
+    LEAST_PLANE = 2 << 10, /* bytes that are worth Huffman codes of their own */
+    MOST_PLANES = 8
+};
+
+static const unsigned char ZLIB_HEADER[] = {0x78, 0x01};
+
+/* Adds deflate blocks that end on a whole byte. False if they do not fit. */
+static bool deflate_part(struct fast_deflater *fast, const pl_codec_call *call, pl_range part, int64_t *used) {
+    struct isal_zstream *stream = &fast->stream;
+    bool is_last = part.end == call->input_size;
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = fast->tables;
+    stream->level_buf_size = sizeof fast->tables;
+    stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
+    stream->end_of_stream = is_last;
+    stream->next_in = (unsigned char *)call->input + part.start;
+    stream->avail_in = (uint32_t)pl_length(part);
+    stream->next_out = call->output + *used;
+    stream->avail_out = (uint32_t)(call->output_size - *used - (int64_t)sizeof(uint32_t));
+    bool fits = isal_deflate_stateless(stream) == COMP_OK;
+    *used += stream->total_out;
+    return fits;
+}
+
+/* Each plane gets its own codes, or is stored if it is noise. False if it leaves the chunk to libdeflate. */
 static bool encode_fast(pl_codec_call *call) {
     tools *own = call->state;
     if (!own->fast)
         own->fast = calloc(1, sizeof *own->fast);
     if (!own->fast || call->output_size > INT32_MAX)
         return false;
-    struct isal_zstream *stream = &own->fast->stream;
-    isal_deflate_stateless_init(stream);
-    stream->level = 1;
-    stream->level_buf = own->fast->tables;
-    stream->level_buf_size = sizeof own->fast->tables;
-    stream->gzip_flag = IGZIP_ZLIB;
-    stream->end_of_stream = 1;
-    stream->next_in = (unsigned char *)call->input;
-    stream->avail_in = (uint32_t)call->input_size;
-    stream->next_out = call->output;
-    stream->avail_out = (uint32_t)call->output_size;
-    if (isal_deflate_stateless(stream) != COMP_OK)
-        return false;
-    call->output_size = stream->total_out;
+    bool has_planes =
+        call->plane_count && call->plane_count <= MOST_PLANES && call->input_size >= call->plane_count * LEAST_PLANE;
+    int64_t count = has_planes ? call->plane_count : 1, size = call->input_size / count, used = sizeof ZLIB_HEADER;
+    memcpy(call->output, ZLIB_HEADER, sizeof ZLIB_HEADER);
+    for (int64_t at = 0; at < count; at++) {
+        pl_range plane = {at * size, at == count - 1 ? call->input_size : (at + 1) * size};
+        if (!deflate_part(own->fast, call, plane, &used))
+            return false;
+    }
+    uint32_t checksum = htobe32(libdeflate_adler32(1, call->input, (size_t)call->input_size));
+    memcpy(call->output + used, &checksum, sizeof checksum);
+    call->output_size = used + (int64_t)sizeof checksum;
     return true;
 }
 #endif

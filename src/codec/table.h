@@ -18,6 +18,7 @@ typedef struct pl_codec_call {
     void *state; /* this thread's, zeroed before its first call */
     const unsigned char *input;
     int64_t input_size;
+    int64_t plane_count; /* when encoding: equal parts of the input that hold unlike bytes, as after a shuffle; or 0 */
     unsigned char *output;
     int64_t output_size; /* the room in `output`, which the codec replaces by the size of its result */
 } pl_codec_call;
