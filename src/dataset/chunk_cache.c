@@ -2,9 +2,10 @@
  * decodes each chunk once, however little memory there is:
  *
  * - It holds slabs: a few MiB of neighbouring chunks. A box touches far fewer slabs than chunks.
- * - A slab is laid out as parts, one for each box that lies across it. What a box needs of a slab is then one run.
+ * - A slab that many boxes lie across is laid out as parts, one for each. What a box needs of it is then one run.
  * - Slabs that outgrow the budget go to a scratch file, where that run costs one small read.
- * - Nothing is evicted. A slab is freed as soon as all its values have been read.
+ * - Nothing is evicted. A slab is freed as soon as all its values have been read, and its pages go to the next one:
+ *   fresh ones cost about as much as decoding does.
  * - A thread loads the slabs that no other has begun before it waits for any, so all threads decode. */
 #include "dataset/chunk_cache.h"
 
@@ -15,6 +16,8 @@
 
 enum {
     LARGEST_SLAB = 4 << 20, /* unless one chunk is larger */
+    FEW_PARTS = 8,          /* of a slab in memory, which cost less to pick out than to lay out */
+    SPARES = 6,
     BUCKETS = 4093
 };
 
@@ -31,8 +34,8 @@ typedef struct slab {
     int64_t number;       /* in C order over the grid */
     int64_t size, unread; /* in bytes */
     int readers;          /* that are copying from it, or waiting to */
-    bool is_loaded, is_spilled;
-    char *parts;     /* unless it is spilled */
+    bool is_loaded, is_spilled, is_in_parts;
+    pl_buffer bytes; /* unless it is spilled */
     int64_t address; /* in the scratch file */
 } slab;
 
@@ -40,12 +43,14 @@ struct pl_chunk_cache {
     plait_context *context;
     pl_load_box *load;
     void *load_state;
-    pl_arena grids;
 
-    pthread_mutex_t mutex; /* guards the buckets, `memory`, and the slabs' counts and flags */
+    pthread_mutex_t mutex; /* guards what follows it, and the slabs' counts and flags */
     pthread_cond_t loaded;
     int64_t memory; /* that is left */
     slab *buckets[BUCKETS];
+    pl_arena arena; /* of grids and slabs, which would else split the room that a slab's bytes leave in the heap */
+    slab *unused;
+    pl_buffer spares[SPARES];
 
     pthread_rwlock_t scratch_lock; /* a spool cannot be read while it grows */
     pl_spool *scratch;
@@ -71,27 +76,25 @@ void pl_chunk_cache_destroy(pl_chunk_cache *cache) {
     if (!cache)
         return;
     for (int at = 0; at < BUCKETS; at++)
-        while (cache->buckets[at]) {
-            slab *first = cache->buckets[at];
-            cache->buckets[at] = first->next;
-            free(first->parts);
-            free(first);
-        }
+        for (const slab *left = cache->buckets[at]; left; left = left->next)
+            free(left->bytes.items);
+    for (int at = 0; at < SPARES; at++)
+        free(cache->spares[at].items);
     pthread_mutex_destroy(&cache->mutex);
     pthread_cond_destroy(&cache->loaded);
     pthread_rwlock_destroy(&cache->scratch_lock);
     pl_spool_destroy(cache->scratch);
-    pl_arena_clear(&cache->grids);
+    pl_arena_clear(&cache->arena);
     free(cache);
 }
 
 void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, const pl_box_grid *boxes, const int64_t *unit) {
     const pl_spec *spec = source->spec;
     int64_t shape_size = spec->rank * (int64_t)sizeof *unit;
-    pl_slab_grid grid = {.area = pl_arena_allocate(cache->context, &cache->grids, 2, (size_t)shape_size),
-                         .slab = pl_arena_copy(cache->context, &cache->grids, unit, shape_size),
-                         .part = pl_arena_copy(cache->context, &cache->grids, boxes->step, shape_size),
-                         .phase = pl_arena_copy(cache->context, &cache->grids, boxes->phase, shape_size)};
+    pl_slab_grid grid = {.area = pl_arena_allocate(cache->context, &cache->arena, 2, (size_t)shape_size),
+                         .slab = pl_arena_copy(cache->context, &cache->arena, unit, shape_size),
+                         .part = pl_arena_copy(cache->context, &cache->arena, boxes->step, shape_size),
+                         .phase = pl_arena_copy(cache->context, &cache->arena, boxes->phase, shape_size)};
     if (!grid.area || !grid.slab || !grid.part || !grid.phase)
         return;
     pl_box_pack(&boxes->area, grid.area);
@@ -106,7 +109,7 @@ void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, const pl_box_g
     }
     grid.part[0] = grid.slab[0];
     grid.phase[0] = 0;
-    source->slabs = pl_arena_copy(cache->context, &cache->grids, &grid, sizeof grid);
+    source->slabs = pl_arena_copy(cache->context, &cache->arena, &grid, sizeof grid);
 }
 
 bool pl_chunk_cache_covers(const pl_source *source, const pl_box *box) {
@@ -178,39 +181,70 @@ typedef struct reading {
     pl_buffer spilled;
 } reading;
 
+/* `size` unset bytes, or none on failure. These two lock the mutex. */
+static pl_buffer take_bytes(pl_chunk_cache *cache, int64_t size) {
+    pl_buffer bytes = {0};
+    pthread_mutex_lock(&cache->mutex);
+    for (int at = 0; at < SPARES && !bytes.items; at++)
+        if (cache->spares[at].capacity >= size && cache->spares[at].capacity <= size + size / 2) {
+            bytes = cache->spares[at];
+            cache->spares[at] = (pl_buffer){0};
+        }
+    pthread_mutex_unlock(&cache->mutex);
+    if (bytes.items)
+        return bytes;
+    /* With room for a neighbour that is a little larger. */
+    bytes.items = pl_allocate(cache->context, size + size / 4, 1);
+    bytes.capacity = bytes.items ? size + size / 4 : 0;
+    return bytes;
+}
+
+/* Keeps them in place of the spare that has waited longest, unless they are one huge chunk. */
+static void give_bytes(pl_chunk_cache *cache, pl_buffer bytes) {
+    pthread_mutex_lock(&cache->mutex);
+    for (int at = 0; at < SPARES && bytes.items && bytes.capacity <= 2 * (int64_t)LARGEST_SLAB; at++) {
+        pl_buffer older = cache->spares[at];
+        cache->spares[at] = bytes;
+        bytes = older;
+    }
+    pthread_mutex_unlock(&cache->mutex);
+    free(bytes.items);
+}
+
 /* The parts of the current slab that a box touches. */
 static void start_parts(const reading *read, const pl_box *box, cells *walk) {
     const pl_slab_grid *grid = read->source->slabs;
     start_cells(walk, grid->part, grid->phase, &read->slabs.box, box);
 }
 
-/* Returns the current slab's values laid out as parts, or NULL. */
-static char *load_parts(const reading *read, int64_t size) {
+static void load_slab(const reading *read, slab *loading) {
     pl_chunk_cache *cache = read->cache;
     const pl_box *whole = &read->slabs.box;
-    char *values = pl_allocate(cache->context, size, 1);
-    if (values)
-        cache->load(cache->load_state, read->worker, read->source, whole, values);
+    loading->bytes = take_bytes(cache, loading->size);
+    if (loading->bytes.items)
+        cache->load(cache->load_state, read->worker, read->source, whole, loading->bytes.items);
     cells walk;
     start_parts(read, whole, &walk);
-    if (!pl_ok(cache->context) || pl_box_volume(&walk.touched) == 1)
-        return values;
-    char *parts = pl_allocate(cache->context, size, 1);
-    while (parts && next_cell(&walk))
-        pl_box_copy(whole, values, &walk.box, parts + part_offset(whole, &walk.box) * read->element_size,
+    if (!pl_ok(cache->context) || pl_box_volume(&walk.touched) <= (loading->is_spilled ? 1 : FEW_PARTS))
+        return;
+    pl_buffer values = loading->bytes;
+    loading->bytes = take_bytes(cache, loading->size);
+    loading->is_in_parts = true;
+    while (loading->bytes.items && next_cell(&walk))
+        pl_box_copy(whole, values.items, &walk.box,
+                    loading->bytes.items + part_offset(whole, &walk.box) * read->element_size,
                     (size_t)read->element_size);
-    free(values);
-    return parts;
+    give_bytes(cache, values);
 }
 
 static void spill(pl_chunk_cache *cache, slab *loading) {
     pthread_rwlock_wrlock(&cache->scratch_lock);
     loading->address = pl_spool_size(cache->scratch);
     if (pl_ok(cache->context))
-        pl_spool_append(cache->scratch, loading->parts, loading->size);
+        pl_spool_append(cache->scratch, loading->bytes.items, loading->size);
     pthread_rwlock_unlock(&cache->scratch_lock);
-    free(loading->parts);
-    loading->parts = NULL;
+    give_bytes(cache, loading->bytes);
+    loading->bytes = (pl_buffer){0};
 }
 
 /* Where the slab is in its bucket, or else that bucket's end. */
@@ -229,9 +263,10 @@ static slab *find_or_load(const reading *read) {
     slab **link = link_to(cache, read->source->slabs, number);
     if (*link)
         return *link;
-    slab *added = pl_allocate(cache->context, 1, sizeof *added);
+    slab *added = cache->unused ? cache->unused : pl_arena_allocate(cache->context, &cache->arena, 1, sizeof *added);
     if (!added)
         return NULL;
+    cache->unused = added->next;
     int64_t size = pl_box_volume(&read->slabs.box) * read->element_size;
     *added = (slab){.grid = read->source->slabs,
                     .number = number,
@@ -242,7 +277,7 @@ static slab *find_or_load(const reading *read) {
     *link = added;
 
     pthread_mutex_unlock(&cache->mutex);
-    added->parts = load_parts(read, size);
+    load_slab(read, added);
     if (added->is_spilled)
         spill(cache, added);
     pthread_mutex_lock(&cache->mutex);
@@ -270,27 +305,28 @@ static void release(pl_chunk_cache *cache, slab *used, int64_t bytes_read) {
     used->readers--;
     used->unread -= bytes_read;
     bool is_done = used->unread <= 0 && !used->readers;
+    slab done = is_done ? *used : (slab){0};
     if (is_done) {
         *link_to(cache, used->grid, used->number) = used->next;
         cache->memory += used->is_spilled ? 0 : used->size;
+        used->next = cache->unused;
+        cache->unused = used;
     }
     pthread_mutex_unlock(&cache->mutex);
-    if (!is_done)
-        return;
-    if (used->is_spilled) {
+    if (done.is_spilled) {
         pthread_rwlock_rdlock(&cache->scratch_lock);
-        pl_spool_discard(cache->scratch, used->address, used->size);
+        pl_spool_discard(cache->scratch, done.address, done.size);
         pthread_rwlock_unlock(&cache->scratch_lock);
+    } else if (is_done) {
+        give_bytes(cache, done.bytes);
     }
-    free(used->parts);
-    free(used);
 }
 
 /* Some of a slab's bytes, until the next call. NULL on failure. */
 static const void *slab_bytes(reading *read, const slab *from, int64_t offset, int64_t size) {
     pl_chunk_cache *cache = read->cache;
     if (!from->is_spilled)
-        return from->parts + offset;
+        return from->bytes.items + offset;
     if (!PL_RESERVE(cache->context, &read->spilled, size))
         return NULL;
     pthread_rwlock_rdlock(&cache->scratch_lock);
@@ -302,6 +338,11 @@ static const void *slab_bytes(reading *read, const slab *from, int64_t offset, i
 /* `wanted` is what the box and the current slab share. */
 static void copy_parts(reading *read, const slab *from, const pl_box *wanted) {
     const pl_box *whole = &read->slabs.box;
+    if (!from->is_in_parts && !from->is_spilled) {
+        if (pl_ok(read->cache->context))
+            pl_box_copy(whole, from->bytes.items, read->box, read->values, (size_t)read->element_size);
+        return;
+    }
     cells walk;
     start_parts(read, wanted, &walk);
     while (pl_ok(read->cache->context) && next_cell(&walk)) {

@@ -16,7 +16,7 @@ static const double TOLERATED_DECODES = 1.3, TOLERATED_READS = 1.5;
 
 typedef struct worker_state {
     pl_native_reader native;
-    pl_buffer unconverted;
+    pl_buffer unconverted, spare;
 } worker_state;
 
 struct pl_box_reader {
@@ -49,8 +49,13 @@ void pl_box_reader_destroy(pl_box_reader *reader) {
     for (int at = 0; at < reader->worker_count; at++) {
         pl_native_reader_clear(&reader->workers[at].native);
         free(reader->workers[at].unconverted.items);
+        free(reader->workers[at].spare.items);
     }
     free(reader);
+}
+
+pl_buffer *pl_spare_buffer_of(pl_box_reader *reader, int worker) {
+    return &reader->workers[worker].spare;
 }
 
 pl_native_reader *pl_native_reader_of(pl_box_reader *reader, int worker) {

@@ -31,7 +31,8 @@ void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, con
 void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_ranges *rows,
                   const pl_type *type, pl_arena *arena, void *values);
 
-/* The worker's own. */
+/* The worker's own. The buffer is for the caller's use. */
+pl_buffer *pl_spare_buffer_of(pl_box_reader *reader, int worker);
 pl_native_reader *pl_native_reader_of(pl_box_reader *reader, int worker);
 
 #endif

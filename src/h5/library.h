@@ -6,6 +6,10 @@
 
 #include <hdf5.h>
 
+/* How much HDF5 prefers to evict chunks that were used in full. At 1 it evicts no others, and its cache has no bound.
+ */
+#define PL_H5_PREEMPTION 0.9
+
 typedef struct pl_h5_handler {
     bool saved;
     H5E_auto2_t print;

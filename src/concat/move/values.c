@@ -79,7 +79,7 @@ void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl
 void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values) {
     const pl_type *type = entry->spec->type;
     const pl_placement *placement = NULL;
-    pl_buffer apart = {0};
+    pl_buffer *apart = pl_spare_buffer_of(job->box_reader, worker);
     pl_box placed, part;
     for (int64_t cursor = 0;
          pl_ok(job->context) && (placement = pl_next_placement(&entry->placements, box, &cursor, &placed));) {
@@ -88,13 +88,12 @@ void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_bo
         pl_box_next_run(&placed, box, &placed, &run);
         bool is_one_run = run.length == pl_box_volume(&placed);
         void *to = is_one_run ? (char *)values + run.from * type->size
-                              : pl_buffer_reuse(job->context, &apart, pl_box_volume(&placed) * type->size);
+                              : pl_buffer_reuse(job->context, apart, pl_box_volume(&placed) * type->size);
         if (to)
             pl_read_placed(job, worker, entry, placement, &part, type, NULL, to);
         if (to && !is_one_run)
             pl_box_copy(&placed, to, box, values, (size_t)type->size);
     }
-    free(apart.items);
 }
 
 bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box *box) {

@@ -45,8 +45,8 @@ static int64_t chunk_cache_size(const plait_context *context, const pl_spec *spe
 static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
     plait_context *context = source->container->context;
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), group = pl_h5_place_open(end->group);
-    if (group >= 0 &&
-        H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size(context, source->object.spec), 1.0) >= 0)
+    if (group >= 0 && H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS,
+                                         (size_t)chunk_cache_size(context, source->object.spec), PL_H5_PREEMPTION) >= 0)
         source->id = H5Dopen2(group, end->name, access);
     if (source->id < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot be opened");

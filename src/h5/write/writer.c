@@ -149,7 +149,7 @@ static bool set_caches(hid_t access, int64_t chunk_cache_size) {
     cache.incr_mode = H5C_incr__off;
     cache.decr_mode = H5C_decr__off;
     return H5Pset_mdc_config(access, &cache) >= 0 &&
-           H5Pset_cache(access, 0, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size, 1) >= 0;
+           H5Pset_cache(access, 0, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size, PL_H5_PREEMPTION) >= 0;
 }
 
 static bool set_group_creation(hid_t list, bool tracks_order) {
