@@ -25,6 +25,12 @@ static const char *find_fault(const plait_concat_options *options, bool extracts
     bool has_axis = options->axis && *options->axis, has_tiles = options->tiles || options->tile_offset;
     if (extracts && (has_axis || has_tiles || options->new_dimension))
         return "rows cannot be extracted with --axis, --new-dimension, --tiles or --tile-offset";
+    bool renumbers = options->renumber && *options->renumber;
+    if (extracts && (options->nest || renumbers))
+        return "rows cannot be extracted with --nest or --renumber";
+    if (options->nest &&
+        (renumbers || has_tiles || options->dimension || options->new_dimension || (options->key && *options->key)))
+        return "--nest joins nothing, so it leaves no room for --renumber, --key, or options on tiles and dimensions";
     if (options->tiles && options->tile_offset)
         return "--tiles and --tile-offset exclude each other";
     if (has_tiles && (has_axis || options->dimension || options->new_dimension || (options->key && *options->key)))
@@ -60,7 +66,6 @@ static void match_options(plait_context *context, const plait_concat_options *op
     pl_match_text(context, options->tile_offset);
     match_list(context, options->key);
     match_list(context, options->sort_by);
-    match_list(context, options->renumber);
     match_list(context, options->ids);
     match_list(context, options->sum);
     match_list(context, options->set_attributes);

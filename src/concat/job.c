@@ -36,17 +36,23 @@ plait_status pl_job_start(pl_job *job, int64_t input_count, const char *const *i
     return pl_agree(job->context);
 }
 
+plait_status pl_find_in_input(pl_job *job, int64_t input, const char *path, pl_object *out) {
+    const char *own_path = pl_path_in_input(job, input, path);
+    pl_h5_file *file = own_path ? pl_open_input(&job->open_files, input) : NULL;
+    *out = (pl_object){.path = path};
+    return file ? pl_h5_find(file, own_path, out) : pl_status(job->context);
+}
+
 static plait_status find_source(pl_job *job, const pl_job_entry *entry, int64_t input, bool locates, pl_source *out) {
-    pl_h5_file *file = pl_open_input(&job->open_files, input);
     pl_object object;
-    if (!file || pl_h5_find(file, entry->path, &object))
+    if (pl_find_in_input(job, input, entry->path, &object))
         return pl_status(job->context);
-    object.path = entry->path;
-    *out = pl_source_of(&object, entry->path, input);
+    *out = pl_source_of(&object, object.path, input);
     if (object.kind != PL_DATASET)
         pl_refuse(job, input, entry, "there is no such dataset");
     else if (locates)
-        pl_source_locate(out, file, &object, (pl_range){0, object.rows}, job->chunk_lists);
+        pl_source_locate(out, pl_open_input(&job->open_files, input), &object, (pl_range){0, object.rows},
+                         job->chunk_lists);
     return pl_status(job->context);
 }
 
@@ -82,6 +88,8 @@ plait_status pl_job_finish(pl_job *job) {
     pl_spool_destroy(job->chunk_lists);
     pl_spool_destroy(job->computed);
     pl_job_clear_entries(job);
+    pl_renaming_clear(&job->renaming);
+    free(job->hidden.items);
     pl_map_clear(&job->followed);
     pl_map_clear(&job->auxiliary);
     pl_map_clear(&job->known_attributes);

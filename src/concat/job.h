@@ -3,6 +3,7 @@
 #define PL_CONCAT_JOB_H
 
 #include "concat/plan/entries.h"
+#include "concat/plan/renaming.h"
 #include "dataset/reader.h"
 #include "dataset/schema.h"
 #include "h5/write/writer.h"
@@ -36,6 +37,8 @@ typedef struct pl_job {
 
     pl_map followed;  /* the paths of links that cannot stay links */
     pl_map auxiliary; /* the paths of variables that describe coordinates, and that `new_dimension` does not stack */
+    pl_renaming renaming;
+    PL_LIST(struct pl_hidden_entry) hidden; /* see pl_hide_carried */
     pl_catalog catalog;
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
@@ -63,6 +66,9 @@ void pl_job_stop_reading(pl_job *job);
 /* Frees all, also after a failed start, and returns the context's status. */
 plait_status pl_job_finish(pl_job *job);
 
+/* Describes what any input has for a path of the output, under the path that it has there; PL_ABSENT if nothing. Only
+ * for the calling thread, on which that input is then the last one opened. */
+plait_status pl_find_in_input(pl_job *job, int64_t input, const char *path, pl_object *out);
 /* Describes an entry's dataset in any input, for HDF5 to read. Only for the calling thread. */
 plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out);
 

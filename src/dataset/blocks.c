@@ -95,7 +95,7 @@ void pl_blocks_skip_holes(pl_blocks *blocks, pl_open_files *files, const pl_sour
     pl_object own, counterpart = {.spec = other->spec};
     if (!find_dataset(file, source->path, &own))
         return;
-    if (other->file && !find_dataset(other->file, source->path, &counterpart))
+    if (other->file && !find_dataset(other->file, other->path, &counterpart))
         return;
     if (!pl_same_fill(blocks->context, own.spec, counterpart.spec, blocks->grid.type))
         return;

@@ -9,10 +9,11 @@
 #include "dataset/open_files.h"
 #include "dataset/source.h"
 
-/* Where a source's values are to be compared or written: in the dataset with the same path in `file`; or, if that is
+/* Where a source's values are to be compared or written: in the dataset at `path` in `file`; or, if that is
  * NULL, in an unwritten dataset with this `spec`. */
 typedef struct pl_counterpart {
     pl_h5_file *file;
+    const char *path;
     const pl_spec *spec;
     int64_t origin[PL_MAX_RANK]; /* where the source's lies in it */
 } pl_counterpart;

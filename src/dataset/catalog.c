@@ -51,7 +51,8 @@ void pl_entry_note(pl_catalog *catalog, pl_entry *entry, const pl_object *datase
         return;
     pl_object *kept = &entry->objects[input - catalog->kept.start];
     *kept = *dataset;
-    kept->path = entry->path;
+    bool is_renamed = strcmp(dataset->path, entry->path) != 0;
+    kept->path = is_renamed ? pl_arena_text(context, &catalog->arena, dataset->path) : entry->path;
     kept->attributes = NULL; /* they were only lent */
 }
 

@@ -1,6 +1,7 @@
 /* The table of conventions, and asking each in turn. */
 #include "concat/conventions/conventions.h"
 
+#include "concat/plan/carrying.h"
 #include "concat/verify/verify.h"
 #include "core/collective.h"
 
@@ -24,7 +25,21 @@ static const pl_convention *const CONVENTIONS[] = {&PL_UNJOINABLE,   &PL_REMEMBE
 /* One that does not hold for the job is empty. */
 static const pl_convention *convention_at(const pl_job *job, int at) {
     static const pl_convention NONE = {0};
-    return CONVENTIONS[at]->is_plain || pl_recognises_formats(job) ? CONVENTIONS[at] : &NONE;
+    const pl_convention *convention = CONVENTIONS[at];
+    bool has_objects = convention->sees_carried || !job->options.nest;
+    return has_objects && (convention->is_plain || pl_recognises_formats(job)) ? convention : &NONE;
+}
+
+/* Collective. Readies the entries for a hook of the convention; false after a failure. */
+static bool enter_hook(pl_job *job, int at) {
+    pl_hide_carried(job, !CONVENTIONS[at]->sees_carried);
+    return !pl_agree(job->context);
+}
+
+/* Collective. */
+static plait_status leave_hooks(pl_job *job) {
+    pl_hide_carried(job, false);
+    return pl_agree(job->context);
 }
 
 void pl_name_format(pl_job *job, const char *format) {
@@ -54,6 +69,21 @@ void pl_conventions_list_attributes(pl_job *job) {
         }
 }
 
+bool pl_conventions_number_on(pl_job *job, const char *path, pl_object_kind kind) {
+    for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
+        if (convention_at(job, at)->numbers_on && CONVENTIONS[at]->numbers_on(job, path, kind))
+            return true;
+    return false;
+}
+
+const char *pl_conventions_rename(pl_job *job, int64_t input, const pl_object *object) {
+    const char *path = NULL;
+    for (int at = 0; at < PL_COUNT(CONVENTIONS) && !path; at++)
+        if (convention_at(job, at)->rename)
+            path = CONVENTIONS[at]->rename(job, input, object);
+    return path;
+}
+
 pl_rule pl_conventions_rule(pl_job *job, const pl_object *dataset) {
     pl_rule rule = {.action = PL_JOIN};
     for (int at = 0; at < PL_COUNT(CONVENTIONS) && rule.action == PL_JOIN; at++)
@@ -79,9 +109,9 @@ pl_known_attribute pl_conventions_know_attribute(const pl_job *job, const pl_att
 bool pl_conventions_revise_scan(pl_job *job) {
     bool again = false;
     for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
-        if (convention_at(job, at)->revise_scan && !pl_agree(job->context))
+        if (convention_at(job, at)->revise_scan && enter_hook(job, at))
             again |= CONVENTIONS[at]->revise_scan(job);
-    return pl_agree(job->context) || again;
+    return leave_hooks(job) || again;
 }
 
 /* Calls the member at `offset` of each convention that has it. */
@@ -89,10 +119,10 @@ static plait_status run_hooks(pl_job *job, size_t offset) {
     for (int at = 0; at < PL_COUNT(CONVENTIONS); at++) {
         void (*hook)(pl_job * job) = NULL;
         memcpy((void *)&hook, (const char *)convention_at(job, at) + offset, sizeof hook);
-        if (hook && !pl_agree(job->context))
+        if (hook && enter_hook(job, at))
             hook(job);
     }
-    return pl_agree(job->context);
+    return leave_hooks(job);
 }
 
 plait_status pl_conventions_find_dimensions(pl_job *job) {
@@ -141,16 +171,16 @@ const char *pl_conventions_caution(const char *path, const pl_attribute *attribu
 
 plait_status pl_conventions_verify_derived(pl_verifier *verify) {
     for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
-        if (convention_at(verify->job, at)->verify_derived && !pl_agree(verify->job->context))
+        if (convention_at(verify->job, at)->verify_derived && enter_hook(verify->job, at))
             CONVENTIONS[at]->verify_derived(verify);
-    return pl_agree(verify->job->context);
+    return leave_hooks(verify->job);
 }
 
 plait_status pl_conventions_verify_meaning(pl_verifier *verify) {
     for (int at = 0; at < PL_COUNT(CONVENTIONS); at++)
-        if (convention_at(verify->job, at)->verify_meaning && !pl_agree(verify->job->context))
+        if (convention_at(verify->job, at)->verify_meaning && enter_hook(verify->job, at))
             CONVENTIONS[at]->verify_meaning(verify);
-    return pl_agree(verify->job->context);
+    return leave_hooks(verify->job);
 }
 
 bool pl_conventions_mean_the_same(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {

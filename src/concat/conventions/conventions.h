@@ -27,7 +27,14 @@ typedef struct pl_caution {
 
 /* All is optional, and each list ends with a row of zeros. The members are in the order of the steps that use them. */
 typedef struct pl_convention {
-    bool is_plain; /* release 1.0.0 had it, so it holds under PLAIT_FORMAT_PLAIN too */
+    bool is_plain;     /* release 1.0.0 had it, so it holds under PLAIT_FORMAT_PLAIN too */
+    bool sees_carried; /* else what is carried whole is hidden from it; see plan/carrying.h */
+
+    /* In each pass of the scan, and with the input's own paths. The first says whether an object whose name ends in a
+     * number is numbered on, as by --renumber. The second gives the path that an included object should have in the
+     * output, or NULL to leave it as it is. Groups on the way are made, and a new answer brings another pass. */
+    bool (*numbers_on)(pl_job *job, const char *path, pl_object_kind kind);
+    const char *(*rename)(pl_job *job, int64_t input, const pl_object *object);
 
     /* In the scan, for each input's dataset that has no rule yet. */
     void (*recognise_dataset)(pl_job *job, const pl_object *dataset, pl_rule *rule);
@@ -74,6 +81,8 @@ const char *pl_claimed_by(const pl_job *job, const pl_job_entry *entry);
 void pl_conventions_list_attributes(pl_job *job);
 
 /* Each of these asks the conventions in turn. */
+bool pl_conventions_number_on(pl_job *job, const char *path, pl_object_kind kind);
+const char *pl_conventions_rename(pl_job *job, int64_t input, const pl_object *object);
 pl_rule pl_conventions_rule(pl_job *job, const pl_object *dataset);
 pl_known_attribute pl_conventions_know_attribute(const pl_job *job, const pl_attribute *attribute, pl_action_id action);
 /* NULL if there is none. `attribute` may be NULL, to ask by the name alone. */

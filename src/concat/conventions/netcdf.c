@@ -216,6 +216,7 @@ static const pl_known_attribute ATTRIBUTES[] = {{"units", .rule = PL_REFUSE_IF_D
                                                 {0}};
 
 const pl_convention PL_NETCDF = {.is_plain = true,
+                                 .sees_carried = true,
                                  .attributes = ATTRIBUTES,
                                  .find_dimensions = find_dimensions,
                                  .choose_rules = refuse_outgrown_dimensions,

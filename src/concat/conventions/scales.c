@@ -108,6 +108,7 @@ static const pl_known_attribute ATTRIBUTES[] = {
     {PL_DIMENSION_LIST, .rule = PL_REFUSE_IF_DIFFERENT}, {PL_REFERENCE_LIST, .rule = PL_KEEP_FIRST}, {0}};
 
 const pl_convention PL_DIMENSION_SCALES = {.is_plain = true,
+                                           .sees_carried = true,
                                            .recognise_dataset = recognise_variable,
                                            .attributes = ATTRIBUTES,
                                            .find_dimensions = find_dimensions,

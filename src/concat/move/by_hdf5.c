@@ -41,6 +41,16 @@ static void store_placement(pl_job *job, const pl_job_entry *entry, const pl_pla
     }
 }
 
+static void find_anew(pl_job *job, const char *path, pl_source *source) {
+    pl_h5_file *file = pl_open_input(&job->open_files, source->input);
+    pl_object found;
+    if (!file || pl_h5_find(file, path, &found))
+        return;
+    if (found.kind != PL_DATASET)
+        pl_refuse(job, source->input, &(pl_job_entry){.path = path}, "there is no such dataset");
+    *source = pl_source_of(&found, path, source->input);
+}
+
 static void store_arrival(pl_job *job, arrival sent) {
     const pl_job_entry *entry = &job->entries.items[sent.entry];
     pl_arena arena = {0};
@@ -50,7 +60,7 @@ static void store_arrival(pl_job *job, arrival sent) {
         placement.tile = pl_arena_copy(job->context, &arena, pl_take(&sent.bytes, tile_size(entry)), tile_size(entry));
     placement.changes = pl_changes_unpack(job->context, &arena, &sent.bytes);
     if (pl_source_is_in_file(&placement.source)) {
-        pl_find_source(job, entry, placement.source.input, &placement.source);
+        find_anew(job, pl_take_text(&sent.bytes), &placement.source);
     } else {
         placement.source.spec = pl_catalog_unpack_spec(&job->catalog, &sent.bytes);
         placement.source.path = entry->path;
@@ -83,7 +93,9 @@ static void pack_placement(pl_job *job, const pl_job_entry *entry, const pl_plac
     pl_put(job->context, bytes, placement, sizeof *placement);
     pl_put(job->context, bytes, placement->tile, placement->tile ? tile_size(entry) : 0);
     pl_changes_pack(job->context, placement->changes, bytes);
-    if (!pl_source_is_in_file(source))
+    if (pl_source_is_in_file(source))
+        pl_put_text(job->context, bytes, source->path);
+    else
         pl_catalog_pack_spec(&job->catalog, source->spec, bytes);
     int64_t size = source->access == PL_BY_SPOOL ? source->rows * pl_spec_row_size(source->spec) : 0;
     void *values = size ? pl_buffer_extend(job->context, bytes, size) : NULL;

@@ -18,9 +18,8 @@ typedef struct origin {
 static int64_t length_before(pl_job *job, pl_job_entry *target, int64_t input) {
     for (int64_t next = target->starts.count; next <= input && pl_ok(job->context); next++) {
         pl_object found = {0};
-        pl_h5_file *file = next ? pl_open_input(&job->open_files, next - 1) : NULL;
-        if (file)
-            pl_h5_find(file, target->path, &found);
+        if (next)
+            pl_find_in_input(job, next - 1, target->path, &found);
         bool has_values = found.kind == PL_DATASET && found.rows && pl_spec_row_size(found.spec);
         int64_t length = has_values ? pl_spec_length(found.spec, found.rows, target->axis) : 0;
         (void)PL_PUSH(job->context, &target->starts, next ? target->starts.items[next - 1] + length : 0);
@@ -71,6 +70,8 @@ void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl
     origin from = {job, entry, placement->source.input};
     pl_transform_values subject = subject_of(&from, box, type, arena, values);
     pl_read_changed(job->box_reader, worker, &placement->source, placement->changes, &subject);
+    if (pl_ok(job->context) && pl_source_is_in_file(&placement->source))
+        pl_rename_references(job, arena, from.input, type, pl_box_volume(box), values);
     if (pl_ok(job->context))
         pl_transform_apply(&placement->transform, &subject);
 }
@@ -152,7 +153,8 @@ static void announce_blocks(pl_job *job, const pl_placement *own, const pl_block
 
 bool pl_find_difference(pl_job *job, const pl_job_entry *entry, const pl_box *box, const pl_placement *own,
                         pl_placement *other, pl_difference *out) {
-    pl_counterpart counterpart = {.file = pl_open_input(&job->open_files, other->source.input)};
+    pl_counterpart counterpart = {.file = pl_open_input(&job->open_files, other->source.input),
+                                  .path = other->source.path};
     for (int axis = 0; axis < box->rank; axis++)
         counterpart.origin[axis] = -pl_placement_origin(other, axis);
     pl_blocks blocks;

@@ -122,6 +122,7 @@ const pl_action PL_ACTIONS[PL_ACTION_COUNT] = {
     [PL_REBASE] = {"rebase", OPTION(rebase), .has_target = true, .needs = PL_NEEDS_INTEGERS, .grows = true,
                    .is_column = true, .changes_values = true, .is_remembered = true, .make_transforms = rebase},
     [PL_KEY] = {"key", .grows = true, .changes_values = true, .is_derived = true, .make_transforms = renumber_keys},
+    [PL_CARRY] = {"carry"},
     [PL_TILE] = {"tile", .grows = true, .is_tiled = true},
     [PL_COMPUTE] = {"compute", .changes_values = true, .is_computed = true},
 };

@@ -16,6 +16,7 @@ typedef enum pl_action_id {
     PL_REBASE,
     PL_KEY,
     PL_TILE,
+    PL_CARRY,
     PL_COMPUTE,
     PL_ACTION_COUNT
 } pl_action_id;

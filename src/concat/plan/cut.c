@@ -30,6 +30,13 @@ void pl_cut_slab(const pl_job *job, pl_placement *placement, int axis) {
     placement->at = placement->taken.start;
 }
 
+void pl_cut_part(const pl_job *job, pl_placement *placement, int64_t part, int64_t parts) {
+    const pl_input_share *share = pl_job_share(job, placement->source.input);
+    double start = share->start * (double)parts - (double)part, end = share->end * (double)parts - (double)part;
+    placement->taken = (pl_range){cut_at(placement, start), cut_at(placement, end)};
+    placement->at = placement->taken.start;
+}
+
 void pl_cut_slab_anew(pl_job *job, const pl_job_entry *entry, pl_placement *placement, int axis) {
     int64_t input = placement->source.input;
     bool is_located = pl_has_all_of(job, input) && !pl_is_appended_to(job, input);

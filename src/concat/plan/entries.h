@@ -109,6 +109,11 @@ static inline const pl_action *pl_action_of(const pl_job_entry *entry) {
     return &PL_ACTIONS[entry->rule.action];
 }
 
+/* Whether it comes whole from one input; see carrying.h. Groups and links have this action too. */
+static inline bool pl_is_carried(const pl_job_entry *entry) {
+    return entry->rule.action == PL_CARRY;
+}
+
 static inline bool pl_is_tiled(const pl_job_entry *entry) {
     return entry->kind == PL_DATASET && pl_action_of(entry)->is_tiled;
 }

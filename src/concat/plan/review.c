@@ -5,6 +5,7 @@
 #include "concat/move/values.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/axes.h"
+#include "concat/plan/carrying.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "type/values.h"
@@ -130,7 +131,7 @@ static void warn_of_links(pl_job *job) {
     PL_EACH(entry, job->entries) {
         if (entry->kind != PL_SOFT_LINK || *entry->seen->target != '/' || pl_job_find(job, entry->seen->target))
             continue;
-        if (pl_is_left_out(job, entry->seen->target))
+        if (pl_is_left_out(job, pl_path_for_patterns(job, entry->seen->target)))
             pl_job_warn(job, "%s is a link to %s, which is left out", entry->path, entry->seen->target);
     }
 }

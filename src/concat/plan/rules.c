@@ -94,6 +94,7 @@ void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_o
     add_patterns(context, arena, out, "--axis", options->axis, PL_GIVES_AXIS, 0);
     add_patterns(context, arena, out, "--include", options->include, PL_INCLUDES, 0);
     add_patterns(context, arena, out, "--exclude", options->exclude, PL_EXCLUDES, 0);
+    add_patterns(context, arena, out, "--renumber", options->renumber, PL_RENUMBERS, 0);
     add_patterns(context, arena, out, "--sum-attr", options->sum_attributes, PL_SUMS_ATTRIBUTE, 0);
     add_patterns(context, arena, out, "--first-attr", options->first_attributes, PL_KEEPS_FIRST_ATTRIBUTE, 0);
     out->has_includes = options->include && *options->include;
@@ -137,6 +138,9 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
         } else if (pattern->use == PL_GIVES_AXIS) {
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no joined dataset%s", option, pattern->given,
                     hint);
+        } else if (pattern->use == PL_RENUMBERS) {
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no object whose name ends in a number%s", option,
+                    pattern->given, hint);
         } else if (pattern->use == PL_GIVES_ACTION || (pattern->use == PL_INCLUDES && !includes_any)) {
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no dataset%s", option, pattern->given, hint);
         } else {
@@ -176,6 +180,10 @@ bool pl_rules_admit(pl_rules *rules, const char *path) {
 
 bool pl_rules_include(pl_rules *rules, const char *path) {
     return !rules->has_includes || any_covers(rules, PL_INCLUDES, path);
+}
+
+bool pl_rules_renumber(pl_rules *rules, const char *path) {
+    return any_covers(rules, PL_RENUMBERS, path);
 }
 
 /* Of several rules that match, the longest pattern is taken to be the most particular. */

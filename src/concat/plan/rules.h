@@ -30,6 +30,7 @@ typedef enum pl_pattern_use {
     PL_GIVES_AXIS,
     PL_INCLUDES,
     PL_EXCLUDES,
+    PL_RENUMBERS,
     PL_SUMS_ATTRIBUTE,
     PL_KEEPS_FIRST_ATTRIBUTE
 } pl_pattern_use;
@@ -64,6 +65,7 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules);
 /* False if neither the path nor anything below it can be wanted. */
 bool pl_rules_admit(pl_rules *rules, const char *path);
 bool pl_rules_include(pl_rules *rules, const char *path);
+bool pl_rules_renumber(pl_rules *rules, const char *path);
 
 /* The rule that the options give, if any. */
 pl_rule pl_rules_given(pl_rules *rules, const char *path);

@@ -2,8 +2,10 @@
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/new_dimension.h"
 #include "concat/inputs/inputs.h"
+#include "concat/plan/carrying.h"
 #include "concat/plan/cut.h"
 #include "concat/plan/input_attributes.h"
+#include "concat/plan/naming.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "h5/read_back/notes.h"
@@ -19,6 +21,9 @@ typedef struct scanner {
     const pl_input_share *share;
     pl_h5_file *file;
     PL_LIST(pl_merged_attribute) attributes;
+    pl_arena lent;               /* for the object that is being visited */
+    PL_LIST(int64_t) last_input; /* for each entry, the last that gave it an object */
+    pl_rename clash;             /* the first of this pass that lands on another object of its input */
 
     /* These last from one pass over the inputs to the next. */
     const char *left_behind; /* the first path that the rules leave out of the output being appended to */
@@ -49,13 +54,15 @@ static void locate(const scanner *scan, pl_job_entry *entry, const pl_object *ob
     entry->stored_size += is_old ? 0 : stored_size;
 }
 
-static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, const pl_rule *rule) {
+static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_object *object, const pl_rule *rule,
+                                   const pl_rename *rename) {
     pl_job *job = scan->job;
     const pl_input_share *share = scan->share;
-    pl_placement placement = {.source = pl_source_of(object, entry->path, share->input)};
+    const char *path = rename->from ? pl_arena_text(job->context, &job->catalog.arena, object->path) : NULL;
+    pl_placement placement = {.source = pl_source_of(object, path ? path : entry->path, share->input)};
     if (PL_ACTIONS[rule->action].adds_axis && !pl_is_appended_to(job, share->input))
         add_axis(job, entry, &placement);
-    pl_cut_slab(job, &placement, 0);
+    pl_cut_part(job, &placement, rename->part, pl_max(rename->parts, 1));
     if (pl_ok(job->context) && !job->verifying)
         locate(scan, entry, object, &placement);
     /* A dataset without rows may still have a length along a later axis. */
@@ -63,6 +70,17 @@ static pl_placement take_placement(scanner *scan, pl_job_entry *entry, const pl_
     if (pl_slab_length(&placement) || (object->spec->space == PL_SPACE_SIMPLE && counts_if_empty))
         (void)PL_PUSH(job->context, &entry->placements, placement);
     return placement;
+}
+
+/* One that holds references is copied, so that they can follow their objects. */
+static pl_attribute renamed_attribute(scanner *scan, const pl_attribute *attribute) {
+    pl_job *job = scan->job;
+    pl_attribute copy;
+    if (!job->renaming.list.count || !attribute->values || !pl_type_holds(attribute->type, PL_REFERENCE) ||
+        !pl_attribute_copy(job->context, &scan->lent, attribute, &copy))
+        return *attribute;
+    pl_rename_references(job, &scan->lent, scan->share->input, copy.type, copy.count, (void *)copy.values);
+    return copy;
 }
 
 static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry *later) {
@@ -73,9 +91,11 @@ static void list_attributes(scanner *scan, const pl_object *object, pl_job_entry
     for (int64_t at = 0; at < object->attributes->count; at++) {
         const pl_attribute *attribute = &object->attributes->items[at];
         pl_action_id action = object->kind == PL_DATASET ? later->rule.action : PL_ONCE;
-        pl_known_attribute known = pl_conventions_know_attribute(job, attribute, action);
+        pl_known_attribute known = {.rule = PL_KEEP_FIRST};
+        if (!pl_is_carried(later))
+            known = pl_conventions_know_attribute(job, attribute, action);
         bool is_given = pl_rules_for_attribute(job->context, &job->rules, object->path, attribute, &known.rule);
-        pl_merged_attribute merged = {.value = *attribute,
+        pl_merged_attribute merged = {.value = renamed_attribute(scan, attribute),
                                       .rule = known.rule,
                                       .is_given = is_given,
                                       .input = later->seen->first_input,
@@ -109,49 +129,125 @@ static void leave_out(scanner *scan, const char *path) {
         scan->left_behind = pl_arena_text(job->context, &job->arena, path);
 }
 
+/* Returns whether the current input has given the entry nothing before. */
+static bool is_first_arrival(scanner *scan, const pl_job_entry *entry) {
+    int64_t number = entry - scan->job->entries.items;
+    while (scan->last_input.count <= number)
+        if (!PL_PUSH(scan->job->context, &scan->last_input, PL_NONE))
+            return false;
+    bool is_first = scan->last_input.items[number] != scan->share->input;
+    scan->last_input.items[number] = scan->share->input;
+    return is_first;
+}
+
+/* Of the ranks that share an input, the first speaks for it. */
+static void merge(const scanner *scan, pl_job_entry *entry, const pl_job_entry *later) {
+    if (scan->share->start <= 0)
+        pl_job_merge(scan->job, entry, later);
+}
+
+/* Such a group has no attributes, and is not counted as lacking any. */
+static void make_groups_above(scanner *scan, const pl_object *object, bool included) {
+    pl_job *job = scan->job;
+    for (const char *end = object->path; end && object->path[1]; end = strchr(end + 1, '/')) {
+        const char *path = pl_arena_copy(job->context, &scan->lent, object->path, pl_max(end - object->path, 1));
+        pl_job_entry *entry = path ? pl_job_enter(job, path) : NULL;
+        if (!entry || !is_first_arrival(scan, entry))
+            continue;
+        pl_object group = {.path = path,
+                           .kind = PL_GROUP,
+                           .creation_order = object->creation_order,
+                           .tracks_order = object->tracks_order};
+        pl_entry seen = pl_entry_of(&group, scan->share->input, NULL);
+        seen.first_filled = PL_NONE;
+        merge(scan, entry, &(pl_job_entry){.seen = &seen, .included = included || entry->included});
+    }
+}
+
+/* NULL on failure, and if the input has another object there. */
+static pl_job_entry *enter(scanner *scan, const pl_named_object *named, bool included) {
+    pl_job *job = scan->job;
+    if (named->rename.from && !strcmp(named->rename.to, named->object.path))
+        make_groups_above(scan, &named->object, included);
+    pl_job_entry *entry = pl_job_enter(job, named->object.path);
+    if (!entry || !job->renaming.list.count || is_first_arrival(scan, entry))
+        return entry;
+    if (named->rename.part > 0 && named->object.kind == PL_DATASET)
+        return entry;
+    if (!scan->clash.to)
+        scan->clash = (pl_rename){scan->share->input, .to = pl_arena_text(job->context, &job->arena, entry->path)};
+    return NULL;
+}
+
+/* Makes `named` what the output gets of it: a stacked dataset counts as one row. */
+static void take_dataset(scanner *scan, pl_job_entry *entry, const pl_object *dataset, pl_named_object *named,
+                         pl_job_entry *later) {
+    pl_job *job = scan->job;
+    pl_object *placed = &named->object;
+    if (!pl_is_carried(later))
+        later->rule = rule_for(scan, placed);
+    if (named->rename.part == 0)
+        pl_entry_note(&job->catalog, entry->seen, dataset, scan->share->input);
+    pl_placement placement = take_placement(scan, entry, dataset, &later->rule, &named->rename);
+    pl_spec room;
+    if (placement.has_new_axis) {
+        placement.source.spec = placed->spec;
+        placed->spec = pl_h5_keep_spec(job->open_files.reader, pl_placement_spec(&placement, &room));
+    }
+    placed->rows = pl_slab_length(&placement);
+    if (pl_is_appended_to(job, placement.source.input)) {
+        later->old_spec = placed->spec;
+        later->old_rows = placed->rows;
+    }
+}
+
+static void take_object(scanner *scan, const pl_object *object, pl_named_object *named, bool included) {
+    pl_job_entry *entry = enter(scan, named, included);
+    if (!entry)
+        return;
+    pl_entry seen;
+    pl_job_entry later = {.seen = &seen, .included = included};
+    if (pl_is_named_for_carrying(named))
+        later.rule = (pl_rule){PL_CARRY, named->rename.kind == PL_NESTED ? "--nest" : "numbered on", .given = true};
+    if (object->kind == PL_DATASET)
+        take_dataset(scan, entry, object, named, &later);
+    if (!pl_ok(scan->job->context))
+        return;
+    pl_variant variant;
+    seen = pl_entry_of(&named->object, scan->share->input, &variant);
+    if (object->kind == PL_DATASET && named->rename.part > 0)
+        seen.input_count = 0;
+    if (object->kind < PL_SOFT_LINK)
+        list_attributes(scan, &named->object, &later);
+    merge(scan, entry, &later);
+}
+
 static void visit(void *state, const pl_object *object) {
     scanner *scan = state;
     pl_job *job = scan->job;
-    bool included = pl_rules_include(&job->rules, object->path), is_link = object->kind >= PL_SOFT_LINK;
-    pl_job_entry *entry = included || object->kind == PL_GROUP ? pl_job_enter(job, object->path) : NULL;
-    if (!entry) {
+    int64_t input = scan->share->input;
+    bool included =
+        pl_holds_old_name(job, input, object->path, object->kind) || pl_rules_include(&job->rules, object->path);
+    pl_named_object named;
+    if (!included && object->kind != PL_GROUP)
         leave_out(scan, object->path);
-        return;
-    }
-    pl_entry seen;
-    pl_job_entry later = {.seen = &seen, .included = included};
-    pl_object placed = *object; /* a stacked dataset counts as one row */
-    if (object->kind == PL_DATASET) {
-        later.rule = rule_for(scan, object);
-        pl_entry_note(&job->catalog, entry->seen, object, scan->share->input);
-        pl_placement placement = take_placement(scan, entry, object, &later.rule);
-        pl_spec room;
-        if (placement.has_new_axis)
-            placed.spec = pl_h5_keep_spec(job->open_files.reader, pl_placement_spec(&placement, &room));
-        placed.rows = pl_slab_length(&placement);
-        if (pl_is_appended_to(job, placement.source.input)) {
-            later.old_spec = placed.spec;
-            later.old_rows = placed.rows;
-        }
-    }
-    if (!pl_ok(job->context))
-        return;
-    pl_variant variant;
-    seen = pl_entry_of(&placed, scan->share->input, &variant);
-    if (!is_link)
-        list_attributes(scan, object, &later);
-    /* Of the ranks that share an input, the first speaks for it. */
-    if (scan->share->start <= 0)
-        pl_job_merge(job, entry, &later);
+    else if (pl_name_object(job, &scan->lent, input, object, included, &named))
+        take_object(scan, object, &named, included);
+    pl_arena_clear(&scan->lent);
 }
 
 static pl_admission admit(void *state, const char *path) {
-    pl_job *job = ((scanner *)state)->job;
-    if (!pl_rules_admit(&job->rules, path)) {
-        leave_out(state, path);
+    scanner *scan = state;
+    pl_job *job = scan->job;
+    int64_t input = scan->share->input;
+    if (!pl_rules_admit(&job->rules, path) && !pl_holds_old_name(job, input, path, PL_GROUP)) {
+        leave_out(scan, path);
         return PL_SKIP;
     }
-    return pl_map_get(&job->followed, path, strlen(path)) == PL_NONE ? PL_TAKE : PL_FOLLOW;
+    if (pl_awaits_number(job, input, path))
+        return PL_SKIP;
+    const char *named = job->followed.count ? pl_path_in_output(job, &scan->lent, input, path) : path;
+    return pl_map_get(&job->followed, named, strlen(named)) == PL_NONE ? PL_TAKE : PL_FOLLOW;
 }
 
 static void note_user_block(const scanner *scan, int64_t file) {
@@ -182,8 +278,14 @@ static const char *kind_name(pl_object_kind kind) {
     return kind == PL_GROUP ? "a group" : kind == PL_DATASET ? "a dataset" : "a named type";
 }
 
-/* A link stays one only if it is the same link in every input, and a hard link only if its target is joined too.
- * Returns whether the inputs must be scanned again. */
+/* Whether the target would have other inputs' contents too. */
+static bool is_joined(const pl_job_entry *target) {
+    bool is_kept = target->kind == PL_NAMED_TYPE || (target->kind == PL_DATASET && target->rule.action == PL_ONCE);
+    return target->seen->input_count > 1 && !is_kept;
+}
+
+/* A link stays one only if it is the same link in every input, and a hard link only if its target is joined too,
+ * or, for a link that is carried whole, is not. Returns whether the inputs must be scanned again. */
 static bool reconsider(scanner *scan, const pl_job_entry *entry) {
     pl_job *job = scan->job;
     plait_context *context = job->context;
@@ -194,9 +296,10 @@ static bool reconsider(scanner *scan, const pl_job_entry *entry) {
                   kind_name(entry->seen->conflict_kind), kind_name(entry->kind), job->inputs[entry->seen->first_input]);
         return false;
     }
-    if (conflicts || (hard && (!target || !target->included)))
+    if (conflicts || (hard && (!target || !target->included || (pl_is_carried(entry) && is_joined(target)))))
         return pl_map_set(context, &job->followed, entry->path, strlen(entry->path), 0);
-    if (!target || target->kind != PL_DATASET || !pl_rules_given(&job->rules, entry->path).given || target->rule.given)
+    if (!target || target->kind != PL_DATASET || pl_is_carried(entry) ||
+        !pl_rules_given(&job->rules, entry->path).given || target->rule.given)
         return false;
     return PL_PUSH(context, &scan->links, pl_arena_text(context, &job->arena, entry->path)) &&
            pl_map_set(context, &scan->inherited, target->path, strlen(target->path), scan->links.count - 1);
@@ -236,6 +339,25 @@ static pl_range spoken_inputs(const pl_job *job) {
     return (pl_range){first->input + (first->start > 0), first->input + job->shares.count};
 }
 
+/* Collective, and agrees last. Scans until no object gets a new name, and then unites the ranks' entries. */
+static plait_status scan_under_final_names(scanner *scan) {
+    pl_job *job = scan->job;
+    for (bool renamed = true; renamed;) {
+        pl_job_clear_entries(job);
+        pl_input_attributes_destroy(job->input_attributes);
+        job->input_attributes = NULL;
+        scan->last_input.count = 0;
+        scan->clash = (pl_rename){0};
+        scan_shares(scan);
+        if (pl_settle_names(job, &renamed))
+            return pl_status(job->context);
+    }
+    if (scan->clash.to)
+        pl_refuse(job, scan->clash.input, &(pl_job_entry){.path = scan->clash.to},
+                  "would be the new name of another object too; --exclude leaves one out");
+    return pl_job_unite_entries(job);
+}
+
 /* Collective. */
 static plait_status scan_until_settled(scanner *scan) {
     pl_job *job = scan->job;
@@ -244,12 +366,9 @@ static plait_status scan_until_settled(scanner *scan) {
     /* An extract reads its rows through a table over the catalog. */
     if (job->selection)
         job->catalog.kept = spoken_inputs(job);
+    pl_nest_inputs(job);
     for (int pass = 0; again && !pl_agree(context); pass++) {
-        pl_job_clear_entries(job);
-        pl_input_attributes_destroy(job->input_attributes);
-        job->input_attributes = NULL;
-        scan_shares(scan);
-        if (pl_job_unite_entries(job))
+        if (scan_under_final_names(scan))
             return pl_name_unreadable_inputs(job);
         again = pl_find_auxiliary_variables(job);
         /* A convention may mend what would else be refused below. */
@@ -269,12 +388,15 @@ static plait_status scan_until_settled(scanner *scan) {
     if (again)
         return pl_status(context);
     link_parents(job);
+    pl_review_carried(job);
     return warn_of_left_behind(scan);
 }
 
 plait_status pl_scan(pl_job *job) {
     scanner scan = {.job = job};
     scan_until_settled(&scan);
+    pl_arena_clear(&scan.lent);
+    free(scan.last_input.items);
     free(scan.attributes.items);
     free(scan.links.items);
     pl_map_clear(&scan.inherited);

@@ -50,9 +50,8 @@ static void search_input(pl_verifier *verify, int64_t input, int64_t *best) {
     pl_job *job = verify->job;
     for (int64_t at = 0; at < verify->unlike_largest.count && pl_ok(job->context); at++) {
         const pl_object *found = &verify->unlike_largest.items[at];
-        pl_h5_file *file = best[at] == ALIKE ? NULL : pl_open_input(&job->open_files, input);
         pl_object own;
-        if (file && !pl_h5_find(file, found->path, &own) && own.kind == PL_DATASET)
+        if (best[at] != ALIKE && !pl_find_in_input(job, input, found->path, &own) && own.kind == PL_DATASET)
             best[at] = pl_max(best[at], compare_with_input(job, found, own.spec));
     }
 }

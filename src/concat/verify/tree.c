@@ -1,5 +1,6 @@
 /* Walking the output: each object and link must be one that the inputs and options give, and none may be missing. */
 #include "concat/conventions/conventions.h"
+#include "concat/plan/carrying.h"
 #include "concat/verify/verify.h"
 
 static void refuse_stray(pl_job *job, const pl_object *found) {
@@ -36,7 +37,7 @@ static void compare_object(void *state, const pl_object *found) {
     pl_verifier *verify = state;
     pl_job *job = verify->job;
     pl_job_entry *entry = pl_job_find(job, found->path);
-    if ((!entry && pl_is_left_out(job, found->path)) || !stays_in_file(verify, found))
+    if ((!entry && pl_is_left_out(job, pl_path_for_patterns(job, found->path))) || !stays_in_file(verify, found))
         return;
     bool is_dataset = found->kind == PL_DATASET, is_derived = pl_is_derived(verify, found->path);
     bool is_key = is_dataset && (entry ? entry->rule.action == PL_KEY : pl_has_key_suffix(found->path));
@@ -60,7 +61,7 @@ static pl_admission admit(void *state, const char *path) {
     /* The output may hold more than is included, and then the first name of an object that is. */
     if (job->rules.has_includes && pl_map_get(&job->followed, path, strlen(path)) != PL_NONE)
         return PL_FOLLOW;
-    return pl_job_find(job, path) || pl_rules_admit(&job->rules, path) ? PL_TAKE : PL_SKIP;
+    return pl_job_find(job, path) || pl_rules_admit(&job->rules, pl_path_for_patterns(job, path)) ? PL_TAKE : PL_SKIP;
 }
 
 void pl_verify_tree(pl_verifier *verify) {

@@ -122,7 +122,7 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     pl_blocks blocks;
     pl_entry_box(entry, &whole);
     pl_placement_start_blocks(placement, &whole, &job->open_files, found.spec->type,
-                              &(pl_counterpart){.file = verify->output}, &blocks);
+                              &(pl_counterpart){.file = verify->output, .path = entry->path}, &blocks);
     pl_source output = pl_source_of(&found, entry->path, 0);
     announce_blocks(values, entry, placement, &blocks, &output);
     while (pl_blocks_next(&blocks)) {
