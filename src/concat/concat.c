@@ -58,6 +58,7 @@ static const struct {
     {MOVE, .run = pl_write_by_hdf5, .only = WRITING},
     {MOVE, .run = pl_store_entries, .only = WRITING},
     {MOVE, .run = pl_move_selected_rows, .only = WRITING | EXTRACTING},
+    {MOVE, .run = pl_write_derived, .only = WRITING},
     {COMMIT, .run = pl_commit_output, .only = WRITING},
 
     {MOVE, .run = pl_compare_output, .only = VERIFYING},

@@ -6,6 +6,7 @@
 #include "concat/tiles/tiling.h"
 #include "core/budget.h"
 #include "core/collective.h"
+#include "table/edit.h"
 
 #include <plait/table.h>
 
@@ -80,6 +81,8 @@ void pl_job_stop_reading(pl_job *job) {
 
 plait_status pl_job_finish(pl_job *job) {
     plait_table_destroy(job->table);
+    if (job->derived)
+        pl_edit_clear(job->derived);
     pl_job_stop_reading(job);
     pl_h5_writer_destroy(job->writer);
     pl_h5_reader_destroy(job->open_files.reader);

@@ -43,14 +43,16 @@ typedef struct pl_job {
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
     bool is_netcdf;
-    struct pl_cells *cells;  /* the tables of single-cell files, linked; they are in the arena */
-    pl_map known_attributes; /* the names that conventions list */
+    struct pl_sonata *sonata; /* NULL unless the inputs have its populations */
+    struct pl_cells *cells;   /* the tables of single-cell files, linked; they are in the arena */
+    pl_map known_attributes;  /* the names that conventions list */
 
     /* Of this rank's inputs. */
     struct pl_input_attributes *input_attributes; /* see pl_input_attribute */
     pl_map dimension_lengths;                     /* see pl_dimension_length */
     struct pl_tiling *tiling;                     /* NULL unless they are tiles */
 
+    struct pl_edit *derived; /* datasets that are computed from the output's others, and have no entry; may be NULL */
     pl_output *output;
     pl_h5_writer *writer; /* rank 0's */
 } pl_job;
@@ -112,9 +114,10 @@ static inline pl_range pl_own_inputs(const pl_job *job) {
     return (pl_range){first, first + job->shares.count};
 }
 
-/* Whether it gets only the rows that are to be extracted. */
+/* Whether it is still to be cut down to the rows that are to be extracted. */
 static inline bool pl_is_selected(const pl_job *job, const pl_job_entry *entry) {
-    return job->selection && entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0;
+    return job->selection && entry->kind == PL_DATASET && pl_action_of(entry)->grows && entry->rows > 0 &&
+           !entry->is_gathered;
 }
 
 /* This rank's share of one of its inputs. */

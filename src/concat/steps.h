@@ -70,6 +70,8 @@ plait_status pl_write_by_hdf5(pl_job *job);
 plait_status pl_store_entries(pl_job *job);
 /* Likewise the selected rows, which the table reader fetches. */
 plait_status pl_move_selected_rows(pl_job *job);
+/* Adds the datasets of `job->derived`. */
+plait_status pl_write_derived(pl_job *job);
 /* Finishes the metadata and puts the output in its place, unless an input has changed meanwhile. */
 plait_status pl_commit_output(pl_job *job);
 

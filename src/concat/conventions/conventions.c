@@ -145,6 +145,10 @@ plait_status pl_conventions_mend_attributes(pl_job *job) {
     return run_hooks(job, offsetof(pl_convention, mend_attributes));
 }
 
+plait_status pl_conventions_select_rows(pl_job *job) {
+    return run_hooks(job, offsetof(pl_convention, select_rows));
+}
+
 bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text) {
     const char *own = NULL;
     size_t length = 0;

@@ -48,6 +48,7 @@ typedef struct pl_convention {
     void (*choose_rules)(pl_job *job);    /* before types and shapes are decided */
     void (*settle_values)(pl_job *job);   /* once they are, before what is kept once is compared and slabs are placed */
     void (*mend_attributes)(pl_job *job); /* once they are placed, before attributes that differ are refused */
+    void (*select_rows)(pl_job *job);     /* in an extract, once the whole join is planned: see move/selected.h */
     const pl_caution *cautions;           /* for what is not claimed */
 
     /* For verify, and collective in the same way. The first comes before the output is compared, and checks what was
@@ -97,6 +98,7 @@ plait_status pl_conventions_find_tiles(pl_job *job);
 plait_status pl_conventions_choose_rules(pl_job *job);
 plait_status pl_conventions_settle_values(pl_job *job);
 plait_status pl_conventions_mend_attributes(pl_job *job);
+plait_status pl_conventions_select_rows(pl_job *job);
 plait_status pl_conventions_verify_derived(struct pl_verifier *verify);
 plait_status pl_conventions_verify_meaning(struct pl_verifier *verify);
 

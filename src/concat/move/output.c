@@ -1,6 +1,7 @@
-/* Opening the output, and committing it. */
+/* Opening the output, completing it, and committing it. */
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "table/edit.h"
 
 static void warn_if_it_exists(pl_job *job) {
     pl_identity identity;
@@ -20,6 +21,15 @@ plait_status pl_open_output(pl_job *job) {
         return pl_output_create(job->context, job->output_path, &options, &job->output);
     job->open_files.updated = 1;
     return pl_output_update(job->context, job->output_path, &options, &job->output);
+}
+
+plait_status pl_write_derived(pl_job *job) {
+    if (!job->derived)
+        return PLAIT_OK;
+    job->derived->old = job->options.append ? &job->open_files : NULL;
+    job->derived->output = job->output;
+    job->derived->writer = job->writer;
+    return pl_edit_write(job->derived);
 }
 
 plait_status pl_commit_output(pl_job *job) {

@@ -97,6 +97,19 @@ void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_bo
     }
 }
 
+void pl_fill_rows(pl_job *job, const pl_job_entry *entry, pl_range rows, const pl_type *type, void *values) {
+    int64_t row_size = pl_spec_row_elements(entry->spec) * type->size;
+    const pl_placement *placement = NULL;
+    pl_box box, placed, part;
+    pl_spec_rows_box(entry->spec, rows, &box);
+    for (int64_t cursor = 0;
+         pl_ok(job->context) && (placement = pl_next_placement(&entry->placements, &box, &cursor, &placed));) {
+        pl_placement_to_source(placement, &placed, &part);
+        char *to = (char *)values + (placed.start[0] - rows.start) * row_size;
+        pl_read_placed(job, 0, entry, placement, &part, type, NULL, to);
+    }
+}
+
 bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box *box) {
     const pl_placement *placement = NULL;
     pl_box part;

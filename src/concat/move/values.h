@@ -19,6 +19,8 @@ bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box
 const pl_type *pl_compared_type(const pl_job_entry *entry, const pl_type *type);
 void pl_read_compared(pl_job *job, const pl_job_entry *entry, const pl_source *source, const pl_box *box,
                       const pl_type *type, pl_arena *arena, void *values);
+/* Whole rows of a dataset that is joined by rows, as a flat type. Only for the calling thread. */
+void pl_fill_rows(pl_job *job, const pl_job_entry *entry, pl_range rows, const pl_type *type, void *values);
 
 /* A value in which two inputs differ. */
 typedef struct pl_difference {

@@ -76,9 +76,11 @@ typedef struct pl_job_entry {
     pl_spec *spec;          /* in the output */
     pl_encoding encoding;
     pl_method method;
-    bool replaces;      /* a dataset in the output being appended to */
-    bool extracted;     /* it gets only the selected rows */
-    bool visited;       /* in the output: made there, or found there by verify */
+    bool replaces;                      /* a dataset in the output being appended to */
+    bool extracted;                     /* it gets only the selected rows, from the table reader */
+    bool is_gathered;                   /* or from placements that hold just those */
+    const struct pl_row_list *selected; /* if they are not the job's selection */
+    bool visited;                       /* in the output: made there, or found there by verify */
     bool may_be_absent; /* from an output that is verified: it holds no input's data, and release 1.0.0 did not make it
                          */
     bool stays_unlimited; /* even if the options ask for contiguous datasets */
