@@ -67,6 +67,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     option("--ph5concat", type=Path, default=os.environ.get("PH5CONCAT"), help="the original ph5_concat")
     option("--mppnccombine", type=Path, default=os.environ.get("MPPNCCOMBINE"), help="FRE-NCtools' program")
     option("--mppnccombine-fast", type=Path, default=os.environ.get("MPPNCCOMBINE_FAST"), help="with the same MPI")
+    option("--anndata-python", type=Path, default=os.environ.get("ANNDATA_PYTHON"), help="a Python that has anndata")
     option("--redev", type=Path, help="a program on redev's library with bench_couple's options and output")
 
 
@@ -153,6 +154,7 @@ class Bench:
         self.ph5concat: Path | None = options.ph5concat and options.ph5concat.resolve()
         self.mppnccombine: Path | None = options.mppnccombine and options.mppnccombine.resolve()
         self.mppnccombine_fast: Path | None = options.mppnccombine_fast and options.mppnccombine_fast.resolve()
+        self.anndata_python: Path | None = options.anndata_python and options.anndata_python.absolute()
         self.redev: Path | None = options.redev and options.redev.resolve()
         self._only: list[str] = options.only or [""]
         self.medians: Medians = {}

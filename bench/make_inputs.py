@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes the inputs of the concat, keys and tiles benchmarks. The same arguments give the same values.
+"""Writes the inputs of the concat, keys, tiles and formats benchmarks. The same arguments give the same values.
 
 tables    event tables: many (rows, 1) columns in 128-row gzip chunks, many empty groups, run/subrun/evt keys
 frames    detector images, one shuffled gzip chunk a frame
@@ -8,9 +8,12 @@ nova      the shape of NOvA's production files: 18,000 datasets in 1,000 groups,
 recording channels by samples, in gzip chunks that the files' lengths are no multiple of
 tiles     a netCDF-4 field of an ocean model, one file for each subdomain (FMS); --files is a square
 uneven    the same, with subdomains and chunks of differing sizes
+months    netCDF-4 fields; each file counts its time from its own first day
+cells     AnnData shards: a CSR matrix, names, and categories that differ among files
 """
 
 import argparse
+import calendar
 import math
 import multiprocessing
 from collections.abc import Callable
@@ -105,7 +108,56 @@ def recording(file: h5py.File, _number: int, rng: Random, scale: float) -> None:
     file.create_dataset("signal", data=signal, chunks=chunks, maxshape=(64, None), compression=4, shuffle=True)
 
 
-KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, recording)}
+def encoded(item: h5py.HLObject, kind: str, version: str, **attributes: object) -> Any:
+    item.attrs.update({"encoding-type": kind, "encoding-version": version, **attributes})
+    return item
+
+
+def put_array(group: h5py.Group, name: str, values: Array | list[str]) -> None:
+    if isinstance(values, list):
+        made = group.create_dataset(name, data=values, dtype=h5py.string_dtype(), compression=4)
+        encoded(made, "string-array", "0.2.0")
+    else:
+        encoded(group.create_dataset(name, data=values, compression=4), "array", "0.2.0")
+
+
+def put_frame(file: h5py.File, name: str, index: list[str], columns: Array | list[str]) -> h5py.Group:
+    group = encoded(file.create_group(name), "dataframe", "0.2.0", _index="_index")
+    group.attrs["column-order"] = columns
+    put_array(group, "_index", index)
+    return group
+
+
+def put_categorical(group: h5py.Group, name: str, labels: list[str], codes: Array) -> None:
+    categorical = encoded(group.create_group(name), "categorical", "0.2.0", ordered=False)
+    put_array(categorical, "categories", labels)
+    put_array(categorical, "codes", codes.astype("i1"))
+
+
+def cells(file: h5py.File, number: int, rng: Random, scale: float) -> None:
+    rows, genes = int(rng.integers(7000, 9000) * scale), 20_000
+    encoded(file, "anndata", "0.1.0")
+    counts = rng.integers(200, 800, rows)
+    matrix = encoded(file.create_group("X"), "csr_matrix", "0.1.0", shape=(rows, genes))
+    parts = {
+        "indptr": np.r_[0, np.cumsum(counts)].astype("i4"),
+        "indices": np.concatenate([np.cumsum(rng.integers(1, 25, count)) for count in counts]).astype("i4"),
+        "data": rng.geometric(0.6, counts.sum()).astype("f4"),
+    }
+    for name, values in parts.items():
+        matrix.create_dataset(name, data=values, maxshape=(None,), compression=4)
+    obs = put_frame(file, "obs", [f"s{number}-cell{row}" for row in range(rows)], ["sample", "cell_type", "total"])
+    put_categorical(obs, "sample", [f"s{number}"], np.zeros(rows))
+    kinds = [f"type{kind:02}" for kind in sorted(rng.choice(30, 12, False))]
+    put_categorical(obs, "cell_type", kinds, rng.integers(-1, 12, rows))
+    put_array(obs, "total", counts)
+    put_frame(file, "var", [f"gene{gene}" for gene in range(genes)], np.zeros(0))
+    for name in "layers", "obsm", "obsp", "uns", "varm", "varp":
+        encoded(file.create_group(name), "dict", "0.1.0")
+    put_array(file["obsm"], "X_pca", rng.standard_normal((rows, 30), dtype=np.float32))
+
+
+KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, recording, cells)}
 JITTERS = {"tiles": 0, "uneven": 7}
 
 
@@ -132,13 +184,14 @@ def coordinate(file: netCDF4.Dataset, name: str, values: Array, unlimited: bool 
     variable[:] = values
 
 
-def temperature(file: netCDF4.Dataset, rng: Random) -> None:
-    dimensions = ("time", "depth", "yt", "xt")
-    grid = np.meshgrid(*(file[name][:].data for name in dimensions), indexing="ij", sparse=True)
+def temperature(file: netCDF4.Dataset, name: str, chunks: dict[str, int], rng: Random) -> None:
+    """`chunks` has a length for each of its dimensions."""
+    dimensions = tuple(chunks)
+    grid = np.meshgrid(*(file[dimension][:].data for dimension in dimensions), indexing="ij", sparse=True)
     waves = [np.sin(values * 0.05 * (index + 1)) for index, values in enumerate(grid)]
     smooth = np.asarray(sum(waves), "f4")
-    storage: dict[str, Any] = {"zlib": True, "complevel": 4, "chunksizes": (1, 5, *smooth.shape[2:])}
-    variable = file.createVariable("temp", "f4", dimensions, fill_value=-1e20, **storage)
+    storage: dict[str, Any] = {"zlib": True, "complevel": 4, "chunksizes": tuple(chunks.values())}
+    variable = file.createVariable(name, "f4", dimensions, fill_value=-1e20, **storage)
     variable[:] = 280 + 5 * smooth + 0.01 * rng.standard_normal(smooth.shape, dtype=np.float32)
 
 
@@ -151,7 +204,19 @@ def write_tile(ocean: Ocean, path: Path, number: int) -> None:
             first, end = ocean.span(size, place)
             decomposition = np.array([1, size, first + 1, end], "i4")
             coordinate(file, name, np.arange(first, end), domain_decomposition=decomposition)
-        temperature(file, np.random.default_rng(number))
+        chunks = {"time": 1, "depth": 5, "yt": len(file["yt"]), "xt": len(file["xt"])}
+        temperature(file, "temp", chunks, np.random.default_rng(number))
+
+
+def write_month(scale: float, path: Path, number: int) -> None:
+    year, month = 2000 + number // 12, number % 12 + 1
+    hours = np.arange(0, 24 * calendar.monthrange(year, month)[1], 6 / scale)
+    with netCDF4.Dataset(path, "w") as file:
+        units = f"hours since {year}-{month:02}-01 00:00:00"
+        coordinate(file, "time", hours, unlimited=True, units=units, calendar="standard")
+        coordinate(file, "lat", np.linspace(-90, 90, 181), units="degrees_north")
+        coordinate(file, "lon", np.arange(360), units="degrees_east")
+        temperature(file, "tas", {"time": 1, "lat": 181, "lon": 360}, np.random.default_rng(number))
 
 
 def write_part(kind: str, scale: float, path: Path, number: int) -> None:
@@ -182,6 +247,8 @@ def make_tiles(folder: Path, ocean: Ocean) -> list[Path]:
 def make(kind: str, folder: Path, files: int = 16, scale: float = 1) -> list[Path]:
     if kind in JITTERS:
         return make_tiles(folder, Ocean(math.isqrt(files), JITTERS[kind], steps=max(1, int(4 * scale))))
+    if kind == "months":
+        return fill(folder, files, partial(write_month, scale))
     return fill(folder, files, partial(write_part, kind, scale))
 
 
@@ -193,7 +260,7 @@ def inputs_for(bench: Bench, kind: str, files: int = 16, scale: float = 1) -> li
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("kind", choices=[*KINDS, *JITTERS])
+    parser.add_argument("kind", choices=[*KINDS, *JITTERS, "months"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--files", type=int, default=16)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows, samples or times in each file")
