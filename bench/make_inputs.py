@@ -109,7 +109,7 @@ def recording(file: h5py.File, _number: int, rng: Random, scale: float) -> None:
 
 
 def encoded(item: h5py.HLObject, kind: str, version: str, **attributes: object) -> Any:
-    item.attrs.update({"encoding-type": kind, "encoding-version": version, **attributes})
+    item.attrs.update(attributes, **{"encoding-type": kind, "encoding-version": version})
     return item
 
 

@@ -22,7 +22,7 @@ typedef struct pl_box_grid {
     bool is_interleaved;        /* other sources are read between its cells */
 } pl_box_grid;
 
-/* Sets `source->slabs`, so that the grid's area can be read from the cache. It is fastest if each cell is then read
+/* Sets `source->bundles`, so that the grid's area can be read from the cache. It is fastest if each cell is then read
  * once. `unit` is the shape of what is loaded together in any case, such as a chunk. The type must be flat. Not while
  * worker threads run. */
 void pl_chunk_cache_add(pl_chunk_cache *cache, pl_source *source, const pl_box_grid *boxes, const int64_t *unit);

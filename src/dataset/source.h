@@ -25,7 +25,7 @@ typedef struct pl_source {
         const void *values;
     };
     int64_t address, chunk_count;
-    const struct pl_slab_grid *slabs; /* if it is read through the chunk cache */
+    const struct pl_bundle_grid *bundles; /* if it is read through the chunk cache */
     pl_access access;
     bool has_holes; /* among the located rows */
 } pl_source;

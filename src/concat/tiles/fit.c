@@ -180,7 +180,7 @@ static void compare_overlap(pl_job *job, const piece *overlap, pl_placement *oth
     bool is_known = other->source.path == entry->path && other->source.input == overlap->input;
     if (!is_known && pl_locate_source(job, entry, overlap->input, &other->source))
         return;
-    other->source.slabs = NULL;
+    other->source.bundles = NULL;
     other->tile = (int64_t *)overlap->tile;
     pl_box box;
     pl_difference found;

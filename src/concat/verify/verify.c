@@ -12,8 +12,8 @@
 
 typedef struct comparison {
     const pl_verifier *verify;
-    int64_t done, own_size;            /* bytes of this rank's values */
-    const struct pl_slab_grid **slabs; /* for each entry whose placements share the output's cached chunks */
+    int64_t done, own_size;                /* bytes of this rank's values */
+    const struct pl_bundle_grid **bundles; /* for each entry whose placements share the output's cached chunks */
 } comparison;
 
 static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) {
@@ -85,8 +85,8 @@ static void announce_blocks(comparison *values, const pl_job_entry *entry, const
                             const pl_blocks *blocks, pl_source *output) {
     if (blocks->skips_holes || !blocks->grid.rank)
         return;
-    const struct pl_slab_grid **shared = &values->slabs[entry - values->verify->job->entries.items];
-    output->slabs = *shared;
+    const struct pl_bundle_grid **shared = &values->bundles[entry - values->verify->job->entries.items];
+    output->bundles = *shared;
     if (*shared)
         return;
     pl_box_grid grid = {.is_interleaved = !pl_is_joined_by_rows(entry)};
@@ -102,7 +102,7 @@ static void announce_blocks(comparison *values, const pl_job_entry *entry, const
     else
         pl_placement_to_output(placement, &blocks->area, &grid.area);
     pl_announce_boxes(values->verify->output_reader, output, &grid);
-    *shared = grid.is_interleaved ? output->slabs : NULL;
+    *shared = grid.is_interleaved ? output->bundles : NULL;
 }
 
 static int64_t size_of(const pl_job_entry *entry, const pl_placement *placement) {
@@ -136,8 +136,8 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
 static void compare_values(const pl_verifier *verify) {
     pl_job *job = verify->job;
     comparison values = {.verify = verify};
-    values.slabs =
-        pl_arena_allocate(job->context, &job->arena, job->entries.count, sizeof(const struct pl_slab_grid *));
+    values.bundles =
+        pl_arena_allocate(job->context, &job->arena, job->entries.count, sizeof(const struct pl_bundle_grid *));
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
             values.own_size += entry->kind == PL_DATASET ? size_of(entry, placement) : 0;

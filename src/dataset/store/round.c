@@ -22,7 +22,7 @@ int64_t pl_cell_address(const pl_round *round, int64_t column, int64_t cell) {
     return round->addresses[column] + pl_box_offset(&whole, box.start) * asked->spec->type->size;
 }
 
-void *pl_share_values(const pl_round *round, const pl_share *share, pl_box *box) {
+void *pl_share_values(const pl_round *round, const pl_chunk_share *share, pl_box *box) {
     pl_box_unpack(round->columns[share->column].spec->rank, share->box, box);
     return (void *)(share->box + 2 * (ptrdiff_t)box->rank);
 }
@@ -103,7 +103,7 @@ static const void *fetch(pl_round *round, int worker, pl_range writes, pl_box *b
 
 /* What no rank sent is a hole. */
 static const void *assemble(pl_round *round, int worker, pl_range shares, pl_box *box) {
-    const pl_share *first = round->shares.items[shares.start];
+    const pl_chunk_share *first = round->shares.items[shares.start];
     const pl_store_column *column = &round->columns[first->column];
     size_t element_size = (size_t)column->spec->type->size;
     pl_spec_chunk_box(column->spec, first->chunk, box);

@@ -21,10 +21,10 @@ typedef struct pl_chunk_write {
 } pl_chunk_write;
 
 /* One rank's part of a chunk that straddles ranks. */
-typedef struct pl_share {
+typedef struct pl_chunk_share {
     int64_t column, chunk;
     int64_t box[]; /* packed; its values follow */
-} pl_share;
+} pl_chunk_share;
 
 /* Chunks that are encoded together: some one below another, or one that is made of shares. */
 typedef struct pl_encode_task {
@@ -49,7 +49,7 @@ typedef struct pl_round {
 
     PL_LIST(pl_chunk_write) writes;
     PL_LIST(pl_encode_task) tasks;
-    PL_LIST(const pl_share *) shares;
+    PL_LIST(const pl_chunk_share *) shares;
     PL_LIST(pl_range) runs;
     pl_buffer encoded;
     int64_t encoded_bound;
@@ -68,7 +68,7 @@ static inline pl_range pl_cell_rows(const pl_store_column *column) {
 int64_t pl_cell_address(const pl_round *round, int64_t column, int64_t cell);
 
 /* Gives a share's box, and returns its values. */
-void *pl_share_values(const pl_round *round, const pl_share *share, pl_box *box);
+void *pl_share_values(const pl_round *round, const pl_chunk_share *share, pl_box *box);
 
 /* Adds a chunk to be encoded, to the last task or as the start of a new one. */
 void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task);

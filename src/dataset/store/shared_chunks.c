@@ -32,7 +32,7 @@ typedef struct outbox {
 
 /* With its header, and padded so that the next header is aligned. */
 static int64_t share_size(const pl_store_column *column, const pl_box *box) {
-    int64_t header = (int64_t)(sizeof(pl_share) + 2 * (size_t)box->rank * sizeof(int64_t));
+    int64_t header = (int64_t)(sizeof(pl_chunk_share) + 2 * (size_t)box->rank * sizeof(int64_t));
     return header + pl_round_up(pl_box_volume(box) * column->spec->type->size, sizeof(int64_t));
 }
 
@@ -87,7 +87,7 @@ static void add_share(outbox *out, const shared_chunk *chunk, const pl_box *part
     if (!words)
         return;
     words[size / (int64_t)sizeof *words - 1] = 0;
-    pl_share *share = (pl_share *)words;
+    pl_chunk_share *share = (pl_chunk_share *)words;
     share->column = chunk->place.column;
     share->chunk = chunk->index;
     pl_box_pack(part, share->box);
@@ -110,14 +110,14 @@ static void add_shares_before(outbox *out, position end) {
     out->waiting.count = count;
 }
 
-static const pl_share *share_at(const outbox *out, int64_t number) {
-    return (const pl_share *)(out->mail.outgoing.items + out->starts.items[number]);
+static const pl_chunk_share *share_at(const outbox *out, int64_t number) {
+    return (const pl_chunk_share *)(out->mail.outgoing.items + out->starts.items[number]);
 }
 
 static void fill_share(void *state, int worker, int64_t task) {
     const outbox *out = state;
     const pl_supplier *supplier = out->round->supplier;
-    const pl_share *share = share_at(out, task);
+    const pl_chunk_share *share = share_at(out, task);
     pl_box box;
     void *values = pl_share_values(out->round, share, &box);
     supplier->fill(supplier->state, worker, share->column, &box, values);
@@ -125,28 +125,28 @@ static void fill_share(void *state, int worker, int64_t task) {
 
 static bool share_is_pinned(void *state, int64_t task) {
     const outbox *out = state;
-    const pl_share *share = share_at(out, task);
+    const pl_chunk_share *share = share_at(out, task);
     pl_box box;
     pl_share_values(out->round, share, &box);
     return pl_round_pins(out->round, share->column, &box);
 }
 
 static int by_chunk(const void *left, const void *right) {
-    const pl_share *a = *(const pl_share *const *)left, *b = *(const pl_share *const *)right;
+    const pl_chunk_share *a = *(const pl_chunk_share *const *)left, *b = *(const pl_chunk_share *const *)right;
     return PL_COMPARE({a->column, b->column}, {a->chunk, b->chunk});
 }
 
 static void add_tasks(pl_round *round, const pl_buffer *received) {
     for (int64_t at = 0; at < received->count && pl_ok(round->context);) {
-        const pl_share *share = (const pl_share *)(received->items + at);
+        const pl_chunk_share *share = (const pl_chunk_share *)(received->items + at);
         pl_box box;
         pl_share_values(round, share, &box);
         at += share_size(&round->columns[share->column], &box);
         (void)PL_PUSH(round->context, &round->shares, share);
     }
-    const pl_share **shares = round->shares.items;
+    const pl_chunk_share **shares = round->shares.items;
     if (round->shares.count)
-        qsort(shares, (size_t)round->shares.count, sizeof(const pl_share *), by_chunk);
+        qsort(shares, (size_t)round->shares.count, sizeof(const pl_chunk_share *), by_chunk);
     for (int64_t start = 0, end = 0; start < round->shares.count && pl_ok(round->context); start = end) {
         while (end < round->shares.count && !by_chunk(&shares[start], &shares[end]))
             end++;
