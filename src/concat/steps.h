@@ -26,8 +26,6 @@ plait_status pl_fill_missing(pl_job *job);
 plait_status pl_add_up_datasets(pl_job *job);
 /* Adds the datasets of the option `source_column`. */
 plait_status pl_add_source_columns(pl_job *job);
-/* Keeps one of the steps that repeat a time, as the option `overlap` asks, or warns of them. */
-plait_status pl_drop_repeated_times(pl_job *job);
 /* Compares what is kept once across the inputs. */
 plait_status pl_check_once(pl_job *job);
 /* Decides which partition keys the output has, and computes their placements. */
@@ -36,6 +34,8 @@ plait_status pl_build_keys(pl_job *job);
 plait_status pl_place_slabs(pl_job *job);
 /* Warns of columns whose lengths differ in some inputs, and not in the others. */
 plait_status pl_review_lengths(pl_job *job);
+/* Keeps one of the steps that repeat a time, as the option `overlap` asks, or warns of them. */
+plait_status pl_drop_repeated_times(pl_job *job);
 /* Refuses, sums or warns about attributes, and warns about structures that need more than a join. */
 plait_status pl_review(pl_job *job);
 /* Its part that applies the option `set_attributes`. Not collective. */

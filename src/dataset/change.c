@@ -1,6 +1,7 @@
 /* The table of changes, and applying one to a member of a compound. */
 #include "dataset/change.h"
 
+#include "dataset/clock.h"
 #include "dataset/repacking.h"
 #include "type/values.h"
 
@@ -43,6 +44,7 @@ static const struct {
                  const pl_transform_values *values);
 } KINDS[] = {
     [PL_TRANSFORM] = {.apply = transform},
+    [PL_RETIME] = {.read = pl_read_retimed},
     [PL_REPACK] = {.read = pl_read_repacked},
     [PL_LOOK_UP] = {.apply = look_up},
 };

@@ -10,6 +10,7 @@
 /* Each has a row in change.c's table. */
 typedef enum pl_change_kind {
     PL_TRANSFORM, /* applies `transform` */
+    PL_RETIME,    /* see clock.h */
     PL_REPACK,    /* see repacking.h */
     PL_LOOK_UP /* replaces each integer by the int64_t at that place in the table; a negative one means "none" and stays
                 */

@@ -58,11 +58,11 @@ void pl_read_repacked(pl_box_reader *reader, int worker, const pl_source *source
         free(repacked);
 }
 
-void pl_read_unpacked(plait_context *context, pl_box_reader *reader, const pl_source *source, const pl_packing *packing,
-                      const pl_box *box, long double *out) {
+void pl_read_unpacked(plait_context *context, pl_box_reader *reader, int worker, const pl_source *source,
+                      const pl_packing *packing, const pl_box *box, long double *out) {
     int64_t count = pl_box_volume(box);
     long double missing = NAN;
-    void *stored = read_stored(context, reader, 0, source, box);
+    void *stored = read_stored(context, reader, worker, source, box);
     if (!stored)
         return;
     pl_load_numbers(packing, count, stored, out);

@@ -13,8 +13,8 @@ typedef struct pl_repacking {
 void pl_read_repacked(pl_box_reader *reader, int worker, const pl_source *source, const pl_change *change,
                       const pl_transform_values *values);
 
-/* What the numbers of a box stand for, with NaN for all that are missing. Only for the calling thread. */
-void pl_read_unpacked(plait_context *context, pl_box_reader *reader, const pl_source *source, const pl_packing *packing,
-                      const pl_box *box, long double *out);
+/* What the numbers of a box stand for, with NaN for all that are missing. */
+void pl_read_unpacked(plait_context *context, pl_box_reader *reader, int worker, const pl_source *source,
+                      const pl_packing *packing, const pl_box *box, long double *out);
 
 #endif

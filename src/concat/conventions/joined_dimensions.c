@@ -1,7 +1,11 @@
-/* Which dimensions the inputs are joined along: those on the axes that the options give, and the one that they name or
- * else the unlimited ones. A dataset is joined along whichever axis has such a dimension. */
+/* Which dimensions the inputs are joined along: those on the axes that the options give, and the one that they name, or
+ * else the unlimited ones, or else time. A dataset is joined along whichever axis has such a dimension. */
+#include "concat/conventions/conventions.h"
 #include "concat/conventions/scales.h"
 #include "concat/plan/dimensions.h"
+#include "concat/times/times.h"
+
+#include <string.h>
 
 static bool is_scale_with_axis(const pl_job_entry *entry) {
     return entry->dimensions && pl_is_scale(entry);
@@ -49,7 +53,38 @@ static void refuse_for_want_of_a_dimension(pl_job *job, const pl_job_entry *unde
                 job->inputs[undecided->seen->first_input], names);
 }
 
-/* Returns whether any is picked by its name, or for being unlimited. */
+/* 0 unless it is a time coordinate. Its name tells it from others, such as the start of a forecast. */
+static int merit_as_time(pl_job *job, const pl_job_entry *entry) {
+    if (entry->rule.action != PL_JOIN || !pl_is_time_coordinate(job, entry))
+        return 0;
+    return strcmp(pl_last_name(entry->path), "time") ? 1 : 2;
+}
+
+/* Several groups may each have theirs, under one name. Returns false if there is none, or a choice. */
+static bool pick_time(pl_job *job) {
+    const char *name = NULL;
+    int best = 0;
+    bool is_clear = false;
+    PL_EACH(entry, job->entries) {
+        int merit = merit_as_time(job, entry);
+        if (merit > best) {
+            best = merit;
+            name = pl_last_name(entry->path);
+            is_clear = true;
+        } else if (merit && merit == best) {
+            is_clear &= !strcmp(name, pl_last_name(entry->path));
+        }
+    }
+    PL_EACH(entry, job->entries)
+        if (is_clear && merit_as_time(job, entry) == best) {
+            entry->dimension.is_joined = true;
+            pl_job_explain(job, "no dimension is unlimited, so the inputs are joined along their time, %s",
+                           entry->path);
+        }
+    return is_clear;
+}
+
+/* Returns whether any is picked by its name, for being unlimited, or as time. */
 static bool pick_dimensions(pl_job *job) {
     const pl_job_entry *undecided = NULL;
     bool picks_any = false, is_told = job->options.new_dimension != NULL;
@@ -67,6 +102,8 @@ static bool pick_dimensions(pl_job *job) {
         if (is_picked(job, entry))
             picks_any = pl_dimension_entry(job, entry, 0)->dimension.is_joined = true;
     }
+    if (!picks_any && !job->options.dimension && !is_told && pl_recognises_formats(job))
+        picks_any = pick_time(job);
     if (!picks_any && (job->options.dimension || (undecided && !is_told)))
         refuse_for_want_of_a_dimension(job, undecided);
     return picks_any;

@@ -62,8 +62,8 @@ bool pl_unstack_attribute(pl_job *job, pl_attribute *attribute) {
 }
 
 /* CF looks for a name in the variable's group, and then in those above it. */
-static const pl_job_entry *find_variable(pl_job *job, const pl_job_entry *user, const char *name) {
-    const pl_job_entry *found = *name == '/' ? pl_job_dataset(job, name) : NULL;
+pl_job_entry *pl_find_variable(pl_job *job, const pl_job_entry *user, const char *name) {
+    pl_job_entry *found = *name == '/' ? pl_job_dataset(job, name) : NULL;
     for (const char *group = user->path; !found && group && group[1];) {
         group = pl_parent_path(job->context, &job->arena, group);
         found = group ? pl_job_dataset(job, pl_child_path(job->context, &job->arena, group, name, "")) : NULL;
@@ -83,7 +83,7 @@ static bool add_named(pl_job *job, const pl_job_entry *entry, const char *attrib
     char *names = (char *)pl_entry_text(job->context, &job->arena, entry, attribute), *rest = NULL;
     bool any = false;
     for (char *name = names ? strtok_r(names, " :", &rest) : NULL; name; name = strtok_r(NULL, " :", &rest)) {
-        const pl_job_entry *named = find_variable(job, entry, name);
+        const pl_job_entry *named = pl_find_variable(job, entry, name);
         if (!named || !pl_action_of(named)->adds_axis || named->rule.given || pl_is_new_dimension(job, named->path))
             continue;
         bool is_known = pl_map_get(&job->auxiliary, named->path, strlen(named->path)) != PL_NONE;

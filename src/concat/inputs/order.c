@@ -1,8 +1,11 @@
-/* Ordering inputs by the first values of some of their datasets. */
+/* Ordering inputs by the first values of some of their datasets. Times count as instants, whatever their epochs. */
+#include "concat/conventions/conventions.h"
+#include "concat/conventions/scales.h"
 #include "concat/inputs/inputs.h"
-#include "concat/plan/attributes.h"
 #include "concat/steps.h"
+#include "concat/times/times.h"
 #include "core/collective.h"
+#include "type/values.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,13 +32,68 @@ static void pack_value(sorter *sort, const pl_attribute *value) {
     const char *text = "";
     size_t length = 0;
     bool is_text = value && pl_attribute_text(value, &text, &length);
-    long double number = value && !is_text ? pl_number(context, value->type, value->values) : 0;
+    long double number = 0;
+    if (value && !is_text)
+        pl_convert(context, NULL, 1, value->type, value->values, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &number);
     value_kind kind = is_text ? TEXT : NUMBER;
     pl_put_int(context, &sort->packed, value && !isnan(number) ? kind : NOTHING);
     pl_put(context, &sort->packed, &number, sizeof number);
     pl_put_int(context, &sort->packed, (int64_t)length + 1);
     pl_put(context, &sort->packed, text, (int64_t)length);
     pl_put(context, &sort->packed, "", 1);
+}
+
+/* Bounds have the units of their dimension's coordinate, if that names them. */
+static pl_time_units shared_units(pl_job *job, pl_arena *arena, pl_h5_file *file, const char *path) {
+    pl_object found;
+    const pl_attribute *list =
+        pl_h5_find(file, path, &found) ? NULL : pl_find_attribute(found.attributes, PL_DIMENSION_LIST);
+    if (!list || !pl_is_dimension_list(list) || !list->count || !pl_scales_of_axis(list, 0).count)
+        return (pl_time_units){0};
+    const char *scale = pl_arena_text(job->context, arena, pl_scale_path(pl_scales_of_axis(list, 0), 0));
+    if (!scale || pl_h5_find(file, scale, &found) || found.kind != PL_DATASET)
+        return (pl_time_units){0};
+    const char *bounds = pl_find_text(job->context, arena, found.attributes, "bounds");
+    bounds = bounds ? bounds : pl_find_text(job->context, arena, found.attributes, "climatology");
+    if (!bounds || strcmp(pl_last_name(bounds), pl_last_name(path)) != 0)
+        return (pl_time_units){0};
+    return pl_read_time_units(job->context, arena, found.attributes, NULL);
+}
+
+/* False unless the source holds times with an epoch. */
+static bool find_clock(pl_job *job, pl_arena *arena, const pl_source *source, pl_clock *out) {
+    pl_h5_file *file = pl_open_input(&job->open_files, source->input);
+    if (!file || !pl_can_be_packed(source->spec->type) || !pl_recognises_formats(job))
+        return false;
+    pl_time_units shared = shared_units(job, arena, file, source->path);
+    pl_object found;
+    if (pl_h5_find(file, source->path, &found))
+        return false;
+    out->scale = pl_read_time_units(job->context, arena, found.attributes, &shared).scale;
+    return out->scale.has_epoch && pl_read_packing(source->spec, found.attributes, &out->packing);
+}
+
+/* Counted from about 1970, so that a long double tells apart the nanoseconds of several centuries. */
+static void pack_instants(sorter *sort, pl_arena *arena, const pl_source *source, const pl_clock *clock,
+                          const pl_box *box) {
+    const pl_instant origin = (pl_instant)1970 * 365 * PL_DAY;
+    const pl_instant *instants = pl_read_instants(sort->job->context, sort->job->box_reader, source, clock, box, arena);
+    for (int64_t at = 0; instants && at < pl_box_volume(box); at++) {
+        long double number = instants[at] == PL_NO_INSTANT ? NAN : (long double)(instants[at] - origin);
+        pack_value(sort,
+                   &(pl_attribute){.type = pl_type_native(PLAIT_TYPE_LONG_DOUBLE), .count = 1, .values = &number});
+    }
+}
+
+static void pack_stored(sorter *sort, pl_arena *arena, const pl_source *source, const pl_box *box) {
+    pl_job *job = sort->job;
+    const pl_type *type = source->spec->type;
+    int64_t count = pl_box_volume(box);
+    char *values = pl_arena_allocate(job->context, arena, count, (size_t)type->size);
+    if (values)
+        pl_read_box(job->box_reader, 0, source, box, type, arena, values);
+    for (int64_t at = 0; at < count && pl_ok(job->context); at++)
+        pack_value(sort, &(pl_attribute){.type = type, .count = 1, .values = values + at * type->size});
 }
 
 /* The first row of a table such as (run, subrun, event) counts whole, value by value. */
@@ -57,15 +115,14 @@ static void pack_first_row(sorter *sort, int64_t input, const char *path) {
     pl_spec_box(source.spec, 1, &box);
     for (int axis = 1; axis < box.rank; axis++)
         box.count[axis] = pl_min(box.count[axis], axis == box.rank - 1 ? MOST_VALUES : 1);
-    int64_t count = source.rows ? pl_box_volume(&box) : 0;
     pl_arena arena = {0};
-    char *values = pl_arena_allocate(job->context, &arena, count, (size_t)type->size);
-    if (values && count)
-        pl_read_box(job->box_reader, 0, &source, &box, type, &arena, values);
-    for (int64_t at = 0; at < count && pl_ok(job->context); at++)
-        pack_value(sort, &(pl_attribute){.type = type, .count = 1, .values = values + at * type->size});
-    if (!count)
+    pl_clock clock;
+    if (!source.rows || !pl_box_volume(&box))
         pack_value(sort, NULL);
+    else if (find_clock(job, &arena, &source, &clock))
+        pack_instants(sort, &arena, &source, &clock, &box);
+    else
+        pack_stored(sort, &arena, &source, &box);
     pl_arena_clear(&arena);
 }
 

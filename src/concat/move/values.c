@@ -2,6 +2,7 @@
 #include "concat/move/values.h"
 
 #include "concat/plan/packings.h"
+#include "concat/times/times.h"
 #include "core/radix.h"
 #include "dataset/repacking.h"
 #include "type/values.h"
@@ -119,17 +120,23 @@ bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box
     return false;
 }
 
+static bool is_compared_by_meaning(const pl_job_entry *entry) {
+    return entry->packing || entry->is_converted_time;
+}
+
 const pl_type *pl_compared_type(const pl_job_entry *entry, const pl_type *type) {
-    return entry->packing ? pl_type_native(PLAIT_TYPE_LONG_DOUBLE) : type;
+    return is_compared_by_meaning(entry) ? pl_type_native(PLAIT_TYPE_LONG_DOUBLE) : type;
 }
 
 void pl_read_compared(pl_job *job, const pl_job_entry *entry, const pl_source *source, const pl_box *box,
                       const pl_type *type, pl_arena *arena, void *values) {
     pl_packing packing;
-    if (!entry->packing)
+    if (entry->is_converted_time)
+        pl_read_comparable_times(job, entry, source, box, values);
+    else if (!entry->packing)
         pl_read_box(job->box_reader, 0, source, box, type, arena, values);
     else if (pl_find_packing(job, entry, source, &packing))
-        pl_read_unpacked(job->context, job->box_reader, source, &packing, box, values);
+        pl_read_unpacked(job->context, job->box_reader, 0, source, &packing, box, values);
 }
 
 static bool blocks_differ(pl_job *job, const pl_job_entry *entry, const pl_placement *own, const pl_placement *other,
@@ -172,7 +179,7 @@ bool pl_find_difference(pl_job *job, const pl_job_entry *entry, const pl_box *bo
         counterpart.origin[axis] = -pl_placement_origin(other, axis);
     pl_blocks blocks;
     pl_placement_start_blocks(own, box, &job->open_files, pl_compared_type(entry, entry->spec->type),
-                              entry->packing ? NULL : &counterpart, &blocks);
+                              is_compared_by_meaning(entry) ? NULL : &counterpart, &blocks);
     announce_blocks(job, own, &blocks, other);
     bool differ = false;
     while (!differ && pl_blocks_next(&blocks))

@@ -53,6 +53,8 @@ typedef struct pl_job_entry {
     pl_comment comment;
     const pl_spec *old_spec; /* in the output being appended to */
     int64_t old_rows;
+    int64_t old_excess;     /* the last so many indexes along its axis give way to new values */
+    struct pl_times *times; /* NULL unless it holds times */
 
     /* A convention may set these, alike on all ranks; the first two before the schema is decided. */
     const pl_type *type; /* in the output, if it is not the inputs' common one; changes must bring their values to it */
@@ -61,8 +63,9 @@ typedef struct pl_job_entry {
     const pl_spec *fill_like;         /* has the output's fill value, if that is not the largest input's */
     const struct pl_packing *packing; /* the output's, if the inputs' differ; they are then compared unpacked */
     bool stays_contiguous;            /* unless the options ask for chunks or filters */
-    bool rewrites;   /* an append writes the old values anew, with their placement's changes and in the new type */
-    bool is_removed; /* from the output being appended to */
+    bool rewrites; /* an append writes the old values anew, with their placement's changes and in the new type */
+    bool is_converted_time; /* to the first input's epoch; see times/ */
+    bool is_removed;        /* from the output being appended to */
 
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;

@@ -86,7 +86,7 @@ static bool has_short_chunk(const pl_job *job, const pl_job_entry *entry) {
 }
 
 void pl_grow(pl_job *job, const pl_job_entry *entry) {
-    if (pl_drops_edge(entry) || has_short_chunk(job, entry))
+    if (pl_drops_edge(entry) || entry->old_excess || has_short_chunk(job, entry))
         pl_h5_resize(job->writer, entry->path, entry->axis, pl_first_written(entry));
     pl_h5_resize(job->writer, entry->path, entry->axis, pl_entry_length(entry, entry->axis));
 }

@@ -24,12 +24,12 @@ static inline bool pl_keeps_old_spec(const pl_job_entry *entry) {
     return entry->old_spec && !entry->replaces;
 }
 
-/* Along its axis, in the output being appended to. A placeholder has none. */
+/* Along its axis, in the output being appended to, as far as it stays. A placeholder has none. */
 static inline int64_t pl_old_length(const pl_job_entry *entry) {
     const pl_spec *old = entry->old_spec;
     if (!old || (entry->axis > 0 && entry->seen->largest_size && !(entry->old_rows && pl_spec_row_size(old))))
         return 0;
-    return pl_spec_length(old, entry->old_rows, entry->axis);
+    return pl_spec_length(old, entry->old_rows, entry->axis) - entry->old_excess;
 }
 
 static inline bool pl_is_longer_than_old(const pl_job_entry *entry) {

@@ -2,11 +2,12 @@
  *
  * The ranks share only each input's first value, last value and length: its run. Runs that lie apart follow one
  * another, and one that starts inside another is placed where that one has its first value. The coordinate is a tiled
- * dataset itself, so the rest of an overlap is compared like any other. */
+ * dataset itself, so the rest of an overlap is compared like any other. Times count in the first input's units. */
 #include "concat/conventions/netcdf.h"
 #include "concat/conventions/scales.h"
 #include "concat/plan/dimensions.h"
 #include "concat/tiles/tiling.h"
+#include "concat/times/times.h"
 #include "core/collective.h"
 
 #include <inttypes.h>
@@ -32,16 +33,21 @@ typedef struct coordinate {
     int sign;     /* -1 if the values fall */
 } coordinate;
 
-static long double signed_value(const coordinate *along, const pl_type *type, const void *value) {
-    long double number = pl_number(along->job->context, type, value);
-    return isnan(number) ? INFINITY : along->sign * number;
+/* `out` starts zeroed. */
+static void read_signed(const coordinate *along, const pl_source *source, const pl_box *box, long double *out) {
+    pl_job *job = along->job;
+    if (along->entry->is_converted_time)
+        pl_read_comparable_times(job, along->entry, source, box, out);
+    else
+        pl_read_box(job->box_reader, 0, source, box, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), NULL, out);
+    for (int64_t at = 0; at < box->count[0]; at++)
+        out[at] = isnan(out[at]) ? INFINITY : along->sign * out[at];
 }
 
 static long double value_at(const coordinate *along, const pl_source *source, int64_t index) {
-    int64_t value = 0; /* as large as any number */
-    pl_box box = {.rank = 1, .start = {index}, .count = {1}};
-    pl_read_box(along->job->box_reader, 0, source, &box, source->spec->type, NULL, &value);
-    return signed_value(along, source->spec->type, &value);
+    long double value = 0;
+    read_signed(along, source, &(pl_box){.rank = 1, .start = {index}, .count = {1}}, &value);
+    return value;
 }
 
 static bool is_list_of_numbers(const pl_spec *spec) {
@@ -149,18 +155,17 @@ static int64_t choose_direction(coordinate *along) {
 static void check_order(const coordinate *along, const pl_placement *placement, int64_t model_input) {
     pl_job *job = along->job;
     pl_source source = pl_whole_source(job, placement);
-    const pl_type *type = source.spec->type;
     long double previous = -INFINITY;
     pl_box whole;
     pl_blocks blocks;
     pl_spec_box(source.spec, source.rows, &whole);
-    pl_blocks_start(job->context, source.spec, type, &whole, &blocks);
+    pl_blocks_start(job->context, source.spec, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &whole, &blocks);
     while (pl_blocks_next(&blocks)) {
-        char *values = pl_arena_allocate(job->context, &blocks.arena, blocks.box.count[0], (size_t)type->size);
+        long double *values = pl_arena_allocate(job->context, &blocks.arena, blocks.box.count[0], sizeof *values);
         if (values)
-            pl_read_box(job->box_reader, 0, &source, &blocks.box, type, NULL, values);
+            read_signed(along, &source, &blocks.box, values);
         for (int64_t at = 0; values && at < blocks.box.count[0] && pl_ok(job->context); at++) {
-            long double value = signed_value(along, type, values + at * type->size);
+            long double value = values[at];
             if (value <= previous || isinf(value))
                 pl_refuse(job, source.input, along->entry,
                           "must %s steadily%s%s to place the input, but does not at index %" PRId64,

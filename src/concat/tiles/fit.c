@@ -1,8 +1,10 @@
 /* Fitting tiles together. The ranks take turns at the datasets: one is sent the boxes of all of a dataset's tiles, cuts
  * the whole into pieces, and tells each tile's rank what to write and what only to compare. No values are sent. */
 #include "concat/move/values.h"
+#include "concat/plan/dimensions.h"
 #include "concat/plan/growth.h"
 #include "concat/tiles/tiling.h"
+#include "concat/times/times.h"
 #include "core/box_cover.h"
 #include "core/collective.h"
 #include "exchange/mail.h"
@@ -94,8 +96,9 @@ static void send_tiles(pl_job *job, const pl_job_entry *entry, pl_mail *mail) {
 typedef struct fitting {
     pl_job *job;
     const pl_job_entry *entry;
-    const piece *const *tiles;
+    const piece **tiles;
     int64_t count;
+    bool takes_one; /* of tiles that overlap, whatever the others hold */
     pl_mail *replies;
 } fitting;
 
@@ -125,11 +128,52 @@ static bool has_land(const pl_job *job, const pl_job_entry *entry) {
     return job->tiling->has_land && entry->seen->input_count - (entry->old_spec != NULL) == new_inputs;
 }
 
+/* Each value of a part of the piece goes to the first tile in the list that has it. */
+static void give_to_first(const fitting *fit, const pl_cover_piece *cut, pl_box part) {
+    int64_t first = cut->holder;
+    pl_box taken = part, tile;
+    for (int64_t at = 0; at < cut->touching_count; at++) {
+        pl_box_unpack(part.rank, fit->tiles[cut->touching[at]]->tile, &tile);
+        if (cut->touching[at] < first && pl_box_overlap(&tile, &part, &tile)) {
+            first = cut->touching[at];
+            taken = tile;
+        }
+    }
+    piece header = *fit->tiles[first];
+    header.verdict = WRITE;
+    send_piece(fit->job, fit->replies, header.rank, &header, &taken, origin_of(fit->job, fit->tiles[first]));
+    for (int axis = 0; axis < part.rank; axis++) {
+        pl_range all = pl_box_range(&part, axis), inner = pl_box_range(&taken, axis);
+        pl_range sides[] = {{all.start, inner.start}, {inner.end, all.end}};
+        for (int side = 0; side < PL_COUNT(sides); side++) {
+            pl_box_set_range(&part, axis, sides[side]);
+            if (pl_length(sides[side]))
+                give_to_first(fit, cut, part);
+        }
+        pl_box_set_range(&part, axis, inner);
+    }
+}
+
+static void refuse_to_replace(const fitting *fit, const pl_cover_piece *cut) {
+    pl_job *job = fit->job;
+    if (job->options.overlap != PLAIT_OVERLAP_LAST || !pl_is_appended_to(job, fit->tiles[cut->holder]->input))
+        return;
+    for (int64_t at = 0; at < cut->touching_count; at++)
+        if (cut->touching[at] != cut->holder)
+            pl_refuse(job, fit->tiles[cut->touching[at]]->input, fit->entry,
+                      "repeats times of %s, and --overlap cannot replace tiles in place; join the files anew",
+                      job->output_path);
+}
+
 static void judge(void *state, const pl_cover_piece *cut) {
     const fitting *fit = state;
     pl_job *job = fit->job;
     if (cut->holder < 0 && !has_land(job, fit->entry)) {
         refuse_gap(fit, &cut->box);
+    } else if (cut->holder >= 0 && fit->takes_one) {
+        refuse_to_replace(fit, cut);
+        give_to_first(fit, cut, cut->box);
+        return;
     } else if (cut->holder < 0) {
         piece header = {GAP, fit->entry - job->entries.items, .input = job->input_count - 1, .placement = INT64_MAX};
         send_piece(job, fit->replies, job->context->rank, &header, &cut->box, cut->box.start);
@@ -141,6 +185,28 @@ static void judge(void *state, const pl_cover_piece *cut) {
     }
 }
 
+/* The time coordinate itself is still compared, since it shows whether the steps are the same. */
+static bool may_repeat_times(pl_job *job, const pl_job_entry *entry) {
+    for (int axis = 0; job->options.overlap && axis < entry->spec->rank; axis++) {
+        const pl_job_entry *dimension = pl_dimension_entry(job, entry, axis);
+        if (dimension && dimension != entry && pl_orders_steps(job, dimension))
+            return true;
+    }
+    return false;
+}
+
+/* The first tile in the list holds an overlap. What the output holds already stays first. */
+static void put_last_first(const fitting *fit) {
+    int64_t low = 0, high = fit->count - 1;
+    while (low <= high && pl_is_appended_to(fit->job, fit->tiles[low]->input))
+        low++;
+    for (; low < high; low++, high--) {
+        const piece *earlier = fit->tiles[low];
+        fit->tiles[low] = fit->tiles[high];
+        fit->tiles[high] = earlier;
+    }
+}
+
 /* What the output holds already is cut apart from the rest, so that it holds all its pieces. */
 static void fit_dataset(fitting *fit) {
     plait_context *context = fit->job->context;
@@ -148,6 +214,9 @@ static void fit_dataset(fitting *fit) {
     const int64_t **boxes = pl_allocate(context, fit->count, sizeof *boxes);
     if (!boxes)
         return;
+    fit->takes_one = may_repeat_times(fit->job, entry);
+    if (fit->takes_one && fit->job->options.overlap == PLAIT_OVERLAP_LAST)
+        put_last_first(fit);
     for (int64_t at = 0; at < fit->count; at++)
         boxes[at] = fit->tiles[at]->tile;
     int64_t length = pl_entry_length(entry, entry->axis), old_length = pl_min(pl_old_length(entry), length);
