@@ -364,5 +364,5 @@ def test_index_that_an_append_has_outdated(alone):
     alone.concat().close()
     alone.plait("sonata", "index", "out.h5")
     edges(alone)
-    alone.concat("--append", inputs=["in1.h5"]).close()
+    alone.concat("--append", "--format", "plain", inputs=["in1.h5"]).close()
     fails(alone, ["indices", "plait sonata index --force"])

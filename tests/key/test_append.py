@@ -168,6 +168,8 @@ def test_what_an_append_leaves_behind_gets_a_warning(alone):
     alone.files({"edges/p/source_node_id": [2, 0], "edges/p/target_node_id": [0, 1]})
     alone.concat(verify=False).close()
     alone.plait("sonata", "index", "out.h5")
-    said = alone.plait("concat", "-o", "out.h5", "--append", "--exclude", "*/source_node_id", "in0.h5").stderr
+    leaving_out = ["--append", "--exclude", "*/source_node_id", "in0.h5"]
+    alone.plait.refuses("concat", "-o", "out.h5", *leaving_out, naming=["source_to_target", "source_node_id"])
+    said = alone.plait("concat", "-o", "out.h5", *leaving_out, "--format", "plain").stderr
     assert "plait sonata index --force" in said
     assert "/edges/p/source_node_id is left out" in said

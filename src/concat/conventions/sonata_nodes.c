@@ -64,8 +64,9 @@ void pl_settle_node_ids(pl_job *job, pl_joined_population *population) {
     population->has_row_ids = true;
     pl_refuse_other_names(job, population, PL_NODE_ID);
     shift_ids(job, population, &ids, 1);
-    pl_job_note(job, "%s starts at 0 in every input, and is numbered on; other files still have the old ids",
-                ids->path);
+    if (!job->verifying)
+        pl_job_note(job, "%s starts at 0 in every input, and is numbered on; other files still have the old ids",
+                    ids->path);
 }
 
 /* The columns of edges that hold ids of these nodes, and for which no option has a rule. Free `items`. */
@@ -102,11 +103,14 @@ static void follow_nodes(pl_job *job, const pl_joined_population *nodes, entry_l
     if (pl_agree_max(job->context, &are_parts))
         return;
     if (are_parts) {
-        pl_job_note(job, "edges have ids beyond their own file's nodes of %s, so they keep their ids", path);
+        if (!job->verifying)
+            pl_job_note(job, "edges have ids beyond their own file's nodes of %s, so they keep their ids", path);
         return;
     }
     shift_ids(job, nodes, ends.items, ends.count);
-    pl_job_note(job, "the nodes of %s are numbered on from input to input, and each input's edges follow them", path);
+    if (!job->verifying)
+        pl_job_note(job, "the nodes of %s are numbered on from input to input, and each input's edges follow them",
+                    path);
 }
 
 static bool has_joined_rows(const pl_job *job, const pl_joined_population *population) {

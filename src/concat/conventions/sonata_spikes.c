@@ -76,8 +76,9 @@ static void mend_sorting(pl_job *job, pl_job_entry *group, const pl_job_entry *i
         pl_stays_ascending(job, key, claimed == BY_ID ? times : NULL))
         return;
     set_unsorted(job, group, merged->value);
-    pl_job_note(job, "%s: the output's spikes are not sorted by %s, so its attribute '%s' says \"none\"", group->path,
-                claimed == BY_ID ? "id" : "time", SORTING);
+    if (!job->verifying)
+        pl_job_note(job, "%s: the output's spikes are not sorted by %s, so its attribute '%s' says \"none\"",
+                    group->path, claimed == BY_ID ? "id" : "time", SORTING);
 }
 
 static const pl_job_entry *find_column(pl_job *job, const pl_job_entry *group, const char *name) {
