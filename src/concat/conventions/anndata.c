@@ -1,5 +1,307 @@
-/* AnnData, and sparse matrices like its own. */
+/* AnnData: where its cells, genes and matrices are. anndata_frames.c has the dataframes along the cells. */
+#include "concat/cells/cells.h"
 #include "concat/conventions/conventions.h"
+#include "concat/plan/attributes.h"
+#include "type/scalars.h"
+
+#include <string.h>
+
+static const char FORMAT[] = "AnnData";
+
+static bool is_encoded_as(const pl_job_entry *entry, const char *encoding) {
+    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, "encoding-type") : NULL;
+    return merged && pl_attribute_is(&merged->value, "encoding-type", encoding);
+}
+
+/* Release 0.7 does not mark the root. */
+static bool is_anndata(const pl_job *job) {
+    bool has_frames =
+        is_encoded_as(pl_job_find(job, "/obs"), "dataframe") && is_encoded_as(pl_job_find(job, "/var"), "dataframe");
+    return pl_joins_cells(job) && (has_frames || is_encoded_as(pl_job_find(job, "/"), "anndata"));
+}
+
+static bool is_table(const pl_job_entry *entry) {
+    return entry && entry->kind == PL_DATASET && entry->seen->largest->type->kind == PL_COMPOUND;
+}
+
+static void refuse_kin(pl_job *job) {
+    const pl_job_entry *cells = pl_job_find(job, "/obs");
+    if (is_table(cells) && is_table(pl_job_find(job, "/var")))
+        pl_refuse(job, cells->seen->first_input, cells,
+                  "is from AnnData before 0.7, whose categories plait cannot unite; read and write it with a later "
+                  "one, or give --format plain");
+    PL_EACH(entry, job->entries)
+        if (entry->kind == PL_GROUP && entry->path[1] && is_encoded_as(entry, "anndata") &&
+            !pl_is_within(entry->path, "/uns"))
+            pl_refuse(job, entry->seen->first_input, entry,
+                      "is AnnData inside a group, as in MuData, and plait joins it only as a file of its own; "
+                      "--format plain joins it as plain data");
+}
+
+/* The scan. */
+
+static bool is_frame_of_cells(const pl_job_entry *entry) {
+    return pl_is_within(entry->path, "/obsm") && is_encoded_as(entry, "dataframe");
+}
+
+static bool allow_mixed_encodings(pl_job *job) {
+    static const char *const TREES[] = {"/X", "/layers", "/obsp", "/raw", "/var", "/varm", "/varp", "/uns"};
+    if (!is_anndata(job))
+        return false;
+    PL_EACH(entry, job->entries) {
+        bool is_settled_here = pl_is_child(entry, "/obsm") && !is_frame_of_cells(entry);
+        for (int at = 0; at < PL_COUNT(TREES); at++)
+            is_settled_here |= pl_is_within(entry->path, TREES[at]);
+        if (is_settled_here)
+            pl_allow_both_kinds(job, entry);
+    }
+    return false;
+}
+
+/* Cells and genes. */
+
+/* The dataset with a dataframe's index in an input, or NULL. */
+static const char *find_index(pl_job *job, int64_t input, const char *frame, pl_object *out) {
+    pl_h5_file *file = pl_open_input(&job->open_files, input);
+    if (!file || pl_h5_find(file, frame, out) || out->kind != PL_GROUP)
+        return NULL;
+    const pl_attribute *attribute = pl_find_attribute(out->attributes, "_index");
+    const char *name = NULL;
+    size_t length = 0;
+    if (!attribute || !pl_attribute_text(attribute, &name, &length))
+        return NULL;
+    return pl_find_list(job, file, pl_arena_format(job->context, &job->arena, "%s/%.*s", frame, (int)length, name),
+                        out);
+}
+
+static int64_t count_cells(pl_job *job, int64_t input, const char *frame) {
+    pl_object index;
+    if (find_index(job, input, frame, &index))
+        return index.rows;
+    pl_refuse(job, input, &(pl_job_entry){.path = frame},
+              "is no dataframe with an index, as in AnnData since 0.7; --format plain joins it as plain data");
+    return 0;
+}
+
+static const char *find_gene_names(pl_job *job, int64_t input, const char *frame) {
+    pl_object index;
+    const char *path = find_index(job, input, frame, &index);
+    return path && index.rows ? path : NULL;
+}
+
+/* The entry of a dataframe's index in the output, or NULL. */
+static const pl_job_entry *index_of(pl_job *job, const char *path) {
+    const pl_job_entry *frame = pl_job_find(job, path);
+    const char *name = frame ? pl_entry_text(job->context, &job->arena, frame, "_index") : NULL;
+    const char *index = name ? pl_child_path(job->context, &job->arena, path, name, "") : NULL;
+    return index ? pl_job_find(job, index) : NULL;
+}
+
+/* Collective. */
+static const pl_genes *match_genes(pl_job *job, const char *frame) {
+    const pl_job_entry *index = index_of(job, frame);
+    return pl_match_genes(job, (pl_label_place){frame, .find_path = find_gene_names}, index ? index->path : NULL);
+}
+
+/* What is kept once. */
+
+static void add_gene_columns(pl_job *job, pl_shared_parts *parts, const char *frame) {
+    const pl_job_entry *index = index_of(job, frame);
+    PL_EACH(entry, job->entries)
+        if (pl_is_child(entry, frame) && strcmp(pl_last_name(entry->path), "__categories") != 0)
+            pl_add_shared_part(job, parts, entry, entry == index ? PL_GENE_NAMES : PL_GENE_COLUMN);
+}
+
+static bool is_dictionary(const pl_job_entry *entry) {
+    bool is_plain = is_encoded_as(entry, "dict") || !pl_entry_attribute(entry, "encoding-type");
+    return entry->kind == PL_GROUP && is_plain && !pl_differs_in_kind(entry);
+}
+
+static bool lies_in_dictionaries(const pl_job *job, const pl_job_entry *entry) {
+    if (entry->kind == PL_ABSENT || !pl_is_within(entry->path, "/uns"))
+        return false;
+    for (int64_t at = entry->parent; job->entries.items[at].path[1]; at = job->entries.items[at].parent)
+        if (!is_dictionary(&job->entries.items[at]))
+            return false;
+    return true;
+}
+
+/* Spatial data lie under their sample's name, and so claim nothing of other samples. */
+static void add_unstructured(pl_job *job, pl_shared_parts *parts) {
+    PL_EACH(entry, job->entries)
+        if (lies_in_dictionaries(job, entry) && !is_dictionary(entry))
+            pl_add_shared_part(job, parts, entry,
+                               pl_is_within(entry->path, "/uns/spatial") ? PL_SHARED_IF_THERE : PL_SHARED);
+}
+
+/* Readers take a key as a sign that its contents are there. Children come after their groups. */
+static void drop_emptied_dictionaries(pl_job *job) {
+    bool *has_contents = pl_allocate_zeroed(job->context, job->entries.count, sizeof *has_contents);
+    for (int64_t at = job->entries.count - 1; has_contents && at >= 0; at--) {
+        pl_job_entry *entry = &job->entries.items[at];
+        bool is_inner = lies_in_dictionaries(job, entry) && strcmp(entry->path, "/uns") != 0;
+        if (is_inner && is_dictionary(entry) && !has_contents[at] && job->input_count > 1)
+            pl_leave_out(job, entry, true);
+        if (entry->kind != PL_ABSENT && entry->parent != PL_NONE)
+            has_contents[entry->parent] = true;
+    }
+    free(has_contents);
+}
+
+/* The steps. */
+
+static void add_matrices(pl_job *job, pl_cells *cells, const char *group, pl_cell_matrix like) {
+    PL_EACH(entry, job->entries)
+        if (pl_is_child(entry, group) && !is_frame_of_cells(entry))
+            pl_add_matrix(job, cells, entry, like);
+}
+
+/* It is the data as they were before, so nothing can stand in for it. */
+static bool keeps_raw(pl_job *job, const pl_genes *genes) {
+    pl_job_entry *raw = pl_job_find(job, "/raw");
+    if (!raw || (raw->kind != PL_GROUP && !pl_differs_in_kind(raw)))
+        return false;
+    bool is_everywhere = !pl_differs_in_kind(raw) && raw->seen->input_count >= genes->names.list_count;
+    if (is_everywhere || (job->options.missing != PLAIT_MISSING_FILL && job->options.missing != PLAIT_MISSING_DROP))
+        return true;
+    pl_job_note(job, "/raw is left out, as some inputs lack it");
+    pl_leave_out(job, raw, true);
+    return false;
+}
+
+/* Collective. */
+static plait_status plan_raw(pl_job *job, pl_cells *cells) {
+    const pl_genes *genes = match_genes(job, "/raw/var");
+    if (!genes)
+        return pl_status(job->context);
+    pl_shared_parts parts = {0};
+    pl_add_matrix(job, cells, pl_job_find(job, "/raw/X"), (pl_cell_matrix){.genes = genes});
+    add_gene_columns(job, &parts, "/raw/var");
+    pl_add_shared_children(job, &parts, "/raw/varm", PL_BY_GENE);
+    return pl_keep_shared_parts(job, genes, &parts);
+}
+
+static bool needs_genes(const pl_job *job) {
+    static const char *const BY_GENE[] = {"/X", "/layers", "/var", "/varm", "/varp", "/raw", "/uns"};
+    for (int at = 0; at < PL_COUNT(BY_GENE); at++)
+        if (pl_job_find(job, BY_GENE[at]))
+            return true;
+    return false;
+}
+
+/* Collective. */
+static plait_status plan_genes(pl_job *job, pl_cells *cells) {
+    const pl_genes *genes = match_genes(job, "/var");
+    if (!genes)
+        return pl_status(job->context);
+    pl_shared_parts parts = {0};
+    pl_add_matrix(job, cells, pl_job_find(job, "/X"), (pl_cell_matrix){.genes = genes});
+    add_matrices(job, cells, "/layers", (pl_cell_matrix){.genes = genes});
+    add_gene_columns(job, &parts, "/var");
+    pl_add_shared_children(job, &parts, "/varm", PL_BY_GENE);
+    pl_add_shared_children(job, &parts, "/varp", PL_BY_GENE);
+    add_unstructured(job, &parts);
+    if (pl_keep_shared_parts(job, genes, &parts))
+        return pl_status(job->context);
+    drop_emptied_dictionaries(job);
+    pl_job_explain(job, "var, varm, varp and uns keep what all inputs have alike");
+    return keeps_raw(job, genes) ? plan_raw(job, cells) : PLAIT_OK;
+}
+
+static void choose_rules(pl_job *job) {
+    if (job->input_count > 1 && pl_joins_cells(job))
+        refuse_kin(job);
+    if (!is_anndata(job))
+        return;
+    pl_claim(job, pl_job_find(job, "/"), FORMAT);
+    pl_cells *cells = pl_add_cells(job, FORMAT, "/obs", count_cells);
+    if (!cells || (needs_genes(job) && plan_genes(job, cells)))
+        return;
+    add_matrices(job, cells, "/obsm", (pl_cell_matrix){.columns = PL_COLUMNS_ARE_NUMBERED});
+    add_matrices(job, cells, "/obsp", (pl_cell_matrix){.columns = PL_COLUMNS_ARE_CELLS});
+    pl_plan_matrices(job, cells);
+}
+
+static void settle_values(pl_job *job) {
+    pl_settle_matrices(job, FORMAT);
+}
+
+/* Attributes. */
+
+static void describe_sparse(pl_job *job, const pl_cells *cells, const pl_cell_matrix *matrix) {
+    static const int64_t TWO = 2;
+    pl_job_entry *group = pl_job_find(job, matrix->path);
+    const int64_t lengths[] = {cells->count, matrix->width};
+    const void *shape = pl_arena_copy(job->context, &job->arena, lengths, sizeof lengths);
+    if (!group || !shape)
+        return;
+    pl_attribute attribute = {"shape", pl_type_native(PLAIT_TYPE_INT64), PL_SPACE_SIMPLE, 1, &TWO, TWO, shape};
+    pl_entry_set_attribute(job->context, group, &attribute);
+    if (is_encoded_as(group, "csr_matrix"))
+        return;
+    pl_entry_set_text(&job->catalog, group, "encoding-type", "csr_matrix");
+    pl_entry_set_text(&job->catalog, group, "encoding-version", "0.1.0");
+}
+
+static const char *column_name(pl_job *job, const pl_attribute *order, int64_t at) {
+    const char *value = (const char *)order->values + at * order->type->size;
+    if (order->type->kind == PL_STRING)
+        return pl_load_text(value);
+    return pl_arena_copy(job->context, &job->arena, value, pl_fixed_length(order->type, value));
+}
+
+/* Takes the columns that were left out off the first input's list. */
+static void list_columns(pl_job *job, const char *path) {
+    pl_job_entry *frame = pl_job_find(job, path);
+    const pl_merged_attribute *merged = frame ? pl_entry_attribute(frame, "column-order") : NULL;
+    if (!merged || !pl_type_is_text(merged->value.type))
+        return;
+    pl_attribute order = merged->value;
+    int64_t size = order.type->size, *count = pl_arena_allocate(job->context, &job->arena, 1, sizeof *count);
+    char *names = pl_arena_allocate(job->context, &job->arena, order.count, (size_t)size);
+    for (int64_t at = 0; count && names && at < order.count; at++) {
+        const char *name = column_name(job, &order, at);
+        const char *column = name ? pl_child_path(job->context, &job->arena, path, name, "") : NULL;
+        bool stays_in_output = job->options.append && column && pl_is_left_out(job, column);
+        if (column && (pl_job_find(job, column) || stays_in_output))
+            memcpy(names + (*count)++ * size, (const char *)order.values + at * size, (size_t)size);
+    }
+    if (count && names && *count < order.count)
+        pl_entry_set_attribute(job->context, frame,
+                               &(pl_attribute){order.name, order.type, PL_SPACE_SIMPLE, 1, count, *count, names});
+}
+
+/* The output has the first input's encoding of each element, or one that was set here. */
+static void keep_first_encodings(pl_job *job) {
+    PL_EACH(entry, job->entries) {
+        bool is_frame_of_genes = !strcmp(entry->path, "/var") || !strcmp(entry->path, "/raw/var");
+        PL_EACH(merged, entry->attributes) {
+            const char *name = merged->value.name;
+            bool is_layout = is_frame_of_genes && (!strcmp(name, "_index") || !strcmp(name, "column-order"));
+            if (is_layout || !strcmp(name, "encoding-type") || !strcmp(name, "encoding-version"))
+                merged->rule = PL_KEEP_FIRST;
+        }
+    }
+}
+
+static void mend_attributes(pl_job *job) {
+    const pl_cells *cells = pl_cells_in(job, FORMAT);
+    if (!cells)
+        return;
+    pl_finish_matrices(job, FORMAT);
+    for (const pl_cell_matrix *matrix = cells->matrices; matrix; matrix = matrix->next)
+        if (matrix->is_joined && matrix->is_sparse)
+            describe_sparse(job, cells, matrix);
+    list_columns(job, "/var");
+    list_columns(job, "/raw/var");
+    keep_first_encodings(job);
+}
+
+static void verify_meaning(struct pl_verifier *verify) {
+    pl_verify_matrices(verify, FORMAT);
+}
+
+/* For --format plain, and for such elements in other files. */
 
 static const char SPARSE[] = "an AnnData sparse matrix needs --indptr for its indptr, and its shape attribute mended";
 static const char CATEGORIES[] = "AnnData category codes are right only if all inputs share their categories (--once)";
@@ -14,4 +316,9 @@ static const pl_caution CAUTIONS[] = {
     {"the starts of a sparse matrix's rows count from each input's start unless given --indptr", .name = "indptr"},
     {0}};
 
-const pl_convention PL_ANNDATA = {.cautions = CAUTIONS};
+const pl_convention PL_ANNDATA = {.revise_scan = allow_mixed_encodings,
+                                  .choose_rules = choose_rules,
+                                  .settle_values = settle_values,
+                                  .mend_attributes = mend_attributes,
+                                  .cautions = CAUTIONS,
+                                  .verify_meaning = verify_meaning};
