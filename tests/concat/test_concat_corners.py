@@ -110,7 +110,7 @@ def test_units_must_be_given_wherever_there_are_values(alone):
     with alone.concat() as out:
         assert out["e"].attrs["units"] == "GeV"
     alone.files({"e": [1000.0]})
-    alone.refused("--force", naming=["in2.h5", "units", "--first-attr"])
+    alone.refused("--force", naming=["in2.h5", "units"])
 
 
 def test_a_huge_sparse_dataset_costs_only_its_chunks(run):

@@ -104,7 +104,7 @@ def test_first_attr_overrides_a_refusal(alone):
     for units in ("m", "metre"):
         with alone.file({"x": [1]}) as file:
             file["x"].attrs["units"] = units
-    alone.refused(naming=["units", "--first-attr"])
+    alone.refused(naming=["units"])
     with alone.concat("--first-attr", "units") as out:
         assert out["x"].attrs["units"] == "m"
 

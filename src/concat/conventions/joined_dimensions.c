@@ -1,5 +1,6 @@
 /* Which dimensions the inputs are joined along: those on the axes that the options give, and the one that they name, or
  * else the unlimited ones, or else time. A dataset is joined along whichever axis has such a dimension. */
+#include "concat/conventions/cf/cf.h"
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/scales.h"
 #include "concat/plan/dimensions.h"
@@ -136,6 +137,8 @@ static bool follow_dimensions(pl_job *job, pl_job_entry *entry) {
 /* If no scale is picked, the scales say nothing of the datasets that have none on their first axis. */
 void pl_choose_joined_dimensions(pl_job *job) {
     bool picks_any = pick_dimensions(job);
+    if (job->is_netcdf && pl_recognises_formats(job))
+        pl_join_ragged_dimensions(job);
     PL_EACH(entry, job->entries) {
         if (!pl_entry_rank(entry) || !pl_action_of(entry)->grows || follow_dimensions(job, entry))
             continue;

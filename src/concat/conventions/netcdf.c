@@ -6,6 +6,7 @@
 #include "concat/plan/attributes.h"
 #include "concat/plan/dimensions.h"
 #include "dataset/fill.h"
+#include "dataset/packing.h"
 #include "type/values.h"
 
 #include <string.h>
@@ -34,17 +35,13 @@ bool pl_looks_like_netcdf(const pl_job *job) {
     return false;
 }
 
-/* What netCDF gives a number that was never written. `room` holds it as the type that is returned. */
-static const pl_type *default_fill(const pl_type *type, void *room) {
-    int unused_bits = 64 - 8 * (int)type->size;
-    int64_t least = -(INT64_MAX >> unused_bits) + (type->size == 8);
-    uint64_t most = (UINT64_MAX >> unused_bits) - (type->size == 8);
-    if (type->kind == PL_FLOAT) {
-        memcpy(room, &(double){9.9692099683868690e+36}, sizeof(double));
-        return pl_type_native(PLAIT_TYPE_FLOAT64);
+pl_job_entry *pl_find_variable(pl_job *job, const pl_job_entry *user, const char *name) {
+    pl_job_entry *found = *name == '/' ? pl_job_dataset(job, name) : NULL;
+    for (const char *group = user->path; !found && group && group[1];) {
+        group = pl_parent_path(job->context, &job->arena, group);
+        found = group ? pl_job_dataset(job, pl_child_path(job->context, &job->arena, group, name, "")) : NULL;
     }
-    memcpy(room, type->is_signed ? (void *)&least : (void *)&most, sizeof least);
-    return pl_type_native(type->is_signed ? PLAIT_TYPE_INT64 : PLAIT_TYPE_UINT64);
+    return found;
 }
 
 const void *pl_missing_value(pl_job *job, const pl_job_entry *entry) {
@@ -60,8 +57,8 @@ const void *pl_missing_value(pl_job *job, const pl_job_entry *entry) {
             pl_convert(context, NULL, 1, marker->type, marker->values, type, value) == 1)
             return value;
     }
-    int64_t room = 0;
-    if (value && pl_convert(context, NULL, 1, default_fill(type, &room), &room, type, value) == 1)
+    long double fill = value ? pl_default_fill(type) : 0;
+    if (value && pl_convert(context, NULL, 1, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &fill, type, value) == 1)
         return value;
     pl_spec spec = {.type = type};
     pl_take_fill(context, &job->arena, &spec, entry->seen->largest);
@@ -130,7 +127,8 @@ static void widen_fill_value(pl_job *job, const pl_type *type, pl_attribute *val
 
 static void widen_fill_values(pl_job *job) {
     PL_EACH(entry, job->entries) {
-        bool may_be_wider = entry->kind == PL_DATASET && entry->seen->variants.count > 1;
+        bool may_be_wider =
+            entry->kind == PL_DATASET && (entry->seen->variants.count > 1 || pl_action_of(entry)->changes_values);
         pl_merged_attribute *fill = may_be_wider ? pl_entry_attribute(entry, "_FillValue") : NULL;
         if (fill && fill->rule != PL_SUM)
             widen_fill_value(job, entry->spec->type, &fill->value);

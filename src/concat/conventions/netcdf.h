@@ -13,7 +13,6 @@ struct pl_verifier;
 
 bool pl_looks_like_netcdf(const pl_job *job);
 bool pl_is_dimension_without_variable(const pl_job_entry *scale);
-
 /* The dataset that an attribute of `user` names, or NULL. */
 pl_job_entry *pl_find_variable(pl_job *job, const pl_job_entry *user, const char *name);
 

@@ -95,11 +95,13 @@ static int by_input_and_id(const void *left, const void *right) {
                       {a->id, b->id}, {0, b->dimension - a->dimension});
 }
 
-/* An output that is appended to keeps its ids. Files from before netCDF 4.1 have none, and need none. */
+/* An output that is appended to keeps its ids, unless it loses some. Files from before netCDF 4.1 have none, and need
+ * none. */
 void pl_number_dimensions(pl_job *job) {
     numbering all = {0};
-    bool has_ids = false;
+    bool has_ids = false, keeps_old_ids = true;
     PL_EACH(entry, job->entries) {
+        keeps_old_ids &= !entry->is_removed;
         if (!pl_is_dimension(job, entry))
             continue;
         numbered own = {pl_dimension_id(job, entry), entry};
@@ -110,7 +112,7 @@ void pl_number_dimensions(pl_job *job) {
         qsort(all.items, (size_t)all.count, sizeof *all.items, by_input_and_id);
         int64_t next = 0;
         PL_EACH(each, all) {
-            each->id = each->dimension->old_spec ? pl_max(each->id, next) : next;
+            each->id = each->dimension->old_spec && keeps_old_ids ? pl_max(each->id, next) : next;
             next = each->id + 1;
         }
         apply_numbering(job, &all);

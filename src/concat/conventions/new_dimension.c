@@ -61,16 +61,6 @@ bool pl_unstack_attribute(pl_job *job, pl_attribute *attribute) {
     return false;
 }
 
-/* CF looks for a name in the variable's group, and then in those above it. */
-pl_job_entry *pl_find_variable(pl_job *job, const pl_job_entry *user, const char *name) {
-    pl_job_entry *found = *name == '/' ? pl_job_dataset(job, name) : NULL;
-    for (const char *group = user->path; !found && group && group[1];) {
-        group = pl_parent_path(job->context, &job->arena, group);
-        found = group ? pl_job_dataset(job, pl_child_path(job->context, &job->arena, group, name, "")) : NULL;
-    }
-    return found;
-}
-
 static bool was_array(const pl_job_entry *stacked) {
     PL_EACH(variant, stacked->seen->variants)
         if (variant->spec->rank > 1)

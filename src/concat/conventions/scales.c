@@ -1,6 +1,7 @@
 /* Dimension scales, and so netCDF-4: they say which axes of which datasets are one dimension. */
 #include "concat/conventions/scales.h"
 
+#include "concat/conventions/cf/cf.h"
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/netcdf.h"
 #include "concat/conventions/new_dimension.h"
@@ -85,6 +86,8 @@ static void make_room_for_dimensions(pl_job *job, pl_job_entry *entry) {
 
 static void find_dimensions(pl_job *job) {
     job->is_netcdf = pl_looks_like_netcdf(job);
+    if (job->is_netcdf && pl_recognises_formats(job))
+        pl_reconcile_dimensions(job);
     pl_add_new_dimension(job);
     PL_EACH(entry, job->entries)
         make_room_for_dimensions(job, entry);

@@ -49,9 +49,8 @@ static void finish_attribute(pl_job *job, const pl_job_entry *entry, pl_merged_a
         pl_refuse(job, merged->input, entry, "attribute '%s' is of a type that cannot be carried over: %s",
                   merged->value.name, pl_type_describe(merged->value.type, text));
     else if (merged->rule == PL_REFUSE_IF_DIFFERENT && !merged->provisional && odd_input(merged) != PL_NONE)
-        pl_refuse(job, odd_input(merged), entry,
-                  "%s, which changes what the values mean; --first-attr %s joins them anyway",
-                  describe_difference(job, merged), merged->value.name);
+        pl_refuse(job, odd_input(merged), entry, "%s, which changes what the values mean; make the inputs agree first",
+                  describe_difference(job, merged));
     else
         pl_shift_attribute_regions(job, entry, merged);
 }

@@ -1,6 +1,6 @@
 /* A unit is read as a product of powers, such as "kg m-2 s-1" or "kg/m^2/s". Nothing cancels, since kg/kg is not
  * mol/mol. */
-#include "concat/conventions/unit_spellings.h"
+#include "concat/conventions/cf/unit_spellings.h"
 
 #include "core/sizes.h"
 
@@ -158,7 +158,7 @@ static int count_factor(const product *unit, const factor *wanted) {
     return count;
 }
 
-static bool same_words(const char *a, const char *b) {
+bool pl_same_words(const char *a, const char *b) {
     for (size_t length = 1; length; a += length, b += length) {
         a += strspn(a, SPACES);
         b += strspn(b, SPACES);
@@ -171,7 +171,7 @@ static bool same_words(const char *a, const char *b) {
 
 bool pl_same_unit(const char *a, const char *b) {
     product left = {0}, right = {0};
-    if (same_words(a, b))
+    if (pl_same_words(a, b))
         return true;
     bool same = read_product(a, &left) && read_product(b, &right) && left.count == right.count;
     for (int at = 0; same && at < left.count; at++)
