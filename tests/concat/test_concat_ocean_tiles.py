@@ -296,3 +296,46 @@ def test_more_ranks_than_tiles(tmp_path):
     add_fms(job, [np.s_[0:7, 4:9], np.s_[0:7, 0:4]])
     with joined(job) as out:
         assert_fms(out)
+
+
+def test_a_dimension_that_the_tiles_lack_is_refused(run):
+    add_fms(run, TILES)
+    run.refused("--dimension", "depth", naming=["--dimension depth", "/time"])
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_count_that_is_unknown_or_too_low_explains_no_gap(alone, count):
+    for tile in TILES[1:]:
+        with fms_tile(alone, *tile, count):
+            pass
+    alone.refused(naming=["/sst", "[0:4, 0:4, 0:2]", "--first-attr NumFilesInSet"])
+    with joined(alone, "--first-attr", "NumFilesInSet") as out:
+        assert_fms(out, with_land(FIELD))
+
+
+def test_a_variable_that_a_tile_lacks_is_not_land(alone):
+    for tile in TILES:
+        with fms_tile(alone, *tile, 6) as file:
+            if tile != TILES[2]:
+                put(file, "ice", "y x", FIELD[0][tile])
+    alone.refused(naming=["/ice", "[0:4, 6:9]", "--exclude"])
+
+
+def add_nemo_strip(job, length, halo):
+    for first in (1, 3):
+        with netcdf(job, x=2) as file:
+            place = dict(number_total=2, size_global=length, size_local=2, position_first=first, halo_size_start=halo)
+            file.setncatts({f"DOMAIN_{name}": np.int32(value) for name, value in place.items()})
+            put(file, "v", "x", [first, first + 1])
+
+
+def test_land_leaves_a_dimension_without_a_variable_unwritten(alone):
+    add_nemo_strip(alone, 1000, halo=0)
+    with alone.concat() as out:
+        assert not out["x"][:].any()
+        assert list(out["v"][:4]) == [1, 2, 3, 4]
+
+
+def test_a_tile_that_is_all_halo_is_refused(alone):
+    add_nemo_strip(alone, 4, halo=2)
+    alone.refused(naming=["in0.nc", "halos"])

@@ -243,3 +243,18 @@ def test_verify_checks_both_sides_of_an_overlap_and_the_shape(alone):
         change(alone.folder / name, "faces", index, -1)
         alone.verify_refuses(*BY_OFFSET, naming=["/faces", name])
         change(alone.folder / name, "faces", index, FACES[0, 0, 2])
+
+
+def test_a_row_of_blocks_can_be_appended_to(run):
+    for start in (0, 3, 6):
+        add_block(run, [0, start], FIELD[0, :, start : start + 3])
+    with run.concat_then_append(*BY_OFFSET, first=2) as out:
+        same(out["x"], FIELD[0])
+        assert out["x"].maxshape == (7, None)
+
+
+def test_a_grid_of_blocks_cannot_grow(alone):
+    for row, column in itertools.product(range(3), range(2)):
+        add_block(alone, [row, column], [[row]])
+    alone.concat(*BY_OFFSET, inputs=alone.inputs[:4]).close()
+    assert "--once" not in alone.refused("--append", *BY_OFFSET, inputs=alone.inputs[4:], naming=["/x", "cannot grow"])

@@ -146,7 +146,7 @@ static void place_input(const domain *whole, int64_t input, int axis) {
         first[axis] - 1,
         {halo_size(whole, input, HALO_BEFORE, axis), length - halo_size(whole, input, HALO_AFTER, axis)}};
     pl_range placed = {extent.origin + extent.taken.start, extent.origin + extent.taken.end};
-    bool has_interior = extent.taken.start >= 0 && extent.taken.start <= extent.taken.end && extent.taken.end <= length;
+    bool has_interior = extent.taken.start >= 0 && extent.taken.start < extent.taken.end && extent.taken.end <= length;
     if (global[axis] != whole_length)
         pl_refuse(job, input, dimension, "is of a domain of length %" PRId64 ", by its %s, but of %" PRId64 " in %s",
                   global[axis], GLOBAL_SIZE, whole_length,

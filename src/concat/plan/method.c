@@ -81,7 +81,7 @@ static void check_old_spec(pl_job *job, pl_job_entry *entry) {
     else if (!has_shape)
         pl_refuse(job, 0, entry, PL_GROWS_ALONG_ONE_AXIS, pl_shape_text(old, entry->old_rows, here),
                   pl_shape_text(spec, entry->rows, there));
-    else if (!can_grow && entry->axis == 0)
+    else if (!can_grow && pl_is_joined_by_rows(entry))
         pl_refuse(job, 0, entry,
                   "cannot grow, as its first axis is not unlimited; give --once if it is kept once, or join it anew");
     else if (!can_grow)

@@ -102,6 +102,20 @@ typedef struct fitting {
     pl_mail *replies;
 } fitting;
 
+/* A gap in a dataset that some input lacks is no land. */
+static bool is_in_all_tiles(const pl_job *job, const pl_job_entry *entry) {
+    int64_t new_inputs = job->input_count - (job->options.append != 0);
+    return entry->seen->input_count - (entry->old_spec != NULL) == new_inputs;
+}
+
+static const char *gap_advice(pl_job *job, const pl_job_entry *entry) {
+    if (!is_in_all_tiles(job, entry))
+        return pl_job_text(job, "; some inputs lack the dataset, and --exclude leaves it out");
+    if (job->tiling->doubts_count)
+        return pl_job_text(job, "; if it is land, --first-attr %s lets it read as missing", job->tiling->count_name);
+    return "";
+}
+
 static void refuse_gap(const fitting *fit, const pl_box *gap) {
     pl_job *job = fit->job;
     pl_box around = *gap, tile;
@@ -117,15 +131,9 @@ static void refuse_gap(const fitting *fit, const pl_box *gap) {
         pl_names_add(&beside, job->inputs[last]);
     }
     char place[PL_BOX_TEXT_SIZE], shape[PL_TYPE_TEXT_SIZE];
-    pl_refuse(job, PL_NONE, fit->entry, "no input has %s of its shape %s%s%s", pl_box_text(gap, place),
+    pl_refuse(job, PL_NONE, fit->entry, "no input has %s of its shape %s%s%s%s", pl_box_text(gap, place),
               pl_shape_text(fit->entry->spec, fit->entry->rows, shape), beside.length ? "; that gap lies beside " : "",
-              pl_names_text(&beside));
-}
-
-/* A dataset that some input lacks has a gap there that is no land. */
-static bool has_land(const pl_job *job, const pl_job_entry *entry) {
-    int64_t new_inputs = job->input_count - (job->options.append != 0);
-    return job->tiling->has_land && entry->seen->input_count - (entry->old_spec != NULL) == new_inputs;
+              pl_names_text(&beside), gap_advice(job, fit->entry));
 }
 
 /* Each value of a part of the piece goes to the first tile in the list that has it. */
@@ -168,7 +176,8 @@ static void refuse_to_replace(const fitting *fit, const pl_cover_piece *cut) {
 static void judge(void *state, const pl_cover_piece *cut) {
     const fitting *fit = state;
     pl_job *job = fit->job;
-    if (cut->holder < 0 && !has_land(job, fit->entry)) {
+    bool may_be_land = job->tiling->has_land && is_in_all_tiles(job, fit->entry);
+    if (cut->holder < 0 && !may_be_land) {
         refuse_gap(fit, &cut->box);
     } else if (cut->holder >= 0 && fit->takes_one) {
         refuse_to_replace(fit, cut);

@@ -116,6 +116,9 @@ static void set_shape(pl_job *job, pl_job_entry *entry, const int64_t *reach) {
         apart |= own[LAST_START] ? 1U << axis : 0;
     }
     entry->tiled_axes = apart;
+    /* Blocks in one row can grow along it, as after any join. Datasets that share a dimension must stay alike. */
+    if (!entry->dimensions && !entry->spec->unlimited && __builtin_popcount(apart) == 1)
+        entry->spec->unlimited = apart;
     pl_count_bytes(job, entry);
     choose_growing_axis(job, entry);
 }

@@ -31,12 +31,15 @@ static int by_set_and_place(const void *left, const void *right) {
     return PL_COMPARE({a->set, b->set}, {a->place, b->place}, {a->input, b->input});
 }
 
-static void check_set(pl_job *job, const member *members, int64_t count, bool is_only_set) {
+/* Returns whether the set is known to be whole. A count that is too low proves nothing. */
+static bool check_set(pl_job *job, const member *members, int64_t count, bool is_only_set) {
     const char *name = job->tiling->count_name;
     const member *most = members;
     int64_t different = 1;
+    bool all_declare = members->declared > 0;
     for (int64_t at = 1; at < count; at++) {
         different += members[at].place != members[at - 1].place;
+        all_declare &= members[at].declared > 0;
         if (PL_COMPARE({members[at].declared, most->declared}, {most->input, members[at].input}) > 0)
             most = &members[at];
     }
@@ -46,18 +49,19 @@ static void check_set(pl_job *job, const member *members, int64_t count, bool is
                 "written, --first-attr %s lets them read as missing",
                 job->inputs[most->input], name, most->declared, different, different == 1 ? " is" : "s are",
                 is_only_set ? "" : " for its times", name);
+    return all_declare && different == most->declared;
 }
 
-/* Returns whether any input does not declare its set. */
+/* Returns whether any set is not known to be whole. */
 static bool check_sets(pl_job *job, member *members, int64_t count) {
-    bool any_is_silent = false;
+    bool is_in_doubt = false;
     qsort(members, (size_t)count, sizeof *members, by_set_and_place);
     for (int64_t start = 0, end = 0; start < count; start = end) {
-        for (; end < count && members[end].set == members[start].set; end++)
-            any_is_silent |= !members[end].declared;
-        check_set(job, members + start, end - start, end - start == count);
+        while (end < count && members[end].set == members[start].set)
+            end++;
+        is_in_doubt |= !check_set(job, members + start, end - start, end - start == count);
     }
-    return any_is_silent;
+    return is_in_doubt;
 }
 
 plait_status pl_check_sets(pl_job *job) {
@@ -72,13 +76,14 @@ plait_status pl_check_sets(pl_job *job) {
         if (share->start <= 0 && !pl_is_appended_to(job, share->input))
             (void)PL_PUSH(context, &own, describe_input(job, share->input));
     int root = 0;
-    int64_t any_is_silent = false;
+    int64_t is_in_doubt = false;
     pl_buffer all = {0};
     if (!pl_route(context, 1, &root, &own.count, sizeof(member), own.items, &all, NULL) && all.count)
-        any_is_silent = check_sets(job, (member *)all.items, all.count / (int64_t)sizeof(member));
+        is_in_doubt = check_sets(job, (member *)all.items, all.count / (int64_t)sizeof(member));
     free(own.items);
     free(all.items);
-    plait_status status = pl_agree_max(context, &any_is_silent);
-    job->tiling->has_land = !any_is_silent;
+    plait_status status = pl_agree_max(context, &is_in_doubt);
+    job->tiling->has_land = !is_in_doubt;
+    job->tiling->doubts_count = count && is_in_doubt;
     return status;
 }

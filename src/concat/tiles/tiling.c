@@ -3,10 +3,12 @@
 
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/netcdf.h"
+#include "concat/conventions/scales.h"
 #include "concat/plan/dimensions.h"
 #include "concat/plan/input_attributes.h"
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "dataset/fill.h"
 
 #include <inttypes.h>
 
@@ -78,12 +80,25 @@ void pl_warn_of_lone_tile(pl_job *job, const char *count_name) {
 }
 
 pl_source pl_gap_source(pl_job *job, const pl_job_entry *entry) {
-    pl_spec spec = {.type = entry->spec->type, .rank = entry->spec->rank, .fill = pl_missing_value(job, entry)};
+    pl_spec spec = {.type = entry->spec->type, .rank = entry->spec->rank};
+    if (pl_is_dimension_without_variable(entry))
+        pl_take_fill(job->context, &job->arena, &spec, entry->seen->largest);
+    else
+        spec.fill = pl_missing_value(job, entry);
     return pl_unwritten_source(pl_h5_keep_spec(job->open_files.reader, &spec), entry->path, job->input_count - 1);
 }
 
-/* An option that says how to join the inputs wins over what their attributes say. */
+static bool has_named_dimension(const pl_job *job) {
+    PL_EACH(entry, job->entries)
+        if (pl_is_dimension(job, entry) && pl_is_named_dimension(job, entry))
+            return true;
+    return false;
+}
+
+/* An option that says how to join the inputs wins over what their attributes say. So does one that will be refused. */
 static bool may_recognise_tiles(const pl_job *job) {
+    if (job->options.dimension && !has_named_dimension(job))
+        return false;
     PL_EACH(entry, job->entries)
         if (pl_action_of(entry)->adds_axis && !job->options.tiles)
             return false;

@@ -18,6 +18,7 @@ typedef struct pl_tiling {
     const char *reason;     /* for people: the option or the format */
     const char *count_name; /* of the root's attribute that counts the files of a set, or NULL */
     bool has_land;          /* no file is missing, so a gap is meant, and reads as missing */
+    bool doubts_count;      /* that attribute is there, but does not tell whether one is */
     pl_map extents;         /* by dimension and input */
 } pl_tiling;
 
