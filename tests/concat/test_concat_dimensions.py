@@ -161,3 +161,10 @@ def test_what_lacks_the_dimension_must_be_equal(alone):
         with netcdf(alone, "time", station=[7, 8 + time], time=[time]) as file:
             put(file, "level", "station time", LEVEL[:, time : time + 1])
     alone.refused(naming=["/station", "in1.nc"])
+
+
+def test_a_fixed_string_length_is_not_suggested_as_the_axis(alone):
+    for length in (2, 3):
+        with netcdf(alone, "time", time=[length], letters=length) as file:
+            put(file, "name", "time letters", np.full((1, length), "a", "S1"))
+    assert "--axis" not in alone.refused(naming=["/name", "--exclude"])

@@ -15,10 +15,14 @@ static bool can_take_axis(const pl_job_entry *entry) {
     return pl_entry_rank(entry) > 0 && pl_has_joined_axis(entry) && !pl_action_of(entry)->adds_axis;
 }
 
+static bool is_string_length(const pl_job *job, const pl_job_entry *entry, int axis) {
+    const pl_job_entry *dimension = pl_dimension_entry(job, entry, axis);
+    return dimension && dimension->dimension.is_string_length;
+}
+
 /* A bare number is for the data: scales follow the datasets that use them, and a string is not cut up. */
 static bool takes_bare_axis(const pl_job *job, const pl_job_entry *entry, int axis) {
-    int64_t dimension = pl_dimension_on(entry, axis);
-    return !pl_is_scale(entry) && (dimension == PL_NONE || !job->entries.items[dimension].dimension.is_string_length);
+    return !pl_is_scale(entry) && !is_string_length(job, entry, axis);
 }
 
 /* `path` is one of the dataset's names. */
@@ -100,7 +104,7 @@ const char *pl_shape_advice(pl_job *job, const pl_job_entry *entry, uint32_t fre
         return "";
     int axis = only_axis(varying);
     bool is_joined = can_take_axis(entry), is_once_by_convention = !pl_action_of(entry)->grows && !entry->rule.given;
-    if (axis >= 0 && is_joined)
+    if (axis >= 0 && is_joined && !is_string_length(job, entry, axis))
         return pl_job_text(job, "; they differ only on axis %d: --axis joins along that, and --exclude leaves it out",
                            axis);
     if (is_once_by_convention && entry->rule.reason)
