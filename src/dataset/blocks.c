@@ -40,8 +40,12 @@ void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type 
 /* The part of the area that a chunk holds. False if there is none. */
 static bool written_box(const pl_blocks *blocks, const pl_written_chunk *chunk, pl_box *out) {
     pl_spec_chunk_box(chunk->spec, chunk->index, out);
-    for (int axis = 0; chunk->is_in_counterpart && axis < out->rank; axis++)
-        out->start[axis] -= blocks->other.origin[axis];
+    int added = out->rank - blocks->area.rank;
+    out->rank -= added;
+    for (int axis = 0; chunk->is_in_counterpart && axis < out->rank; axis++) {
+        out->start[axis] = out->start[axis + added] - blocks->other.origin[axis + added];
+        out->count[axis] = out->count[axis + added];
+    }
     return pl_box_overlap(out, &blocks->area, out);
 }
 
@@ -68,8 +72,8 @@ static bool list_written(pl_blocks *blocks, pl_h5_file *file, const pl_object *d
         return spec->layout == PL_CONTIGUOUS && dataset->address < 0;
     listing list = {blocks, {spec, 0, is_counterpart}, 0};
     int64_t offset = is_counterpart ? blocks->other.origin[0] : 0;
-    pl_range rows = {blocks->rows.start + offset, blocks->rows.end + offset};
-    if (pl_h5_list_chunks(file, dataset, rows, note_chunk, &list))
+    pl_range rows = spec->rank > blocks->area.rank ? (pl_range){0, 1} : blocks->rows;
+    if (pl_h5_list_chunks(file, dataset, (pl_range){rows.start + offset, rows.end + offset}, note_chunk, &list))
         return false;
     return list.count < pl_box_volume(&blocks->area) / 2;
 }

@@ -15,7 +15,7 @@ typedef struct pl_counterpart {
     pl_h5_file *file;
     const char *path;
     const pl_spec *spec;
-    int64_t origin[PL_MAX_RANK]; /* where the source's lies in it */
+    int64_t origin[PL_MAX_RANK]; /* where the source's lies in it, which may have a new first axis */
 } pl_counterpart;
 
 /* A stored chunk of the source, or of its counterpart. */

@@ -118,10 +118,10 @@ void pl_placement_start_blocks(const pl_placement *placement, const pl_box *box,
     if (pl_placement_clip(placement, box, &placed))
         pl_placement_to_source(placement, &placed, &area);
     pl_blocks_start(files->context, placement->source.spec, type, &area, out);
-    if (!other || placement->has_new_axis || !pl_placement_keeps_holes(placement))
+    if (!other || !pl_placement_keeps_holes(placement))
         return;
     pl_counterpart counterpart = *other;
-    for (int axis = 0; axis < area.rank; axis++)
+    for (int axis = 0; axis < box->rank; axis++)
         counterpart.origin[axis] += pl_placement_origin(placement, axis);
     pl_blocks_skip_holes(out, files, &placement->source, &counterpart);
 }

@@ -50,7 +50,7 @@ def test_members_with_a_record_dimension_of_their_own(alone, model):
         holds(out, "v", "member time x", IMAGES)
         holds(out, "time", "time", [0, 1])
         assert set(out.variables) == {"v", "time"} and len(out.dimensions["x"]) == 3
-        assert unlimited_in(out) == {"member", "time"} and out.data_model == "NETCDF4"
+        assert unlimited_in(out) == {"member"} and out.data_model == model
     alone.quiet()
 
 
@@ -147,3 +147,52 @@ def test_verify_finds_a_changed_coordinate(alone):
     with h5py.File(alone.out, "r+") as out:
         out["time"][2] = 0
     alone.verify_refuses("--new-dimension", "time", naming=["/time", "in2.nc"])
+
+
+def add_partly_written(job):
+    for member, image in enumerate(IMAGES):
+        with netcdf(job, "time", time=[0, 1], x=3) as file:
+            put(file, "v", "time x", image)
+            put(file, "short", "time", [member + 0.5])
+            put(file, "some", "x time", image.T[:, : 2 * (member == 1)])
+            put(file, "never", "time x", image[:0])
+
+
+def assert_partly_written(out):
+    holds(out, "short", "member time", np.ma.masked_equal([[0.5, -1], [1.5, -1], [2.5, -1]], -1))
+    holds(out, "some", "member x time", np.ma.masked_outside(IMAGES, 6, 11).transpose(0, 2, 1))
+    holds(out, "never", "member time x", np.ma.masked_all(IMAGES.shape))
+    assert unlimited_in(out) == {"member"}
+
+
+def test_records_that_a_member_lacks_read_as_missing(run):
+    add_partly_written(run)
+    with joined(run, "--new-dimension", "member") as out:
+        assert_partly_written(out)
+
+
+def test_a_member_that_lacks_records_is_appended(run):
+    add_partly_written(run)
+    with reopened(run.concat_then_append("--new-dimension", "member")) as out:
+        assert_partly_written(out)
+
+
+def test_labels_stay_with_their_axes(alone):
+    for image in IMAGES:
+        with alone.file({"image": image}) as file:
+            file["image"].dims[0].label = "row"
+            file["image"].dims[1].label = "column"
+    with alone.concat_then_append("--new-dimension", "scene", first=2) as out:
+        assert [axis.label for axis in out["image"].dims] == ["", "row", "column"]
+    alone.quiet()
+
+
+def test_verify_passes_over_the_holes_of_a_stack(alone):
+    for layer in range(3):
+        with alone.file() as file:
+            file.create_dataset("x", (10**8, 10**8), "f4", chunks=(100, 100), compression="gzip")[layer, -1] = 1
+    with alone.concat("--new-dimension", "scene") as out:
+        np.testing.assert_array_equal(out["x"][:, :3, -1], np.eye(3))
+    with h5py.File(alone.out, "r+") as out:
+        out["x"][1, 5000, 70000] = 2
+    alone.verify_refuses("--new-dimension", "scene", naming=["/x", "in1.h5"])

@@ -10,6 +10,8 @@
 
 /* NCO's name for it. */
 static const char DEFAULT_PATH[] = "/record";
+/* H5DS's attribute with a name for each axis. */
+static const char LABELS[] = "DIMENSION_LABELS";
 
 bool pl_is_new_dimension(const pl_job *job, const char *path) {
     return job->options.new_dimension && !strcmp(path + 1, job->options.new_dimension);
@@ -44,17 +46,20 @@ pl_rule pl_stacking_rule(pl_job *job, const pl_object *dataset, int64_t input, p
     return stacked;
 }
 
-/* Points the list at `count` sequences. */
-static void set_axes(pl_job *job, pl_attribute *list, int64_t count, const void *sequences) {
+/* Points an attribute that has a value for each axis at `count` others. */
+static void set_axes(pl_job *job, pl_attribute *list, int64_t count, const void *values) {
     const int64_t *shape = pl_arena_copy(job->context, &job->arena, &count, sizeof count);
     if (shape)
-        *list = (pl_attribute){list->name, list->type, PL_SPACE_SIMPLE, 1, shape, count, sequences};
+        *list = (pl_attribute){list->name, list->type, PL_SPACE_SIMPLE, 1, shape, count, values};
 }
 
 bool pl_unstack_attribute(pl_job *job, pl_attribute *attribute) {
-    if (!pl_is_dimension_list(attribute) || !attribute->count)
+    bool is_labels = !strcmp(attribute->name, LABELS);
+    if (!(is_labels || pl_is_dimension_list(attribute)) || !attribute->count || !attribute->values)
         return true;
-    set_axes(job, attribute, attribute->count - 1, (const pl_sequence *)attribute->values + 1);
+    set_axes(job, attribute, attribute->count - 1, (const char *)attribute->values + attribute->type->size);
+    if (is_labels)
+        return attribute->count > 0;
     for (int64_t axis = 0; axis < attribute->count; axis++)
         if (pl_scales_of_axis(attribute, axis).count)
             return true;
@@ -188,12 +193,29 @@ static void prepend_axis(pl_job *job, pl_job_entry *entry, const pl_job_entry *s
         pl_entry_set_attribute(job->context, entry, &made);
 }
 
+/* The new axis has none. */
+static void move_labels(pl_job *job, pl_job_entry *entry) {
+    pl_merged_attribute *merged = pl_entry_attribute(entry, LABELS);
+    pl_attribute *labels = merged ? &merged->value : NULL;
+    if (!labels || !labels->values || labels->count != pl_entry_rank(entry) - 1)
+        return;
+    size_t size = (size_t)labels->type->size;
+    char *moved = pl_arena_allocate(job->context, &job->arena, labels->count + 1, size);
+    if (!moved)
+        return;
+    memcpy(moved + size, labels->values, (size_t)labels->count * size);
+    set_axes(job, labels, labels->count + 1, moved);
+}
+
 void pl_add_new_dimension(pl_job *job) {
     bool stacks = false;
     PL_EACH(entry, job->entries)
         stacks |= entry->kind == PL_DATASET && pl_action_of(entry)->adds_axis;
     const pl_job_entry *scale = stacks ? find_or_add_dimension(job) : NULL;
-    PL_EACH(entry, job->entries)
-        if (entry->kind == PL_DATASET && pl_action_of(entry)->adds_axis && pl_ok(job->context))
-            prepend_axis(job, entry, scale);
+    PL_EACH(entry, job->entries) {
+        if (entry->kind != PL_DATASET || !pl_action_of(entry)->adds_axis || !pl_ok(job->context))
+            continue;
+        prepend_axis(job, entry, scale);
+        move_labels(job, entry);
+    }
 }

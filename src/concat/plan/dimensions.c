@@ -37,6 +37,26 @@ static void measure(pl_job *job, const pl_job_entry *entry, const pl_placement *
     }
 }
 
+/* Stacks an unwritten array as long as its dimensions in place of one that has no records, as netCDF reads them alike.
+ * It misreads a stack that stops short of a second unlimited dimension. */
+static void stretch_empty_layer(pl_job *job, const pl_job_entry *entry, pl_placement *layer) {
+    pl_source *source = &layer->source;
+    pl_spec spec = *source->spec;
+    int64_t rows = source->rows;
+    if (!layer->has_new_axis || spec.rank + 1 != pl_entry_rank(entry) || (rows && pl_spec_row_size(&spec)))
+        return;
+    for (int axis = 0; axis < spec.rank; axis++) {
+        const pl_job_entry *dimension = pl_dimension_entry(job, entry, axis + 1);
+        if (dimension && spec.unlimited >> axis & 1U)
+            *(axis ? &spec.shape[axis] : &rows) = pl_dimension_length(job, dimension, source->input);
+    }
+    const pl_spec *kept = pl_h5_keep_spec(job->open_files.reader, &spec);
+    if (!kept)
+        return;
+    *source = pl_unwritten_source(kept, source->path, source->input);
+    source->rows = rows;
+}
+
 plait_status pl_find_dimensions(pl_job *job) {
     if (pl_conventions_find_dimensions(job))
         return pl_status(job->context);
@@ -48,13 +68,20 @@ plait_status pl_find_dimensions(pl_job *job) {
             if (is_measured)
                 measure(job, entry, placement);
     }
+    PL_EACH(entry, job->entries)
+        PL_EACH(placement, entry->placements)
+            if (job->is_netcdf && entry->dimensions)
+                stretch_empty_layer(job, entry, placement);
     return PLAIT_OK;
 }
 
-/* Whether the inputs lie across it, and their datasets may stop short of it. */
+/* Whether the inputs lie across it, and their datasets may stop short of it. An output that has a new dimension may
+ * have fixed what they have unlimited. */
 static bool is_padded_across(const pl_job *job, const pl_job_entry *dimension) {
     const pl_dimension *use = &dimension->dimension;
-    return job->is_netcdf && !use->is_joined && !use->is_tiled && dimension->seen->largest->unlimited & 1U;
+    bool may_be_unlimited =
+        dimension->seen->largest->unlimited & 1U || (job->options.new_dimension && job->options.append);
+    return job->is_netcdf && !use->is_joined && !use->is_tiled && may_be_unlimited;
 }
 
 uint32_t pl_padded_axes(const pl_job *job, const pl_job_entry *entry) {
@@ -137,10 +164,10 @@ static void pad_slab(pl_job *job, const pl_job_entry *entry, pl_placement *slab)
     slab->taken.end = length;
 }
 
-/* One that no input has written stays as it is. */
+/* One that no input has written stays as it is, unless it is stacked. */
 void pl_pad_to_dimensions(pl_job *job, pl_job_entry *entry) {
     bool is_written = entry->axis ? entry->seen->largest_size : entry->rows;
-    uint32_t axes = entry->seen->largest_size ? pl_padded_axes(job, entry) : 0;
+    uint32_t axes = entry->seen->largest_size || pl_action_of(entry)->adds_axis ? pl_padded_axes(job, entry) : 0;
     for (int axis = 0; axis < entry->spec->rank; axis++)
         if (axes >> axis & 1U)
             pl_entry_set_length(
