@@ -186,7 +186,7 @@ static bool take_zone(const char **text, int64_t *out) {
     return hours < 24 && minutes < 60;
 }
 
-static bool read_epoch(const char *text, pl_calendar calendar, pl_instant *out) {
+bool pl_read_date(const char *text, pl_calendar calendar, pl_instant *out) {
     date when;
     int64_t days = 0, time_of_day = 0, zone = 0;
     if (calendar == PL_UNKNOWN_CALENDAR || !take_date(&text, &when) || !count_days(calendar, when, &days))
@@ -253,7 +253,7 @@ pl_time_scale pl_read_time_scale(const char *units, pl_calendar calendar) {
     if (epoch)
         read_unit(skip_spaces(units), &scale);
     if (scale.unit)
-        scale.has_epoch = read_epoch(epoch, calendar, &scale.epoch);
+        scale.has_epoch = pl_read_date(epoch, calendar, &scale.epoch);
     else
         scale.unit = PL_SECOND;
     return scale;

@@ -40,6 +40,9 @@ pl_calendar pl_calendar_named(const char *name);
 /* From here on the standard calendar is the proleptic one. */
 pl_instant pl_gregorian_reform(void);
 
+/* With or without a time and a zone. False if it is no date of the calendar. */
+bool pl_read_date(const char *text, pl_calendar calendar, pl_instant *out);
+
 /* Where DATE starts; NULL if the units are not of that form, or are NULL. */
 const char *pl_epoch_text(const char *units);
 /* Other units, and NULL, give a scale with neither an epoch nor a fixed unit. */

@@ -433,6 +433,30 @@ def test_time_that_falls_throughout_is_meant_so(alone):
     alone.quiet()
 
 
+@pytest.mark.parametrize("has_counter", [True, False])
+def test_steps_go_by_the_true_times_beside_a_dimension(alone, has_counter):
+    for hours in ([0, 1], [2, 3], [3, 4]):
+        with new_input(alone) as file:
+            if has_counter:
+                put(file, "time", "time", [0, 0], axis="T")
+            put(file, "centered", "time", hours, units=HOURS, standard_name="time")
+    alone.concat(inputs=alone.inputs[:2]).close()
+    alone.quiet()
+    alone.out.unlink()
+    with opened(alone.concat("--overlap", "first")) as out:
+        assert out["centered"][:].tolist() == [0, 1, 2, 3, 4] and len(out.dimensions["time"]) == 5
+
+
+def test_the_coverage_spans_all_inputs(run):
+    for start, end in (("2020-01-02", "2020-01-03T23:00Z"), ("2020-1-1", "2020-1-9"), ("20200103T00", "20200104T00")):
+        with new_input(run) as file:
+            put(file, "time", "time", [len(run.inputs)], units=HOURS)
+            file.setncatts({"time_coverage_start": start, "time_coverage_end": end})
+    with opened(run.concat_then_append()) as out:
+        assert (out.time_coverage_start, out.time_coverage_end) == ("2020-1-1", "2020-1-9")
+    run.quiet()
+
+
 def test_overlap_is_refused_where_it_has_no_meaning(alone):
     alone.files({"time": [0, 1]}, {"time": [1, 2]})
     alone.refused("--overlap", "first", naming=["--overlap", "time coordinate"])

@@ -14,16 +14,6 @@ enum {
     WIDTH
 };
 
-static bool holds_plain_numbers(const pl_job_entry *entry) {
-    const pl_action *action = pl_action_of(entry);
-    if (entry->kind != PL_DATASET || action->changes_values || action->is_computed)
-        return false;
-    PL_EACH(variant, entry->seen->variants)
-        if (!pl_can_be_packed(variant->spec->type))
-            return false;
-    return pl_can_be_packed(entry->seen->largest->type);
-}
-
 static bool is_given(const pl_job_entry *entry, const char *name) {
     const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
     return merged && merged->is_given;
@@ -79,7 +69,7 @@ static void recognise(pl_job *job, pl_job_entry *entry, const pl_job_entry *boun
 static pl_job_entry *find_bounds(pl_job *job, const pl_job_entry *entry, const char *attribute) {
     const char *name = pl_entry_text(job->context, &job->arena, entry, attribute);
     pl_job_entry *bounds = name ? pl_find_variable(job, entry, name) : NULL;
-    return bounds && bounds != entry && holds_plain_numbers(bounds) ? bounds : NULL;
+    return bounds && bounds != entry && pl_holds_plain_numbers(bounds) ? bounds : NULL;
 }
 
 /* Bounds have no bounds, and share the units of one variable. */
@@ -87,7 +77,7 @@ static bool recognise_all(pl_job *job) {
     static const char *const ATTRIBUTES[] = {"bounds", "climatology"};
     bool any = false;
     PL_EACH(entry, job->entries)
-        if (holds_plain_numbers(entry) && pl_epoch_text(pl_entry_text(job->context, &job->arena, entry, "units"))) {
+        if (pl_holds_plain_numbers(entry) && pl_has_time_units(job, entry)) {
             recognise(job, entry, NULL);
             any = true;
         }
@@ -169,6 +159,7 @@ static void prepare_conversion(pl_job *job, pl_job_entry *entry) {
     if (!owner->is_converted_time)
         return;
     const pl_type *common = common_type(job, entry);
+    keep_quietly(entry, "time_origin"); /* NEMO repeats the epoch there */
     entry->is_converted_time = true;
     entry->type = common ? common : pl_type_native(PLAIT_TYPE_FLOAT64);
     if (entry->seen->largest_size)
@@ -197,22 +188,15 @@ static void find_times(pl_job *job) {
     free(found);
 }
 
-#define NOTED(name)                                                                                                    \
-    { name, .is_noted = true }
-
-static const pl_known_attribute ATTRIBUTES[] = {NOTED("units"),
-                                                NOTED("calendar"),
-                                                NOTED("scale_factor"),
-                                                NOTED("add_offset"),
-                                                NOTED("_FillValue"),
-                                                NOTED("missing_value"),
-                                                NOTED("valid_range"),
-                                                NOTED("valid_min"),
-                                                NOTED("valid_max"),
-                                                NOTED("_Unsigned"),
+/* PL_CF notes those of a packing. */
+static const pl_known_attribute ATTRIBUTES[] = {{"units", .is_noted = true},
+                                                {"calendar", .is_noted = true},
+                                                {PL_COVERAGE_START, .is_noted = true},
+                                                {PL_COVERAGE_END, .is_noted = true},
                                                 {0}};
 
 const pl_convention PL_CF_TIME = {.attributes = ATTRIBUTES,
                                   .find_dimensions = find_times,
                                   .settle_values = pl_convert_times,
+                                  .mend_attributes = pl_span_time_coverage,
                                   .verify_meaning = pl_verify_instants};

@@ -112,7 +112,8 @@ static bool is_on_time(const thinning *thin, const pl_job_entry *entry) {
         return false;
     const pl_job_entry *dimension = pl_dimension_entry(thin->job, entry, entry->axis);
     int64_t length = pl_entry_length(entry, entry->axis);
-    return dimension ? dimension == thin->time && length : !pl_action_of(entry)->adds_axis && length == thin->length;
+    return dimension ? dimension == pl_dimension_entry(thin->job, thin->time, 0) && length
+                     : !pl_action_of(entry)->adds_axis && length == thin->length;
 }
 
 static void check_entry(const thinning *thin, const pl_job_entry *entry) {
@@ -180,15 +181,15 @@ plait_status pl_drop_repeated_times(pl_job *job) {
     if (!job->options.overlap && (job->selection || !pl_recognises_formats(job)))
         return PLAIT_OK;
     PL_EACH(entry, job->entries) {
-        if (job->selection || entry->kind != PL_DATASET || !pl_orders_steps(job, entry))
+        const pl_job_entry *time = job->selection ? NULL : pl_time_of_steps(job, entry);
+        /* Tiles have been chosen among as they were fitted. */
+        has_time |= time && (job->tiling ? time == entry : pl_has_joined_axis(time));
+        if (!time || !pl_has_joined_axis(time))
             continue;
-        has_time |= job->tiling || pl_has_joined_axis(entry);
         pl_step_order order;
-        if (!pl_has_joined_axis(entry))
-            continue;
-        if (order_steps(job, entry, &order))
+        if (order_steps(job, time, &order))
             return pl_status(job->context);
-        has_warned = has_warned || pl_warn_of_step_order(&order, entry);
+        has_warned = has_warned || pl_warn_of_step_order(&order, time);
     }
     if (job->options.overlap && !has_time)
         pl_fail(job->context, PLAIT_ERROR_DATA,

@@ -198,7 +198,7 @@ static void judge(void *state, const pl_cover_piece *cut) {
 static bool may_repeat_times(pl_job *job, const pl_job_entry *entry) {
     for (int axis = 0; job->options.overlap && axis < entry->spec->rank; axis++) {
         const pl_job_entry *dimension = pl_dimension_entry(job, entry, axis);
-        if (dimension && dimension != entry && pl_orders_steps(job, dimension))
+        if (dimension && dimension != entry && pl_time_of_steps(job, dimension) == dimension)
             return true;
     }
     return false;

@@ -1,6 +1,5 @@
 /* Converting times to the first input's epoch. The ranks survey their own instants, and from the sum of that all choose
  * the same unit, types and marks for what is missing. */
-#include "concat/conventions/conventions.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/computed.h"
 #include "concat/plan/packings.h"
@@ -129,17 +128,6 @@ static int64_t longest_unit(pl_job *job, const pl_job_entry *owner) {
     return pl_why_inconvertible(&found) || !pl_time_unit_name(found.scale.unit) ? unit : pl_min(unit, found.scale.unit);
 }
 
-/* netCDF's classic model takes only ASCII. An attribute that already says so stays as it is stored. */
-static void set_text(pl_job *job, pl_job_entry *entry, const char *name, const char *text) {
-    const pl_merged_attribute *old = pl_entry_attribute(entry, name);
-    pl_type *type = pl_arena_allocate(job->context, &job->arena, 1, sizeof *type);
-    if (!old || !type || !text || pl_attribute_is(&old->value, name, text))
-        return;
-    pl_attribute value = pl_text_attribute(name, text, type);
-    type->utf8 = false;
-    pl_entry_set_attribute(job->context, entry, &value);
-}
-
 /* Every reader takes a declared marker as missing. One that lies among the times gives way to the type's own. */
 static pl_packing choose_packing(pl_job *job, const pl_job_entry *entry, const pl_type *type, const survey *found,
                                  const long double *range) {
@@ -206,8 +194,8 @@ static bool convert(pl_job *job, pl_job_entry *entry, const pl_time_units *units
     pl_declare_packing(job, entry, &to.packing);
     set_fill_value(job, entry, &to.packing);
     set_actual_range(job, entry, &to.packing, range);
-    set_text(job, entry, "units", units->units);
-    set_text(job, entry, "calendar", units->calendar ? units->calendar : "standard");
+    pl_set_time_text(job, entry, "units", units->units);
+    pl_set_time_text(job, entry, "calendar", units->calendar ? units->calendar : "standard");
     return changes_old;
 }
 

@@ -93,7 +93,8 @@ static const char *advise(const pl_step_order *order, const pl_job_entry *time) 
     bool may_sort = !stands && !is_sorted && order->fault.input != order->before.input &&
                     !pl_is_appended_to(job, order->before.input);
     const char *sorting = may_sort ? pl_job_text(job, "; --sort-by %s orders the inputs by it", time->path) : "";
-    if (job->options.overlap)
+    /* Numbers without units may just count each file's steps. */
+    if (job->options.overlap || !pl_entry_attribute(time, "units"))
         return sorting;
     return pl_job_text(job, "%s; --overlap keeps one of the steps that repeat a time", sorting);
 }

@@ -32,6 +32,8 @@ static inline bool pl_has_stored_times(const pl_placement *slab) {
 
 /* An attribute's one string, in the arena, or NULL. */
 const char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name);
+/* Settles an attribute, if the entry has it. One that says so already stays as it is stored. */
+void pl_set_time_text(pl_job *job, pl_job_entry *entry, const char *name, const char *text);
 /* `bounded` has the units that bounds take if they have none, and may be NULL. The texts are in the arena. */
 pl_time_units pl_read_time_units(plait_context *context, pl_arena *arena, const pl_attributes *attributes,
                                  const pl_time_units *bounded);
@@ -51,10 +53,13 @@ pl_time_units pl_overrule_time_units(const pl_job_entry *entry, pl_time_units ow
 /* How to read a source of the entry. False after refusing the job. */
 bool pl_source_clock(pl_job *job, const pl_job_entry *entry, const pl_source *source, pl_clock *out);
 
+/* Whether it is a dataset of numbers in all inputs, and no rule changes them. */
+bool pl_holds_plain_numbers(const pl_job_entry *entry);
+bool pl_has_time_units(pl_job *job, const pl_job_entry *entry);
 /* Whether the entry is a dimension's coordinate, and says that it is time: by its units, axis or standard name. */
 bool pl_is_time_coordinate(pl_job *job, const pl_job_entry *entry);
-/* The same, or it is only named so. */
-bool pl_orders_steps(pl_job *job, const pl_job_entry *entry);
+/* The dataset that has the time of each step along a dimension, or NULL. `dimension` may be any entry. */
+const pl_job_entry *pl_time_of_steps(pl_job *job, const pl_job_entry *dimension);
 
 /* A box of any input's converted times, in the first input's units, with NaN for those that are missing. */
 void pl_read_comparable_times(pl_job *job, const pl_job_entry *entry, const pl_source *source, const pl_box *box,
@@ -68,6 +73,11 @@ void pl_each_block_of_times(pl_job *job, const pl_job_entry *entry, const pl_pla
 /* convert.c. Collective. Chooses the unit and type of the times that are converted, and gives them
  * their changes and attributes. */
 void pl_convert_times(pl_job *job);
+
+/* coverage.c. Collective. Gives these attributes the earliest and the latest of the inputs' dates. */
+#define PL_COVERAGE_START "time_coverage_start"
+#define PL_COVERAGE_END "time_coverage_end"
+void pl_span_time_coverage(pl_job *job);
 
 /* verify/instants.c. Compares each time in the output with the input's, as an instant. */
 void pl_verify_instants(struct pl_verifier *verify);

@@ -21,6 +21,20 @@ const char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attri
     return pl_arena_copy(context, arena, text, (int64_t)length);
 }
 
+/* netCDF's classic model takes only ASCII. */
+void pl_set_time_text(pl_job *job, pl_job_entry *entry, const char *name, const char *text) {
+    pl_merged_attribute *old = pl_entry_attribute(entry, name);
+    pl_type *type = old ? pl_arena_allocate(job->context, &job->arena, 1, sizeof *type) : NULL;
+    if (!type)
+        return;
+    old->rule = PL_KEEP_FIRST;
+    if (pl_attribute_is(&old->value, name, text))
+        return;
+    pl_attribute value = pl_text_attribute(name, text, type);
+    type->utf8 = false;
+    pl_entry_set_attribute(job->context, entry, &value);
+}
+
 pl_time_units pl_read_time_units(plait_context *context, pl_arena *arena, const pl_attributes *attributes,
                                  const pl_time_units *bounded) {
     pl_time_units own = {.units = pl_find_text(context, arena, attributes, "units"),
@@ -130,23 +144,58 @@ static bool says(const pl_job_entry *entry, const char *name, const char *text) 
     return merged && pl_attribute_is(&merged->value, name, text);
 }
 
-static bool is_numeric_coordinate(const pl_job *job, const pl_job_entry *entry) {
+bool pl_holds_plain_numbers(const pl_job_entry *entry) {
+    const pl_action *action = pl_action_of(entry);
+    if (entry->kind != PL_DATASET || action->changes_values || action->is_computed)
+        return false;
     PL_EACH(variant, entry->seen->variants)
         if (!pl_can_be_packed(variant->spec->type))
             return false;
-    return pl_entry_rank(entry) == 1 && pl_is_dimension(job, entry) && !pl_is_dimension_without_variable(entry);
+    return pl_can_be_packed(entry->seen->largest->type);
+}
+
+static bool is_numeric_coordinate(const pl_job *job, const pl_job_entry *entry) {
+    return pl_entry_rank(entry) == 1 && pl_is_dimension(job, entry) && pl_holds_plain_numbers(entry) &&
+           !pl_is_dimension_without_variable(entry);
+}
+
+bool pl_has_time_units(pl_job *job, const pl_job_entry *entry) {
+    return pl_epoch_text(pl_entry_text(job->context, &job->arena, entry, "units")) != NULL;
 }
 
 bool pl_is_time_coordinate(pl_job *job, const pl_job_entry *entry) {
     if (!is_numeric_coordinate(job, entry))
         return false;
-    return pl_epoch_text(pl_entry_text(job->context, &job->arena, entry, "units")) || says(entry, "axis", "T") ||
-           says(entry, "standard_name", "time");
+    return pl_has_time_units(job, entry) || says(entry, "axis", "T") || says(entry, "standard_name", "time");
 }
 
-bool pl_orders_steps(pl_job *job, const pl_job_entry *entry) {
-    return pl_is_time_coordinate(job, entry) ||
-           (is_numeric_coordinate(job, entry) && !strcasecmp(pl_last_name(entry->path), "time"));
+static bool is_named_time(const pl_job_entry *entry) {
+    return !strcasecmp(pl_last_name(entry->path), "time");
+}
+
+static const pl_job_entry *find_auxiliary_time(pl_job *job, const pl_job_entry *dimension) {
+    PL_EACH(entry, job->entries) {
+        bool is_on_it = pl_entry_rank(entry) == 1 && pl_dimension_entry(job, entry, 0) == dimension;
+        if (is_on_it && entry->seen->largest_size && pl_holds_plain_numbers(entry) && pl_action_of(entry)->grows &&
+            (is_named_time(entry) || says(entry, "standard_name", "time")) && pl_has_time_units(job, entry))
+            return entry;
+    }
+    return NULL;
+}
+
+/* NEMO's coordinate may be all zeros, beside the true times. A dimension without any coordinate may list observations,
+ * which share times by right; so it has steps only if the user says so, and the file does not deny it. */
+const pl_job_entry *pl_time_of_steps(pl_job *job, const pl_job_entry *dimension) {
+    if (dimension->kind != PL_DATASET || !pl_is_dimension(job, dimension))
+        return NULL;
+    if (pl_is_dimension_without_variable(dimension)) {
+        bool has_steps = job->options.overlap && !pl_entry_attribute(pl_job_find(job, "/"), "featureType");
+        return has_steps ? find_auxiliary_time(job, dimension) : NULL;
+    }
+    if (!pl_is_time_coordinate(job, dimension) && !(is_numeric_coordinate(job, dimension) && is_named_time(dimension)))
+        return NULL;
+    const pl_job_entry *auxiliary = pl_has_time_units(job, dimension) ? NULL : find_auxiliary_time(job, dimension);
+    return auxiliary ? auxiliary : dimension;
 }
 
 void pl_read_comparable_times(pl_job *job, const pl_job_entry *entry, const pl_source *source, const pl_box *box,
