@@ -43,9 +43,10 @@ typedef struct pl_job {
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
     bool is_netcdf;
-    struct pl_sonata *sonata; /* NULL unless the inputs have its populations */
-    struct pl_cells *cells;   /* the tables of single-cell files, linked; they are in the arena */
-    pl_map known_attributes;  /* the names that conventions list */
+    struct pl_dataframe *dataframes; /* AnnData's */
+    struct pl_sonata *sonata;        /* NULL unless the inputs have its populations */
+    struct pl_cells *cells;          /* the tables of single-cell files, linked; they are in the arena */
+    pl_map known_attributes;         /* the names that conventions list */
 
     /* Of this rank's inputs. */
     struct pl_input_attributes *input_attributes; /* see pl_input_attribute */

@@ -3,6 +3,7 @@
 #include "concat/conventions/dataframes.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/label_keys.h"
+#include "concat/plan/naming.h"
 #include "concat/verify/labels.h"
 #include "core/collective.h"
 
@@ -42,8 +43,8 @@ static bool is_wanted(pl_job *job, const pl_job_entry *group) {
 static bool is_joined_frame(pl_job *job, const pl_job_entry *entry, bool is_obs) {
     if (entry->kind != PL_GROUP || !entry->path[1] || !has_text(entry, "encoding-type", "dataframe"))
         return false;
-    bool is_along_cells =
-        is_obs ? is_part_of_anndata(job, entry->path, "obs") : is_part_of_anndata(job, parent_of(job, entry->path), "obsm");
+    bool is_along_cells = is_obs ? is_part_of_anndata(job, entry->path, "obs")
+                                 : is_part_of_anndata(job, parent_of(job, entry->path), "obsm");
     return is_along_cells && is_wanted(job, entry) && !pl_rules_given(&job->rules, entry->path).given;
 }
 
@@ -71,7 +72,7 @@ static const pl_dataframe *find_cells(pl_job *job, const char *path) {
 static void choose_encodings(pl_job *job, pl_dataframe *frame) {
     const pl_job_entry *group = pl_job_find(job, frame->path);
     PL_EACH_COLUMN(column, frame)
-        column->encoding = pl_choose_column_encoding(job, column);
+    column->encoding = pl_choose_column_encoding(job, column);
     pl_add_source_columns_to(job, frame);
     frame->stays_old = has_text(group, "encoding-version", "0.1.0") &&
                        pl_entry_attribute(group, "encoding-version")->differs_in == PL_NONE;
@@ -80,31 +81,30 @@ static void choose_encodings(pl_job *job, pl_dataframe *frame) {
         frame->stays_old &= column->encoding < PL_AS_NULLABLE;
     }
     PL_EACH_COLUMN(column, frame)
-        if (column->encoding == PL_AS_OLD_CATEGORICAL && !frame->stays_old)
-            column->encoding = PL_AS_CATEGORICAL;
+    if (column->encoding == PL_AS_OLD_CATEGORICAL && !frame->stays_old)
+        column->encoding = PL_AS_CATEGORICAL;
 }
 
-static bool move_columns(pl_job *job, const pl_dataframe *frame) {
-    bool is_news = false;
+static void move_columns(pl_job *job, const pl_dataframe *frame) {
     for (int64_t own = 0; own < job->shares.count; own++)
         PL_EACH_COLUMN(column, frame)
-            is_news |= pl_move_column(job, frame, column, job->shares.items[own].input,
-                                      column == frame->index ? frame->index_paths[own] : column->path);
-    return is_news;
+    pl_move_column(job, frame, column, job->shares.items[own].input,
+                   column == frame->index ? frame->index_paths[own] : column->path);
 }
 
-/* Collective. Returns whether this rank has moved anything. */
-static bool add_frame(pl_job *job, const pl_job_entry *group, bool is_obs) {
+/* Collective. */
+static void add_frame(pl_job *job, const pl_job_entry *group, bool is_obs) {
     pl_dataframe frame = {.next = job->dataframes, .path = pl_job_text(job, "%s", group->path)};
     if (pl_survey_dataframe(job, &frame, is_obs ? NULL : find_cells(job, frame.path)))
-        return false;
+        return;
     choose_encodings(job, &frame);
     job->dataframes = pl_arena_copy(job->context, &job->arena, &frame, sizeof frame);
-    return pl_ok(job->context) && move_columns(job, &frame);
+    if (pl_ok(job->context))
+        move_columns(job, &frame);
 }
 
 static bool revise_scan(pl_job *job) {
-    int64_t again = false;
+    bool again = false;
     job->dataframes = NULL;
     if (job->options.new_dimension || job->options.tiles || job->options.tile_offset)
         return false;
@@ -116,8 +116,8 @@ static bool revise_scan(pl_job *job) {
     for (int is_obs = 1; is_obs >= 0; is_obs--)
         PL_EACH(entry, job->entries)
             if (is_joined_frame(job, entry, is_obs))
-                again |= add_frame(job, entry, is_obs);
-    return !pl_agree_max(job->context, &again) && again;
+                add_frame(job, entry, is_obs);
+    return !pl_settle_names(job, &again) && again;
 }
 
 /* Choosing rules. */
@@ -145,7 +145,8 @@ static void settle_gap(pl_job *job, const pl_frame_column *column) {
                   "drop leaves it out",
                   job->inputs[column->position >> PL_POSITION_BITS]);
     pl_job_explain(job, "%s %s", column->path,
-                   column->is_dropped ? "is left out, as some inputs lack it" : "gets missing values where inputs lack it");
+                   column->is_dropped ? "is left out, as some inputs lack it"
+                                      : "gets missing values where inputs lack it");
     if (column->is_dropped)
         pl_leave_out(job, entry, true);
 }
@@ -201,8 +202,8 @@ static void settle_frame(pl_job *job, const pl_dataframe *frame) {
     pl_label_place place;
     int64_t count = 0;
     PL_EACH_COLUMN(column, frame)
-        if (lists && pl_find_categories(job, frame, column, &codes, &place))
-            lists[count++] = (pl_labels){place, .merges_repeats = true};
+    if (lists && pl_find_categories(job, frame, column, &codes, &place))
+        lists[count++] = (pl_labels){place, .merges_repeats = true};
     pl_labels *next = pl_unite_labels(job, lists, count) ? NULL : lists;
     PL_EACH_COLUMN(column, frame) {
         if (!next || column->is_dropped || pl_agree(job->context))
@@ -266,8 +267,8 @@ static void verify_meaning(pl_verifier *verify) {
     pl_label_place labels;
     for (const pl_dataframe *frame = verify->job->dataframes; frame; frame = frame->next)
         PL_EACH_COLUMN(column, frame)
-            if (pl_find_categories(verify->job, frame, column, &codes, &labels))
-                pl_verify_labels(verify, codes, NULL, &labels);
+    if (pl_find_categories(verify->job, frame, column, &codes, &labels))
+        pl_verify_labels(verify, codes, NULL, &labels);
 }
 
 const pl_convention PL_ANNDATA_FRAMES = {.revise_scan = revise_scan,

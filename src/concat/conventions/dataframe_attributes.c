@@ -64,11 +64,11 @@ static void list_columns(pl_job *job, const pl_dataframe *frame, pl_job_entry *g
     if (!names || !count)
         return;
     PL_EACH_COLUMN(column, frame)
-        if (column->position != PL_NONE && !column->is_dropped)
-            names[(*count)++] = pl_column_name(frame, column);
+    if (column->position != PL_NONE && !column->is_dropped)
+        names[(*count)++] = pl_column_name(frame, column);
     pl_settle_attribute(job->context, group,
-                        &(pl_attribute){"column-order", &PL_UTF8_STRING, PL_SPACE_SIMPLE, .rank = 1, .shape = count,
-                                        .count = *count, .values = (const void *)names});
+                        &(pl_attribute){"column-order", pl_type_native(PLAIT_TYPE_STRING), PL_SPACE_SIMPLE, .rank = 1,
+                                        .shape = count, .count = *count, .values = (const void *)names});
 }
 
 void pl_describe_dataframe(pl_job *job, const pl_dataframe *frame) {
@@ -78,6 +78,6 @@ void pl_describe_dataframe(pl_job *job, const pl_dataframe *frame) {
     pl_keep_first_attribute(group, "_index");
     list_columns(job, frame, group);
     PL_EACH_COLUMN(column, frame)
-        if (!column->is_dropped)
-            describe_column(job, frame, column);
+    if (!column->is_dropped)
+        describe_column(job, frame, column);
 }

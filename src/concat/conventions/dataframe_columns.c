@@ -50,33 +50,33 @@ pl_column_encoding pl_choose_column_encoding(const pl_job *job, const pl_frame_c
     return pl_has_form(column, PL_INTEGER_ARRAY) ? PL_AS_NULLABLE : PL_AS_CATEGORICAL;
 }
 
-static bool move(pl_job *job, int64_t input, const char *from, const char *to) {
+static void move(pl_job *job, int64_t input, const char *from, const char *to) {
     if (!strcmp(from, to))
-        return false;
+        return;
     if (pl_is_appended_to(job, input))
         pl_refuse(job, input, &(pl_job_entry){.path = from},
                   "would need another of AnnData's encodings to take the new rows; join the files anew");
-    return pl_set_rename(job, (pl_rename){input, from, to, .kind = PL_MOVED});
+    pl_set_rename(job, (pl_rename){input, from, to, .kind = PL_MOVED});
 }
 
 static pl_column_form form_in(const pl_job *job, const pl_frame_column *column, int64_t input) {
     return (pl_column_form)column->forms[input - pl_own_inputs(job).start];
 }
 
-bool pl_move_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, int64_t input,
+void pl_move_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, int64_t input,
                     const char *from) {
     pl_column_form form = form_in(job, column, input);
     if (form == PL_NO_COLUMN)
-        return false;
-    const char *values = pl_values_path(job, column), *categories = pl_categories_path(job, frame, column);
-    if (form < PL_OLD_CATEGORICAL)
-        return move(job, input, from, is_categorical(column) ? categories : values);
-    bool is_news = move(job, input, from, form == PL_OLD_CATEGORICAL ? values : column->path);
+        return;
+    if (form < PL_OLD_CATEGORICAL && is_categorical(column)) {
+        move(job, input, from, pl_categories_path(job, frame, column));
+        return;
+    }
+    move(job, input, from, form <= PL_OLD_CATEGORICAL ? pl_values_path(job, column) : column->path);
     if (form == PL_OLD_CATEGORICAL)
-        is_news |= move(job, input, old_categories_of(job, frame, from), categories);
+        move(job, input, old_categories_of(job, frame, from), pl_categories_path(job, frame, column));
     else if (form != PL_CATEGORICAL && is_categorical(column))
-        is_news |= move(job, input, part_of(job, from, "values"), categories);
-    return is_news;
+        move(job, input, part_of(job, from, "values"), pl_categories_path(job, frame, column));
 }
 
 /* Before the schema is decided. */
@@ -157,7 +157,9 @@ bool pl_find_categories(pl_job *job, const pl_dataframe *frame, const pl_frame_c
     if (!is_categorical(column) || column->is_dropped)
         return false;
     *codes = pl_job_find(job, pl_values_path(job, column));
-    *labels = (pl_label_place){pl_categories_path(job, frame, column), .mask = part_of(job, column->path, "mask")};
+    *labels = (pl_label_place){.path = pl_categories_path(job, frame, column)};
+    if (pl_has_form(column, PL_NULLABLE_NUMBERS) || pl_has_form(column, PL_NULLABLE_TEXTS))
+        labels->mask = part_of(job, column->path, "mask");
     const pl_job_entry *categories = pl_job_find(job, labels->path);
     return *codes && categories && !(*codes)->rule.given && !categories->rule.given;
 }

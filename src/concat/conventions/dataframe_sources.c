@@ -17,14 +17,15 @@ static void check_present_column(pl_job *job, const pl_dataframe *frame, const p
         if (!pl_is_appended_to(job, input) && column->forms[own])
             pl_refuse(job, input, &place, "is a column already, so --source-column needs another name");
         else if (pl_is_appended_to(job, input) && frame->rows[own] && column->forms[own] != PL_CATEGORICAL)
-            pl_refuse(job, input, &place, "was not made by --source-column, so the old rows lack it; join the files anew");
+            pl_refuse(job, input, &place,
+                      "was not made by --source-column, so the old rows lack it; join the files anew");
     }
 }
 
 static pl_frame_column *find_or_add(pl_job *job, pl_dataframe *frame, const char *path) {
     PL_EACH_COLUMN(column, frame)
-        if (!strcmp(column->path, path))
-            return column;
+    if (!strcmp(column->path, path))
+        return column;
     pl_frame_column *added = &frame->columns[frame->column_count++];
     *added = (pl_frame_column){.path = path,
                                .position = INT64_MAX,
@@ -109,13 +110,13 @@ static void give_codes(pl_job *job, const pl_frame_column *column, const char **
 const int64_t *pl_name_sources(pl_job *job, const pl_frame_column *column, pl_labels *labels) {
     const char **names = pl_arena_allocate(job->context, &job->arena, labels->count + job->input_count, sizeof *names);
     int64_t *codes = pl_arena_allocate(job->context, &job->arena, job->input_count, sizeof *codes);
-    if (names && pl_convert(job->context, &job->arena, labels->count, labels->type, labels->values, &PL_UTF8_STRING,
-                            (void *)names) < labels->count)
+    if (names && pl_convert(job->context, &job->arena, labels->count, labels->type, labels->values,
+                            pl_type_native(PLAIT_TYPE_STRING), (void *)names) < labels->count)
         pl_refuse(job, PL_NONE, &(pl_job_entry){.path = column->path}, "does not hold the names of files");
     if (!pl_ok(job->context))
         return NULL;
     give_codes(job, column, names, &labels->count, codes);
-    labels->type = &PL_UTF8_STRING;
+    labels->type = pl_type_native(PLAIT_TYPE_STRING);
     labels->values = (const void *)names;
     return codes;
 }

@@ -128,7 +128,8 @@ static const char **list_paths(surveyor *survey, const pl_object *frame, const c
     int64_t count = names && pl_type_is_text(names->type) ? names->count : 0;
     const char **paths = pl_arena_allocate(context, &survey->arena, count + 1, sizeof *paths);
     if (paths && count)
-        pl_convert(context, &survey->arena, count, names->type, names->values, &PL_UTF8_STRING, (void *)paths);
+        pl_convert(context, &survey->arena, count, names->type, names->values, pl_type_native(PLAIT_TYPE_STRING),
+                   (void *)paths);
     for (int64_t at = 0; at < count && pl_ok(context); at++)
         paths[at] = pl_child_path(context, &survey->arena, survey->frame->path, paths[at] ? paths[at] : "", "");
     return pl_ok(context) ? paths : NULL;
@@ -221,8 +222,8 @@ static void list_columns(const surveyor *survey) {
         return;
     qsort(frame->columns, (size_t)frame->column_count, sizeof *frame->columns, by_position);
     PL_EACH_COLUMN(column, frame)
-        if (!strcmp(column->path, survey->index->path))
-            frame->index = column;
+    if (!strcmp(column->path, survey->index->path))
+        frame->index = column;
 }
 
 /* Collective. `firsts` has room for a number for each column, and then one for the frame. */

@@ -39,7 +39,7 @@ enum {
 
 /* Inputs are PL_NONE where there is no such input. */
 typedef struct pl_frame_column {
-    const char *path;                  /* in the output */
+    const char *path; /* in the output */
     /* The first input whose `column-order` has it, and in the low bits its place there. PL_NONE for a mere index. */
     int64_t position;
     int64_t first_with[PL_FORM_COUNT]; /* for PL_NO_COLUMN, only an input that has rows counts */
@@ -78,8 +78,8 @@ static inline const char *pl_column_name(const pl_dataframe *frame, const pl_fra
     return column->path + strlen(frame->path) + 1;
 }
 
-/* dataframe_survey.c. Collective; agrees last. Reads the columns of a frame, of which only `path` is set, in all inputs.
- * `cells` is the frame `obs` beside it, or NULL. Columns that are left out are passed over. */
+/* dataframe_survey.c. Collective; agrees last. Reads the columns of a frame, of which only `path` is set, in all
+ * inputs. `cells` is the frame `obs` beside it, or NULL. Columns that are left out are passed over. */
 plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame, const pl_dataframe *cells);
 
 /* dataframe_columns.c: one column's part of each step. */
@@ -89,9 +89,8 @@ const char *pl_values_path(pl_job *job, const pl_frame_column *column);
 const char *pl_categories_path(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column);
 
 pl_column_encoding pl_choose_column_encoding(const pl_job *job, const pl_frame_column *column);
-/* Moves what an input has to where the output's encoding needs it. `from` is the column's path there. Returns whether
- * that is news. */
-bool pl_move_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, int64_t input,
+/* Moves what an input has to where the output's encoding needs it. `from` is the column's path there. */
+void pl_move_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, int64_t input,
                     const char *from);
 /* May add entries. */
 void pl_prepare_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column);
@@ -110,8 +109,8 @@ extern const pl_type PL_H5PY_BOOLEAN;
 
 /* Adds the columns that the option `source_column` asks of the frame. */
 void pl_add_source_columns_to(pl_job *job, pl_dataframe *frame);
-/* Adds the inputs' names to a source column's labels, which are those of an output that is appended to, or none. Returns
- * each input's code; NULL on failure. */
+/* Adds the inputs' names to a source column's labels, which are those of an output that is appended to, or none.
+ * Returns each input's code; NULL on failure. */
 const int64_t *pl_name_sources(pl_job *job, const pl_frame_column *column, pl_labels *labels);
 /* Takes them off the option, so that no plain column is made too. */
 void pl_take_source_columns(pl_job *job, const pl_dataframe *frame);

@@ -4,6 +4,7 @@
 #include "concat/conventions/conventions.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/categories.h"
+#include "concat/plan/naming.h"
 #include "concat/verify/labels.h"
 #include "core/collective.h"
 
@@ -74,10 +75,8 @@ void pl_require_alike(pl_job *job, const pl_job_entry *entry, const char *name, 
         return;
     first->rule = PL_KEEP_FIRST;
     PL_EACH(share, job->shares) {
-        const char *path = pl_ok(job->context) ? pl_input_path(job, share->input, entry->path) : NULL;
-        pl_h5_file *file = path ? pl_open_input(&job->open_files, share->input) : NULL;
         pl_object own;
-        if (!file || pl_h5_find(file, path, &own) || own.kind == PL_ABSENT)
+        if (!pl_ok(job->context) || pl_find_in_input(job, share->input, entry->path, &own) || own.kind == PL_ABSENT)
             continue;
         if (!are_alike(job->context, meaning, &first->value, pl_find_attribute(own.attributes, name)))
             pl_refuse(job, share->input, entry, "differs from %s in %s (pandas' attribute '%s')",
@@ -86,11 +85,11 @@ void pl_require_alike(pl_job *job, const pl_job_entry *entry, const char *name, 
 }
 
 static bool revise_scan(pl_job *job) {
-    bool again = false;
+    bool has_empty = false, again = false;
     PL_EACH(entry, job->entries)
         if (is_joined(job, entry) && format_of(entry) == &PL_PANDAS_FIXED && !pl_is_set_aside(entry))
-            again |= pl_set_empty_frames_aside(job, entry);
-    return again;
+            has_empty |= pl_set_empty_frames_aside(job, entry);
+    return has_empty && !pl_settle_names(job, &again) && again;
 }
 
 /* Free its items. */
@@ -135,7 +134,8 @@ static pl_label_place place_of(const pl_pandas_codes *column) {
     return (pl_label_place){column->labels->path, .member = column->member ? "values" : NULL};
 }
 
-/* Collective. Releases before 3.0 query a column as if its categories were sorted, and slices of a MultiIndex need that. */
+/* Collective. Releases before 3.0 query a column as if its categories were sorted, and slices of a MultiIndex need
+ * that. */
 static void settle_column(pl_job *job, const pl_pandas_codes *column, pl_labels *labels) {
     if (column->is_ordered)
         pl_rank_labels(job, labels);

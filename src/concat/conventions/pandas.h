@@ -28,8 +28,8 @@ extern const pl_pandas_format PL_PANDAS_TABLE, PL_PANDAS_FIXED;
 /* Makes the union the table of a column's categories. */
 void pl_store_pandas_categories(pl_job *job, pl_job_entry *table, const pl_labels *labels);
 
-/* Collective. Moves empty frames of the fixed format, whose arrays hold a placeholder, out of the others' way. Returns
- * whether it has moved any. */
+/* Renames this rank's empty frames of the fixed format, whose arrays hold a placeholder, out of the others' way.
+ * Returns whether any rank may have one. */
 bool pl_set_empty_frames_aside(pl_job *job, const pl_job_entry *storer);
 bool pl_is_set_aside(const pl_job_entry *storer);
 

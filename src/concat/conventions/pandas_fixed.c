@@ -1,13 +1,13 @@
-/* pandas' fixed format. `axis0` and `blockN_items` label a frame's columns; its rows are in `axis1` and `blockN_values`,
- * and a series' in `index` and `values`. A MultiIndex has NAME_levelN, and codes in NAME_labelN. */
+/* pandas' fixed format. `axis0` and `blockN_items` label a frame's columns; its rows are in `axis1` and
+ * `blockN_values`, and a series' in `index` and `values`. A MultiIndex has NAME_levelN, and codes in NAME_labelN. */
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/pandas.h"
 #include "concat/conventions/pickles.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/categories.h"
-#include "core/collective.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 static const char SET_ASIDE[] = " (empty)";
 
@@ -52,9 +52,8 @@ static const pl_job_entry *find_sign_of_emptiness(pl_job *job, const pl_job_entr
 }
 
 static bool is_empty_in(pl_job *job, const pl_job_entry *index, int64_t input) {
-    pl_h5_file *file = pl_open_input(&job->open_files, input);
     pl_object own;
-    return file && !pl_h5_find(file, index->path, &own) && own.kind == PL_DATASET &&
+    return !pl_find_in_input(job, input, index->path, &own) && own.kind == PL_DATASET &&
            pl_find_attribute(own.attributes, "shape");
 }
 
@@ -66,11 +65,12 @@ bool pl_set_empty_frames_aside(pl_job *job, const pl_job_entry *storer) {
     bool are_all_empty = index->seen->input_count == storer->seen->input_count &&
                          pl_entry_attribute(index, "shape")->absent_from == PL_NONE;
     const char *aside = pl_job_text(job, "%s%s", storer->path, SET_ASIDE);
-    int64_t any = false;
     PL_EACH(share, job->shares)
         if ((!are_all_empty || share->input != storer->seen->first_input) && is_empty_in(job, index, share->input))
-            any |= pl_set_rename(job, (pl_rename){share->input, storer->path, aside, .kind = PL_MOVED});
-    return !pl_agree_max(job->context, &any) && any;
+            pl_set_rename(job, (pl_rename){share->input, storer->path, aside, .kind = PL_MOVED});
+    if (job->options.append && !are_all_empty && is_empty_in(job, index, 0))
+        pl_refuse(job, 0, storer, "is an empty frame of pandas' fixed format, which cannot grow; join the files anew");
+    return true;
 }
 
 /* Choosing rules. */

@@ -63,8 +63,8 @@ static void check_members(pl_job *job, const pl_job_entry *table) {
     PL_EACH(variant, table->seen->variants)
         if (!have_same_members(table->seen->largest->type, variant->spec->type)) {
             const pl_variant *odd = variant == first ? first + 1 : variant;
-            pl_refuse(job, odd->input, table, "differs from %s in %s, or in its data columns", job->inputs[first->input],
-                      PL_PANDAS_COLUMNS);
+            pl_refuse(job, odd->input, table, "differs from %s in %s, or in its data columns",
+                      job->inputs[first->input], PL_PANDAS_COLUMNS);
             return;
         }
     const pl_type *type = table->seen->largest->type;
@@ -74,7 +74,8 @@ static void check_members(pl_job *job, const pl_job_entry *table) {
                          is_index ? "the type or unit of its index" : PL_PANDAS_COLUMNS);
         pl_require_alike(job, table, attribute_name(job, member, "meta"), categorical_or_not,
                          "whether a column is categorical");
-        pl_require_alike(job, table, attribute_name(job, member, "dtype"), dtype_family, "the type or unit of a column");
+        pl_require_alike(job, table, attribute_name(job, member, "dtype"), dtype_family,
+                         "the type or unit of a column");
     }
 }
 

@@ -244,6 +244,33 @@ void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *nam
     pl_entry_set_attribute(context, entry, &value);
 }
 
+void pl_settle_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value) {
+    pl_merged_attribute *merged = pl_entry_attribute(entry, value->name);
+    if (merged && pl_attributes_equal(context, &merged->value, value))
+        merged->rule = PL_KEEP_FIRST;
+    else
+        pl_entry_set_attribute(context, entry, value);
+}
+
+void pl_settle_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text) {
+    plait_context *context = catalog->context;
+    const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
+    bool is_fixed = merged && merged->value.type->kind == PL_FIXED_STRING;
+    const pl_type *variable = pl_type_native(PLAIT_TYPE_STRING);
+    pl_type *type = pl_arena_copy(context, &catalog->arena, is_fixed ? merged->value.type : variable, sizeof *type);
+    if (type && is_fixed)
+        type->size = pl_max((int64_t)strlen(text), 1);
+    void *value = type ? pl_arena_allocate(context, &catalog->arena, 1, (size_t)type->size) : NULL;
+    if (value && pl_convert(context, &catalog->arena, 1, variable, (const void *)&text, type, value))
+        pl_settle_attribute(context, entry, &(pl_attribute){name, type, PL_SPACE_SCALAR, .count = 1, .values = value});
+}
+
+void pl_keep_first_attribute(const pl_job_entry *entry, const char *name) {
+    pl_merged_attribute *merged = pl_entry_attribute(entry, name);
+    if (merged && !merged->is_given)
+        merged->rule = PL_KEEP_FIRST;
+}
+
 void pl_entry_drop_attribute(pl_job_entry *entry, pl_merged_attribute *merged) {
     if (!merged)
         return;

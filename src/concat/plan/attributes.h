@@ -18,6 +18,14 @@ void pl_entry_set_attribute(plait_context *context, pl_job_entry *entry, const p
 /* The same for a string, which is copied. */
 void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text);
 
+/* The output gets this value, whatever the inputs have, and with no warning. Where it is the first input's already,
+ * that attribute stays as it is. */
+void pl_settle_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value);
+/* The same for a string, which is copied. It is of the kind that the inputs have, or else of variable length. */
+void pl_settle_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text);
+/* Differences in it, if the entry has it, get no warning. */
+void pl_keep_first_attribute(const pl_job_entry *entry, const char *name);
+
 /* `merged` may be NULL. The later attributes move up. */
 void pl_entry_drop_attribute(pl_job_entry *entry, pl_merged_attribute *merged);
 /* An attribute's one string, in the arena; NULL if the entry has no such text. */

@@ -53,8 +53,9 @@ static void widen_codes(pl_job *job, pl_job_entry *codes, const char *member, in
     int64_t offset = 0;
     const pl_type *code = pl_column_type(codes->spec->type, member, &offset);
     if (!code || code->kind != PL_INTEGER) {
-        pl_refuse(job, codes->seen->first_input, codes,
-                  "should hold the codes of labels, but its values are not integers");
+        if (codes->rows)
+            pl_refuse(job, codes->seen->first_input, codes,
+                      "should hold the codes of labels, but its values are not integers");
         return;
     }
     const pl_type *needed = type_for_codes(code, label_count);
@@ -66,8 +67,7 @@ static void widen_codes(pl_job *job, pl_job_entry *codes, const char *member, in
 }
 
 void pl_recode(pl_job *job, pl_job_entry *codes, const char *member, const pl_labels *labels) {
-    if (codes->rows)
-        widen_codes(job, codes, member, labels->count);
+    widen_codes(job, codes, member, labels->count);
     if (codes->old_spec)
         codes->rewrites |= labels->renumbers_first || !pl_type_equal(codes->old_spec->type, codes->spec->type);
     PL_EACH(slab, codes->placements) {

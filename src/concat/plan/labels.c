@@ -144,14 +144,12 @@ static void note_list(uniter *unite, const pl_type *type) {
 static void read_list(uniter *unite) {
     pl_job *job = unite->job;
     pl_labels *out = unite->list->out;
-    pl_object dataset;
-    pl_h5_file *file = pl_find_labels(job, &out->place, unite->input, &dataset);
-    if (!file)
-        return;
     unite->codes.count = 0;
     unite->has_labels = false;
-    pl_each_label_key(job->context, file, &dataset, out->place.member, read_label, unite);
-    note_list(unite, pl_label_type(&dataset, out->place.member));
+    const pl_type *type = pl_read_labels(job, &out->place, unite->input, read_label, unite);
+    if (!type)
+        return;
+    note_list(unite, type);
     if (pl_ok(job->context))
         out->tables[unite->input - pl_own_inputs(job).start] = keep_table(unite);
 }
@@ -165,18 +163,6 @@ static void read_own_inputs(uniter *unite) {
              unite->list++)
             read_list(unite);
     }
-}
-
-pl_h5_file *pl_find_labels(pl_job *job, const pl_label_place *place, int64_t input, pl_object *out) {
-    const char *path = place->find_path ? place->find_path(job, input, place->path) : place->path;
-    pl_h5_file *file = path ? pl_open_input(&job->open_files, input) : NULL;
-    if (!file || pl_h5_find(file, path, out) || out->kind != PL_DATASET)
-        return NULL;
-    out->path = path;
-    if (pl_label_type(out, place->member))
-        return file;
-    pl_refuse(job, input, &(pl_job_entry){.path = path}, "should hold labels, but is no list of strings or numbers");
-    return NULL;
 }
 
 /* Merging the ranks' unions. */

@@ -10,11 +10,12 @@
 
 /* Where each input has its list: in a dataset of one axis. An input that has no dataset there has no list. */
 typedef struct pl_label_place {
-    const char *path;
+    const char *path;   /* in the output */
     const char *member; /* of the dataset's compound; NULL for its whole elements */
     /* Optional, if the inputs have it in different places: where one of this rank's inputs does, or NULL for nowhere.
      */
     const char *(*find_path)(pl_job *job, int64_t input, const char *path);
+    const char *mask; /* optional: where an input may have a dataset that is true for each row that has no label */
 } pl_label_place;
 
 /* One input's list. Inputs with equal lists share one. */
@@ -51,6 +52,11 @@ plait_status pl_unite_labels(pl_job *job, pl_labels *lists, int64_t count);
 
 /* Finds an input's list, and returns its open file. NULL if it has none, and on failure. */
 pl_h5_file *pl_find_labels(pl_job *job, const pl_label_place *place, int64_t input, pl_object *out);
+
+/* Visits the keys of that list, as pl_each_label_key does. A row under the mask has NaN's. Returns the labels' type, or
+ * NULL in the same way. */
+const pl_type *pl_read_labels(pl_job *job, const pl_label_place *place, int64_t input,
+                              void (*visit)(void *state, pl_buffer *key), void *state);
 
 /* The list of one of this rank's inputs; NULL if it has none. */
 static inline const pl_label_table *pl_labels_in(const pl_job *job, const pl_labels *labels, int64_t input) {

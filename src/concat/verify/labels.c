@@ -12,17 +12,20 @@ static const int64_t BLOCK_SIZE = PL_MIB;
 typedef struct side {
     plait_context *context;
     pl_h5_file *file;
+    bool has_label_for_each_row; /* and no codes */
     pl_object codes;
     const pl_type *code_type;
-    int64_t offset;  /* of the code in an element */
-    pl_buffer block; /* of elements */
+    int64_t offset;    /* of the code in an element */
+    pl_buffer block;   /* of elements */
+    int64_t first_row; /* of the block */
     pl_buffer keys;
     pl_ranges labels; /* in `keys` */
 } side;
 
 static void keep_key(void *state, pl_buffer *key) {
     side *own = state;
-    (void)PL_PUSH(own->context, &own->labels, (pl_range){own->keys.count, own->keys.count + key->count});
+    int64_t size = pl_is_key_of_nan(key) ? 0 : key->count;
+    (void)PL_PUSH(own->context, &own->labels, (pl_range){own->keys.count, own->keys.count + size});
     pl_put(own->context, &own->keys, key->items, key->count);
 }
 
@@ -38,14 +41,21 @@ static bool find_codes(side *own, const char *path, const char *member) {
 static void read_codes(side *own, int64_t row, int64_t count) {
     pl_box box = {.rank = 1, .start = {row}, .count = {count}};
     pl_arena unused = {0};
-    if (pl_buffer_reuse(own->context, &own->block, count * own->codes.spec->type->size))
+    own->first_row = row;
+    if (!own->has_label_for_each_row && pl_buffer_reuse(own->context, &own->block, count * own->codes.spec->type->size))
         pl_h5_read(own->file, own->codes.path, &box, &unused, own->block.items);
     pl_arena_clear(&unused);
 }
 
+static int64_t code_at(const side *own, int64_t at) {
+    if (own->has_label_for_each_row)
+        return own->first_row + at;
+    return pl_load_integer(own->code_type, own->block.items + at * own->codes.spec->type->size + own->offset);
+}
+
 /* The key of a row of the block. It is empty if the row has no label, and false if its code is past the labels. */
 static bool label_at(const side *own, int64_t at, pl_cursor *key) {
-    int64_t code = pl_load_integer(own->code_type, own->block.items + at * own->codes.spec->type->size + own->offset);
+    int64_t code = code_at(own, at);
     *key = (pl_cursor){.at = (const unsigned char *)""};
     if (code < 0 || code >= own->labels.count)
         return code < 0;
@@ -75,18 +85,18 @@ static void compare_rows(pl_job *job, const pl_job_entry *entry, const pl_placem
     }
 }
 
-/* False if the rows are not an input's codes, as those that fill a gap. */
+/* False if the input has no labels, as where rows fill a gap. */
 static bool open_input(pl_job *job, const pl_placement *slab, const char *member, const pl_label_place *place,
                        side *input) {
-    pl_object labels;
-    if (!pl_length(slab->taken) || slab->source.access == PL_BY_SPOOL || !pl_source_is_in_file(&slab->source))
-        return false;
-    input->file = pl_find_labels(job, place, slab->source.input, &labels);
-    if (!input->file)
-        return false;
     input->keys.count = input->labels.count = 0;
-    pl_each_label_key(job->context, input->file, &labels, place->member, keep_key, input);
-    return pl_ok(job->context) && find_codes(input, slab->source.path, member);
+    if (!pl_length(slab->taken) || !pl_read_labels(job, place, slab->source.input, keep_key, input))
+        return false;
+    input->file = pl_open_input(&job->open_files, slab->source.input);
+    input->has_label_for_each_row = !pl_source_is_in_file(&slab->source);
+    input->codes.rows = input->labels.count;
+    if (input->has_label_for_each_row)
+        return slab->source.access == PL_BY_SPOOL;
+    return input->file && find_codes(input, slab->source.path, member);
 }
 
 static void open_output(pl_job *job, const pl_job_entry *codes, const char *member, const pl_label_place *place,

@@ -6,7 +6,7 @@
 #include "concat/verify/verify.h"
 
 /* Not collective: checks this rank's rows. `codes` is a joined dataset, and `member` that of its compound or NULL. A
- * negative code means that there is no label. The output's labels are at the place's `path`. */
+ * negative code means that there is no label. Where an input's codes were computed, its list has each row's label. */
 void pl_verify_labels(pl_verifier *verify, const pl_job_entry *codes, const char *member, const pl_label_place *labels);
 
 #endif
