@@ -136,15 +136,6 @@ def test_a_table_that_pandas_has_appended_to_joins_one_written_at_once(alone):
     joined(alone)
 
 
-@pytest.mark.parametrize("kind", ["table", "fixed"])
-def test_columns_of_different_types_may_come_in_any_order(alone, kind):
-    write(alone, pd.DataFrame({"a": [1.5], "n": [2]}), pd.DataFrame({"n": [3], "a": [4.5]}), format=kind)
-    if kind == "table":
-        joined(alone)
-    else:
-        alone.refused(naming=["in1.h5", "order"])
-
-
 def times(unit, zone=None):
     return pd.DataFrame({"t": pd.DatetimeIndex(["2020-01-01"], tz=zone).as_unit(unit)})
 
@@ -157,6 +148,7 @@ MISMATCHES = {
     "names": (pd.DataFrame({"a": [1.0]}), pd.DataFrame({"b": [1.0]}), "columns"),
     "more": (pd.DataFrame({"a": [1.0]}), pd.DataFrame({"a": [1.0], "n": [1]}), "columns"),
     "order": (pd.DataFrame({"a": [1.0], "b": [2.0]}), pd.DataFrame({"b": [2.0], "a": [1.0]}), "order"),
+    "blocks": (pd.DataFrame({"a": [1.5], "n": [2]}), pd.DataFrame({"n": [3], "a": [4.5]}), "order"),
     "units": (times("s"), times("ns"), "unit"),
     "index units": (times("s").assign(x=1).set_index("t"), times("ms").assign(x=1).set_index("t"), "unit"),
     "zones": (times("s", "UTC"), times("s"), "time zone"),

@@ -4,7 +4,6 @@
 #include "concat/conventions/pandas.h"
 #include "concat/conventions/pickles.h"
 #include "concat/plan/attributes.h"
-#include "concat/plan/categories.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -86,7 +85,7 @@ static void check_array(pl_job *job, const pl_job_entry *array) {
         pl_require_alike(job, array, "freq", pl_plain_pickle, "the period of its index");
     /* These tell only whether it is compressed. */
     pl_keep_first_attribute(array, "CLASS");
-    pl_keep_first_attribute(array, "FLAVOR");
+    pl_keep_first_attribute(array, "VERSION");
 }
 
 static void check_storer(pl_job *job, const pl_job_entry *storer) {
@@ -107,7 +106,7 @@ static void refuse_if_pickled(pl_job *job, const pl_job_entry *storer, const pl_
                   "format='table'. --format plain joins the arrays as plain data");
 }
 
-/* Collective. With the same blocks, another order in `axis0` is only that in which columns are shown. */
+/* Collective. */
 static void keep_labels_of_columns(pl_job *job, const pl_job_entry *storer) {
     PL_LIST(pl_labels) lists = {0};
     PL_EACH(array, job->entries) {
@@ -118,14 +117,10 @@ static void keep_labels_of_columns(pl_job *job, const pl_job_entry *storer) {
             (void)PL_PUSH(job->context, &lists, (pl_labels){.place.path = array->path});
     }
     if (!pl_unite_labels(job, lists.items, lists.count))
-        PL_EACH(labels, lists) {
-            pl_job_entry *array = pl_job_find(job, labels->place.path);
-            if (labels->differs_in != PL_NONE && is_named(array, "axis0") && labels->count == labels->first_count)
-                pl_store_labels(job, array, labels);
-            else if (labels->differs_in != PL_NONE)
-                pl_refuse(job, labels->differs_in, array, "differs from %s in %s", job->inputs[labels->first_input],
-                          PL_PANDAS_COLUMNS);
-        }
+        PL_EACH(labels, lists)
+            if (labels->differs_in != PL_NONE)
+                pl_refuse(job, labels->differs_in, storer, "differs from %s in %s (pandas' array '%s')",
+                          job->inputs[labels->first_input], PL_PANDAS_COLUMNS, pl_last_name(labels->place.path));
     free(lists.items);
 }
 

@@ -89,16 +89,16 @@ static void check_storer(pl_job *job, const pl_job_entry *storer, const pl_job_e
     pl_require_alike(job, storer, "encoding", pl_pandas_encoding, "the encoding of its strings");
     pl_require_alike(job, storer, "info", has_instants ? info_of_instants : pl_plain_pickle,
                      "a time zone, the name or period of its index, or whether categories are ordered");
-    /* Members are matched by name, so the order that these give is only that in which columns are shown. */
-    const char *const orders[] = {"non_index_axes", "values_cols", "data_columns", "errors"};
-    for (int at = 0; at < PL_COUNT(orders); at++)
-        pl_keep_first_attribute(storer, orders[at]);
+    pl_keep_first_attribute(storer, "values_cols");
+    pl_keep_first_attribute(storer, "data_columns");
+    pl_keep_first_attribute(storer, "errors");
 }
 
 static void choose_rules(pl_job *job, pl_job_entry *storer) {
     const pl_job_entry *table = table_of(job, storer);
     if (!table)
         return;
+    pl_require_alike(job, storer, "non_index_axes", pl_plain_pickle, "its columns, or their order");
     check_members(job, table);
     check_storer(job, storer, table);
 }

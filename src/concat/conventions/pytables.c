@@ -23,37 +23,41 @@ static void count_selected_rows(pl_job *job) {
 }
 
 static bool has_class(const pl_job_entry *entry, const char *class) {
-    const pl_merged_attribute *merged = entry->kind == PL_ABSENT ? NULL : pl_entry_attribute(entry, "CLASS");
+    const pl_merged_attribute *merged = pl_entry_attribute(entry, "CLASS");
     return merged && pl_attribute_is(&merged->value, "CLASS", class);
 }
 
-/* pandas makes these unasked, and never queries them. */
-static bool indexes_categories(const pl_job_entry *index) {
-    return !fnmatch("*/meta/*/meta/_i_table", index->path, 0);
+static bool is_index(const pl_job_entry *entry) {
+    return entry->seen->kind == PL_GROUP && has_class(entry, "TINDEX");
 }
 
 /* An index that misses rows, or was made for other chunks, gives wrong answers. A group comes before what it holds, so
  * one pass does for any number of tables. */
 static void drop_indexes(pl_job *job) {
     bool *dropped = pl_allocate_zeroed(job->context, job->entries.count, sizeof *dropped);
-    pl_names names = {0};
     for (int64_t at = 0; dropped && at < job->entries.count; at++) {
         pl_job_entry *entry = &job->entries.items[at];
-        bool is_index =
-            entry->kind == PL_GROUP && has_class(entry, "TINDEX") && !pl_rules_given(&job->rules, entry->path).given;
-        dropped[at] = is_index || (entry->parent != PL_NONE && dropped[entry->parent]);
+        bool is_top = entry->kind == PL_GROUP && is_index(entry) && !pl_rules_given(&job->rules, entry->path).given;
+        dropped[at] = is_top || (entry->parent != PL_NONE && dropped[entry->parent]);
         if (!dropped[at])
             continue;
-        if (is_index && !indexes_categories(entry))
-            pl_names_add(&names, entry->path);
-        entry->is_removed = is_index && pl_is_appended_to(job, entry->seen->first_input);
+        entry->is_removed = is_top && pl_is_appended_to(job, entry->seen->first_input);
         entry->kind = PL_ABSENT;
         entry->placements.count = 0;
     }
+    free(dropped);
+}
+
+/* pandas indexes its categories unasked, and never queries them. */
+static void note_dropped_indexes(pl_job *job) {
+    pl_names names = {0};
+    PL_EACH(entry, job->entries)
+        if (entry->kind == PL_ABSENT && entry->included && is_index(entry) &&
+            fnmatch("*/meta/*/meta/_i_table", entry->path, 0) != 0)
+            pl_names_add(&names, entry->path);
     if (names.length && !job->verifying)
         pl_job_note(job, "PyTables' indexes are left out; queries work without them, and new ones can be made: %s",
                     pl_names_text(&names));
-    free(dropped);
 }
 
 static void take_growing_axis(pl_job *job, pl_job_entry *array) {
@@ -94,6 +98,12 @@ static void choose_rules(pl_job *job) {
     }
 }
 
+static void mend_attributes(pl_job *job) {
+    count_selected_rows(job);
+    if (pl_recognises_formats(job))
+        note_dropped_indexes(job);
+}
+
 static const pl_known_attribute ATTRIBUTES[] = {{ROW_COUNT, PL_SUM, .applies = counts_rows}, {0}};
 
 static const pl_caution CAUTIONS[] = {
@@ -104,5 +114,5 @@ static const pl_caution CAUTIONS[] = {
 const pl_convention PL_PYTABLES = {.is_plain = true,
                                    .attributes = ATTRIBUTES,
                                    .choose_rules = choose_rules,
-                                   .mend_attributes = count_selected_rows,
+                                   .mend_attributes = mend_attributes,
                                    .cautions = CAUTIONS};
