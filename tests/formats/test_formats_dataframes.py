@@ -159,12 +159,12 @@ def test_they_are_refused_dropped_or_excluded(alone):
     assert list(joined(alone, "--exclude", "/obs/[knwfsc]*", join="inner")) == ["depth"]
 
 
-@pytest.mark.parametrize("choice, join", [("fill", "outer"), ("drop", "inner")])
-def test_an_append_fills_and_drops_columns(alone, choice, join):
+def test_an_append_fills_columns_but_drops_none(alone):
     write(alone, {"kind": kinds("T", "B"), "depth": [1.0, 2]})
     write(alone, {"n": [1, 2], "other": kinds("x", "y"), "words": ["u", "v"], "score": [1.0, 2]})
-    alone.concat_then_append("--missing", choice).close()
-    as_anndata_joins(alone, join=join)
+    alone.concat_then_append("--missing", "fill").close()
+    as_anndata_joins(alone, join="outer")
+    alone.refused("--append", "--missing", "drop", inputs=["in0.h5ad"], naming=["in0.h5ad", "/obs/n", "anew"])
 
 
 def test_an_append_cannot_change_a_column_s_encoding(alone):

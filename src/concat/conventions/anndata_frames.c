@@ -1,51 +1,33 @@
 /* AnnData's dataframes along cells: `obs`, and those in `obsm`. dataframes.h has the parts. */
+#include "concat/cells/cells.h"
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/dataframes.h"
 #include "concat/plan/attributes.h"
-#include "concat/plan/label_keys.h"
 #include "concat/plan/naming.h"
 #include "concat/verify/labels.h"
 #include "core/collective.h"
 
-/* So many of the first inputs, and of their first rows, are searched for a cell's name that repeats. */
-enum {
-    SAMPLED_INPUTS = 4,
-    SAMPLED_ROWS = 1 << 14
-};
+static const char FORMAT[] = "AnnData";
+static const char CELLS[] = "/obs";
 
 static bool has_text(const pl_job_entry *entry, const char *name, const char *text) {
     const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, name) : NULL;
     return merged && pl_attribute_is(&merged->value, name, text);
 }
 
-static const char *parent_of(pl_job *job, const char *path) {
-    const char *parent = pl_parent_path(job->context, &job->arena, path);
-    return parent ? parent : "/";
-}
-
-static bool is_part_of_anndata(pl_job *job, const char *path, const char *name) {
-    if (strcmp(pl_last_name(path), name) != 0 || strstr(path, "/uns/"))
-        return false;
-    const char *top = parent_of(job, path);
-    return !top[1] || has_text(pl_job_find(job, top), "encoding-type", "anndata");
-}
-
 /* With --include, a group may be there only because it was searched. */
-static bool is_wanted(pl_job *job, const pl_job_entry *group) {
-    size_t length = strlen(group->path);
+static bool is_wanted(const pl_job *job, const pl_job_entry *group) {
     PL_EACH(entry, job->entries)
-        if (entry->included && !strncmp(entry->path, group->path, length) &&
-            (!entry->path[length] || entry->path[length] == '/'))
+        if (entry->included && pl_is_within(entry->path, group->path))
             return true;
     return false;
 }
 
-static bool is_joined_frame(pl_job *job, const pl_job_entry *entry, bool is_obs) {
-    if (entry->kind != PL_GROUP || !entry->path[1] || !has_text(entry, "encoding-type", "dataframe"))
+static bool is_joined_frame(pl_job *job, const pl_job_entry *entry) {
+    if (!entry || entry->kind != PL_GROUP || (strcmp(entry->path, CELLS) != 0 && !pl_is_child(entry, "/obsm")))
         return false;
-    bool is_along_cells = is_obs ? is_part_of_anndata(job, entry->path, "obs")
-                                 : is_part_of_anndata(job, parent_of(job, entry->path), "obsm");
-    return is_along_cells && is_wanted(job, entry) && !pl_rules_given(&job->rules, entry->path).given;
+    return has_text(entry, "encoding-type", "dataframe") && is_wanted(job, entry) &&
+           !pl_rules_given(&job->rules, entry->path).given;
 }
 
 /* Revising the scan. */
@@ -59,14 +41,6 @@ static bool include_what_is_needed(pl_job *job, const pl_job_entry *group) {
             is_news |= pl_rules_add(job->context, &job->arena, &job->rules, PL_INCLUDES,
                                     pl_job_text(job, "%s/%s", group->path, names[at]));
     return is_news;
-}
-
-static const pl_dataframe *find_cells(pl_job *job, const char *path) {
-    const char *obs = pl_child_path(job->context, &job->arena, parent_of(job, parent_of(job, path)), "obs", "");
-    const pl_dataframe *frame = job->dataframes;
-    while (frame && obs && strcmp(frame->path, obs) != 0)
-        frame = frame->next;
-    return frame;
 }
 
 static void choose_encodings(pl_job *job, pl_dataframe *frame) {
@@ -92,35 +66,45 @@ static void move_columns(pl_job *job, const pl_dataframe *frame) {
                    column == frame->index ? frame->index_paths[own] : column->path);
 }
 
-/* Collective. */
-static void add_frame(pl_job *job, const pl_job_entry *group, bool is_obs) {
+/* Collective. `cells` is as for the survey. NULL on failure. */
+static const pl_dataframe *add_frame(pl_job *job, const pl_job_entry *group, const pl_dataframe *cells) {
     pl_dataframe frame = {.next = job->dataframes, .path = pl_job_text(job, "%s", group->path)};
-    if (pl_survey_dataframe(job, &frame, is_obs ? NULL : find_cells(job, frame.path)))
-        return;
+    if (pl_survey_dataframe(job, &frame, cells))
+        return NULL;
     choose_encodings(job, &frame);
-    job->dataframes = pl_arena_copy(job->context, &job->arena, &frame, sizeof frame);
     if (pl_ok(job->context))
         move_columns(job, &frame);
+    job->dataframes = pl_arena_copy(job->context, &job->arena, &frame, sizeof frame);
+    return job->dataframes;
 }
 
+/* The survey reads the inputs under their own paths, so it gives the same in each pass, unless more is included. */
 static bool revise_scan(pl_job *job) {
     bool again = false;
     job->dataframes = NULL;
-    if (job->options.new_dimension || job->options.tiles || job->options.tile_offset)
+    if (!pl_joins_cells(job))
         return false;
     PL_EACH(entry, job->entries)
-        if (is_joined_frame(job, entry, true) || is_joined_frame(job, entry, false))
+        if (is_joined_frame(job, entry))
             again |= include_what_is_needed(job, entry);
     if (again)
         return true;
-    for (int is_obs = 1; is_obs >= 0; is_obs--)
-        PL_EACH(entry, job->entries)
-            if (is_joined_frame(job, entry, is_obs))
-                add_frame(job, entry, is_obs);
+    const pl_job_entry *obs = pl_job_find(job, CELLS);
+    const pl_dataframe *cells = is_joined_frame(job, obs) ? add_frame(job, obs, NULL) : NULL;
+    PL_EACH(entry, job->entries)
+        if (entry != obs && is_joined_frame(job, entry))
+            add_frame(job, entry, cells);
     return !pl_settle_names(job, &again) && again;
 }
 
 /* Choosing rules. */
+
+static void drop(pl_job *job, pl_job_entry *entry, int64_t absent_from) {
+    if (pl_is_appended_to(job, entry->seen->first_input))
+        pl_refuse(job, absent_from, entry, "is missing, but an append drops nothing; join the files anew");
+    pl_job_explain(job, "%s is left out, as some inputs lack it", entry->path);
+    pl_leave_out(job, entry, false);
+}
 
 /* Returns whether the frame stays. Filling it would need its index, which is the cells' names. */
 static bool settle_absence(pl_job *job, const pl_dataframe *frame, pl_job_entry *group) {
@@ -130,8 +114,7 @@ static bool settle_absence(pl_job *job, const pl_dataframe *frame, pl_job_entry 
         pl_refuse(job, frame->absent_from, group,
                   "is missing, but %s has this dataframe; --missing drop or --exclude leaves it out",
                   job->inputs[group->seen->first_input]);
-    pl_job_explain(job, "%s is left out, as some inputs lack it", frame->path);
-    pl_leave_out(job, group, true);
+    drop(job, group, frame->absent_from);
     return false;
 }
 
@@ -144,11 +127,10 @@ static void settle_gap(pl_job *job, const pl_frame_column *column) {
                   "is missing, but %s has this column; --missing fill gives these cells missing values, and --missing "
                   "drop leaves it out",
                   job->inputs[column->position >> PL_POSITION_BITS]);
-    pl_job_explain(job, "%s %s", column->path,
-                   column->is_dropped ? "is left out, as some inputs lack it"
-                                      : "gets missing values where inputs lack it");
     if (column->is_dropped)
-        pl_leave_out(job, entry, true);
+        drop(job, entry, column->first_with[PL_NO_COLUMN]);
+    else
+        pl_job_explain(job, "%s gets missing values for the inputs that lack it", column->path);
 }
 
 /* They have moved to their columns, or those are left out. */
@@ -161,15 +143,17 @@ static void leave_out_unused_categories(pl_job *job, const pl_dataframe *frame) 
             continue;
         const char *column = pl_job_text(job, "%s/%s", frame->path, pl_last_name(entry->path));
         if (!pl_job_find(job, column))
-            pl_leave_out(job, entry, !pl_is_left_out(job, column));
+            pl_leave_out(job, entry, false);
     }
 }
 
 static void choose_rules(pl_job *job) {
     for (pl_dataframe **link = &job->dataframes; *link;) {
         pl_job_entry *group = pl_job_find(job, (*link)->path);
-        if (group)
-            pl_claim(job, group, "AnnData");
+        if (group) {
+            pl_claim(job, group, FORMAT);
+            group->settles_missing = true;
+        }
         if (group && settle_absence(job, *link, group))
             link = &(*link)->next;
         else
@@ -218,47 +202,13 @@ static void settle_frame(pl_job *job, const pl_dataframe *frame) {
     free(lists);
 }
 
-typedef struct name_search {
-    plait_context *context;
-    pl_map inputs; /* by name */
-    int64_t input, earlier;
-} name_search;
-
-static void look_for_name(void *state, pl_buffer *key) {
-    name_search *search = state;
-    int64_t known = pl_map_get(&search->inputs, key->items, (size_t)key->count);
-    if (known == PL_NONE)
-        pl_map_set(search->context, &search->inputs, key->items, (size_t)key->count, search->input);
-    else if (known != search->input)
-        search->earlier = known;
-}
-
-/* Barcodes repeat between samples, so where names repeat at all, the first inputs nearly always show it. */
-static void note_repeated_names(pl_job *job, const pl_dataframe *obs) {
-    pl_label_place place = {.path = pl_values_path(job, obs->index)};
-    name_search search = {.context = job->context, .earlier = PL_NONE};
-    int64_t end = obs->index->encoding == PL_AS_ARRAY || obs->index->encoding == PL_AS_NULLABLE
-                      ? pl_min(job->input_count, SAMPLED_INPUTS)
-                      : 0;
-    for (; search.input < end && end > 1 && search.earlier == PL_NONE && pl_ok(job->context); search.input++) {
-        pl_object names;
-        pl_h5_file *file = pl_find_labels(job, &place, search.input, &names);
-        if (!file)
-            continue;
-        names.rows = pl_min(names.rows, SAMPLED_ROWS);
-        pl_each_label_key(job->context, file, &names, NULL, look_for_name, &search);
-    }
-    if (search.earlier != PL_NONE)
-        pl_job_note(job, "%s: cells have the same names as in %s; anndata's obs_names_make_unique tells them apart",
-                    job->inputs[search.input - 1], job->inputs[search.earlier]);
-    pl_map_clear(&search.inputs);
-}
-
 static void settle_values(pl_job *job) {
+    const pl_cells *cells = pl_cells_in(job, FORMAT);
     for (const pl_dataframe *frame = job->dataframes; frame; frame = frame->next) {
         settle_frame(job, frame);
-        if (job->context->rank == 0 && !job->verifying && is_part_of_anndata(job, frame->path, "obs"))
-            note_repeated_names(job, frame);
+        bool has_names = pl_has_form(frame->index, PL_TEXT_ARRAY) || pl_has_form(frame->index, PL_NULLABLE_TEXTS);
+        if (cells && has_names && !strcmp(frame->path, CELLS) && job->input_count > 1 && !job->verifying)
+            pl_note_repeated_names(job, cells, pl_values_path(job, frame->index));
     }
 }
 
