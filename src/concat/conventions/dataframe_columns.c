@@ -88,7 +88,8 @@ static pl_job_entry *need_part(pl_job *job, const pl_frame_column *column, const
         pl_refuse(job, PL_NONE, &(pl_job_entry){.path = path}, "is a part of its column, and cannot be left out alone");
     if (part || !pl_ok(job->context))
         return part;
-    return pl_job_add_dataset(job, path, &(pl_spec){.type = type, .rank = 1, .unlimited = 1}, (pl_rule){.action = PL_JOIN});
+    return pl_job_add_dataset(job, path, &(pl_spec){.type = type, .rank = 1, .unlimited = 1},
+                              (pl_rule){.action = PL_JOIN});
 }
 
 static void check_order(pl_job *job, const pl_frame_column *column) {
