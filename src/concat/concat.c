@@ -43,6 +43,7 @@ static const struct {
     {PLAN, .run = pl_add_source_columns},
     {PLAN, .run = pl_check_once},
     {PLAN, .run = pl_build_keys},
+    {PLAN, .run = pl_shift_ids},
     {PLAN, .run = pl_place_slabs},
     {PLAN, .run = pl_place_tiles},
     {PLAN, .run = pl_review_lengths},

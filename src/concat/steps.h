@@ -20,7 +20,7 @@ plait_status pl_scan(pl_job *job);
 plait_status pl_find_dimensions(pl_job *job);
 /* Decides each dataset's rule, axis, type and shape, and refuses what cannot be joined. */
 plait_status pl_decide_schema(pl_job *job);
-/* Gives a dataset missing values for the inputs that lack it, if the option `missing` asks for that. */
+/* Refuses, skips, fills or drops the datasets that some inputs lack, as the option `missing` says. */
 plait_status pl_fill_missing(pl_job *job);
 /* Computes the datasets of the option `sum`. */
 plait_status pl_add_up_datasets(pl_job *job);
@@ -30,6 +30,8 @@ plait_status pl_add_source_columns(pl_job *job);
 plait_status pl_check_once(pl_job *job);
 /* Decides which partition keys the output has, and computes their placements. */
 plait_status pl_build_keys(pl_job *job);
+/* Shifts each input's ids past the highest so far. */
+plait_status pl_shift_ids(pl_job *job);
 /* Gives each slab its place in the output, and its transform. */
 plait_status pl_place_slabs(pl_job *job);
 /* Warns of columns whose lengths differ in some inputs, and not in the others. */

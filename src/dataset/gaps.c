@@ -16,7 +16,7 @@ pl_range pl_first_outside(const pl_ranges *list, pl_range inputs) {
 
 void pl_check_gaps(const pl_catalog *catalog, const pl_entry *column, const pl_gap_rule *rule) {
     const char *const *inputs = catalog->files->paths;
-    const pl_ranges *has = rule->accepts_empty ? &column->present : &column->filled;
+    const pl_ranges *has = &column->filled;
     pl_range gap = pl_first_outside(has, rule->inputs);
     while (column->largest_size && gap.start < gap.end && pl_ok(catalog->context)) {
         pl_sibling sibling = rule->find_sibling(rule->state, gap);

@@ -14,8 +14,7 @@ typedef struct pl_sibling {
 } pl_sibling;
 
 typedef struct pl_gap_rule {
-    pl_range inputs;    /* to check, among those that this rank has read */
-    bool accepts_empty; /* an empty dataset is no gap: its author said that it has no rows there */
+    pl_range inputs; /* to check, among those that this rank has read */
     pl_sibling (*find_sibling)(void *state, pl_range gap);
     void *state;
     const char *advice; /* ends the refusal */

@@ -42,10 +42,16 @@ static void shift_row_numbers(batch *some) {
         if (some->numbers[at] > limit)
             pl_fail(of->context, PLAIT_ERROR_DATA,
                     "%s: %s: holds row number %" PRId64 ", but %s has %" PRId64 " rows there", of->file, of->path,
-                    some->numbers[at], of->target, limit);
+                    some->numbers[at], of->target ? of->target : "its target", limit);
         else if (some->numbers[at] >= 0)
             shift(some, at);
     }
+}
+
+static void shift_ids(batch *some) {
+    for (int64_t at = 0; at < some->count; at++)
+        if (some->numbers[at] >= 0)
+            shift(some, at);
 }
 
 static void shift_keys(batch *some) {
@@ -88,6 +94,7 @@ static const struct {
     [PL_UNCHANGED] = {0},
     [PL_SHIFT_OFFSETS] = {.change_integers = shift_offsets},
     [PL_SHIFT_ROW_NUMBERS] = {.change_integers = shift_row_numbers, .checks = true},
+    [PL_SHIFT_IDS] = {.change_integers = shift_ids},
     [PL_SHIFT_NEW_KEYS] = {.change_integers = shift_keys},
     [PL_SHIFT_KEYS] = {.change_integers = shift_keys, .checks = true},
     [PL_SHIFT_MASTER_KEYS] = {.change_integers = shift_keys, .checks = true},

@@ -10,6 +10,7 @@ typedef enum pl_transform_kind {
     PL_UNCHANGED,
     PL_SHIFT_OFFSETS,     /* adds `shift` to every value */
     PL_SHIFT_ROW_NUMBERS, /* the same, but a negative one means "none" and stays. None may exceed `limit` */
+    PL_SHIFT_IDS,         /* the same, with no limit */
     PL_SHIFT_NEW_KEYS,    /* adds `shift` to the first column; a second one holds counts */
     PL_SHIFT_KEYS,        /* the same, and each key must be from 0 to below `limit` */
     PL_SHIFT_MASTER_KEYS, /* the same, and each must be its own row's number */

@@ -28,7 +28,7 @@ static void check_shifts(pl_job *job, const pl_job_entry *entry) {
         return;
     if (job->input_count > 1)
         refuse_change(job, entry);
-    else
+    else if (!pl_action_of(entry)->is_label)
         pl_job_warn(job, "%s still numbers the rows of %s, not those extracted", entry->path, job->inputs[0]);
 }
 

@@ -1,5 +1,5 @@
 /* The table of actions, and the functions that trim their placements and make their transforms. */
-#include "concat/job.h"
+#include "concat/plan/shifts.h"
 
 #include <inttypes.h>
 
@@ -9,22 +9,12 @@ static void keep_first(pl_job *job, const pl_job_entry *entry, pl_placement *pla
         placement->taken = (pl_range){0};
 }
 
-static int64_t value_at(pl_job *job, const pl_placement *placement, int64_t index) {
-    pl_source source = pl_whole_source(job, placement);
-    pl_box box;
-    pl_spec_box(source.spec, source.rows, &box);
-    pl_box_set_range(&box, placement->axis, (pl_range){index, index + 1});
-    int64_t value = 0;
-    pl_read_box(job->box_reader, 0, &source, &box, pl_type_native(PLAIT_TYPE_INT64), NULL, &value);
-    return value;
-}
-
 static void drop_leading_zero(pl_job *job, const pl_job_entry *entry, pl_placement *placement) {
     int64_t input = placement->source.input;
     bool takes_first_row = placement->taken.start == 0 && placement->taken.end > 0;
     if (!takes_first_row || input == entry->seen->first_filled || !entry->seen->largest_size)
         return;
-    int64_t first = value_at(job, placement, 0);
+    int64_t first = pl_integer_at(job, placement, NULL, 0);
     if (first)
         pl_refuse(job, input, entry, "starts with %" PRId64 ", and --indptr needs a leading zero", first);
     placement->taken.start = 1;
@@ -41,23 +31,27 @@ static void check_last_end(pl_job *job, const pl_job_entry *entry, const pl_job_
                   last, target->path, rows, entry->path);
 }
 
-static int64_t shift_by_ends(pl_job *job, pl_job_entry *entry) {
+static int64_t shift_by_ends(pl_job *job, pl_shifted column) {
+    const pl_job_entry *entry = column.entry;
     if (!entry->seen->largest_size)
         return 0;
-    const pl_job_entry *target = pl_job_dataset(job, entry->rule.target);
+    const pl_job_entry *target = pl_job_dataset(job, column.rule->target);
     int64_t sum = 0;
     PL_EACH(placement, entry->placements) {
         int64_t input = placement->source.input, rows = pl_slab_length(placement);
-        placement->transform = (pl_transform){PL_SHIFT_OFFSETS, .shift = sum};
+        pl_set_shift(job, column, placement, (pl_transform){PL_SHIFT_OFFSETS, .shift = sum});
         if (!pl_has_end_of(job, input))
             continue;
-        int64_t last = rows ? value_at(job, placement, rows - 1) : 0;
+        int64_t last = rows ? pl_integer_at(job, placement, column.member, rows - 1) : 0;
         /* The bound keeps the sum over ranks from overflowing. */
         if (last < 0 || !pl_add(sum, last, &sum) || sum > INT64_MAX / job->context->size)
             pl_refuse(job, input, entry, "ends with %" PRId64 ", which cannot be an offset", last);
         if (target && target->rule.action == PL_JOIN)
             check_last_end(job, entry, target, input, last);
     }
+    if (column.member)
+        pl_job_explain(job, "%s holds running ends, which are shifted by the last one so far",
+                       pl_shifted_path(job, column));
     return sum;
 }
 
@@ -69,39 +63,45 @@ static int64_t rows_added(const pl_job *job, const pl_job_entry *entry, const pl
 }
 
 /* Shifts by the rows that earlier inputs add to the entry whose rows are numbered. */
-static int64_t shift_by_rows(pl_job *job, pl_job_entry *entry, pl_transform_kind kind) {
-    const pl_job_entry *target = &job->entries.items[entry->numbered];
+static int64_t shift_by_rows(pl_job *job, pl_shifted column, const pl_job_entry *target, pl_transform_kind kind) {
     const pl_placement *targets = target->placements.items;
     int64_t sum = 0, next = 0, count = target->placements.count;
-    PL_EACH(placement, entry->placements) {
+    PL_EACH(placement, column.entry->placements) {
         for (; next < count && targets[next].source.input < placement->source.input; next++)
             sum += rows_added(job, target, &targets[next]);
         bool has_rows = next < count && targets[next].source.input == placement->source.input;
-        placement->transform = (pl_transform){kind, sum, has_rows ? pl_slab_length(&targets[next]) : 0};
+        pl_set_shift(job, column, placement, (pl_transform){kind, sum, has_rows ? pl_slab_length(&targets[next]) : 0});
     }
     for (; next < count; next++)
         sum += rows_added(job, target, &targets[next]);
     return sum;
 }
 
-static int64_t rebase(pl_job *job, pl_job_entry *entry) {
-    const pl_job_entry *target = pl_job_dataset(job, entry->rule.target);
+static int64_t rebase(pl_job *job, pl_shifted column) {
+    pl_job_entry *entry = column.entry;
+    const pl_job_entry *target = pl_job_dataset(job, column.rule->target);
     if (!target || !pl_has_joined_axis(target)) {
         pl_refuse(job, entry->seen->first_input, entry, "its --rebase target %s is not a joined dataset",
-                  entry->rule.target);
+                  column.rule->target);
         return 0;
     }
-    entry->numbered = target - job->entries.items;
-    return shift_by_rows(job, entry, PL_SHIFT_ROW_NUMBERS);
+    if (!column.member)
+        entry->numbered = target - job->entries.items;
+    if (column.member || column.rule->given)
+        pl_job_explain(job, "%s holds row numbers of %s, which are shifted by its rows so far",
+                       pl_shifted_path(job, column), target->path);
+    return shift_by_rows(job, column, target, PL_SHIFT_ROW_NUMBERS);
 }
 
 /* The inputs' own keys are checked on the way, since their master may be a guess. */
-static int64_t renumber_keys(pl_job *job, pl_job_entry *entry) {
+static int64_t renumber_keys(pl_job *job, pl_shifted column) {
+    pl_job_entry *entry = column.entry;
     if (entry->numbered == PL_NONE)
         return 0;
-    int64_t master = job->entries.items[entry->numbered].parent;
+    const pl_job_entry *numbered = &job->entries.items[entry->numbered];
+    int64_t master = numbered->parent;
     entry->rule.target = job->entries.items[master].path;
-    int64_t sum = shift_by_rows(job, entry, entry->parent == master ? PL_SHIFT_MASTER_KEYS : PL_SHIFT_KEYS);
+    int64_t sum = shift_by_rows(job, column, numbered, entry->parent == master ? PL_SHIFT_MASTER_KEYS : PL_SHIFT_KEYS);
     PL_EACH(placement, entry->placements)
         if (placement->source.access == PL_BY_SPOOL)
             placement->transform.kind = PL_SHIFT_NEW_KEYS;
@@ -121,6 +121,10 @@ const pl_action PL_ACTIONS[PL_ACTION_COUNT] = {
                    .make_transforms = shift_by_ends},
     [PL_REBASE] = {"rebase", OPTION(rebase), .has_target = true, .needs = PL_NEEDS_INTEGERS, .grows = true,
                    .is_column = true, .changes_values = true, .is_remembered = true, .make_transforms = rebase},
+    [PL_IDS] = {"ids", OPTION(ids), .has_sets = true, .needs = PL_NEEDS_INTEGERS, .grows = true, .is_column = true,
+                .changes_values = true, .is_label = true, .is_remembered = true},
+    [PL_TOTAL] = {"sum", OPTION(sum), .changes_values = true, .is_remembered = true},
+    [PL_SOURCE] = {"source", .grows = true, .changes_values = true, .is_label = true, .is_remembered = true},
     [PL_KEY] = {"key", .grows = true, .changes_values = true, .is_derived = true, .make_transforms = renumber_keys},
     [PL_CARRY] = {"carry"},
     [PL_TILE] = {"tile", .grows = true, .is_tiled = true},

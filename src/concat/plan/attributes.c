@@ -234,6 +234,13 @@ void pl_entry_set_attribute(plait_context *context, pl_job_entry *entry, const p
     }
 }
 
+void pl_entry_set_given_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value) {
+    pl_entry_set_attribute(context, entry, value);
+    pl_merged_attribute *merged = pl_entry_attribute(entry, value->name);
+    if (merged)
+        merged->is_given = true;
+}
+
 void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text) {
     plait_context *context = catalog->context;
     pl_type *type = pl_arena_allocate(context, &catalog->arena, 1, sizeof *type);

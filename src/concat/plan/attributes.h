@@ -15,6 +15,8 @@ void pl_merged_attribute_finish_sum(pl_catalog *catalog, const pl_job_entry *ent
 
 /* Adds an attribute of plait's own, or replaces the one of its name. What it points to must last as long as the job. */
 void pl_entry_set_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value);
+/* The same for one that an option asks for, so that verify misses it. */
+void pl_entry_set_given_attribute(plait_context *context, pl_job_entry *entry, const pl_attribute *value);
 /* The same for a string, which is copied. */
 void pl_entry_set_text(pl_catalog *catalog, pl_job_entry *entry, const char *name, const char *text);
 

@@ -122,6 +122,12 @@ void pl_leave_out(pl_job *job, pl_job_entry *entry, bool removes) {
     }
 }
 
+bool pl_is_settled_by_convention(const pl_job *job, const pl_job_entry *entry) {
+    while (!entry->settles_missing && entry->parent != PL_NONE)
+        entry = &job->entries.items[entry->parent];
+    return entry->settles_missing;
+}
+
 void pl_take_computed_placements(pl_job_entry *entry) {
     free(entry->placements.items);
     entry->placements = entry->computed;

@@ -65,12 +65,15 @@ typedef struct pl_job_entry {
     bool stays_contiguous;            /* unless the options ask for chunks or filters */
     bool rewrites; /* an append writes the old values anew, with their placement's changes and in the new type */
     bool is_converted_time; /* to the first input's epoch; see times/ */
+    bool settles_missing;   /* the convention itself does what `missing` and `source_column` ask, here and below */
     bool is_removed;        /* from the output being appended to */
 
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;
     int64_t numbered; /* the entry whose rows its values number: a target of --rebase, or a key's master */
-    int axis;         /* that it is joined along; for tiles, the one that an append grows */
+    pl_member_rule *member_rules;
+    int member_rule_count;
+    int axis; /* that it is joined along; for tiles, the one that an append grows */
     bool has_given_axis;
     uint32_t tiled_axes; /* a bit for each axis along which its tiles lie apart */
     int64_t
@@ -177,6 +180,9 @@ pl_job_entry *pl_job_add_group(struct pl_job *job, const char *path);
 /* After the scan: the output does not get the object, nor what lies below it or is a hard link to it. With `removes` it
  * also goes from the output being appended to; else it stays there as it is. */
 void pl_leave_out(struct pl_job *job, pl_job_entry *entry, bool removes);
+
+/* Whether it or a group above it has `settles_missing`. */
+bool pl_is_settled_by_convention(const struct pl_job *job, const pl_job_entry *entry);
 
 /* Folds in what later inputs hold at the entry's path. */
 void pl_job_merge(struct pl_job *job, pl_job_entry *entry, const pl_job_entry *later);

@@ -11,7 +11,8 @@ static inline pl_job_entry *pl_key_entry(const pl_job *job, const pl_key_dataset
 }
 
 static inline bool pl_can_be_key_column(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && entry->rule.action == PL_JOIN && entry->axis == 0;
+    return entry->kind == PL_DATASET && (entry->rule.action == PL_JOIN || entry->rule.action == PL_IDS) &&
+           entry->axis == 0;
 }
 
 /* Gives the key's datasets a placement for each of this rank's inputs that needs one computed. With `rebuilds` all of

@@ -48,7 +48,8 @@ static bool is_column(const pl_job *job, const pl_job_entry *entry) {
         return false;
     if (pl_action_of(entry)->has_target)
         return job->entries.items[entry->numbered].parent != entry->parent;
-    return entry->rule.action == PL_JOIN && !pl_conventions_caution(entry->path, NULL);
+    return (entry->rule.action == PL_JOIN || entry->rule.action == PL_IDS) &&
+           !pl_conventions_caution(entry->path, NULL);
 }
 
 static void hash_lengths(const search *all) {
@@ -130,7 +131,8 @@ static finding compare_lengths(const search *all, const set_pair *pair) {
         int64_t input = pl_min(input_at(a, in_a), input_at(b, in_b));
         int64_t a_rows = input_at(a, in_a) == input ? pl_slab_length(&a->placements.items[in_a++]) : 0;
         int64_t b_rows = input_at(b, in_b) == input ? pl_slab_length(&b->placements.items[in_b++]) : 0;
-        if (!pl_has_start_of(all->job, input))
+        bool is_skipped = all->job->options.missing == PLAIT_MISSING_SKIP && !(a_rows && b_rows);
+        if (is_skipped || !pl_has_start_of(all->job, input))
             continue;
         found.equal += a_rows && a_rows == b_rows;
         if (a_rows == b_rows)

@@ -161,7 +161,7 @@ static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement
     pl_entry_box(entry, &placed);
     if (!pl_placement_clip(placement, &placed, &placed))
         return;
-    bool is_old = pl_is_appended_to(job, source->input);
+    bool is_old = pl_is_appended_to(job, source->input) && pl_source_is_in_file(source);
     placement->keeps_holes = source->has_holes && !is_old && spec->layout == PL_CHUNKED &&
                              pl_placement_keeps_holes(placement) &&
                              pl_same_fill(job->context, source->spec, spec, spec->type);

@@ -15,7 +15,7 @@ enum {
 
 static bool is_kept_once(const pl_job_entry *entry) {
     const pl_action *action = pl_action_of(entry);
-    return !action->grows && !action->is_computed && !(entry->dimension.is_string_length && entry->free_axes) &&
+    return !action->grows && !action->changes_values && !(entry->dimension.is_string_length && entry->free_axes) &&
            entry->seen->input_count > 1 && entry->seen->largest_size;
 }
 

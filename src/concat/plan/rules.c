@@ -24,6 +24,22 @@ static void parse_target(plait_context *context, pl_arena *arena, pl_path_patter
     }
     *equals = '\0';
     pattern->target = pl_absolute_path(context, arena, equals + 1);
+    if (pattern->target && !strncmp(equals + 1, "./", strlen("./")))
+        pattern->target = pl_arena_format(context, arena, ".%s", pattern->target);
+}
+
+/* Cuts "/NAME=VALUE" off the typed text. The value may hold anything. Returns the path. */
+static const char *parse_setting(plait_context *context, pl_path_pattern *pattern, char *typed) {
+    char *value = typed;
+    (void)strsep(&value, "=");
+    char *slash = strrchr(typed, '/');
+    pattern->name = pl_last_name(typed);
+    pattern->value = value;
+    if (!value || !*pattern->name)
+        refuse_pattern(context, pattern, "PATH/NAME=VALUE");
+    if (slash)
+        *slash = '\0';
+    return slash && slash != typed ? typed : "/";
 }
 
 /* Cuts "=N" off the typed text, or makes a bare N the root. */
@@ -44,11 +60,14 @@ static void parse_axis(plait_context *context, pl_path_pattern *pattern, char *t
 
 /* Sets `glob` and what follows it from what was typed. */
 static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_pattern *pattern) {
-    char *glob = pl_arena_text(context, arena, pattern->given);
-    if (glob && PL_ACTIONS[pattern->action].has_target)
-        parse_target(context, arena, pattern, glob);
-    else if (glob && pattern->use == PL_GIVES_AXIS)
-        parse_axis(context, pattern, glob);
+    char *typed = pl_arena_text(context, arena, pattern->given);
+    const char *glob = typed;
+    if (typed && PL_ACTIONS[pattern->action].has_target)
+        parse_target(context, arena, pattern, typed);
+    else if (typed && pattern->use == PL_GIVES_AXIS)
+        parse_axis(context, pattern, typed);
+    else if (typed && pattern->use == PL_SETS_ATTRIBUTE)
+        glob = parse_setting(context, pattern, typed);
     if (glob && !*glob)
         refuse_pattern(context, pattern, "a pattern");
     if (!glob || !pl_ok(context))
@@ -58,11 +77,15 @@ static void parse_pattern(plait_context *context, pl_arena *arena, pl_path_patte
     /* A leading star may stand for the root's slash. */
     if (pattern->glob && !is_bare_name && *glob == '*')
         pattern->glob++;
+    if (PL_ACTIONS[pattern->action].has_sets)
+        pattern->target = pattern->glob;
 }
 
 static bool contradict(const pl_path_pattern *a, const pl_path_pattern *b) {
     if (a->use != b->use || a->is_bare != b->is_bare || strcmp(a->glob, b->glob) != 0)
         return false;
+    if (a->use == PL_SETS_ATTRIBUTE)
+        return !strcmp(a->name, b->name) && strcmp(a->value, b->value) != 0;
     return a->action != b->action || a->axis != b->axis ||
            (a->target && b->target && strcmp(a->target, b->target) != 0);
 }
@@ -97,6 +120,7 @@ void pl_rules_read(plait_context *context, pl_arena *arena, const plait_concat_o
     add_patterns(context, arena, out, "--renumber", options->renumber, PL_RENUMBERS, 0);
     add_patterns(context, arena, out, "--sum-attr", options->sum_attributes, PL_SUMS_ATTRIBUTE, 0);
     add_patterns(context, arena, out, "--first-attr", options->first_attributes, PL_KEEPS_FIRST_ATTRIBUTE, 0);
+    add_patterns(context, arena, out, "--set-attr", options->set_attributes, PL_SETS_ATTRIBUTE, 0);
     out->has_includes = options->include && *options->include;
     out->has_axes = options->axis && *options->axis;
     out->tile_offset = options->tile_offset;
@@ -127,7 +151,7 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
         includes_any |= rules->patterns.items[at].use == PL_INCLUDES && rules->matched[at];
     for (int64_t at = 0; at < rules->patterns.count && pl_ok(context); at++) {
         const pl_path_pattern *pattern = &rules->patterns.items[at];
-        if (rules->matched[at] || pattern->is_added)
+        if (rules->matched[at] || pattern->is_added || pattern->use == PL_SETS_ATTRIBUTE)
             continue;
         const char *option = PL_SPELL(context, pattern->option);
         bool lacks_slash = !is_for_attributes(pattern) && !strchr(pattern->given, '/');
@@ -186,6 +210,14 @@ bool pl_rules_renumber(pl_rules *rules, const char *path) {
     return any_covers(rules, PL_RENUMBERS, path);
 }
 
+bool pl_glob_names(const char *glob, const char *path) {
+    return !strcmp(glob, path) || !fnmatch(glob, path, 0);
+}
+
+static pl_rule rule_of(const pl_path_pattern *pattern) {
+    return pattern ? (pl_rule){pattern->action, pattern->option, pattern->target, .given = true} : (pl_rule){0};
+}
+
 /* Of several rules that match, the longest pattern is taken to be the most particular. */
 pl_rule pl_rules_given(pl_rules *rules, const char *path) {
     const pl_path_pattern *best = NULL;
@@ -197,7 +229,35 @@ pl_rule pl_rules_given(pl_rules *rules, const char *path) {
         if (!best || strlen(pattern->glob) > strlen(best->glob))
             best = pattern;
     }
-    return best ? (pl_rule){best->action, best->option, best->target, .given = true} : (pl_rule){0};
+    return rule_of(best);
+}
+
+/* A wildcard passes over the members that its rule cannot be for. One that may stand for datasets too does not reach
+ * into compounds under the options of release 1.0.0, whose commands must give the same values. */
+static bool names_member(const pl_path_pattern *pattern, const char *dataset, const char *path, bool holds_integers) {
+    const pl_action *action = &PL_ACTIONS[pattern->action];
+    const char *glob = pattern->glob;
+    if (pattern->use != PL_GIVES_ACTION || pl_glob_covers(glob, dataset) || !pl_glob_names(glob, path))
+        return false;
+    if (!strcmp(glob, path))
+        return true;
+    bool spells_dataset = !strncmp(glob, path, strlen(dataset) + 1);
+    bool spells_member = !strcmp(pl_last_name(glob), pl_last_name(path));
+    return holds_integers && action->needs && !action->leading_rows &&
+           (action->has_sets || spells_dataset || spells_member);
+}
+
+pl_rule pl_rules_given_to_member(pl_rules *rules, const char *dataset, const char *path, bool holds_integers) {
+    const pl_path_pattern *best = NULL;
+    for (int64_t at = 0; at < rules->patterns.count; at++) {
+        const pl_path_pattern *pattern = &rules->patterns.items[at];
+        if (!names_member(pattern, dataset, path, holds_integers))
+            continue;
+        rules->matched[at] = true;
+        if (!best || strlen(pattern->glob) > strlen(best->glob))
+            best = pattern;
+    }
+    return rule_of(best);
 }
 
 static size_t particularity(const pl_path_pattern *pattern) {
@@ -239,6 +299,9 @@ bool pl_rules_for_attribute(plait_context *context, pl_rules *rules, const char 
             rules->matched[at] = true;
             first = first ? first : pattern;
         }
+        if (pattern->use == PL_SETS_ATTRIBUTE && !strcmp(pattern->name, attribute->name) &&
+            pl_glob_names(pattern->glob, path))
+            first = pattern;
     }
     if (first)
         *out = first->use == PL_SUMS_ATTRIBUTE ? PL_SUM : PL_KEEP_FIRST;

@@ -11,10 +11,17 @@
 typedef struct pl_rule {
     pl_action_id action;
     const char *reason; /* for people; may be NULL */
-    const char *target; /* what its values number the rows of, if that is known; for a key, the master group */
+    const char *target; /* what its values number the rows of, if that is known; for a key, the master group; for ids,
+                           the name of their set */
+    int64_t highest_id; /* of ids, in the output, once they are shifted */
     bool given;         /* by an option */
     bool may_be_padded; /* to the length of its dimension, so an input counts even where it has no rows */
 } pl_rule;
+
+typedef struct pl_member_rule {
+    const char *member; /* of a compound, as "a" or "a/b" */
+    pl_rule rule;
+} pl_member_rule;
 
 typedef enum pl_attribute_rule {
     PL_WARN_IF_DIFFERENT,
@@ -32,6 +39,7 @@ typedef enum pl_pattern_use {
     PL_EXCLUDES,
     PL_RENUMBERS,
     PL_SUMS_ATTRIBUTE,
+    PL_SETS_ATTRIBUTE,
     PL_KEEPS_FIRST_ATTRIBUTE
 } pl_pattern_use;
 
@@ -41,9 +49,10 @@ typedef struct pl_path_pattern {
     const char *option;
     const char *given; /* as typed */
     const char *glob, *target;
-    int axis;      /* for PL_GIVES_AXIS, as typed */
-    bool is_bare;  /* likewise: no glob was typed */
-    bool is_added; /* by a convention, and so not checked for use */
+    const char *name, *value; /* for PL_SETS_ATTRIBUTE */
+    int axis;                 /* for PL_GIVES_AXIS, as typed */
+    bool is_bare;             /* likewise: no glob was typed */
+    bool is_added;            /* by a convention, and so not checked for use */
 } pl_path_pattern;
 
 typedef struct pl_rules {
@@ -67,8 +76,13 @@ bool pl_rules_admit(pl_rules *rules, const char *path);
 bool pl_rules_include(pl_rules *rules, const char *path);
 bool pl_rules_renumber(pl_rules *rules, const char *path);
 
-/* The rule that the options give, if any. */
+/* The rule that the options give, if any. Its target may still start with "./". */
 pl_rule pl_rules_given(pl_rules *rules, const char *path);
+/* The same for a member of a dataset's compound, whose `path` continues the dataset's. */
+pl_rule pl_rules_given_to_member(pl_rules *rules, const char *dataset, const char *path, bool holds_integers);
+
+/* Whether the pattern matches the path itself, as a glob or letter for letter. */
+bool pl_glob_names(const char *glob, const char *path);
 
 /* The most particular pattern that gives the path an axis, or NULL. If it is applied, call the second. */
 const pl_path_pattern *pl_rules_axis(const pl_rules *rules, const char *path);

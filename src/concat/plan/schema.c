@@ -2,11 +2,10 @@
 #include "concat/conventions/conventions.h"
 #include "concat/plan/axes.h"
 #include "concat/plan/dimensions.h"
+#include "concat/plan/shifts.h"
 #include "concat/steps.h"
 #include "core/collective.h"
-#include "dataset/gaps.h"
 #include "key/definition.h"
-#include "table/selection.h"
 
 #include <string.h>
 
@@ -38,16 +37,9 @@ static const pl_type *unsupported_part(const pl_type *type) {
 static void check_rule(pl_job *job, pl_job_entry *entry) {
     const pl_spec *spec = entry->spec;
     const pl_action *action = pl_action_of(entry);
-    if (action->needs && entry->seen->largest_size) {
-        bool is_column = spec->space == PL_SPACE_SIMPLE;
-        for (int axis = 0; axis < spec->rank; axis++)
-            is_column &= axis == entry->axis || pl_entry_length(entry, axis) == 1;
-        if (spec->type->kind != PL_INTEGER || !spec->rank || (action->needs == PL_NEEDS_INTEGER_COLUMN && !is_column))
-            pl_refuse(job, entry->seen->first_filled, entry, "%s needs %s", PL_SPELL(job->context, action->option),
-                      action->needs == PL_NEEDS_INTEGERS ? "an array of integers" : "one column of integers");
-    } else if (spec->space != PL_SPACE_SIMPLE && action->grows) {
+    if (spec->space != PL_SPACE_SIMPLE && action->grows && !(action->needs && entry->seen->largest_size))
         entry->rule = (pl_rule){.action = PL_ONCE, .reason = spec->space == PL_SPACE_SCALAR ? "scalar" : "no value"};
-    }
+    pl_check_shifts(job, entry);
 }
 
 /* What is kept once may differ in rows here, since pl_check_once words that better. */
@@ -110,86 +102,9 @@ static void complete_keys(pl_job *job) {
     pl_map_clear(&names);
 }
 
-static bool is_column(const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && entry->seen->largest_size && pl_action_of(entry)->is_column;
-}
-
-/* An indptr's lone zero is no row. */
-static bool has_rows(const pl_job_entry *column, const pl_placement *placement) {
-    return placement && placement->source.rows && pl_slab_length(placement) > pl_action_of(column)->leading_rows;
-}
-
-/* All the columns of a group are siblings. */
-typedef struct group_rows {
-    const pl_job *job;
-    int64_t group;
-    pl_ranges inputs; /* in which any of them has rows */
-} group_rows;
-
-static pl_sibling find_sibling(void *state, pl_range gap) {
-    const group_rows *rows = state;
-    pl_range filled = pl_first_inside(&rows->inputs, gap);
-    if (!pl_length(filled))
-        return (pl_sibling){0};
-    PL_EACH(entry, rows->job->entries)
-        if (entry->parent == rows->group && is_column(entry) &&
-            has_rows(entry, pl_entry_placement(entry, filled.start)))
-            return (pl_sibling){entry->path, filled.start};
-    return (pl_sibling){0};
-}
-
-static void add_rows(plait_context *context, group_rows *rows, const pl_job_entry *column) {
-    PL_EACH(placement, column->placements)
-        if (has_rows(column, placement))
-            pl_ranges_add(context, &rows->inputs, (pl_range){placement->source.input, placement->source.input + 1});
-}
-
-static void check_columns(pl_job *job, pl_range inputs) {
-    plait_context *context = job->context;
-    group_rows *groups = pl_allocate_zeroed(context, job->entries.count, sizeof *groups);
-    if (!groups)
-        return;
-    PL_EACH(entry, job->entries)
-        if (is_column(entry))
-            add_rows(context, &groups[entry->parent], entry);
-    for (int64_t at = 0; at < job->entries.count; at++) {
-        groups[at].job = job;
-        groups[at].group = at;
-        pl_ranges_normalise(context, &groups[at].inputs);
-    }
-    pl_gap_rule rule = {.inputs = inputs,
-                        .accepts_empty = true,
-                        .find_sibling = find_sibling,
-                        .advice = PL_SPELL(context, "--exclude leaves the missing one out")};
-    PL_EACH(entry, job->entries) {
-        if (!is_column(entry))
-            continue;
-        rule.state = &groups[entry->parent];
-        pl_check_gaps(&job->catalog, entry->seen, &rule);
-    }
-    for (int64_t at = 0; at < job->entries.count; at++)
-        free(groups[at].inputs.items);
-    free(groups);
-}
-
-/* Row i of a stacked dataset must be input i. */
-static void check_stacks(pl_job *job, pl_range inputs) {
-    PL_EACH(entry, job->entries) {
-        if (entry->kind != PL_DATASET || !pl_action_of(entry)->adds_axis)
-            continue;
-        pl_range missing = pl_first_outside(&entry->seen->present, inputs);
-        int64_t input = pl_length(missing) ? missing.start : PL_NONE;
-        PL_EACH(placement, entry->placements)
-            if (input == PL_NONE && !placement->source.rows && entry->seen->largest_size)
-                input = placement->source.input;
-        if (input != PL_NONE)
-            pl_refuse(job, input, entry, "is missing or empty, and %s needs it in every input; --exclude leaves it out",
-                      PL_SPELL(job->context, entry->rule.reason));
-    }
-}
-
 plait_status pl_decide_schema(pl_job *job) {
     pl_take_given_axes(job);
+    pl_choose_shifts(job);
     job->summary.warnings += pl_rules_check_use(job->context, &job->rules);
     if (pl_conventions_choose_rules(job))
         return pl_status(job->context);
@@ -199,9 +114,5 @@ plait_status pl_decide_schema(pl_job *job) {
             pl_ok(job->context))
             decide_dataset(job, entry);
     complete_keys(job);
-    if (pl_ok(job->context)) {
-        check_columns(job, pl_own_inputs(job));
-        check_stacks(job, pl_own_inputs(job));
-    }
     return pl_settle_dimensions(job);
 }

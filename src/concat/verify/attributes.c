@@ -51,9 +51,13 @@ bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_objec
     /* plait's own attributes hold no input's data, and other programs that join files do not write them. */
     for (int64_t at = 0; at < count; at++) {
         const char *name = attributes[at].value.name;
-        if (attributes[at].input != PL_NONE && pl_map_get(&unmatched, name, strlen(name)) != PL_NONE)
+        if (pl_map_get(&unmatched, name, strlen(name)) == PL_NONE)
+            continue;
+        if (attributes[at].input != PL_NONE)
             pl_refuse(job, PL_NONE, entry, "attribute '%s' is missing, and is in %s", name,
                       job->inputs[attributes[at].input]);
+        else if (attributes[at].is_given)
+            pl_refuse(job, PL_NONE, entry, "attribute '%s' is missing, and an option gives it", name);
     }
     pl_map_clear(&unmatched);
     verify_comment(job, entry, found);

@@ -1,0 +1,116 @@
+/* Which value stands for a missing one. */
+#include "concat/conventions/netcdf.h"
+#include "concat/plan/attributes.h"
+#include "concat/plan/missing.h"
+#include "concat/plan/shifts.h"
+#include "dataset/fill.h"
+#include "type/scalars.h"
+#include "type/values.h"
+
+#include <math.h>
+
+/* What a value that plait chooses has in it. */
+typedef struct choice {
+    bool has_integer, has_empty; /* which could be data */
+    const pl_type *full;         /* a part whose every value means something */
+} choice;
+
+static int64_t farthest_integer(const pl_type *type) {
+    return type->is_signed ? (int64_t)(UINT64_MAX << (8 * type->size - 1)) : -1;
+}
+
+/* `value` starts as zeros. */
+static void choose(const pl_type *type, char *value, choice *made) {
+    if (type->kind == PL_COMPOUND) {
+        for (int at = 0; at < type->member_count; at++)
+            choose(type->members[at].type, value + type->members[at].offset, made);
+    } else if (type->kind == PL_ARRAY) {
+        for (int64_t at = 0; at < type->size; at += type->base->size)
+            choose(type->base, value + at, made);
+    } else if (type->kind == PL_FLOAT || pl_type_is_long_double(type)) {
+        pl_convert_numbers(1, pl_type_native(PLAIT_TYPE_FLOAT64), &(double){NAN}, 0, type, value, 0);
+    } else if (type->kind == PL_INTEGER) {
+        pl_store_integer(type, farthest_integer(type), value);
+        made->has_integer = true;
+    } else if (type->kind == PL_ENUM || type->kind == PL_OTHER) {
+        made->full = type;
+    } else if (type->kind != PL_REFERENCE) {
+        if (type->kind == PL_STRING)
+            pl_store_text("", value);
+        else if (type->kind == PL_FIXED_STRING && type->padding == PL_SPACE_PADDED)
+            memset(value, ' ', (size_t)type->size);
+        made->has_empty = true;
+    }
+}
+
+/* NULL if the dataset sets none. */
+static const void *own_marker(pl_job *job, const pl_job_entry *entry) {
+    const pl_type *type = entry->spec->type;
+    bool has_marker = pl_entry_attribute(entry, "_FillValue") || pl_entry_attribute(entry, "missing_value");
+    if ((job->is_netcdf || has_marker) && (type->kind == PL_INTEGER || type->kind == PL_FLOAT))
+        return pl_missing_value(job, entry);
+    pl_spec spec = {.type = type};
+    pl_take_fill(job->context, &job->arena, &spec, entry->type ? NULL : entry->seen->largest);
+    return pl_spec_declared_fill(&spec);
+}
+
+/* Ids and row numbers say "none" with -1. */
+static void make_signed(pl_job *job, pl_shifted column) {
+    const pl_type *type = pl_shifted_type(column);
+    if (type->is_signed || PL_ACTIONS[column.rule->action].needs != PL_NEEDS_INTEGERS)
+        return;
+    if (type->size == sizeof(int64_t))
+        pl_refuse(job, column.entry->seen->first_filled, column.entry,
+                  "cannot be filled, as uint64 has no negative number for \"none\"; --exclude leaves it out");
+    else
+        pl_retype_shifted(job, column, pl_type_native(PLAIT_TYPE_INT64));
+}
+
+/* Running ends stand still. */
+static void mark_shifted(pl_shifted column, char *value) {
+    int64_t offset = 0;
+    const pl_type *part = pl_find_member(column.entry->spec->type, column.member, &offset);
+    const pl_type *type = pl_shifted_type(column);
+    for (int64_t at = 0; at < part->size; at += type->size)
+        pl_store_integer(type, PL_ACTIONS[column.rule->action].needs == PL_NEEDS_INTEGERS ? -1 : 0,
+                         value + offset + at);
+}
+
+static void report(pl_job *job, pl_job_entry *entry, const void *value, const choice *made) {
+    const pl_type *type = entry->spec->type;
+    char text[PL_TYPE_TEXT_SIZE];
+    if (made->full) {
+        pl_refuse(job, entry->seen->first_filled, entry,
+                  "cannot be filled where inputs lack it, as %s has no value to spare and it sets no fill value; "
+                  "--exclude leaves it out",
+                  pl_type_describe(made->full, text));
+        return;
+    }
+    pl_values_describe(type, 1, value, text);
+    if (made->has_integer || made->has_empty)
+        pl_job_note(job, "%s sets no fill value, so it holds %s where inputs lack it", entry->path, text);
+    else
+        pl_job_explain(job, "%s gets %s where inputs lack it", entry->path, text);
+    if (made->has_integer && pl_type_is_flat(type))
+        pl_entry_set_attribute(job->context, entry,
+                               &(pl_attribute){"plait_missing", type, PL_SPACE_SCALAR, .count = 1, .values = value});
+}
+
+const void *pl_choose_missing_value(pl_job *job, pl_job_entry *entry) {
+    for (int at = 0; at < pl_shifted_count(entry); at++)
+        make_signed(job, pl_shifted_of(entry, at));
+    const pl_type *type = entry->spec->type;
+    const void *marker = own_marker(job, entry);
+    char *value = pl_arena_allocate(job->context, &job->arena, 1, (size_t)type->size);
+    choice made = {0};
+    if (!value || !pl_ok(job->context))
+        return NULL;
+    if (marker)
+        memcpy(value, marker, (size_t)type->size);
+    else if (!pl_action_of(entry)->needs)
+        choose(type, value, &made);
+    for (int at = 0; at < pl_shifted_count(entry); at++)
+        mark_shifted(pl_shifted_of(entry, at), value);
+    report(job, entry, value, &made);
+    return value;
+}

@@ -1,0 +1,167 @@
+"""`--missing`: datasets that some inputs lack."""
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+
+from joining import TEXT, same
+
+NAN = np.nan
+
+
+def test_each_choice(run):
+    run.files({"t/a": [1.0], "t/b": [2.0]}, {"t/a": [3.0, 4.0]}, {"u/c": [5]})
+    run.refused(naming=["/t/b", "in1.h5", "--missing"])
+    with run.concat("--missing", "skip") as out:
+        same(out["t/b"], [2])
+        run.quiet()
+    with run.concat("-f", "--missing", "fill") as out:
+        same(out["t/b"], [2, NAN, NAN])
+        same(out["u/c"], [5])
+        run.quiet()
+    run.verify_refuses("--missing", "skip", naming=["/t/b"], ranks=None)
+    with run.concat("-f", "--missing", "drop") as out:
+        assert (list(out["t"]), list(out["u"])) == (["a"], ["c"])
+        assert "/t/b" in run.done.stderr
+
+
+def test_the_value_of_each_type(run):
+    record = np.dtype([("n", "i2"), ("e", ">f4", 2), ("name", "S3")])
+    run.files({"x": [0, 0]})
+    with run.file({"x": [0], "half": np.ones(1, "f2"), "signed": np.ones(1, ">i2"), "unsigned": np.ones(1, "u1")}) as file:
+        file["record"] = np.array([(1, (2, 3), b"abc")], record)
+        file.create_dataset("text", data=["a"], dtype=TEXT)
+        file.create_dataset("set", data=[[1, 2]], fillvalue=-9)
+        file["marked"] = [1]
+        file["marked"].attrs["_FillValue"] = -5
+    with run.concat("--missing", "fill") as out:
+        same(out["half"], [NAN, NAN, 1], "f2")
+        same(out["signed"], [-32768, -32768, 1], "i2")
+        same(out["unsigned"], [255, 255, 1], "u1")
+        same(out["set"], [[-9, -9], [-9, -9], [1, 2]])
+        same(out["marked"], [-5, -5, 1])
+        assert out["text"].asstr()[()].tolist() == ["", "", "a"]
+        assert out["record"]["n"].tolist() == [-32768, -32768, 1]
+        assert out["record"]["name"].tolist() == [b"", b"", b"abc"]
+        np.testing.assert_array_equal(out["record"]["e"], [[NAN, NAN], [NAN, NAN], [2, 3]])
+        assert out["unsigned"].attrs["plait_missing"] == 255
+        assert "plait_missing" not in out["half"].attrs
+    assert "/unsigned" in run.done.stderr
+
+
+def test_a_type_without_a_value_to_spare_is_refused(alone):
+    alone.files({"x": [0], "flag": [True]}, {"x": [0]})
+    alone.refused("--missing", "fill", naming=["/flag", "no value to spare"])
+
+
+def test_rows_follow_the_siblings_that_are_in_step_elsewhere(run):
+    run.files({"pulse": [1.0], "charge": [2.0], "id": [1, 2, 3]}, {"pulse": [3.0, 4.0], "id": [4] * 5}, {"id": [5]})
+    with run.concat("--missing", "fill") as out:
+        same(out["charge"], [2, NAN, NAN])
+        same(out["pulse"], [1, 3, 4])
+
+
+@pytest.mark.parametrize("first", [{"a": [1], "b": [1.0], "c": [1]}, {"a": [1], "b": [1.0, 2.0], "c": [1]}])
+def test_an_unclear_number_of_rows_is_refused(run, first):
+    run.files(first, {"a": [1, 2], "c": [1, 2, 3]})
+    run.refused("--missing", "fill", naming=["in1.h5", "/b", "how many"])
+
+
+def test_offsets_and_row_numbers_stay_right(run):
+    whole = {"t/x": [1, 2], "t/ends": [1, 3], "t/indptr": [0, 1, 3], "t/values": [7.0, 8, 9], "t/row": np.uint8([1, 0])}
+    run.files({"t/x": [0]}, whole, {"t/x": [3, 4, 5, 6]}, whole)
+    with run.concat("--missing", "fill", "--offsets", "t/ends", "--indptr", "t/indptr", "--rebase", "t/row=t/x") as out:
+        same(out["t/ends"], [0, 1, 3, 3, 3, 3, 3, 4, 6])
+        same(out["t/indptr"], [0, 0, 1, 3, 3, 3, 3, 3, 4, 6])
+        same(out["t/values"], [7, 8, 9] * 2)
+        same(out["t/row"], [-1, 2, 1, -1, -1, -1, -1, 8, 7])
+
+
+def test_what_offsets_point_into_is_filled_to_their_end(alone):
+    alone.files({"ends": [1, 3], "values": [7.0, 8, 9]}, {"ends": [4]})
+    with alone.concat("--missing", "fill", "--offsets", "ends") as out:
+        same(out["values"], [7, 8, 9, NAN, NAN, NAN, NAN])
+
+
+def test_values_without_their_offsets_are_refused(alone):
+    alone.files({"x": [1, 2], "ends": [1, 3], "values": [7, 8, 9]}, {"x": [3], "values": [1, 2]})
+    alone.refused("--missing", "fill", "--offsets", "ends", naming=["in1.h5", "/ends", "/values"])
+
+
+def test_a_filled_target_counts_for_row_numbers(run):
+    run.files({"t/a": [1, 2], "u/row": [1]}, {"t/a": [3], "t/b": [4.0], "u/row": [0]})
+    with run.concat("--missing", "fill", "--rebase", "u/row=t/b") as out:
+        same(out["u/row"], [1, 2])
+
+
+def test_stacks(run):
+    run.files({"x": [1]}, {"x": [2], "gain": [1.0, 2.0], "heat": 3.0}, {"x": [3]})
+    stack = ["--stack", "gain", "--stack", "heat"]
+    run.refused(*stack, naming=["/gain", "--missing"])
+    with run.concat(*stack, "--missing", "fill") as out:
+        same(out["gain"], [[NAN, NAN], [1, 2], [NAN, NAN]])
+        same(out["heat"], [NAN, 3, NAN])
+    with run.concat("-f", *stack, "--missing", "skip") as out:
+        same(out["heat"], [3])
+    with run.concat("-f", *stack, "--missing", "drop") as out:
+        assert list(out) == ["x"]
+
+
+def test_a_later_axis(run):
+    run.files({"a": np.ones((3, 2))}, {"a": np.ones((3, 1)), "b": [[1.0], [2.0]]})
+    with run.concat("--missing", "fill", "--axis", "1") as out:
+        same(out["b"], [[NAN, NAN, 1], [NAN, NAN, 2]])
+
+
+def test_netcdf_variables_are_filled_to_their_dimension(run):
+    for number, steps in enumerate([2, 1, 3]):
+        with netCDF4.Dataset(run.next_input(suffix=".nc"), "w") as file:
+            file.createDimension("step", None)
+            file.createDimension("x", 2)
+            file.createVariable("step", "i4", "step")[:] = 10 * number + np.arange(steps)
+            if number == 1:
+                file.createVariable("count", "i2", ("x", "step"))[:] = [[1], [2]]
+                file.createGroup("g").createVariable("rain", "f4", "step", fill_value=-1)[:] = [5]
+    run.concat("--missing", "fill").close()
+    with netCDF4.Dataset(run.out) as out:
+        assert out["count"][:].tolist() == [[None, None, value, None, None, None] for value in (1, 2)]
+        assert out["g/rain"][:].tolist() == [None, None, 5, None, None, None]
+
+
+def test_append_fills_old_rows_and_new_ones(run):
+    with run.file({"a": [1, 2], "old": [1.0, 2.0], "heat": 1.0}) as file:
+        file.create_dataset("was", data=["x", "y"], dtype=TEXT)
+    run.files({"a": [3], "old": [3.0], "heat": 2.0})
+    with run.file({"a": [4], "new": [4.0], "heat": 3.0, "cold": 4.0}) as file:
+        file.create_dataset("is", data=["z"], dtype=TEXT)
+    options = ["--missing", "fill", "--stack", "[hc]*"]
+    with run.concat_then_append(*options, first=2) as out:
+        same(out["old"], [1, 2, 3, NAN])
+        same(out["new"], [NAN, NAN, NAN, 4])
+        same(out["cold"], [NAN, NAN, 4])
+        assert out["was"].asstr()[()].tolist() == ["x", "y", "", ""]
+        assert out["is"].asstr()[()].tolist() == ["", "", "", "z"]
+
+
+def test_append_drops_nothing_of_the_output(alone):
+    alone.files({"a": [1], "b": [1]}, {"a": [2]})
+    alone.concat(inputs=["in0.h5"]).close()
+    alone.refused("--append", "--missing", "drop", inputs=["in1.h5"], naming=["/b", "anew"])
+
+
+def test_links_to_what_is_dropped_go_too(alone):
+    with alone.file({"t/a": [1], "t/b": [2]}) as file:
+        file["u/same"] = file["t/b"]
+    alone.files({"t/a": [3]})
+    with alone.concat("--missing", "drop") as out:
+        assert (list(out["t"]), list(out["u"])) == (["a"], [])
+
+
+def test_verify_sees_a_changed_filling(alone):
+    alone.files({"a": [1], "b": [1.0]}, {"a": [2]})
+    with alone.concat("--missing", "fill"):
+        pass
+    with h5py.File(alone.out, "r+") as out:
+        out["b"][1] = 0
+    alone.verify_refuses("--missing", "fill", naming=["/b", "row 1"])
