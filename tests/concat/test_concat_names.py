@@ -198,3 +198,15 @@ def test_the_dry_run_and_verify_know_the_new_names(alone):
         (done := alone.plait("concat", "--dry-run", "--renumber", "x_*", *alone.inputs)).stdout + done.stderr)
     alone.concat("--renumber", "x_*").close()
     alone.verify_refuses("--renumber", "x_*", inputs=alone.inputs[::-1], naming=["/x_1", "in1.h5"])
+
+
+def test_numbered_variables_share_a_dimension_that_is_kept_once(alone):
+    for seed in range(2):
+        with netCDF4.Dataset(alone.next_input(suffix=".nc"), "w") as file:
+            file.createDimension("time", None)
+            file.createVariable("time", "f8", "time")[:] = [0, 1]
+            file.createVariable("member1", "i4", "time")[:] = [seed, seed]
+    alone.refused("--renumber", "member*", naming=["/member1", "/time", "--once"])
+    alone.concat("--renumber", "member*", "--once", "time").close()
+    with netCDF4.Dataset(alone.out) as out:
+        assert out["member2"].dimensions == ("time",) and list(out["member2"][:]) == [1, 1]

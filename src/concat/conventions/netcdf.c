@@ -93,9 +93,7 @@ static void find_dimensions(pl_job *job) {
     if (!job->is_netcdf)
         return;
     pl_name_format(job, "netCDF-4");
-    PL_EACH(entry, job->entries)
-        if (pl_is_dimension(job, entry) && pl_entry_rank(entry) > 1)
-            pl_find_dimensions_by_id(job, entry);
+    pl_find_dimensions_by_id(job);
     each_use(job, mark_string_length);
     each_use(job, unmark_string_length);
 }

@@ -24,7 +24,7 @@ const void *pl_missing_value(pl_job *job, const pl_job_entry *entry);
 /* A dimension's, or -1. */
 int64_t pl_dimension_id(pl_job *job, const pl_job_entry *dimension);
 /* A coordinate with several axes cannot have scales, and gives its other dimensions by their ids. */
-void pl_find_dimensions_by_id(pl_job *job, pl_job_entry *coordinate);
+void pl_find_dimensions_by_id(pl_job *job);
 /* Numbers the dimensions from 0, and gives each variable its dimensions' ids. */
 void pl_number_dimensions(pl_job *job);
 /* For verify: any numbering will do, so this takes the output's. */

@@ -22,21 +22,35 @@ int64_t pl_dimension_id(pl_job *job, const pl_job_entry *dimension) {
     return id_in(job, id ? &id->value : NULL);
 }
 
-/* Ids may differ among inputs, so a dimension that the same input brought is preferred. */
-static int64_t find_by_id(pl_job *job, int64_t id, int64_t input) {
-    int64_t found = PL_NONE;
-    PL_EACH(entry, job->entries)
-        if (pl_is_dimension(job, entry) && pl_dimension_id(job, entry) == id &&
-            (found == PL_NONE || entry->seen->first_input == input))
-            found = entry - job->entries.items;
-    return found;
+/* From an id and the input that brought it, or PL_NONE for the first that did, to a dimension. */
+static void map_ids(pl_job *job, pl_map *by_id) {
+    PL_EACH(entry, job->entries) {
+        if (!pl_is_dimension(job, entry))
+            continue;
+        int64_t own[] = {pl_dimension_id(job, entry), entry->seen->first_input}, any[] = {own[0], PL_NONE};
+        pl_map_set(job->context, by_id, own, sizeof own, entry - job->entries.items);
+        if (pl_map_get(by_id, any, sizeof any) == PL_NONE)
+            pl_map_set(job->context, by_id, any, sizeof any, entry - job->entries.items);
+    }
 }
 
-void pl_find_dimensions_by_id(pl_job *job, pl_job_entry *coordinate) {
-    const pl_merged_attribute *listed = pl_entry_attribute(coordinate, PL_DIMENSION_IDS);
-    const pl_integers *ids = listed ? pl_attribute_integers(job->context, &job->arena, &listed->value) : NULL;
-    for (int axis = 1; ids && ids->count == pl_entry_rank(coordinate) && axis < ids->count; axis++)
-        coordinate->dimensions[axis] = find_by_id(job, ids->items[axis], listed->input);
+/* Ids may differ among inputs, so a dimension that the same input brought is preferred. */
+static int64_t find_by_id(const pl_map *by_id, int64_t id, int64_t input) {
+    int64_t own[] = {id, input}, any[] = {id, PL_NONE}, found = pl_map_get(by_id, own, sizeof own);
+    return found != PL_NONE ? found : pl_map_get(by_id, any, sizeof any);
+}
+
+void pl_find_dimensions_by_id(pl_job *job) {
+    pl_map by_id = {0};
+    map_ids(job, &by_id);
+    PL_EACH(entry, job->entries) {
+        bool is_coordinate = pl_is_dimension(job, entry) && pl_entry_rank(entry) > 1;
+        const pl_merged_attribute *listed = is_coordinate ? pl_entry_attribute(entry, PL_DIMENSION_IDS) : NULL;
+        const pl_integers *ids = listed ? pl_attribute_integers(job->context, &job->arena, &listed->value) : NULL;
+        for (int axis = 1; ids && ids->count == pl_entry_rank(entry) && axis < ids->count; axis++)
+            entry->dimensions[axis] = find_by_id(&by_id, ids->items[axis], listed->input);
+    }
+    pl_map_clear(&by_id);
 }
 
 /* Leaves an attribute that is right as it is. A `count` of 0 makes a scalar. */
