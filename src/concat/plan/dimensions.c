@@ -70,7 +70,7 @@ plait_status pl_find_dimensions(pl_job *job) {
     }
     PL_EACH(entry, job->entries)
         PL_EACH(placement, entry->placements)
-            if (job->is_netcdf && entry->dimensions)
+            if (job->is_netcdf && entry->dimensions && !pl_is_carried(entry))
                 stretch_empty_layer(job, entry, placement);
     return PLAIT_OK;
 }
@@ -81,7 +81,7 @@ static bool is_padded_across(const pl_job *job, const pl_job_entry *dimension) {
     const pl_dimension *use = &dimension->dimension;
     bool may_be_unlimited =
         dimension->seen->largest->unlimited & 1U || (job->options.new_dimension && job->options.append);
-    return job->is_netcdf && !use->is_joined && !use->is_tiled && may_be_unlimited;
+    return job->is_netcdf && !use->is_joined && !use->is_tiled && may_be_unlimited && !pl_is_carried(dimension);
 }
 
 uint32_t pl_padded_axes(const pl_job *job, const pl_job_entry *entry) {
@@ -114,7 +114,19 @@ static bool pads_a_dataset(const pl_job *job, int64_t dimension) {
     return false;
 }
 
+static void refuse_carried_on_joined_dimensions(pl_job *job) {
+    PL_EACH(entry, job->entries)
+        for (int axis = 0; pl_is_carried(entry) && axis < pl_entry_rank(entry); axis++) {
+            const pl_job_entry *dimension = pl_dimension_entry(job, entry, axis);
+            if (dimension && pl_action_of(dimension)->grows && dimension->seen->input_count > 1)
+                pl_refuse(job, entry->seen->first_input, entry,
+                          "is carried whole, but its dimension %s is joined; --once keeps that as it is",
+                          dimension->path);
+        }
+}
+
 plait_status pl_settle_dimensions(pl_job *job) {
+    refuse_carried_on_joined_dimensions(job);
     int64_t *lengths = job->is_netcdf ? pl_entry_vector(job, WIDTH) : NULL;
     if (!lengths)
         return pl_agree(job->context);
@@ -122,7 +134,7 @@ plait_status pl_settle_dimensions(pl_job *job) {
     pl_range inputs = pl_own_inputs(job);
     for (int64_t at = 0; at < job->entries.count; at++) {
         int64_t *own = lengths + WIDTH * at;
-        if (!pl_is_dimension(job, &entries[at]))
+        if (!pl_is_dimension(job, &entries[at]) || pl_is_carried(&entries[at]))
             continue;
         own[IN_FIRST_INPUT] = pl_dimension_length(job, &entries[at], entries[at].seen->first_input);
         for (int64_t input = inputs.start; input < inputs.end; input++)
