@@ -4,6 +4,7 @@ import datetime
 
 import cftime
 import h5py
+import hdf5plugin
 import netCDF4
 import numpy as np
 import pandas as pd
@@ -343,6 +344,37 @@ def test_keeping_the_first_attribute_moves_no_date_in_silence(alone):
     with alone.concat("--first-attr", "calendar") as out:
         assert out["time"][:].tolist() == [0, 31, 40]
     alone.warned("in2.nc", "dates change")
+
+
+def test_units_that_are_set_leave_the_numbers_alone(alone):
+    series(alone, [0], "days since 2020-01-01")
+    series(alone, [1], "days since 2020-02-01")
+    with opened(alone.concat("--set-attr", "time/units=days since 1990-01-01")) as out:
+        assert dates(out) == ["1990-01-01 00:00:00", "1990-01-02 00:00:00"]
+    alone.warned("in1.nc", "dates change")
+
+
+def test_times_that_need_a_plugin_are_still_copied_without_it(alone):
+    for number in range(2):
+        with alone.file() as file:
+            time = file.create_dataset(
+                "time", data=np.arange(64.0) + 64 * number, chunks=(64,), maxshape=(None,), **hdf5plugin.Zstd()
+            )
+            time.attrs["units"] = HOURS
+            time.make_scale()
+    with alone.concat(verify=False, env={"HDF5_PLUGIN_PATH": alone.folder}) as out:
+        assert out["time"][:].tolist() == list(range(128))
+
+
+def test_filled_and_added_columns_lose_the_same_steps(run):
+    for day in (1, 3, 5):
+        with new_input(run) as file:
+            put(file, "time", "time", [0, 1, 2], "i4", units=f"days since 2020-01-0{day}")
+            if day > 1:
+                put(file, "seen", "time", [0, 1, 2], "i2", units=f"days since {2000 + 40 * day}-01-01")
+    with opened(run.concat("--overlap", "last", "--missing", "fill", "--source-column", "source")) as out:
+        assert out["source"][:].tolist() == [0, 0, 1, 1, 2, 2, 2]
+        assert dates(out, "seen")[:6:2] == [None, "2120-01-01 00:00:00", "2200-01-01 00:00:00"]
 
 
 def test_sorting_compares_instants(run):

@@ -21,11 +21,9 @@ static bool is_given(const pl_job_entry *entry, const char *name) {
 
 /* Whether it is the option `set_attributes` that has given the attribute its rule. */
 static bool is_set(const pl_job *job, const pl_job_entry *entry, const char *name) {
-    for (const char *const *typed = job->options.set_attributes; typed && *typed && is_given(entry, name); typed++) {
-        size_t end = strcspn(*typed, "="), length = strlen(name);
-        if (end >= length && !strncmp(*typed + end - length, name, length))
+    PL_EACH(pattern, job->rules.patterns)
+        if (pattern->use == PL_SETS_ATTRIBUTE && !strcmp(pattern->name, name) && is_given(entry, name))
             return true;
-    }
     return false;
 }
 

@@ -7,6 +7,7 @@
 #include "concat/times/steps.h"
 #include "core/collective.h"
 #include "exchange/plan.h"
+#include "h5/read/growth.h"
 
 #include <inttypes.h>
 
@@ -161,10 +162,20 @@ static void cut_out_gaps(thinning *thin, const pl_buffer *gaps) {
                     thin->dropped, thin->length);
 }
 
+/* Chunks can be copied without their filter's plugin, and a warning is not worth asking for one. */
+static bool lacks_plugin(const pl_job_entry *time) {
+    const pl_pipeline *pipeline = &time->seen->largest->pipeline;
+    for (int at = 0; at < pipeline->count && !pl_pipeline_is_native(pipeline); at++)
+        if (!pl_h5_load_encoder(pipeline->filters[at].id))
+            return true;
+    return false;
+}
+
 /* Collective, and agrees last. */
 static plait_status order_steps(pl_job *job, const pl_job_entry *time, pl_step_order *order) {
     *order = (pl_step_order){.job = job};
-    pl_each_step(job, time, pl_add_step, order);
+    if (!lacks_plugin(time) || job->options.overlap)
+        pl_each_step(job, time, pl_add_step, order);
     if (pl_unite_step_order(order) || !job->options.overlap || !(order->ever_stands || order->ever_falls))
         return pl_status(job->context);
     thinning thin = {job, time, .length = time->rows};

@@ -2,7 +2,6 @@
 #include "concat/times/storage.h"
 
 #include <float.h>
-#include <math.h>
 
 typedef enum way {
     EXACTLY,
@@ -47,7 +46,7 @@ static pl_instant farthest(const pl_time_spread *spread) {
 static bool integer_holds(const pl_type *type, const pl_time_spread *spread, int64_t unit) {
     bool has_sign = type->is_signed || spread->earliest >= 0;
     return spread->step % unit == 0 && has_sign &&
-           (long double)(farthest(spread) / unit) < fabsl(pl_default_fill(type));
+           farthest(spread) / unit < magnitude((pl_instant)pl_default_fill(type));
 }
 
 /* A float holds halves and quarters of a unit exactly, but no thirds. */
