@@ -196,3 +196,9 @@ def test_verify_passes_over_the_holes_of_a_stack(alone):
     with h5py.File(alone.out, "r+") as out:
         out["x"][1, 5000, 70000] = 2
     alone.verify_refuses("--new-dimension", "scene", naming=["/x", "in1.h5"])
+
+
+@pytest.mark.parametrize("name", [" member", "member ", "-m", "a\tb"])
+def test_a_name_that_netcdf_cannot_read_is_refused(alone, name):
+    add_scenes(alone)
+    alone.refused(f"--new-dimension={name}", naming=["--new-dimension", "netCDF name"], expect=2)

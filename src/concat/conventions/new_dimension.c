@@ -5,6 +5,7 @@
 #include "concat/conventions/scales.h"
 #include "concat/plan/attributes.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -157,9 +158,23 @@ static const char *choose_free_path(pl_job *job) {
     return path;
 }
 
+/* Bytes past ASCII are parts of letters. */
+static bool is_netcdf_name(const char *name) {
+    unsigned char first = (unsigned char)*name;
+    for (const char *letter = name; *letter; letter++)
+        if ((unsigned char)*letter < ' ' || *letter == '\x7f')
+            return false;
+    return (first > '\x7f' || first == '_' || isalnum(first)) && name[strlen(name) - 1] != ' ';
+}
+
 /* NULL if the new axis gets none. */
 static const pl_job_entry *find_or_add_dimension(pl_job *job) {
     const char *name = job->options.new_dimension;
+    if (name && job->is_netcdf && !is_netcdf_name(name))
+        pl_fail(job->context, PLAIT_ERROR_ARGUMENT,
+                "--new-dimension '%s': a netCDF name starts with a letter, a digit or _, has no control character, "
+                "and does not end in a space",
+                name);
     const char *path = name ? pl_child_path(job->context, &job->arena, "/", name, "") : choose_free_path(job);
     pl_job_entry *old = find_old_dimension(job), *named = name && path ? pl_job_find(job, path) : NULL;
     if (named && named->kind == PL_DATASET && pl_action_of(named)->adds_axis)
