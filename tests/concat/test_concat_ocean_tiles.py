@@ -324,7 +324,8 @@ def test_a_variable_that_a_tile_lacks_is_not_land(alone):
 def add_nemo_strip(job, length, halo):
     for first in (1, 3):
         with netcdf(job, x=2) as file:
-            place = dict(number_total=2, size_global=length, size_local=2, position_first=first, halo_size_start=halo)
+            place = {"size_global": length, "size_local": 2, "position_first": first, "halo_size_start": halo}
+            file.DOMAIN_number_total = np.int32(2)
             file.setncatts({f"DOMAIN_{name}": np.int32(value) for name, value in place.items()})
             put(file, "v", "x", [first, first + 1])
 
@@ -339,3 +340,8 @@ def test_land_leaves_a_dimension_without_a_variable_unwritten(alone):
 def test_a_tile_that_is_all_halo_is_refused(alone):
     add_nemo_strip(alone, 4, halo=2)
     alone.refused(naming=["in0.nc", "halos"])
+
+
+def test_a_dimension_that_is_left_out_is_not_taken_for_missing_files(run):
+    add_fms(run, TILES)
+    run.refused("--exclude", "x", naming=["/sst", "/x is left out"])

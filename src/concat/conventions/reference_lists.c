@@ -79,25 +79,34 @@ static void replace_reference_list(pl_job *job, pl_job_entry *scale, const pl_bu
         pl_entry_drop_attribute(scale, back);
 }
 
-void pl_rebuild_reference_lists(pl_job *job) {
-    pl_buffer *lists = pl_allocate_zeroed(job->context, job->entries.count, sizeof *lists);
-    if (!lists)
-        return;
+/* Refuses a dataset whose scale is left out. `lists` may be NULL. */
+static void list_users(pl_job *job, pl_buffer *lists) {
     PL_EACH(entry, job->entries) {
         const pl_attribute *list = pl_dimension_list(entry);
         for (int64_t axis = 0; list && axis < list->count; axis++) {
             pl_sequence scales = pl_scales_of_axis(list, axis);
             for (size_t at = 0; at < scales.count; at++) {
                 const pl_job_entry *scale = pl_job_dataset(job, pl_scale_path(scales, at));
-                if (scale)
+                if (scale && lists)
                     refer_back(job, lists, entry, axis, scale);
-                else
+                if (!scale)
                     pl_refuse(job, entry->seen->first_input, entry,
                               "its dimension scale %s is left out; include that too",
                               pl_scale_path(scales, at) ? pl_scale_path(scales, at) : "(null)");
             }
         }
     }
+}
+
+void pl_require_scales(pl_job *job) {
+    list_users(job, NULL);
+}
+
+void pl_rebuild_reference_lists(pl_job *job) {
+    pl_buffer *lists = pl_allocate_zeroed(job->context, job->entries.count, sizeof *lists);
+    if (!lists)
+        return;
+    list_users(job, lists);
     PL_EACH(entry, job->entries) {
         pl_buffer *items = &lists[entry - job->entries.items];
         replace_reference_list(job, entry, items);

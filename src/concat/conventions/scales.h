@@ -31,6 +31,8 @@ void pl_choose_joined_dimensions(pl_job *job);
 pl_attribute pl_new_reference_list(void);
 /* Whether the scale lists, as one of the datasets that have it on their first axis, one that is stacked. */
 bool pl_lists_stacked_dataset(pl_job *job, const pl_job_entry *scale);
+/* Refuses a dataset whose scale is left out. */
+void pl_require_scales(pl_job *job);
 /* Each scale lists the axes that use it, which are now those of all inputs but what was left out. */
 void pl_rebuild_reference_lists(pl_job *job);
 /* For verify: their order means nothing. */

@@ -141,6 +141,9 @@ static plait_status find_places(pl_job *job) {
         return pl_status(job->context);
     if (!job->tiling && job->options.tiles)
         pl_start_tiling(job, "--tiles", NULL);
+    /* Without a dimension, tiles that lie apart along it would look like copies of one. */
+    if (job->tiling)
+        pl_require_scales(job);
     if (pl_agree(job->context) || !job->tiling || pl_tile_by_coordinates(job))
         return pl_status(job->context);
     return job->tiling->count_name ? pl_check_sets(job) : PLAIT_OK;
