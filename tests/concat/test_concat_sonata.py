@@ -165,7 +165,7 @@ def test_ranks_that_share_one_large_input(run):
         check_indices(edges)
         ids, index = edges["edge_group_id"][()], edges["edge_group_index"][()]
         for group in (0, 1):
-            same(edges[f"{group}/x"][()][index[ids == group]], np.r_[0:400, 0:60000][ids == group])
+            assert np.array_equal(edges[f"{group}/x"][()][index[ids == group]], np.r_[0:400, 0:60000][ids == group])
 
 
 def test_one_group_needs_no_pointers(alone):
