@@ -196,6 +196,17 @@ def test_the_dry_run_explains_and_plain_mends_nothing(alone):
         assert out["edges/e/edge_group_index"][()].max() < 200
 
 
+def test_an_included_attribute_keeps_its_meaning(alone):
+    add_mixed_edges(alone)
+    wanted = ["--include", "/edges/e/edge_type_id", "--include", "/edges/e/2/kind"]
+    every = [row["kind"] for row in rows_of_inputs(alone, "edges/e")[200:350]]
+    with alone.concat(*wanted) as out:
+        assert sorted(out["edges/e"]) == ["2", "edge_group_id", "edge_group_index", "edge_type_id"]
+    assert [row["kind"] for row in rows_of(alone.out, "edges/e")[200:350]] == every
+    extract(alone, [(200, 350)], "--force", *wanted)
+    assert [row["kind"] for row in rows_of(alone.out, "edges/e")] == every
+
+
 def nodes(x, **more):
     return under("nodes/n", {"node_type_id": [0] * len(x), "0/x": x, **more})
 

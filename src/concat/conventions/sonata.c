@@ -75,6 +75,7 @@ static const char STALE[] = "a SONATA edge index does not cover the joined edges
 static const pl_caution CAUTIONS[] = {{STALE, .name = PL_INDEX_BY_SOURCE}, {STALE, .name = PL_INDEX_BY_TARGET}, {0}};
 
 const pl_convention PL_SONATA = {.is_plain = true,
+                                 .revise_scan = pl_include_sonata_companions,
                                  .choose_rules = choose_rules,
                                  .settle_values = settle_values,
                                  .mend_attributes = mend_attributes,

@@ -77,7 +77,9 @@ int64_t pl_attribute_group_rows(const pl_job *job, const pl_attribute_group *gro
 /* NULL if it has none. */
 static inline pl_job_entry *pl_column_of(const pl_job *job, const pl_joined_population *population,
                                          pl_population_column column) {
-    return population->columns[column] == PL_NONE ? NULL : &job->entries.items[population->columns[column]];
+    pl_job_entry *entry =
+        population->columns[column] == PL_NONE ? NULL : &job->entries.items[population->columns[column]];
+    return entry && entry->kind == PL_DATASET ? entry : NULL;
 }
 
 static inline const char *pl_population_path(const pl_job *job, const pl_joined_population *population) {
@@ -93,6 +95,9 @@ static inline bool pl_is_joined_column(const pl_job_entry *entry) {
 }
 
 /* The parts. Each is entered after an agreement, and may be collective. */
+
+/* sonata_includes.c. Returns whether the inputs must be scanned again. */
+bool pl_include_sonata_companions(pl_job *job);
 
 /* sonata_groups.c */
 void pl_expect_group_pointers(pl_job *job, pl_joined_population *population);

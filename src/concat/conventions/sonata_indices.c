@@ -22,8 +22,12 @@ static bool has_given_rule(const pl_job *job, int64_t group) {
     return false;
 }
 
-/* Ids can change only if another input has the population, or the nodes that its edges end at. */
+/* The ids of one input's edges may still change, by a rule or with the nodes that they name. */
 static bool stays_true(const pl_job *job, const pl_joined_population *population) {
+    for (pl_population_column column = PL_SOURCE_ID; column <= PL_TARGET_ID; column++)
+        if (pl_column_of(job, population, column) &&
+            pl_action_of(pl_column_of(job, population, column))->changes_values)
+            return false;
     PL_EACH(other, *job->sonata)
         if (!other->is_edges && pl_is_in_several_inputs(job, other))
             return false;
@@ -102,6 +106,9 @@ static plait_status prepare_ids(pl_job *job, pl_job_entry *ids) {
 
 /* Collective. */
 static plait_status compute_index(pl_job *job, const pl_new_index *planned, pl_job_entry *column) {
+    if (!column)
+        return pl_fail(job->context, PLAIT_ERROR_DATA, "%s: %s cannot be made anew, as its ids are left out",
+                       job->output_path, planned->path);
     if (column->rows && (!pl_type_is_numeric(column->spec->type) || pl_spec_row_elements(column->spec) != 1))
         pl_refuse(job, column->seen->first_filled, column, "should have one id for each edge");
     if (!job->derived)

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-static const char FOLDER[] = "/@library/";
+static const char FOLDER[] = "/@library/", RECODED[] = "its codes follow their labels";
 
 static bool is_library(const pl_job *job, const pl_job_entry *entry) {
     const char *format = job->sonata && pl_entry_rank(entry) == 1 ? pl_claimed_by(job, entry) : NULL;
@@ -75,6 +75,7 @@ static void store_library(pl_job *job, const pl_labels *labels) {
     if (!codes || labels->differs_in == PL_NONE)
         return;
     pl_recode(job, codes, NULL, labels);
+    codes->rule.reason = RECODED;
     pl_job_explain(job, "%s gets the labels of all inputs, and the codes follow their labels", library->path);
 }
 
@@ -93,11 +94,12 @@ void pl_unite_libraries(pl_job *job) {
             store_library(job, &lists[at]);
 }
 
+/* Where all inputs have the same list, equal codes and an equal list have shown it already. */
 void pl_verify_libraries(pl_verifier *verify) {
     pl_job *job = verify->job;
     PL_EACH(entry, job->entries) {
         const pl_job_entry *codes = is_united(job, entry) ? codes_of(job, entry) : NULL;
-        if (codes)
+        if (codes && codes->rule.reason == RECODED)
             pl_verify_labels(verify, codes, NULL, &(pl_label_place){.path = entry->path});
     }
 }
