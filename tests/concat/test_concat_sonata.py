@@ -80,7 +80,7 @@ def population(rng, kind, rows, groups, pointers=POINTERS, labels=None):
             count = np.sum(ids == number) + 1
             index[ids == number] = rng.permutation(count)[1:]
         datasets |= attributes(rng, number, count, labels or rng.permutation(LABELS)[:3].tolist())
-    columns = {"group_id": ids.astype(rng.choice(["u2", "f8"])), "group_index": index.astype("u1")}
+    columns = {"group_id": ids.astype(["u2", "f8", "i8"][len(groups) - 1]), "group_index": index.astype("u1")}
     return datasets | {f"{kind}_{name}": columns[name] for name in pointers}
 
 
@@ -213,6 +213,12 @@ def nodes(x, **more):
 
 def pointing(index, ids=None):
     return {"node_group_id": ids or [0] * len(index), "node_group_index": index}
+
+
+def test_ids_of_types_that_have_no_common_one(alone):
+    alone.files(nodes([5, 6], **pointing(np.uint64([1, 0]))), nodes([7], **pointing(np.float64([0]))))
+    with alone.concat_then_append() as out:
+        same(out["nodes/n/node_group_index"], [1, 0, 2], "i8")
 
 
 def test_the_users_rules_win(alone):

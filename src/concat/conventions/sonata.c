@@ -27,6 +27,7 @@ static void choose_rules(pl_job *job) {
     pl_find_populations(job);
     if (pl_agree(job->context))
         return;
+    for_each_population(job, pl_choose_id_types);
     for_each_population(job, pl_expect_group_pointers);
     for_each_population(job, pl_drop_edge_indices);
     pl_expect_libraries(job);

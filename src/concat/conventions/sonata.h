@@ -58,6 +58,8 @@ typedef struct pl_sonata {
 
 /* Sets `job->sonata` if there are any. */
 void pl_find_populations(pl_job *job);
+/* Programs store ids as any type of number. Where no type holds all the inputs' values, int64 holds their ids. */
+void pl_choose_id_types(pl_job *job, pl_joined_population *population);
 /* NULL if the entry has no such child. */
 pl_job_entry *pl_sonata_child(pl_job *job, int64_t parent, const char *name);
 const char *pl_population_column_name(const pl_joined_population *population, pl_population_column column);

@@ -151,3 +151,29 @@ void pl_find_populations(pl_job *job) {
         job->sonata = pl_arena_copy(job->context, &job->arena, &all, sizeof all);
     free(found.items);
 }
+
+static bool has_numbers_of_no_common_type(pl_job *job, const pl_job_entry *column) {
+    const pl_type *common = NULL;
+    PL_EACH(variant, column->seen->variants)
+        if (!pl_type_is_numeric(variant->spec->type))
+            return false;
+    PL_EACH(variant, column->seen->variants) {
+        const pl_type *pair[] = {common ? common : variant->spec->type, variant->spec->type};
+        common = pl_type_unify(job->context, &job->arena, pair, 2);
+        if (!common)
+            return true;
+    }
+    return false;
+}
+
+void pl_choose_id_types(pl_job *job, pl_joined_population *population) {
+    for (pl_population_column column = 0; column < PL_POPULATION_COLUMNS; column++) {
+        pl_job_entry *entry = pl_column_of(job, population, column);
+        if (!entry || !has_numbers_of_no_common_type(job, entry))
+            continue;
+        entry->type = pl_type_native(PLAIT_TYPE_INT64);
+        pl_spec unfilled = {.type = entry->type, .rank = 1};
+        entry->fill_like = pl_arena_copy(job->context, &job->arena, &unfilled, sizeof unfilled);
+        entry->rewrites = entry->old_spec && !pl_type_equal(entry->old_spec->type, entry->type);
+    }
+}

@@ -34,6 +34,8 @@ static void check_shifts(pl_job *job, const pl_job_entry *entry) {
 
 /* Whether the table reader, which gives the inputs' values as they are stored, would get this rank's rows wrong. */
 static bool needs_placements(const pl_job_entry *entry) {
+    if (entry->type && pl_type_is_flat(entry->type))
+        return true;
     PL_EACH(placement, entry->placements)
         if (placement->changes || !pl_source_is_in_file(&placement->source))
             return true;

@@ -63,8 +63,8 @@ static int64_t exact_bits(const pl_type *type) {
 void pl_make_room_for(pl_job_entry *entry, int64_t largest) {
     pl_spec *spec = entry->spec;
     if (exact_bits(spec->type) < 63 && largest >> exact_bits(spec->type)) {
-        bool is_signed = spec->type->kind != PL_INTEGER || spec->type->is_signed;
-        spec->type = pl_type_native(is_signed ? PLAIT_TYPE_INT64 : PLAIT_TYPE_UINT64);
+        plait_type integer = spec->type->is_signed ? PLAIT_TYPE_INT64 : PLAIT_TYPE_UINT64;
+        spec->type = pl_type_native(spec->type->kind == PL_INTEGER ? integer : PLAIT_TYPE_FLOAT64);
         spec->type_path = NULL;
     }
     entry->rewrites |= entry->old_spec && !pl_type_equal(entry->old_spec->type, spec->type);
