@@ -202,3 +202,11 @@ def test_verify_passes_over_the_holes_of_a_stack(alone):
 def test_a_name_that_netcdf_cannot_read_is_refused(alone, name):
     add_scenes(alone)
     alone.refused(f"--new-dimension={name}", naming=["--new-dimension", "netCDF name"], expect=2)
+
+
+def test_an_append_does_not_make_a_file_classic(alone):
+    for model in "NETCDF4", "NETCDF4_CLASSIC":
+        with netcdf(alone, x=[1, 2], model=model) as file:
+            put(file, "v", "x", [3.0, 4.0])
+    with reopened(alone.concat_then_append("--new-dimension", "member")) as out:
+        assert out.data_model == "NETCDF4"

@@ -345,3 +345,11 @@ def test_a_tile_that_is_all_halo_is_refused(alone):
 def test_a_dimension_that_is_left_out_is_not_taken_for_missing_files(run):
     add_fms(run, TILES)
     run.refused("--exclude", "x", naming=["/sst", "/x is left out"])
+
+
+def test_a_record_variable_that_no_tile_has_written(run):
+    for rows, columns in TILES:
+        with fms_tile(run, rows, columns, len(TILES)) as file:
+            file.createVariable("never", "f4", ("time", "y", "x"))
+    with joined(run) as out:
+        assert out["never"].shape == FIELD.shape and out["never"][:].mask.all()

@@ -158,10 +158,10 @@ static void choose_unlimited_dimensions(pl_job *job) {
         if (!pl_is_dimension(job, entry))
             continue;
         int64_t length = entry->dimension.length;
-        bool is_old = job->options.new_dimension && !pl_is_new_dimension(job, entry->path);
+        bool is_former = job->options.new_dimension && !pl_is_new_dimension(job, entry->path);
         bool can_be_fixed =
             length && !entry->stays_unlimited && (entry->rows == length || pl_is_dimension_without_variable(entry));
-        if (is_old && can_be_fixed) {
+        if (is_former && can_be_fixed) {
             entry->rows = length;
             entry->spec->unlimited &= ~1U;
         }
@@ -196,8 +196,10 @@ static void mend_attributes(pl_job *job) {
     pl_job_entry *root = pl_job_find(job, "/");
     pl_number_dimensions(job);
     choose_unlimited_dimensions(job);
-    if (!fits_classic_model(job))
-        pl_entry_drop_attribute(root, pl_entry_attribute(root, CLASSIC_MODEL));
+    /* An output being appended to, which is input 0, keeps its dimensions as they are. */
+    pl_merged_attribute *classic = pl_entry_attribute(root, CLASSIC_MODEL);
+    if (classic && (classic->input != 0 || !fits_classic_model(job)))
+        pl_entry_drop_attribute(root, classic);
 }
 
 static const pl_known_attribute ATTRIBUTES[] = {{"units", .rule = PL_REFUSE_IF_DIFFERENT},

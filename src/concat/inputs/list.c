@@ -34,9 +34,8 @@ static bool warn_of_repeats(pl_job *job, const int64_t *inodes) {
     if (repeat == PL_NONE)
         return false;
     bool renamed = strcmp(job->inputs[repeat], job->inputs[original]) != 0;
-    pl_job_warn(job, "%s: is given twice%s%s, so its rows are repeated%s%s", job->inputs[repeat],
-                renamed ? ", first as " : "", renamed ? job->inputs[original] : "", others.length ? "; likewise " : "",
-                pl_names_text(&others));
+    pl_job_warn(job, "%s: is given twice%s%s, and counts twice%s%s", job->inputs[repeat], renamed ? ", first as " : "",
+                renamed ? job->inputs[original] : "", others.length ? "; likewise " : "", pl_names_text(&others));
     return true;
 }
 

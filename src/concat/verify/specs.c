@@ -21,10 +21,13 @@ static bool has_fill_of(pl_job *job, const pl_spec *found, const pl_spec *input)
     return zeros && pl_values_compare(found->type, 1, a ? a : zeros, b ? b : zeros) == 1;
 }
 
-/* Rows bind a dataset's type and shape. Without any, it has those of one input, as it has one input's fill value. */
+/* Rows bind a dataset's type and shape. Without any, it has those of one input, as it has one input's fill value; but
+ * the lengths of later axes that are joined still add up. */
 static likeness compare_with_input(pl_job *job, const pl_object *found, const pl_spec *input) {
+    const pl_job_entry *entry = pl_job_find(job, found->path);
+    const pl_spec *shaped = entry && !pl_is_joined_by_rows(entry) ? entry->spec : input;
     if (!pl_type_covers(job->context, found->spec->type, input->type) ||
-        (!found->rows && !pl_same_row_shape(found->spec, input)))
+        (!found->rows && !pl_same_row_shape(found->spec, shaped)))
         return UNLIKE;
     if (has_fill_of(job, found->spec, input))
         return ALIKE;
