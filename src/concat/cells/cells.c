@@ -4,6 +4,8 @@
 #include "concat/plan/computed.h"
 #include "core/collective.h"
 
+#include <string.h>
+
 bool pl_joins_cells(const pl_job *job) {
     return !job->options.new_dimension && !job->tiling;
 }
@@ -32,7 +34,7 @@ pl_cells *pl_add_cells(pl_job *job, const char *format, const char *path,
 
 const pl_cells *pl_cells_in(const pl_job *job, const char *format) {
     const pl_cells *cells = job->cells;
-    while (cells && cells->format != format)
+    while (cells && strcmp(cells->format, format) != 0)
         cells = cells->next;
     return cells;
 }
