@@ -237,6 +237,42 @@ def test_verify_finds_labels_that_were_changed(alone):
     alone.verify_refuses(naming=["/df/"])
 
 
+def write_as_ctapipe(job, obs_id, telescopes, unit="TeV"):
+    with tables.open_file(job.next_input(), "w") as file:
+        file.root._v_attrs["CTA PRODUCT DATA MODEL VERSION"] = "v7.0.0"
+        file.root._v_attrs["CTA PRODUCT ID"] = f"id{len(job.inputs)}"
+        cuts = [("criteria", "S8"), ("counts", "i8"), ("cumulative_counts", "i8")]
+        contents = {
+            "/configuration/instrument/subarray/layout": np.array([1, 2, 3], [("tel_id", "i2")]),
+            "/configuration/observation/observation_block": np.array([obs_id], [("obs_id", "u8")]),
+            "/dl1/service/image_statistics": np.array([("TOTAL", 9, 9), ("size", obs_id, 1)], cuts),
+        }
+        for number in telescopes:
+            contents[f"/dl1/event/telescope/images/tel_00{number}"] = np.full(number, obs_id, [("energy", "f4")])
+        for path, rows in contents.items():
+            file.create_table(*path.rsplit("/", 1), rows, createparents=True).attrs["CTAFIELD_0_UNIT"] = unit
+
+
+def test_ctapipe_s_tables_are_joined_kept_once_or_added_up(run):
+    for obs_id, telescopes in (1, [1, 2]), (2, [2, 3]), (4, [1]):
+        write_as_ctapipe(run, obs_id, telescopes)
+    run.concat_then_append().close()
+    run.quiet()
+    with tables.open_file(run.out) as out:
+        layout, images = out.root.configuration.instrument.subarray.layout, out.root.dl1.event.telescope.images
+        assert layout.col("tel_id").tolist() == [1, 2, 3] and layout.attrs.NROWS == 3
+        assert [table.col("energy").tolist() for table in images] == [[1, 4], [1, 1, 2, 2], [2, 2, 2]]
+        assert out.root.dl1.service.image_statistics[:].tolist() == [(b"TOTAL", 27, 27), (b"size", 7, 3)]
+
+
+def test_ctapipe_s_observations_and_units_are_checked(alone):
+    for obs_id, unit in (1, "TeV"), (1, "TeV"), (2, "GeV"):
+        write_as_ctapipe(alone, obs_id, [1], unit)
+    alone.refused(inputs=alone.inputs[::2], naming=["in2.h5", "CTAFIELD_0_UNIT"])
+    alone.refused(inputs=alone.inputs[:2], naming=["obs_id 1", "--once /configuration"])
+    alone.concat("--once", "/configuration", inputs=alone.inputs[:2]).close()
+
+
 def test_earrays_grow_along_their_own_axis_and_indexes_go(run):
     for number in range(3):
         with tables.open_file(run.next_input(), "w") as file:

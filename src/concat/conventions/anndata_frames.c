@@ -152,6 +152,7 @@ static void choose_rules(pl_job *job) {
         pl_job_entry *group = pl_job_find(job, (*link)->path);
         if (group) {
             pl_claim(job, group, FORMAT);
+            group->settles_missing = true;
         }
         if (group && settle_absence(job, *link, group))
             link = &(*link)->next;

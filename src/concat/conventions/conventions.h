@@ -63,8 +63,8 @@ typedef struct pl_convention {
 
 extern const pl_convention PL_REMEMBERED_RULES, PL_LEGEND, PL_DIMENSION_SCALES, PL_NETCDF, PL_PYTABLES,
     PL_OTHER_FORMATS;
-extern const pl_convention PL_UNJOINABLE, PL_FMS, PL_NEMO, PL_CF_TIME, PL_CF, PL_PANDAS, PL_ANNDATA_FRAMES, PL_ANNDATA,
-    PL_TENX, PL_LOOM, PL_SONATA, PL_GADGET, PL_EPISODES, PL_EIGER, PL_NEXUS, PL_VAEX, PL_STAMPS;
+extern const pl_convention PL_UNJOINABLE, PL_FMS, PL_NEMO, PL_CF_TIME, PL_CF, PL_PANDAS, PL_CTAPIPE, PL_ANNDATA_FRAMES,
+    PL_ANNDATA, PL_TENX, PL_LOOM, PL_SONATA, PL_GADGET, PL_EPISODES, PL_EIGER, PL_NEXUS, PL_VAEX, PL_STAMPS;
 
 /* Whether conventions that came after release 1.0.0 hold. A plain one asks before it does what that release did not. */
 static inline bool pl_recognises_formats(const pl_job *job) {

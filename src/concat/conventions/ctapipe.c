@@ -76,9 +76,10 @@ static void refuse_repeated_observations(pl_job *job) {
         return;
     for (int64_t code = 0; code < ids.count; code++)
         if (ids.input_counts[code] > 1)
-            pl_refuse(job, PL_NONE, blocks,
-                      "several inputs have the obs_id %s; if they are parts of one observation, give --once /configuration",
-                      pl_label_text(&ids, code, text));
+            pl_refuse(
+                job, PL_NONE, blocks,
+                "several inputs have the obs_id %s; if they are parts of one observation, give --once /configuration",
+                pl_label_text(&ids, code, text));
 }
 
 static void settle_values(pl_job *job) {

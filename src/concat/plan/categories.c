@@ -3,6 +3,7 @@
 
 #include "concat/plan/computed.h"
 #include "concat/plan/label_keys.h"
+#include "concat/plan/shifts.h"
 #include "core/collective.h"
 #include "type/scalars.h"
 #include "type/values.h"
@@ -26,29 +27,6 @@ static const pl_type *type_for_codes(const pl_type *type, int64_t label_count) {
     return type;
 }
 
-/* The element with another type for its codes, and no padding. NULL on failure. */
-static const pl_type *with_codes_of(pl_job *job, const pl_type *element, const char *member, const pl_type *code) {
-    if (element->kind == PL_INTEGER)
-        return code;
-    pl_type made = *element;
-    if (element->kind == PL_ARRAY) {
-        made.base = code;
-        made.size = code->size;
-        return pl_arena_copy(job->context, &job->arena, &made, sizeof made);
-    }
-    pl_member *members = pl_arena_allocate(job->context, &job->arena, made.member_count, sizeof *members);
-    made.members = members;
-    made.size = 0;
-    for (int at = 0; at < made.member_count && pl_ok(job->context); at++) {
-        members[at] = element->members[at];
-        members[at].offset = made.size;
-        if (!strcmp(members[at].name, member))
-            members[at].type = with_codes_of(job, members[at].type, NULL, code);
-        made.size += members[at].type ? members[at].type->size : 0;
-    }
-    return pl_ok(job->context) ? pl_arena_copy(job->context, &job->arena, &made, sizeof made) : NULL;
-}
-
 static void widen_codes(pl_job *job, pl_job_entry *codes, const char *member, int64_t label_count) {
     int64_t offset = 0;
     const pl_type *code = pl_column_type(codes->spec->type, member, &offset);
@@ -59,11 +37,8 @@ static void widen_codes(pl_job *job, pl_job_entry *codes, const char *member, in
         return;
     }
     const pl_type *needed = type_for_codes(code, label_count);
-    const pl_type *wider = needed == code ? NULL : with_codes_of(job, codes->spec->type, member, needed);
-    if (!wider)
-        return;
-    codes->spec->type = wider;
-    codes->spec->type_path = NULL;
+    if (needed != code)
+        pl_retype_shifted(job, (pl_shifted){codes, member, &codes->rule}, needed);
 }
 
 void pl_recode(pl_job *job, pl_job_entry *codes, const char *member, const pl_labels *labels) {

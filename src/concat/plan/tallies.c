@@ -11,7 +11,8 @@ static char *read_table(pl_job *job, pl_arena *arena, const pl_job_entry *table,
     char *values = pl_arena_allocate(job->context, arena, rows, (size_t)table->spec->type->size);
     pl_source source;
     if (values && !pl_find_source(job, table, input, &source))
-        pl_read_box(job->box_reader, 0, &source, &(pl_box){.rank = 1, .count = {rows}}, table->spec->type, arena, values);
+        pl_read_box(job->box_reader, 0, &source, &(pl_box){.rank = 1, .count = {rows}}, table->spec->type, arena,
+                    values);
     return pl_ok(job->context) ? values : NULL;
 }
 
@@ -29,7 +30,8 @@ static void add_input(pl_job *job, const pl_job_entry *table, const pl_member *m
 }
 
 /* Collective. */
-static void add_up_member(pl_job *job, const pl_job_entry *table, const pl_labels *names, const char *name, char *total) {
+static void add_up_member(pl_job *job, const pl_job_entry *table, const pl_labels *names, const char *name,
+                          char *total) {
     const pl_member *member = pl_type_member(table->spec->type, name, 0);
     int64_t *sums = pl_allocate_zeroed(job->context, names->count, sizeof *sums);
     if (!member || member->type->kind != PL_INTEGER || member->type->size != sizeof *sums)
