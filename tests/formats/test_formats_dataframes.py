@@ -126,7 +126,8 @@ def test_encodings_may_differ_among_the_inputs(run):
     obs = joined(run)
     assert obs.index.name == "cell" and list(obs["b"].cat.categories) == ["p", "q"] and obs["n"].dtype == "Int64"
     run.inputs.reverse()
-    assert joined(run).index.name is None
+    run.concat("--force", ranks=None).close()
+    assert as_anndata_joins(run).index.name is None
 
 
 def test_files_of_anndata_0_7_keep_their_encoding(run):

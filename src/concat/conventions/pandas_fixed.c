@@ -86,6 +86,7 @@ static void check_array(pl_job *job, const pl_job_entry *array) {
     /* These tell only whether it is compressed. */
     pl_keep_first_attribute(array, "CLASS");
     pl_keep_first_attribute(array, "VERSION");
+    pl_keep_first_attribute(array, "FLAVOR");
 }
 
 static void check_storer(pl_job *job, const pl_job_entry *storer) {
