@@ -218,8 +218,6 @@ static void move_leading_row(pl_job *job, pl_job_entry *entry) {
 static void fill(pl_job *job, const pl_siblings *groups, pl_job_entry *entry, bool is_group_uneven) {
     const pl_siblings *group = &groups[entry->parent];
     int64_t leading_rows = pl_action_of(entry)->leading_rows;
-    if (job->selection)
-        pl_refuse(job, entry->seen->first_input, entry, "is filled when files are joined; use `plait concat` first");
     pl_relation *relations = is_group_uneven && needs_siblings(job, entry) ? pl_relate_column(job, group, entry) : NULL;
     const void *value = pl_choose_missing_value(job, entry);
     for (int64_t gap = 0; pl_ok(job->context) && (gap = next_gap(job, groups, entry, gap)) != PL_NONE; gap++) {
