@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
-from joining import TEXT, same
+from joining import TEXT, column, same
 
 EVENTS = {"events/id": [0, 1, 2], "hits/id": [0, -1, 1]}
 
@@ -17,7 +17,9 @@ def keep_output(job, name):
 
 
 def test_all_that_a_pattern_matches_shift_together(run):
-    run.files({**EVENTS, "own": [0, 4]}, {"hits/id": [-1], "own": [1]}, {"hits/id": [7], "own": [0]}, {**EVENTS, "own": [0]})
+    run.files(
+        {**EVENTS, "own": [0, 4]}, {"hits/id": [-1], "own": [1]}, {"hits/id": [7], "own": [0]}, {**EVENTS, "own": [0]}
+    )
     with run.concat("--ids", "*/id", "--ids", "own") as out:
         same(out["events/id"], [0, 1, 2, 11, 12, 13])
         same(out["hits/id"], [0, -1, 1, -1, 10, 11, -1, 12])
@@ -38,6 +40,20 @@ def test_types_widen_only_as_needed(run):
     with run.concat("--ids", "*/id") as out:
         same(out["a/id"], [127, 255], "u1")
         same(out["b/id"], [127, -1, 255, -1], "i8")
+
+
+def test_an_append_widens_what_is_there(alone):
+    alone.files(*[{"id": np.uint8([0, 200]), "ends": np.uint8([1, 200])}] * 2)
+    with alone.concat_then_append("--ids", "id", "--offsets", "ends") as out:
+        same(out["id"], [0, 200, 201, 401], "u8")
+        same(out["ends"], [1, 200, 201, 400], "u8")
+
+
+def test_ids_can_be_a_key(alone):
+    alone.files(*[{"events/id": [0, 4], "hits/id": [4, 4, 0]}] * 2)
+    with alone.concat("--ids", "*/id", "--key", "/events/id") as out:
+        same(out["hits/id"], [4, 4, 0, 9, 9, 5])
+        same(out["hits/id.seq"], column([1, 1, 0, 3, 3, 2]))
 
 
 @pytest.mark.parametrize(("values", "cause"), [([2**62], "overflow"), (np.uint64([2**63]), "fit"), ([0.5], "integers")])

@@ -29,7 +29,9 @@ def test_each_choice(run):
 def test_the_value_of_each_type(run):
     record = np.dtype([("n", "i2"), ("e", ">f4", 2), ("name", "S3")])
     run.files({"x": [0, 0]})
-    with run.file({"x": [0], "half": np.ones(1, "f2"), "signed": np.ones(1, ">i2"), "unsigned": np.ones(1, "u1")}) as file:
+    with run.file(
+        {"x": [0], "half": np.ones(1, "f2"), "signed": np.ones(1, ">i2"), "unsigned": np.ones(1, "u1")}
+    ) as file:
         file["record"] = np.array([(1, (2, 3), b"abc")], record)
         file.create_dataset("text", data=["a"], dtype=TEXT)
         file.create_dataset("set", data=[[1, 2]], fillvalue=-9)
@@ -47,7 +49,7 @@ def test_the_value_of_each_type(run):
         np.testing.assert_array_equal(out["record"]["e"], [[NAN, NAN], [NAN, NAN], [2, 3]])
         assert out["unsigned"].attrs["plait_missing"] == 255
         assert "plait_missing" not in out["half"].attrs
-    assert "/unsigned" in run.done.stderr
+    assert "255 in /unsigned" in run.done.stderr
 
 
 def test_a_type_without_a_value_to_spare_is_refused(alone):
@@ -122,10 +124,12 @@ def test_netcdf_variables_are_filled_to_their_dimension(run):
             file.createVariable("step", "i4", "step")[:] = 10 * number + np.arange(steps)
             if number == 1:
                 file.createVariable("count", "i2", ("x", "step"))[:] = [[1], [2]]
+                file.createVariable("wind", "f4", "step")[:] = [4]
                 file.createGroup("g").createVariable("rain", "f4", "step", fill_value=-1)[:] = [5]
     run.concat("--missing", "fill").close()
     with netCDF4.Dataset(run.out) as out:
         assert out["count"][:].tolist() == [[None, None, value, None, None, None] for value in (1, 2)]
+        np.testing.assert_array_equal(out["wind"][:].data, [NAN, NAN, 4, NAN, NAN, NAN])
         assert out["g/rain"][:].tolist() == [None, None, 5, None, None, None]
 
 
@@ -142,6 +146,12 @@ def test_append_fills_old_rows_and_new_ones(run):
         same(out["cold"], [NAN, NAN, 4])
         assert out["was"].asstr()[()].tolist() == ["x", "y", "", ""]
         assert out["is"].asstr()[()].tolist() == ["", "", "", "z"]
+
+
+def test_an_empty_dataset_is_filled_once_it_has_values(alone):
+    alone.files({"a": [1], "b": np.zeros(0)}, {"a": [2]}, {"a": [3], "b": [1.0]})
+    with alone.concat_then_append("--missing", "fill", first=2) as out:
+        same(out["b"], [NAN, NAN, 1])
 
 
 def test_append_drops_nothing_of_the_output(alone):

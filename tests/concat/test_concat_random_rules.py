@@ -15,7 +15,11 @@ MISSING = {"t/y": np.nan, "t/event": -1, "t/row": -1, "t/ends": 0}
 
 def make_input(random, is_complete):
     rows, spots = (int(random.choice([1, 2, 70, 3000] if is_complete else [0, 1, 2, 70, 3000])) for _ in range(2))
-    datasets = {"total": random.integers(-100, 100, 3).astype("i1"), "u/x": np.zeros(spots), "u/spots": np.zeros(spots, SPOT)}
+    datasets = {
+        "total": random.integers(-100, 100, 3).astype("i1"),
+        "u/x": np.zeros(spots),
+        "u/spots": np.zeros(spots, SPOT),
+    }
     datasets["u/spots"]["link"]["event"] = random.integers(-1, 30_000, spots)
     datasets["u/spots"]["link"]["row"] = random.integers(-1, min(spots, 127), spots)
     optional = {
@@ -61,12 +65,20 @@ def test_random_rules(tmp_path, seed):
         with job.file() as file:
             for path, values in datasets.items():
                 is_packed = len(values) and random.random() < 0.5
-                file.create_dataset(path, data=values, **({"chunks": (min(len(values), 50),), "compression": "gzip"} if is_packed else {}))
+                file.create_dataset(
+                    path,
+                    data=values,
+                    **({"chunks": (min(len(values), 50),), "compression": "gzip"} if is_packed else {}),
+                )
     names = job.inputs
     if seed % 3 == 0:
         job.concat(*OPTIONS, inputs=names[: complete + 1]).close()
         shutil.move(job.out, tmp_path / "joined.h5")
-    with job.concat(*OPTIONS) if seed % 3 else job.concat(*OPTIONS[:2], inputs=["joined.h5", *names[complete + 1 :]]) as out:
+    with (
+        job.concat(*OPTIONS)
+        if seed % 3
+        else job.concat(*OPTIONS[:2], inputs=["joined.h5", *names[complete + 1 :]]) as out
+    ):
         for path, expected in model(inputs).items():
             np.testing.assert_array_equal(out[path] if "/" in path else out["u/spots"]["link"][path], expected, path)
         same(out["total"], sum(datasets["total"].astype("i8") for datasets in inputs))

@@ -37,7 +37,12 @@ def test_sums_of_floats_do_not_depend_on_the_ranks(alone):
 
 @pytest.mark.parametrize(
     ("first", "second", "cause"),
-    [(2**62, 2**62, "overflows"), ([1], [1, 2], "shape"), ("a", "b", "numbers"), (np.zeros(2**20 + 1, "i1"),) * 2 + ("small",)],
+    [
+        (2**62, 2**62, "overflows"),
+        ([1], [1, 2], "shape"),
+        ("a", "b", "numbers"),
+        (np.zeros(2**20 + 1, "i1"),) * 2 + ("small",),
+    ],
     ids=["overflow", "shape", "text", "large"],
 )
 def test_what_cannot_be_summed(alone, first, second, cause):
@@ -76,11 +81,21 @@ def set_attributes(*settings):
 
 def test_attributes_keep_their_type_and_shape(run):
     for units in ["m", "metre"]:
-        with_attributes(run, units=units, n=np.int8(1), shape=np.uint16([[1, 2]]), code=np.bytes_("ab"), flag=False, e=np.float32(1))
-    options = set_attributes("/t/x/units=a=b/c, d", "t/x/n=-7", "t/x/shape=[[3, 4]]", "*/x/code=1234", "t/x/flag=true", "t/x/e=2")
+        with_attributes(
+            run, units=units, n=np.int8(1), shape=np.uint16([[1, 2]]), code=np.bytes_("ab"), flag=False, e=np.float32(1)
+        )
+    options = set_attributes(
+        "/t/x/units=a=b/c, d", "t/x/n=-7", "t/x/shape=[[3, 4]]", "*/x/code=1234", "t/x/flag=true", "t/x/e=2"
+    )
     with run.concat(*options) as out:
         found = out["t/x"].attrs
-        assert (found["units"], found["n"], found["code"], found["flag"], found["e"]) == ("a=b/c, d", -7, b"1234", True, 2)
+        assert (found["units"], found["n"], found["code"], found["flag"], found["e"]) == (
+            "a=b/c, d",
+            -7,
+            b"1234",
+            True,
+            2,
+        )
         assert (found["n"].dtype, found["shape"].dtype, found["e"].dtype) == ("i1", "u2", "f4")
         assert found["shape"].tolist() == [[3, 4]]
         run.quiet()
@@ -144,7 +159,9 @@ def test_the_names_of_twenty_thousand_inputs(alone):
 
 
 def test_sources_of_ragged_rows_and_of_stacks(alone):
-    alone.files({"t/ends": [1, 3], "t/values": [1, 2, 3], "s/heat": 1}, {"t/ends": [2], "t/values": [4, 5], "s/heat": 2})
+    alone.files(
+        {"t/ends": [1, 3], "t/values": [1, 2, 3], "s/heat": 1}, {"t/ends": [2], "t/values": [4, 5], "s/heat": 2}
+    )
     options = ["--offsets", "t/ends", "--stack", "s"]
     with alone.concat(*options, "--source-column", "t/file") as out:
         same(out["t/file"], [0, 0, 1])
@@ -177,7 +194,7 @@ def test_verify_sees_changed_sources(alone):
 
 def test_netcdf_reads_all_three(run):
     for number in range(3):
-        with netCDF4.Dataset(run.next_input(suffix=".nc"), "w") as file:
+        with netCDF4.Dataset(run.next_input(suffix=".nc"), "w", format="NETCDF4_CLASSIC") as file:
             file.title = f"part number {number}"
             file.createDimension("step", None)
             file.createDimension("x", 5)

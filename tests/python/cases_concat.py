@@ -185,3 +185,25 @@ def test_one_rank_cancels(action, raised):
     assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
     barrier()
     assert sorted(os.listdir()) == INPUTS
+
+
+def test_extract_under_the_general_rules():
+    def write():
+        with h5py.File("short.h5", "w") as file:
+            file.update(x=[7, 8], count=2)
+        with h5py.File("full.h5", "w") as file:
+            file.update(x=[9], y=[0.5], count=3)
+
+    on_first(write)
+    inputs = ["short.h5", "full.h5"]
+    plait.extract("some.h5", inputs, [2, 0], missing="fill", sum="count", set_attributes="parts=2")
+    plait.extract("one.h5", inputs[:1], [1], source_column="file")
+    with h5py.File("some.h5") as some, h5py.File("one.h5") as one:
+        np.testing.assert_array_equal(some["y"], [0.5, np.nan])
+        assert (some["count"][()], some.attrs["parts"], list(one["file"])) == (5, 2, [0])
+    with refused("/y", plait.DataError):
+        plait.extract("other.h5", inputs, [0], missing="skip")
+    with refused("/x", plait.DataError):
+        plait.extract("other.h5", inputs, [0], missing="drop", ids="x")
+    with refused("/file", plait.DataError):
+        plait.extract("other.h5", inputs, [0], missing="drop", source_column="file")

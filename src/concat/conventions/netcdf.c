@@ -183,7 +183,8 @@ static bool fits_classic_model(const pl_job *job) {
         if (entry->kind != PL_DATASET)
             continue;
         unlimited += pl_is_dimension(job, entry) && entry->spec->unlimited & 1U;
-        if (entry->spec->unlimited > 1U || !is_classic_type(entry->spec->type))
+        bool lists_strings = entry->rule.action == PL_SOURCE;
+        if (entry->spec->unlimited > 1U || !is_classic_type(entry->spec->type) || lists_strings)
             return false;
     }
     return unlimited <= 1;

@@ -6,6 +6,7 @@
 
 #include "concat/conventions/remembered.h"
 #include "concat/move/values.h"
+#include "concat/plan/dimensions.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "core/radix.h"
@@ -229,6 +230,15 @@ static void apply_shifts(const shifter *all) {
     free(ends);
 }
 
+/* Whether the ids of a step that is left out still count is anyone's guess. */
+static void refuse_overlap(const shifter *all) {
+    pl_job *job = all->job;
+    PL_EACH(column, all->sets.columns)
+        if (job->options.overlap != PLAIT_OVERLAP_ALL && pl_joined_dimension(job, column->ids.entry) != PL_NONE)
+            pl_refuse(job, column->ids.entry->seen->first_input, column->ids.entry,
+                      "holds ids, which cannot be shifted while --overlap leaves steps out");
+}
+
 static void explain(const shifter *all) {
     for (int64_t set = 0; set < all->sets.count; set++) {
         pl_names paths = {0};
@@ -243,6 +253,7 @@ static void explain(const shifter *all) {
 plait_status pl_shift_ids(pl_job *job) {
     plait_context *context = job->context;
     shifter all = {job, .sets = pl_list_id_sets(job)};
+    refuse_overlap(&all);
     if (!pl_agree(context) && all.sets.count && !job->selection) {
         all.spans = pl_allocate_zeroed(context, job->shares.count * all.sets.count, sizeof *all.spans);
         if (all.spans)

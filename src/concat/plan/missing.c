@@ -79,19 +79,19 @@ static const pl_job_entry *sibling_with_rows(const pl_job *job, const pl_sibling
 }
 
 static void refuse_gap(pl_job *job, const pl_siblings *group, const pl_job_entry *entry, int64_t input) {
+    const char *advice =
+        job->selection ? pl_job_text(job, "--exclude leaves the missing one out")
+                       : pl_job_text(job, "--missing can fill or drop the missing one, and --exclude leaves it out");
     if (is_stacked(entry)) {
-        pl_refuse(job, input, entry,
-                  "is missing or empty, and %s needs it in every input; --missing can fill or drop it, and --exclude "
-                  "leaves it out",
-                  PL_SPELL(job->context, entry->rule.reason));
+        pl_refuse(job, input, entry, "is missing or empty, and %s needs it in every input; %s",
+                  PL_SPELL(job->context, entry->rule.reason), advice);
         return;
     }
     const pl_job_entry *sibling = sibling_with_rows(job, group, input);
     sibling = sibling ? sibling : pl_dimension_entry(job, entry, entry->axis);
     pl_fail(job->context, PLAIT_ERROR_DATA,
-            "%s has rows of %s but none of %s, though %s has; the two would fall out of step; --missing can fill or "
-            "drop the missing one, and --exclude leaves it out",
-            job->inputs[input], sibling->path, entry->path, job->inputs[entry->seen->first_filled]);
+            "%s has rows of %s but none of %s, though %s has; the two would fall out of step; %s", job->inputs[input],
+            sibling->path, entry->path, job->inputs[entry->seen->first_filled], advice);
 }
 
 static bool is_uneven(const pl_job *job, const pl_siblings *group) {
@@ -215,11 +215,12 @@ static void move_leading_row(pl_job *job, pl_job_entry *entry) {
 }
 
 /* Collective; a failure may wait for the next agreement. */
-static void fill(pl_job *job, const pl_siblings *groups, pl_job_entry *entry, bool is_group_uneven) {
+static void fill(pl_job *job, const pl_siblings *groups, pl_job_entry *entry, bool is_group_uneven,
+                 pl_names *doubtful) {
     const pl_siblings *group = &groups[entry->parent];
     int64_t leading_rows = pl_action_of(entry)->leading_rows;
     pl_relation *relations = is_group_uneven && needs_siblings(job, entry) ? pl_relate_column(job, group, entry) : NULL;
-    const void *value = pl_choose_missing_value(job, entry);
+    const void *value = pl_find_missing_value(job, entry, doubtful);
     for (int64_t gap = 0; pl_ok(job->context) && (gap = next_gap(job, groups, entry, gap)) != PL_NONE; gap++) {
         int64_t rows = count_missing(job, group, relations, entry, gap);
         pl_remove_slabs(entry, gap);
@@ -246,17 +247,18 @@ static void drop(pl_job *job, pl_job_entry *entry, pl_names *dropped) {
 
 /* Collective in the same way. */
 static void mend_gaps(pl_job *job, const pl_siblings *groups, const int64_t *found) {
-    pl_names dropped = {0};
+    pl_names dropped = {0}, doubtful = {0};
     PL_EACH(entry, job->entries) {
         if (!found[WIDTH * (entry - job->entries.items) + HAS_GAP])
             continue;
         if (job->options.missing == PLAIT_MISSING_FILL)
-            fill(job, groups, entry, found[WIDTH * entry->parent + IS_UNEVEN]);
+            fill(job, groups, entry, found[WIDTH * entry->parent + IS_UNEVEN], &doubtful);
         else if (job->options.missing == PLAIT_MISSING_SKIP)
             skip(job, groups, entry);
         else
             drop(job, entry, &dropped);
     }
+    pl_note_missing_values(job, &doubtful);
     if (!dropped.length)
         return;
     pl_rebuild_reference_lists(job);

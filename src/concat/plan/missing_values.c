@@ -9,10 +9,11 @@
 
 #include <math.h>
 
-/* What a value that plait chooses has in it. */
+/* What the value has in it. */
 typedef struct choice {
-    bool has_integer, has_empty; /* which could be data */
-    const pl_type *full;         /* a part whose every value means something */
+    bool has_integer;
+    bool could_be_data;
+    const pl_type *full; /* a part whose every value means something */
 } choice;
 
 static int64_t farthest_integer(const pl_type *type) {
@@ -31,7 +32,7 @@ static void choose(const pl_type *type, char *value, choice *made) {
         pl_convert_numbers(1, pl_type_native(PLAIT_TYPE_FLOAT64), &(double){NAN}, 0, type, value, 0);
     } else if (type->kind == PL_INTEGER) {
         pl_store_integer(type, farthest_integer(type), value);
-        made->has_integer = true;
+        made->has_integer = made->could_be_data = true;
     } else if (type->kind == PL_ENUM || type->kind == PL_OTHER) {
         made->full = type;
     } else if (type->kind != PL_REFERENCE) {
@@ -39,18 +40,25 @@ static void choose(const pl_type *type, char *value, choice *made) {
             pl_store_text("", value);
         else if (type->kind == PL_FIXED_STRING && type->padding == PL_SPACE_PADDED)
             memset(value, ' ', (size_t)type->size);
-        made->has_empty = true;
+        made->could_be_data = true;
     }
 }
 
-/* NULL if the dataset sets none. */
-static const void *own_marker(pl_job *job, const pl_job_entry *entry) {
+static bool has_marker(const pl_job_entry *entry) {
+    pl_kind kind = entry->spec->type->kind;
+    return (kind == PL_INTEGER || kind == PL_FLOAT) &&
+           (pl_entry_attribute(entry, "_FillValue") || pl_entry_attribute(entry, "missing_value"));
+}
+
+/* NULL if the dataset sets none. netCDF's default is not taken for floats, as xarray reads it as a number. */
+static const void *own_fill_value(pl_job *job, const pl_job_entry *entry) {
     const pl_type *type = entry->spec->type;
-    bool has_marker = pl_entry_attribute(entry, "_FillValue") || pl_entry_attribute(entry, "missing_value");
-    if ((job->is_netcdf || has_marker) && (type->kind == PL_INTEGER || type->kind == PL_FLOAT))
+    if (has_marker(entry) || (job->is_netcdf && type->kind == PL_INTEGER))
         return pl_missing_value(job, entry);
+    if (entry->type || (job->is_netcdf && type->kind == PL_FLOAT))
+        return NULL;
     pl_spec spec = {.type = type};
-    pl_take_fill(job->context, &job->arena, &spec, entry->type ? NULL : entry->seen->largest);
+    pl_take_fill(job->context, &job->arena, &spec, entry->seen->largest);
     return pl_spec_declared_fill(&spec);
 }
 
@@ -76,7 +84,7 @@ static void mark_shifted(pl_shifted column, char *value) {
                          value + offset + at);
 }
 
-static void report(pl_job *job, pl_job_entry *entry, const void *value, const choice *made) {
+static void report(pl_job *job, pl_job_entry *entry, const void *value, const choice *made, pl_names *doubtful) {
     const pl_type *type = entry->spec->type;
     char text[PL_TYPE_TEXT_SIZE];
     if (made->full) {
@@ -87,8 +95,8 @@ static void report(pl_job *job, pl_job_entry *entry, const void *value, const ch
         return;
     }
     pl_values_describe(type, 1, value, text);
-    if (made->has_integer || made->has_empty)
-        pl_job_note(job, "%s sets no fill value, so it holds %s where inputs lack it", entry->path, text);
+    if (made->could_be_data)
+        pl_names_add(doubtful, pl_job_text(job, "%s in %s", text, entry->path));
     else
         pl_job_explain(job, "%s gets %s where inputs lack it", entry->path, text);
     if (made->has_integer && pl_type_is_flat(type))
@@ -96,21 +104,33 @@ static void report(pl_job *job, pl_job_entry *entry, const void *value, const ch
                                &(pl_attribute){"plait_missing", type, PL_SPACE_SCALAR, .count = 1, .values = value});
 }
 
-const void *pl_choose_missing_value(pl_job *job, pl_job_entry *entry) {
+const void *pl_find_missing_value(pl_job *job, pl_job_entry *entry, pl_names *doubtful) {
     for (int at = 0; at < pl_shifted_count(entry); at++)
         make_signed(job, pl_shifted_of(entry, at));
     const pl_type *type = entry->spec->type;
-    const void *marker = own_marker(job, entry);
+    const void *own = pl_action_of(entry)->needs ? NULL : own_fill_value(job, entry);
     char *value = pl_arena_allocate(job->context, &job->arena, 1, (size_t)type->size);
-    choice made = {0};
+    choice made = {.could_be_data = own && !has_marker(entry)};
     if (!value || !pl_ok(job->context))
         return NULL;
-    if (marker)
-        memcpy(value, marker, (size_t)type->size);
+    if (own)
+        memcpy(value, own, (size_t)type->size);
     else if (!pl_action_of(entry)->needs)
         choose(type, value, &made);
     for (int at = 0; at < pl_shifted_count(entry); at++)
         mark_shifted(pl_shifted_of(entry, at), value);
-    report(job, entry, value, &made);
+    report(job, entry, value, &made, doubtful);
+    return value;
+}
+
+void pl_note_missing_values(pl_job *job, pl_names *doubtful) {
+    if (doubtful->length)
+        pl_job_note(job, "what some inputs lack is filled with %s", pl_names_text(doubtful));
+}
+
+const void *pl_choose_missing_value(pl_job *job, pl_job_entry *entry) {
+    pl_names doubtful = {0};
+    const void *value = pl_find_missing_value(job, entry, &doubtful);
+    pl_note_missing_values(job, &doubtful);
     return value;
 }

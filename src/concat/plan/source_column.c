@@ -35,11 +35,6 @@ static void add_entry(pl_job *job, const char *typed) {
         return;
     } else if (present) {
         pl_refuse(job, present->seen->first_input, present, "is in the way of --source-column; give another path");
-    } else if (job->options.append) {
-        pl_refuse(job, 0, &(pl_job_entry){.path = path}, "is missing, so the old rows' inputs are unknown; join anew");
-    } else if (job->selection) {
-        pl_refuse(job, PL_NONE, &(pl_job_entry){.path = path},
-                  "is made when files are joined; use `plait concat` first");
     } else {
         pl_job_add_dataset(job, path, &spec, (pl_rule){PL_SOURCE, "--source-column", .given = true});
     }
@@ -211,12 +206,12 @@ static plait_status fill_column(pl_job *job, const pl_siblings *group, pl_job_en
         pl_refuse(job, PL_NONE, &job->entries.items[entry->parent], "has no rows for --source-column to number");
     if (entry->spec->type->kind != PL_INTEGER || entry->spec->rank != 1)
         pl_refuse(job, entry->seen->first_input, entry, "should number inputs, but is no list of integers");
+    if (job->options.append && !entry->old_spec)
+        pl_refuse(job, 0, entry, "is missing, so the old rows' inputs are unknown; join the files anew");
     if (givers.count)
         attach_to_dimension(job, entry, givers.items[0]);
     PL_EACH(share, job->shares) {
         int64_t rows = has_column(entry, share->input) ? 0 : count_rows(job, entry, &givers, share->input);
-        if (pl_is_appended_to(job, share->input) && !has_column(entry, 0))
-            pl_refuse(job, 0, entry, "is missing, so the old rows' inputs are unknown; join anew");
         if (rows && pl_ok(job->context))
             pl_add_constant_slab(job, entry, share->input, rows, NULL);
     }
