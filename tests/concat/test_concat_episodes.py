@@ -38,8 +38,8 @@ def test_episodes_are_numbered_on_with_their_masks(run, appends):
     record(run, [10, 2, 5], {"train": [10, 2], "valid": [5], "better": [2]}, num_demos=3)
     with (run.concat_then_append if appends else run.concat)() as out:
         assert origins(out) == [*range(9), 202, 205, 210]
-        assert dict(out["data"].attrs) == dict(total=45 + 20, env_args=LIFT, num_demos=12)
-        assert dict(out["data/demo_11"].attrs) == dict(num_samples=11, success=True, model_file="<xml 2>")
+        assert dict(out["data"].attrs) == {"total": 45 + 20, "env_args": LIFT, "num_demos": 12}
+        assert dict(out["data/demo_11"].attrs) == {"num_samples": 11, "success": True, "model_file": "<xml 2>"}
         assert origins(out, "train") == [*range(1, 9), 210, 202]
         assert origins(out, "valid") == [0, 205] and origins(out, "better") == [202] and not len(out["mask/none"])
     run.quiet()
@@ -107,11 +107,12 @@ def test_other_versions_of_isaac_labs_format_are_refused(alone):
 def test_options_win(alone):
     record(alone, [0], {"valid": [0]})
     record(alone, [0], {"valid": [0]})
-    for option, expected in (["--format", "plain"], [[0, 0], [100, 100]]), (["--stack", "data"], [[[0, 0]], [[100, 100]]]):
+    for option, shape in (["--format", "plain"], (2, 2)), (["--stack", "data"], (2, 1, 2)):
         with alone.concat("--force", "--exclude", "*/obs", *option) as out:
-            same(out["data/demo_0/actions"], expected)
+            same(out["data/demo_0/actions"], np.reshape([0, 0, 100, 100], shape))
     with alone.concat("--force", "--renumber", "data/demo_*", "--sum-attr", "total") as out:
         assert origins(out, "valid") == [0, 100] and out["data"].attrs["total"] == 2
+    alone.refused("--force", "--stack", "*/actions", naming=["*/actions", "carried whole"])
     alone.plait.refuses("extract", "-o", "rows.h5", "--rows", "0", *alone.inputs, naming=["episode"])
 
 

@@ -176,7 +176,7 @@ def test_files_of_one_name_take_their_folders_names(alone):
         (alone.folder / name).parent.mkdir(parents=True, exist_ok=True)
         alone.file({"v": [seed]}, name=name).close()
     with alone.concat("--nest") as out:
-        assert {name: group["v"][0] for name, group in out.items()} == dict(a_x_out=0, b_x_out=1, c_out=2, other=3)
+        assert [out[name]["v"][0] for name in ("a_x_out", "b_x_out", "c_out", "other")] == [0, 1, 2, 3]
     alone.refused("--nest", "--append", inputs=["c/other.h5"], naming=["c/other.h5", "/other", "already"])
     alone.file(name="c/other.hdf5").close()
     alone.refused("--nest", "--force", naming=["c/other.h5", "c/other.hdf5", "same group"])
@@ -194,8 +194,8 @@ def test_the_dry_run_and_verify_know_the_new_names(alone):
     alone.files({"x_1": [1]}, {"x_1": [2]})
     assert {path: item["action"] for path, item in alone.described("--nest").items()} == {
         "/in0/x_1": "carry", "/in1/x_1": "carry"}
-    assert "/x_1 of in1.h5 becomes /x_2" in "".join(
-        (done := alone.plait("concat", "--dry-run", "--renumber", "x_*", *alone.inputs)).stdout + done.stderr)
+    done = alone.plait("concat", "--dry-run", "--renumber", "x_*", *alone.inputs)
+    assert "/x_1 of in1.h5 becomes /x_2" in done.stdout + done.stderr
     alone.concat("--renumber", "x_*").close()
     alone.verify_refuses("--renumber", "x_*", inputs=alone.inputs[::-1], naming=["/x_1", "in1.h5"])
 

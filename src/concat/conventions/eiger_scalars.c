@@ -117,8 +117,10 @@ static void add_up(pl_job *job, pl_job_entry *entry) {
     free(values);
 }
 
-/* The later inputs' values are then not compared with it. */
-static void keep_first(pl_job_entry *entry) {
+/* The later inputs' values are then not compared with it, except by verify, which tells what the output lacks. */
+static void keep_first(const pl_job *job, pl_job_entry *entry) {
+    if (job->verifying)
+        return;
     bool has_first = entry->placements.count && entry->placements.items[0].source.input == entry->seen->first_filled;
     entry->placements.count = has_first;
 }
@@ -133,7 +135,7 @@ static void require_one_geometry(pl_job *job, pl_job_entry *entry) {
                       "is %g, but %g in %s, and an Eiger master has one for all frames; --nest keeps the runs apart, "
                       "and --stack keeps each input's",
                       values[input], values[first], job->inputs[first]);
-    keep_first(entry);
+    keep_first(job, entry);
     free(values);
 }
 
@@ -150,6 +152,6 @@ void pl_settle_eiger_scalars(pl_job *job) {
         else if (is_number(entry) && is_among(entry->path, GEOMETRY))
             require_one_geometry(job, entry);
         else if (is_among(entry->path, OF_ONE_RUN))
-            keep_first(entry);
+            keep_first(job, entry);
     }
 }

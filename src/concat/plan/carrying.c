@@ -62,6 +62,7 @@ void pl_review_carried(pl_job *job) {
         last = rename;
         count++;
     }
+    job->rules.passes_over_carried = last != NULL;
     if (last && last->kind == PL_NESTED)
         pl_job_explain(job, "each input is carried whole under a group of its own: %s under %s",
                        job->inputs[last->input], last->to);

@@ -165,6 +165,9 @@ int64_t pl_rules_check_use(plait_context *context, pl_rules *rules) {
         } else if (pattern->use == PL_RENUMBERS) {
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no object whose name ends in a number%s", option,
                     pattern->given, hint);
+        } else if (pattern->use == PL_GIVES_ACTION && rules->passes_over_carried) {
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no dataset outside what is carried whole%s",
+                    option, pattern->given, hint);
         } else if (pattern->use == PL_GIVES_ACTION || (pattern->use == PL_INCLUDES && !includes_any)) {
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s '%s' matches no dataset%s", option, pattern->given, hint);
         } else {

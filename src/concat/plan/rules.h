@@ -59,6 +59,7 @@ typedef struct pl_rules {
     PL_LIST(pl_path_pattern) patterns;
     int64_t *matched; /* for each pattern, whether it has on this rank */
     bool has_includes, has_axes;
+    bool passes_over_carried; /* some objects are carried whole, and no rule is asked for them */
     const char *tile_offset;
 } pl_rules;
 

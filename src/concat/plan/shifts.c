@@ -87,7 +87,7 @@ static void resolve_target(pl_job *job, pl_shifted column) {
 
 void pl_choose_shifts(pl_job *job) {
     PL_EACH(entry, job->entries) {
-        if (entry->kind == PL_DATASET && entry->seen->largest->type->kind == PL_COMPOUND)
+        if (entry->kind == PL_DATASET && !pl_is_carried(entry) && entry->seen->largest->type->kind == PL_COMPOUND)
             choose_member_rules(job, entry);
         for (int at = 0; at < pl_shifted_count(entry); at++)
             resolve_target(job, pl_shifted_of(entry, at));
