@@ -186,7 +186,7 @@ static const pl_job_entry *find_auxiliary_time(pl_job *job, const pl_job_entry *
 /* NEMO's coordinate may be all zeros, beside the true times. A dimension without any coordinate may list observations,
  * which share times by right; so it has steps only if the user says so, and the file does not deny it. */
 const pl_job_entry *pl_time_of_steps(pl_job *job, const pl_job_entry *dimension) {
-    if (dimension->kind != PL_DATASET || !pl_is_dimension(job, dimension))
+    if (dimension->kind != PL_DATASET || !pl_is_dimension(job, dimension) || pl_is_carried(dimension))
         return NULL;
     if (pl_is_dimension_without_variable(dimension)) {
         bool has_steps = job->options.overlap && !pl_entry_attribute(pl_job_find(job, "/"), "featureType");
