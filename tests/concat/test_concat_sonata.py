@@ -190,7 +190,7 @@ def test_the_dry_run_explains_and_plain_mends_nothing(alone):
     add_mixed_edges(alone)
     said = alone.plait("concat", "--dry-run", *alone.arguments([], None)).stdout
     assert all(word in said for word in ("SONATA", "edge_group_index", "@library", "anew"))
-    with alone.concat("--format", "plain", inputs=["in0.h5", "in4.h5"]) as out:
+    with alone.concat("--format", "plain", inputs=["in0.h5", "in0.h5"]) as out:
         alone.warned("sonata index --force")
         assert len(out["edges/e/0/@library/kind"]) == 6
         assert out["edges/e/edge_group_index"][()].max() < 200
@@ -253,6 +253,21 @@ def test_columns_out_of_step_are_refused(run):
     run.refused(naming=["in0.h5", "/nodes/n/0/y"])
 
 
+def test_missing_attributes_are_filled_or_dropped(run):
+    run.files(nodes([5, 6]), nodes([7], **{"0/dynamics_params/tau": [1.5], "0/y": [2.5]}))
+    run.refused("--missing", "skip", naming=["in0.h5", "out of step"])
+    with run.concat("--missing", "fill") as out:
+        same(out["nodes/n/0/dynamics_params/tau"], [np.nan, np.nan, 1.5])
+        same(out["nodes/n/0/y"], [np.nan, np.nan, 2.5])
+    run.concat("--missing", "drop", "--force").close()
+    assert rows_of(run.out, "nodes/n") == [{"node_type_id": 0, "x": x} for x in (5, 6, 7)]
+
+
+def test_missing_codes_are_not_filled(alone):
+    alone.files(nodes([5]), nodes([7], **{"0/kind": [0], "0/@library/kind": texts("a")}))
+    alone.refused("--missing", "fill", naming=["in0.h5", "/nodes/n/0/kind", "@library"])
+
+
 def test_codes_in_one_file_and_strings_in_another_are_refused(alone):
     alone.files(nodes([0, 0], **{"0/@library/x": texts("a")}), nodes(texts("b", "a")))
     alone.refused(naming=["in1.h5", "/nodes/n/0/x", "@library"])
@@ -279,7 +294,9 @@ def test_node_ids_stay_distinct(run, first, second, joined):
 
 def test_a_node_in_two_files_is_refused(run):
     run.files(nodes([1, 2], node_id=[4, 9]), nodes([1], node_id=[2]), nodes([3, 4], node_id=[9, 5]))
-    run.refused(naming=["in0.h5", "in2.h5", "node_id", "9"])
+    run.refused(naming=["in0.h5", "in2.h5", "node_id", "9", "--ids"])
+    with run.concat("--ids", "*/node_id") as out:
+        same(out["nodes/n/node_id"], [4, 9, 12, 22, 18])
 
 
 def add_circuit(job, x, sources, **more):

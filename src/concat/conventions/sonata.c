@@ -35,6 +35,8 @@ static void choose_rules(pl_job *job) {
 }
 
 static void settle_values(pl_job *job) {
+    for_each_population(job, pl_mend_group_columns);
+    for_each_population(job, pl_check_group_columns);
     pl_unite_libraries(job);
     for_each_population(job, pl_settle_node_ids);
     for_each_population(job, pl_settle_edge_ends);
@@ -48,7 +50,6 @@ static void mend_attributes(pl_job *job) {
     pl_mend_reports(job);
     quieten_stamps(job);
     for_each_population(job, pl_check_node_populations);
-    for_each_population(job, pl_check_group_columns);
     if (!job->selection)
         for_each_population(job, pl_compute_edge_indices);
 }

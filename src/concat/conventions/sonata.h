@@ -104,6 +104,9 @@ bool pl_include_sonata_companions(pl_job *job);
 /* sonata_groups.c */
 void pl_expect_group_pointers(pl_job *job, pl_joined_population *population);
 void pl_settle_group_pointers(pl_job *job, pl_joined_population *population);
+
+/* sonata_columns.c */
+void pl_mend_group_columns(pl_job *job, pl_joined_population *population);
 void pl_check_group_columns(pl_job *job, pl_joined_population *population);
 
 /* sonata_libraries.c */

@@ -35,8 +35,7 @@ void pl_expect_group_pointers(pl_job *job, pl_joined_population *population) {
             continue;
         /* This replaces a remembered --rebase, which knows of one group only. Inputs that lack it are given rows. */
         entry->rule = (pl_rule){.action = PL_JOIN};
-        entry->seen->present.count = 0;
-        pl_ranges_add(job->context, &entry->seen->present, pl_own_inputs(job));
+        entry->settles_missing = true;
     }
 }
 
@@ -68,8 +67,10 @@ static void add_column(pl_job *job, pl_joined_population *population, pl_populat
         return;
     pl_spec spec = {.type = pl_type_native(PLAIT_TYPE_UINT64), .rank = 1, .unlimited = 1};
     pl_job_entry *added = pl_job_add_dataset(job, path, &spec, (pl_rule){PL_JOIN, .reason = "the inputs imply it"});
-    if (added)
-        population->columns[column] = added - job->entries.items;
+    if (!added)
+        return;
+    added->settles_missing = true;
+    population->columns[column] = added - job->entries.items;
 }
 
 /* Collective. Adds the columns that no input has, if the output cannot do without them. */
@@ -276,24 +277,4 @@ void pl_settle_group_pointers(pl_job *job, pl_joined_population *population) {
         pass_input(&own);
     }
     free(numbers);
-}
-
-static void check_group(pl_job *job, const pl_attribute_group *group, int64_t input) {
-    int64_t rows = pl_attribute_group_rows(job, group, input);
-    for (int64_t at = 0; at < group->column_count; at++) {
-        const pl_job_entry *column = &job->entries.items[group->columns[at]];
-        if (column->kind == PL_DATASET && pl_rows_in_input(column, input) != rows)
-            pl_refuse(job, input, column,
-                      "has %" PRId64 " of its group's %" PRId64
-                      " rows, and would fall out of step; --exclude leaves it out",
-                      pl_rows_in_input(column, input), rows);
-    }
-}
-
-/* This comes after missing values have been added. */
-void pl_check_group_columns(pl_job *job, pl_joined_population *population) {
-    for (int64_t at = 0; at < population->group_count; at++)
-        PL_EACH(share, job->shares)
-            if (job->entries.items[population->groups[at].entry].seen->input_count > 1)
-                check_group(job, &population->groups[at], share->input);
 }

@@ -46,22 +46,12 @@ static int64_t only_group(const pl_job *job, const pl_joined_population *populat
 static int64_t find_copy(const pl_job *job, const pl_attribute_group *group, int64_t input) {
     int64_t start = PL_NONE;
     for (int64_t at = 0; at < group->column_count; at++) {
-        const pl_job_entry *column = &job->entries.items[group->columns[at]];
-        const pl_placement *slab = pl_entry_placement(column, input);
-        if (column->kind != PL_DATASET)
-            continue;
+        const pl_placement *slab = pl_entry_placement(&job->entries.items[group->columns[at]], input);
         if (!slab || (start != PL_NONE && start != pl_placement_origin(slab, 0)))
             return PL_NONE;
         start = pl_placement_origin(slab, 0);
     }
     return start;
-}
-
-static bool has_attributes(const pl_job *job, const pl_attribute_group *group) {
-    for (int64_t at = 0; at < group->column_count; at++)
-        if (job->entries.items[group->columns[at]].kind == PL_DATASET)
-            return true;
-    return false;
 }
 
 /* `copies` has find_copy for each group. */
@@ -71,7 +61,7 @@ static void compare_rows(pl_job *job, const pl_joined_population *population, co
         int64_t joined_row = pl_placement_origin(slab, 0) + row;
         pointer given = pointer_at(input, row), found = pointer_at(output, joined_row);
         int64_t group = pl_find_attribute_group(population, given.id);
-        if (group == PL_NONE || !has_attributes(job, &population->groups[group]))
+        if (group == PL_NONE || !population->groups[group].column_count)
             continue;
         if (found.id != given.id || copies[group] == PL_NONE || found.index - copies[group] != given.index)
             pl_refuse(job, PL_NONE, &job->entries.items[population->entry],
