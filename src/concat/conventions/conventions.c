@@ -9,18 +9,31 @@
 #include <string.h>
 
 /* Where two have an answer, the earlier one's is taken. */
-static const pl_convention *const CONVENTIONS[] = {&PL_UNJOINABLE,     &PL_REMEMBERED_RULES,
-                                                   &PL_LEGEND,         &PL_DIMENSION_SCALES,
-                                                   &PL_CF_TIME,        &PL_CF,
-                                                   &PL_NETCDF,         &PL_FMS,
-                                                   &PL_NEMO,           &PL_PANDAS,
-                                                   &PL_CTAPIPE,        &PL_PYTABLES,
-                                                   &PL_ANNDATA_FRAMES, &PL_ANNDATA,
-                                                   &PL_TENX,           &PL_LOOM,
-                                                   &PL_SONATA,         &PL_GADGET,
-                                                   &PL_EPISODES,       &PL_EIGER,
-                                                   &PL_NEXUS,          &PL_VAEX,
-                                                   &PL_STAMPS,         &PL_OTHER_FORMATS};
+static const pl_convention *const CONVENTIONS[] = {&PL_MATLAB,
+                                                   &PL_UNJOINABLE,
+                                                   &PL_REMEMBERED_RULES,
+                                                   &PL_LEGEND,
+                                                   &PL_DIMENSION_SCALES,
+                                                   &PL_CF_TIME,
+                                                   &PL_CF,
+                                                   &PL_NETCDF,
+                                                   &PL_FMS,
+                                                   &PL_NEMO,
+                                                   &PL_PANDAS,
+                                                   &PL_CTAPIPE,
+                                                   &PL_PYTABLES,
+                                                   &PL_ANNDATA_FRAMES,
+                                                   &PL_ANNDATA,
+                                                   &PL_TENX,
+                                                   &PL_LOOM,
+                                                   &PL_SONATA,
+                                                   &PL_GADGET,
+                                                   &PL_EPISODES,
+                                                   &PL_EIGER,
+                                                   &PL_NEXUS,
+                                                   &PL_VAEX,
+                                                   &PL_STAMPS,
+                                                   &PL_OTHER_FORMATS};
 
 /* One that does not hold for the job is empty. */
 static const pl_convention *convention_at(const pl_job *job, int at) {

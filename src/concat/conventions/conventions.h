@@ -63,8 +63,9 @@ typedef struct pl_convention {
 
 extern const pl_convention PL_REMEMBERED_RULES, PL_LEGEND, PL_DIMENSION_SCALES, PL_NETCDF, PL_PYTABLES,
     PL_OTHER_FORMATS;
-extern const pl_convention PL_UNJOINABLE, PL_FMS, PL_NEMO, PL_CF_TIME, PL_CF, PL_PANDAS, PL_CTAPIPE, PL_ANNDATA_FRAMES,
-    PL_ANNDATA, PL_TENX, PL_LOOM, PL_SONATA, PL_GADGET, PL_EPISODES, PL_EIGER, PL_NEXUS, PL_VAEX, PL_STAMPS;
+extern const pl_convention PL_UNJOINABLE, PL_MATLAB, PL_FMS, PL_NEMO, PL_CF_TIME, PL_CF, PL_PANDAS, PL_CTAPIPE,
+    PL_ANNDATA_FRAMES, PL_ANNDATA, PL_TENX, PL_LOOM, PL_SONATA, PL_GADGET, PL_EPISODES, PL_EIGER, PL_NEXUS, PL_VAEX,
+    PL_STAMPS;
 
 /* Whether conventions that came after release 1.0.0 hold. A plain one asks before it does what that release did not. */
 static inline bool pl_recognises_formats(const pl_job *job) {
@@ -77,6 +78,9 @@ void pl_name_format(pl_job *job, const char *format);
 void pl_claim(pl_job *job, pl_job_entry *entry, const char *format);
 /* The format that has claimed the object or a group above it, or NULL. */
 const char *pl_claimed_by(const pl_job *job, const pl_job_entry *entry);
+
+/* Refuses an object that is a `format`, with the ways round. `why` may name options. */
+void pl_refuse_structure(pl_job *job, const pl_job_entry *entry, const char *format, const char *why);
 
 /* Fills `job->known_attributes`. */
 void pl_conventions_list_attributes(pl_job *job);

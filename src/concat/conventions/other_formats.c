@@ -1,4 +1,4 @@
-/* Formats of which plait knows only a warning: NeXus, GADGET, MATLAB and km3pipe. */
+/* Warnings for parts of NeXus, GADGET, MATLAB and km3pipe files that are joined as plain data. */
 #include "concat/conventions/conventions.h"
 
 static const pl_caution CAUTIONS[] = {

@@ -116,7 +116,8 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     const pl_verifier *verify = values->verify;
     int64_t end = values->done + size_of(entry, placement);
     pl_object found;
-    if (end == values->done || pl_is_derived(verify, entry->path) || pl_h5_find(verify->output, entry->path, &found))
+    if (end == values->done || pl_is_derived(verify, entry->path) || pl_h5_find(verify->output, entry->path, &found) ||
+        found.kind == PL_ABSENT)
         return;
     pl_box whole;
     pl_blocks blocks;
