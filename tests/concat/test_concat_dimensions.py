@@ -167,4 +167,4 @@ def test_a_fixed_string_length_is_not_suggested_as_the_axis(alone):
     for length in (2, 3):
         with netcdf(alone, "time", time=[length], letters=length) as file:
             put(file, "name", "time letters", np.full((1, length), "a", "S1"))
-    assert "--axis" not in alone.refused(naming=["/name", "--exclude"])
+    assert "--axis" not in alone.refused("--format", "plain", naming=["/name", "--exclude"])

@@ -91,7 +91,7 @@ def test_structures_are_named_until_an_option_deals_with_them(alone):
             file["_i_table"].attrs["CLASS"] = "TINDEX"
             file["var"].attrs["encoding-type"] = "dataframe"
             file.create_group("Header").attrs["NumPart_ThisFile"] = [0, 8]
-    alone.concat().close()
+    alone.concat("--format", "plain").close()
     for path in ("/_i_table/e/sorted", "/events/event_index", "/matrix/indptr", "/var/name", "/#refs#/a", "/Header"):
         alone.warned(path)
     alone.warned("scalars differ too", "more")
@@ -101,7 +101,7 @@ def test_structures_are_named_until_an_option_deals_with_them(alone):
 
 
 def test_first_attr_overrides_a_refusal(alone):
-    for units in ("m", "metre"):
+    for units in ("m", "length of the bar"):
         with alone.file({"x": [1]}) as file:
             file["x"].attrs["units"] = units
     alone.refused(naming=["units"])

@@ -126,6 +126,16 @@ def test_appended(run, first):
     assert_reads_as_inputs(run, reopened(run.concat_then_append(first=first)), WHOLE)
 
 
+def test_with_rows_that_are_filled_and_steps_that_repeat(run):
+    for times, scale in ([0, 1], 0.5), ([1, 2], 0.25), ([3], None):
+        with netcdf(run, "time", time=times) as file:
+            file["time"].units = "days since 2020-01-01"
+            if scale:
+                write(file, "v", "time", [4, 8], "i2", -9, {"scale_factor": scale})
+    out = joined(run, "--missing", "fill", "--overlap", "last")
+    holds(out, "v", "time", np.ma.masked_invalid([2, 1, 2, np.nan]))
+
+
 def test_joined_files_join_again(alone):
     write_inputs(alone)
     alone.concat(inputs=alone.inputs[1:]).close()

@@ -10,6 +10,7 @@ def write_tables(job):
         present = [word is not None for word in words]
         with job.file() as file:
             columns = file.create_group("table/columns")
+            file["table"].attrs["description"] = f"file exported by vaex, on date {len(job.inputs)}"
             columns.attrs["column_order"] = "word,x,code"
             columns["word/data"] = np.array(list("".join(filter(None, words))), "S1")
             columns["word/data"].attrs["dtype"] = "str"

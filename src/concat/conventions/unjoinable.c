@@ -43,15 +43,10 @@ static bool has_plain_join(const pl_job *job, const pl_job_entry *top) {
 }
 
 void pl_refuse_structure(pl_job *job, const pl_job_entry *entry, const char *format, const char *why) {
-    if (entry->path[1])
-        pl_refuse(job, entry->seen->first_input, entry,
-                  "%s cannot be joined, as %s. --exclude leaves it out, --once keeps one that all inputs share, and "
-                  "--format plain joins it as plain data",
-                  format, PL_SPELL(job->context, why));
-    else
-        pl_refuse(job, entry->seen->first_input, entry,
-                  "%s cannot be joined, as %s. --format plain joins it as plain data", format,
-                  PL_SPELL(job->context, why));
+    pl_refuse(job, entry->seen->first_input, entry,
+              "%s cannot be joined, as %s; %s--format plain joins it as plain data", format,
+              PL_SPELL(job->context, why),
+              entry->path[1] ? PL_SPELL(job->context, "--exclude leaves it out, and ") : "");
 }
 
 static void choose_rules(pl_job *job) {

@@ -100,4 +100,16 @@ static void settle_values(pl_job *job) {
             settle_column(job, entry);
 }
 
-const pl_convention PL_VAEX = {.choose_rules = choose_rules, .settle_values = settle_values};
+/* vaex describes a table by when it was written, unless its user has. */
+static bool is_stamp(const pl_attribute *attribute, pl_action_id action) {
+    static const char START[] = "file exported by vaex";
+    const char *text = NULL;
+    size_t length = 0;
+    (void)action;
+    return attribute->values && pl_attribute_text(attribute, &text, &length) && length >= strlen(START) &&
+           !memcmp(text, START, strlen(START));
+}
+
+static const pl_known_attribute ATTRIBUTES[] = {{"description", PL_NOTE_IF_DIFFERENT, .applies = is_stamp}, {0}};
+
+const pl_convention PL_VAEX = {.attributes = ATTRIBUTES, .choose_rules = choose_rules, .settle_values = settle_values};

@@ -64,7 +64,7 @@ static int64_t find_odd_input(const pl_job_entry *entry) {
         if (pl_input_at_odds(pl_entry_attribute(entry, *name)) != PL_NONE)
             return pl_input_at_odds(pl_entry_attribute(entry, *name));
     PL_EACH(variant, entry->seen->variants)
-        if (!pl_type_equal(variant->spec->type, entry->seen->largest->type))
+        if (!pl_type_equal(variant->spec->type, entry->seen->variants.items[0].spec->type))
             return variant->input;
     return PL_NONE;
 }
@@ -115,6 +115,16 @@ static const pl_type *unify(pl_job *job, int64_t bits) {
     return pl_type_unify(job->context, &job->arena, types, count);
 }
 
+static void refuse_types(pl_job *job, const variable *of, int64_t bits) {
+    char text[PL_TYPE_TEXT_SIZE];
+    pl_names names = {0};
+    for (plait_type type = 0; type <= PLAIT_TYPE_LONG_DOUBLE; type++)
+        if (bits >> type & 1)
+            pl_names_add(&names, pl_type_describe(pl_type_native(type), text));
+    pl_refuse(job, of->odd_input, of->entry, "no type holds the inputs' values without loss, which are of %s",
+              pl_names_text(&names));
+}
+
 static void set_type(pl_packing *packing, const pl_type *type) {
     packing->stored = packing->meant = *type;
 }
@@ -130,10 +140,10 @@ static void find_common_packing(pl_job *job, variable *of, const int64_t *found)
     of->is_settled = !of->entry->packing || !of->grows;
     if (of->is_settled)
         return;
-    const pl_type *type = unify(job, found[unpacks ? UNPACKED_TYPES : MEANT_TYPES]);
+    int64_t types = found[unpacks ? UNPACKED_TYPES : MEANT_TYPES];
+    const pl_type *type = unify(job, types);
     if (!type)
-        pl_refuse(job, of->odd_input, of->entry,
-                  "no type holds both its values and those of all other inputs without loss");
+        refuse_types(job, of, types);
     else if (unpacks && of->entry->dimension.is_tiled && !of->entry->dimension.is_decomposed)
         pl_refuse(job, of->odd_input, of->entry, "is packed otherwise than in %s, so its values cannot place the input",
                   job->inputs[of->entry->seen->first_filled]);
