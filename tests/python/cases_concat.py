@@ -202,8 +202,8 @@ def test_extract_under_the_general_rules():
         np.testing.assert_array_equal(some["y"], [0.5, np.nan])
         assert (some["count"][()], some.attrs["parts"], list(one["file"])) == (5, 2, [0])
     with refused("/y", plait.DataError):
-        plait.extract("other.h5", inputs, [0], missing="skip")
+        plait.extract("other.h5", inputs, [0], sum="count", missing="skip")
     with refused("/x", plait.DataError):
-        plait.extract("other.h5", inputs, [0], missing="drop", ids="x")
+        plait.extract("other.h5", inputs, [0], sum="count", missing="drop", ids="x")
     with refused("/file", plait.DataError):
-        plait.extract("other.h5", inputs, [0], missing="drop", source_column="file")
+        plait.extract("other.h5", inputs, [0], sum="count", missing="drop", source_column="file")

@@ -126,7 +126,7 @@ const pl_action PL_ACTIONS[PL_ACTION_COUNT] = {
     [PL_TOTAL] = {"sum", OPTION(sum), .changes_values = true, .is_remembered = true},
     [PL_SOURCE] = {"source", .grows = true, .changes_values = true, .is_label = true, .is_remembered = true},
     [PL_KEY] = {"key", .grows = true, .changes_values = true, .is_derived = true, .make_transforms = renumber_keys},
-    [PL_CARRY] = {"carry"},
+    [PL_CARRY] = {.name = "carry"},
     [PL_TILE] = {"tile", .grows = true, .is_tiled = true},
     [PL_COMPUTE] = {"compute", .changes_values = true, .is_computed = true},
 };

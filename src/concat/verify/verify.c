@@ -14,6 +14,7 @@ typedef struct comparison {
     const pl_verifier *verify;
     int64_t done, own_size;                /* bytes of this rank's values */
     const struct pl_bundle_grid **bundles; /* for each entry whose placements share the output's cached chunks */
+    pl_object *found; /* for each entry, once it is looked up; that reads all its attributes, which may be large */
 } comparison;
 
 static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) {
@@ -115,16 +116,17 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
     comparison *values = state;
     const pl_verifier *verify = values->verify;
     int64_t end = values->done + size_of(entry, placement);
-    pl_object found;
-    if (end == values->done || pl_is_derived(verify, entry->path) || pl_h5_find(verify->output, entry->path, &found) ||
-        found.kind == PL_ABSENT)
+    pl_object *found = &values->found[entry - job->entries.items];
+    if (end == values->done || pl_is_derived(verify, entry->path))
+        return;
+    if (found->kind == PL_ABSENT && (pl_h5_find(verify->output, entry->path, found) || found->kind == PL_ABSENT))
         return;
     pl_box whole;
     pl_blocks blocks;
     pl_entry_box(entry, &whole);
-    pl_placement_start_blocks(placement, &whole, &job->open_files, found.spec->type,
+    pl_placement_start_blocks(placement, &whole, &job->open_files, found->spec->type,
                               &(pl_counterpart){.file = verify->output, .path = entry->path}, &blocks);
-    pl_source output = pl_source_of(&found, entry->path, 0);
+    pl_source output = pl_source_of(found, entry->path, 0);
     announce_blocks(values, entry, placement, &blocks, &output);
     while (pl_blocks_next(&blocks)) {
         compare_block(verify, entry, placement, &output, &blocks);
@@ -137,6 +139,7 @@ static void compare_placement(pl_job *job, void *state, const pl_job_entry *entr
 static void compare_values(const pl_verifier *verify) {
     pl_job *job = verify->job;
     comparison values = {.verify = verify};
+    values.found = pl_arena_allocate(job->context, &job->arena, job->entries.count, sizeof *values.found);
     values.bundles =
         pl_arena_allocate(job->context, &job->arena, job->entries.count, sizeof(const struct pl_bundle_grid *));
     PL_EACH(entry, job->entries)
