@@ -126,6 +126,13 @@ def test_appended(run, first):
     assert_reads_as_inputs(run, reopened(run.concat_then_append(first=first)), WHOLE)
 
 
+def test_appended_to_a_variable_that_was_never_written(run):
+    for number, values in enumerate([[], [4]]):
+        with netcdf(run, "time", time=[2 * number, 2 * number + 1]) as file:
+            write(file, "v", "time", values, "i2", None, {})
+    holds(reopened(run.concat_then_append()), "v", "time", np.ma.masked_equal([0, 0, 4, 0], 0))
+
+
 def test_with_rows_that_are_filled_and_steps_that_repeat(run):
     for times, scale in ([0, 1], 0.5), ([1, 2], 0.25), ([3], None):
         with netcdf(run, "time", time=times) as file:

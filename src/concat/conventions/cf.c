@@ -10,6 +10,7 @@ static void choose_rules(pl_job *job) {
         return;
     pl_free_string_lengths(job);
     pl_choose_packings(job);
+    pl_rewrite_short_variables(job);
     pl_rebase_ragged_arrays(job);
 }
 

@@ -170,7 +170,7 @@ static void pad_slab(pl_job *job, const pl_job_entry *entry, pl_placement *slab)
     int64_t length = pl_dimension_length(job, pl_dimension_entry(job, entry, entry->axis), input);
     if (own >= length || !pl_has_end_of(job, input))
         return;
-    if (!fits_across(job, entry, slab) || pl_is_appended_to(job, input))
+    if (!fits_across(job, entry, slab) || (pl_is_appended_to(job, input) && !entry->rewrites))
         pl_refuse(job, input, entry, "has %" PRId64 " %s, but its dimension has %" PRId64, own,
                   entry->axis ? "values along the joined axis" : "rows", length);
     slab->taken.end = length;

@@ -26,6 +26,9 @@ void pl_pad_strings(pl_job *job);
 /* common_packing.c. Collective. Gives each variable one packing, and its placements the changes that lead to it. */
 void pl_choose_packings(pl_job *job);
 
+/* short_variables.c */
+void pl_rewrite_short_variables(pl_job *job);
+
 /* actual_ranges.c. Collective. */
 void pl_span_actual_ranges(pl_job *job);
 
