@@ -3,7 +3,6 @@
 import netCDF4
 import numpy as np
 import pytest
-
 from netcdf_inputs import add_dimensions, holds, joined, netcdf, put, reopened
 
 EQUAL_UNITS = [("K", "kelvin"), ("degrees_north", "degree_N"), (" m  s-1", "m/s"), ("kg m**-2 s**-1", "kg/m^2/s"),

@@ -11,10 +11,12 @@ GAS, DARK = [[0, 1], [], [2]], [[10], [11, 12, 13], [14, 15]]
 
 def write_pieces(job, order=(0, 1, 2), is_swift=False, **header):
     for piece in order:
-        with job.file({f"PartType{kind}/ParticleIDs": ids[piece] for kind, ids in enumerate([GAS, DARK]) if ids[piece]}) as file:
+        particles = {f"PartType{kind}/ParticleIDs": ids[piece] for kind, ids in enumerate([GAS, DARK]) if ids[piece]}
+        with job.file(particles) as file:
             file.create_group("Header").attrs.update({
                 "NumPart_ThisFile": np.uint32([len(GAS[piece]), len(DARK[piece])]), "NumPart_Total": np.uint32([3, 6]),
-                "NumPart_Total_HighWord": np.uint32([0, 0]), "NumFilesPerSnapshot": np.int32([3]), "Time": 0.5, **header})
+                "NumPart_Total_HighWord": np.uint32([0, 0]), "NumFilesPerSnapshot": np.int32([3]),
+                "Time": 0.5, **header})
             if is_swift:
                 file["Header"].attrs["ThisFile"] = [piece]
                 file["PartType1"].attrs["NumberOfParticles"] = [len(DARK[piece])]

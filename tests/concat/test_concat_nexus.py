@@ -98,7 +98,8 @@ def write_events(job, *starts, units="second", dtype="f4"):
 
 def test_events_follow_their_pulses_and_count_from_the_first_start(run):
     write_events(run, "2020-02-28T23:00:00-01:00", "2020-02-29T00:01:00.5Z", "2020-03-01T00:00:00")
-    for join in run.concat_then_append, lambda: run.concat("--force", "--rebase", "*/event_index=entry/events/event_id"):
+    rule = "*/event_index=entry/events/event_id"
+    for join in run.concat_then_append, lambda: run.concat("--force", "--rebase", rule):
         with join() as out:
             same(out["entry/events/event_index"], [0, 2, 3, 5, 6, 8])
             same(out["entry/events/event_time_zero"], [0, 1, 60.5, 61.5, 86400, 86401])

@@ -4,9 +4,9 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
+from netcdf_inputs import holds, joined, netcdf, put, reopened
 
 from joining import Job, stored_chunks
-from netcdf_inputs import holds, joined, netcdf, put, reopened
 
 UNWRITTEN = object()
 
@@ -57,8 +57,8 @@ VARIABLES = {
                    stored([1, 2, 3], "i2", valid_min=0, valid_max=10)], "i4"),
     "unsigned": ([stored([1, -56, -1], "i1", -1, _Unsigned="true"), stored([-56, 1, 2], "i1", 2),
                   stored([1, -2, 3], "i2", _Unsigned="true")], "i4"),
-    "all_unsigned": ([stored([1, -56, -1], "i1", -1, _Unsigned="true"), stored([-56, 1, -2], "i1", -2, _Unsigned="true"),
-                      stored([200, 2, 255], "u1", 255)], "i1"),
+    "all_unsigned": ([stored([1, -56, -1], "i1", -1, _Unsigned="true"),
+                      stored([-56, 1, -2], "i1", -2, _Unsigned="true"), stored([200, 2, 255], "u1", 255)], "i1"),
     "large": ([stored([2**62 + 1, -1, 3], "i8", -1), stored([-1, -2, 2**62 + 3], "i8", -2),
                stored([1, 2, 3], "i4")], "i8"),
     "nan": ([stored([1, 1e20, 3], "f4", 1e20), stored([np.nan, 2, 3], "f4", np.nan), stored([1e20, 2, 3], "f8", 1e20)],
@@ -131,6 +131,14 @@ def test_appended_to_a_variable_that_was_never_written(run):
         with netcdf(run, "time", time=[2 * number, 2 * number + 1]) as file:
             write(file, "v", "time", values, "i2", None, {})
     holds(reopened(run.concat_then_append()), "v", "time", np.ma.masked_equal([0, 0, 4, 0], 0))
+
+
+def test_an_append_that_outgrows_the_classic_model_leaves_it(alone):
+    for number, (model, dtype) in enumerate([("NETCDF4_CLASSIC", "i2"), ("NETCDF4", "i8")]):
+        with netcdf(alone, "time", model, time=[number]) as file:
+            write(file, "v", "time", [number], dtype, None, {})
+    out = reopened(alone.concat_then_append())
+    assert (out.data_model, out["v"].dtype, out["v"][:].tolist()) == ("NETCDF4", "i8", [0, 1])
 
 
 def test_with_rows_that_are_filled_and_steps_that_repeat(run):

@@ -199,8 +199,10 @@ static void mend_attributes(pl_job *job) {
     choose_unlimited_dimensions(job);
     /* An output being appended to, which is input 0, keeps its dimensions as they are. */
     pl_merged_attribute *classic = pl_entry_attribute(root, CLASSIC_MODEL);
-    if (classic && (classic->input != 0 || !fits_classic_model(job)))
-        pl_entry_drop_attribute(root, classic);
+    if (!classic || (classic->input == 0 && fits_classic_model(job)))
+        return;
+    root->stale_attribute = pl_is_appended_to(job, classic->input) ? CLASSIC_MODEL : NULL;
+    pl_entry_drop_attribute(root, classic);
 }
 
 static const pl_known_attribute ATTRIBUTES[] = {{"units", .rule = PL_REFUSE_IF_DIFFERENT},

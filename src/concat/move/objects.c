@@ -80,6 +80,8 @@ static void make(pl_job *job, pl_job_entry *entry) {
     } else {
         pl_h5_make_link(writer, entry->path, entry->seen->target, entry->kind == PL_HARD_LINK);
     }
+    if (entry->stale_attribute && !pl_makes_anew(job, entry))
+        pl_h5_remove_attribute(writer, entry->path, entry->stale_attribute);
     put_attributes(job, entry, false);
     if (entry->comment.text && (pl_makes_anew(job, entry) || pl_changes_comment(job, entry)))
         pl_h5_put_comment(writer, entry->path, entry->comment.text);

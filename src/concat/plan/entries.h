@@ -64,9 +64,10 @@ typedef struct pl_job_entry {
     const struct pl_packing *packing; /* the output's, if the inputs' differ; they are then compared unpacked */
     bool stays_contiguous;            /* unless the options ask for chunks or filters */
     bool rewrites; /* an append writes the old values anew, with their placement's changes and in the new type */
-    bool is_converted_time; /* to the first input's epoch; see times/ */
-    bool settles_missing;   /* the convention itself does what `missing` and `source_column` ask, here and below */
-    bool is_removed;        /* from the output being appended to */
+    bool is_converted_time;      /* to the first input's epoch; see times/ */
+    bool settles_missing;        /* the convention itself does what `missing` and `source_column` ask, here and below */
+    bool is_removed;             /* from the output being appended to */
+    const char *stale_attribute; /* that an append takes from the object there, or NULL */
 
     /* Decided after the scan, alike on all ranks. */
     int64_t parent;

@@ -71,6 +71,14 @@ plait_status pl_h5_put_attribute(pl_h5_writer *writer, const char *path, const p
     return pl_h5_end(writer, path);
 }
 
+plait_status pl_h5_remove_attribute(pl_h5_writer *writer, const char *path, const char *name) {
+    hid_t object = pl_h5_begin_on(writer, path);
+    if (object >= 0)
+        pl_h5_check(writer, H5Adelete(object, name), "remove an attribute");
+    pl_expect_sound(writer->notes, path);
+    return pl_h5_end(writer, path);
+}
+
 plait_status pl_h5_put_comment(pl_h5_writer *writer, const char *path, const char *comment) {
     hid_t object = pl_h5_begin_on(writer, path);
     if (object >= 0)

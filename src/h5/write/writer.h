@@ -33,6 +33,7 @@ bool pl_h5_reproduces_filters(plait_context *context, const pl_spec *spec);
 
 /* Replaces one of the same name. What references point to must exist. */
 plait_status pl_h5_put_attribute(pl_h5_writer *writer, const char *path, const pl_attribute *attribute);
+plait_status pl_h5_remove_attribute(pl_h5_writer *writer, const char *path, const char *name);
 plait_status pl_h5_put_comment(pl_h5_writer *writer, const char *path, const char *comment);
 
 /* Enters a chunk with the given index, size and mask, replacing any that is there, and sets its address. Writes no

@@ -378,7 +378,7 @@ static plait_status choose(pl_job *job, variable_list *all) {
     PL_EACH(of, *all)
         if (found)
             survey(job, of, found + WIDTH * (of - all->items));
-    if (!pl_agree(context) && !pl_allreduce(context, found, WIDTH * all->count, MPI_BOR))
+    if (!pl_agree(context) && !pl_allreduce(context, found, WIDTH * all->count, MPI_BOR) && found)
         PL_EACH(of, *all)
             find_common_packing(job, of, found + WIDTH * (of - all->items));
     if (job->verifying && pl_ok(context))
