@@ -7,7 +7,8 @@
 enum {
     PL_FILTER_DEFLATE = 1,
     PL_FILTER_SHUFFLE = 2,
-    PL_FILTER_FLETCHER32 = 3
+    PL_FILTER_FLETCHER32 = 3,
+    PL_FILTER_LZF = 32000 /* only HDF5 applies it */
 };
 
 typedef struct pl_filter {

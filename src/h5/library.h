@@ -29,10 +29,6 @@ plait_status pl_h5_fail(plait_context *context, plait_status status, const char 
  * error stack says so. */
 plait_status pl_h5_fail_as_too_new(plait_context *context, const char *what, const char *evidence);
 
-enum {
-    PL_FILTER_LZF = 32000
-};
-
 /* Gives HDF5 h5py's LZF filter, for which few machines have a plugin as h5py has it built in. HDF5 keeps it from then
  * on. Call with HDF5 silenced. False on failure, or in a build without liblzf. */
 bool pl_h5_register_lzf(void);

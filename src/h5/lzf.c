@@ -2,6 +2,7 @@
 #include "h5/library.h"
 
 #ifdef PL_WITH_LZF
+#include "codec/codec.h"
 #include "core/sizes.h"
 
 #include <lzf.h>

@@ -129,3 +129,11 @@ def test_loom_without_known_names_needs_equal_rows(run):
     run.refused("--exclude", "/attrs/sample", naming=["in2.h5", "/row_attrs/"])
     with run.concat(inputs=run.inputs[:2]) as out:
         same(out["matrix"], expected_counts(["abc"] * 2, "abc"))
+
+
+def test_loom_files_of_the_same_cells_still_join_their_rows(alone):
+    for gene in b"a", b"b":
+        alone.files({"matrix": [[1, 2]], "row_attrs/Gene": np.bytes_([gene]), "col_attrs/CellID": [7, 8]})
+    with alone.concat("--once", "/col_attrs") as out:
+        same(out["matrix"], [[1, 2], [1, 2]])
+        same(out["row_attrs/Gene"], [b"a", b"b"])

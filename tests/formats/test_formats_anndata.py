@@ -82,6 +82,12 @@ def test_every_kind_of_matrix_with_genes_in_any_order(run):
     assert list(joined(run).var_names) == list("abcde")
 
 
+def test_lzf_needs_no_plugin(alone):
+    genes = [f"gene{gene}" for gene in range(99)]
+    write(alone, sample(0, genes, 50), sample(1, genes[::-1], 50, "csc"), compression="lzf")
+    joined(alone)
+
+
 def test_the_options_of_the_first_release_give_the_same_file(alone):
     parts = [full_sample(0), full_sample(1)]
     for part in parts:
@@ -97,6 +103,16 @@ def test_indices_that_an_option_shifts_are_shifted_once(alone):
         part.obsm["pca"], part.obsp["near"] = np.ones((4, 1)), sp.eye(4, format="csr")
     write(alone, *parts)
     joined(alone, "--rebase", "/obsp/near/indices=/obsm/pca")
+
+
+def test_verify_checks_meaning_and_not_only_the_rules(alone):
+    parts = [sample(0), sample(1)]
+    for part in parts:
+        part.obsp["near"] = sp.csr_matrix(np.outer([1, 1, 1, 0], [1, 0, 0, 0]))
+    write(alone, *parts)
+    wrong_rule = "--rebase", "/obsp/near/indices=/obsp/near/data"
+    alone.concat(*wrong_rule, verify=False).close()
+    alone.verify_refuses(*wrong_rule, naming=["/obsp/near", "cell 4", "cell 0 of in1.h5ad"])
 
 
 @pytest.mark.parametrize("forms", ["dense dense", "csc csc", "dense csr csc", "csc dense"])
@@ -169,6 +185,7 @@ def annotated(number, genes):
     data.var[f"only{number}"] = 1.0
     data.varm["alike"], data.varm["loadings"] = np.ones((len(genes), 2)), np.full((len(genes), 2), number)
     data.uns = {"genome": "hg38", "pca": {"variance": np.arange(3.0) + number}, "run": {"kit": "v3", "lane": number}}
+    data.uns["log1p"], data.uns[f"step{number}"] = {}, {}
     data.uns["spatial"] = {f"slide{number}": {"scale": 0.5 + number}}
     return data
 
@@ -184,7 +201,7 @@ def test_only_what_the_inputs_agree_on_is_kept(run):
     assert_annotations(got, "abcd")
     assert list(got.varm) == ["alike"]
     slides = {f"slide{number}": {"scale": 0.5 + number} for number in range(3)}
-    assert got.uns == {"genome": "hg38", "run": {"kit": "v3"}, "spatial": slides}
+    assert got.uns == {"genome": "hg38", "log1p": {}, "run": {"kit": "v3"}, "spatial": slides}
     for name in "/var/total", "/var/only1", "/varm/loadings", "/uns/pca/variance", "/uns/run/lane":
         assert name in run.done.stderr
 

@@ -6,8 +6,16 @@
 
 #include <string.h>
 
-bool pl_joins_cells(const pl_job *job) {
-    return !job->options.new_dimension && !job->tiling;
+bool pl_joins_cells(const pl_job *job, const char *path) {
+    bool keeps_any = false, joins_any = false;
+    PL_EACH(entry, job->entries) {
+        if (entry->kind != PL_DATASET || !pl_is_within(entry->path, path))
+            continue;
+        bool is_kept_once = entry->rule.given && entry->rule.action == PL_ONCE;
+        keeps_any |= is_kept_once;
+        joins_any |= !is_kept_once;
+    }
+    return (joins_any || !keeps_any) && !job->options.new_dimension && !job->tiling;
 }
 
 pl_cells *pl_add_cells(pl_job *job, const char *format, const char *path,

@@ -48,8 +48,9 @@ typedef struct pl_cells {
     pl_cell_matrix *matrices;
 } pl_cells;
 
-/* Whether the options leave the inputs to be joined along their cells. */
-bool pl_joins_cells(const pl_job *job);
+/* Whether the options leave the inputs to be joined along their cells. They do not if they keep all that
+ * describes the cells once, which is at this path. */
+bool pl_joins_cells(const pl_job *job, const char *path);
 
 /* Collective; agrees first and last. Counts the cells, and adds the result to the job's. `count_cells` gives those of
  * one of this rank's inputs, and refuses an input of another format. NULL on failure. */

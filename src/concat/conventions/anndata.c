@@ -2,6 +2,7 @@
 #include "concat/cells/cells.h"
 #include "concat/conventions/conventions.h"
 #include "concat/plan/attributes.h"
+#include "h5/read/growth.h"
 #include "type/scalars.h"
 
 #include <string.h>
@@ -17,7 +18,7 @@ static bool is_encoded_as(const pl_job_entry *entry, const char *encoding) {
 static bool is_anndata(const pl_job *job) {
     bool has_frames =
         is_encoded_as(pl_job_find(job, "/obs"), "dataframe") && is_encoded_as(pl_job_find(job, "/var"), "dataframe");
-    return pl_joins_cells(job) && (has_frames || is_encoded_as(pl_job_find(job, "/"), "anndata"));
+    return pl_joins_cells(job, "/obs") && (has_frames || is_encoded_as(pl_job_find(job, "/"), "anndata"));
 }
 
 static bool is_table(const pl_job_entry *entry) {
@@ -44,16 +45,22 @@ static bool is_frame_of_cells(const pl_job_entry *entry) {
     return pl_is_within(entry->path, "/obsm") && is_encoded_as(entry, "dataframe");
 }
 
-static bool allow_mixed_encodings(pl_job *job) {
+static void allow_mixed_encodings(pl_job *job) {
     static const char *const TREES[] = {"/X", "/layers", "/obsp", "/raw", "/var", "/varm", "/varp", "/uns"};
-    if (!is_anndata(job))
-        return false;
     PL_EACH(entry, job->entries) {
         bool is_settled_here = pl_is_child(entry, "/obsm") && !is_frame_of_cells(entry);
         for (int at = 0; at < PL_COUNT(TREES); at++)
             is_settled_here |= pl_is_within(entry->path, TREES[at]);
         if (is_settled_here)
             pl_allow_both_kinds(job, entry);
+    }
+}
+
+/* anndata offers LZF, for which few machines have a plugin. */
+static bool revise_scan(pl_job *job) {
+    if (is_anndata(job)) {
+        allow_mixed_encodings(job);
+        (void)pl_h5_load_encoder(PL_FILTER_LZF);
     }
     return false;
 }
@@ -134,18 +141,24 @@ static void add_unstructured(pl_job *job, pl_shared_parts *parts) {
                                pl_is_within(entry->path, "/uns/spatial") ? PL_SHARED_IF_THERE : PL_SHARED);
 }
 
-/* Readers take a key as a sign that its contents are there. Children come after their groups. */
-static void drop_emptied_dictionaries(pl_job *job) {
-    bool *has_contents = pl_allocate_zeroed(job->context, job->entries.count, sizeof *has_contents);
-    for (int64_t at = job->entries.count - 1; has_contents && at >= 0; at--) {
+/* Readers take a key as a sign that its contents are there. One that every input has empty stays. */
+static void drop_emptied_dictionaries(pl_job *job, const pl_genes *genes) {
+    struct {
+        bool had_any, has_any;
+    } *contents = pl_allocate_zeroed(job->context, job->entries.count, sizeof *contents);
+    /* Children come after their groups. */
+    for (int64_t at = job->entries.count - 1; contents && at > 0; at--) {
         pl_job_entry *entry = &job->entries.items[at];
         bool is_inner = lies_in_dictionaries(job, entry) && strcmp(entry->path, "/uns") != 0;
-        if (is_inner && is_dictionary(entry) && !has_contents[at] && job->input_count > 1)
+        bool is_alike = !contents[at].had_any && entry->seen->input_count >= genes->names.list_count;
+        if (is_inner && is_dictionary(entry) && !contents[at].has_any && !is_alike)
             pl_leave_out(job, entry, true);
-        if (entry->kind != PL_ABSENT && entry->parent != PL_NONE)
-            has_contents[entry->parent] = true;
+        if (entry->parent == PL_NONE)
+            continue;
+        contents[entry->parent].had_any = true;
+        contents[entry->parent].has_any |= entry->kind != PL_ABSENT;
     }
-    free(has_contents);
+    free(contents);
 }
 
 /* The steps. */
@@ -203,13 +216,13 @@ static plait_status plan_genes(pl_job *job, pl_cells *cells) {
     add_unstructured(job, &parts);
     if (pl_keep_shared_parts(job, genes, &parts))
         return pl_status(job->context);
-    drop_emptied_dictionaries(job);
+    drop_emptied_dictionaries(job, genes);
     pl_job_explain(job, "var, varm, varp and uns keep what all inputs have alike");
     return keeps_raw(job, genes) ? plan_raw(job, cells) : PLAIT_OK;
 }
 
 static void choose_rules(pl_job *job) {
-    if (job->input_count > 1 && pl_joins_cells(job))
+    if (job->input_count > 1 && pl_joins_cells(job, "/obs"))
         refuse_kin(job);
     if (!is_anndata(job))
         return;
@@ -239,8 +252,8 @@ static void describe_sparse(pl_job *job, const pl_cells *cells, const pl_cell_ma
     pl_entry_set_attribute(job->context, group, &attribute);
     if (is_encoded_as(group, "csr_matrix"))
         return;
-    pl_entry_set_text(&job->catalog, group, "encoding-type", "csr_matrix");
-    pl_entry_set_text(&job->catalog, group, "encoding-version", "0.1.0");
+    pl_settle_text(&job->catalog, group, "encoding-type", "csr_matrix");
+    pl_settle_text(&job->catalog, group, "encoding-version", "0.1.0");
 }
 
 static const char *column_name(pl_job *job, const pl_attribute *order, int64_t at) {
@@ -274,12 +287,11 @@ static void list_columns(pl_job *job, const char *path) {
 /* The output has the first input's encoding of each element, or one that was set here. */
 static void keep_first_encodings(pl_job *job) {
     PL_EACH(entry, job->entries) {
-        bool is_frame_of_genes = !strcmp(entry->path, "/var") || !strcmp(entry->path, "/raw/var");
-        PL_EACH(merged, entry->attributes) {
-            const char *name = merged->value.name;
-            bool is_layout = is_frame_of_genes && (!strcmp(name, "_index") || !strcmp(name, "column-order"));
-            if (is_layout || !strcmp(name, "encoding-type") || !strcmp(name, "encoding-version"))
-                merged->rule = PL_KEEP_FIRST;
+        pl_keep_first_attribute(entry, "encoding-type");
+        pl_keep_first_attribute(entry, "encoding-version");
+        if (!strcmp(entry->path, "/var") || !strcmp(entry->path, "/raw/var")) {
+            pl_keep_first_attribute(entry, "_index");
+            pl_keep_first_attribute(entry, "column-order");
         }
     }
 }
@@ -316,7 +328,7 @@ static const pl_caution CAUTIONS[] = {
     {"the starts of a sparse matrix's rows count from each input's start unless given --indptr", .name = "indptr"},
     {0}};
 
-const pl_convention PL_ANNDATA = {.revise_scan = allow_mixed_encodings,
+const pl_convention PL_ANNDATA = {.revise_scan = revise_scan,
                                   .choose_rules = choose_rules,
                                   .settle_values = settle_values,
                                   .mend_attributes = mend_attributes,

@@ -82,7 +82,7 @@ static const pl_dataframe *add_frame(pl_job *job, const pl_job_entry *group, con
 static bool revise_scan(pl_job *job) {
     bool again = false;
     job->dataframes = NULL;
-    if (!pl_joins_cells(job))
+    if (!pl_joins_cells(job, "/obs"))
         return false;
     PL_EACH(entry, job->entries)
         if (is_joined_frame(job, entry))

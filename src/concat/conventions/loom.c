@@ -21,7 +21,7 @@ static bool is_loom(pl_job *job) {
         pl_job_find(job, "/attrs/LOOM_SPEC_VERSION") || pl_entry_attribute(pl_job_find(job, "/"), "LOOM_SPEC_VERSION");
     bool has_parts = has_group(job, "/row_attrs") && has_group(job, "/col_attrs");
     bool has_matrix = matrix && pl_entry_rank(matrix) == 2;
-    return pl_joins_cells(job) && (has_parts ? has_matrix || is_marked : has_matrix && is_marked);
+    return (has_parts ? has_matrix || is_marked : has_matrix && is_marked) && pl_joins_cells(job, "/col_attrs");
 }
 
 static int64_t count_cells(pl_job *job, int64_t input, const char *path) {

@@ -101,7 +101,7 @@ static plait_status plan_matrix(pl_job *job, const char *group) {
 }
 
 static void choose_rules(pl_job *job) {
-    if (!pl_joins_cells(job))
+    if (!pl_joins_cells(job, "/matrix/barcodes"))
         return;
     const pl_job_entry *latents = pl_job_find(job, "/droplet_latents");
     if (latents && pl_job_find(job, "/matrix") && job->input_count > 1) {
