@@ -232,6 +232,31 @@ def test_genes_in_either_encoding_and_under_any_name(alone, old):
     assert list(got.var["kind"].isna()) == [False, False, True, False, False]
 
 
+def as_in_release_0_7(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs.clear()
+        file["raw"].attrs.clear()
+        file["raw"].attrs.update({"encoding-type": "raw", "encoding-version": "0.1.0", "shape": [4, 5]})
+        genes = file["var"]
+        genes.attrs["encoding-version"] = "0.1.0"
+        genes.move("kind", "new")
+        genes["kind"], genes["__categories/kind"] = genes["new/codes"][()], genes["new/categories"]
+        genes["kind"].attrs["categories"] = genes["__categories/kind"].ref
+        del genes["new"]
+
+
+@pytest.mark.parametrize("old", [0, 1])
+def test_files_of_release_0_7(alone, old):
+    for number, genes in enumerate(["abcd", "dzcb"]):
+        data = annotated(number, genes)
+        data.raw = sample(number, "vwxyz")
+        write(alone, data)
+    as_in_release_0_7(alone.folder / alone.inputs[old])
+    assert_annotations(joined(alone, "--missing", "fill", join="outer"), "abcdz")
+    with h5py.File(alone.out) as out:
+        assert list(out["raw"].attrs["shape"]) == [8, 5]
+
+
 def test_repeated_genes_matter_only_if_the_lists_differ(alone):
     parts = [sample(0, "abca"), sample(1, "abca"), sample(2, "aabc")]
     write(alone, *parts)

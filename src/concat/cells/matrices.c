@@ -273,14 +273,11 @@ static const pl_type *index_type(const planner *plan, const pl_job_entry *indice
     return is_wide ? wide : narrow;
 }
 
-/* The inputs that lack it have been dealt with. */
 static void take_over(const planner *plan, pl_job_entry *entry, const pl_type *type) {
-    pl_entry *seen = entry->seen;
     entry->type = type;
+    entry->settles_missing = true;
     entry->rewrites |= plan->review[CHANGES_OLD] != 0;
-    seen->compressed |= plan->survey[IS_COMPRESSED] != 0;
-    seen->present.count = 0;
-    pl_ranges_add(plan->job->context, &seen->present, pl_own_inputs(plan->job));
+    entry->seen->compressed |= plan->survey[IS_COMPRESSED] != 0;
 }
 
 static void plan_dense(const planner *plan) {

@@ -241,15 +241,23 @@ static void settle_values(pl_job *job) {
 
 /* Attributes. */
 
-static void describe_sparse(pl_job *job, const pl_cells *cells, const pl_cell_matrix *matrix) {
+static void set_shape(pl_job *job, pl_job_entry *group, int64_t cells, int64_t width) {
     static const int64_t TWO = 2;
-    pl_job_entry *group = pl_job_find(job, matrix->path);
-    const int64_t lengths[] = {cells->count, matrix->width};
+    const int64_t lengths[] = {cells, width};
     const void *shape = pl_arena_copy(job->context, &job->arena, lengths, sizeof lengths);
-    if (!group || !shape)
-        return;
     pl_attribute attribute = {"shape", pl_type_native(PLAIT_TYPE_INT64), PL_SPACE_SIMPLE, 1, &TWO, TWO, shape};
-    pl_entry_set_attribute(job->context, group, &attribute);
+    if (shape)
+        pl_entry_set_attribute(job->context, group, &attribute);
+}
+
+/* Release 0.7 gives `raw` the shape of its matrix too. */
+static void describe_matrix(pl_job *job, const pl_cells *cells, const pl_cell_matrix *matrix) {
+    pl_job_entry *group = pl_job_find(job, matrix->path), *raw = pl_job_find(job, "/raw");
+    if (raw && !strcmp(matrix->path, "/raw/X") && pl_entry_attribute(raw, "shape"))
+        set_shape(job, raw, cells->count, matrix->width);
+    if (!group || !matrix->is_sparse)
+        return;
+    set_shape(job, group, cells->count, matrix->width);
     if (is_encoded_as(group, "csr_matrix"))
         return;
     pl_settle_text(&job->catalog, group, "encoding-type", "csr_matrix");
@@ -302,8 +310,8 @@ static void mend_attributes(pl_job *job) {
         return;
     pl_finish_matrices(job, FORMAT);
     for (const pl_cell_matrix *matrix = cells->matrices; matrix; matrix = matrix->next)
-        if (matrix->is_joined && matrix->is_sparse)
-            describe_sparse(job, cells, matrix);
+        if (matrix->is_joined)
+            describe_matrix(job, cells, matrix);
     list_columns(job, "/var");
     list_columns(job, "/raw/var");
     keep_first_encodings(job);
