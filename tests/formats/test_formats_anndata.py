@@ -175,6 +175,14 @@ def test_types_widen(alone):
     assert joined(alone, "--missing", "fill", join="outer").X.dtype == "f8"
 
 
+def test_booleans_stay_so_and_mix_with_numbers(alone):
+    parts = [sample(0, cells=9, dtype="?"), sample(1, form="dense")]
+    for part in parts:
+        part.obsp["near"] = np.eye(part.n_obs, dtype=bool)
+    write(alone, *parts)
+    assert joined(alone).obsp["near"].dtype == bool
+
+
 def annotated(number, genes):
     data = sample(number, genes)
     data.var["symbol"] = [gene.upper() for gene in genes]

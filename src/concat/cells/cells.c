@@ -75,6 +75,12 @@ pl_column_map pl_map_columns(const pl_job *job, const pl_cells *cells, const pl_
     return map;
 }
 
+void pl_give_type(pl_job *job, pl_job_entry *entry, const pl_type *type) {
+    entry->type = type;
+    if (type && !pl_type_covers(job->context, type, entry->seen->largest->type))
+        entry->fill_like = pl_h5_keep_spec(job->open_files.reader, &(pl_spec){.type = type});
+}
+
 void pl_renumber_cells(pl_job *job, const pl_cells *cells, pl_job_entry *entry) {
     entry->rule.target = pl_parent_path(job->context, &job->arena, entry->path);
     PL_EACH(slab, entry->placements) {

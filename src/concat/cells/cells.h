@@ -73,6 +73,8 @@ void pl_settle_matrices(pl_job *job, const char *format);
 void pl_finish_matrices(pl_job *job, const char *format);
 void pl_verify_matrices(struct pl_verifier *verify, const char *format);
 
+/* Sets a dataset's type in the output, which need not hold every value of the inputs' types. NULL leaves it to them. */
+void pl_give_type(pl_job *job, pl_job_entry *entry, const pl_type *type);
 /* Makes the values of a dataset that number an input's cells number the output's. For settle_values. */
 void pl_renumber_cells(pl_job *job, const pl_cells *cells, pl_job_entry *entry);
 

@@ -248,6 +248,13 @@ static const pl_type *common_number_type(const planner *plan) {
     return common ? common : pl_type_native(PLAIT_TYPE_FLOAT64);
 }
 
+/* As h5py writes it. */
+static const pl_type *boolean_type(pl_job *job) {
+    static const pl_member LABELS[] = {{"FALSE", .value = 0}, {"TRUE", .value = 1}};
+    pl_type type = {PL_ENUM, 1, .base = pl_type_native(PLAIT_TYPE_INT8), .member_count = 2, .members = LABELS};
+    return pl_arena_copy(job->context, &job->arena, &type, sizeof type);
+}
+
 /* NULL if the entry's own variants decide, as they do for booleans and strings. */
 static const pl_type *data_type(const planner *plan, const pl_job_entry *data) {
     const pl_cell_matrix *matrix = plan->matrix;
@@ -257,8 +264,11 @@ static const pl_type *data_type(const planner *plan, const pl_job_entry *data) {
         has_numbers |= plan->survey[HAS_NUMBER_TYPE + number] != 0;
     if (!matrix->is_sparse && plan->review[HAS_GAPS] && !matrix->fills_with_zeros && type->kind != PL_FLOAT)
         return pl_type_native(PLAIT_TYPE_FLOAT64);
-    bool has_own = data && data->seen->largest_size && (!has_numbers || plan->survey[FIRST_OF_NO_NUMBERS]);
-    return has_own ? NULL : type;
+    if (has_numbers && !plan->survey[FIRST_OF_NO_NUMBERS])
+        return type;
+    if (data && data->seen->largest_size)
+        return NULL;
+    return plan->survey[HAS_OTHER_TYPE] ? boolean_type(plan->job) : type;
 }
 
 static const pl_type *index_type(const planner *plan, const pl_job_entry *indices) {
@@ -274,7 +284,7 @@ static const pl_type *index_type(const planner *plan, const pl_job_entry *indice
 }
 
 static void take_over(const planner *plan, pl_job_entry *entry, const pl_type *type) {
-    entry->type = type;
+    pl_give_type(plan->job, entry, type);
     entry->settles_missing = true;
     entry->rewrites |= plan->review[CHANGES_OLD] != 0;
     entry->seen->compressed |= plan->survey[IS_COMPRESSED] != 0;

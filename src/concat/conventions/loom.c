@@ -93,7 +93,7 @@ static void widen_cell_numbers(pl_job *job, const pl_cells *cells) {
         if (!numbers_cells(entry))
             continue;
         bool are_reals = entry->seen->largest->type->kind == PL_FLOAT;
-        entry->type = pl_type_native(are_reals ? PLAIT_TYPE_FLOAT64 : PLAIT_TYPE_INT64);
+        pl_give_type(job, entry, pl_type_native(are_reals ? PLAIT_TYPE_FLOAT64 : PLAIT_TYPE_INT64));
         entry->rewrites = entry->old_spec && !pl_type_equal(entry->old_spec->type, entry->type);
         pl_job_explain(job, "%s: is shifted to number all %" PRId64 " cells", entry->path, cells->count);
     }
