@@ -26,6 +26,11 @@ static const pl_type natives[PLAIT_TYPE_STRING + 1] = {
     [PLAIT_TYPE_STRING] = {.kind = PL_STRING, .size = sizeof(char *), .utf8 = true},
 };
 
+static const pl_type BYTE = {.kind = PL_INTEGER, .size = 1, .is_signed = true};
+static const pl_member TRUTHS[] = {{"FALSE", .value = 0}, {"TRUE", .value = 1}};
+const pl_type PL_H5PY_BOOLEAN = {
+    .kind = PL_ENUM, .size = 1, .is_signed = true, .base = &BYTE, .member_count = 2, .members = TRUTHS};
+
 const pl_type *pl_type_native(plait_type type) {
     return type > PLAIT_TYPE_STORED && type <= PLAIT_TYPE_STRING ? &natives[type] : NULL;
 }

@@ -63,6 +63,9 @@ struct pl_type {
     const void *encoded;
 };
 
+/* The booleans of h5py. */
+extern const pl_type PL_H5PY_BOOLEAN;
+
 /* A constant; NULL for PLAIT_TYPE_STORED or an unknown type. */
 const pl_type *pl_type_native(plait_type type);
 /* The public type that holds the same values, in whatever byte order, or PLAIT_TYPE_STORED. */

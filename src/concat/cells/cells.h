@@ -57,7 +57,7 @@ bool pl_joins_cells(const pl_job *job, const char *path);
 pl_cells *pl_add_cells(pl_job *job, const char *format, const char *path,
                        int64_t (*count_cells)(pl_job *job, int64_t input, const char *path));
 
-/* The last that were added in this format, which is known by its address; NULL if there are none. */
+/* The last that were added in this format; NULL if there are none. */
 const pl_cells *pl_cells_in(const pl_job *job, const char *format);
 
 static inline pl_range pl_cells_of(const pl_job *job, const pl_cells *cells, int64_t input) {

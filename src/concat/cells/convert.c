@@ -1,5 +1,6 @@
 /* Converting one input's matrix to the output's format and columns. It streams through in batches, each of which
- * becomes a slab in the job's spool; compressed columns go through an external sort first. */
+ * becomes a slab in the job's spool; what does not come in the order of the rows goes through an external sort first.
+ */
 #include "concat/cells/cells.h"
 
 #include "concat/plan/computed.h"
@@ -33,7 +34,7 @@ typedef struct converter {
 
 /* A record of the sorter. */
 typedef struct element {
-    int64_t row, column;
+    int64_t place; /* in the output's columns, row after row */
     char value[LARGEST_VALUE];
 } element;
 
@@ -72,30 +73,41 @@ static void compress(void *state, const pl_elements *some) {
     converter *convert = state;
     size_t size = (size_t)convert->type->size;
     for (int64_t at = 0; at < some->count; at++) {
-        element next = {some->rows[at], .column = pl_column_place(&convert->map, some->columns[at])};
+        int64_t row = some->rows[at], column = pl_column_place(&convert->map, some->columns[at]);
         const char *value = some->values + at * convert->type->size;
-        if (next.column == PL_NONE || (convert->stored.format == PL_DENSE && !memcmp(value, ZERO, size)))
+        if (column == PL_NONE || (convert->stored.format == PL_DENSE && !memcmp(value, ZERO, size)))
             continue;
         if (convert->sorter) {
-            memcpy(next.value, value, size);
-            pl_sorter_keep(convert->sorter, &next.row);
+            element record = {.place = row * convert->map.matrix->width + column};
+            memcpy(record.value, value, size);
+            pl_sorter_keep(convert->sorter, &record.place);
         } else {
-            add_element(convert, next.row, next.column, value);
+            add_element(convert, row, column, value);
         }
     }
 }
 
-static void compress_all(converter *convert) {
-    plait_context *context = convert->job->context;
+/* A dense row is sorted too, so that it comes out the same whether or not it was joined to others before. */
+static bool needs_sorting(const converter *convert) {
     const pl_matrix *stored = &convert->stored;
-    if (stored->format == PL_COMPRESSED_COLUMNS || (stored->format == PL_DENSE && stored->is_transposed))
-        convert->sorter = pl_sorter_create(context, 2 + (int)pl_divide_up(convert->type->size, sizeof(int64_t)));
-    if (pl_ok(context))
-        pl_each_matrix_element(convert->job->box_reader, stored, (pl_range){0, convert->cells}, convert->type, compress,
-                               convert);
+    bool moves_genes = convert->map.genes && convert->map.genes->codes;
+    return stored->format == PL_DENSE ? stored->is_transposed || moves_genes : stored->format == PL_COMPRESSED_COLUMNS;
+}
+
+static void compress_all(converter *convert) {
+    pl_job *job = convert->job;
+    int64_t width = convert->map.matrix->width, places = 0;
+    if (needs_sorting(convert) && !pl_multiply(convert->cells, width, &places))
+        pl_fail(job->context, PLAIT_ERROR_LIMIT, "%s: %s: its number of elements overflows 63 bits",
+                job->inputs[convert->input], convert->stored.path);
+    else if (needs_sorting(convert))
+        convert->sorter = pl_sorter_create(job->context, 1 + (int)pl_divide_up(convert->type->size, sizeof(int64_t)));
+    if (pl_ok(job->context))
+        pl_each_matrix_element(job->box_reader, &convert->stored, (pl_range){0, convert->cells}, convert->type,
+                               compress, convert);
     const int64_t *record = NULL;
     while (convert->sorter && (record = pl_sorter_next(convert->sorter)))
-        add_element(convert, record[0], record[1], (const char *)(record + 2));
+        add_element(convert, *record / width, *record % width, (const char *)(record + 1));
     if (convert->sorter)
         pl_sorter_destroy(convert->sorter);
     flush(convert);

@@ -134,7 +134,7 @@ static void merge_key(plait_context *context, column *into, int64_t gene, pl_cur
     pl_cursor known = key_at(&into->genes, gene);
     if (into->genes.keys.items[gene].start == UNKNOWN.start)
         into->genes.keys.items[gene] = add_bytes(context, &into->genes, key);
-    else if (known.left != key.left || (key.left && memcmp(known.at, key.at, (size_t)key.left) != 0))
+    else if (known.left != key.left || (known.at && key.at && memcmp(known.at, key.at, (size_t)key.left) != 0))
         into->differs = true;
 }
 

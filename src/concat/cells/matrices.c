@@ -248,13 +248,6 @@ static const pl_type *common_number_type(const planner *plan) {
     return common ? common : pl_type_native(PLAIT_TYPE_FLOAT64);
 }
 
-/* As h5py writes it. */
-static const pl_type *boolean_type(pl_job *job) {
-    static const pl_member LABELS[] = {{"FALSE", .value = 0}, {"TRUE", .value = 1}};
-    pl_type type = {PL_ENUM, 1, .base = pl_type_native(PLAIT_TYPE_INT8), .member_count = 2, .members = LABELS};
-    return pl_arena_copy(job->context, &job->arena, &type, sizeof type);
-}
-
 /* NULL if the entry's own variants decide, as they do for booleans and strings. */
 static const pl_type *data_type(const planner *plan, const pl_job_entry *data) {
     const pl_cell_matrix *matrix = plan->matrix;
@@ -268,7 +261,7 @@ static const pl_type *data_type(const planner *plan, const pl_job_entry *data) {
         return type;
     if (data && data->seen->largest_size)
         return NULL;
-    return plan->survey[HAS_OTHER_TYPE] ? boolean_type(plan->job) : type;
+    return plan->survey[HAS_OTHER_TYPE] ? &PL_H5PY_BOOLEAN : type;
 }
 
 static const pl_type *index_type(const planner *plan, const pl_job_entry *indices) {
@@ -462,7 +455,7 @@ static void settle_columns(pl_job *job, const pl_cells *cells, const pl_cell_mat
 
 void pl_settle_matrices(pl_job *job, const char *format) {
     for (const pl_cells *cells = job->cells; cells; cells = cells->next) {
-        if (cells->format != format)
+        if (strcmp(cells->format, format) != 0)
             continue;
         for (const pl_cell_matrix *matrix = cells->matrices; matrix; matrix = matrix->next)
             if (matrix->is_joined)
@@ -477,7 +470,8 @@ void pl_settle_matrices(pl_job *job, const char *format) {
 /* Only now is it known whether the pointers outgrow their type. */
 void pl_finish_matrices(pl_job *job, const char *format) {
     for (const pl_cells *cells = job->cells; cells; cells = cells->next)
-        for (const pl_cell_matrix *matrix = cells->matrices; matrix && cells->format == format; matrix = matrix->next)
+        for (const pl_cell_matrix *matrix = cells->matrices; matrix && !strcmp(cells->format, format);
+             matrix = matrix->next)
             for (pl_matrix_part part = 0; part < PL_MATRIX_PARTS && matrix->is_joined; part++) {
                 pl_job_entry *entry = pl_matrix_entry(job, matrix, part);
                 if (entry && entry->old_spec && !pl_type_equal(entry->old_spec->type, entry->spec->type))

@@ -2,11 +2,6 @@
 #include "concat/conventions/dataframes.h"
 #include "concat/plan/attributes.h"
 
-static const pl_type BYTE = {.kind = PL_INTEGER, .size = 1, .is_signed = true};
-static const pl_member TRUTHS[] = {{"FALSE", .value = 0}, {"TRUE", .value = 1}};
-const pl_type PL_H5PY_BOOLEAN = {
-    .kind = PL_ENUM, .size = 1, .is_signed = true, .base = &BYTE, .member_count = 2, .members = TRUTHS};
-
 static void set_encoding(pl_job *job, pl_job_entry *entry, const char *type, const char *version) {
     pl_settle_text(&job->catalog, entry, "encoding-type", type);
     pl_settle_text(&job->catalog, entry, "encoding-version", version);

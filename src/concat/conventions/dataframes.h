@@ -102,8 +102,6 @@ void pl_settle_column(pl_job *job, const pl_dataframe *frame, const pl_frame_col
 
 /* dataframe_attributes.c. Makes them say how the frame and its columns are encoded in the output. */
 void pl_describe_dataframe(pl_job *job, const pl_dataframe *frame);
-/* The booleans of h5py. */
-extern const pl_type PL_H5PY_BOOLEAN;
 
 /* dataframe_sources.c. */
 

@@ -196,6 +196,6 @@ void pl_verify_matrices(pl_verifier *verify, const char *format) {
     pl_job *job = verify->job;
     for (const pl_cells *cells = job->cells; cells; cells = cells->next)
         for (const pl_cell_matrix *matrix = cells->matrices; matrix && pl_ok(job->context); matrix = matrix->next)
-            if (cells->format == format && is_whole_matrix_of_numbers(job, matrix))
+            if (!strcmp(cells->format, format) && is_whole_matrix_of_numbers(job, matrix))
                 check_matrix(verify, cells, matrix);
 }
