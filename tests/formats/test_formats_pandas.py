@@ -48,6 +48,7 @@ def events(first, names, kinds):
             "run": pd.Categorical([first] * count),
             "when": pd.date_range("2020-01-01", periods=count, tz="UTC"),
             "good": True,
+            "late": pd.Categorical([first < 5] * count),
         },
         np.arange(count) + first,
     )

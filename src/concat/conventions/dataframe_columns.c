@@ -56,6 +56,9 @@ static void move(pl_job *job, int64_t input, const char *from, const char *to) {
     if (pl_is_appended_to(job, input))
         pl_refuse(job, input, &(pl_job_entry){.path = from},
                   "would need another of AnnData's encodings to take the new rows; join the files anew");
+    if (job->selection)
+        pl_refuse(job, input, &(pl_job_entry){.path = from},
+                  "is encoded in another way in other inputs; join them with `plait concat` first");
     pl_set_rename(job, (pl_rename){input, from, to, .kind = PL_MOVED});
 }
 
@@ -194,7 +197,7 @@ static void add_codes(pl_job *job, pl_job_entry *codes, int64_t input, const pl_
 static void settle_categorical(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column,
                                pl_labels *labels) {
     if (column->ordered_in != PL_NONE)
-        pl_rank_labels(job, labels);
+        pl_rank_labels(job, labels, pl_job_text(job, "; --exclude %s leaves it out", column->path));
     const int64_t *sources = column->names_source ? pl_name_sources(job, column, labels) : NULL;
     if (!pl_ok(job->context))
         return;

@@ -106,7 +106,7 @@ static void reorder(pl_job *job, pl_labels *labels, const int64_t *order) {
 
 static int by_label(const void *left, const void *right, void *state) {
     const pl_labels *labels = state;
-    const pl_type *type = labels->type;
+    const pl_type *type = pl_type_of_label_value(labels->type);
     const char *a = (const char *)labels->values + *(const int64_t *)left * type->size;
     const char *b = (const char *)labels->values + *(const int64_t *)right * type->size;
     if (type->kind == PL_STRING)
@@ -141,16 +141,16 @@ static int64_t first_with_all(const pl_job *job, const pl_labels *labels) {
     return INT64_MAX;
 }
 
-static void check_ranking(pl_job *job, const pl_labels *labels, int64_t model) {
+static void check_ranking(pl_job *job, const pl_labels *labels, int64_t model, const char *advice) {
     char before[PL_TYPE_TEXT_SIZE], after[PL_TYPE_TEXT_SIZE];
     PL_EACH(share, job->shares) {
         const pl_label_table *table = pl_labels_in(job, labels, share->input);
         for (int64_t at = 1; table && table->codes && at < table->count; at++)
             if (table->codes[at] < table->codes[at - 1] && table->codes[at] != PL_NONE)
                 pl_refuse(job, share->input, &(pl_job_entry){.path = labels->place.path},
-                          "its categories are ordered, and %s comes before %s, but after it in %s",
+                          "its categories are ordered, and %s comes before %s, but after it in %s%s",
                           pl_label_text(labels, table->codes[at - 1], before),
-                          pl_label_text(labels, table->codes[at], after), job->inputs[model]);
+                          pl_label_text(labels, table->codes[at], after), job->inputs[model], advice);
     }
 }
 
@@ -164,18 +164,18 @@ static void take_order_of(pl_job *job, pl_labels *labels, int64_t model, bool ow
     free(order);
 }
 
-plait_status pl_rank_labels(pl_job *job, pl_labels *labels) {
+plait_status pl_rank_labels(pl_job *job, pl_labels *labels, const char *advice) {
     int64_t own = first_with_all(job, labels), model = own;
     if (pl_agree(job->context) || labels->differs_in == PL_NONE || pl_allreduce(job->context, &model, 1, MPI_MIN))
         return pl_status(job->context);
     if (model == INT64_MAX) {
         pl_refuse(job, labels->differs_in, &(pl_job_entry){.path = labels->place.path},
-                  "its categories are ordered, but are not those of %s, and no input has them all to give their order",
-                  job->inputs[labels->first_input]);
+                  "its categories are ordered, but not those of %s, and no input has them all to give their order%s",
+                  job->inputs[labels->first_input], advice);
         return pl_status(job->context);
     }
     take_order_of(job, labels, model, own == model);
     if (pl_ok(job->context))
-        check_ranking(job, labels, model);
+        check_ranking(job, labels, model, advice);
     return pl_agree(job->context);
 }

@@ -19,7 +19,7 @@ void pl_recode(pl_job *job, pl_job_entry *codes, const char *member, const pl_la
 /* By their bytes or values, unless the first list has them all. */
 void pl_sort_labels(pl_job *job, pl_labels *labels);
 /* Collective; agrees last. For labels whose order has a meaning: takes that of an input which has them all, and refuses
- * lists that give no such order, or contradict it. */
-plait_status pl_rank_labels(pl_job *job, pl_labels *labels);
+ * lists that give no such order, or contradict it. `advice` ends that message. */
+plait_status pl_rank_labels(pl_job *job, pl_labels *labels, const char *advice);
 
 #endif

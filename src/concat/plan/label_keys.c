@@ -27,11 +27,17 @@ const pl_type *pl_column_type(const pl_type *element, const char *member, int64_
     return type->kind == PL_ARRAY && type->size == type->base->size ? type->base : type;
 }
 
+/* PyTables' booleans are bit fields of one byte. */
+const pl_type *pl_type_of_label_value(const pl_type *type) {
+    return type->kind == PL_OTHER && type->size == 1 ? pl_type_native(PLAIT_TYPE_UINT8) : type;
+}
+
 const pl_type *pl_label_type(const pl_object *dataset, const char *member) {
     int64_t offset = 0;
     const pl_type *type = dataset->spec->rank == 1 ? pl_column_type(dataset->spec->type, member, &offset) : NULL;
-    bool is_number = type && (type->kind == PL_INTEGER || type->kind == PL_FLOAT || type->kind == PL_ENUM);
-    return is_number || (type && pl_type_is_text(type)) ? type : NULL;
+    pl_kind kind = type ? pl_type_of_label_value(type)->kind : PL_UNSUPPORTED;
+    bool is_number = kind == PL_INTEGER || kind == PL_FLOAT || kind == PL_ENUM;
+    return is_number || kind == PL_STRING || kind == PL_FIXED_STRING ? type : NULL;
 }
 
 static void put_key(plait_context *context, key_kind kind, const void *bytes, int64_t size, pl_buffer *key) {
@@ -40,6 +46,7 @@ static void put_key(plait_context *context, key_kind kind, const void *bytes, in
 }
 
 void pl_put_label_key(plait_context *context, const pl_type *type, const void *label, pl_buffer *key) {
+    type = pl_type_of_label_value(type);
     if (type->kind == PL_FIXED_STRING) {
         put_key(context, TEXT, label, pl_fixed_length(type, label), key);
     } else if (type->kind == PL_STRING) {
@@ -70,6 +77,7 @@ bool pl_label_from_key(plait_context *context, pl_arena *arena, pl_cursor key, c
     }
     const pl_type *wide = pl_type_native(NUMBER_TYPES[kind]);
     int64_t back = 0;
+    type = pl_type_of_label_value(type);
     return pl_convert_numbers(1, wide, bytes, 0, type, label, 0) &&
            pl_convert_numbers(1, type, label, 0, wide, &back, 0) && !memcmp(&back, bytes, sizeof back);
 }

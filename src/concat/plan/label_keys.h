@@ -11,6 +11,9 @@ const pl_type *pl_column_type(const pl_type *element, const char *member, int64_
 /* The same for a dataset, but NULL unless it is a list of strings or numbers. */
 const pl_type *pl_label_type(const pl_object *dataset, const char *member);
 
+/* The type as which a label of this type is read. */
+const pl_type *pl_type_of_label_value(const pl_type *type);
+
 /* Adds a label's key to the buffer. */
 void pl_put_label_key(plait_context *context, const pl_type *type, const void *label, pl_buffer *key);
 bool pl_is_key_of_nan(const pl_buffer *key);
