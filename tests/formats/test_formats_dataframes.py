@@ -5,6 +5,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+
 from joining import TEXT
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -119,7 +120,13 @@ def test_orders_that_disagree_are_refused(alone):
 
 
 def test_encodings_may_differ_among_the_inputs(run):
-    write(run, {"a": ["x", "y"], "b": kinds("p", "p"), "n": [1, 2], "s": ["u", "v"], "f": [True, False]}, None, "cell", False)
+    write(
+        run,
+        {"a": ["x", "y"], "b": kinds("p", "p"), "n": [1, 2], "s": ["u", "v"], "f": [True, False]},
+        None,
+        "cell",
+        False,
+    )
     nullable = {"n": pd.array([None, 4], "Int64"), "s": [None, "w"], "f": pd.array([None, True], "boolean")}
     write(run, {"a": kinds("y", "z"), "b": [None, "q"], **nullable})
     write_as_0_7(run, {"a": kinds("w", None), "b": [np.nan] * 2, "n": [5, 6], "s": ["", "t"], "f": [False] * 2})
@@ -185,7 +192,10 @@ def test_a_dataframe_that_some_inputs_lack(alone):
 def test_one_column_brings_the_index_and_no_part_goes_alone(alone):
     three_samples(alone)
     with alone.concat("--include", "/obs/kind") as out:
-        same_frames(ad.io.read_elem(out["obs"]), pd.concat(ad.read_h5ad(alone.folder / name).obs[["kind"]] for name in alone.inputs))
+        same_frames(
+            ad.io.read_elem(out["obs"]),
+            pd.concat(ad.read_h5ad(alone.folder / name).obs[["kind"]] for name in alone.inputs),
+        )
     alone.refused("--force", "--exclude", "/obs/_index", naming=["/obs", "index"])
     alone.refused("--force", "--exclude", "*/kind/categories", naming=["/obs/kind/categories", "left out"])
 

@@ -165,6 +165,14 @@ def test_values_that_mean_different_things_are_refused(alone, kind, case):
     alone.refused(naming=["in1.h5", word])
 
 
+def test_time_zones_that_older_releases_stored_by_name_are_compared(alone):
+    for zone in "Europe/Paris", "Europe/London":
+        write(alone, times("s", zone))
+        with tables.open_file(alone.folder / alone.inputs[-1], "a") as file:
+            file.root.df.block0_values.attrs.tz = zone
+    alone.refused(naming=["in1.h5", "time zone"])
+
+
 def test_categories_that_cannot_be_united_are_refused(run):
     write(run, grades(["a"], ["a", "b"]), grades(["a"], ["b", "a"]), grades(["c"], ["c"]), format="table")
     run.refused(inputs=run.inputs[:2], naming=["in1.h5", "ordered", '"b" comes before "a"'])
@@ -208,6 +216,7 @@ def test_empty_frames_add_no_rows(run):
     pd.testing.assert_frame_equal(joined(run), pd.concat([frame, frame]))
     run.concat("--force", inputs=run.inputs[::2], ranks=None).close()
     pd.testing.assert_frame_equal(pd.read_hdf(run.out), frame[:0], check_index_type=False)
+    run.refused("--append", inputs=run.inputs[1:2], naming=["out.h5", "empty frame", "anew"], ranks=None)
 
 
 def test_pickled_blocks_are_refused_unless_there_is_nothing_to_join(alone):

@@ -70,7 +70,7 @@ static void refuse_repeated_observations(pl_job *job) {
     const pl_job_entry *blocks = pl_job_find(job, "/configuration/observation/observation_block");
     if (!blocks || !is_plain_table(blocks))
         return;
-    pl_labels ids = {.place = {blocks->path, "obs_id"}, .merges_repeats = true};
+    pl_labels ids = {.place = {blocks->path, .member = "obs_id"}, .merges_repeats = true};
     char text[PL_TYPE_TEXT_SIZE];
     if (pl_unite_labels(job, &ids, 1))
         return;

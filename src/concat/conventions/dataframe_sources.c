@@ -113,7 +113,7 @@ const int64_t *pl_name_sources(pl_job *job, const pl_frame_column *column, pl_la
     if (names && pl_convert(job->context, &job->arena, labels->count, labels->type, labels->values,
                             pl_type_native(PLAIT_TYPE_STRING), (void *)names) < labels->count)
         pl_refuse(job, PL_NONE, &(pl_job_entry){.path = column->path}, "does not hold the names of files");
-    if (!pl_ok(job->context))
+    if (!names || !codes || !pl_ok(job->context))
         return NULL;
     give_codes(job, column, names, &labels->count, codes);
     labels->type = pl_type_native(PLAIT_TYPE_STRING);

@@ -130,7 +130,7 @@ static const char **list_paths(surveyor *survey, const pl_object *frame, const c
     if (paths && count)
         pl_convert(context, &survey->arena, count, names->type, names->values, pl_type_native(PLAIT_TYPE_STRING),
                    (void *)paths);
-    for (int64_t at = 0; at < count && pl_ok(context); at++)
+    for (int64_t at = 0; paths && at < count && pl_ok(context); at++)
         paths[at] = pl_child_path(context, &survey->arena, survey->frame->path, paths[at] ? paths[at] : "", "");
     return pl_ok(context) ? paths : NULL;
 }
@@ -272,9 +272,9 @@ plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame, const pl_data
         survey_input(&survey);
         pl_arena_clear(&survey.arena);
     }
-    if (!pl_agree(context) && !pl_allreduce(context, survey.firsts, count, MPI_MIN))
+    if (!pl_agree(context) && survey.firsts && survey.index && !pl_allreduce(context, survey.firsts, count, MPI_MIN))
         list_columns(&survey);
-    if (!pl_agree(context))
+    if (!pl_agree(context) && survey.firsts)
         find_gaps(job, frame, cells, survey.firsts);
     free(survey.firsts);
     free((void *)survey.forms);

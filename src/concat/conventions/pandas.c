@@ -158,7 +158,7 @@ static void settle_values(pl_job *job) {
     pl_labels *labels = pl_allocate_zeroed(job->context, list.count, sizeof *labels);
     for (int64_t at = 0; labels && at < list.count; at++)
         labels[at].place = place_of(&list.items[at]);
-    bool are_united = !pl_agree(job->context) && list.count && !pl_unite_labels(job, labels, list.count);
+    bool are_united = !pl_agree(job->context) && labels && list.count && !pl_unite_labels(job, labels, list.count);
     for (int64_t at = 0; are_united && at < list.count; at++)
         settle_column(job, &list.items[at], &labels[at]);
     PL_EACH(entry, job->entries)

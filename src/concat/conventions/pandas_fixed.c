@@ -63,12 +63,12 @@ bool pl_set_empty_frames_aside(pl_job *job, const pl_job_entry *storer) {
         return false;
     bool are_all_empty = index->seen->input_count == storer->seen->input_count &&
                          pl_entry_attribute(index, "shape")->absent_from == PL_NONE;
+    if (job->options.append && !are_all_empty && is_empty_in(job, index, 0))
+        pl_refuse(job, 0, storer, "is an empty frame of pandas' fixed format, which cannot grow; join the files anew");
     const char *aside = pl_job_text(job, "%s%s", storer->path, SET_ASIDE);
     PL_EACH(share, job->shares)
         if ((!are_all_empty || share->input != storer->seen->first_input) && is_empty_in(job, index, share->input))
             pl_set_rename(job, (pl_rename){share->input, storer->path, aside, .kind = PL_MOVED});
-    if (job->options.append && !are_all_empty && is_empty_in(job, index, 0))
-        pl_refuse(job, 0, storer, "is an empty frame of pandas' fixed format, which cannot grow; join the files anew");
     return true;
 }
 
@@ -103,8 +103,8 @@ static void refuse_if_pickled(pl_job *job, const pl_job_entry *storer, const pl_
     const pl_merged_attribute *pickled = pl_entry_attribute(array, "PSEUDOATOM");
     if (pickled && (storer->seen->input_count > 1 || job->selection))
         pl_refuse(job, pickled->input, array,
-                  "holds strings or other objects that pandas has pickled, which cannot be joined: write them with "
-                  "format='table'. --format plain joins the arrays as plain data");
+                  "holds strings or other objects that pandas has pickled, and so cannot be joined; write the frame "
+                  "with format='table'. --format plain joins it as plain data");
 }
 
 /* Collective. */

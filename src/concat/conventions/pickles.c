@@ -35,9 +35,13 @@ const char *pl_plain_pickle(plait_context *context, pl_arena *arena, const pl_at
     size_t length = 0;
     if (!attribute || !pl_attribute_text(attribute, &at, &length))
         return "";
+    bool is_pickle = length && at[length - 1] == '.';
+    at = pl_arena_copy(context, arena, at, (int64_t)length);
+    if (!at || !is_pickle)
+        return at ? at : "";
     pl_buffer plain = {0};
     pl_map memo = {0};
-    for (at = pl_arena_copy(context, arena, at, (int64_t)length); pl_ok(context) && *at; at = past_instruction(at)) {
+    for (; pl_ok(context) && *at; at = past_instruction(at)) {
         int64_t size = past_instruction(at) - at;
         if (*at == 'p') {
             pl_map_put(context, &memo, at + 1, size - 1, memo_text(context, arena, last, plain.count));
@@ -45,8 +49,9 @@ const char *pl_plain_pickle(plait_context *context, pl_arena *arena, const pl_at
         }
         last = *at == 'g' ? pl_map_find(&memo, at + 1, size - 1) : NULL;
         last = last ? last : plain_instruction(context, arena, at, size);
-        if (last)
-            pl_put(context, &plain, last, (int64_t)strlen(last));
+        if (!last)
+            break;
+        pl_put(context, &plain, last, (int64_t)strlen(last));
     }
     const char *text = plain.count ? pl_arena_copy(context, arena, plain.items, plain.count) : NULL;
     free(plain.items);

@@ -5,7 +5,8 @@
 #include "h5/model.h"
 
 /* The attribute's text without the numbers of the pickle's memo, which depend on the writer's history. A string is "V",
- * its text and a newline, whichever Python wrote it. "" if `attribute` is NULL or no text, and on failure. */
+ * its text and a newline, whichever Python wrote it. A text that is no pickle stays as it is. "" if `attribute` is NULL
+ * or no text, and on failure. */
 const char *pl_plain_pickle(plait_context *context, pl_arena *arena, const pl_attribute *attribute);
 
 /* Such a text without the first entry for `key` in any of its dictionaries, if the value is None or an object. */

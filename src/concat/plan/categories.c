@@ -159,7 +159,7 @@ static void take_order_of(pl_job *job, pl_labels *labels, int64_t model, bool ow
     int64_t *order = pl_allocate_zeroed(job->context, labels->count, sizeof *order);
     for (int64_t at = 0; order && own && at < labels->count; at++)
         order[at] = pl_united_code(pl_labels_in(job, labels, model), at);
-    if (!pl_agree(job->context) && !pl_allreduce(job->context, order, labels->count, MPI_MAX))
+    if (!pl_agree(job->context) && order && !pl_allreduce(job->context, order, labels->count, MPI_MAX))
         reorder(job, labels, order);
     free(order);
 }

@@ -93,7 +93,7 @@ void pl_each_label_key(plait_context *context, pl_h5_file *file, const pl_object
         char *values = pl_arena_allocate(context, &arena, box.count[0], (size_t)size);
         if (values)
             pl_h5_read(file, dataset->path, &box, &arena, values);
-        for (int64_t at = 0; at < box.count[0] && pl_ok(context); at++) {
+        for (int64_t at = 0; values && at < box.count[0] && pl_ok(context); at++) {
             key.count = 0;
             pl_put_label_key(context, type, values + at * size + offset, &key);
             if (pl_ok(context))

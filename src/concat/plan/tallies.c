@@ -46,7 +46,7 @@ static void add_up_member(pl_job *job, const pl_job_entry *table, const pl_label
 }
 
 void pl_add_up_tallies(pl_job *job, pl_job_entry *table, const char *names, const char *const *counts) {
-    pl_labels labels = {.place = {table->path, names}};
+    pl_labels labels = {.place = {table->path, .member = names}};
     if (pl_unite_labels(job, &labels, 1) || !labels.count)
         return;
     if (labels.differs_in != PL_NONE) {

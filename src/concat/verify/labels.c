@@ -99,17 +99,21 @@ static bool open_input(pl_job *job, const pl_placement *slab, const char *member
     return input->file && find_codes(input, slab->source.path, member);
 }
 
-static void open_output(pl_job *job, const pl_job_entry *codes, const char *member, const pl_label_place *place,
+static bool open_output(pl_job *job, const pl_job_entry *codes, const char *member, const pl_label_place *place,
                         side *output) {
     pl_object labels;
-    if (!find_codes(output, codes->path, member) || output->codes.rows != codes->rows)
+    if (!find_codes(output, codes->path, member) || output->codes.rows != codes->rows) {
         pl_refuse(job, PL_NONE, codes, "is not the inputs' column of codes");
-    else if (pl_h5_find(output->file, place->path, &labels) || labels.kind != PL_DATASET ||
-             !pl_label_type(&labels, place->member))
+        return false;
+    }
+    if (pl_h5_find(output->file, place->path, &labels) || labels.kind != PL_DATASET ||
+        !pl_label_type(&labels, place->member)) {
         pl_refuse(job, PL_NONE, codes, "lacks its labels, %s", place->path);
+        return false;
+    }
     labels.path = place->path;
-    if (pl_ok(job->context))
-        pl_each_label_key(job->context, output->file, &labels, place->member, keep_key, output);
+    pl_each_label_key(job->context, output->file, &labels, place->member, keep_key, output);
+    return true;
 }
 
 static void clear_side(side *own) {
@@ -122,10 +126,9 @@ void pl_verify_labels(pl_verifier *verify, const pl_job_entry *codes, const char
                       const pl_label_place *labels) {
     pl_job *job = verify->job;
     side input = {.context = job->context}, output = {.context = job->context, .file = verify->output};
-    if (codes->placements.count && pl_ok(job->context))
-        open_output(job, codes, member, labels, &output);
+    bool is_open = codes->placements.count && pl_ok(job->context) && open_output(job, codes, member, labels, &output);
     PL_EACH(slab, codes->placements)
-        if (pl_ok(job->context) && open_input(job, slab, member, labels, &input))
+        if (is_open && pl_ok(job->context) && open_input(job, slab, member, labels, &input))
             compare_rows(job, codes, slab, &input, &output);
     clear_side(&input);
     clear_side(&output);
