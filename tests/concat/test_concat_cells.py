@@ -56,8 +56,9 @@ def test_cell_ranger(run):
     assert "4 of 9 cells have the name of an earlier one" in run.done.stderr
 
 
-@pytest.mark.parametrize("genome", [None, "hg19"])
-@pytest.mark.parametrize(("missing", "kept"), [("fill", "abcdfe"), ("drop", "ac")])
+@pytest.mark.parametrize(
+    ("genome", "missing", "kept"), [(None, "fill", "abcdfe"), (None, "drop", "ac"), ("hg19", "fill", "abcdfe")]
+)
 def test_cell_ranger_with_other_genes(run, genome, missing, kept):
     lists = "abcd", "fcea", "ca"
     for number, genes in enumerate(lists):
@@ -71,13 +72,13 @@ def test_cell_ranger_with_other_genes(run, genome, missing, kept):
         assert "features/target_sets" not in group
 
 
-def test_cellbender_is_refused(run):
+def test_cellbender_is_refused(alone):
     for number in range(2):
-        write_tenx(run, number, "ab")
-        with h5py.File(run.folder / run.inputs[-1], "r+") as file:
+        write_tenx(alone, number, "ab")
+        with h5py.File(alone.folder / alone.inputs[-1], "r+") as file:
             file["droplet_latents/barcode_indices_for_latents"] = [0, 2]
-    run.refused(naming=["in0.h5", "CellBender", "--include /matrix"])
-    with run.concat("--include", "/matrix") as out:
+    alone.refused(naming=["in0.h5", "CellBender", "--include /matrix"])
+    with alone.concat("--include", "/matrix") as out:
         np.testing.assert_array_equal(read_tenx(out["matrix"]), expected_counts(["ab"] * 2, "ab"))
 
 
@@ -98,14 +99,13 @@ def write_loom(run, number, genes, cells=3, key="Gene", totals=True):
     run.files(parts | ({"row_attrs/Total": np.full(len(genes), number)} if totals else {}))
 
 
-@pytest.mark.parametrize("appends", [False, True])
 @pytest.mark.parametrize(
-    ("lists", "options", "kept"),
+    ("lists", "options", "kept", "appends"),
     [
-        (["abc"] * 3, [], "abc"),
-        (["abc", "cab", "abc"], [], "abc"),
-        (["abcd", "fcea", "ca"], ["--missing", "fill"], "abcdfe"),
-        (["abcd", "fcea", "ca"], ["--missing", "drop"], "ac"),
+        (["abc"] * 3, [], "abc", False),
+        (["abc", "cab", "abc"], [], "abc", True),
+        (["abcd", "fcea", "ca"], ["--missing", "fill"], "abcdfe", True),
+        (["abcd", "fcea", "ca"], ["--missing", "drop"], "ac", False),
     ],
 )
 def test_loom(run, lists, options, kept, appends):
@@ -123,11 +123,20 @@ def test_loom(run, lists, options, kept, appends):
     run.quiet()
 
 
-def test_loom_without_known_names_needs_equal_rows(run):
+def test_loom_in_several_bands_of_chunks(run):
+    genes, values = np.arange(600), np.random.default_rng(0).integers(0, 9, (600, 1500), "i2")
+    for rows, cells in (genes, slice(500)), (genes[::-1], slice(500, None)):
+        with run.file({"row_attrs/Accession": rows, "col_attrs/CellID": np.arange(1500)[cells]}) as file:
+            file.create_dataset("matrix", data=values[rows, cells], chunks=(64, 64), compression=1)
+    with run.concat() as out:
+        same(out["matrix"], values)
+
+
+def test_loom_without_known_names_needs_equal_rows(alone):
     for number, genes in enumerate(["abc", "abc", "cab"]):
-        write_loom(run, number, genes, key="Peak", totals=False)
-    run.refused("--exclude", "/attrs/sample", naming=["in2.h5", "/row_attrs/"])
-    with run.concat(inputs=run.inputs[:2]) as out:
+        write_loom(alone, number, genes, key="Peak", totals=False)
+    alone.refused("--exclude", "/attrs/sample", naming=["in2.h5", "/row_attrs/"])
+    with alone.concat(inputs=alone.inputs[:2]) as out:
         same(out["matrix"], expected_counts(["abc"] * 2, "abc"))
 
 

@@ -302,9 +302,21 @@ def test_inputs_without_cells(run):
     as_anndata_joins(run)
 
 
+@pytest.mark.parametrize("form", ["dense", "csr", "csc"])
+def test_appending_to_inputs_that_all_lack_cells(alone, form):
+    write(alone, *(full_sample(at, genes, 3 * (at > 1), form) for at, genes in enumerate(["ab", "ba", "ba"])))
+    alone.concat(inputs=alone.inputs[:2]).close()
+    empty = ad.read_h5ad(alone.out)
+    assert (empty.X.shape, empty.X.dtype, empty.obsm["pca"].shape) == ((0, 2), "f4", (0, 3))
+    alone.concat("--append", inputs=alone.inputs[2:]).close()
+    alone.plait("verify", "out.h5", *alone.inputs)
+    as_anndata_joins(alone)
+
+
 def test_parts_can_be_left_out(alone):
     write(alone, annotated(0, "abc"), annotated(1, "cab"))
     assert "symbol" not in joined(alone, "--exclude", "/var/symbol").var
+    assert list(joined(alone, "--include", "/X", "--include", "/obs", "--include", "/var/kind").var) == ["kind"]
     expected = dense(ad.read_h5ad(alone.out).X)
     with alone.concat("--force", "--include", "/X") as out:
         np.testing.assert_array_equal(dense(ad.io.read_elem(out["X"])), expected)

@@ -259,7 +259,7 @@ static const pl_type *data_type(const planner *plan, const pl_job_entry *data) {
         return pl_type_native(PLAIT_TYPE_FLOAT64);
     if (has_numbers && !plan->survey[FIRST_OF_NO_NUMBERS])
         return type;
-    if (data && data->seen->largest_size)
+    if (data && (data->seen->largest_size || !plan->survey[HAS_OTHER_TYPE]))
         return NULL;
     return plan->survey[HAS_OTHER_TYPE] ? &PL_H5PY_BOOLEAN : type;
 }

@@ -56,13 +56,34 @@ static void allow_mixed_encodings(pl_job *job) {
     }
 }
 
-/* anndata offers LZF, for which few machines have a plugin. */
-static bool revise_scan(pl_job *job) {
-    if (is_anndata(job)) {
-        allow_mixed_encodings(job);
-        (void)pl_h5_load_encoder(PL_FILTER_LZF);
+static bool include(pl_job *job, const char *frame, const char *prefix, const char *name) {
+    const char *path = name ? pl_child_path(job->context, &job->arena, frame, prefix, name) : NULL;
+    return path && pl_rules_add(job->context, &job->arena, &job->rules, PL_INCLUDES, path);
+}
+
+/* A column of genes is nothing without their names, nor one of release 0.7 without its categories. Returns whether more
+ * is included. */
+static bool include_what_columns_need(pl_job *job, const char *path) {
+    const pl_job_entry *frame = pl_job_find(job, path);
+    bool is_news = false;
+    PL_EACH(column, job->entries) {
+        if (!frame || frame->included || !pl_is_child(column, path) || !column->included)
+            continue;
+        is_news |= include(job, path, "", pl_entry_text(job->context, &job->arena, frame, "_index"));
+        if (pl_entry_attribute(column, "categories"))
+            is_news |= include(job, path, "__categories/", pl_last_name(column->path));
     }
-    return false;
+    return is_news;
+}
+
+static bool revise_scan(pl_job *job) {
+    if (!is_anndata(job))
+        return false;
+    allow_mixed_encodings(job);
+    /* anndata offers LZF, for which few machines have a plugin. */
+    (void)pl_h5_load_encoder(PL_FILTER_LZF);
+    bool again = include_what_columns_need(job, "/var");
+    return include_what_columns_need(job, "/raw/var") || again;
 }
 
 /* Cells and genes. */
