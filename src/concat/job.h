@@ -43,6 +43,7 @@ typedef struct pl_job {
     pl_job_entries entries;
     pl_user_block user_block; /* size 0 if there is none */
     bool is_netcdf;
+    bool is_ordered_by_time;         /* so the inputs' names do not matter */
     struct pl_dataframe *dataframes; /* AnnData's */
     struct pl_sonata *sonata;        /* NULL unless the inputs have its populations */
     struct pl_cells *cells;          /* the tables of single-cell files, linked; they are in the arena */
@@ -103,6 +104,12 @@ const char *pl_names_text(pl_names *names);
 
 static inline bool pl_is_appended_to(const pl_job *job, int64_t input) {
     return job->options.append && input == 0;
+}
+
+/* The output that is being verified, as input 0 of a list of its own. */
+static inline pl_open_files pl_output_alone(const pl_job *job) {
+    const pl_open_files *files = &job->open_files;
+    return (pl_open_files){job->context, files->inputs, files->reader, &job->output_path, .capacity = 1};
 }
 
 static inline bool pl_is_left_out(pl_job *job, const char *path) {

@@ -65,3 +65,12 @@ bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t 
     *length = kind == PL_STRING ? strlen(*text) : strnlen(*text, (size_t)pl_fixed_length(attribute->type, *text));
     return true;
 }
+
+char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name) {
+    const pl_attribute *attribute = pl_find_attribute(attributes, name);
+    const char *text = NULL;
+    size_t length = 0;
+    if (!attribute || !attribute->values || !pl_attribute_text(attribute, &text, &length))
+        return NULL;
+    return pl_arena_copy(context, arena, text, (int64_t)length);
+}

@@ -22,5 +22,7 @@ pl_attribute pl_text_attribute(const char *name, const char *text, pl_type *type
 
 /* Whether the attribute is one string, and if so its text and length, without padding. */
 bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length);
+/* The named attribute's one string, in the arena; NULL if there is no such text. */
+char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name);
 
 #endif

@@ -202,3 +202,13 @@ def test_a_coordinate_that_only_some_inputs_have(run, coordinates):
             put(file, "v", "time lat", [[1, 2]])
     message = run.refused(naming=["/lat", "no coordinate variable", "in0.nc", "in1.nc"])
     assert message.index(f"in{coordinates.index(2)}.nc") < message.index("/lat")
+
+
+def test_files_that_are_not_netcdf_are_not_read_by_its_rules(alone):
+    for day in (1, 2):
+        with alone.file({"t": np.uint16([1, 65535]), "flags": [day]}) as file:
+            file["t"].attrs["units"] = f"seconds since 2020-01-0{day}"
+            file["flags"].attrs["flag_values"] = day
+    alone.refused(naming=["in1.h5", "/t", "units"])
+    with alone.concat("--first-attr", "units") as out:
+        assert out["t"][:].tolist() == [1, 65535] * 2 and out["flags"][:].tolist() == [1, 2]

@@ -167,6 +167,13 @@ def test_the_tiles_of_later_times_are_appended(run):
     run.quiet()
 
 
+def test_a_contiguous_output_cannot_take_later_tiles(alone):
+    for times in np.s_[0:3, 3:4]:
+        add_fms(alone, TILES, times=times)
+    alone.concat("--contiguous", inputs=alone.inputs[:6]).close()
+    alone.refused("--append", inputs=alone.inputs[6:], naming=["out.h5", "cannot grow"])
+
+
 def test_an_append_of_too_few_tiles_changes_nothing(alone):
     for times in np.s_[0:3, 3:4]:
         add_fms(alone, TILES, times=times)

@@ -199,6 +199,15 @@ def test_an_option_or_the_plain_format_wins(alone):
     out = joined(alone, "--first-attr", "scale_factor", "--first-attr", "add_offset")
     assert out["single_scales"].dtype == "i2"
     np.testing.assert_array_equal(out["single_scales"][:3], out["single_scales"][3:])
+    alone.warned("in1.nc", "/single_scales", "values change")
+
+
+def test_inputs_that_are_all_empty_keep_the_first_packing(alone):
+    for kind, fill, attributes in ("i1", None, {"scale_factor": 0.5}), ("f8", np.nan, {"missing_value": np.nan}):
+        with netcdf(alone, "time", time=[]) as file:
+            put(file, "v", "time", np.zeros(0, kind), attributes, fill_value=fill)
+    assert joined(alone)["v"].ncattrs() == ["scale_factor"]
+    alone.quiet()
 
 
 def test_types_that_nothing_holds(alone):

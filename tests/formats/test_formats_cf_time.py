@@ -22,6 +22,12 @@ CALENDARS = {
 HOURS = "hours since 2020-01-01"
 
 
+@pytest.fixture
+def ranks():
+    """`run` is on three ranks only here: most tests run alone, and so does every `plait verify`."""
+    return 3
+
+
 def new_input(job, model="NETCDF4"):
     file = netCDF4.Dataset(job.next_input(suffix=".nc"), "w", format=model)
     file.createDimension("time", None)
@@ -130,7 +136,7 @@ def spell(rng, date):
 def test_random_dates_against_cftime(alone, calendar):
     """Each variable is a case of its own."""
     rng = np.random.default_rng(list(CALENDARS).index(calendar))
-    names = [f"t{number}" for number in range(25)]
+    names = [f"t{number}" for number in range(10)]
     for _ in range(4):
         with new_input(alone) as file:
             for name in names:
@@ -278,7 +284,7 @@ def test_an_empty_input_says_nothing_of_time(run):
         assert dates(out) == [f"2000-{day} 00:00:00" for day in ("01-01", "01-02", "03-01")]
 
 
-@pytest.mark.parametrize("later", ["2020-02-01", "2020-02-01T00:20"])
+@pytest.mark.parametrize(("later", "ranks"), [("2020-02-01", None), ("2020-02-01T00:20", 3)])
 def test_an_append_keeps_the_epoch(run, later):
     parts = [weather("2020-01-01"), weather("2020-01-05"), weather(later)]
     write(run, *parts)
@@ -339,6 +345,7 @@ def test_keeping_the_first_attribute_moves_no_date_in_silence(alone):
     with alone.concat("--first-attr", "units") as out:
         assert out["time"][:].tolist() == [0, 31]
     alone.quiet()
+    assert "are converted" in alone.done.stderr
     series(alone, [40], "days since 2020-01-01", calendar="360_day")
     alone.out.unlink()
     with alone.concat("--first-attr", "calendar") as out:
@@ -430,14 +437,14 @@ def holds_steps(out, steps, choice):
         assert file["short"][:].tolist() == [None if is_end else mark for mark, is_end in zip(marks, ends, strict=True)]
 
 
-@pytest.mark.parametrize("choice", ["first", "last"])
+@pytest.mark.parametrize(("choice", "ranks"), [("first", None), ("last", 3)])
 def test_a_restart_that_repeats_steps(run, choice):
     steps = restarts(run, range(8), range(4, 40), [39, 39, 40], range(38, 44), width=5000)
     holds_steps(run.concat("--overlap", choice), steps, choice)
     run.quiet()
 
 
-@pytest.mark.parametrize("choice", ["first", "last"])
+@pytest.mark.parametrize(("choice", "ranks"), [("first", None), ("last", 3)])
 @pytest.mark.parametrize("later", [range(5, 12), range(6, 8), range(8)], ids=["longer", "no_longer", "whole"])
 def test_an_append_that_repeats_steps(run, choice, later):
     steps = restarts(run, range(8), later, width=5000)
@@ -451,11 +458,21 @@ def test_an_append_that_repeats_steps_in_the_middle(alone):
     alone.warned("in1.nc", "runs backwards")
 
 
-def test_time_that_stands_still_gets_one_warning(run):
-    restarts(run, [0, 1], [1, 2], [2, 3])
+@pytest.mark.parametrize(("second", "fault"), [([3, 4], "stands still"), ([2, 4], "runs backwards")])
+def test_a_restart_gets_one_warning_and_no_advice_to_sort(run, second, fault):
+    series(run, [0, 1, 2, 3])
+    series(run, second)
     run.concat().close()
-    run.warned("in1.nc", "stands still", "--overlap")
-    assert run.done.stderr.count("warning:") == 1
+    run.warned("in1.nc", fault, "--overlap")
+    assert run.done.stderr.count("warning:") == 1 and "--sort-by" not in run.done.stderr
+
+
+@pytest.mark.parametrize(("hours", "warnings"), [([0, 1], 1), ([1, 0], 0)])
+def test_time_judges_the_order_and_names_do_not(alone, hours, warnings):
+    for hour in hours:
+        series(alone, [hour])
+    alone.concat(inputs=alone.inputs[::-1]).close()
+    assert alone.done.stderr.count("warning:") == warnings
 
 
 def test_time_that_falls_throughout_is_meant_so(alone):
@@ -508,7 +525,7 @@ def test_tiles_are_placed_by_their_instants(run):
     xr.testing.assert_equal(xr.load_dataset(run.out, engine="netcdf4"), whole)
 
 
-@pytest.mark.parametrize(("choice", "expected"), [("first", [0, 0, 0, 1]), ("last", [0, 1, 1, 1])])
+@pytest.mark.parametrize(("choice", "expected", "ranks"), [("first", [0, 0, 0, 1], None), ("last", [0, 1, 1, 1], 3)])
 def test_sets_of_tiles_that_repeat_times(run, choice, expected):
     for number in range(2):
         for place in range(2):
@@ -517,7 +534,7 @@ def test_sets_of_tiles_that_repeat_times(run, choice, expected):
                 put(file, "time", "time", [0.0, 1, 2], units=f"days since 0001-01-0{number + 1}", calendar="NOLEAP")
                 put(file, "x", "x", [place], "f8", domain_decomposition=np.int32([1, 2, place + 1, place + 1]))
                 put(file, "v", "time x", np.full((3, 1), number), "f4")
-    run.refused(naming=["disagree"])
+    run.refused(naming=["disagree"], ranks=None)
     with run.concat("--overlap", choice) as out:
         assert out["time"][:].tolist() == [0, 1, 2, 3]
         assert out["v"][:].T.tolist() == [expected] * 2

@@ -89,17 +89,13 @@ static bool recognise_all(pl_job *job) {
     return any;
 }
 
-static const char *calendar_name(const pl_time_units *units) {
-    return units->calendar ? units->calendar : "standard";
-}
-
 /* `where` has the model's units. */
 static void check_convertible(pl_job *job, const pl_job_entry *entry, int64_t input, const pl_time_units *own,
                               const pl_time_units *model, const char *where) {
     const char *own_fault = pl_why_inconvertible(own), *model_fault = pl_why_inconvertible(model);
     if (!pl_calendars_agree(own, model))
         pl_refuse(job, input, entry, "its calendar is '%s', but '%s' in %s, and one cannot hold the other's dates",
-                  calendar_name(own), calendar_name(model), where);
+                  pl_calendar_name(own), pl_calendar_name(model), where);
     else if (own_fault || model_fault)
         pl_refuse(job, input, entry, "its units are '%s', but '%s' in %s, and the %s cannot be converted: %s",
                   own->units ? own->units : "", model->units ? model->units : "", where, own_fault ? "first" : "second",
@@ -130,21 +126,11 @@ static const pl_type *common_type(pl_job *job, const pl_job_entry *entry) {
     return common;
 }
 
-static pl_job_entry *owner_of(const pl_job *job, pl_job_entry *entry) {
-    return entry->times->bounded == PL_NONE ? entry : &job->entries.items[entry->times->bounded];
-}
-
-static void keep_quietly(pl_job_entry *entry, const char *name) {
-    pl_merged_attribute *merged = pl_entry_attribute(entry, name);
-    if (merged)
-        merged->rule = PL_KEEP_FIRST;
-}
-
 static void take_findings(pl_job *job, pl_job_entry *entry, const int64_t *found) {
     bool needs_type = !common_type(job, entry) && !pl_why_inconvertible(&entry->times->first);
-    owner_of(job, entry)->is_converted_time |= found[DIFFERS] || (needs_type && !entry->times->is_relabelled);
-    keep_quietly(entry, "units");
-    keep_quietly(entry, "calendar");
+    pl_time_owner(job, entry)->is_converted_time |= found[DIFFERS] || (needs_type && !entry->times->is_relabelled);
+    pl_keep_first_attribute(entry, "units");
+    pl_keep_first_attribute(entry, "calendar");
     if (found[OVERRULED] && entry->times->bounded == PL_NONE)
         pl_job_warn(
             job, "%s: %s: its dates change: as an option asks, its numbers are read by the units and calendar of %s",
@@ -153,11 +139,11 @@ static void take_findings(pl_job *job, pl_job_entry *entry, const int64_t *found
 
 /* A variable and its bounds are converted together. */
 static void prepare_conversion(pl_job *job, pl_job_entry *entry) {
-    const pl_job_entry *owner = owner_of(job, entry);
+    const pl_job_entry *owner = pl_time_owner(job, entry);
     if (!owner->is_converted_time)
         return;
     const pl_type *common = common_type(job, entry);
-    keep_quietly(entry, "time_origin"); /* NEMO repeats the epoch there */
+    pl_keep_first_attribute(entry, "time_origin"); /* NEMO repeats the epoch there */
     entry->is_converted_time = true;
     entry->type = common ? common : pl_type_native(PLAIT_TYPE_FLOAT64);
     if (entry->seen->largest_size)
@@ -165,8 +151,10 @@ static void prepare_conversion(pl_job *job, pl_job_entry *entry) {
                           owner->path);
 }
 
-/* Comes this early because tiles are placed by their times. */
+/* Comes this early because tiles are placed by their times. Outside netCDF no number is known to mean "missing". */
 static void find_times(pl_job *job) {
+    if (!job->is_netcdf)
+        return;
     bool any = recognise_all(job);
     int64_t *found = pl_agree(job->context) || !any ? NULL : pl_entry_vector(job, WIDTH);
     if (!found)

@@ -87,7 +87,7 @@ static bool runs_backwards(const char *earlier, const char *later, bool has_part
 }
 
 void pl_warn_of_input_order(pl_job *job) {
-    if (job->tiling || job->options.nest || (job->options.sort_by && *job->options.sort_by))
+    if (job->tiling || job->is_ordered_by_time || job->options.nest || (job->options.sort_by && *job->options.sort_by))
         return;
     int64_t first = PL_NONE;
     pl_names others = {0};

@@ -200,6 +200,7 @@ plait_status pl_drop_repeated_times(pl_job *job) {
         pl_step_order order;
         if (order_steps(job, time, &order))
             return pl_status(job->context);
+        job->is_ordered_by_time |= order.ever_rises || order.ever_falls;
         has_warned = has_warned || pl_warn_of_step_order(&order, time);
     }
     if (job->options.overlap && !has_time)

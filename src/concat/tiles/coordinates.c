@@ -275,12 +275,14 @@ static bool is_coordinate(const pl_job *job, const pl_job_entry *entry) {
            !pl_is_dimension_without_variable(entry);
 }
 
-static bool may_place(const pl_job *job, const pl_job_entry *coordinate_entry) {
+/* Time counts even if it is fixed, as it is in an output that is contiguous. */
+static bool may_place(pl_job *job, const pl_job_entry *coordinate_entry) {
     if (coordinate_entry->dimension.is_tiled || coordinate_entry->rule.action != PL_JOIN)
         return false;
     if (job->options.dimension)
         return pl_is_named_dimension(job, coordinate_entry);
-    return job->options.tiles || coordinate_entry->seen->largest->unlimited & 1U;
+    return job->options.tiles || coordinate_entry->seen->largest->unlimited & 1U ||
+           pl_is_time_coordinate(job, coordinate_entry);
 }
 
 plait_status pl_tile_by_coordinates(pl_job *job) {

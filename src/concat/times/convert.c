@@ -23,13 +23,9 @@ typedef struct conversion {
     survey *surveys;
 } conversion;
 
-static const pl_job_entry *owner_of(const pl_job *job, const pl_job_entry *entry) {
-    return entry->times->bounded == PL_NONE ? entry : &job->entries.items[entry->times->bounded];
-}
-
 static int by_owner(const void *left, const void *right, void *job) {
     const pl_job_entry *a = *(pl_job_entry *const *)left, *b = *(pl_job_entry *const *)right;
-    const pl_job_entry *a_owner = owner_of(job, a), *b_owner = owner_of(job, b);
+    const pl_job_entry *a_owner = pl_time_owner(job, a), *b_owner = pl_time_owner(job, b);
     return PL_COMPARE({a_owner - b_owner, 0}, {a != a_owner, b != b_owner}, {a - b, 0});
 }
 
@@ -68,7 +64,7 @@ static void merge_surveys(survey *all, const survey *later) {
 }
 
 static void survey_slab(pl_job *job, const pl_job_entry *entry, const pl_placement *slab, survey *all) {
-    const pl_time_scale *first = &owner_of(job, entry)->times->first.scale;
+    const pl_time_scale *first = &pl_time_owner(job, entry)->times->first.scale;
     pl_clock clock;
     if (!pl_source_clock(job, entry, &slab->source, &clock))
         return;
@@ -121,8 +117,7 @@ static int64_t longest_unit(pl_job *job, const pl_job_entry *owner) {
     int64_t unit = owner->times->first.scale.unit;
     if (!job->verifying)
         return unit;
-    pl_open_files output = {job->context, job->open_files.inputs, job->open_files.reader, &job->output_path,
-                            .capacity = 1};
+    pl_open_files output = pl_output_alone(job);
     pl_time_units found = pl_file_time_units(job, &job->arena, owner, pl_open_input(&output, 0));
     pl_close_inputs(&output);
     return pl_why_inconvertible(&found) || !pl_time_unit_name(found.scale.unit) ? unit : pl_min(unit, found.scale.unit);
@@ -194,13 +189,15 @@ static bool convert(pl_job *job, pl_job_entry *entry, const pl_time_units *units
     pl_declare_packing(job, entry, &to.packing);
     set_fill_value(job, entry, &to.packing);
     set_actual_range(job, entry, &to.packing, range);
-    pl_set_time_text(job, entry, "units", units->units);
-    pl_set_time_text(job, entry, "calendar", units->calendar ? units->calendar : "standard");
+    if (pl_entry_attribute(entry, "units"))
+        pl_settle_text(&job->catalog, entry, "units", units->units);
+    if (pl_entry_attribute(entry, "calendar"))
+        pl_settle_text(&job->catalog, entry, "calendar", pl_calendar_name(units));
     return changes_old;
 }
 
 static void check_survey(pl_job *job, const pl_job_entry *entry, const survey *found) {
-    const char *first = job->inputs[owner_of(job, entry)->times->first_input];
+    const char *first = job->inputs[pl_time_owner(job, entry)->times->first_input];
     if (found->misnamed_input != PL_NONE)
         pl_refuse(job, found->misnamed_input, entry,
                   "has dates before 15 October 1582, which its calendar and that of %s name differently", first);
@@ -243,10 +240,12 @@ static void convert_family(const conversion *all, pl_range family, pl_time_stora
     for (int64_t at = family.start; at < family.end && pl_ok(job->context); at++)
         rewrites[at] = convert(job, all->entries.items[at], &units, storage[at].type, &all->surveys[at]);
     char type[PL_TYPE_TEXT_SIZE];
-    if (pl_ok(job->context) && pl_action_of(owner)->grows)
-        pl_job_explain(job, "the times of %s%s are converted to '%s', as %s", owner->path,
-                       pl_length(family) > 1 ? " and its bounds" : "", units.units,
-                       pl_type_describe(owner->type, type));
+    if (!pl_ok(job->context) || !pl_action_of(owner)->grows)
+        return;
+    /* One who has asked for the first units may expect the numbers to stay. */
+    (owner->times->keeps_first_units ? pl_job_note : pl_job_explain)(
+        job, "the times of %s%s are converted to '%s', as %s", owner->path,
+        pl_length(family) > 1 ? " and its bounds" : "", units.units, pl_type_describe(owner->type, type));
 }
 
 static void convert_all(const conversion *all) {
@@ -269,7 +268,7 @@ static void convert_all(const conversion *all) {
 void pl_convert_times(pl_job *job) {
     conversion all = {.job = job};
     PL_EACH(entry, job->entries)
-        if (entry->is_converted_time && entry->kind == PL_DATASET && owner_of(job, entry)->kind == PL_DATASET)
+        if (entry->is_converted_time && entry->kind == PL_DATASET && pl_time_owner(job, entry)->kind == PL_DATASET)
             (void)PL_PUSH(job->context, &all.entries, entry);
     if (!pl_agree(job->context) && all.entries.count) {
         qsort_r((void *)all.entries.items, (size_t)all.entries.count, sizeof(pl_job_entry *), by_owner, job);

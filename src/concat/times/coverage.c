@@ -51,7 +51,7 @@ static plait_status span(pl_job *job, const char *name, int sign) {
     if (!pl_merge_and_broadcast(job->context, &own, pack, absorb, &bytes))
         absorb(&all, &(pl_cursor){.at = bytes.items, .left = bytes.count});
     if (all.text && !all.has_unknown)
-        pl_set_time_text(job, root, name, all.text);
+        pl_settle_text(&job->catalog, root, name, all.text);
     free(bytes.items);
     return pl_agree(job->context);
 }

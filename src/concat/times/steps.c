@@ -39,6 +39,7 @@ static void follow(pl_step_order *order, const pl_step *next) {
         return;
     order->has_fault = true;
     order->before = *last;
+    order->before_start = order->last_start;
     order->fault = *next;
 }
 
@@ -48,6 +49,8 @@ void pl_add_step(void *order, const pl_step *step) {
         follow(so_far, step);
     else
         so_far->first = *step;
+    if (!so_far->has_steps || step->input != so_far->last.input)
+        so_far->last_start = step->instant;
     so_far->has_steps = true;
     so_far->last = *step;
 }
@@ -63,6 +66,11 @@ static void absorb(void *state, pl_cursor *bytes) {
     if (!later.has_steps)
         return;
     pl_add_step(order, &later.first);
+    /* Its first input may have begun on an earlier rank. */
+    if (later.before.input == later.first.input)
+        later.before_start = order->last_start;
+    if (later.last.input != later.first.input)
+        order->last_start = later.last_start;
     order->last = later.last;
     order->ever_rises |= later.ever_rises;
     order->ever_stands |= later.ever_stands;
@@ -72,6 +80,7 @@ static void absorb(void *state, pl_cursor *bytes) {
         return;
     order->has_fault = later.has_fault;
     order->before = later.before;
+    order->before_start = later.before_start;
     order->fault = later.fault;
 }
 
@@ -88,10 +97,9 @@ plait_status pl_unite_step_order(pl_step_order *order) {
 /* Only the options that have not been given, and that could help. */
 static const char *advise(const pl_step_order *order, const pl_job_entry *time) {
     pl_job *job = order->job;
-    bool stands = order->fault.instant == order->before.instant;
     bool is_sorted = job->options.sort_by && *job->options.sort_by;
-    bool may_sort = !stands && !is_sorted && order->fault.input != order->before.input &&
-                    !pl_is_appended_to(job, order->before.input);
+    bool may_sort = !is_sorted && order->fault.input != order->before.input &&
+                    order->fault.instant < order->before_start && !pl_is_appended_to(job, order->before.input);
     const char *sorting = may_sort ? pl_job_text(job, "; --sort-by %s orders the inputs by it", time->path) : "";
     /* Numbers without units may just count each file's steps. */
     if (job->options.overlap || !pl_entry_attribute(time, "units"))

@@ -18,9 +18,11 @@ typedef struct pl_step_order {
     pl_job *job;
     bool has_steps;
     pl_step first, last;
+    pl_instant last_start; /* the first time in the input of `last` */
     bool ever_rises, ever_stands, ever_falls, falls_within_an_input;
     bool has_fault; /* `fault` is the first step that is no later than the one `before` it */
     pl_step before, fault;
+    pl_instant before_start; /* the first time in the input of `before` */
 } pl_step_order;
 
 /* `order` is a pl_step_order. */

@@ -28,12 +28,17 @@ static inline bool pl_has_stored_times(const pl_placement *slab) {
     return slab->source.rows && pl_length(slab->taken) && pl_source_is_in_file(&slab->source);
 }
 
+/* The entry itself, unless it holds another's bounds. */
+static inline pl_job_entry *pl_time_owner(const pl_job *job, const pl_job_entry *entry) {
+    return &job->entries.items[entry->times->bounded == PL_NONE ? entry - job->entries.items : entry->times->bounded];
+}
+
+static inline const char *pl_calendar_name(const pl_time_units *units) {
+    return units->calendar ? units->calendar : "standard";
+}
+
 /* units.c */
 
-/* An attribute's one string, in the arena, or NULL. */
-const char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name);
-/* Settles an attribute, if the entry has it. One that says so already stays as it is stored. */
-void pl_set_time_text(pl_job *job, pl_job_entry *entry, const char *name, const char *text);
 /* `bounded` has the units that bounds take if they have none, and may be NULL. The texts are in the arena. */
 pl_time_units pl_read_time_units(plait_context *context, pl_arena *arena, const pl_attributes *attributes,
                                  const pl_time_units *bounded);

@@ -12,29 +12,6 @@
 #include <string.h>
 #include <strings.h>
 
-const char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name) {
-    const pl_attribute *attribute = pl_find_attribute(attributes, name);
-    const char *text = NULL;
-    size_t length = 0;
-    if (!attribute || !pl_attribute_text(attribute, &text, &length))
-        return NULL;
-    return pl_arena_copy(context, arena, text, (int64_t)length);
-}
-
-/* netCDF's classic model takes only ASCII. */
-void pl_set_time_text(pl_job *job, pl_job_entry *entry, const char *name, const char *text) {
-    pl_merged_attribute *old = pl_entry_attribute(entry, name);
-    pl_type *type = old ? pl_arena_allocate(job->context, &job->arena, 1, sizeof *type) : NULL;
-    if (!type)
-        return;
-    old->rule = PL_KEEP_FIRST;
-    if (pl_attribute_is(&old->value, name, text))
-        return;
-    pl_attribute value = pl_text_attribute(name, text, type);
-    type->utf8 = false;
-    pl_entry_set_attribute(job->context, entry, &value);
-}
-
 pl_time_units pl_read_time_units(plait_context *context, pl_arena *arena, const pl_attributes *attributes,
                                  const pl_time_units *bounded) {
     pl_time_units own = {.units = pl_find_text(context, arena, attributes, "units"),

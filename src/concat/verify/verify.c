@@ -150,11 +150,7 @@ static void compare_values(const pl_verifier *verify) {
 
 static void open_output(pl_verifier *verify) {
     pl_job *job = verify->job;
-    verify->output_alone = (pl_open_files){.context = job->context,
-                                           .inputs = job->open_files.inputs,
-                                           .reader = job->open_files.reader,
-                                           .paths = &job->output_path,
-                                           .capacity = 1};
+    verify->output_alone = pl_output_alone(job);
     verify->output_reader = pl_box_reader_create(&verify->output_alone, (pl_merging){0});
     verify->output = pl_open_input(&verify->output_alone, 0);
     if (!verify->output)

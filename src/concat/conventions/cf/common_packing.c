@@ -9,6 +9,7 @@
 #include "concat/plan/attributes.h"
 #include "concat/plan/computed.h"
 #include "concat/plan/dimensions.h"
+#include "concat/plan/input_attributes.h"
 #include "concat/plan/packings.h"
 #include "core/collective.h"
 #include "dataset/repacking.h"
@@ -358,8 +359,7 @@ static bool adopt(pl_job *job, const variable *of, pl_h5_file *output) {
 
 /* Takes those that it settles off the list. */
 static void adopt_from_output(pl_job *job, variable_list *all) {
-    pl_open_files alone = {job->context, job->open_files.inputs, job->open_files.reader, &job->output_path,
-                           .capacity = 1};
+    pl_open_files alone = pl_output_alone(job);
     pl_h5_file *output = pl_open_input(&alone, 0);
     int64_t kept = 0;
     if (output)
@@ -400,8 +400,42 @@ static void pad_agreeing_inputs(pl_job *job, pl_job_entry *entry) {
         add_changes(job, entry, &packing);
 }
 
+static bool is_overruled(pl_job *job, const pl_job_entry *entry, int64_t input, const char *name) {
+    const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
+    if (!merged || !merged->is_given)
+        return false;
+    const pl_attribute *own = pl_input_attribute(job, input, entry, name);
+    return !own || !pl_attributes_equal(job->context, own, &merged->value);
+}
+
+/* Collective. One warning, on the first such input, stands for all. */
+static void warn_of_overruled_scaling(pl_job *job) {
+    int64_t first = INT64_MAX, count = job->entries.count;
+    PL_EACH(entry, job->entries)
+        PL_EACH(placement, entry->placements) {
+            int64_t input = placement->source.input;
+            if (pl_has_input_values(placement) &&
+                (is_overruled(job, entry, input, "scale_factor") || is_overruled(job, entry, input, "add_offset")))
+                first = pl_min(first, input * count + (entry - job->entries.items));
+        }
+    if (!pl_allreduce(job->context, &first, 1, MPI_MIN) && first != INT64_MAX)
+        pl_job_warn(job, "%s: %s: its values change: as an option asks, another input's scale and offset are kept",
+                    job->inputs[first / count], job->entries.items[first % count].path);
+}
+
+/* Where no input has values, a mixture of their attributes would not suit the first one's type. */
+static void keep_first_packing(pl_job_entry *entry) {
+    for (const char *const *name = PL_PACKING_ATTRIBUTES; *name; name++) {
+        pl_merged_attribute *merged = pl_entry_attribute(entry, *name);
+        if (merged && !merged->is_given && merged->input != entry->seen->first_input)
+            pl_entry_drop_attribute(entry, merged);
+        pl_keep_first_attribute(entry, *name);
+    }
+}
+
 void pl_choose_packings(pl_job *job) {
     variable_list all = {0};
+    warn_of_overruled_scaling(job);
     list_variables(job, &all);
     if (!pl_agree(job->context) && all.count && !choose(job, &all))
         PL_EACH(of, all)
@@ -409,5 +443,7 @@ void pl_choose_packings(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (holds_numbers(entry) && pl_action_of(entry)->grows && !pl_is_dimension_without_variable(entry))
             pad_agreeing_inputs(job, entry);
+        else if (entry->kind == PL_DATASET && !entry->seen->largest_size)
+            keep_first_packing(entry);
     free(all.items);
 }

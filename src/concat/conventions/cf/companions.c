@@ -62,17 +62,8 @@ static const char *resolve(search *all, const char *user, const char *name) {
     return NULL;
 }
 
-static char *text_of(search *all, const pl_object *object, const char *name) {
-    const pl_attribute *attribute = pl_find_attribute(object->attributes, name);
-    const char *text = NULL;
-    size_t length = 0;
-    if (!attribute || !attribute->values || !pl_attribute_text(attribute, &text, &length))
-        return NULL;
-    return pl_arena_copy(all->job->context, &all->arena, text, (int64_t)length);
-}
-
 static void add_named(search *all, const pl_object *object, const char *attribute) {
-    char *names = text_of(all, object, attribute), *rest = NULL;
+    char *names = pl_find_text(all->job->context, &all->arena, object->attributes, attribute), *rest = NULL;
     bool has_terms = !strcmp(attribute, "formula_terms");
     for (char *name = names ? strtok_r(names, " \t\n,", &rest) : NULL; name; name = strtok_r(NULL, " \t\n,", &rest)) {
         char *colon = strchr(name, ':');
@@ -104,7 +95,7 @@ static bool is_wanted_by_id(search *all, const pl_object *object) {
 
 static bool ties_wanted_samples(search *all, const pl_object *object) {
     const pl_attribute *list = pl_find_attribute(object->attributes, PL_DIMENSION_LIST);
-    const char *counted = text_of(all, object, "sample_dimension");
+    const char *counted = pl_find_text(all->job->context, &all->arena, object->attributes, "sample_dimension");
     if (counted)
         return is_wanted(all, resolve(all, object->path, counted));
     bool is_index = pl_find_attribute(object->attributes, "instance_dimension") && list && pl_is_dimension_list(list) &&

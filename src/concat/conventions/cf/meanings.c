@@ -55,14 +55,14 @@ static void compare_inputs(pl_job *job, const pl_job_entry *entry, const meaning
     }
 }
 
-/* The units of times have a convention of their own. */
+/* The units of times have a convention of their own, and only netCDF has flags. */
 void pl_compare_units_and_flags(pl_job *job) {
     PL_EACH(entry, job->entries)
         for (int at = 0; at < PL_COUNT(MEANINGS) && entry->kind == PL_DATASET; at++) {
             const meaning *kind = &MEANINGS[at];
             pl_merged_attribute *merged = pl_entry_attribute(entry, kind->name);
             if (pl_input_at_odds(merged) == PL_NONE || merged->rule == PL_KEEP_FIRST || merged->provisional ||
-                !merged->value.values || (kind->is_needed && entry->times))
+                !merged->value.values || (kind->is_needed ? entry->times != NULL : !job->is_netcdf))
                 continue;
             compare_inputs(job, entry, kind, merged);
             if (kind->is_needed || merged->absent_from == PL_NONE)
