@@ -171,6 +171,14 @@ def test_the_corners_of_calendars(alone, calendar, first, second):
         assert dates(out) == input_dates(alone)
 
 
+@pytest.mark.parametrize(("year", "expected"), [(2000, "proleptic_gregorian"), (1500, "standard")])
+def test_a_calendar_that_only_a_later_input_names(alone, year, expected):
+    series(alone, [0], f"days since {year}-01-01")
+    series(alone, [1], "days since 2000-01-01", calendar="proleptic_gregorian")
+    with opened(alone.concat()) as out:
+        assert out["time"].calendar == expected and dates(out) == input_dates(alone)
+
+
 def test_loose_spellings_of_one_instant(alone):
     spellings = [
         "2020-01-01",
@@ -538,6 +546,17 @@ def test_sets_of_tiles_that_repeat_times(run, choice, expected):
     with run.concat("--overlap", choice) as out:
         assert out["time"][:].tolist() == [0, 1, 2, 3]
         assert out["v"][:].T.tolist() == [expected] * 2
+
+
+def test_sets_of_tiles_whose_time_is_not_unlimited(alone):
+    whole = weather("2020-01-01", steps=4).assign_attrs(NumFilesInSet=2)
+    for times in np.s_[2:, :2]:
+        for place in range(2):
+            tile = whole.isel(time=times, lat=[place]).copy(deep=True)
+            tile.lat.attrs["domain_decomposition"] = np.int32([1, 2, place + 1, place + 1])
+            write(alone, tile)
+    alone.concat().close()
+    xr.testing.assert_equal(xr.load_dataset(alone.out, engine="netcdf4"), whole)
 
 
 def test_an_extract_converts_too(alone):

@@ -275,14 +275,21 @@ static bool is_coordinate(const pl_job *job, const pl_job_entry *entry) {
            !pl_is_dimension_without_variable(entry);
 }
 
-/* Time counts even if it is fixed, as it is in an output that is contiguous. */
-static bool may_place(pl_job *job, const pl_job_entry *coordinate_entry) {
-    if (coordinate_entry->dimension.is_tiled || coordinate_entry->rule.action != PL_JOIN)
+/* Collective. An output that is contiguous has lost its unlimited dimension, which its inputs still show. */
+static bool is_ever_unlimited(pl_job *job, const pl_job_entry *entry) {
+    int64_t is_unlimited = 0;
+    PL_EACH(placement, entry->placements)
+        is_unlimited |= placement->source.spec->unlimited & 1U;
+    return !pl_allreduce(job->context, &is_unlimited, 1, MPI_MAX) && is_unlimited;
+}
+
+/* Collective. */
+static bool may_place(pl_job *job, const pl_job_entry *entry) {
+    if (entry->dimension.is_tiled || entry->rule.action != PL_JOIN)
         return false;
     if (job->options.dimension)
-        return pl_is_named_dimension(job, coordinate_entry);
-    return job->options.tiles || coordinate_entry->seen->largest->unlimited & 1U ||
-           pl_is_time_coordinate(job, coordinate_entry);
+        return pl_is_named_dimension(job, entry);
+    return job->options.tiles || is_ever_unlimited(job, entry) || pl_is_time_coordinate(job, entry);
 }
 
 plait_status pl_tile_by_coordinates(pl_job *job) {

@@ -175,6 +175,16 @@ static bool add_changes(pl_job *job, pl_job_entry *entry, const pl_clock *to, co
     return changes_old;
 }
 
+/* The first input may name none, and a later one the proleptic calendar, which will do for modern dates. */
+static void settle_calendar(pl_job *job, pl_job_entry *entry, const pl_time_units *units, const survey *found) {
+    const char *named = pl_entry_text(job->context, &job->arena, entry, "calendar");
+    pl_instant epoch = units->scale.epoch, reform = pl_gregorian_reform();
+    bool will_do = !units->calendar && pl_calendar_named(named) == PL_PROLEPTIC_CALENDAR && epoch >= reform &&
+                   epoch + found->spread.earliest >= reform;
+    if (named && !will_do)
+        pl_settle_text(&job->catalog, entry, "calendar", pl_calendar_name(units));
+}
+
 /* Returns as add_changes does. */
 static bool convert(pl_job *job, pl_job_entry *entry, const pl_time_units *units, const pl_type *type,
                     const survey *found) {
@@ -191,8 +201,7 @@ static bool convert(pl_job *job, pl_job_entry *entry, const pl_time_units *units
     set_actual_range(job, entry, &to.packing, range);
     if (pl_entry_attribute(entry, "units"))
         pl_settle_text(&job->catalog, entry, "units", units->units);
-    if (pl_entry_attribute(entry, "calendar"))
-        pl_settle_text(&job->catalog, entry, "calendar", pl_calendar_name(units));
+    settle_calendar(job, entry, units, found);
     return changes_old;
 }
 
