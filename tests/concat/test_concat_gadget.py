@@ -49,6 +49,24 @@ def test_a_missing_piece_is_reported_until_it_is_appended(alone):
     alone.quiet()
 
 
+def test_one_piece_stays_a_piece_until_others_are_appended(alone):
+    write_pieces(alone, is_swift=True)
+    with alone.concat(inputs=["in1.h5"]) as out:
+        assert counts(out) == [[0, 3], [3]] and out["Header"].attrs["ThisFile"] == [1]
+        same(out["Cells/Files/PartType1"], [1, 0, 2, 1])
+    alone.quiet()
+    with alone.concat("--append", inputs=["in0.h5", "in2.h5"]) as out:
+        assert counts(out) == [[3, 6], [1]] and "Cells" not in out
+
+
+def test_stacked_snapshots_are_no_pieces(alone):
+    for time in 0.5, 0.75:
+        write_pieces(alone, [0], Time=time)
+    with alone.concat("--stack", "PartType*") as out:
+        assert counts(out) == [[2, 1], [3]]
+        same(out["PartType0/ParticleIDs"], [[0, 1]] * 2)
+
+
 def test_the_high_word_counts(alone):
     write_pieces(alone, NumPart_Total_HighWord=np.uint32([0, 1]))
     alone.concat().close()

@@ -75,9 +75,32 @@ def test_a_stacked_signal_keeps_all_its_axes_once(alone):
         assert shapes(out) == [(2, 2, 3), (3,), (3,), (3,)]
 
 
-def test_an_other_axis_that_differs(run):
-    write_scans(run, q=lambda number: np.add(Q, number))
-    run.refused(naming=["in1.h5", "/entry/detector/q", "NXdata"])
+def test_a_stack_adds_an_axis_to_the_groups_attributes(run):
+    def describe(data):
+        data.attrs.update(signal="counts", axes=["angle", "q"], angle_indices=0, auxiliary_signals="raw")
+        data["counts"].attrs["axes"], data["raw"] = "angle:q", np.ones((2, 3))
+
+    write_scans(run, describe, count=3, q=lambda number: np.add(Q, number), angles=lambda number: [0, 1])
+    run.refused(naming=["/entry/detector/q", "--stack for it and for /entry/data/counts"], ranks=None)
+    options = ["--stack", "*/counts", "--stack", "*/q", "--stack", "*/q_errors"]
+    run.refused(*options, naming=["/entry/data/raw", "--stack"], ranks=None)
+    with run.concat_then_append(*options, "--stack", "*/raw", first=2) as out:
+        data = out["entry/data"]
+        assert shapes(out) == [(3, 2, 3), (2,), (3, 3), (3, 3)]
+        assert [data.attrs[name].tolist() for name in ("axes", "angle_indices", "q_indices")] == [
+            [".", "angle", "q"], [1], [0, 2]]
+        assert data["counts"].attrs["axes"] == ".:angle:q"
+    run.quiet()
+
+
+def test_a_monitors_bins(alone):
+    for _ in range(2):
+        with alone.file({"entry/monitor/data": [1, 2], "entry/monitor/tof": [0, 1, 2]}) as file:
+            group(file, "entry/monitor", "NXmonitor")["data"].attrs.update(signal=1, axes="tof")
+    alone.refused(naming=["/entry/monitor/tof", "edges of bins", "--sum"])
+    with alone.concat("--sum", "*/data") as out:
+        same(out["entry/monitor/data"], [2, 4])
+        same(out["entry/monitor/tof"], [0, 1, 2])
 
 
 def test_an_axis_that_two_groups_use_differently(alone):
@@ -111,6 +134,14 @@ def test_whole_numbers_of_time_are_shifted_exactly(alone):
     write_events(alone, "2000-01-01T00:00:00", "2020-01-01T00:00:00.000000001", units="ns", dtype="u8")
     with alone.concat() as out:
         same(out["entry/events/event_time_zero"], [0, 1, 7305 * 86400 * 10**9 + 1, 7305 * 86400 * 10**9 + 2])
+
+
+def test_ticks_are_not_taken_for_units(alone):
+    write_events(alone, "2020-01-01T00:00:00", "2020-01-02T00:00:00")
+    for name in alone.inputs:
+        with h5py.File(alone.folder / name, "r+") as file:
+            file["entry/events/event_time_zero"].attrs["scaling_factor"] = 0.01
+    alone.refused(naming=["in1.h5", "event_time_zero"])
 
 
 def test_a_start_that_is_no_date(alone):

@@ -66,6 +66,11 @@ def test_left_out_or_kept_once(alone, write, _, path):
         alone.quiet()
 
 
+def test_a_name_alone_is_not_refused(alone):
+    alone.files({"_indices": [1]}, {"_indices": [2]})
+    same(alone.concat()["_indices"], [1, 2])
+
+
 def test_refused_on_all_ranks_and_in_an_append(run):
     write_inputs(run, cooler)
     run.concat(inputs=["in0.h5"]).close()
@@ -74,10 +79,12 @@ def test_refused_on_all_ranks_and_in_an_append(run):
 
 def test_matlabs_arrays_warn_until_an_axis_is_given(alone):
     for number in range(2):
-        with alone.file({"a": np.full((3, 2), number), "nothing": np.uint64([0, 0])}) as file:
+        with alone.file({"a": np.full((3, 2), number), "nothing": np.uint64([0, 0])}, userblock_size=512) as file:
             for dataset in file.values():
                 dataset.attrs["MATLAB_class"] = np.bytes_("double")
             file["nothing"].attrs["MATLAB_empty"] = np.uint8(1)
+        with open(alone.folder / alone.inputs[-1], "r+b") as raw:
+            raw.write(b"MATLAB 7.3 MAT-file, Created on: day %d" % number)
     alone.concat().close()
     alone.warned("MATLAB", "--axis", "/a")
     for axis, shape in ("0", (6, 2)), ("-1", (3, 4)):

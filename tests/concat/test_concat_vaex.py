@@ -51,6 +51,14 @@ def test_starts_that_an_option_shifts_are_shifted_once(alone):
     assert_holds_all_parts(alone.concat("--indptr", "*/word/indices"))
 
 
+def test_times_in_other_units(alone):
+    for unit in "s", "ns":
+        with alone.file({"table/columns/t/data": [1]}) as file:
+            file["table"].attrs["type"] = "table"
+            file["table/columns/t/data"].attrs["dtype"] = f"datetime64[{unit}]"
+    alone.refused(naming=["in1.h5", "dtype", "datetime64[ns]"])
+
+
 def test_strings_are_not_extracted(alone):
     write_tables(alone)
     alone.plait.refuses("extract", "-o", "out.h5", "--rows", "1:2", "in0.h5", naming=["/table/columns/word", "vaex"])

@@ -165,6 +165,17 @@ def test_values_that_mean_different_things_are_refused(alone, kind, case):
     alone.refused(naming=["in1.h5", word])
 
 
+def test_data_columns_may_come_in_any_order(alone):
+    first, second = events(0, ["a"], ["mu"]), events(10, ["long", "b"], ["e", "mu"])
+    write(alone, first, second[second.columns[::-1]], format="table", data_columns=True)
+    joined(alone).to_hdf(alone.out, key="df", format="table", append=True)
+
+
+def test_frames_get_no_more_columns(alone):
+    write(alone, *[pd.DataFrame({"x": [1.0]})] * 2)
+    alone.refused("--axis", "1", naming=["/df", "more rows"])
+
+
 def test_time_zones_that_older_releases_stored_by_name_are_compared(alone):
     for zone in "Europe/Paris", "Europe/London":
         write(alone, times("s", zone))

@@ -55,9 +55,12 @@ static void choose_rules(pl_job *job) {
             continue;
         entry->settles_missing = !fnmatch("tel_*", pl_last_name(entry->path), 0);
         if (pl_glob_covers("/configuration/instrument", entry->path))
-            entry->rule = (pl_rule){.action = PL_ONCE, .reason = "ctapipe's description of the array"};
+            entry->rule = (pl_rule){.action = PL_ONCE,
+                                    .reason = "ctapipe's description of the array",
+                                    .advice = "join each array's files by themselves"};
         else if (pl_glob_covers("*.__table_column_meta__", entry->path))
-            entry->rule = (pl_rule){.action = PL_ONCE, .reason = "astropy's description of a table"};
+            entry->rule = (pl_rule){
+                .action = PL_ONCE, .reason = "astropy's description of a table", .advice = "--exclude leaves it out"};
         if (entry->rule.action == PL_ONCE || is_statistics(entry))
             pl_keep_first_attribute(entry, "NROWS");
     }

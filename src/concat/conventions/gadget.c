@@ -8,9 +8,8 @@
 #include "table/selection.h"
 #include "type/values.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
-
-static const char FORMAT[] = "GADGET";
 
 typedef struct tally {
     const char *own, *total, *high_word;
@@ -37,6 +36,29 @@ static pl_job_entry *find_header(const pl_job *job) {
         if (is_summed(header, &TALLIES[at]))
             return header;
     return NULL;
+}
+
+/* One piece is copied as the piece that it is, so that it still goes with the others. */
+static bool makes_one_file(const pl_job *job) {
+    return job->input_count > 1 || job->selection;
+}
+
+/* Whether options stack the particles or keep them once, as for one set of them at several times. */
+static bool repeats_particles(const pl_job *job) {
+    bool any = false;
+    PL_EACH(entry, job->entries) {
+        if (!pl_entry_rank(entry) || fnmatch("/PartType*", entry->path, 0) != 0)
+            continue;
+        if (pl_has_joined_axis(entry) && !pl_action_of(entry)->adds_axis)
+            return false;
+        any = true;
+    }
+    return any;
+}
+
+static void keep_first_counts(const pl_job_entry *header) {
+    for (int at = 0; at < PL_COUNT(TALLIES); at++)
+        pl_keep_first_attribute(header, TALLIES[at].own);
 }
 
 static bool is_given(const pl_job_entry *header, const char *name) {
@@ -66,13 +88,14 @@ static void keep_descriptions_once(pl_job *job) {
     PL_EACH(entry, job->entries) {
         bool is_repeated = pl_glob_covers("/Cells", entry->path) || pl_glob_covers("/SubgridScheme", entry->path);
         if (is_repeated && pl_entry_rank(entry) && entry->rule.action == PL_JOIN)
-            entry->rule = (pl_rule){.action = PL_ONCE, .reason = "of the whole snapshot"};
+            entry->rule =
+                (pl_rule){.action = PL_ONCE, .reason = "of the whole snapshot", .advice = "--exclude leaves it out"};
     }
 }
 
 /* EAGLE's finds particles by the piece that they are in. */
 static void leave_out_hash_table(pl_job *job) {
-    pl_job_entry *table = job->input_count > 1 ? pl_job_find(job, "/HashTable") : NULL;
+    pl_job_entry *table = pl_job_find(job, "/HashTable");
     if (!table)
         return;
     pl_job_note(job, "%s finds particles by their piece, and is left out", table->path);
@@ -83,7 +106,11 @@ static void choose_rules(pl_job *job) {
     pl_job_entry *header = find_header(job);
     if (!header)
         return;
-    pl_claim(job, header, FORMAT);
+    pl_claim(job, header, "GADGET");
+    if (repeats_particles(job))
+        keep_first_counts(header);
+    if (!find_header(job) || !makes_one_file(job))
+        return;
     pl_job_explain(job, "the header's counts are summed, and it declares one file");
     if (are_pieces(header)) {
         refuse_if_different(job, header, "Time");
@@ -95,7 +122,7 @@ static void choose_rules(pl_job *job) {
 }
 
 static void settle_values(pl_job *job) {
-    if (find_header(job))
+    if (find_header(job) && makes_one_file(job))
         pl_join_swift_cells(job);
 }
 
@@ -129,7 +156,7 @@ static bool compare_with_total(pl_job *job, const pl_job_entry *header, const ta
         int64_t expected = total_at(total, high, at);
         if (!expected || (kind == TALLIES && lacks_particles(job, at)))
             continue;
-        if (own->items[at] > expected && job->input_count > 1)
+        if (own->items[at] > expected)
             pl_refuse(job, job->input_count - 1, header,
                       "the inputs' %s add up to %" PRId64 ", but %s is %" PRId64 ", so a piece is given twice or they "
                       "are not of one snapshot; if they are separate sets of particles, give --sum-attr %s",
@@ -166,11 +193,13 @@ static void mend_attributes(pl_job *job) {
     pl_job_entry *header = find_header(job);
     if (!header)
         return;
-    bool has_warned = false;
-    for (int at = 0; at < PL_COUNT(TALLIES) && are_pieces(header) && !job->selection && !has_warned; at++)
-        has_warned = is_summed(header, &TALLIES[at]) && compare_with_total(job, header, &TALLIES[at]);
+    bool is_checked = job->input_count == 1 || job->selection || !are_pieces(header);
+    for (int at = 0; at < PL_COUNT(TALLIES) && !is_checked; at++)
+        is_checked = is_summed(header, &TALLIES[at]) && compare_with_total(job, header, &TALLIES[at]);
     if (is_summed(header, TALLIES))
         count_kept_particles(job, header);
+    if (!makes_one_file(job))
+        return;
     pl_mend_count(job, header, PL_GADGET_FILE_COUNT, 1);
     pl_mend_count(job, header, "NumFiles", 1);
     pl_mend_count(job, header, PL_SWIFT_PIECE, 0);

@@ -36,7 +36,8 @@ static void choose_for_parts(pl_job *job, pl_job_entry *parts) {
     }
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_DATASET && !is_variable(entry) && entry->rule.action == PL_JOIN)
-            entry->rule = (pl_rule){.action = PL_ONCE, .reason = "a part of MATLAB's cells"};
+            entry->rule =
+                (pl_rule){.action = PL_ONCE, .reason = "a part of MATLAB's cells", .advice = "--exclude the cells"};
 }
 
 /* An empty array is stored as its shape. */
@@ -59,6 +60,7 @@ static void choose_rules(pl_job *job) {
     pl_claim(job, pl_job_find(job, "/"), "MATLAB");
     if (job->input_count == 1)
         return;
+    job->user_block.differs_in = PL_NONE; /* it tells when the file was saved */
     if (parts)
         choose_for_parts(job, parts);
     PL_EACH(entry, job->entries) {

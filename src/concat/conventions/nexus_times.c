@@ -2,6 +2,7 @@
 #include "concat/conventions/nexus.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/computed.h"
+#include "concat/plan/counts.h"
 #include "concat/plan/input_attributes.h"
 #include "dataset/calendars.h"
 #include "dataset/repacking.h"
@@ -35,6 +36,13 @@ static void add_to_floats(pl_job *job, pl_placement *slab, double shift) {
     pl_add_change(job, slab, (pl_change){.kind = PL_REPACK, .table = table, .table_size = sizeof packings});
 }
 
+/* Whether the values are to be multiplied by a factor. */
+static bool counts_ticks(pl_job *job, const pl_job_entry *entry) {
+    int64_t factor = 0;
+    return pl_entry_attribute(entry, "scaling_factor") &&
+           !(pl_entry_count(job, entry, "scaling_factor", &factor) && factor == 1);
+}
+
 static void shift_slab(pl_job *job, const pl_job_entry *entry, pl_placement *slab, const pl_merged_attribute *origin) {
     int64_t input = slab->source.input;
     const char *name = origin->value.name, *units = pl_entry_text(job->context, &job->arena, entry, "units");
@@ -44,8 +52,8 @@ static void shift_slab(pl_job *job, const pl_job_entry *entry, pl_placement *sla
         return;
     pl_time_scale own = scale_of(job, units, date), first = scale_of(job, units, kept);
     pl_instant later = own.epoch - first.epoch;
-    bool is_known =
-        own.has_epoch && first.has_epoch && first.has_fixed_unit && pl_can_be_packed(slab->source.spec->type);
+    bool is_known = own.has_epoch && first.has_epoch && first.has_fixed_unit &&
+                    pl_can_be_packed(slab->source.spec->type) && !counts_ticks(job, entry);
     if (is_known && entry->type->kind == PL_FLOAT)
         add_to_floats(job, slab, (double)((long double)later / first.unit));
     else if (is_known && later % first.unit == 0 && later / first.unit == (int64_t)(later / first.unit))

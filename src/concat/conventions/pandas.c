@@ -37,6 +37,12 @@ static bool is_joined(pl_job *job, const pl_job_entry *entry) {
     return is_storer(entry) && !pl_rules_given(&job->rules, entry->path).given;
 }
 
+/* The storer whose format decides what becomes of the entry, or NULL. */
+static const pl_job_entry *storer_of(pl_job *job, const pl_job_entry *entry) {
+    const pl_job_entry *group = entry->kind == PL_DATASET ? &job->entries.items[entry->parent] : NULL;
+    return group && !entry->rule.given && is_joined(job, group) && format_of(group) ? group : NULL;
+}
+
 const char *pl_pandas_kind(plait_context *context, pl_arena *arena, const pl_attribute *attribute) {
     const char *text = "";
     size_t length = 0;
@@ -101,6 +107,11 @@ static pl_pandas_code_list list_codes(pl_job *job) {
     return list;
 }
 
+static void refuse_other_axis(pl_job *job, const pl_job_entry *storer) {
+    pl_refuse(job, storer->seen->first_input, storer,
+              "is pandas' own, and can only get more rows; --format plain joins its arrays as plain data");
+}
+
 static void choose_for_storer(pl_job *job, pl_job_entry *storer) {
     const pl_pandas_format *format = format_of(storer);
     pl_require_alike(job, storer, TYPE, NULL, "its format, fixed or table, or in being a frame or a series");
@@ -109,10 +120,15 @@ static void choose_for_storer(pl_job *job, pl_job_entry *storer) {
                   "is a pandas %s, which cannot be joined; --format plain joins its arrays as plain data",
                   pl_entry_text(job->context, &job->arena, storer, TYPE));
     if (job->options.new_dimension || job->tiling)
-        pl_refuse(job, storer->seen->first_input, storer,
-                  "is pandas' own, and can only get more rows; --format plain joins its arrays as plain data");
+        refuse_other_axis(job, storer);
     if (format)
-        format->choose_rules(job, storer);
+        format->check_storer(job, storer);
+}
+
+static void choose_for_array(pl_job *job, const pl_job_entry *storer, pl_job_entry *array) {
+    if (array->axis)
+        refuse_other_axis(job, storer);
+    format_of(storer)->choose_rule(job, storer, array);
 }
 
 static void choose_rules(pl_job *job) {
@@ -123,7 +139,10 @@ static void choose_rules(pl_job *job) {
             pl_leave_out(job, entry, false);
         if (is_joined(job, entry))
             choose_for_storer(job, entry);
+        else if (storer_of(job, entry))
+            choose_for_array(job, storer_of(job, entry), entry);
     }
+    pl_compare_pandas_columns(job);
     pl_pandas_code_list list = list_codes(job);
     PL_EACH(column, list)
         pl_expect_labels(column->labels);
@@ -162,8 +181,8 @@ static void settle_values(pl_job *job) {
     for (int64_t at = 0; are_united && at < list.count; at++)
         settle_column(job, &list.items[at], &labels[at]);
     PL_EACH(entry, job->entries)
-        if (is_joined(job, entry) && format_of(entry) && pl_ok(job->context))
-            format_of(entry)->mend(job, entry);
+        if (storer_of(job, entry) && pl_ok(job->context))
+            format_of(storer_of(job, entry))->mend(job, entry);
     free(labels);
     free(list.items);
 }

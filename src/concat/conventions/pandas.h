@@ -16,17 +16,22 @@ typedef struct pl_pandas_codes {
 
 typedef PL_LIST(pl_pandas_codes) pl_pandas_code_list;
 
-/* One format. Each call is for a storer that is joined, and only the first may be collective. */
+/* One format. Each call is for a storer that is joined, and `array` is a dataset there for which no option has a rule.
+ */
 typedef struct pl_pandas_format {
-    void (*choose_rules)(pl_job *job, pl_job_entry *storer);
+    void (*check_storer)(pl_job *job, const pl_job_entry *storer);
+    void (*choose_rule)(pl_job *job, const pl_job_entry *storer, pl_job_entry *array);
     void (*list_codes)(pl_job *job, const pl_job_entry *storer, pl_pandas_code_list *list);
-    void (*mend)(pl_job *job, pl_job_entry *storer); /* once its types are final */
+    void (*mend)(pl_job *job, pl_job_entry *array); /* once its type is final */
 } pl_pandas_format;
 
 extern const pl_pandas_format PL_PANDAS_TABLE, PL_PANDAS_FIXED;
 
 /* Makes the union the table of a column's categories. */
 void pl_store_pandas_categories(pl_job *job, pl_job_entry *table, const pl_labels *labels);
+
+/* Collective. Refuses frames of the fixed format whose columns have other labels than in the first input. */
+void pl_compare_pandas_columns(pl_job *job);
 
 /* Renames this rank's empty frames of the fixed format, whose arrays hold a placeholder, out of the others' way.
  * Returns whether any rank may have one. */

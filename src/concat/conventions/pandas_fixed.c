@@ -4,18 +4,15 @@
 #include "concat/conventions/pandas.h"
 #include "concat/conventions/pickles.h"
 #include "concat/plan/attributes.h"
+#include "core/collective.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-static const char SET_ASIDE[] = " (empty)";
+static const char SET_ASIDE[] = " (empty)", COLUMN_LABELS[] = "the labels of pandas' columns";
 
 static bool is_named(const pl_job_entry *entry, const char *glob) {
     return !fnmatch(glob, pl_last_name(entry->path), 0);
-}
-
-static bool is_array_of(const pl_job *job, const pl_job_entry *storer, const pl_job_entry *entry) {
-    return entry->kind == PL_DATASET && entry->parent == storer - job->entries.items && !entry->rule.given;
 }
 
 static bool labels_columns(const pl_job_entry *array) {
@@ -97,6 +94,8 @@ static void check_storer(pl_job *job, const pl_job_entry *storer) {
         if (!fnmatch("*_variety", name, 0) || !fnmatch("*_nlevels", name, 0))
             pl_require_alike(job, storer, name, NULL, "the levels of an index");
     }
+    pl_job_explain(job, "%s: the rows of pandas' fixed format are joined, and the labels of its columns kept once",
+                   storer->path);
 }
 
 static void refuse_if_pickled(pl_job *job, const pl_job_entry *storer, const pl_job_entry *array) {
@@ -107,35 +106,25 @@ static void refuse_if_pickled(pl_job *job, const pl_job_entry *storer, const pl_
                   "with format='table'. --format plain joins it as plain data");
 }
 
-/* Collective. */
-static void keep_labels_of_columns(pl_job *job, const pl_job_entry *storer) {
-    PL_LIST(pl_labels) lists = {0};
-    PL_EACH(array, job->entries) {
-        if (!is_array_of(job, storer, array) || !labels_columns(array))
-            continue;
-        array->rule = (pl_rule){.action = PL_ONCE, .reason = "the labels of pandas' columns"};
-        if (!is_pickled(array) && !pl_entry_attribute(array, "shape"))
-            (void)PL_PUSH(job->context, &lists, (pl_labels){.place.path = array->path});
-    }
-    if (!pl_unite_labels(job, lists.items, lists.count))
-        PL_EACH(labels, lists)
-            if (labels->differs_in != PL_NONE)
-                pl_refuse(job, labels->differs_in, storer, "differs from %s in %s (pandas' array '%s')",
-                          job->inputs[labels->first_input], PL_PANDAS_COLUMNS, pl_last_name(labels->place.path));
-    free(lists.items);
+static void choose_rule(pl_job *job, const pl_job_entry *storer, pl_job_entry *array) {
+    if (labels_columns(array))
+        array->rule = (pl_rule){.action = PL_ONCE, .reason = COLUMN_LABELS, .advice = "only equal columns join"};
+    else
+        refuse_if_pickled(job, storer, array);
+    check_array(job, array);
 }
 
-static void choose_rules(pl_job *job, pl_job_entry *storer) {
+void pl_compare_pandas_columns(pl_job *job) {
+    PL_LIST(pl_labels) lists = {0};
     PL_EACH(array, job->entries)
-        if (is_array_of(job, storer, array) && !labels_columns(array))
-            refuse_if_pickled(job, storer, array);
-    check_storer(job, storer);
-    keep_labels_of_columns(job, storer);
-    PL_EACH(array, job->entries)
-        if (is_array_of(job, storer, array))
-            check_array(job, array);
-    pl_job_explain(job, "%s: the rows of pandas' fixed format are joined, and the labels of its columns kept once",
-                   storer->path);
+        if (array->rule.reason == COLUMN_LABELS && !is_pickled(array) && !pl_entry_attribute(array, "shape"))
+            (void)PL_PUSH(job->context, &lists, (pl_labels){.place.path = array->path});
+    if (!pl_agree(job->context) && lists.count && !pl_unite_labels(job, lists.items, lists.count))
+        PL_EACH(labels, lists)
+            if (labels->differs_in != PL_NONE)
+                pl_refuse(job, labels->differs_in, pl_job_find(job, labels->place.path), "differs from %s in %s",
+                          job->inputs[labels->first_input], PL_PANDAS_COLUMNS);
+    free(lists.items);
 }
 
 static void list_codes(pl_job *job, const pl_job_entry *storer, pl_pandas_code_list *list) {
@@ -158,15 +147,13 @@ static void forget_frequency(pl_job *job, pl_job_entry *array) {
         pl_settle_text(&job->catalog, array, "freq", "N.");
 }
 
-static void mend(pl_job *job, pl_job_entry *storer) {
-    PL_EACH(array, job->entries) {
-        if (!is_array_of(job, storer, array) || labels_columns(array))
-            continue;
-        forget_frequency(job, array);
-        /* pandas' own arrays cannot grow. */
-        const pl_spec *old = array->old_spec;
-        array->rewrites |= old && (!(old->unlimited & 1U) || !pl_type_equal(old->type, array->spec->type));
-    }
+static void mend(pl_job *job, pl_job_entry *array) {
+    if (labels_columns(array))
+        return;
+    forget_frequency(job, array);
+    /* pandas' own arrays cannot grow. */
+    const pl_spec *old = array->old_spec;
+    array->rewrites |= old && (!(old->unlimited & 1U) || !pl_type_equal(old->type, array->spec->type));
 }
 
-const pl_pandas_format PL_PANDAS_FIXED = {choose_rules, list_codes, mend};
+const pl_pandas_format PL_PANDAS_FIXED = {check_storer, choose_rule, list_codes, mend};

@@ -9,12 +9,16 @@
 
 #include <inttypes.h>
 
+static bool is_table(const pl_job_entry *entry) {
+    return entry->kind == PL_DATASET && !strcmp(pl_last_name(entry->path), "table") &&
+           entry->seen->largest->type->kind == PL_COMPOUND;
+}
+
 /* NULL unless the storer has one whose rows are joined. */
 static pl_job_entry *table_of(pl_job *job, const pl_job_entry *storer) {
     const char *path = pl_child_path(job->context, &job->arena, storer->path, "table", "");
     pl_job_entry *table = path ? pl_job_find(job, path) : NULL;
-    bool is_table = table && table->kind == PL_DATASET && table->seen->largest->type->kind == PL_COMPOUND;
-    return is_table && !table->rule.given ? table : NULL;
+    return table && is_table(table) && !table->rule.given ? table : NULL;
 }
 
 static const char *attribute_name(pl_job *job, const pl_member *member, const char *ending) {
@@ -44,9 +48,15 @@ static const char *categorical_or_not(plait_context *context, pl_arena *arena, c
     return strcmp(pl_pandas_kind(context, arena, attribute), "category") != 0 ? "" : "category";
 }
 
-/* pandas drops a frequency that the instants do not keep. That of periods is their unit. */
+/* It has an entry for each member. The frequency of periods is their unit. */
+static const char *info_of_others(plait_context *context, pl_arena *arena, const pl_attribute *attribute) {
+    return pl_sorted_pickle(context, arena, pl_plain_pickle(context, arena, attribute));
+}
+
+/* pandas drops a frequency that the instants do not keep. */
 static const char *info_of_instants(plait_context *context, pl_arena *arena, const pl_attribute *attribute) {
-    return pl_pickle_without(context, arena, pl_plain_pickle(context, arena, attribute), "freq");
+    const char *plain = pl_plain_pickle(context, arena, attribute);
+    return pl_sorted_pickle(context, arena, pl_pickle_without(context, arena, plain, "freq"));
 }
 
 /* Choosing rules. */
@@ -79,28 +89,27 @@ static void check_members(pl_job *job, const pl_job_entry *table) {
     }
 }
 
-static void check_storer(pl_job *job, const pl_job_entry *storer, const pl_job_entry *table) {
-    const char *index = pl_entry_text(job->context, &job->arena, table, "index_kind");
-    bool has_instants = starts_with(index, "datetime64") || starts_with(index, "timedelta64");
+/* The members say which columns they hold, so the first input's order of them does for all. */
+static void check_storer(pl_job *job, const pl_job_entry *storer) {
     pl_require_alike(job, storer, "table_type", NULL, "its kind of table");
     pl_require_alike(job, storer, "index_cols", pl_plain_pickle, "its index");
     pl_require_alike(job, storer, "levels", pl_plain_pickle, "the levels of its index");
     pl_require_alike(job, storer, "nan_rep", pl_pandas_kind, "the text that stands for a missing string");
     pl_require_alike(job, storer, "encoding", pl_pandas_encoding, "the encoding of its strings");
-    pl_require_alike(job, storer, "info", has_instants ? info_of_instants : pl_plain_pickle,
-                     "a time zone, the name or period of its index, or whether categories are ordered");
+    pl_keep_first_attribute(storer, "non_index_axes");
     pl_keep_first_attribute(storer, "values_cols");
     pl_keep_first_attribute(storer, "data_columns");
     pl_keep_first_attribute(storer, "errors");
 }
 
-static void choose_rules(pl_job *job, pl_job_entry *storer) {
-    const pl_job_entry *table = table_of(job, storer);
-    if (!table)
+static void choose_rule(pl_job *job, const pl_job_entry *storer, pl_job_entry *table) {
+    if (!is_table(table))
         return;
-    pl_require_alike(job, storer, "non_index_axes", pl_plain_pickle, "its columns, or their order");
+    const char *index = pl_entry_text(job->context, &job->arena, table, "index_kind");
+    bool has_instants = starts_with(index, "datetime64") || starts_with(index, "timedelta64");
     check_members(job, table);
-    check_storer(job, storer, table);
+    pl_require_alike(job, storer, "info", has_instants ? info_of_instants : info_of_others,
+                     "a time zone, the name or period of its index, or whether categories are ordered");
 }
 
 /* Categories. */
@@ -166,16 +175,15 @@ static void mend_dtype(pl_job *job, pl_job_entry *table, const pl_member *member
         pl_settle_text(&job->catalog, table, name, pl_job_text(job, "%s%" PRId64, family, 8 * type->size));
 }
 
-static void mend(pl_job *job, pl_job_entry *storer) {
-    pl_job_entry *table = table_of(job, storer);
-    if (!table)
+static void mend(pl_job *job, pl_job_entry *table) {
+    if (!is_table(table))
         return;
     const pl_type *type = table->spec->type;
     for (int at = 0; at < type->member_count; at++)
         mend_dtype(job, table, &type->members[at]);
     table->rewrites |= table->old_spec && !pl_type_equal(table->old_spec->type, type);
     if (pl_has_joined_axis(table))
-        pl_job_explain(job, "%s: the rows of pandas' table are joined", storer->path);
+        pl_job_explain(job, "%s: the rows of pandas' table are joined", table->path);
 }
 
-const pl_pandas_format PL_PANDAS_TABLE = {choose_rules, list_codes, mend};
+const pl_pandas_format PL_PANDAS_TABLE = {check_storer, choose_rule, list_codes, mend};

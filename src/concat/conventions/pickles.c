@@ -85,3 +85,27 @@ const char *pl_pickle_without(plait_context *context, pl_arena *arena, const cha
     }
     return plain;
 }
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char *pl_sorted_pickle(plait_context *context, pl_arena *arena, const char *plain) {
+    if (strncmp(plain, "(d", 2) != 0)
+        return plain;
+    PL_LIST(const char *) entries = {0};
+    for (const char *key = plain + 2, *end = NULL; *key && pl_ok(context); key = end) {
+        end = past_value(past_instruction(key));
+        (void)PL_PUSH(context, &entries, pl_arena_copy(context, arena, key, end - key));
+    }
+    pl_buffer sorted = {0};
+    if (entries.count && pl_ok(context)) {
+        qsort((void *)entries.items, (size_t)entries.count, sizeof *entries.items, by_text);
+        PL_EACH(entry, entries)
+            pl_put(context, &sorted, *entry, (int64_t)strlen(*entry));
+    }
+    const char *text = sorted.count ? pl_arena_copy(context, arena, sorted.items, sorted.count) : NULL;
+    free((void *)entries.items);
+    free(sorted.items);
+    return text ? text : "";
+}

@@ -12,4 +12,7 @@ const char *pl_plain_pickle(plait_context *context, pl_arena *arena, const pl_at
 /* Such a text without the first entry for `key` in any of its dictionaries, if the value is None or an object. */
 const char *pl_pickle_without(plait_context *context, pl_arena *arena, const char *plain, const char *key);
 
+/* Such a text with the entries of its outermost dictionary in order. Any other stays as it is. */
+const char *pl_sorted_pickle(plait_context *context, pl_arena *arena, const char *plain);
+
 #endif

@@ -7,8 +7,6 @@
 #include "concat/plan/input_numbers.h"
 #include "concat/plan/integer_column.h"
 
-#include <string.h>
-
 static const char CELLS[] = "/Cells", REASON[] = "the cells' places in the one file";
 
 static void read_piece(pl_job *job, const void *header, int64_t input, double *number) {
@@ -64,7 +62,7 @@ static void shift_offsets(pl_job *job, const pl_job_entry *offsets, const int64_
 
 static void move_to_one_file(pl_job *job, pl_job_entry *offsets, const int64_t *input_of) {
     pl_job_entry *files = sibling(job, offsets, "Files");
-    int64_t cells = pl_input_integer_column(job, offsets->seen->first_input, offsets->path).source.rows;
+    int64_t cells = first_column(job, offsets).source.rows;
     int64_t *starts = pl_allocate_zeroed(job->context, job->input_count + 1, sizeof *starts);
     int64_t *rows = pl_arena_allocate(job->context, &job->arena, 2 * cells, sizeof *rows);
     if (starts && rows)
@@ -118,7 +116,7 @@ void pl_join_swift_cells(pl_job *job) {
     int64_t file_count = 1;
     pl_entry_count(job, header, PL_GADGET_FILE_COUNT, &file_count);
     bool is_whole = file_count == job->input_count && !job->options.append && !job->selection;
-    if (!cells || is_ruled_by_an_option(job) || (is_whole && file_count == 1))
+    if (!cells || is_ruled_by_an_option(job))
         return;
     double *pieces = pl_collect_input_numbers(job, 1, read_piece, header);
     int64_t *input_of = pieces ? pl_allocate(job->context, job->input_count, sizeof *input_of) : NULL;

@@ -6,6 +6,7 @@
 typedef struct structure {
     const char *format, *why;
     const char *name, *attribute, *text; /* as in a pl_caution */
+    const char *member;                  /* that its compound type must have, or NULL */
     const char *witness;                 /* a path that the inputs must have too, or NULL */
 } structure;
 
@@ -13,16 +14,23 @@ static const structure STRUCTURES[] = {
     {"a cooler", "its pixels and indexes number each file's own bins", .attribute = "format", "HDF5::Cooler"},
     {"a single-read fast5 file", "its channel and calibration are each read's own; --nest keeps each file whole",
      .name = "", .witness = "/UniqueGlobalKey"},
-    {"km3pipe's index", "it counts rows from the start of each file", .name = "_indices"},
+    {"km3pipe's index", "it counts rows from the start of each file", .name = "_indices", .member = "n_items"},
     {"a LEGEND histogram", "its bins would be laid end to end and not added", .attribute = "datatype",
      "struct{binning,weights,isdensity}"},
     {"a MATLAB sparse matrix", "it counts its entries from the start of each file", .attribute = "MATLAB_sparse"},
     {"a MATLAB object", "it refers to parts that each file numbers alike", .attribute = "MATLAB_object_decode"},
 };
 
+static bool has_member(const pl_job_entry *entry, const char *name) {
+    const pl_type *type = entry->kind == PL_DATASET ? entry->seen->largest->type : NULL;
+    return type && type->kind == PL_COMPOUND && pl_type_member(type, name, 0);
+}
+
 static bool is_a(const pl_job *job, const pl_job_entry *entry, const structure *kind) {
     const pl_merged_attribute *mark = kind->attribute ? pl_entry_attribute(entry, kind->attribute) : NULL;
     if (kind->attribute && !(mark && pl_attribute_is(&mark->value, kind->attribute, kind->text)))
+        return false;
+    if (kind->member && !has_member(entry, kind->member))
         return false;
     return (!kind->name || !strcmp(pl_last_name(entry->path), kind->name)) &&
            (!kind->witness || pl_job_find(job, kind->witness));

@@ -50,6 +50,13 @@ static void keep_mappable(pl_job_entry *entry) {
     entry->rewrites |= entry->old_spec && entry->old_spec->layout != PL_CHUNKED;
 }
 
+/* Times are stored as integers, and only this attribute has their unit. */
+static void require_one_dtype(const pl_job_entry *dataset) {
+    pl_merged_attribute *dtype = pl_entry_attribute(dataset, "dtype");
+    if (dtype && !dtype->is_given)
+        dtype->rule = PL_REFUSE_IF_DIFFERENT;
+}
+
 static void choose_for_column(pl_job *job, const pl_job_entry *column) {
     pl_job_entry *starts = starts_of(job, column), *data = part_of(job, column, "data");
     pl_job_entry *bitmap = part_of(job, column, "null_bitmap");
@@ -71,9 +78,12 @@ static void choose_rules(pl_job *job) {
         if (entry->kind != PL_DATASET || !pl_glob_covers(COLUMNS, entry->path))
             continue;
         if (entry->rule.action == PL_JOIN && is_in_dictionary(job, entry))
-            entry->rule = (pl_rule){.action = PL_ONCE, .reason = "the dictionary of a column's codes"};
+            entry->rule = (pl_rule){.action = PL_ONCE,
+                                    .reason = "the dictionary of a column's codes",
+                                    .advice = "export the column without one"};
         if (pl_action_of(entry)->grows)
             keep_mappable(entry);
+        require_one_dtype(entry);
     }
     PL_EACH(entry, job->entries)
         if (is_column(entry))

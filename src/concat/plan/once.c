@@ -36,6 +36,8 @@ static bool scalars_equal(pl_job *job, const pl_job_entry *entry, const pl_sourc
 }
 
 const char *pl_once_advice(pl_job *job, const pl_job_entry *entry) {
+    if (entry->rule.advice)
+        return pl_job_text(job, "; %s", PL_SPELL(job->context, entry->rule.advice));
     if (!job->is_netcdf || !pl_is_dimension(job, entry))
         return pl_job_text(job, "; --stack keeps each input's");
     if (job->tiling || job->options.new_dimension)

@@ -16,6 +16,7 @@ typedef struct pl_rule {
     int64_t highest_id; /* of ids, in the output, once they are shifted */
     bool given;         /* by an option */
     bool may_be_padded; /* to the length of its dimension, so an input counts even where it has no rows */
+    const char *advice; /* if what a convention keeps once differs; NULL for --stack */
 } pl_rule;
 
 typedef struct pl_member_rule {
