@@ -27,7 +27,7 @@ def record(run, numbers, masks=(), environment=LIFT, **attributes):
 
 
 def origins(out, mask=None):
-    names = out[f"mask/{mask}"].asstr() if mask else (f"demo_{at}" for at in range(len(out["data"])))
+    names = out[f"mask/{mask}"].asstr() if mask else sorted(out["data"], key=lambda name: int(name[5:]))
     return [out[f"data/{name}/actions"][0, 0] for name in names]
 
 
@@ -44,6 +44,22 @@ def test_episodes_are_numbered_on_with_their_masks(run, appends):
         assert origins(out, "valid") == [0, 205] and origins(out, "better") == [202] and not len(out["mask/none"])
     run.quiet()
     assert "/mask/better" in run.done.stderr
+
+
+def test_names_that_are_free_are_kept(alone):
+    record(alone, [7, 9], {"valid": [9]})
+    record(alone, [0, 8], {"valid": [8]})
+    record(alone, [1, 7], {"valid": [7]})
+    with alone.concat_then_append() as out:
+        assert set(out["data"]) == {f"demo_{number}" for number in (0, 7, 8, 9, 10, 11)}
+        assert origins(out) == [100, 7, 108, 9, 201, 207] and origins(out, "valid") == [9, 108, 207]
+
+
+def test_one_input_stays_as_it_is(alone):
+    record(alone, [1, 5], {"valid": [5, 6]})
+    with alone.concat() as out:
+        assert list(out["data"]) == ["demo_1", "demo_5"]
+        same(out["mask/valid"], [b"demo_5", b"demo_6"])
 
 
 def test_joined_files_join_as_their_inputs_do(alone):

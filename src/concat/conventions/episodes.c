@@ -17,10 +17,19 @@ static bool is_episode(const char *path) {
     return *number && !number[strspn(number, "0123456789")];
 }
 
+/* One whole input is true as it is. */
+static bool is_copied(const pl_job *job) {
+    PL_EACH(pattern, job->rules.patterns)
+        if (pattern->use == PL_INCLUDES || pattern->use == PL_EXCLUDES)
+            return false;
+    return job->input_count == 1;
+}
+
 static bool numbers_on(pl_job *job, const char *path, pl_object_kind kind) {
     const plait_concat_options *options = &job->options;
     bool is_placed_otherwise = job->selection || options->new_dimension || options->tiles || options->tile_offset;
-    return is_episode(path) && kind != PL_DATASET && !is_placed_otherwise && !pl_rules_given(&job->rules, path).given;
+    return is_episode(path) && kind != PL_DATASET && !is_placed_otherwise && !is_copied(job) &&
+           !pl_rules_given(&job->rules, path).given;
 }
 
 static bool has_episodes(const pl_job *job) {

@@ -1,5 +1,6 @@
 /* Numbering objects on. Those of one group whose names differ only in the number at their end are a family. It keeps
- * its first number and that one's width, and counts on without gaps: input by input, and in each by the old numbers. */
+ * its first number and that one's width, and counts on without gaps: input by input, and in each by the old numbers.
+ * A convention only keeps names apart, so there an input whose names are all free keeps them. */
 #include "concat/conventions/conventions.h"
 #include "concat/plan/carrying.h"
 
@@ -55,6 +56,37 @@ static int by_new_number(const void *left, const void *right) {
                       {a->digits, b->digits});
 }
 
+/* For one input's members of a family. */
+static bool keep_names(pl_job *job, const member *start, const member *end, const pl_map *taken) {
+    if (pl_is_appended_to(job, start->rename->input))
+        return true;
+    for (const member *each = start; each < end; each++) {
+        const char *path = each->rename->from;
+        if (pl_rules_renumber(&job->rules, path) || pl_map_get(taken, path, strlen(path)) != PL_NONE)
+            return false;
+    }
+    return true;
+}
+
+static void number_family(pl_job *job, const member *first, const member *end) {
+    pl_map taken = {0};
+    int64_t next = first->number;
+    for (const member *each = first, *part_end = first; each < end;) {
+        while (part_end < end && part_end->rename->input == each->rename->input)
+            part_end++;
+        for (bool keeps = keep_names(job, each, part_end, &taken); each < part_end; each++) {
+            pl_rename *rename = each->rename;
+            rename->to = keeps ? rename->from
+                               : pl_arena_format(job->context, &job->arena, "%.*s%0*" PRId64, each->stem, rename->from,
+                                                 first->digits, next);
+            next = keeps ? pl_max(next, each->number + 1) : next + 1;
+            if (rename->to)
+                pl_map_set(job->context, &taken, rename->to, strlen(rename->to), 0);
+        }
+    }
+    pl_map_clear(&taken);
+}
+
 void pl_number_on(pl_job *job) {
     PL_LIST(member) all = {0};
     PL_EACH(rename, job->renaming.list)
@@ -62,19 +94,9 @@ void pl_number_on(pl_job *job) {
             (void)PL_PUSH(job->context, &all, member_of(rename));
     if (all.count)
         qsort(all.items, (size_t)all.count, sizeof *all.items, by_new_number);
-    const member *first = NULL;
-    int64_t next = 0;
-    PL_EACH(each, all) {
-        pl_rename *rename = each->rename;
-        bool keeps_name = pl_is_appended_to(job, rename->input);
-        if (!first || compare_families(first, each))
-            first = each;
-        if (first == each || keeps_name)
-            next = each->number;
-        rename->to = keeps_name ? rename->from
-                                : pl_arena_format(job->context, &job->arena, "%.*s%0*" PRId64, each->stem, rename->from,
-                                                  first->digits, next);
-        next++;
+    for (int64_t first = 0, end = 0; first < all.count; first = end) {
+        end = PL_SEARCH(at, first, all.count, compare_families(&all.items[first], &all.items[at]) != 0);
+        number_family(job, all.items + first, all.items + end);
     }
     free(all.items);
 }
