@@ -65,6 +65,15 @@ plait_status pl_locate_source(pl_job *job, const pl_job_entry *entry, int64_t in
     return find_source(job, entry, input, !job->verifying, out);
 }
 
+void pl_locate_all_rows(pl_job *job, pl_source *source) {
+    pl_h5_file *file = job->verifying ? NULL : pl_open_input(&job->open_files, source->input);
+    pl_object object;
+    if (!file || pl_h5_find(file, source->path, &object) || object.kind != PL_DATASET)
+        return;
+    *source = pl_source_of(&object, source->path, source->input);
+    pl_source_locate(source, file, &object, (pl_range){0, object.rows}, job->chunk_lists);
+}
+
 pl_source pl_whole_source(const pl_job *job, const pl_placement *placement) {
     pl_source source = placement->source;
     bool is_in_part = !pl_has_all_of(job, source.input) || pl_is_appended_to(job, source.input);

@@ -78,6 +78,8 @@ plait_status pl_find_source(pl_job *job, const pl_job_entry *entry, int64_t inpu
 
 /* The same, but located if it can be, so that it is read without HDF5. */
 plait_status pl_locate_source(pl_job *job, const pl_job_entry *entry, int64_t input, pl_source *out);
+/* Likewise a placement's source, of which the scan has located only a part. */
+void pl_locate_all_rows(pl_job *job, pl_source *source);
 /* The source of one of this rank's placements, in a form that can be read anywhere: the scan locates only a share. */
 pl_source pl_whole_source(const pl_job *job, const pl_placement *placement);
 

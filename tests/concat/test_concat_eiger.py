@@ -50,22 +50,27 @@ def test_runs_are_joined_in_order(run, appends):
         expose(run, blocks)
     expected = [*range(23), 100, 101, 102, *range(200, 210)]
     with (run.concat_then_append if appends else run.concat)() as out:
-        assert read_as_dectris_does(out) == expected
+        assert read_as_dectris_does(out) == expected and list(out["entry/data"]) == ["data_000001"]
         assert numbers(out["entry/data/data_000001"]) == (1, 36) and out[f"{SPECIFIC}/ntrigger"][()] == 1
         same(out["entry/sample/goniometer/omega"], expected)
         assert out["entry/sample/goniometer/omega_range_total"][()] == pytest.approx(3.6)
         same(out[f"{SPECIFIC}/pixel_mask"], MASK)
         same(out[f"{DETECTOR}/geometry/translation/distances"], [0.1, 0.2, 0.3])
-        with h5py.File(run.folder / "run2_data_000003.h5") as last:
-            assert stored_chunks(out["entry/data/data_000001"])[35, 0, 0] == \
-                stored_chunks(last["entry/data/data"])[1, 0, 0]
+        for name, frame in ("run0_data_000002.h5", 3), ("run2_data_000003.h5", 35):
+            with h5py.File(run.folder / name) as block:
+                assert stored_chunks(out["entry/data/data_000001"])[frame, 0, 0] == \
+                    stored_chunks(block["entry/data/data"])[1, 0, 0]
     run.quiet()
 
 
-def test_ranks_share_one_masters_blocks(run):
-    expose(run, [5, 5, 5, 5, 2])
+def test_one_master_stays_as_it_is(run):
+    expose(run, [5, 5, 2])
+    with h5py.File(run.folder / run.inputs[0], "a") as master:
+        master[f"{SPECIFIC}/nimages"][()] = 20
     with run.concat() as out:
-        assert read_as_dectris_does(out) == list(range(22))
+        assert [numbers(block) for block in out["entry/data"].values()] == [(1, 5), (6, 10), (11, 12)]
+        assert out[f"{SPECIFIC}/nimages"][()] == 20
+    run.quiet()
 
 
 @pytest.mark.parametrize("triggers, expected", [((2, 3), (2, 5)), ((4, 6), (1, 10)), ((2, 2), (10, 1))])
@@ -83,7 +88,8 @@ def test_renumber_keeps_the_blocks_apart(alone):
         assert read_as_dectris_does(out) == [0, 1, 2, 3, 100, 101, 102]
         assert [numbers(block) for block in out["entry/data"].values()] == [(1, 2), (3, 4), (5, 6), (7, 7)]
     alone.quiet()
-    alone.refused("--append", inputs=alone.inputs[:1], naming=["out.h5", "data_000002", "anew"])
+    with alone.concat("--append", inputs=alone.inputs[:1]) as out:
+        assert read_as_dectris_does(out) == [0, 1, 2, 3, 100, 101, 102, 0, 1, 2, 3]
 
 
 def test_masters_that_hold_their_frames_or_name_them_twice(alone):
@@ -119,6 +125,7 @@ def test_runs_that_one_master_cannot_describe_are_refused(alone, changed, naming
 
 def test_verify_finds_frames_out_of_order_and_a_wrong_count(alone):
     expose(alone, [1, 1])
+    expose(alone, [1])
     alone.concat().close()
     with h5py.File(alone.out, "a") as out:
         out[f"{SPECIFIC}/ntrigger"][()] = 2

@@ -1,7 +1,7 @@
 /* The master files of DECTRIS's Eiger detectors, which link /entry/data/data_000001 and so on to blocks of frames.
  *
  * All blocks become one. DECTRIS's reader finds a frame by dividing its number by the length of the first block, so it
- * would misread blocks that are numbered on past a run's short last one. */
+ * would misread blocks that are numbered on past a run's short last one. One master alone stays as it is. */
 #include "concat/conventions/eiger.h"
 
 #include "concat/conventions/conventions.h"
@@ -29,8 +29,8 @@ static const char *join_blocks(pl_job *job, int64_t input, const pl_object *obje
     const plait_concat_options *options = &job->options;
     bool is_link = object->kind >= PL_SOFT_LINK;
     (void)input;
-    if (!pl_is_eiger_block(object->path) || job->selection || options->new_dimension || options->tiles ||
-        options->tile_offset)
+    if (!pl_is_eiger_block(object->path) || job->input_count == 1 || job->selection || options->new_dimension ||
+        options->tiles || options->tile_offset)
         return NULL;
     if (!is_link && (object->kind != PL_DATASET || object->spec->rank < FRAME_RANK))
         return NULL;
@@ -55,7 +55,7 @@ static bool is_block(const pl_job_entry *entry) {
 /* A master without data files has its frames under the name that they have in those. */
 int64_t pl_count_eiger_frames(pl_job *job) {
     const plait_concat_options *options = &job->options;
-    if (job->selection || options->nest || job->tiling || !pl_job_find(job, PL_EIGER_DATA))
+    if (job->input_count == 1 || job->selection || options->nest || job->tiling || !pl_job_find(job, PL_EIGER_DATA))
         return PL_NONE;
     int64_t count = PL_NONE;
     PL_EACH(entry, job->entries)
@@ -101,7 +101,7 @@ static void choose_rule(pl_job *job, pl_job_entry *array, int64_t frames) {
     bool may_be_for_frames = !mentions(array->path, OF_DETECTOR);
     if (may_be_for_frames && seen->rows == frames)
         return;
-    if (may_be_for_frames && mentions(array->path, OF_MOTORS) && seen->rows > seen->input_count && job->input_count > 1)
+    if (may_be_for_frames && mentions(array->path, OF_MOTORS) && seen->rows > seen->input_count)
         pl_refuse(job, seen->first_input, array,
                   "has %" PRId64 " rows in all, but the Eiger runs have %" PRId64 " frames; --exclude leaves it out",
                   seen->rows, frames);
@@ -112,9 +112,10 @@ static void choose_rules(pl_job *job) {
     int64_t frames = pl_count_eiger_frames(job);
     if (job->selection)
         refuse_to_extract(job);
+    if (frames != PL_NONE || (job->input_count == 1 && !job->selection && pl_job_find(job, PL_EIGER_FRAMES)))
+        pl_claim(job, pl_job_find(job, "/entry"), FORMAT);
     if (frames == PL_NONE)
         return;
-    pl_claim(job, pl_job_find(job, "/entry"), FORMAT);
     PL_EACH(entry, job->entries) {
         bool is_open = entry->rule.action == PL_JOIN && !entry->has_given_axis && pl_claimed_by(job, entry) == FORMAT;
         if (is_open && (is_block(entry) || !strcmp(entry->path, ALL_FRAMES)))
@@ -132,7 +133,7 @@ static void choose_rules(pl_job *job) {
 static void number_frames(pl_job *job) {
     bool are_masters = pl_count_eiger_frames(job) != PL_NONE;
     int64_t before = 0;
-    if (job->selection || !pl_job_find(job, PL_EIGER_DATA))
+    if (job->input_count == 1 || job->selection || !pl_job_find(job, PL_EIGER_DATA))
         return;
     PL_EACH(entry, job->entries) {
         int64_t first = is_block(entry) ? before + 1 : 1;

@@ -13,7 +13,7 @@ struct pl_verifier;
 
 /* Whether it is the path of one of a master's blocks of frames. */
 bool pl_is_eiger_block(const char *path);
-/* The frames that the output gets, once rules are chosen; PL_NONE unless the inputs are masters. */
+/* The frames that the output gets, once rules are chosen; PL_NONE unless the inputs are several masters. */
 int64_t pl_count_eiger_frames(pl_job *job);
 
 /* These are collective. The first sets the scalars that count the frames, and compares those that place them. */

@@ -3,7 +3,7 @@
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/eiger.h"
 #include "concat/plan/computed.h"
-#include "core/collective.h"
+#include "concat/plan/input_numbers.h"
 #include "type/values.h"
 
 #include <fnmatch.h>
@@ -12,7 +12,6 @@
 
 /* Settings that are read back from motors differ a little between runs that share them. */
 static const double TOLERANCE = 1e-3;
-static const double ABSENT = -INFINITY;
 
 static const char *const GEOMETRY[] = {"*/incident_wavelength",      "*/detector/detector_distance",
                                        "*/detector/distance",        "*/detector/beam_center_[xy]",
@@ -38,26 +37,21 @@ static bool is_number(const pl_job_entry *entry) {
     return is_single(entry) && pl_type_is_numeric(entry->spec->type);
 }
 
-/* Collective. The value in each input, or NULL after a failure. Free it. */
+static void read_number(pl_job *job, const void *entry, int64_t input, double *number) {
+    const pl_placement *slab = pl_entry_placement(entry, input);
+    *number = NAN;
+    if (!slab)
+        return;
+    pl_source source = pl_whole_source(job, slab);
+    pl_box box;
+    pl_spec_box(source.spec, source.rows, &box);
+    if (pl_box_volume(&box) == 1 && pl_type_is_numeric(source.spec->type))
+        pl_read_box(job->box_reader, 0, &source, &box, pl_type_native(PLAIT_TYPE_FLOAT64), NULL, number);
+}
+
+/* Collective. The value in each input, NaN where there is none; or NULL after a failure. Free it. */
 static double *gather(pl_job *job, const pl_job_entry *entry) {
-    double *values = pl_allocate(job->context, job->input_count, sizeof *values);
-    for (int64_t input = 0; values && input < job->input_count; input++)
-        values[input] = ABSENT;
-    PL_EACH(placement, entry->placements) {
-        pl_source source = pl_whole_source(job, placement);
-        pl_box box;
-        pl_spec_box(source.spec, source.rows, &box);
-        if (values && pl_box_volume(&box) == 1 && pl_type_is_numeric(source.spec->type))
-            pl_read_box(job->box_reader, 0, &source, &box, pl_type_native(PLAIT_TYPE_FLOAT64), NULL,
-                        &values[source.input]);
-        /* The ranks must agree, and a maximum with NaN depends on their order. */
-        if (values && isnan(values[source.input]))
-            values[source.input] = ABSENT;
-    }
-    if (!pl_agree(job->context) && !pl_allreduce_reals(job->context, values, (int)job->input_count, MPI_MAX))
-        return values;
-    free(values);
-    return NULL;
+    return pl_collect_input_numbers(job, 1, read_number, entry);
 }
 
 static void set_number(pl_job *job, pl_job_entry *entry, const char *reason, double number) {
@@ -78,7 +72,7 @@ static void set_number(pl_job *job, pl_job_entry *entry, const char *reason, dou
 /* The inputs' frames for each trigger, if they agree in it and it says more than the length of a run; else 0. */
 static int64_t frames_per_trigger(const pl_job *job, const double *images, const double *triggers, int64_t frames) {
     for (int64_t input = 0; input < job->input_count; input++)
-        if (images[input] != images[0] || (images[0] != 1 && triggers[input] <= 1))
+        if (images[input] != images[0] || (images[0] != 1 && !(triggers[input] > 1)))
             return 0;
     int64_t count = images[0] >= 1 && images[0] <= (double)frames ? (int64_t)images[0] : 0;
     return count && frames % count == 0 ? count : 0;
@@ -110,7 +104,7 @@ static void add_up(pl_job *job, pl_job_entry *entry) {
     double *values = gather(job, entry), sum = 0;
     bool is_narrow = entry->spec->type->kind == PL_FLOAT && entry->spec->type->size == sizeof(float);
     for (int64_t input = 0; values && input < job->input_count; input++) {
-        sum += values[input] == ABSENT ? 0 : values[input];
+        sum += isnan(values[input]) ? 0 : values[input];
         sum = is_narrow ? (float)sum : sum;
     }
     set_number(job, entry, "the sum over the runs", sum);
@@ -129,8 +123,8 @@ static void keep_first(const pl_job *job, pl_job_entry *entry) {
 static void require_one_geometry(pl_job *job, pl_job_entry *entry) {
     int64_t first = entry->seen->first_filled;
     double *values = gather(job, entry);
-    for (int64_t input = first; values && values[first] != ABSENT && input < job->input_count; input++)
-        if (values[input] != ABSENT && fabs(values[input] - values[first]) > TOLERANCE * fabs(values[first]))
+    for (int64_t input = first; values && input < job->input_count; input++)
+        if (fabs(values[input] - values[first]) > TOLERANCE * fabs(values[first]))
             pl_refuse(job, input, entry,
                       "is %g, but %g in %s, and an Eiger master has one for all frames; --nest keeps the runs apart, "
                       "and --stack keeps each input's",

@@ -96,7 +96,7 @@ static void replace_old_dataset(pl_job *job, pl_job_entry *entry) {
     entry->replaces = true;
     PL_EACH(placement, entry->placements)
         if (placement->source.input == 0 && pl_source_is_in_file(&placement->source))
-            pl_locate_source(job, entry, 0, &placement->source);
+            pl_locate_all_rows(job, &placement->source);
 }
 
 /* Gives the entry a spec, and returns the method to try with it. */
@@ -169,7 +169,7 @@ static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement
     if (entry->method != PL_COPY_SOME)
         return;
     pl_spec room;
-    placement->copies = source->access == PL_BY_CHUNKS && !is_old && !placement->changes &&
+    placement->copies = source->access == PL_BY_CHUNKS && (!is_old || entry->replaces) && !placement->changes &&
                         lies_on_grid(entry, placement) &&
                         pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec);
     bool is_hole = placement->keeps_holes && !pl_source_is_in_file(source);

@@ -28,9 +28,6 @@ static bool ask_for_number(pl_job *job, pl_arena *arena, int64_t input, const pl
 /* Returns whether the answer is news. */
 static bool ask_conventions(pl_job *job, int64_t input, const pl_object *object) {
     const char *path = pl_conventions_rename(job, input, object);
-    if (path && pl_is_appended_to(job, input) && strcmp(path, object->path) != 0)
-        pl_refuse(job, input, &(pl_job_entry){.path = object->path},
-                  "would have to move to %s, which an append cannot do; join the files anew", path);
     return path && pl_set_rename(job, (pl_rename){input, object->path, path, .kind = PL_MOVED});
 }
 
@@ -67,4 +64,20 @@ plait_status pl_settle_names(pl_job *job, bool *changed) {
     if (pl_ok(job->context))
         pl_index_renames(job);
     return pl_agree(job->context);
+}
+
+void pl_move_old_objects(pl_job *job) {
+    PL_EACH(rename, job->renaming.list) {
+        if (rename->kind != PL_MOVED || !pl_is_appended_to(job, rename->input) || !strcmp(rename->from, rename->to))
+            continue;
+        pl_job_entry *old = pl_job_enter(job, rename->from), *joined = pl_job_find(job, rename->to);
+        const pl_rename *kept = pl_find_rename(job, rename->input, rename->to);
+        if (!old || !joined)
+            return;
+        if (!kept || joined->kind != PL_DATASET)
+            pl_refuse(job, rename->input, old,
+                      "would have to move to %s, which an append cannot do; join the files anew", rename->to);
+        old->is_removed = true;
+        joined->rewrites = true;
+    }
 }

@@ -27,4 +27,8 @@ bool pl_name_object(pl_job *job, pl_arena *arena, int64_t input, const pl_object
 /* Collective, and agrees first. Comes after each pass; sets whether names have changed, so that it must be repeated. */
 plait_status pl_settle_names(pl_job *job, bool *changed);
 
+/* After the scan. A dataset of the output being appended to may move to the end of another: it is removed, and that one
+ * is written anew. Refuses any other move. */
+void pl_move_old_objects(pl_job *job);
+
 #endif

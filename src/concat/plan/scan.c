@@ -128,6 +128,7 @@ static plait_status scan_until_settled(pl_scanner *scan) {
     }
     if (again)
         return pl_status(context);
+    pl_move_old_objects(job);
     link_parents(job);
     pl_review_carried(job);
     return warn_of_left_behind(scan);
