@@ -316,6 +316,35 @@ def test_edges_follow_the_nodes_of_their_own_file(run):
         check_indices(out["edges/e"])
 
 
+def test_edges_follow_nodes_that_the_user_renumbers(run):
+    add_circuit(run, [1, 2], [9, 4], node_id=[4, 9])
+    add_circuit(run, [3, 4], [5, 5], node_id=[9, 5])
+    with run.concat_then_append("--ids", "*/node_id") as out:
+        same(out["nodes/n/node_id"], [4, 9, 19, 15])
+        same(out["edges/e/source_node_id"], [9, 4, 15, 15])
+        same(out["edges/e/target_node_id"], [9, 4, 5, 5])
+        check_indices(out["edges/e"])
+
+
+@pytest.mark.parametrize("options", [[], ["--ids", "*/node_id"]])
+def test_edges_that_cannot_follow_renumbered_nodes_are_refused(alone, options):
+    for _ in range(2):
+        add_circuit(alone, [1, 2], [1, 0], node_id=[0, 1])
+    with h5py.File(alone.folder / "in1.h5", "r+") as file:
+        del file["nodes"]
+    alone.files(nodes([3, 4], node_id=[0, 1]))
+    alone.refused(*options, naming=["in1.h5", "source_node_id", "other files"])
+    with h5py.File(alone.folder / "in0.h5", "r+") as file:
+        del file["edges/e/source_node_id"].attrs["node_population"]
+    alone.refused(*options, inputs=["in0.h5", "in2.h5"], naming=["in0.h5", "source_node_id", "node_population"])
+
+
+def test_other_graphs_keep_their_ids(alone):
+    alone.files(*[{"nodes/user/node_id": [0, 1], "nodes/user/age": [30, 40]}] * 2)
+    with alone.concat() as out:
+        same(out["nodes/user/node_id"], [0, 1, 0, 1])
+
+
 def test_edges_of_a_circuit_in_parts_keep_their_ids(alone):
     add_circuit(alone, [1, 2], [3, 0])
     add_circuit(alone, [3, 4], [1, 1])

@@ -141,6 +141,41 @@ def test_reports_that_fit_neither_way_are_refused(alone, second, naming):
     alone.refused(naming=["in1.h5", *naming])
 
 
+def add_potentials(job, ids, start):
+    values = np.add.outer(start + np.arange(2.0), 100 * np.array(ids))
+    job.files({"ecp/channel_id": ids, "ecp/time": [start, start + 2, 1.0], "ecp/data": values})
+
+
+def add_report_of_the_root(job, ids, start):
+    values = np.add.outer(start + np.arange(2.0), 100 * np.array(ids))
+    mapping = {"gids": ids, "index_pointer": np.arange(len(ids) + 1), "time": [start, start + 2, 1.0]}
+    job.files({"v/data": values, "cai/data": -values} | {f"mapping/{name}": mapping[name] for name in mapping})
+
+
+@pytest.mark.parametrize(
+    ("add", "data", "ids", "time"),
+    [
+        (add_potentials, "ecp/data", "ecp/channel_id", "ecp/time"),
+        (add_report_of_the_root, "v/data", "mapping/gids", "mapping/time"),
+    ],
+)
+@pytest.mark.parametrize(("second", "joined", "frames"), [(([3], 0), [1, 2, 3], 2), (([1, 2], 2), [1, 2], 4)])
+def test_other_kinds_of_report(alone, add, data, ids, time, second, joined, frames):
+    add(alone, [1, 2], 0)
+    add(alone, *second)
+    with alone.concat_then_append() as out:
+        alone.quiet()
+        same(out[ids], joined)
+        same(out[time], [0, frames, 1])
+        same(out[data], np.add.outer(np.arange(frames), 100 * np.array(joined)))
+
+
+def test_a_recording_with_a_time_for_each_frame_is_no_report(alone):
+    alone.files(*({"ecp/channel_id": [7], "ecp/time": [at, at + 1], "ecp/data": [[1], [2]]} for at in (0, 2)))
+    with alone.concat("--once", "*/channel_id") as out:
+        same(out["ecp/time"], range(4))
+
+
 def test_rows_are_not_extracted_from_a_report(alone):
     add_report(alone, [1, 2], 0)
     alone.plait.refuses("extract", "--rows", "1", *alone.arguments([], None), naming=["report", "--format plain"])

@@ -29,6 +29,7 @@ static void choose_rules(pl_job *job) {
         return;
     for_each_population(job, pl_choose_id_types);
     for_each_population(job, pl_expect_group_pointers);
+    for_each_population(job, pl_share_rule_of_ids);
     for_each_population(job, pl_drop_edge_indices);
     pl_expect_libraries(job);
     pl_plan_reports(job);

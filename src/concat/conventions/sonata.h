@@ -115,6 +115,7 @@ void pl_unite_libraries(pl_job *job);
 void pl_verify_libraries(struct pl_verifier *verify);
 
 /* sonata_nodes.c */
+void pl_share_rule_of_ids(pl_job *job, pl_joined_population *nodes);
 void pl_settle_node_ids(pl_job *job, pl_joined_population *population);
 void pl_settle_edge_ends(pl_job *job, pl_joined_population *nodes);
 void pl_check_node_populations(pl_job *job, pl_joined_population *population);

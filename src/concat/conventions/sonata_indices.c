@@ -100,7 +100,7 @@ static plait_status prepare_ids(pl_job *job, pl_job_entry *ids) {
     /* The scan has located only the last rows of an output that is appended to. */
     PL_EACH(slab, ids->placements)
         if (pl_is_appended_to(job, slab->source.input) && pl_source_is_in_file(&slab->source))
-            pl_locate_source(job, ids, 0, &slab->source);
+            pl_locate_all_rows(job, &slab->source);
     return pl_agree(job->context);
 }
 

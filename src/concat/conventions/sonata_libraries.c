@@ -64,7 +64,7 @@ void pl_expect_libraries(pl_job *job) {
             check_codes(job, entry, codes);
         if (is_united(job, entry))
             pl_expect_labels(entry);
-        else
+        else if (job->input_count > 1 || job->selection)
             entry->rule = (pl_rule){.action = PL_ONCE, .reason = "a list of labels"};
     }
 }

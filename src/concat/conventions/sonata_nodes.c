@@ -64,53 +64,80 @@ void pl_settle_node_ids(pl_job *job, pl_joined_population *population) {
     population->has_row_ids = true;
     pl_refuse_other_names(job, population, PL_NODE_ID);
     shift_ids(job, population, &ids, 1);
-    if (!job->verifying)
-        pl_job_note(job, "%s starts at 0 in every input, and is numbered on; other files still have the old ids",
-                    ids->path);
 }
 
-/* The columns of edges that hold ids of these nodes, and for which no option has a rule. Free `items`. */
-static entry_list find_edge_ends(pl_job *job, const pl_joined_population *nodes) {
+/* The columns of edges that hold ids of these nodes, or do not say of which, and have no rule. Free `items`. */
+static entry_list find_edge_ends(pl_job *job, const pl_joined_population *nodes, bool unnamed_too) {
     entry_list found = {0};
     PL_EACH(edges, *job->sonata)
         for (pl_population_column column = PL_SOURCE_ID; column <= PL_TARGET_ID; column++) {
             pl_job_entry *ids = pl_column_of(job, edges, column);
-            const char *name = ids ? pl_entry_text(job->context, &job->arena, ids, NODE_POPULATION) : NULL;
-            if (name && !strcmp(name, pl_last_name(pl_population_path(job, nodes))) && ids->rule.action == PL_JOIN)
+            if (!ids || ids->rule.action != PL_JOIN || !ids->seen->largest_size)
+                continue;
+            const char *name = pl_entry_text(job->context, &job->arena, ids, NODE_POPULATION);
+            if (name ? !strcmp(name, pl_last_name(pl_population_path(job, nodes))) : unnamed_too)
                 (void)PL_PUSH(job->context, &found, ids);
         }
     return found;
 }
 
-static bool stays_among_own_nodes(pl_job *job, const pl_joined_population *nodes, const pl_job_entry *column) {
-    bool stays = true;
+static void refuse_stray_edges(pl_job *job, const pl_joined_population *nodes, const pl_job_entry *column,
+                               int64_t input) {
+    pl_refuse(job, input, column,
+              "cannot follow %s/node_id, which is renumbered, as %s; join the nodes without these edges",
+              pl_population_path(job, nodes),
+              pl_entry_attribute(column, NODE_POPULATION) ? "it names nodes of other files"
+                                                          : "it has no attribute node_population");
+}
+
+void pl_share_rule_of_ids(pl_job *job, pl_joined_population *nodes) {
+    const pl_job_entry *ids = pl_column_of(job, nodes, PL_NODE_ID);
+    if (!ids || ids->rule.action != PL_IDS || !pl_is_in_several_inputs(job, nodes))
+        return;
+    entry_list ends = find_edge_ends(job, nodes, true);
+    PL_EACH(column, ends) {
+        PL_EACH(slab, (*column)->placements)
+            if (!pl_rows_in_input(ids, slab->source.input) || !pl_entry_attribute(*column, NODE_POPULATION))
+                refuse_stray_edges(job, nodes, *column, slab->source.input);
+        (*column)->rule = (pl_rule){PL_IDS, "renumbered with the nodes", .target = ids->rule.target};
+    }
+    free((void *)ends.items);
+}
+
+/* The first of this rank's inputs whose edges may name nodes of another file, or PL_NONE. */
+static int64_t find_stray_edges(pl_job *job, const pl_joined_population *nodes, const pl_job_entry *column) {
     PL_EACH(slab, column->placements) {
+        bool stays = pl_entry_attribute(column, NODE_POPULATION) != NULL;
         pl_integer_column ids = pl_input_integer_column(job, slab->source.input, column->path);
         int64_t count = pl_population_rows(job, nodes, slab->source.input);
         for (int64_t row = slab->taken.start; row < slab->taken.end && stays; row++)
             stays = pl_integer_at(&ids, row) < count;
         free(ids.values);
+        if (!stays)
+            return slab->source.input;
     }
-    return stays;
+    return PL_NONE;
 }
 
-/* An id beyond its file's nodes shows that the files are parts of one circuit, whose ids count through all of them. */
+/* An id beyond its file's nodes shows that the files are parts of one circuit, whose ids count through all of them.
+ * They cannot be that if each says that its nodes start at 0. */
 static void follow_nodes(pl_job *job, const pl_joined_population *nodes, entry_list ends) {
     const char *path = pl_population_path(job, nodes);
     int64_t are_parts = 0;
-    PL_EACH(column, ends)
-        are_parts = are_parts || !stays_among_own_nodes(job, nodes, *column);
+    for (int64_t at = 0; at < ends.count && !are_parts; at++) {
+        int64_t input = find_stray_edges(job, nodes, ends.items[at]);
+        are_parts = input != PL_NONE;
+        if (are_parts && pl_column_of(job, nodes, PL_NODE_ID))
+            refuse_stray_edges(job, nodes, ends.items[at], input);
+    }
     if (pl_agree_max(job->context, &are_parts))
         return;
-    if (are_parts) {
-        if (!job->verifying)
-            pl_job_note(job, "edges have ids beyond their own file's nodes of %s, so they keep their ids", path);
-        return;
-    }
-    shift_ids(job, nodes, ends.items, ends.count);
+    if (!are_parts)
+        shift_ids(job, nodes, ends.items, ends.count);
     if (!job->verifying)
-        pl_job_note(job, "the nodes of %s are numbered on from input to input, and each input's edges follow them",
-                    path);
+        pl_job_note(job, "the nodes of %s are numbered on from input to input, and %s", path,
+                    are_parts ? "the edges keep their ids, since not all are known to name their own file's nodes"
+                              : "each input's edges follow them");
 }
 
 static bool has_joined_rows(const pl_job *job, const pl_joined_population *population) {
@@ -123,7 +150,7 @@ static bool has_joined_rows(const pl_job *job, const pl_joined_population *popul
 void pl_settle_edge_ends(pl_job *job, pl_joined_population *nodes) {
     if (!nodes->has_row_ids || !has_joined_rows(job, nodes))
         return;
-    entry_list ends = find_edge_ends(job, nodes);
+    entry_list ends = find_edge_ends(job, nodes, pl_is_in_several_inputs(job, nodes));
     bool has_ends = !pl_agree(job->context) && ends.count;
     if (has_ends && job->selection && !pl_column_of(job, nodes, PL_NODE_ID))
         pl_refuse(job, ends.items[0]->seen->first_input, ends.items[0],
@@ -131,6 +158,10 @@ void pl_settle_edge_ends(pl_job *job, pl_joined_population *nodes) {
                   pl_population_path(job, nodes));
     else if (has_ends && pl_is_in_several_inputs(job, nodes))
         follow_nodes(job, nodes, ends);
+    else if (pl_column_of(job, nodes, PL_NODE_ID) && !job->verifying)
+        pl_job_note(job,
+                    "%s/node_id starts at 0 in every input, and is numbered on; other files still have the old ids",
+                    pl_population_path(job, nodes));
     else if (pl_is_in_several_inputs(job, nodes))
         pl_job_explain(job, "the nodes of %s are numbered on from input to input", pl_population_path(job, nodes));
     free((void *)ends.items);

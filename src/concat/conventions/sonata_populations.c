@@ -112,15 +112,15 @@ static void find_groups(pl_job *job, pl_joined_population *population) {
     free(found.items);
 }
 
-/* Returns whether it has any. */
+/* Returns whether they show it to be a population. Any graph may have a node_id. */
 static bool find_columns(pl_job *job, pl_joined_population *population) {
-    bool has_any = false;
+    bool has_any = false, has_magic = pl_entry_attribute(pl_job_find(job, "/"), "magic") != NULL;
     for (pl_population_column column = 0; column < PL_POPULATION_COLUMNS; column++) {
         bool may_exist = pl_population_column_name(population, column) != NULL;
         const pl_job_entry *entry =
             may_exist ? pl_job_dataset(job, pl_population_column_path(job, population, column)) : NULL;
         population->columns[column] = pl_is_joined_column(entry) ? entry - job->entries.items : PL_NONE;
-        has_any |= population->columns[column] != PL_NONE;
+        has_any |= population->columns[column] != PL_NONE && (column != PL_NODE_ID || has_magic);
     }
     return has_any;
 }

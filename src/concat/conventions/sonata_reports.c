@@ -56,7 +56,10 @@ static bool find_parts(pl_job *job, const pl_job_entry *entry, bool is_extracell
                         is_extracellular ? find_dataset(job, mapping, "channel_id", NULL)
                                          : find_dataset(job, mapping, "node_ids", "gids"),
                         find_dataset(job, mapping, "index_pointers", "index_pointer")};
-    return out->time && out->ids && (is_extracellular || out->pointers);
+    if (!out->time || !out->ids)
+        return false;
+    /* Other recordings have channels too, and a time for each frame. */
+    return is_extracellular ? out->time->seen->rows == TIMES * out->time->seen->input_count : out->pointers != NULL;
 }
 
 /* The options may say what happens to all that decides the way of joining. */
