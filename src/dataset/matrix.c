@@ -21,7 +21,7 @@ static bool refuse(const pl_matrix *matrix, const char *cause) {
 
 /* Describing. */
 
-static bool is_encoded_as(const pl_object *object, const char *encoding) {
+bool pl_is_encoded_as(const pl_object *object, const char *encoding) {
     const pl_attribute *attribute = pl_find_attribute(object->attributes, "encoding-type");
     const char *text = NULL;
     size_t length = 0;
@@ -81,8 +81,8 @@ static bool ends_with_data(const pl_matrix *matrix, pl_h5_file *file) {
 static bool describe_compressed(pl_matrix *matrix, pl_h5_file *file, const pl_object *group, pl_arena *arena,
                                 pl_spool *chunk_lists) {
     plait_context *context = matrix->files->context;
-    bool is_by_rows = is_encoded_as(group, "csr_matrix");
-    bool is_by_columns = is_encoded_as(group, "csc_matrix") || !pl_find_attribute(group->attributes, "shape");
+    bool is_by_rows = pl_is_encoded_as(group, "csr_matrix");
+    bool is_by_columns = pl_is_encoded_as(group, "csc_matrix") || !pl_find_attribute(group->attributes, "shape");
     int64_t shape[2];
     if (!(is_by_rows || is_by_columns) || !read_shape(matrix, file, group, arena, shape))
         return refuse(matrix, "should be a dense, CSR or CSC matrix with a shape, and is not");

@@ -57,4 +57,7 @@ typedef void pl_elements_visit(void *state, const pl_elements *some);
 void pl_each_matrix_element(pl_box_reader *reader, const pl_matrix *matrix, pl_range rows, const pl_type *type,
                             pl_elements_visit *visit, void *state);
 
+/* Whether the attribute `encoding-type`, by which AnnData says what an object holds, is this text. */
+bool pl_is_encoded_as(const pl_object *object, const char *encoding);
+
 #endif

@@ -146,3 +146,13 @@ def test_loom_files_of_the_same_cells_still_join_their_rows(alone):
     with alone.concat("--once", "/col_attrs") as out:
         same(out["matrix"], [[1, 2], [1, 2]])
         same(out["row_attrs/Gene"], [b"a", b"b"])
+
+
+def test_loom_skips_no_attribute_of_cells(alone):
+    for number in range(2):
+        write_loom(alone, number, "ab")
+    with h5py.File(alone.folder / alone.inputs[0], "r+") as file:
+        file["col_attrs/depth"] = [1.0, 2, 3]
+    alone.refused("--missing", "skip", naming=["/col_attrs/depth", "--missing fill"])
+    with alone.concat("--missing", "fill") as out:
+        same(out["col_attrs/depth"], [1, 2, 3] + [np.nan] * 3)

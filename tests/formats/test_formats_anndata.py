@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
+from joining import Job
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 FORMS = {"csr": sp.csr_matrix, "csc": sp.csc_matrix, "dense": np.asarray}
 
@@ -143,7 +145,16 @@ def test_what_some_inputs_lack_is_refused_by_name(alone):
     alone.refused("--exclude", "/layers", naming=["in1.h5ad", "/obsm/pca", "--missing"])
 
 
-def test_inputs_larger_than_a_batch_that_ranks_share(run):
+def test_a_raw_that_some_inputs_lack_is_never_filled(alone):
+    first = sample(0)
+    first.raw = first
+    write(alone, first, sample(1))
+    alone.refused(naming=["in1.h5ad", "/raw", "fill or drop leaves it out"])
+    assert joined(alone, "--missing", "fill", join="outer").raw is None
+
+
+def test_inputs_larger_than_a_batch_that_ranks_share(tmp_path):
+    run = Job(tmp_path, 3)
     genes = [f"g{gene}" for gene in range(700)]
     parts = [sample(0, genes, 800, "csc"), sample(1, genes[::-1], 900), sample(2, [*genes[:690], "x"], 800)]
     for part in parts:
@@ -173,6 +184,14 @@ def test_types_widen(alone):
             assert 64 < pointers[-1] < 128
             file["X/indptr"] = pointers.astype("i1")
     assert joined(alone, "--missing", "fill", join="outer").X.dtype == "f8"
+
+
+@pytest.mark.parametrize("form", ["csr", "dense"])
+def test_integers_that_floats_would_round_are_refused(alone, form):
+    large = sample(0, form=form, dtype="i8")
+    large.X[3, 4] = 2**53 + 1
+    write(alone, sample(1), large)
+    alone.refused(naming=["in1.h5ad", "/X", str(2**53 + 1)])
 
 
 def test_booleans_stay_so_and_mix_with_numbers(alone):
@@ -219,7 +238,8 @@ def test_annotations_follow_their_genes(run):
     got = joined(run, "--missing", "fill", join="outer")
     assert_annotations(got, "abcdzy")
     assert not got.varm
-    assert_annotations(joined(run, "--missing", "drop", join="inner"), "bd")
+    run.concat("--force", "--missing", "drop", ranks=None).close()
+    assert_annotations(as_anndata_joins(run, join="inner"), "bd")
 
 
 @pytest.mark.parametrize("old", [0, 1])
@@ -238,6 +258,19 @@ def test_genes_in_either_encoding_and_under_any_name(alone, old):
     got = joined(alone, "--missing", "fill", join="outer")
     assert list(got.var["symbol"]) == list("ABCDZ")
     assert list(got.var["kind"].isna()) == [False, False, True, False, False]
+
+
+@pytest.mark.parametrize("coded", [{1}, {0, 1}])
+def test_genes_whose_names_are_categorical(alone, coded):
+    for number, genes in enumerate(["bacd", "dzcb"]):
+        data = sample(number, genes)
+        if number in coded:
+            data.var.index, data.obs.index = pd.CategoricalIndex(list(genes)), pd.CategoricalIndex(data.obs.index)
+        write(alone, data)
+    with h5py.File(alone.folder / alone.inputs[min(coded)]) as file:
+        assert "var/_index/codes" in file
+    alone.refused(naming=["in1.h5ad", "other genes"])
+    assert list(joined(alone, "--missing", "fill", join="outer").var_names) == list("bacdz")
 
 
 def as_in_release_0_7(path):
@@ -263,6 +296,15 @@ def test_files_of_release_0_7(alone, old):
     assert_annotations(joined(alone, "--missing", "fill", join="outer"), "abcdz")
     with h5py.File(alone.out) as out:
         assert list(out["raw"].attrs["shape"]) == [8, 5]
+
+
+def test_categorical_names_of_release_0_7(alone):
+    for number, genes in enumerate(["abcd", "dzcb"]):
+        data = sample(number, genes)
+        data.raw, data.var.index = sample(number), pd.CategoricalIndex(list(genes), name="kind")
+        write(alone, data)
+        as_in_release_0_7(alone.folder / alone.inputs[-1])
+    assert list(joined(alone, "--missing", "fill", join="outer").var_names) == list("abcdz")
 
 
 def test_repeated_genes_matter_only_if_the_lists_differ(alone):
@@ -368,7 +410,22 @@ def test_kin_that_cannot_be_joined_are_refused(alone):
     table = np.array([(b"a", 0)], [("index", "S1"), ("kind", "i1")])
     alone.files(*[{"X": np.ones((1, 1)), "obs": table, "var": table}] * 2)
     alone.refused(naming=["in0.h5", "0.7", "--format plain"])
+    with alone.concat("--once", "/var") as out:
+        assert out["X"].shape == (2, 1) and out["var"].shape == (1,)
+    alone.out.unlink()
     for name in alone.inputs:
         with h5py.File(alone.folder / name, "w") as file:
             ad.io.write_elem(file, "mod", {"rna": sample(0)})
     alone.refused(naming=["in0.h5", "/mod/rna", "MuData", "--format plain"])
+    alone.refused("--once", "*/var", "--indptr", "*/indptr", naming=["MuData"])
+    with alone.concat("--once", "/mod") as out:
+        assert ad.io.read_elem(out["mod/rna"]).shape == (4, 5)
+
+
+def test_a_matrix_that_was_joined_alone_takes_an_append(alone):
+    parts = [sample(0), sample(1, form="dense"), sample(2, "edcba")]
+    write(alone, *parts[:2])
+    with alone.concat_then_append("--include", "/X") as out:
+        np.testing.assert_array_equal(dense(ad.io.read_elem(out["X"])), np.vstack([dense(p.X) for p in parts[:2]]))
+    write(alone, parts[2])
+    alone.refused("--append", "--include", "/X", naming=["out.h5", "no names"])

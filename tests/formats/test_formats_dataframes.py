@@ -112,11 +112,22 @@ def test_joined_files_join_again(alone):
     as_anndata_joins(alone)
 
 
-def test_orders_that_disagree_are_refused(alone):
-    for order in ["a", "b"], ["b", "a"], ["a", "c"], None:
-        write(alone, {"grade": kinds("a", order=order)})
-    for other, word in ("in1.h5ad", "comes before"), ("in2.h5ad", "no input has them all"), ("in3.h5ad", "no order"):
-        alone.refused(inputs=["in0.h5ad", other], naming=[other, "/obs/grade", word])
+def test_orders_that_disagree_are_given_up(run):
+    for contrary, partial, unordered in ("ab", "ab", "ab"), ("ba", "ac", None):
+        orders = {"contrary": contrary, "partial": partial, "unordered": unordered, "kept": "ba"}
+        write(run, {name: kinds("a", "a", order=order and list(order)) for name, order in orders.items()})
+    run.concat_then_append().close()
+    obs = as_anndata_joins(run)
+    assert [name for name in obs if obs[name].cat.ordered] == ["kept"]
+    assert run.done.stderr.count("no longer ordered") == 3
+
+
+def test_integers_that_floats_would_round_are_refused(alone):
+    for values in [2**53, -(2**62)], [0.5], [1, 2**53 + 1]:
+        write(alone, {"id": values})
+    alone.refused(naming=["in2.h5ad", "/obs/id", str(2**53 + 1)])
+    alone.inputs.pop()
+    joined(alone)
 
 
 def test_encodings_may_differ_among_the_inputs(run):
@@ -182,11 +193,21 @@ def test_an_append_cannot_change_a_column_s_encoding(alone):
     alone.refused("--append", inputs=alone.inputs[1:], naming=["/obs/kind", "anew"])
 
 
-def test_a_dataframe_that_some_inputs_lack(alone):
-    write(alone, {"n": [1]}, obsm={"scores": {"best": kinds("T")}})
-    write(alone, {"n": [2]})
-    alone.refused("--missing", "fill", naming=["in1.h5ad", "/obsm/scores", "--missing drop"])
-    joined(alone, "--missing", "drop", join="inner")
+def test_a_dataframe_that_some_inputs_lack(run):
+    write(run, {"n": [2, 3, 4]}, nullable_strings=False)
+    write(run, {"n": [1]}, obsm={"scores": {"best": kinds("T"), "count": [7], "p": [0.5]}}, nullable_strings=False)
+    write(run, {"n": [5, 6]})
+    run.refused(naming=["in0.h5ad", "/obsm/scores", "--missing fill", "--missing drop"], ranks=None)
+    joined(run, "--missing", "fill", join="outer")
+    run.concat("--force", "--missing", "drop", ranks=None).close()
+    as_anndata_joins(run, join="inner")
+
+
+def test_an_append_brings_a_dataframe(alone):
+    for obsm in None, {"scores": {"best": kinds("T", "B"), "p": [0.5, 1]}}, None:
+        write(alone, {"n": [1, 2]}, obsm=obsm)
+    alone.concat_then_append("--missing", "fill").close()
+    as_anndata_joins(alone, join="outer")
 
 
 def test_one_column_brings_the_index_and_no_part_goes_alone(alone):

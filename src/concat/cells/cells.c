@@ -3,6 +3,7 @@
 
 #include "concat/plan/computed.h"
 #include "core/collective.h"
+#include "dataset/blocks.h"
 
 #include <string.h>
 
@@ -79,6 +80,30 @@ void pl_give_type(pl_job *job, pl_job_entry *entry, const pl_type *type) {
     entry->type = type;
     if (type && !pl_type_covers(job->context, type, entry->seen->largest->type))
         entry->fill_like = pl_h5_keep_spec(job->open_files.reader, &(pl_spec){.type = type});
+}
+
+void pl_check_exact_as_float(pl_job *job, int64_t input, const char *path) {
+    const pl_type *exact = pl_type_native(PLAIT_TYPE_LONG_DOUBLE);
+    pl_object found;
+    if (!pl_has_start_of(job, input) || pl_find_in_input(job, input, path, &found) || found.kind != PL_DATASET ||
+        found.spec->type->kind != PL_INTEGER || found.spec->type->size < 8)
+        return;
+    pl_source source = pl_source_of(&found, found.path, input);
+    pl_box whole;
+    pl_blocks blocks;
+    pl_spec_box(found.spec, found.rows, &whole);
+    pl_blocks_start(job->context, found.spec, exact, &whole, &blocks);
+    while (pl_blocks_next(&blocks)) {
+        int64_t count = pl_box_volume(&blocks.box);
+        long double *values = pl_arena_allocate(job->context, &blocks.arena, count, sizeof *values);
+        if (values)
+            pl_read_box(job->box_reader, 0, &source, &blocks.box, exact, NULL, values);
+        for (int64_t at = 0; values && at < count && pl_ok(job->context); at++)
+            if ((double)values[at] != values[at])
+                pl_refuse(job, input, &(pl_job_entry){.path = found.path},
+                          "must become float64 to take the other inputs' floats or gaps, which would round its %.0Lf",
+                          values[at]);
+    }
 }
 
 void pl_renumber_cells(pl_job *job, const pl_cells *cells, pl_job_entry *entry) {

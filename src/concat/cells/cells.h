@@ -24,6 +24,7 @@ typedef struct pl_cell_matrix {
     const pl_genes *genes; /* if the columns are genes */
     bool is_transposed;    /* it is stored with a column for each cell */
     bool fills_with_zeros; /* and not NaN, where a dense one has no value from an input */
+    bool is_never_filled;  /* the convention leaves it out instead */
 
     /* Decided, alike on all ranks. */
     struct pl_cell_matrix *next;
@@ -37,7 +38,7 @@ typedef struct pl_cell_matrix {
 typedef struct pl_input_matrix {
     pl_matrix_format format;
     int64_t columns;
-    bool is_converted;
+    bool has_wide_integers, is_converted;
 } pl_input_matrix;
 
 typedef struct pl_cells {
@@ -75,6 +76,8 @@ void pl_verify_matrices(struct pl_verifier *verify, const char *format);
 
 /* Sets a dataset's type in the output, which need not hold every value of the inputs' types. NULL leaves it to them. */
 void pl_give_type(pl_job *job, pl_job_entry *entry, const pl_type *type);
+/* Refuses the input's dataset at this path of the output, if it has an integer that float64 would round. */
+void pl_check_exact_as_float(pl_job *job, int64_t input, const char *path);
 /* Makes the values of a dataset that number an input's cells number the output's. For settle_values. */
 void pl_renumber_cells(pl_job *job, const pl_cells *cells, pl_job_entry *entry);
 

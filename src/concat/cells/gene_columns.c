@@ -93,11 +93,12 @@ static encoding find_encoding(pl_job *job, pl_h5_file *file, const char *path) {
 typedef struct key_reader {
     plait_context *context;
     key_list *list;
+    bool nan_is_missing;
 } key_reader;
 
 static void take_key(void *state, pl_buffer *key) {
     const key_reader *read = state;
-    pl_cursor bytes = {.at = key->items, .left = key->count};
+    pl_cursor bytes = {.at = key->items, .left = read->nan_is_missing && pl_is_key_of_nan(key) ? 0 : key->count};
     (void)PL_PUSH(read->context, &read->list->keys, add_bytes(read->context, read->list, bytes));
 }
 
@@ -112,22 +113,8 @@ static bool read_keys(pl_job *job, pl_h5_file *file, const char *path, key_list 
     pl_object list;
     if (!find_list(file, path, &list))
         return false;
-    pl_each_label_key(job->context, file, &list, NULL, take_key, &(key_reader){job->context, out});
+    pl_each_label_key(job->context, file, &list, NULL, take_key, &(key_reader){job->context, .list = out});
     return pl_ok(job->context);
-}
-
-/* NULL unless the input has `count` whole numbers there. Free it. */
-static int64_t *read_numbers(pl_job *job, int64_t input, const char *path, int64_t count) {
-    pl_object list;
-    if (!find_list(pl_open_input(&job->open_files, input), path, &list) || list.rows != count ||
-        (list.spec->type->kind != PL_INTEGER && list.spec->type->kind != PL_ENUM))
-        return NULL;
-    pl_source source = pl_source_of(&list, path, input);
-    int64_t *numbers = pl_allocate_zeroed(job->context, count, sizeof *numbers);
-    if (numbers)
-        pl_read_box(job->box_reader, 0, &source, &(pl_box){.rank = 1, .count = {count}},
-                    pl_type_native(PLAIT_TYPE_INT64), NULL, numbers);
-    return numbers;
 }
 
 static void merge_key(plait_context *context, column *into, int64_t gene, pl_cursor key) {
@@ -147,22 +134,19 @@ static bool read_column(const collector *all, column *into, int64_t input, const
     pl_job *job = all->job;
     pl_h5_file *file = pl_open_input(&job->open_files, input);
     encoding stored = find_encoding(job, file, into->part->path);
-    const char *beside = stored.codes ? stored.codes : stored.mask;
+    pl_label_place place = {stored.codes ? stored.codes : stored.labels, .mask = stored.mask};
+    pl_object list;
+    if (!find_list(file, stored.labels, &list) || !find_list(file, place.path, &list) || list.rows != own->count)
+        return false;
     key_list labels = {0};
-    int64_t *numbers = beside ? read_numbers(job, input, beside, own->count) : NULL;
-    bool fits = (numbers || !beside) && read_keys(job, file, stored.labels, &labels) &&
-                (stored.codes || labels.keys.count == own->count);
-    for (int64_t gene = 0; fits && gene < own->count && pl_ok(job->context); gene++) {
-        int64_t place = pl_gene_place(all->genes, own, gene), label = gene;
-        if (numbers)
-            label = stored.codes ? numbers[gene] : numbers[gene] ? PL_NONE : gene;
-        fits = label < labels.keys.count;
-        if (fits && place != PL_NONE)
-            merge_key(job->context, into, place, label < 0 ? (pl_cursor){0} : key_at(&labels, label));
+    pl_read_labels(job, &place, input, take_key, &(key_reader){job->context, &labels, stored.codes || stored.mask});
+    for (int64_t gene = 0; gene < labels.keys.count && pl_ok(job->context); gene++) {
+        int64_t in_output = pl_gene_place(all->genes, own, gene);
+        if (in_output != PL_NONE)
+            merge_key(job->context, into, in_output, key_at(&labels, gene));
     }
-    free(numbers);
     clear_keys(&labels);
-    return fits;
+    return true;
 }
 
 static void read_own_inputs(const collector *all) {

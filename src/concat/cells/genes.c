@@ -2,6 +2,7 @@
 #include "concat/cells/genes.h"
 
 #include "core/collective.h"
+#include "dataset/matrix.h"
 
 #include <inttypes.h>
 
@@ -9,7 +10,8 @@ const char *pl_find_list(pl_job *job, pl_h5_file *file, const char *path, pl_obj
     if (!file || !path || pl_h5_find(file, path, out))
         return NULL;
     if (out->kind == PL_GROUP) {
-        path = pl_child_path(job->context, &job->arena, path, "values", "");
+        const char *part = pl_is_encoded_as(out, "categorical") ? "codes" : "values";
+        path = pl_child_path(job->context, &job->arena, path, part, "");
         if (!path || pl_h5_find(file, path, out))
             return NULL;
     }

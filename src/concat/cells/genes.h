@@ -23,8 +23,8 @@ static inline int64_t pl_gene_place(const pl_genes *genes, const pl_label_table 
     return genes->places ? genes->places[code] : code;
 }
 
-/* The dataset that holds a list: the one at the path, or the `values` of the group there. NULL if there is none, and
- * on failure. */
+/* The dataset that holds a list: the one at the path, or the `values` or `codes` of the group there. NULL if there is
+ * none, and on failure. */
 const char *pl_find_list(pl_job *job, pl_h5_file *file, const char *path, pl_object *out);
 
 /* What an object of the inputs that does not describe cells is, together with all below it. */
@@ -66,6 +66,8 @@ static inline bool pl_differs_in_kind(const pl_job_entry *entry) {
     return entry->seen->conflict_kind != PL_ABSENT;
 }
 
+/* Whether the entry, which may be NULL, has an attribute with this text. */
+bool pl_has_text(const pl_job_entry *entry, const char *name, const char *text);
 /* Whether the path is that of the group, or lies below it. */
 bool pl_is_within(const char *path, const char *group);
 /* Whether the output has the entry, directly in that group. The group is not the root. */

@@ -84,8 +84,12 @@ static void check_shape(const planner *plan, const pl_matrix *stored, int64_t ce
     const pl_cell_matrix *matrix = plan->matrix;
     const pl_label_table *genes = pl_map_columns(job, plan->cells, matrix, stored->input).genes;
     int64_t columns = matrix->columns == PL_COLUMNS_ARE_CELLS ? cells : genes ? genes->count : stored->columns;
-    if (has_named_columns(matrix) && !genes && cells)
-        columns = 0;
+    if (has_named_columns(matrix) && !genes && cells) {
+        /* An output whose names the options left out is taken to have the new inputs' genes. */
+        if (!pl_is_appended_to(job, stored->input) || !matrix->genes->are_alike)
+            refuse_matrix(plan, stored->input, "its genes have no names, by which to match those of the other inputs");
+        columns = matrix->genes->count;
+    }
     if (stored->rows != cells || stored->columns != columns)
         pl_refuse(job, stored->input, &(pl_job_entry){.path = matrix->path},
                   "holds %" PRId64 " cells by %" PRId64 ", but the rest of the file calls for %" PRId64 " by %" PRId64,
@@ -100,7 +104,9 @@ static void survey_input(const planner *plan, int64_t input) {
     if (pl_find_matrix(&stored, &paths, NULL)) {
         const pl_spec *data = stored.parts[PL_DATA].spec;
         check_shape(plan, &stored, cells);
-        *input_matrix(job, plan->matrix, input) = (pl_input_matrix){stored.format, .columns = stored.columns};
+        *input_matrix(job, plan->matrix, input) =
+            (pl_input_matrix){stored.format, stored.columns,
+                              .has_wide_integers = data->type->kind == PL_INTEGER && data->type->size == 8};
         survey[IS_ANYWHERE] = true;
         survey[IS_SPARSE] |= stored.format != PL_DENSE;
         survey[IS_COMPRESSED] |= pl_pipeline_compresses(&data->pipeline);
@@ -146,8 +152,11 @@ static bool settle_lack(planner *plan) {
         pl_leave_out(job, entry, true);
         return false;
     }
-    pl_refuse(job, from_last(job, plan->survey[FIRST_LACKING]), entry,
-              "is missing, though other inputs have it; --missing fill gives these cells empty values, and --missing "
+    pl_refuse(
+        job, from_last(job, plan->survey[FIRST_LACKING]), entry,
+        plan->matrix->is_never_filled
+            ? "is missing, though other inputs have it; --missing fill or drop leaves it out"
+            : "is missing, though other inputs have it; --missing fill gives these cells empty values, and --missing "
               "drop leaves it out");
     return false;
 }
@@ -357,6 +366,18 @@ static void explain(const planner *plan) {
                        job->inputs[from_last(job, plan->review[FIRST_CONVERTED])]);
 }
 
+static void check_integers(const planner *plan) {
+    pl_job *job = plan->job;
+    const pl_job_entry *data = pl_matrix_entry(job, plan->matrix, PL_DATA);
+    if (!data || !data->type || data->type->kind != PL_FLOAT)
+        return;
+    PL_EACH(share, job->shares) {
+        const pl_input_matrix *own = input_matrix(job, plan->matrix, share->input);
+        if (own->has_wide_integers)
+            pl_check_exact_as_float(job, share->input, own->format == PL_DENSE ? plan->matrix->path : data->path);
+    }
+}
+
 static void plan_datasets(const planner *plan) {
     pl_job *job = plan->job;
     if (plan->review[FIRST_CONVERTED] && (plan->survey[FIRST_OF_NO_NUMBERS] || job->selection))
@@ -367,6 +388,7 @@ static void plan_datasets(const planner *plan) {
         plan_sparse(plan);
     else
         plan_dense(plan);
+    check_integers(plan);
     explain(plan);
 }
 

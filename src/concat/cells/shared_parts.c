@@ -2,6 +2,7 @@
  * checksums; pl_check_once later compares the values of those that are kept. */
 #include "concat/cells/genes.h"
 
+#include "concat/conventions/conventions.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/label_keys.h"
 #include "core/collective.h"
@@ -19,6 +20,11 @@ enum {
     LOWEST_NEGATED,
     WIDTH
 };
+
+bool pl_has_text(const pl_job_entry *entry, const char *name, const char *text) {
+    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, name) : NULL;
+    return merged && pl_attribute_is(&merged->value, name, text);
+}
 
 bool pl_is_within(const char *path, const char *group) {
     size_t length = strlen(group);

@@ -10,8 +10,7 @@
 static const char FORMAT[] = "AnnData";
 
 static bool is_encoded_as(const pl_job_entry *entry, const char *encoding) {
-    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, "encoding-type") : NULL;
-    return merged && pl_attribute_is(&merged->value, "encoding-type", encoding);
+    return pl_has_text(entry, "encoding-type", encoding);
 }
 
 /* Release 0.7 does not mark the root. */
@@ -25,18 +24,37 @@ static bool is_table(const pl_job_entry *entry) {
     return entry && entry->kind == PL_DATASET && entry->seen->largest->type->kind == PL_COMPOUND;
 }
 
+/* Whether rows end to end are right for a dataset of the AnnData at `root`, which ends with no slash. */
+static bool needs_no_convention(const pl_job_entry *dataset, const char *root) {
+    static const char *const ALONG_CELLS[] = {"/X", "/layers", "/obs", "/obsm"};
+    if (dataset->rule.given || !pl_entry_rank(dataset))
+        return dataset->rule.action != PL_INDPTR;
+    const char *path = dataset->path + strlen(root), *name = pl_last_name(path);
+    bool is_along_cells = false;
+    for (int at = 0; at < PL_COUNT(ALONG_CELLS); at++)
+        is_along_cells |= pl_is_within(path, ALONG_CELLS[at]);
+    return is_along_cells && strcmp(name, "indptr") != 0 && strcmp(name, "categories") != 0 &&
+           !strstr(path, "/__categories/");
+}
+
+/* It is not refused if the options give a rule to all that needs one. */
+static void refuse_unless_ruled(pl_job *job, const char *root, const pl_job_entry *named, const char *cause) {
+    PL_EACH(entry, job->entries)
+        if (entry->kind == PL_DATASET && pl_is_within(entry->path, root) && !needs_no_convention(entry, root))
+            pl_refuse(job, named->seen->first_input, named, "%s; --format plain joins it as plain data", cause);
+}
+
 static void refuse_kin(pl_job *job) {
     const pl_job_entry *cells = pl_job_find(job, "/obs");
-    if (is_table(cells) && is_table(pl_job_find(job, "/var")))
-        pl_refuse(job, cells->seen->first_input, cells,
-                  "is from AnnData before 0.7, whose categories plait cannot unite; read and write it with a later "
-                  "one, or give --format plain");
+    if (is_table(cells) && is_table(pl_job_find(job, "/var")) && pl_job_find(job, "/X"))
+        refuse_unless_ruled(job, "", cells,
+                            "is from AnnData before 0.7, and must be read and written by a later one first");
     PL_EACH(entry, job->entries)
         if (entry->kind == PL_GROUP && entry->path[1] && is_encoded_as(entry, "anndata") &&
             !pl_is_within(entry->path, "/uns"))
-            pl_refuse(job, entry->seen->first_input, entry,
-                      "is AnnData inside a group, as in MuData, and plait joins it only as a file of its own; "
-                      "--format plain joins it as plain data");
+            refuse_unless_ruled(
+                job, entry->path, entry,
+                "is AnnData inside a group, as in MuData, and plait joins it only as a file of its own");
 }
 
 /* The scan. */
@@ -93,19 +111,29 @@ static const char *find_index(pl_job *job, int64_t input, const char *frame, pl_
     pl_h5_file *file = pl_open_input(&job->open_files, input);
     if (!file || pl_h5_find(file, frame, out) || out->kind != PL_GROUP)
         return NULL;
-    const pl_attribute *attribute = pl_find_attribute(out->attributes, "_index");
-    const char *name = NULL;
-    size_t length = 0;
-    if (!attribute || !pl_attribute_text(attribute, &name, &length))
-        return NULL;
-    return pl_find_list(job, file, pl_arena_format(job->context, &job->arena, "%s/%.*s", frame, (int)length, name),
-                        out);
+    const char *name = pl_find_text(job->context, &job->arena, out->attributes, "_index");
+    return name ? pl_find_list(job, file, pl_child_path(job->context, &job->arena, frame, name, ""), out) : NULL;
+}
+
+/* An output that was made with --include may have nothing but matrices. PL_NONE if it has none. */
+static int64_t count_rows_of_matrix(pl_job *job, int64_t input) {
+    PL_EACH(entry, job->entries) {
+        bool is_matrix = !strcmp(entry->path, "/X") || pl_is_child(entry, "/layers") || pl_is_child(entry, "/obsp") ||
+                         (pl_is_child(entry, "/obsm") && !is_frame_of_cells(entry));
+        pl_matrix matrix = {&job->open_files, input, .path = entry->path};
+        if (is_matrix && pl_find_matrix(&matrix, &job->arena, NULL))
+            return matrix.rows;
+    }
+    return PL_NONE;
 }
 
 static int64_t count_cells(pl_job *job, int64_t input, const char *frame) {
     pl_object index;
     if (find_index(job, input, frame, &index))
         return index.rows;
+    int64_t rows = pl_is_appended_to(job, input) ? count_rows_of_matrix(job, input) : PL_NONE;
+    if (rows != PL_NONE)
+        return rows;
     pl_refuse(job, input, &(pl_job_entry){.path = frame},
               "is no dataframe with an index, as in AnnData since 0.7; --format plain joins it as plain data");
     return 0;
@@ -209,7 +237,7 @@ static plait_status plan_raw(pl_job *job, pl_cells *cells) {
     if (!genes)
         return pl_status(job->context);
     pl_shared_parts parts = {0};
-    pl_add_matrix(job, cells, pl_job_find(job, "/raw/X"), (pl_cell_matrix){.genes = genes});
+    pl_add_matrix(job, cells, pl_job_find(job, "/raw/X"), (pl_cell_matrix){.genes = genes, .is_never_filled = true});
     add_gene_columns(job, &parts, "/raw/var");
     pl_add_shared_children(job, &parts, "/raw/varm", PL_BY_GENE);
     return pl_keep_shared_parts(job, genes, &parts);

@@ -10,11 +10,6 @@
 static const char FORMAT[] = "AnnData";
 static const char CELLS[] = "/obs";
 
-static bool has_text(const pl_job_entry *entry, const char *name, const char *text) {
-    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, name) : NULL;
-    return merged && pl_attribute_is(&merged->value, name, text);
-}
-
 /* With --include, a group may be there only because it was searched. */
 static bool is_wanted(const pl_job *job, const pl_job_entry *group) {
     PL_EACH(entry, job->entries)
@@ -26,7 +21,7 @@ static bool is_wanted(const pl_job *job, const pl_job_entry *group) {
 static bool is_joined_frame(pl_job *job, const pl_job_entry *entry) {
     if (!entry || entry->kind != PL_GROUP || (strcmp(entry->path, CELLS) != 0 && !pl_is_child(entry, "/obsm")))
         return false;
-    return has_text(entry, "encoding-type", "dataframe") && is_wanted(job, entry) &&
+    return pl_has_text(entry, "encoding-type", "dataframe") && is_wanted(job, entry) &&
            !pl_rules_given(&job->rules, entry->path).given;
 }
 
@@ -45,31 +40,31 @@ static bool include_what_is_needed(pl_job *job, const pl_job_entry *group) {
 
 static void choose_encodings(pl_job *job, pl_dataframe *frame) {
     const pl_job_entry *group = pl_job_find(job, frame->path);
-    PL_EACH_COLUMN(column, frame)
-    column->encoding = pl_choose_column_encoding(job, column);
+    PL_EACH(column, frame->columns)
+        column->encoding = pl_choose_column_encoding(job, column);
     pl_add_source_columns_to(job, frame);
-    frame->stays_old = has_text(group, "encoding-version", "0.1.0") &&
+    frame->stays_old = pl_has_text(group, "encoding-version", "0.1.0") &&
                        pl_entry_attribute(group, "encoding-version")->differs_in == PL_NONE;
-    PL_EACH_COLUMN(column, frame) {
+    PL_EACH(column, frame->columns) {
         column->is_dropped = pl_has_form(column, PL_NO_COLUMN) && job->options.missing == PLAIT_MISSING_DROP;
         frame->stays_old &= column->encoding < PL_AS_NULLABLE;
     }
-    PL_EACH_COLUMN(column, frame)
-    if (column->encoding == PL_AS_OLD_CATEGORICAL && !frame->stays_old)
-        column->encoding = PL_AS_CATEGORICAL;
+    PL_EACH(column, frame->columns)
+        if (column->encoding == PL_AS_OLD_CATEGORICAL && !frame->stays_old)
+            column->encoding = PL_AS_CATEGORICAL;
 }
 
 static void move_columns(pl_job *job, const pl_dataframe *frame) {
     for (int64_t own = 0; own < job->shares.count; own++)
-        PL_EACH_COLUMN(column, frame)
-    pl_move_column(job, frame, column, job->shares.items[own].input,
-                   column == frame->index ? frame->index_paths[own] : column->path);
+        PL_EACH(column, frame->columns)
+            pl_move_column(job, frame, column, job->shares.items[own].input,
+                           column == frame->index ? frame->index_paths[own] : column->path);
 }
 
-/* Collective. `cells` is as for the survey. NULL on failure. */
+/* Collective. NULL on failure. */
 static const pl_dataframe *add_frame(pl_job *job, const pl_job_entry *group, const pl_dataframe *cells) {
-    pl_dataframe frame = {.next = job->dataframes, .path = pl_job_text(job, "%s", group->path)};
-    if (pl_survey_dataframe(job, &frame, cells))
+    pl_dataframe frame = {.next = job->dataframes, .path = pl_job_text(job, "%s", group->path), .cells = cells};
+    if (pl_survey_dataframe(job, &frame))
         return NULL;
     choose_encodings(job, &frame);
     if (pl_ok(job->context))
@@ -106,14 +101,20 @@ static void drop(pl_job *job, pl_job_entry *entry, int64_t absent_from) {
     pl_leave_out(job, entry, false);
 }
 
-/* Returns whether the frame stays. Filling it would need its index, which is the cells' names. */
+/* Returns whether the frame stays. */
 static bool settle_absence(pl_job *job, const pl_dataframe *frame, pl_job_entry *group) {
     if (frame->absent_from == PL_NONE)
         return true;
+    bool can_fill = pl_holds_plain_names(frame->index) && pl_holds_plain_names(frame->cells->index);
+    if (can_fill && job->options.missing == PLAIT_MISSING_FILL)
+        return true;
     if (job->options.missing != PLAIT_MISSING_DROP)
-        pl_refuse(job, frame->absent_from, group,
-                  "is missing, but %s has this dataframe; --missing drop or --exclude leaves it out",
-                  job->inputs[group->seen->first_input]);
+        pl_refuse(
+            job, frame->absent_from, group, "is missing, but %s has this dataframe; %s",
+            job->inputs[group->seen->first_input],
+            pl_job_text(job, can_fill
+                                 ? "--missing fill gives these cells missing values, and --missing drop leaves it out"
+                                 : "--missing drop leaves it out"));
     drop(job, group, frame->absent_from);
     return false;
 }
@@ -160,7 +161,7 @@ static void choose_rules(pl_job *job) {
             *link = (*link)->next;
     }
     for (const pl_dataframe *frame = job->dataframes; frame; frame = frame->next) {
-        PL_EACH_COLUMN(column, frame) {
+        PL_EACH(column, frame->columns) {
             settle_gap(job, column);
             if (!column->is_dropped && pl_ok(job->context))
                 pl_prepare_column(job, frame, column);
@@ -172,41 +173,51 @@ static void choose_rules(pl_job *job) {
 
 /* Settling values. */
 
-static void explain_categories(pl_job *job, const pl_frame_column *column, const pl_labels *labels) {
+static void explain_categories(pl_job *job, const pl_frame_column *column) {
     if (column->names_source)
         pl_job_explain(job, "%s is added: a categorical of the inputs' names", column->path);
-    else if (labels->differs_in != PL_NONE)
+    else if (column->labels && column->labels->differs_in != PL_NONE)
         pl_job_explain(job, "%s: the inputs' categories are united, and each cell keeps its own", column->path);
 }
 
 /* Collective. */
-static void settle_frame(pl_job *job, const pl_dataframe *frame) {
-    pl_labels *lists = pl_allocate_zeroed(job->context, frame->column_count, sizeof *lists);
-    pl_job_entry *codes = NULL;
-    pl_label_place place;
+static plait_status unite_categories(pl_job *job, const pl_dataframe *frame) {
+    pl_labels *lists = pl_arena_allocate(job->context, &job->arena, frame->columns.count, sizeof *lists);
     int64_t count = 0;
-    PL_EACH_COLUMN(column, frame)
-    if (lists && pl_find_categories(job, frame, column, &codes, &place))
-        lists[count++] = (pl_labels){place, .merges_repeats = true};
-    pl_labels *next = pl_unite_labels(job, lists, count) ? NULL : lists;
-    PL_EACH_COLUMN(column, frame) {
-        if (!next || column->is_dropped || pl_agree(job->context))
+    PL_EACH(column, frame->columns) {
+        pl_job_entry *codes = NULL;
+        if (!lists || !pl_find_categories(job, frame, column, &codes, &lists[count].place))
             continue;
-        pl_labels *labels = pl_find_categories(job, frame, column, &codes, &place) ? next++ : NULL;
-        pl_settle_column(job, frame, column, labels);
-        if (labels)
-            explain_categories(job, column, labels);
+        column->labels = &lists[count++];
+        column->labels->merges_repeats = true;
+    }
+    if (pl_unite_labels(job, lists, count))
+        return pl_status(job->context);
+    PL_EACH(column, frame->columns)
+        if (column->labels && column->ordered_in != PL_NONE)
+            pl_order_categories(job, column);
+    return pl_agree(job->context);
+}
+
+/* Collective. */
+static void settle_frame(pl_job *job, const pl_dataframe *frame) {
+    if (unite_categories(job, frame))
+        return;
+    PL_EACH(column, frame->columns) {
+        if (column->is_dropped || !pl_ok(job->context))
+            continue;
+        pl_settle_column(job, frame, column);
+        explain_categories(job, column);
     }
     if (pl_ok(job->context))
         pl_describe_dataframe(job, frame);
-    free(lists);
 }
 
 static void settle_values(pl_job *job) {
     const pl_cells *cells = pl_cells_in(job, FORMAT);
     for (const pl_dataframe *frame = job->dataframes; frame; frame = frame->next) {
         settle_frame(job, frame);
-        bool has_names = pl_has_form(frame->index, PL_TEXT_ARRAY) || pl_has_form(frame->index, PL_NULLABLE_TEXTS);
+        bool has_names = pl_holds_plain_names(frame->index);
         if (cells && has_names && !strcmp(frame->path, CELLS) && job->input_count > 1 && !job->verifying)
             pl_note_repeated_names(job, cells, pl_values_path(job, frame->index));
     }
@@ -216,9 +227,9 @@ static void verify_meaning(pl_verifier *verify) {
     pl_job_entry *codes = NULL;
     pl_label_place labels;
     for (const pl_dataframe *frame = verify->job->dataframes; frame; frame = frame->next)
-        PL_EACH_COLUMN(column, frame)
-    if (pl_find_categories(verify->job, frame, column, &codes, &labels))
-        pl_verify_labels(verify, codes, NULL, &labels);
+        PL_EACH(column, frame->columns)
+            if (pl_find_categories(verify->job, frame, column, &codes, &labels))
+                pl_verify_labels(verify, codes, NULL, &labels);
 }
 
 const pl_convention PL_ANNDATA_FRAMES = {.revise_scan = revise_scan,

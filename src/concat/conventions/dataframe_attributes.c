@@ -54,13 +54,13 @@ static void describe_column(pl_job *job, const pl_dataframe *frame, const pl_fra
 }
 
 static void list_columns(pl_job *job, const pl_dataframe *frame, pl_job_entry *group) {
-    const char **names = pl_arena_allocate(job->context, &job->arena, frame->column_count, sizeof *names);
+    const char **names = pl_arena_allocate(job->context, &job->arena, frame->columns.count, sizeof *names);
     int64_t *count = pl_arena_allocate(job->context, &job->arena, 1, sizeof *count);
     if (!names || !count)
         return;
-    PL_EACH_COLUMN(column, frame)
-    if (column->position != PL_NONE && !column->is_dropped)
-        names[(*count)++] = pl_column_name(frame, column);
+    PL_EACH(column, frame->columns)
+        if (column->position != PL_NONE && !column->is_dropped)
+            names[(*count)++] = pl_column_name(frame, column);
     pl_settle_attribute(job->context, group,
                         &(pl_attribute){"column-order", pl_type_native(PLAIT_TYPE_STRING), PL_SPACE_SIMPLE, .rank = 1,
                                         .shape = count, .count = *count, .values = (const void *)names});
@@ -72,7 +72,7 @@ void pl_describe_dataframe(pl_job *job, const pl_dataframe *frame) {
         set_encoding(job, group, "dataframe", "0.2.0");
     pl_keep_first_attribute(group, "_index");
     list_columns(job, frame, group);
-    PL_EACH_COLUMN(column, frame)
-    if (!column->is_dropped)
-        describe_column(job, frame, column);
+    PL_EACH(column, frame->columns)
+        if (!column->is_dropped)
+            describe_column(job, frame, column);
 }

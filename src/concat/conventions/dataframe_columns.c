@@ -1,5 +1,6 @@
 /* Bringing a column of a dataframe into one encoding. A dataset among nullable groups becomes their `values`. Among
  * categoricals it counts as the input's categories, so that its table of look-ups is its column of codes. */
+#include "concat/cells/cells.h"
 #include "concat/conventions/dataframes.h"
 #include "concat/plan/categories.h"
 #include "concat/plan/computed.h"
@@ -95,17 +96,6 @@ static pl_job_entry *need_part(pl_job *job, const pl_frame_column *column, const
                               (pl_rule){.action = PL_JOIN});
 }
 
-static void check_order(pl_job *job, const pl_frame_column *column) {
-    int64_t unordered_in = column->unordered_in;
-    const pl_column_form others[] = {PL_INTEGER_ARRAY, PL_TEXT_ARRAY, PL_NULLABLE_NUMBERS, PL_NULLABLE_TEXTS};
-    for (int at = 0; at < PL_COUNT(others) && unordered_in == PL_NONE; at++)
-        unordered_in = column->first_with[others[at]];
-    if (column->ordered_in != PL_NONE && unordered_in != PL_NONE)
-        pl_refuse(job, unordered_in, &(pl_job_entry){.path = column->path},
-                  "has no order, but its categories are ordered in %s; --exclude leaves it out",
-                  job->inputs[column->ordered_in]);
-}
-
 static void prepare_categorical(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column) {
     const pl_type *code = pl_type_native(PLAIT_TYPE_INT8);
     if (!pl_job_find(job, column->path) && !pl_job_add_group(job, column->path))
@@ -116,10 +106,8 @@ static void prepare_categorical(pl_job *job, const pl_dataframe *frame, const pl
     const pl_job_entry *codes = need_part(job, column, pl_values_path(job, column), code);
     bool has_given_rule = codes && codes->rule.given;
     pl_job_entry *categories = need_part(job, column, pl_categories_path(job, frame, column), code);
-    if (!categories || has_given_rule || categories->rule.given)
-        return;
-    check_order(job, column);
-    pl_expect_labels(categories);
+    if (categories && !has_given_rule && !categories->rule.given)
+        pl_expect_labels(categories);
 }
 
 static void prepare_nullable(pl_job *job, const pl_frame_column *column) {
@@ -143,8 +131,12 @@ static void prepare_array(pl_job *job, const pl_frame_column *column) {
         are_numbers &= type->kind == PL_INTEGER || type->kind == PL_FLOAT;
         has_wide_integers |= type->kind == PL_INTEGER && type->size == 8;
     }
-    if (are_numbers && has_wide_integers)
-        array->type = pl_type_native(PLAIT_TYPE_FLOAT64);
+    if (!are_numbers || !has_wide_integers)
+        return;
+    array->type = pl_type_native(PLAIT_TYPE_FLOAT64);
+    PL_EACH(share, job->shares)
+        if (form_in(job, column, share->input) == PL_INTEGER_ARRAY)
+            pl_check_exact_as_float(job, share->input, column->path);
 }
 
 void pl_prepare_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column) {
@@ -193,11 +185,20 @@ static void add_codes(pl_job *job, pl_job_entry *codes, int64_t input, const pl_
     free(values);
 }
 
-/* Collective. */
-static void settle_categorical(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column,
-                               pl_labels *labels) {
-    if (column->ordered_in != PL_NONE)
-        pl_rank_labels(job, labels, pl_job_text(job, "; --exclude %s leaves it out", column->path));
+void pl_order_categories(pl_job *job, pl_frame_column *column) {
+    const pl_column_form others[] = {PL_INTEGER_ARRAY, PL_TEXT_ARRAY, PL_NULLABLE_NUMBERS, PL_NULLABLE_TEXTS};
+    bool has_unordered = column->unordered_in != PL_NONE;
+    for (int at = 0; at < PL_COUNT(others); at++)
+        has_unordered |= pl_has_form(column, others[at]);
+    if (!has_unordered && pl_try_ranking(job, column->labels))
+        return;
+    pl_job_note(job, "%s is no longer ordered, as the inputs give its categories no one order", column->path);
+    column->unordered_in = column->ordered_in;
+    column->ordered_in = PL_NONE;
+}
+
+static void settle_categorical(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column) {
+    pl_labels *labels = column->labels;
     const int64_t *sources = column->names_source ? pl_name_sources(job, column, labels) : NULL;
     if (!pl_ok(job->context))
         return;
@@ -217,21 +218,37 @@ static void settle_categorical(pl_job *job, const pl_dataframe *frame, const pl_
     }
 }
 
+/* The index of a dataframe that an input lacks is read from that of its cells. */
+static void borrow_names(pl_job *job, const pl_dataframe *frame, pl_job_entry *values, int64_t input) {
+    const pl_job_entry *names = pl_job_find(job, pl_values_path(job, frame->cells->index));
+    const pl_placement *slab = names ? pl_entry_placement(names, input) : NULL;
+    if (!slab)
+        return;
+    if (!pl_type_covers(job->context, values->spec->type, slab->source.spec->type))
+        pl_refuse(job, input, values, "cannot hold the names of these cells; --missing drop leaves the dataframe out");
+    pl_placement copy = *slab;
+    copy.source = pl_whole_source(job, slab);
+    pl_add_slab(job, values, copy);
+}
+
 static void fill_gaps(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, pl_job_entry *values) {
     pl_job_entry *mask = pl_job_find(job, part_of(job, column->path, "mask"));
     for (int64_t own = 0; own < job->shares.count; own++) {
         int64_t input = job->shares.items[own].input, rows = frame->rows[own];
         pl_column_form form = form_in(job, column, input);
-        if (rows && form == PL_NO_COLUMN)
+        bool is_missing = form == PL_NO_COLUMN && column != frame->index;
+        if (rows && form == PL_NO_COLUMN && !is_missing)
+            borrow_names(job, frame, values, input);
+        if (rows && is_missing)
             add_constant(job, values, input, rows, mask ? 0 : is_categorical(column) ? -1 : NAN);
         if (rows && mask && form < PL_NULLABLE_NUMBERS)
-            add_constant(job, mask, input, rows, form == PL_NO_COLUMN);
+            add_constant(job, mask, input, rows, is_missing);
     }
 }
 
-void pl_settle_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, pl_labels *labels) {
-    if (labels) {
-        settle_categorical(job, frame, column, labels);
+void pl_settle_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column) {
+    if (column->labels) {
+        settle_categorical(job, frame, column);
         return;
     }
     pl_job_entry *values = pl_job_find(job, pl_values_path(job, column));

@@ -23,10 +23,10 @@ static void check_present_column(pl_job *job, const pl_dataframe *frame, const p
 }
 
 static pl_frame_column *find_or_add(pl_job *job, pl_dataframe *frame, const char *path) {
-    PL_EACH_COLUMN(column, frame)
-    if (!strcmp(column->path, path))
-        return column;
-    pl_frame_column *added = &frame->columns[frame->column_count++];
+    PL_EACH(column, frame->columns)
+        if (!strcmp(column->path, path))
+            return column;
+    pl_frame_column *added = &frame->columns.items[frame->columns.count++];
     *added = (pl_frame_column){.path = path,
                                .position = INT64_MAX,
                                .ordered_in = PL_NONE,

@@ -4,6 +4,7 @@
 #include "concat/conventions/dataframes.h"
 #include "concat/plan/attributes.h"
 #include "core/collective.h"
+#include "dataset/matrix.h"
 #include "type/values.h"
 
 /* What is reduced for each entry, after the first input with each form. INT64_MAX stands for none. */
@@ -38,11 +39,6 @@ static void refuse(const surveyor *survey, const char *path, const char *cause) 
     pl_refuse(survey->job, survey->input, &(pl_job_entry){.path = path}, "%s", PL_SPELL(survey->job->context, cause));
 }
 
-static bool is_encoded_as(const pl_object *object, const char *type) {
-    const pl_attribute *attribute = pl_find_attribute(object->attributes, "encoding-type");
-    return attribute && pl_attribute_is(attribute, "encoding-type", type);
-}
-
 /* PL_ABSENT on failure too. Its attributes last until the next call. */
 static pl_object find(surveyor *survey, const char *group, const char *name) {
     const char *path = name ? pl_child_path(survey->job->context, &survey->arena, group, name, "") : group;
@@ -69,7 +65,7 @@ static pl_column_form form_of(const pl_object *object) {
     if (object->kind == PL_DATASET)
         return form_of_dataset(object);
     for (int at = 0; object->kind == PL_GROUP && at < PL_COUNT(GROUP_FORMS); at++)
-        if (is_encoded_as(object, GROUP_FORMS[at].type))
+        if (pl_is_encoded_as(object, GROUP_FORMS[at].type))
             return GROUP_FORMS[at].form;
     return PL_NO_COLUMN;
 }
@@ -107,7 +103,7 @@ static pl_column_form note_column(surveyor *survey, const pl_job_entry *entry, c
     pl_column_form form = form_of(&column);
     unsigned char **forms = &survey->forms[entry - job->entries.items];
     if (column.kind == PL_ABSENT)
-        refuse(survey, path, "is named by its dataframe, but is not there");
+        refuse(survey, path, "is named by its dataframe, but is not there; --format plain joins it as plain data");
     else if (!form)
         refuse(survey, path, "is a column in an encoding that plait does not know; --exclude leaves it out");
     if (!*forms)
@@ -170,7 +166,7 @@ static void survey_input(surveyor *survey) {
     const char **index = list_paths(survey, &frame, "_index"), **columns = list_paths(survey, &frame, "column-order");
     if (!index || !columns)
         return;
-    if (!is_encoded_as(&frame, "dataframe") || !index[0]) {
+    if (!pl_is_encoded_as(&frame, "dataframe") || !index[0]) {
         refuse(survey, path, "is not a dataframe of anndata 0.7 or later, as it is in another input");
         return;
     }
@@ -214,33 +210,35 @@ static void list_columns(const surveyor *survey) {
         room++;
     for (int64_t entry = 0; entry < job->entries.count; entry++)
         room += is_column(survey, entry);
-    frame->columns = pl_arena_allocate(job->context, &job->arena, room, sizeof *frame->columns);
+    frame->columns.items = pl_arena_allocate(job->context, &job->arena, room, sizeof *frame->columns.items);
     for (int64_t entry = 0; entry < job->entries.count && pl_ok(job->context); entry++)
         if (is_column(survey, entry))
-            frame->columns[frame->column_count++] = make_column(survey, entry);
+            frame->columns.items[frame->columns.count++] = make_column(survey, entry);
     if (!pl_ok(job->context))
         return;
-    qsort(frame->columns, (size_t)frame->column_count, sizeof *frame->columns, by_position);
-    PL_EACH_COLUMN(column, frame)
-    if (!strcmp(column->path, survey->index->path))
-        frame->index = column;
+    qsort(frame->columns.items, (size_t)frame->columns.count, sizeof *frame->columns.items, by_position);
+    PL_EACH(column, frame->columns)
+        if (!strcmp(column->path, survey->index->path))
+            frame->index = column;
 }
 
 /* Collective. `firsts` has room for a number for each column, and then one for the frame. */
-static void find_gaps(pl_job *job, pl_dataframe *frame, const pl_dataframe *cells, int64_t *firsts) {
-    int64_t count = frame->column_count;
+static void find_gaps(pl_job *job, pl_dataframe *frame, int64_t *firsts) {
+    int64_t count = frame->columns.count;
     for (int64_t at = 0; at <= count; at++)
         firsts[at] = INT64_MAX;
     for (int64_t own = job->shares.count - 1; own >= 0; own--) {
-        for (int64_t at = 0; at < count; at++)
-            if (frame->rows[own] && !frame->columns[at].forms[own])
-                firsts[at] = job->shares.items[own].input;
-        if (cells && cells->rows[own] && !frame->index_paths[own])
+        if (frame->cells && frame->cells->rows[own] && !frame->index_paths[own]) {
             firsts[count] = job->shares.items[own].input;
+            frame->rows[own] = job->options.missing == PLAIT_MISSING_FILL ? frame->cells->rows[own] : 0;
+        }
+        for (int64_t at = 0; at < count; at++)
+            if (frame->rows[own] && !frame->columns.items[at].forms[own] && &frame->columns.items[at] != frame->index)
+                firsts[at] = job->shares.items[own].input;
     }
     pl_allreduce(job->context, firsts, count + 1, MPI_MIN);
     for (int64_t at = 0; at < count; at++)
-        frame->columns[at].first_with[PL_NO_COLUMN] = or_none(firsts[at]);
+        frame->columns.items[at].first_with[PL_NO_COLUMN] = or_none(firsts[at]);
     frame->absent_from = or_none(firsts[count]);
 }
 
@@ -255,7 +253,7 @@ static const pl_job_entry *find_index(pl_job *job, const pl_dataframe *frame) {
     return index;
 }
 
-plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame, const pl_dataframe *cells) {
+plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame) {
     plait_context *context = job->context;
     int64_t count = WIDTH * job->entries.count;
     surveyor survey = {.job = job,
@@ -275,7 +273,7 @@ plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame, const pl_data
     if (!pl_agree(context) && survey.firsts && survey.index && !pl_allreduce(context, survey.firsts, count, MPI_MIN))
         list_columns(&survey);
     if (!pl_agree(context) && survey.firsts)
-        find_gaps(job, frame, cells, survey.firsts);
+        find_gaps(job, frame, survey.firsts);
     free(survey.firsts);
     free((void *)survey.forms);
     return pl_status(context);

@@ -47,6 +47,7 @@ typedef struct pl_frame_column {
     unsigned char *forms;              /* in each of this rank's inputs */
 
     pl_column_encoding encoding; /* in the output */
+    pl_labels *labels;           /* its united categories, if it has any */
     bool is_dropped;
     bool names_source; /* it is the option `source_column`'s */
 } pl_frame_column;
@@ -55,32 +56,34 @@ typedef struct pl_frame_column {
 typedef struct pl_dataframe {
     struct pl_dataframe *next;
     const char *path;
-    bool stays_old;      /* in the encoding of anndata 0.7 */
-    int64_t absent_from; /* the first input that has cells, and lacks it */
+    const struct pl_dataframe *cells; /* the frame `obs` beside it, or NULL */
+    bool stays_old;                   /* in the encoding of anndata 0.7 */
+    int64_t absent_from;              /* the first input that has cells, and lacks it */
 
-    pl_frame_column *index; /* one of the columns */
-    pl_frame_column *columns;
-    int64_t column_count; /* there is room for those of the option `source_column` */
+    pl_frame_column *index;           /* one of the columns */
+    PL_LIST(pl_frame_column) columns; /* there is room for those of the option `source_column` */
 
     /* In each of this rank's inputs. */
-    int64_t *rows;
+    int64_t *rows;            /* where it is absent and is filled, the cells */
     const char **index_paths; /* NULL where it is absent */
 } pl_dataframe;
 
-#define PL_EACH_COLUMN(column, frame)                                                                                  \
-    for (pl_frame_column * (column) = (frame)->columns; (column) < (frame)->columns + (frame)->column_count; (column)++)
-
 static inline bool pl_has_form(const pl_frame_column *column, pl_column_form form) {
     return column->first_with[form] != PL_NONE;
+}
+
+static inline bool pl_holds_plain_names(const pl_frame_column *index) {
+    bool has_texts = pl_has_form(index, PL_TEXT_ARRAY) || pl_has_form(index, PL_NULLABLE_TEXTS);
+    return has_texts && (index->encoding == PL_AS_ARRAY || index->encoding == PL_AS_NULLABLE);
 }
 
 static inline const char *pl_column_name(const pl_dataframe *frame, const pl_frame_column *column) {
     return column->path + strlen(frame->path) + 1;
 }
 
-/* dataframe_survey.c. Collective; agrees last. Reads the columns of a frame, of which only `path` is set, in all
- * inputs. `cells` is the frame `obs` beside it, or NULL. Columns that are left out are passed over. */
-plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame, const pl_dataframe *cells);
+/* dataframe_survey.c. Collective; agrees last. Reads the columns of a frame, of which only `path` and `cells` are set,
+ * in all inputs. Columns that are left out are passed over. */
+plait_status pl_survey_dataframe(pl_job *job, pl_dataframe *frame);
 
 /* dataframe_columns.c: one column's part of each step. */
 
@@ -97,8 +100,9 @@ void pl_prepare_column(pl_job *job, const pl_dataframe *frame, const pl_frame_co
 /* False unless the column is categorical, and no option has a rule for it. */
 bool pl_find_categories(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, pl_job_entry **codes,
                         pl_label_place *labels);
-/* Collective. `labels` are the united ones, or NULL if it has none to unite. */
-void pl_settle_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column, pl_labels *labels);
+/* Collective. Keeps ordered categories so if the inputs agree on an order; else they lose it, as in anndata. */
+void pl_order_categories(pl_job *job, pl_frame_column *column);
+void pl_settle_column(pl_job *job, const pl_dataframe *frame, const pl_frame_column *column);
 
 /* dataframe_attributes.c. Makes them say how the frame and its columns are encoded in the output. */
 void pl_describe_dataframe(pl_job *job, const pl_dataframe *frame);

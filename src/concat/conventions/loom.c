@@ -53,11 +53,6 @@ static const char *choose_gene_names(pl_job *job) {
     return NULL;
 }
 
-static const char *find_nowhere(pl_job *job, int64_t input, const char *path) {
-    (void)job, (void)input, (void)path;
-    return NULL;
-}
-
 /* Without names, only equal attributes show that the rows are the same genes. */
 static void require_equal_rows(pl_job *job) {
     PL_EACH(entry, job->entries)
@@ -99,13 +94,23 @@ static void widen_cell_numbers(pl_job *job, const pl_cells *cells) {
     }
 }
 
+static void refuse_skipping(pl_job *job) {
+    const pl_job_entry *matrix = pl_job_find(job, "/matrix");
+    PL_EACH(entry, job->entries)
+        if (matrix && pl_is_child(entry, "/col_attrs") && entry->seen->input_count < matrix->seen->input_count)
+            pl_refuse(job, PL_NONE, entry,
+                      "some inputs lack it, and a loom file needs a value for each cell; give --missing fill or drop");
+}
+
 static void choose_rules(pl_job *job) {
     if (!is_loom(job))
         return;
     pl_claim(job, pl_job_find(job, "/"), FORMAT);
+    if (job->options.missing == PLAIT_MISSING_SKIP)
+        refuse_skipping(job);
     pl_cells *cells = pl_add_cells(job, FORMAT, "/matrix", count_cells);
     const char *names = cells ? choose_gene_names(job) : NULL;
-    pl_label_place place = {names ? names : "/row_attrs", .find_path = names ? NULL : find_nowhere};
+    pl_label_place place = {.path = names ? names : "/row_attrs"}; /* a group is no list */
     const pl_genes *genes = cells ? pl_match_genes(job, place, names) : NULL;
     if (!genes)
         return;

@@ -157,7 +157,7 @@ static pl_label_place place_of(const pl_pandas_codes *column) {
  * that. */
 static void settle_column(pl_job *job, const pl_pandas_codes *column, pl_labels *labels) {
     if (column->is_ordered)
-        pl_rank_labels(job, labels, "");
+        pl_rank_labels(job, labels);
     else
         pl_sort_labels(job, labels);
     if (!pl_ok(job->context))

@@ -10,8 +10,7 @@
 static const char FORMAT[] = "10x";
 
 static const char *child(pl_job *job, const char *group, const char *name) {
-    const char *path = pl_child_path(job->context, &job->arena, group, name, "");
-    return path ? path : "";
+    return pl_job_text(job, "%s/%s", group, name);
 }
 
 static bool has_dataset(pl_job *job, const char *group, const char *name) {
@@ -22,9 +21,8 @@ static bool has_dataset(pl_job *job, const char *group, const char *name) {
 static bool is_matrix(pl_job *job, const pl_job_entry *entry) {
     if (entry->kind != PL_GROUP || entry->parent == PL_NONE || job->entries.items[entry->parent].path[1])
         return false;
-    const pl_merged_attribute *mark = pl_entry_attribute(&job->entries.items[entry->parent], "filetype");
     bool has_pointers = has_dataset(job, entry->path, "indptr");
-    if (mark && pl_attribute_is(&mark->value, "filetype", "matrix"))
+    if (pl_has_text(&job->entries.items[entry->parent], "filetype", "matrix"))
         return has_pointers || !strcmp(entry->path, "/matrix");
     return has_pointers && has_dataset(job, entry->path, "barcodes") && has_dataset(job, entry->path, "shape") &&
            (has_dataset(job, entry->path, "features/id") || has_dataset(job, entry->path, "genes"));

@@ -21,8 +21,8 @@ static int64_t tile_size(const pl_job_entry *entry) {
 
 static void store_placement(pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
-    bool is_old =
-        pl_is_appended_to(job, placement->source.input) && pl_source_is_in_file(&placement->source) && !entry->replaces;
+    bool is_old = pl_is_appended_to(job, placement->source.input) && pl_source_is_in_file(&placement->source) &&
+                  entry->old_spec && !entry->replaces;
     pl_store_column column = pl_entry_column(entry);
     column.is_old = is_old && !pl_drops_edge(entry);
 

@@ -135,47 +135,76 @@ void pl_sort_labels(pl_job *job, pl_labels *labels) {
 static int64_t first_with_all(const pl_job *job, const pl_labels *labels) {
     PL_EACH(share, job->shares) {
         const pl_label_table *table = pl_labels_in(job, labels, share->input);
-        if (table && table->count == labels->count)
+        if (table && table->count == labels->count && labels->repeats_in == PL_NONE)
             return share->input;
     }
     return INT64_MAX;
 }
 
-static void check_ranking(pl_job *job, const pl_labels *labels, int64_t model, const char *advice) {
-    char before[PL_TYPE_TEXT_SIZE], after[PL_TYPE_TEXT_SIZE];
+/* Two neighbours in an input's list that another order has the other way round. */
+typedef struct contradiction {
+    int64_t input, before, after;
+} contradiction;
+
+/* Of this rank's inputs; its input is INT64_MAX if there is none. */
+static contradiction find_contradiction(const pl_job *job, const pl_labels *labels, const int64_t *ranks) {
     PL_EACH(share, job->shares) {
         const pl_label_table *table = pl_labels_in(job, labels, share->input);
-        for (int64_t at = 1; table && table->codes && at < table->count; at++)
-            if (table->codes[at] < table->codes[at - 1] && table->codes[at] != PL_NONE)
-                pl_refuse(job, share->input, &(pl_job_entry){.path = labels->place.path},
-                          "its categories are ordered, and %s comes before %s, but after it in %s%s",
-                          pl_label_text(labels, table->codes[at - 1], before),
-                          pl_label_text(labels, table->codes[at], after), job->inputs[model], advice);
+        for (int64_t at = 1; table && at < table->count; at++) {
+            int64_t before = pl_united_code(table, at - 1), after = pl_united_code(table, at);
+            if (before != PL_NONE && after != PL_NONE && ranks[before] > ranks[after])
+                return (contradiction){share->input, before, after};
+        }
     }
+    return (contradiction){.input = INT64_MAX};
 }
 
-/* Collective. `own` is whether this rank has that input. */
-static void take_order_of(pl_job *job, pl_labels *labels, int64_t model, bool own) {
-    int64_t *order = pl_allocate_zeroed(job->context, labels->count, sizeof *order);
-    for (int64_t at = 0; order && own && at < labels->count; at++)
-        order[at] = pl_united_code(pl_labels_in(job, labels, model), at);
-    if (!pl_agree(job->context) && order && !pl_allreduce(job->context, order, labels->count, MPI_MAX))
+/* Collective. Gives the union the order of `model`, the first input that has all its labels, or leaves it
+ * as it is and returns false: if there is none (INT64_MAX), or an input contradicts it. */
+static bool rank(pl_job *job, pl_labels *labels, int64_t *model, contradiction *own) {
+    plait_context *context = job->context;
+    int64_t candidate = first_with_all(job, labels), count = labels->count;
+    *model = candidate;
+    if (labels->differs_in == PL_NONE)
+        return true;
+    int64_t *ranks = pl_allocate_zeroed(context, 2 * count, sizeof *ranks);
+    bool is_ranked = !pl_agree(context) && ranks && !pl_allreduce(context, model, 1, MPI_MIN) && *model != INT64_MAX;
+    for (int64_t at = 0; is_ranked && candidate == *model && at < count; at++) {
+        int64_t code = pl_united_code(pl_labels_in(job, labels, candidate), at);
+        if (code != PL_NONE)
+            ranks[code] = at;
+    }
+    if (is_ranked && !pl_allreduce(context, ranks, count, MPI_MAX)) {
+        *own = find_contradiction(job, labels, ranks);
+        int64_t first = own->input;
+        is_ranked = !pl_allreduce(context, &first, 1, MPI_MIN) && first == INT64_MAX;
+    }
+    if (is_ranked) {
+        int64_t *order = ranks + count;
+        for (int64_t code = 0; code < count; code++)
+            order[ranks[code]] = code;
         reorder(job, labels, order);
-    free(order);
+    }
+    free(ranks);
+    return is_ranked;
 }
 
-plait_status pl_rank_labels(pl_job *job, pl_labels *labels, const char *advice) {
-    int64_t own = first_with_all(job, labels), model = own;
-    if (pl_agree(job->context) || labels->differs_in == PL_NONE || pl_allreduce(job->context, &model, 1, MPI_MIN))
-        return pl_status(job->context);
-    if (model == INT64_MAX) {
-        pl_refuse(job, labels->differs_in, &(pl_job_entry){.path = labels->place.path},
-                  "its categories are ordered, but not those of %s, and no input has them all to give their order%s",
-                  job->inputs[labels->first_input], advice);
-        return pl_status(job->context);
-    }
-    take_order_of(job, labels, model, own == model);
-    if (pl_ok(job->context))
-        check_ranking(job, labels, model, advice);
+bool pl_try_ranking(pl_job *job, pl_labels *labels) {
+    return rank(job, labels, &(int64_t){0}, &(contradiction){0});
+}
+
+plait_status pl_rank_labels(pl_job *job, pl_labels *labels) {
+    const pl_job_entry place = {.path = labels->place.path};
+    char before[PL_TYPE_TEXT_SIZE], after[PL_TYPE_TEXT_SIZE];
+    contradiction own = {.input = INT64_MAX};
+    int64_t model = 0;
+    if (!rank(job, labels, &model, &own) && model == INT64_MAX)
+        pl_refuse(job, labels->differs_in, &place,
+                  "its categories are ordered, but not those of %s, and no input has them all to give their order",
+                  job->inputs[labels->first_input]);
+    if (own.input != INT64_MAX)
+        pl_refuse(job, own.input, &place, "its categories are ordered, and %s comes before %s, but after it in %s",
+                  pl_label_text(labels, own.before, before), pl_label_text(labels, own.after, after),
+                  job->inputs[model]);
     return pl_agree(job->context);
 }

@@ -14,12 +14,14 @@ void pl_store_labels(pl_job *job, pl_job_entry *entry, const pl_labels *labels);
  * the union's, and widen if they must. A negative one stays, and so do those of an input that has no list. */
 void pl_recode(pl_job *job, pl_job_entry *codes, const char *member, const pl_labels *labels);
 
-/* The next two put the union in another order, before it is used. An append then writes the old codes anew. */
+/* The next three put the union in another order, before it is used. An append then writes the old codes anew. */
 
 /* By their bytes or values, unless the first list has them all. */
 void pl_sort_labels(pl_job *job, pl_labels *labels);
 /* Collective; agrees last. For labels whose order has a meaning: takes that of an input which has them all, and refuses
- * lists that give no such order, or contradict it. `advice` ends that message. */
-plait_status pl_rank_labels(pl_job *job, pl_labels *labels, const char *advice);
+ * lists that give no such order, or contradict it. */
+plait_status pl_rank_labels(pl_job *job, pl_labels *labels);
+/* Collective. The same, but for such lists it changes nothing and returns false. */
+bool pl_try_ranking(pl_job *job, pl_labels *labels);
 
 #endif

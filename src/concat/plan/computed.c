@@ -53,7 +53,7 @@ void pl_remove_slabs(pl_job_entry *entry, int64_t input) {
     slabs->count -= end - start;
 }
 
-static void insert_slab(pl_job *job, pl_job_entry *entry, pl_placement slab) {
+void pl_add_slab(pl_job *job, pl_job_entry *entry, pl_placement slab) {
     pl_placements *slabs = &entry->placements;
     int64_t at = first_slab_after(slabs, slab.source.input);
     if (!PL_PUSH(job->context, slabs, slab))
@@ -84,7 +84,7 @@ void pl_add_constant_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64
     pl_placement slab = {.source = pl_unwritten_source(kept, entry->path, input)};
     slab.source.rows = slab_rows(entry, length);
     pl_cut_slab(job, &slab, entry->axis);
-    insert_slab(job, entry, slab);
+    pl_add_slab(job, entry, slab);
 }
 
 pl_placement pl_spool_slab(pl_job *job, const pl_job_entry *entry, int64_t input, int64_t rows, const void *values) {
@@ -111,7 +111,7 @@ void pl_add_spooled_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_
     slab.axis = entry->axis;
     slab.taken.end = length;
     if (slab.source.spec)
-        insert_slab(job, entry, slab);
+        pl_add_slab(job, entry, slab);
 }
 
 void pl_add_change(pl_job *job, pl_placement *placement, pl_change change) {

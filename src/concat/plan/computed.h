@@ -9,10 +9,12 @@
 void pl_set_values(pl_job *job, pl_job_entry *entry, const char *reason, const pl_type *type, int rank,
                    const int64_t *shape, const void *values);
 
-/* The next three are for a dataset that has its spec, before slabs are placed. `input` is one of this rank's. */
+/* The next four are for a dataset that has its spec, before slabs are placed. `input` is one of this rank's. */
 
 /* Takes away what the input gives the dataset. */
 void pl_remove_slabs(pl_job_entry *entry, int64_t input);
+/* The slab comes after those that its input has. */
+void pl_add_slab(pl_job *job, pl_job_entry *entry, pl_placement slab);
 /* The input gives `length` more indexes along the joined axis, all of one value of the dataset's type; NULL for zeros.
  * Each of the ranks that share the input calls it. */
 void pl_add_constant_slab(pl_job *job, pl_job_entry *entry, int64_t input, int64_t length, const void *value);

@@ -53,8 +53,12 @@ plait_status pl_unite_labels(pl_job *job, pl_labels *lists, int64_t count);
 /* Finds an input's list, and returns its open file. NULL if it has none, and on failure. */
 pl_h5_file *pl_find_labels(pl_job *job, const pl_label_place *place, int64_t input, pl_object *out);
 
-/* Visits the keys of that list, as pl_each_label_key does. A row under the mask has NaN's. Returns the labels' type, or
- * NULL in the same way. */
+/* Visits the keys of a list as pl_each_label_key does, but for the codes of an AnnData categorical, those of their
+ * categories. Returns the labels' type. */
+const pl_type *pl_each_label(pl_job *job, pl_h5_file *file, const pl_object *list, const char *member,
+                             void (*visit)(void *state, pl_buffer *key), void *state);
+
+/* The last two together; NULL as for the first. A row under the mask has NaN's key. */
 const pl_type *pl_read_labels(pl_job *job, const pl_label_place *place, int64_t input,
                               void (*visit)(void *state, pl_buffer *key), void *state);
 

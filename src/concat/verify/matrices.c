@@ -45,7 +45,7 @@ static void take_name(void *state, pl_buffer *key) {
 /* Returns the output's column for each name. Free it. */
 static int64_t *read_names(checker *check, pl_h5_file *file, const pl_object *list, bool is_output) {
     name_reader read = {check->verify->job->context, .output = &check->genes, .is_output = is_output};
-    pl_each_label_key(read.context, file, list, NULL, take_name, &read);
+    pl_each_label(check->verify->job, file, list, NULL, take_name, &read);
     pl_map_clear(&read.appearances);
     return read.columns.items;
 }
