@@ -217,7 +217,8 @@ static void settle_values(pl_job *job) {
     const pl_cells *cells = pl_cells_in(job, FORMAT);
     for (const pl_dataframe *frame = job->dataframes; frame; frame = frame->next) {
         settle_frame(job, frame);
-        bool has_names = pl_holds_plain_names(frame->index);
+        bool has_texts = pl_has_form(frame->index, PL_TEXT_ARRAY) || pl_has_form(frame->index, PL_NULLABLE_TEXTS);
+        bool has_names = has_texts && pl_holds_plain_names(frame->index);
         if (cells && has_names && !strcmp(frame->path, CELLS) && job->input_count > 1 && !job->verifying)
             pl_note_repeated_names(job, cells, pl_values_path(job, frame->index));
     }

@@ -73,8 +73,7 @@ static inline bool pl_has_form(const pl_frame_column *column, pl_column_form for
 }
 
 static inline bool pl_holds_plain_names(const pl_frame_column *index) {
-    bool has_texts = pl_has_form(index, PL_TEXT_ARRAY) || pl_has_form(index, PL_NULLABLE_TEXTS);
-    return has_texts && (index->encoding == PL_AS_ARRAY || index->encoding == PL_AS_NULLABLE);
+    return index->encoding == PL_AS_ARRAY || index->encoding == PL_AS_NULLABLE;
 }
 
 static inline const char *pl_column_name(const pl_dataframe *frame, const pl_frame_column *column) {
