@@ -11,8 +11,7 @@ extern "C" {
 /* What happens to one dataset. The texts are for people, and valid during the callback. */
 typedef struct plait_concat_item {
     const char *path;
-    const char
-        *action; /* "join", "once", "stack", "offsets", "indptr", "rebase", "key", "tile", "compute"... or "link" */
+    const char *action; /* such as "join", "once", "stack", "offsets", "ids", "sum", "tile", "carry" or "link" */
     const char *reason; /* the option or convention that chose the action, or a link's target; may be "" */
     const char *type;
     int rank;

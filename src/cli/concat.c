@@ -25,32 +25,6 @@ static bool parse_compression(const char *text) {
     return true;
 }
 
-/* The place of `text` in a list that ends with NULL, or -1. */
-static int find_word(const char *text, const char *const *words) {
-    for (int at = 0; words[at]; at++)
-        if (strcmp(text, words[at]) == 0)
-            return at;
-    return -1;
-}
-
-static bool parse_format(const char *text) {
-    int found = find_word(text, (const char *[]){"auto", "plain", NULL});
-    chosen.format = (plait_format)found;
-    return found >= 0;
-}
-
-static bool parse_missing(const char *text) {
-    int found = find_word(text, (const char *[]){"refuse", "skip", "fill", "drop", NULL});
-    chosen.missing = (plait_missing)found;
-    return found >= 0;
-}
-
-static bool parse_overlap(const char *text) {
-    int found = find_word(text, (const char *[]){"all", "first", "last", NULL});
-    chosen.overlap = (plait_overlap)found;
-    return found >= 0;
-}
-
 static const cli_option options[] = {
     {"output", 'o', "OUT", "the joined file", .text = &output},
     {"input-list", 'i', "LIST", "a file of input paths, one a line, or - for standard input; they follow any INPUT",
@@ -71,10 +45,10 @@ static const cli_option options[] = {
      .size = &chosen.chunk_size},
 
     {"format", 0, "auto|plain", "default auto: join netCDF, AnnData, pandas, SONATA and others by their meaning",
-     .parse = parse_format},
+     .choice = (int *)&chosen.format},
     {"missing", 0, "refuse|skip|fill|drop",
-     "for a dataset that some inputs lack: add no rows, add missing values, or leave it out", .parse = parse_missing},
-    {"overlap", 0, "all|first|last", "which to keep of the steps that repeat a time", .parse = parse_overlap},
+     "for a dataset that some inputs lack: add no rows, add missing values, or leave it out", .choice = (int *)&chosen.missing},
+    {"overlap", 0, "all|first|last", "which to keep of the steps that repeat a time", .choice = (int *)&chosen.overlap},
     {"include", 0, "GLOB", "take only these paths", .list = &include},
     {"exclude", 0, "GLOB", "leave out these paths", .list = &exclude},
     {"once", 0, "GLOB", "keep one copy, and check that all inputs agree", .list = &once},

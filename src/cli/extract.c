@@ -11,6 +11,11 @@ static cli_list include, exclude, once;
 static const cli_option options[] = {
     {"output", 'o', "OUT", "the new file", .text = &output},
     {"rows", 0, "RANGES", "rows and half-open ranges, in the order wanted: 5:9,0:3,7", .text = &rows},
+    {"format", 0, "auto|plain", "default auto: take the rows of netCDF, pandas, SONATA and others by their meaning",
+     .choice = (int *)&chosen.format},
+    {"missing", 0, "refuse|skip|fill|drop",
+     "for a dataset that some inputs lack: add no rows, add missing values, or leave it out",
+     .choice = (int *)&chosen.missing},
     {"include", 0, "GLOB", "take only these paths", .list = &include},
     {"exclude", 0, "GLOB", "leave out these paths", .list = &exclude},
     {"once", 0, "GLOB", "copy these datasets whole", .list = &once},
@@ -20,6 +25,11 @@ static const cli_option options[] = {
     {"no-sync", .help = "do not wait until OUT is on the disk", .flag = &chosen.no_sync},
     {0}};
 
+static void print_note(void *user_data, const char *text) {
+    (void)user_data;
+    cli_note("%s", text);
+}
+
 static int run(plait_context *context, int count, const char *const *operands) {
     if (!output || !rows)
         return cli_wrong_call(output ? "no rows: choose them with --rows" : "no output file: name it with -o");
@@ -27,6 +37,7 @@ static int run(plait_context *context, int count, const char *const *operands) {
     chosen.include = include.items;
     chosen.exclude = exclude.items;
     chosen.once = once.items;
+    chosen.note = cli_shared.quiet ? NULL : print_note;
     plait_concat_summary summary = {.size = sizeof summary};
     plait_selection *selection = NULL;
     int code = cli_agree(cli_check(context, plait_selection_parse(context, rows, &selection)));

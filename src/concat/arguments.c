@@ -66,9 +66,6 @@ static void match_options(plait_context *context, const plait_concat_options *op
     pl_match_text(context, options->tile_offset);
     match_list(context, options->key);
     match_list(context, options->sort_by);
-    match_list(context, options->ids);
-    match_list(context, options->sum);
-    match_list(context, options->set_attributes);
     match_list(context, options->source_column);
 }
 

@@ -9,25 +9,13 @@
 cli_settings cli_shared;
 static int help_wanted;
 
-static bool parse_io(const char *text) {
-    static const char *const names[] = {
-        [PLAIT_IO_AUTO] = "auto", [PLAIT_IO_POSIX] = "posix", [PLAIT_IO_MPIIO] = "mpiio"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (strcmp(text, names[i]) == 0) {
-            cli_shared.library.io = (plait_io)i;
-            return true;
-        }
-    }
-    return false;
-}
-
 const cli_option cli_shared_options[] = {
     {"memory", 0, "SIZE", "working memory for each rank (default 256MiB)", .size = &cli_shared.library.memory},
     {"threads", 0, "N", "threads for each rank (default: OMP_NUM_THREADS, or its share of the cores)",
      .count = &cli_shared.library.threads},
     {"io", 0, "auto|posix|mpiio",
      "how to reach files (default: MPI-IO on several nodes or with --hint; a lone run always uses POSIX)",
-     .parse = parse_io},
+     .choice = (int *)&cli_shared.library.io},
     {"hint", 0, "KEY=VALUE", "an MPI-IO hint for the files written, such as striping_factor=16; may be repeated",
      .list = &cli_shared.hints},
     {"progress", .help = "show progress even if standard error is not a terminal, as under mpiexec",
@@ -85,11 +73,25 @@ static bool add_comma_list(cli_list *list, const char *text) {
     return true;
 }
 
+static bool choose(const char *words, const char *text, int *place) {
+    for (int at = 0; *words; at++) {
+        size_t length = strcspn(words, "|");
+        if (length == strlen(text) && strncmp(words, text, length) == 0) {
+            *place = at;
+            return true;
+        }
+        words += length + (words[length] == '|');
+    }
+    return false;
+}
+
 static bool store(const cli_option *option, const char *text) {
     if (option->size)
         return cli_parse_size(text, option->size);
     if (option->comma_list)
         return add_comma_list(option->comma_list, text);
+    if (option->choice)
+        return choose(option->value, text, option->choice);
     if (option->parse)
         return option->parse(text);
     if (option->count) {

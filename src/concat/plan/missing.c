@@ -79,9 +79,7 @@ static const pl_job_entry *sibling_with_rows(const pl_job *job, const pl_sibling
 }
 
 static void refuse_gap(pl_job *job, const pl_siblings *group, const pl_job_entry *entry, int64_t input) {
-    const char *advice =
-        job->selection ? pl_job_text(job, "--exclude leaves the missing one out")
-                       : pl_job_text(job, "--missing can fill or drop the missing one, and --exclude leaves it out");
+    const char *advice = pl_job_text(job, "--missing can fill or drop the missing one, and --exclude leaves it out");
     if (is_stacked(entry)) {
         pl_refuse(job, input, entry, "is missing or empty, and %s needs it in every input; %s",
                   PL_SPELL(job->context, entry->rule.reason), advice);
