@@ -44,7 +44,7 @@ typedef struct cli_option {
     const char **text;
     int64_t *size;                   /* at least one byte, written like 256MiB, 1.5G or 4096 */
     int *count;                      /* a whole number, at least 1 */
-    int *choice; /* an enum whose values, from 0, are the words of `value` */
+    int *choice;                     /* an enum whose values, from 0, are the words of `value` */
     cli_list *list;                  /* repeatable */
     cli_list *comma_list;            /* repeatable, and split at commas */
     bool (*parse)(const char *text); /* false refuses the text */

@@ -35,9 +35,9 @@ def test_ranks_that_share_an_input_agree_on_its_highest(run):
         same(out["id"], [*ids, 300_000])
 
 
-def test_types_widen_only_as_needed(run):
-    run.files(*[{"a/id": np.uint8([127]), "b/id": np.int8([127, -1])}] * 2)
-    with run.concat("--ids", "*/id") as out:
+def test_types_widen_only_as_needed(alone):
+    alone.files(*[{"a/id": np.uint8([127]), "b/id": np.int8([127, -1])}] * 2)
+    with alone.concat("--ids", "*/id") as out:
         same(out["a/id"], [127, 255], "u1")
         same(out["b/id"], [127, -1, 255, -1], "i8")
 
@@ -60,6 +60,13 @@ def test_ids_can_be_a_key(alone):
 def test_what_cannot_be_ids_is_refused(alone, values, cause):
     alone.files(*[{"id": values}] * 3)
     alone.refused("--ids", "id", naming=["/id", cause])
+
+
+@pytest.mark.parametrize("ids", [[0, 9], [0, 5]], ids=["shifted", "hit"])
+def test_a_marker_among_the_ids_is_refused(alone, ids):
+    with alone.file({"id": ids}) as file:
+        file["id"].attrs["_FillValue"] = 9
+    alone.refused("--ids", "id", inputs=alone.inputs * 2, naming=["/id", "9", "negative"])
 
 
 def test_the_output_remembers(run):
@@ -87,14 +94,14 @@ def test_append_trusts_the_recorded_highest_only_for_the_same_rows(alone):
         same(out["id"], [0, 1, 20, 50, 51])
 
 
-def test_joined_files_that_remember_different_rules_are_refused(run):
-    run.files({"x": [1, 2]})
+def test_joined_files_that_remember_different_rules_are_refused(alone):
+    alone.files({"x": [1, 2]})
     names = []
     for option in ["--ids", "--offsets"]:
-        run.concat(option, "x", ranks=None).close()
-        names.append(keep_output(run, f"{option[2:]}.h5"))
-    run.refused(inputs=names, naming=["/x", "plait_rule", *names])
-    with run.concat("--offsets", "x", inputs=names) as out:
+        alone.concat(option, "x").close()
+        names.append(keep_output(alone, f"{option[2:]}.h5"))
+    alone.refused(inputs=names, naming=["/x", "plait_rule", *names])
+    with alone.concat("--offsets", "x", inputs=names) as out:
         same(out["x"], [1, 2, 3, 4])
 
 
@@ -139,14 +146,14 @@ def test_members_have_rules_of_their_own(run, extra):
         assert (out["g/spots"].dtype["frame"], out["g/spots"].dtype["end"]) == (np.dtype("u8"), np.dtype(">i2"))
 
 
-def test_members_remember_their_rules(run):
-    run.files(*[spots()] * 4)
-    with run.concat_then_append(*MEMBER_RULES, first=3, append_args=[]) as out:
+def test_members_remember_their_rules(alone):
+    alone.files(*[spots()] * 4)
+    with alone.concat_then_append(*MEMBER_RULES, first=3, append_args=[]) as out:
         assert_spots(out["g/spots"], 4)
-    joined = keep_output(run, "joined.h5")
-    with run.concat(inputs=["in0.h5", joined]) as out:
+    joined = keep_output(alone, "joined.h5")
+    with alone.concat(inputs=["in0.h5", joined]) as out:
         assert_spots(out["g/spots"], 5)
-        run.quiet()
+        alone.quiet()
 
 
 def test_members_that_cannot_have_a_rule(alone):
@@ -165,11 +172,12 @@ def test_a_wildcard_of_an_older_rule_stays_out_of_compounds(alone):
         assert out["g/spots"]["end"].tolist() == [2, 5, 2, 5]
 
 
-def test_one_target_pattern_serves_many_groups(run):
-    run.files(*[{"a/row": [1], "a/to": [0, 0], "b/row": [2], "b/to": [0] * 3, "c/row": [3], "to": [0] * 4}] * 2)
-    with run.concat("--rebase", "*/row=./to") as out:
+def test_one_target_pattern_serves_many_groups(alone):
+    alone.files(*[{"a/row": [1], "a/to": [0, 0], "b/row": [2], "b/to": [0] * 3, "c/row": [3], "to": [0] * 4}] * 2)
+    with alone.concat("--rebase", "*/row=./to") as out:
         assert [out[group]["row"][1] for group in "abc"] == [3, 5, 7]
         assert [out[group]["row"].attrs["plait_rule"] for group in "ac"] == [b"rebase=/a/to", b"rebase=/to"]
+    assert "/a/to, /b/to" in alone.done.stderr
 
 
 @pytest.mark.parametrize("path", ["events/id", "hits/id"])

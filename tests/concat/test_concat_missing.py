@@ -26,10 +26,10 @@ def test_each_choice(run):
         assert "/t/b" in run.done.stderr
 
 
-def test_the_value_of_each_type(run):
+def test_the_value_of_each_type(alone):
     record = np.dtype([("n", "i2"), ("e", ">f4", 2), ("name", "S3")])
-    run.files({"x": [0, 0]})
-    with run.file(
+    alone.files({"x": [0, 0]})
+    with alone.file(
         {"x": [0], "half": np.ones(1, "f2"), "signed": np.ones(1, ">i2"), "unsigned": np.ones(1, "u1")}
     ) as file:
         file["record"] = np.array([(1, (2, 3), b"abc")], record)
@@ -37,7 +37,7 @@ def test_the_value_of_each_type(run):
         file.create_dataset("set", data=[[1, 2]], fillvalue=-9)
         file["marked"] = [1]
         file["marked"].attrs["_FillValue"] = -5
-    with run.concat("--missing", "fill") as out:
+    with alone.concat("--missing", "fill") as out:
         same(out["half"], [NAN, NAN, 1], "f2")
         same(out["signed"], [-32768, -32768, 1], "i2")
         same(out["unsigned"], [255, 255, 1], "u1")
@@ -49,7 +49,7 @@ def test_the_value_of_each_type(run):
         np.testing.assert_array_equal(out["record"]["e"], [[NAN, NAN], [NAN, NAN], [2, 3]])
         assert out["unsigned"].attrs["plait_missing"] == 255
         assert "plait_missing" not in out["half"].attrs
-    assert "255 in /unsigned" in run.done.stderr
+    assert "255 in /unsigned" in alone.done.stderr
 
 
 def test_a_type_without_a_value_to_spare_is_refused(alone):
@@ -65,9 +65,9 @@ def test_rows_follow_the_siblings_that_are_in_step_elsewhere(run):
 
 
 @pytest.mark.parametrize("first", [{"a": [1], "b": [1.0], "c": [1]}, {"a": [1], "b": [1.0, 2.0], "c": [1]}])
-def test_an_unclear_number_of_rows_is_refused(run, first):
-    run.files(first, {"a": [1, 2], "c": [1, 2, 3]})
-    run.refused("--missing", "fill", naming=["in1.h5", "/b", "how many"])
+def test_an_unclear_number_of_rows_is_refused(alone, first):
+    alone.files(first, {"a": [1, 2], "c": [1, 2, 3]})
+    alone.refused("--missing", "fill", naming=["in1.h5", "/b", "how many"])
 
 
 def test_offsets_and_row_numbers_stay_right(run):
@@ -97,22 +97,22 @@ def test_a_filled_target_counts_for_row_numbers(run):
         same(out["u/row"], [1, 2])
 
 
-def test_stacks(run):
-    run.files({"x": [1]}, {"x": [2], "gain": [1.0, 2.0], "heat": 3.0}, {"x": [3]})
+def test_stacks(alone):
+    alone.files({"x": [1]}, {"x": [2], "gain": [1.0, 2.0], "heat": 3.0}, {"x": [3]})
     stack = ["--stack", "gain", "--stack", "heat"]
-    run.refused(*stack, naming=["/gain", "--missing"])
-    with run.concat(*stack, "--missing", "fill") as out:
+    alone.refused(*stack, naming=["/gain", "--missing"])
+    with alone.concat(*stack, "--missing", "fill") as out:
         same(out["gain"], [[NAN, NAN], [1, 2], [NAN, NAN]])
         same(out["heat"], [NAN, 3, NAN])
-    with run.concat("-f", *stack, "--missing", "skip") as out:
+    with alone.concat("-f", *stack, "--missing", "skip") as out:
         same(out["heat"], [3])
-    with run.concat("-f", *stack, "--missing", "drop") as out:
+    with alone.concat("-f", *stack, "--missing", "drop") as out:
         assert list(out) == ["x"]
 
 
-def test_a_later_axis(run):
-    run.files({"a": np.ones((3, 2))}, {"a": np.ones((3, 1)), "b": [[1.0], [2.0]]})
-    with run.concat("--missing", "fill", "--axis", "1") as out:
+def test_a_later_axis(alone):
+    alone.files({"a": np.ones((3, 2))}, {"a": np.ones((3, 1)), "b": [[1.0], [2.0]]})
+    with alone.concat("--missing", "fill", "--axis", "1") as out:
         same(out["b"], [[NAN, NAN, 1], [NAN, NAN, 2]])
 
 
@@ -131,6 +131,32 @@ def test_netcdf_variables_are_filled_to_their_dimension(run):
         assert out["count"][:].tolist() == [[None, None, value, None, None, None] for value in (1, 2)]
         np.testing.assert_array_equal(out["wind"][:].data, [NAN, NAN, 4, NAN, NAN, NAN])
         assert out["g/rain"][:].tolist() == [None, None, 5, None, None, None]
+
+
+def test_a_netcdf_variable_may_be_absent_only_after_its_last_values(run):
+    for number in range(3):
+        with netCDF4.Dataset(run.next_input(suffix=".nc"), "w") as file:
+            file.createDimension("step", None)
+            file.createVariable("step", "i4", "step")[:] = [number]
+            if number == 0:
+                file.createVariable("g/rain", "f4", "step")[:] = [5]
+    run.concat().close()
+    with netCDF4.Dataset(run.out) as out:
+        assert out["g/rain"][:].tolist() == [5, None, None]
+    late = {"inputs": ["in1.nc", "in2.nc", "in0.nc"], "naming": ["/g/rain", "fill"]}
+    run.refused("-f", **late)
+    run.refused("-f", "--missing", "skip", ranks=None, **late)
+
+
+def test_a_subgroup_that_is_as_long_as_its_group_belongs_to_it(run):
+    whole = {"t/x": [2, 3], "t/at/y": [4.0, 5], "t/at/on/z": [6.0, 7], "t/log/n": [1, 2, 3]}
+    run.files({"t/x": [1]}, whole, {"t/x": [8], "t/log/n": [4]})
+    with run.concat("--missing", "fill") as out:
+        same(out["t/at/y"], [NAN, 4, 5, NAN])
+        same(out["t/at/on/z"], [NAN, 6, 7, NAN])
+        same(out["t/log/n"], [1, 2, 3, 4])
+    with run.concat("-f", "--missing", "drop", ranks=None) as out:
+        assert "t/at/y" not in out and "t/log/n" in out
 
 
 def test_append_fills_old_rows_and_new_ones(run):

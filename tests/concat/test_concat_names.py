@@ -19,10 +19,10 @@ def test_numbered_in_numeric_order_without_gaps(run):
     run.quiet()
 
 
-def test_each_family_keeps_its_first_number_and_width(run):
-    run.files({"a/f098": [0], "a/f099": [1], "a/g5": [2], "b/f0": [3], "t/rows2": [1]},
+def test_each_family_keeps_its_first_number_and_width(alone):
+    alone.files({"a/f098": [0], "a/f099": [1], "a/g5": [2], "b/f0": [3], "t/rows2": [1]},
               {"a/f1": [4], "a/g0": [5], "b/f0": [6], "b/007": [7], "t/rows2": [2]})
-    with run.concat("--renumber", "/a", "--renumber", "b/*") as out:
+    with alone.concat("--renumber", "/a", "--renumber", "b/*") as out:
         assert firsts(out["a"]) == {"f098": 0, "f099": 1, "f100": 4, "g5": 2, "g6": 5}
         assert firsts(out["b"]) == {"f0": 3, "f1": 6, "007": 7}
         same(out["t/rows2"], [1, 2])
@@ -104,12 +104,12 @@ def test_a_hard_link_to_what_is_joined_becomes_a_copy(alone):
         assert out["g_1/shared"] == out["calibration"]
 
 
-def test_patterns_go_by_the_inputs_paths(run):
-    run.files(*({f"g_{at}/{name}": [10 * seed + at] for at in range(3) for name in "ab"} for seed in range(2)))
-    with run.concat("--renumber", "g_*", "--include", "g_[02]/a") as out:
+def test_patterns_go_by_the_inputs_paths(alone):
+    alone.files(*({f"g_{at}/{name}": [10 * seed + at] for at in range(3) for name in "ab"} for seed in range(2)))
+    with alone.concat("--renumber", "g_*", "--include", "g_[02]/a") as out:
         assert {name: firsts(group) for name, group in out.items()} == {
             f"g_{at}": {"a": value} for at, value in enumerate((0, 2, 10, 12))}
-    with run.concat("--force", "--nest", "--exclude", "/g_[01]", "--exclude", "/g_2/a") as out:
+    with alone.concat("--force", "--nest", "--exclude", "/g_[01]", "--exclude", "/g_2/a") as out:
         assert firsts(out["in1/g_2"]) == {"b": 12} and list(out["in0"]) == ["g_2"]
 
 
@@ -180,6 +180,14 @@ def test_files_of_one_name_take_their_folders_names(alone):
     alone.refused("--nest", "--append", inputs=["c/other.h5"], naming=["c/other.h5", "/other", "already"])
     alone.file(name="c/other.hdf5").close()
     alone.refused("--nest", "--force", naming=["c/other.h5", "c/other.hdf5", "same group"])
+
+
+def test_an_append_takes_only_the_folders_that_it_needs(alone):
+    for seed, folder in enumerate("abc"):
+        (alone.folder / folder).mkdir()
+        alone.file({"v": [seed]}, name=f"{folder}/out.h5").close()
+    with alone.concat_then_append("--nest", first=2) as out:
+        assert {name: group["v"][0] for name, group in out.items()} == {"a_out": 0, "b_out": 1, "out": 2}
 
 
 def test_refusals(alone):

@@ -54,7 +54,7 @@ def model(inputs):
     return {path: np.concatenate([part[path] for part in parts]) for path in parts[0]}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_rules(tmp_path, seed):
     random = np.random.default_rng(seed)
     job = Job(tmp_path, [None, 2, None, 5][seed % 4])

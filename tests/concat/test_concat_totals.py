@@ -50,15 +50,39 @@ def test_what_cannot_be_summed(alone, first, second, cause):
     alone.refused("--sum", "x", naming=["/x", cause])
 
 
-def test_sums_are_remembered(run):
-    run.files(*({"n": np.uint8(100), "weight": np.float32([0.1 * at, 1e-8]), "x": [at]} for at in range(1, 5)))
-    with run.concat_then_append("--sum", "n", "--sum", "weight", first=2, append_args=[]) as out:
+def test_a_sum_with_a_missing_term_is_missing(alone):
+    for number, marker in enumerate([-1, -1, -2]):
+        with netCDF4.Dataset(alone.next_input(suffix=".nc"), "w") as file:
+            file.createDimension("x", 4)
+            terms = np.ma.masked_array([20_000] * 4, np.arange(4) == number)
+            file.createVariable("marked", "i2", "x", fill_value=marker)[:] = terms
+            file.createVariable("bare", "i2", "x")[:] = terms
+            file.createVariable("real", "f4", "x", fill_value=marker)[:] = terms
+    alone.concat_then_append("--sum", "[mbr]*", first=2).close()
+    with netCDF4.Dataset(alone.out) as out:
+        assert [variable[:].tolist() for variable in out.variables.values()] == [[None, None, None, 60_000]] * 3
+
+
+def test_numbers_with_an_offset_are_not_summed(alone):
+    with_attributes(alone, add_offset=10.0)
+    alone.refused("--sum", "t/x", naming=["/t/x", "packed"])
+
+
+def test_a_stack_of_sums_is_no_sum(alone):
+    with_attributes(alone, plait_rule="sum")
+    with alone.concat("--stack", "t/x") as out:
+        assert not out["t/x"].attrs
+
+
+def test_sums_are_remembered(alone):
+    alone.files(*({"n": np.uint8(100), "weight": np.float32([0.1 * at, 1e-8]), "x": [at]} for at in range(1, 5)))
+    with alone.concat_then_append("--sum", "n", "--sum", "weight", first=2, append_args=[]) as out:
         same(out["n"], 400)
         np.testing.assert_allclose(out["weight"], [1, 4e-8], rtol=1e-6)
-    shutil.move(run.out, run.folder / "joined.h5")
-    with run.concat(inputs=["in0.h5", "joined.h5"]) as out:
+    shutil.move(alone.out, alone.folder / "joined.h5")
+    with alone.concat(inputs=["in0.h5", "joined.h5"]) as out:
         same(out["n"], 500)
-        run.quiet()
+        alone.quiet()
 
 
 @pytest.mark.parametrize(("value", "wrong"), [(2**60, 2**61 + 1), (0.1, 0.2000001), (0.1, np.nan)])
@@ -79,15 +103,16 @@ def set_attributes(*settings):
     return [word for setting in settings for word in ["--set-attr", setting]]
 
 
-def test_attributes_keep_their_type_and_shape(run):
+def test_attributes_keep_their_type_and_shape(alone):
     for units in ["m", "metre"]:
         with_attributes(
-            run, units=units, n=np.int8(1), shape=np.uint16([[1, 2]]), code=np.bytes_("ab"), flag=False, e=np.float32(1)
+            alone, units=units, n=np.int8(1), shape=np.uint16([[1, 2]]), code=np.bytes_("ab"), flag=False,
+            e=np.float32(1),
         )
     options = set_attributes(
         "/t/x/units=a=b/c, d", "t/x/n=-7", "t/x/shape=[[3, 4]]", "*/x/code=1234", "t/x/flag=true", "t/x/e=2"
     )
-    with run.concat(*options) as out:
+    with alone.concat(*options) as out:
         found = out["t/x"].attrs
         assert (found["units"], found["n"], found["code"], found["flag"], found["e"]) == (
             "a=b/c, d",
@@ -98,7 +123,7 @@ def test_attributes_keep_their_type_and_shape(run):
         )
         assert (found["n"].dtype, found["shape"].dtype, found["e"].dtype) == ("i1", "u2", "f4")
         assert found["shape"].tolist() == [[3, 4]]
-        run.quiet()
+        alone.quiet()
 
 
 def test_new_attributes_are_numbers_if_they_read_as_such(alone):
@@ -148,14 +173,14 @@ def test_sources_of_appended_and_joined_files(run):
         run.quiet()
 
 
-def test_the_names_of_twenty_thousand_inputs(alone):
+def test_more_names_than_an_object_header_holds(alone):
     alone.files({"x": [1]})
     (alone.folder / "list").write_text("in0.h5\n" * 200)
     alone.concat("--source-column", "file", "-i", "list", inputs=[]).close()
     shutil.move(alone.out, alone.folder / "joined.h5")
-    with alone.concat(inputs=["joined.h5"] * 100) as out:
-        same(out["file"], np.arange(20_000))
-        assert list(out["file"].attrs["inputs"]) == ["in0.h5"] * 20_000
+    with alone.concat(inputs=["joined.h5"] * 25) as out:
+        same(out["file"], np.arange(5000))
+        assert list(out["file"].attrs["inputs"]) == ["in0.h5"] * 5000
 
 
 def test_sources_of_ragged_rows_and_of_stacks(alone):
@@ -201,8 +226,10 @@ def test_netcdf_reads_all_three(run):
             file.createVariable("rain", "f4", ("x", "step"))[:] = np.ones((5, number + 1))
             file.createVariable("hits", "i4", "x")[:] = np.arange(5)
     options = ["--source-column", "file", "--sum", "hits", *set_attributes("title=all", "parts=3", "rain/units=mm")]
+    options += set_attributes("rain/missing_value=-1")
     run.concat_then_append(*options, first=2).close()
     with netCDF4.Dataset(run.out) as out:
         assert (out.title, out.parts, out["rain"].units) == ("all", 3, "mm")
+        assert out["rain"].missing_value.dtype == "f4"
         assert (out["file"].dimensions, out["file"][:].tolist()) == (("step",), [0, 1, 1, 2, 2, 2])
         assert (out["hits"].dimensions, out["hits"][:].tolist()) == (("x",), [0, 3, 6, 9, 12])

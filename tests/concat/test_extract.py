@@ -53,3 +53,16 @@ def test_a_row_that_one_dataset_lacks_is_refused(run):
     with extract(run, "4", "--include", "long") as out:
         assert list(out) == ["long"]
         same(out["long/x"], [4])
+
+
+def test_missing_and_format(alone):
+    alone.files({"x": [1]}, {"x": [2], "y": [3]})
+    with extract(alone, "1,0", "--missing", "drop") as out:
+        assert list(out) == ["x"]
+    with alone.file({"x": [4], "y": [5]}) as file:
+        file.attrs["format"] = "HDF5::Cooler"
+    words = ["extract", "-f", "-o", "out.h5", "--rows", "2,0", "--missing", "fill", *alone.inputs]
+    assert "in /y" in alone.plait(*words, "--format", "plain").stderr
+    with h5py.File(alone.out) as out:
+        same(out["y"], [5, -(2**63)])
+    alone.plait.refuses(*words, "--format", "plai", naming=["auto|plain"], expect=2)

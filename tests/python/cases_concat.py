@@ -187,6 +187,65 @@ def test_one_rank_cancels(action, raised):
     assert sorted(os.listdir()) == INPUTS
 
 
+def test_the_general_rules():
+    def write():
+        with h5py.File(INPUTS[1], "r+") as file:
+            file["y"] = np.ones(5, "i1")
+            file.attrs.update(pair=[0, 0], label="old")
+
+    on_first(write)
+    notes, attributes = [], {"pair": np.array([3, 4]), "label": b"a, b", "x/gain": np.float32(0.5)}
+    options = {"missing": "fill", "ids": "x", "sum": ["edges"], "source_column": "file", "exclude": "time"}
+    summary = plait.concat("all.h5", INPUTS, set_attributes=attributes, note=notes.append, **options)
+    assert summary.format == ""
+    assert ["-128 in /y" in note for note in notes] == ([True] if RANK == 0 else [])
+    plait.verify("all.h5", INPUTS, set_attributes=["pair=3,4", "label=a, b", "x/gain=0.5"], **options)
+    with h5py.File("all.h5") as out:
+        same(out["x"][::5], [0, 10, 25])
+        same(out["y"][::5], np.int8([-128, 1, -128]))
+        same(out["file"][::5], np.int32([0, 1, 2]))
+        same(out["edges"][:], [3.0, 6.0])
+        assert (list(out.attrs["pair"]), out.attrs["label"], out["x"].attrs["gain"]) == ([3, 4], "a, b", 0.5)
+    with refused("one of"):
+        plait.concat("other.h5", INPUTS, missing="pad")
+
+
+def test_carrying_whole():
+    def write():
+        for path in INPUTS:
+            with h5py.File(path, "r+") as file:
+                file.move("x", "x_1")
+
+    on_first(write)
+    plait.concat("nested.h5", INPUTS, nest=True)
+    plait.concat("numbered.h5", INPUTS, renumber="x_*")
+    with h5py.File("nested.h5") as nested, h5py.File("numbered.h5") as numbered:
+        assert nested["2/x_1"][0] == numbered["x_3"][0] == 10
+
+
+def test_formats_and_a_dry_run_without_an_output():
+    def write():
+        for number, path in enumerate(INPUTS):
+            with h5py.File(path, "w") as file:
+                time = file.create_dataset("time", data=[2.0 * number + step for step in range(3)])
+                time.make_scale("time")
+                time.attrs.update(units="days since 2000-01-01", _Netcdf4Dimid=np.int32(0))
+
+    on_first(write)
+    notes = []
+    assert "netCDF" in plait.concat(None, INPUTS, dry_run=True, overlap="last", note=notes.append).format
+    assert any("/time" in note for note in notes) == (RANK == 0)
+    with refused("unlimited", plait.DataError):
+        plait.concat(None, INPUTS, dry_run=True, format="plain")
+    with refused("output"):
+        plait.concat(None, INPUTS)
+    assert sorted(os.listdir()) == INPUTS
+    barrier()
+    plait.concat("all.h5", INPUTS, overlap="last")
+    with h5py.File("all.h5") as out:
+        same(out["time"][:], np.arange(7.0))
+
+
 def test_extract_under_the_general_rules():
     def write():
         with h5py.File("short.h5", "w") as file:

@@ -141,6 +141,12 @@ def _axis_rules(axis: Any) -> list[str]:
     return [os.fsdecode(rule) if isinstance(rule, (str, bytes)) else _axis_number(rule) for rule in rules]
 
 
+def _typed(value: Any) -> str:
+    """An attribute's value, or its values, as one would type them."""
+    items = np.ravel(np.asarray(value, dtype=object))
+    return ",".join(os.fsdecode(item) if isinstance(item, bytes) else str(item) for item in items)
+
+
 def _run(
     name: str, context: Context | None, output: PathLike | None, inputs: Paths, options: Any, *rows: int
 ) -> Summary:
@@ -155,7 +161,7 @@ def _run(
         if option in _CHOICES:
             values[option] = choose(option, value, _CHOICES[option])
         elif option == "set_attributes" and isinstance(value, Mapping):
-            values[option] = text_array([f"{path}={text}" for path, text in value.items()])
+            values[option] = text_array([f"{os.fsdecode(path)}={_typed(item)}" for path, item in value.items()])
         elif option == "axis":
             values[option] = text_array(_axis_rules(value))
         elif option == "describe":

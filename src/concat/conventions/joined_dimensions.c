@@ -88,12 +88,13 @@ static bool pick_time(pl_job *job) {
 /* Returns whether any is picked by its name, for being unlimited, or as time. */
 static bool pick_dimensions(pl_job *job) {
     const pl_job_entry *undecided = NULL;
-    bool picks_any = false, is_told = job->options.new_dimension != NULL;
+    bool picks_any = false, sums_fields = false, is_told = job->options.new_dimension != NULL;
     PL_EACH(entry, job->entries) {
         pl_job_entry *dimension = entry->has_given_axis ? pl_dimension_entry(job, entry, entry->axis) : NULL;
         if (dimension)
             dimension->dimension.is_joined = true;
         is_told |= entry->has_given_axis || pl_action_of(entry)->adds_axis;
+        sums_fields |= entry->rule.action == PL_TOTAL && pl_entry_rank(entry) && pl_dimension_on(entry, 0) != PL_NONE;
     }
     PL_EACH(entry, job->entries) {
         if (!is_scale_with_axis(entry))
@@ -105,7 +106,7 @@ static bool pick_dimensions(pl_job *job) {
     }
     if (!picks_any && !job->options.dimension && !is_told && pl_recognises_formats(job))
         picks_any = pick_time(job);
-    if (!picks_any && (job->options.dimension || (undecided && !is_told)))
+    if (!picks_any && (job->options.dimension || (undecided && !is_told && !sums_fields)))
         refuse_for_want_of_a_dimension(job, undecided);
     return picks_any;
 }

@@ -126,6 +126,13 @@ bool pl_recall_highest_id(pl_job *job, pl_shifted column, int64_t *highest) {
     return true;
 }
 
+/* A stack of sums is no sum. */
+static void forget_sum(pl_job *job, pl_job_entry *entry) {
+    pl_merged_attribute *merged = pl_entry_attribute(entry, RULE);
+    if (merged && parse_rule(job, &merged->value).action == PL_TOTAL)
+        pl_entry_drop_attribute(entry, merged);
+}
+
 static void remember_rule(pl_job *job, pl_shifted column) {
     pl_job_entry *entry = column.entry;
     const pl_rule *rule = column.rule;
@@ -133,6 +140,8 @@ static void remember_rule(pl_job *job, pl_shifted column) {
     const char *target = action->has_target || action->has_sets ? rule->target : NULL;
     if (rule->given && action->is_remembered)
         set_text(job, column, RULE, pl_job_text(job, "%s%s%s", action->name, target ? "=" : "", target ? target : ""));
+    else if (action->adds_axis)
+        forget_sum(job, entry);
     if (rule->action == PL_IDS && entry->seen->largest_size && !job->selection)
         set_text(job, column, HIGHEST_ID, describe_highest(job, rule->highest_id, entry->spec, entry->rows));
     else if (job->selection && entry->attributes.count)

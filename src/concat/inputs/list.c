@@ -25,7 +25,7 @@ static bool warn_of_repeats(pl_job *job, const int64_t *inodes) {
         } else if (repeat == PL_NONE) {
             repeat = at;
             original = earlier;
-        } else {
+        } else if (strcmp(job->inputs[at], job->inputs[repeat]) != 0) {
             pl_names_add(&others, job->inputs[at]);
         }
     }

@@ -5,6 +5,7 @@
 #include "type/scalars.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* One attribute of one object, while it is being set. */
 typedef struct setting {
@@ -111,13 +112,21 @@ static const pl_type *type_of_new(pl_job *job, const char *text) {
     return narrows && pl_parse_number(job->context, narrow, text, &(int32_t){0}) ? narrow : number;
 }
 
+/* Readers want it in its dataset's type. */
+static bool marks_missing(const pl_job_entry *entry, const char *name) {
+    return entry->kind == PL_DATASET && pl_type_is_numeric(entry->spec->type) &&
+           (!strcmp(name, "_FillValue") || !strcmp(name, "missing_value"));
+}
+
 static void set_attribute(pl_job *job, pl_job_entry *entry, const pl_path_pattern *pattern) {
     const pl_merged_attribute *present = pl_entry_attribute(entry, pattern->name);
     setting set = {job, entry, pattern, .attribute = {pattern->name, .space = PL_SPACE_SCALAR, .count = 1}};
     if (present && present->value.count)
         set.attribute = present->value;
+    else if (present)
+        set.attribute.type = present->value.type;
     else
-        set.attribute.type = present ? present->value.type : type_of_new(job, pattern->value);
+        set.attribute.type = marks_missing(entry, pattern->name) ? entry->spec->type : type_of_new(job, pattern->value);
     if (!pl_type_is_text(set.attribute.type) && !pl_type_is_numeric(set.attribute.type))
         refuse_value(&set, "can set only numbers and text");
     else if (split_values(&set))

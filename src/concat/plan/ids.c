@@ -7,6 +7,7 @@
 #include "concat/conventions/remembered.h"
 #include "concat/move/values.h"
 #include "concat/plan/dimensions.h"
+#include "concat/plan/packings.h"
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "core/radix.h"
@@ -214,6 +215,20 @@ static void shift_part(const shifter *all, const part *own, int64_t *ends) {
         pl_set_shift(all->job, own->column->ids, own->slab, (pl_transform){PL_SHIFT_IDS, .shift = shift});
 }
 
+/* Such a marker would be shifted as an id, or an id onto it. */
+static void refuse_markers_among(pl_job *job, pl_shifted column) {
+    const pl_job_entry *entry = column.entry;
+    pl_packing packing;
+    if (column.member || !pl_entry_packing(job, entry, entry->seen->largest, &packing) ||
+        !(packing.has_fill_value || packing.has_missing_value))
+        return;
+    for (int at = 0; at < packing.marker_count; at++)
+        if (packing.markers[at] >= 0 && packing.markers[at] <= (long double)column.rule->highest_id)
+            pl_refuse(job, entry->seen->first_filled, entry,
+                      "marks missing values with %.0Lf, which lies among its ids; only negative ones can mean \"none\"",
+                      packing.markers[at]);
+}
+
 /* Collective. */
 static void apply_shifts(const shifter *all) {
     pl_job *job = all->job;
@@ -225,6 +240,7 @@ static void apply_shifts(const shifter *all) {
         for (int64_t at = 0; ends && at < count; at++) {
             pl_shifted column = all->sets.columns.items[at].ids;
             column.rule->highest_id = ends[at] - 1;
+            refuse_markers_among(job, column);
             pl_widen_shifted(job, column, ends[at] - 1);
         }
     free(ends);

@@ -4,6 +4,7 @@
  * dataset. An input that lacks a whole table leaves nothing out of step, and is no gap. */
 #include "concat/plan/missing.h"
 
+#include "concat/conventions/conventions.h"
 #include "concat/conventions/scales.h"
 #include "concat/plan/computed.h"
 #include "concat/plan/dimensions.h"
@@ -15,6 +16,7 @@
 /* What the ranks reduce of an entry. */
 enum {
     HAS_GAP,
+    LAST_WITH_ROWS,
     IS_UNEVEN, /* of a group: its columns are not simply one table */
     WIDTH
 };
@@ -25,6 +27,10 @@ static bool is_stacked(const pl_job_entry *entry) {
 
 static bool can_have_gaps(const pl_job *job, const pl_job_entry *entry) {
     return (pl_is_table_column(entry) || is_stacked(entry)) && !pl_is_settled_by_convention(job, entry);
+}
+
+static const pl_siblings *table_of(const pl_siblings *groups, const pl_job_entry *entry) {
+    return &groups[groups[entry->parent].table];
 }
 
 /* -1 if it has no joined dimension, or the input does not have that. */
@@ -67,15 +73,8 @@ static int64_t find_gap_in_column(const pl_job *job, const pl_siblings *group, c
 static int64_t next_gap(const pl_job *job, const pl_siblings *groups, const pl_job_entry *entry, int64_t start) {
     pl_range own = pl_own_inputs(job), rest = {pl_max(start, own.start), own.end};
     int64_t gap = is_stacked(entry) ? find_gap_in_stack(entry, rest)
-                                    : find_gap_in_column(job, &groups[entry->parent], entry, rest);
+                                    : find_gap_in_column(job, table_of(groups, entry), entry, rest);
     return gap < own.end ? gap : PL_NONE;
-}
-
-static const pl_job_entry *sibling_with_rows(const pl_job *job, const pl_siblings *group, int64_t input) {
-    PL_EACH(number, group->columns)
-        if (pl_column_rows(&job->entries.items[*number], input))
-            return &job->entries.items[*number];
-    return NULL;
 }
 
 static void refuse_gap(pl_job *job, const pl_siblings *group, const pl_job_entry *entry, int64_t input) {
@@ -85,7 +84,7 @@ static void refuse_gap(pl_job *job, const pl_siblings *group, const pl_job_entry
                   PL_SPELL(job->context, entry->rule.reason), advice);
         return;
     }
-    const pl_job_entry *sibling = sibling_with_rows(job, group, input);
+    const pl_job_entry *sibling = pl_sibling_with_rows(job, group, input);
     sibling = sibling ? sibling : pl_dimension_entry(job, entry, entry->axis);
     pl_fail(job->context, PLAIT_ERROR_DATA,
             "%s has rows of %s but none of %s, though %s has; the two would fall out of step; %s", job->inputs[input],
@@ -112,10 +111,20 @@ static void survey(pl_job *job, const pl_siblings *groups, const pl_job_entry *e
     bool fills = job->options.missing == PLAIT_MISSING_FILL;
     const pl_siblings *own = &groups[entry - job->entries.items];
     found[IS_UNEVEN] = fills && own->columns.count && is_uneven(job, own);
-    int64_t gap = can_have_gaps(job, entry) ? next_gap(job, groups, entry, 0) : PL_NONE;
-    found[HAS_GAP] = gap != PL_NONE;
-    if (gap != PL_NONE && job->options.missing == PLAIT_MISSING_REFUSE)
-        refuse_gap(job, &groups[entry->parent], entry, gap);
+    if (!can_have_gaps(job, entry))
+        return;
+    found[HAS_GAP] = next_gap(job, groups, entry, 0) != PL_NONE;
+    PL_EACH(slab, entry->placements)
+        if (slab->source.rows)
+            found[LAST_WITH_ROWS] = slab->source.input;
+}
+
+/* A dataset may stop short of its dimension, so gaps in that alone do no harm after its last rows. */
+static void refuse_gaps(pl_job *job, const pl_siblings *groups, const pl_job_entry *entry, int64_t last_with_rows) {
+    const pl_siblings *group = table_of(groups, entry);
+    for (int64_t gap = 0; pl_ok(job->context) && (gap = next_gap(job, groups, entry, gap)) != PL_NONE; gap++)
+        if (is_stacked(entry) || is_inside(&group->inputs, gap) || gap < last_with_rows)
+            refuse_gap(job, group, entry, gap);
 }
 
 /* How many rows fill a gap, as far as the siblings have told. */
@@ -158,7 +167,7 @@ static tally ask_siblings(pl_job *job, const pl_siblings *group, const pl_relati
 static int64_t count_like_siblings(pl_job *job, const pl_siblings *group, const pl_relation *relations,
                                    const pl_job_entry *entry, int64_t input) {
     if (!relations) {
-        const pl_job_entry *sibling = sibling_with_rows(job, group, input);
+        const pl_job_entry *sibling = pl_sibling_with_rows(job, group, input);
         return sibling ? pl_column_rows(sibling, input) : 0;
     }
     tally told = ask_siblings(job, group, relations, entry, input);
@@ -215,7 +224,7 @@ static void move_leading_row(pl_job *job, pl_job_entry *entry) {
 /* Collective; a failure may wait for the next agreement. */
 static void fill(pl_job *job, const pl_siblings *groups, pl_job_entry *entry, bool is_group_uneven,
                  pl_names *doubtful) {
-    const pl_siblings *group = &groups[entry->parent];
+    const pl_siblings *group = table_of(groups, entry);
     int64_t leading_rows = pl_action_of(entry)->leading_rows;
     pl_relation *relations = is_group_uneven && needs_siblings(job, entry) ? pl_relate_column(job, group, entry) : NULL;
     const void *value = pl_find_missing_value(job, entry, doubtful);
@@ -230,9 +239,14 @@ static void fill(pl_job *job, const pl_siblings *groups, pl_job_entry *entry, bo
         move_leading_row(job, entry);
 }
 
-static void skip(pl_job *job, const pl_siblings *groups, pl_job_entry *entry) {
-    for (int64_t gap = 0; (gap = next_gap(job, groups, entry, gap)) != PL_NONE; gap++)
+static void skip(pl_job *job, const pl_siblings *groups, pl_job_entry *entry, int64_t last_with_rows) {
+    bool has_places = job->is_netcdf && pl_recognises_formats(job) && pl_joined_dimension(job, entry) != PL_NONE;
+    for (int64_t gap = 0; (gap = next_gap(job, groups, entry, gap)) != PL_NONE; gap++) {
+        if (has_places && gap < last_with_rows)
+            pl_refuse(job, gap, entry,
+                      "is missing, and later values would move along its dimension; --missing can fill or drop it");
         pl_remove_slabs(entry, gap);
+    }
     pl_job_explain(job, "%s gets no rows from the inputs that lack it", entry->path);
 }
 
@@ -244,17 +258,20 @@ static void drop(pl_job *job, pl_job_entry *entry, pl_names *dropped) {
 }
 
 /* Collective in the same way. */
-static void mend_gaps(pl_job *job, const pl_siblings *groups, const int64_t *found) {
+static void settle_gaps(pl_job *job, const pl_siblings *groups, const int64_t *found) {
     pl_names dropped = {0}, doubtful = {0};
     PL_EACH(entry, job->entries) {
-        if (!found[WIDTH * (entry - job->entries.items) + HAS_GAP])
+        const int64_t *own = found + WIDTH * (entry - job->entries.items);
+        if (!own[HAS_GAP])
             continue;
         if (job->options.missing == PLAIT_MISSING_FILL)
-            fill(job, groups, entry, found[WIDTH * entry->parent + IS_UNEVEN], &doubtful);
+            fill(job, groups, entry, found[WIDTH * groups[entry->parent].table + IS_UNEVEN], &doubtful);
         else if (job->options.missing == PLAIT_MISSING_SKIP)
-            skip(job, groups, entry);
-        else
+            skip(job, groups, entry, own[LAST_WITH_ROWS]);
+        else if (job->options.missing == PLAIT_MISSING_DROP)
             drop(job, entry, &dropped);
+        else
+            refuse_gaps(job, groups, entry, own[LAST_WITH_ROWS]);
     }
     pl_note_missing_values(job, &doubtful);
     if (!dropped.length)
@@ -267,11 +284,12 @@ plait_status pl_fill_missing(pl_job *job) {
     plait_context *context = job->context;
     int64_t count = job->entries.count, *found = pl_allocate_zeroed(context, WIDTH * count, sizeof *found);
     pl_siblings *groups = pl_list_siblings(job);
+    if (job->options.missing == PLAIT_MISSING_FILL || job->options.missing == PLAIT_MISSING_DROP)
+        pl_adopt_subgroups(job, groups);
     for (int64_t at = 0; at < count && found && groups && pl_ok(context); at++)
         survey(job, groups, &job->entries.items[at], found + WIDTH * at);
-    bool mends = !pl_agree(context) && job->options.missing != PLAIT_MISSING_REFUSE && found && groups;
-    if (mends && !pl_allreduce(context, found, WIDTH * count, MPI_MAX))
-        mend_gaps(job, groups, found);
+    if (!pl_agree(context) && !pl_allreduce(context, found, WIDTH * count, MPI_MAX) && found && groups)
+        settle_gaps(job, groups, found);
     pl_free_siblings(groups, count);
     free(found);
     return pl_agree(context);

@@ -55,6 +55,30 @@ static bool lengthen_shared(pl_job *job, group_name *names, pl_range inputs) {
     return changed;
 }
 
+static bool has_group(pl_job *job, pl_h5_file *output, const char *name) {
+    pl_object found;
+    const char *path = name ? pl_child_path(job->context, &job->arena, "/", name, "") : NULL;
+    return path && !pl_h5_find(output, path, &found) && found.kind == PL_GROUP;
+}
+
+/* An append tells apart only its own inputs, and so may have used fewer folders. Takes the most that the output has. */
+static void shorten_as_in_output(pl_job *job, group_name *names) {
+    pl_open_files alone = pl_output_alone(job);
+    pl_h5_file *output = pl_open_input(&alone, 0);
+    if (output)
+        pl_h5_confine(output);
+    for (int64_t input = 0; output && input < job->input_count && pl_ok(job->context); input++) {
+        group_name longest = names[input], shorter = name_of_file(job, longest.file);
+        if (shorter.start == longest.start || has_group(job, output, longest.text))
+            continue;
+        do {
+            if (has_group(job, output, shorter.text))
+                names[input] = shorter;
+        } while (add_folder(job, &shorter) && shorter.start > longest.start);
+    }
+    pl_close_inputs(&alone);
+}
+
 void pl_nest_inputs(pl_job *job) {
     plait_context *context = job->context;
     pl_range inputs = {pl_is_appended_to(job, 0), job->input_count};
@@ -65,6 +89,8 @@ void pl_nest_inputs(pl_job *job) {
         names[input] = name_of_file(job, job->inputs[input]);
     while (pl_ok(context) && lengthen_shared(job, names, inputs))
         ;
+    if (job->verifying && !inputs.start && pl_ok(context))
+        shorten_as_in_output(job, names);
     for (int64_t input = 0; input < inputs.end && pl_ok(context); input++) {
         const char *group =
             input < inputs.start ? "/" : pl_child_path(context, &job->arena, "/", names[input].text, "");

@@ -75,23 +75,30 @@ static void choose_member_rules(pl_job *job, pl_job_entry *entry) {
 }
 
 /* Release 1.0.0 took "./NAME" to start at the root, which still holds if only the root has that name. */
-static void resolve_target(pl_job *job, pl_shifted column) {
+static void resolve_target(pl_job *job, pl_shifted column, pl_names *ambiguous) {
     const char *typed = column.rule->target;
     if (!PL_ACTIONS[column.rule->action].has_target || !typed || *typed != '.')
         return;
     const char *group = pl_parent_path(job->context, &job->arena, column.entry->path);
     const char *beside = group ? pl_child_path(job->context, &job->arena, group, typed + strlen("./"), "") : NULL;
     const char *from_root = typed + strlen(".");
-    column.rule->target = !pl_job_dataset(job, beside) && pl_job_dataset(job, from_root) ? from_root : beside;
+    const pl_job_entry *near = pl_job_dataset(job, beside), *far = pl_job_dataset(job, from_root);
+    column.rule->target = far && !near ? from_root : beside;
+    if (near && far && near != far)
+        pl_names_add(ambiguous, beside);
 }
 
 void pl_choose_shifts(pl_job *job) {
+    pl_names ambiguous = {0};
     PL_EACH(entry, job->entries) {
         if (entry->kind == PL_DATASET && !pl_is_carried(entry) && entry->seen->largest->type->kind == PL_COMPOUND)
             choose_member_rules(job, entry);
         for (int at = 0; at < pl_shifted_count(entry); at++)
-            resolve_target(job, pl_shifted_of(entry, at));
+            resolve_target(job, pl_shifted_of(entry, at), &ambiguous);
     }
+    if (ambiguous.length)
+        pl_job_note(job, "a target that starts with ./ is the one beside its column, not the root's: %s",
+                    pl_names_text(&ambiguous));
 }
 
 /* What the column lacks for its rule, or NULL. */

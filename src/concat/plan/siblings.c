@@ -1,6 +1,7 @@
 /* Listing each group's columns, and comparing their lengths input by input. */
 #include "concat/plan/siblings.h"
 
+#include "concat/conventions/conventions.h"
 #include "concat/plan/shifts.h"
 #include "core/collective.h"
 #include "table/selection.h"
@@ -11,7 +12,8 @@ enum {
     FITS_SIBLINGS_END = 2,
     MISSES_SIBLINGS_END = 4,
     SIBLING_FITS_END = 8,
-    SIBLING_MISSES_END = 16
+    SIBLING_MISSES_END = 16,
+    ROWS_AGREE = 32
 };
 
 bool pl_is_table_column(const pl_job_entry *entry) {
@@ -46,8 +48,10 @@ pl_siblings *pl_list_siblings(pl_job *job) {
     PL_EACH(entry, job->entries)
         if (pl_is_table_column(entry))
             add_column(job, &groups[entry->parent], entry);
-    for (int64_t at = 0; at < job->entries.count; at++)
+    for (int64_t at = 0; at < job->entries.count; at++) {
         pl_ranges_normalise(job->context, &groups[at].inputs);
+        groups[at].table = at;
+    }
     return groups;
 }
 
@@ -57,6 +61,55 @@ void pl_free_siblings(pl_siblings *groups, int64_t count) {
         free(groups[at].inputs.items);
     }
     free(groups);
+}
+
+const pl_job_entry *pl_sibling_with_rows(const pl_job *job, const pl_siblings *group, int64_t input) {
+    PL_EACH(number, group->columns)
+        if (pl_column_rows(&job->entries.items[*number], input))
+            return &job->entries.items[*number];
+    return NULL;
+}
+
+/* ROWS_AGREE for an input in which a column of the subgroup is as long as the group's first. */
+static int64_t compare_lengths(const pl_job *job, const pl_siblings *group, const pl_siblings *subgroup) {
+    int64_t seen = 0;
+    PL_EACH(inputs, subgroup->inputs)
+        for (int64_t input = inputs->start; input < inputs->end; input++) {
+            const pl_job_entry *first = pl_sibling_with_rows(job, group, input);
+            bool agrees = false;
+            if (!first)
+                continue;
+            PL_EACH(number, subgroup->columns)
+                agrees |= pl_column_rows(&job->entries.items[*number], input) == pl_column_rows(first, input);
+            seen |= agrees ? ROWS_AGREE : ROWS_DIFFER;
+        }
+    return seen;
+}
+
+static void adopt(pl_job *job, pl_siblings *table, pl_siblings *subgroup) {
+    PL_EACH(number, subgroup->columns)
+        add_column(job, table, &job->entries.items[*number]);
+    subgroup->columns.count = 0;
+    subgroup->table = table->table;
+}
+
+void pl_adopt_subgroups(pl_job *job, pl_siblings *groups) {
+    const pl_job_entry *entries = job->entries.items;
+    int64_t count = job->entries.count, *seen = pl_allocate_zeroed(job->context, count, sizeof *seen);
+    for (int64_t at = 0; seen && groups && at < count; at++)
+        if (entries[at].parent != PL_NONE && !job->is_netcdf && !pl_claimed_by(job, &entries[at]))
+            seen[at] = compare_lengths(job, &groups[entries[at].parent], &groups[at]);
+    bool is_known = !pl_agree(job->context) && !pl_allreduce(job->context, seen, count, MPI_BOR) && seen && groups;
+    for (int64_t at = 0; is_known && at < count; at++) {
+        int64_t table = at;
+        while (seen[table] == ROWS_AGREE)
+            table = entries[table].parent;
+        if (table != at)
+            adopt(job, &groups[table], &groups[at]);
+    }
+    for (int64_t at = 0; is_known && at < count; at++)
+        pl_ranges_normalise(job->context, &groups[at].inputs);
+    free(seen);
 }
 
 static void observe(pl_job *job, const pl_siblings *group, const pl_job_entry *column, int64_t input, int64_t *seen) {

@@ -8,6 +8,7 @@
 typedef struct pl_siblings {
     PL_LIST(int64_t) columns; /* their entries */
     pl_ranges inputs;         /* of this rank's, those in which any has rows */
+    int64_t table;            /* the group that lists its columns: itself, unless they were adopted */
 } pl_siblings;
 
 /* A joined dataset with values, whose rows must stay in step with those of others. */
@@ -22,6 +23,11 @@ int64_t pl_last_end(pl_job *job, const pl_job_entry *column, int64_t input);
 /* One for each entry there is now, and empty unless that is a group. NULL on failure. */
 pl_siblings *pl_list_siblings(pl_job *job);
 void pl_free_siblings(pl_siblings *groups, int64_t count);
+/* The first that has rows in one of this rank's inputs, or NULL. */
+const pl_job_entry *pl_sibling_with_rows(const pl_job *job, const pl_siblings *group, int64_t input);
+/* Collective, and agrees first. Gives a group the columns of each subgroup that is as long as it in all inputs that
+ * have both. A format's own groups, and those of netCDF, stay apart. */
+void pl_adopt_subgroups(pl_job *job, pl_siblings *groups);
 
 /* What the inputs that have both say of a column and a sibling. */
 typedef struct pl_relation {

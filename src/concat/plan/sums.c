@@ -3,10 +3,14 @@
  * A sum must not depend on how inputs are shared among ranks, so all is added as integers. A term is cut into limbs of
  * 32 bits, which cannot overflow for fewer than 2^31 inputs. Integers keep every bit. Floats keep 96 bits from the top
  * of each element's largest term, which a first pass finds. */
+#include "concat/plan/sums.h"
+
 #include "concat/move/values.h"
 #include "concat/plan/computed.h"
+#include "concat/plan/packings.h"
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "dataset/fill.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -85,6 +89,23 @@ static void prepare(pl_job *job, pl_job_entry *entry, adder *all) {
         all->count += count_values(entry);
 }
 
+static bool declares_missing(const pl_packing *packing) {
+    return packing->has_fill_value || packing->has_missing_value;
+}
+
+void pl_blank_missing_terms(pl_job *job, const pl_job_entry *entry, const pl_source *source, int64_t count,
+                            long double *terms) {
+    pl_packing own, common;
+    if (!pl_can_be_packed(source->spec->type) || !pl_find_packing(job, entry, source, &own) ||
+        !pl_entry_packing(job, entry, source->spec, &common))
+        return;
+    if (own.offset != 0 || own.scale != common.scale || own.meant.is_signed != own.stored.is_signed)
+        pl_refuse(job, source->input, entry, "cannot be summed, as it is packed; unpack it first");
+    for (int64_t at = 0; at < count && (job->is_netcdf || declares_missing(&own)); at++)
+        if (pl_is_marker(&own, terms[at]))
+            terms[at] = NAN;
+}
+
 /* This rank's part of an input's dataset, and where its elements lie in the adder. Free it. NULL if there is none. */
 static long double *read_terms(pl_job *job, const adder *all, const pl_job_entry *entry, const pl_placement *slab,
                                pl_range *places) {
@@ -97,6 +118,8 @@ static long double *read_terms(pl_job *job, const adder *all, const pl_job_entry
     pl_spec_rows_box(source->spec, slab->taken, &box);
     if (terms)
         pl_read_box(job->box_reader, 0, &readable, &box, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), NULL, terms);
+    if (terms && pl_ok(job->context))
+        pl_blank_missing_terms(job, entry, source, pl_length(*places), terms);
     if (pl_ok(job->context))
         return terms;
     free(terms);
@@ -139,9 +162,9 @@ static void add_terms(pl_job *job, void *state, const pl_job_entry *entry, const
     free(terms);
 }
 
-static long double total_of(const int64_t *sum, int64_t top) {
+static long double total_of(const int64_t *sum, int64_t top, long double missing) {
     if (sum[INFINITIES_ABOVE] && sum[INFINITIES_BELOW])
-        return NAN;
+        return missing;
     if (sum[INFINITIES_ABOVE] || sum[INFINITIES_BELOW])
         return sum[INFINITIES_ABOVE] ? INFINITY : -INFINITY;
     long double total = 0;
@@ -150,34 +173,50 @@ static long double total_of(const int64_t *sum, int64_t top) {
     return ldexpl(total, (int)(top - KEPT_BITS));
 }
 
-/* In the dataset's own type, or else in 64 bits. */
-static void store_totals(pl_job *job, pl_job_entry *entry, const long double *totals) {
-    const pl_type *exact = pl_type_native(PLAIT_TYPE_LONG_DOUBLE), *own = entry->spec->type;
-    const pl_type *types[] = {own, pl_type_number(own->kind, sizeof(int64_t), own->is_signed)};
-    int64_t count = count_values(entry);
-    void *values = pl_arena_allocate(job->context, &job->arena, count, sizeof(int64_t));
+/* What a sum is if a term is missing. */
+static long double missing_total(pl_job *job, const pl_job_entry *entry, const pl_type *type) {
+    pl_packing packing;
+    if (!pl_can_be_packed(type) || !pl_entry_packing(job, entry, &(pl_spec){.type = type}, &packing))
+        return NAN;
+    return type->kind == PL_INTEGER || declares_missing(&packing) ? packing.markers[0] : NAN;
+}
+
+/* pl_set_values keeps a fill value only in its own type. */
+static void convert_fill(pl_job *job, pl_job_entry *entry, const pl_type *type) {
+    pl_spec spec = *entry->seen->largest;
+    if (!pl_type_equal(spec.type, type))
+        spec.type_path = NULL;
+    spec.type = type;
+    pl_take_fill(job->context, &job->arena, &spec, pl_fill_giver(entry));
+    const pl_spec *kept = pl_h5_keep_spec(job->open_files.reader, &spec);
+    if (kept)
+        entry->seen->largest = kept;
+}
+
+/* False if they do not fit the type. */
+static bool store_totals(pl_job *job, pl_job_entry *entry, const adder *all, const pl_type *type) {
+    int64_t start = all->starts[entry - job->entries.items], count = count_values(entry);
+    long double missing = missing_total(job, entry, type);
+    char *values = pl_arena_allocate(job->context, &job->arena, count, (size_t)type->size);
+    for (int64_t at = 0; at < count; at++) {
+        long double total = total_of(all->sums + WIDTH * (start + at), all->tops[start + at], missing);
+        if (!values || !pl_convert(job->context, NULL, 1, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &total, type,
+                                   values + at * type->size))
+            return false;
+    }
     pl_box whole;
     pl_entry_box(entry, &whole);
-    for (int at = 0; values && at < PL_COUNT(types); at++) {
-        if (pl_convert(job->context, NULL, count, exact, totals, types[at], values) < count)
-            continue;
-        pl_rule rule = entry->rule;
-        pl_set_values(job, entry, NULL, types[at], whole.rank, whole.count, values);
-        entry->rule = rule;
-        return;
-    }
-    pl_refuse(job, PL_NONE, entry, "the sum overflows 64 bits");
+    pl_rule rule = entry->rule;
+    convert_fill(job, entry, type);
+    pl_set_values(job, entry, NULL, type, whole.rank, whole.count, values);
+    entry->rule = rule;
+    return true;
 }
 
 static void finish(pl_job *job, pl_job_entry *entry, const adder *all) {
-    int64_t start = all->starts[entry - job->entries.items], count = count_values(entry);
-    long double *totals = pl_allocate(job->context, count, sizeof *totals);
-    if (!totals)
-        return;
-    for (int64_t at = 0; at < count; at++)
-        totals[at] = total_of(all->sums + WIDTH * (start + at), all->tops[start + at]);
-    store_totals(job, entry, totals);
-    free(totals);
+    const pl_type *own = entry->spec->type, *wide = pl_type_number(own->kind, sizeof(int64_t), own->is_signed);
+    if (!store_totals(job, entry, all, own) && !store_totals(job, entry, all, wide))
+        pl_refuse(job, PL_NONE, entry, "the sum overflows 64 bits");
     pl_job_explain(job, "%s is added up over the %" PRId64 " inputs that have it", entry->path,
                    entry->seen->input_count);
 }

@@ -1,8 +1,10 @@
 /* Adding up the inputs' datasets once more, in the plainest way, and comparing the output's. */
+#include "concat/plan/sums.h"
 #include "concat/verify/rules.h"
 #include "concat/verify/verify.h"
 #include "core/collective.h"
 #include "dataset/gaps.h"
+#include "dataset/packing.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -41,6 +43,8 @@ static void add_input(pl_job *job, int64_t input, total *next) {
         long double *terms = has_terms && !pl_find_source(job, entry, input, &source)
                                  ? read_all(job, job->box_reader, &source, count)
                                  : NULL;
+        if (terms && pl_ok(job->context))
+            pl_blank_missing_terms(job, entry, &source, count, terms);
         for (int64_t at = 0; terms && at < count; at++) {
             next[at].sum += terms[at];
             next[at].magnitude += fabsl(terms[at]);
@@ -89,11 +93,15 @@ static void compare(pl_verifier *verify, const pl_job_entry *entry, const total 
         pl_refuse(job, PL_NONE, entry, "does not have the shape and type of the inputs' sum");
         return;
     }
+    pl_packing packing = {0};
+    if (pl_can_be_packed(found.spec->type))
+        pl_read_packing(found.spec, found.attributes, &packing);
     pl_source source = pl_source_of(&found, entry->path, 0);
     long double *values = read_all(job, verify->output_reader, &source, count_summed(entry));
     long double tolerance = precision_of(entry->spec->type) * (long double)entry->seen->input_count;
     for (int64_t at = 0; values && at < count_summed(entry) && pl_ok(job->context); at++)
-        if (!is_close(values[at], expected[at], tolerance))
+        if (!is_close(values[at], expected[at], tolerance) &&
+            !(isnan(expected[at].sum) && pl_is_marker(&packing, values[at])))
             pl_refuse(job, PL_NONE, entry, "value %" PRId64 " is %.20Lg, but the inputs' add up to %.20Lg", at,
                       values[at], expected[at].sum);
     free(values);
