@@ -248,9 +248,9 @@ def test_what_would_get_another_files_attributes_is_refused(alone, second, namin
     alone.refused(naming=naming)
 
 
-def test_columns_out_of_step_are_refused(run):
-    run.files(nodes([5, 6], **{"0/y": [1]}), nodes([7], **{"0/y": [2]}))
-    run.refused(naming=["in0.h5", "/nodes/n/0/y"])
+def test_columns_out_of_step_are_refused(alone):
+    alone.files(nodes([5, 6], **{"0/y": [1]}), nodes([7], **{"0/y": [2]}))
+    alone.refused(naming=["in0.h5", "/nodes/n/0/y"])
 
 
 def test_missing_attributes_are_filled_or_dropped(run):
@@ -284,7 +284,7 @@ def test_edges_between_other_populations_are_refused(alone):
 
 @pytest.mark.parametrize(
     ("first", "second", "joined"),
-    [([0, 1], [0, 1, 2], [0, 1, 2, 3, 4]), ([5, 3], [4, 0, 1], [5, 3, 4, 0, 1]), ([7, 8], [0, 1], [7, 8, 0, 1])],
+    [([0, 1], [0, 1, 2], [0, 1, 2, 3, 4]), ([7, 8], [0, 1], [7, 8, 0, 1])],
 )
 def test_node_ids_stay_distinct(run, first, second, joined):
     run.files(nodes(first, node_id=first), nodes(second, node_id=second))

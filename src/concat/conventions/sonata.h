@@ -38,6 +38,14 @@ enum {
     PL_INDEX_PLACES = 4 /* two directions, in two spellings of their group */
 };
 
+/* Where a population may have an index: its group, the one above that, and the column that it indexes. */
+typedef struct pl_index_place {
+    const char *folder, *group;
+    pl_population_column ids;
+} pl_index_place;
+
+extern const pl_index_place PL_INDEX_PLACE[PL_INDEX_PLACES];
+
 typedef struct pl_joined_population {
     int64_t entry;
     bool is_edges;

@@ -7,13 +7,11 @@
 #include "sonata/index_names.h"
 #include "sonata/indexing.h"
 
-static const struct {
-    const char *name;
-    pl_population_column ids;
-} PLACES[PL_INDEX_PLACES] = {{PL_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_ID},
-                             {PL_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_ID},
-                             {PL_ALLEN_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_ID},
-                             {PL_ALLEN_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_ID}};
+const pl_index_place PL_INDEX_PLACE[PL_INDEX_PLACES] = {
+    {PL_INDICES, PL_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_ID},
+    {PL_INDICES, PL_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_ID},
+    {PL_ALLEN_INDICES, PL_ALLEN_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_ID},
+    {PL_ALLEN_INDICES, PL_ALLEN_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_ID}};
 
 static bool has_given_rule(const pl_job *job, int64_t group) {
     PL_EACH(entry, job->entries)
@@ -65,11 +63,11 @@ void pl_drop_edge_indices(pl_job *job, pl_joined_population *population) {
     if (!population->is_edges || stays_true(job, population))
         return;
     for (int at = 0; at < PL_INDEX_PLACES; at++) {
-        pl_job_entry *old = pl_sonata_child(job, population->entry, PLACES[at].name);
+        pl_job_entry *old = pl_sonata_child(job, population->entry, PL_INDEX_PLACE[at].group);
         if (pl_agree(job->context))
             return;
         bool is_ours = old && old->kind == PL_GROUP && !has_given_rule(job, old - job->entries.items);
-        if (is_ours && drop_index(job, population, old, PLACES[at].ids))
+        if (is_ours && drop_index(job, population, old, PL_INDEX_PLACE[at].ids))
             return;
     }
 }

@@ -8,13 +8,6 @@
 #include "key/tuples.h"
 #include "sonata/index_names.h"
 
-static const struct {
-    const char *folder, *group, *ids;
-} DIRECTIONS[PL_INDEX_PLACES] = {{PL_INDICES, PL_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_IDS},
-                                 {PL_INDICES, PL_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_IDS},
-                                 {PL_ALLEN_INDICES, PL_ALLEN_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_IDS},
-                                 {PL_ALLEN_INDICES, PL_ALLEN_INDICES "/" PL_INDEX_BY_TARGET, PL_TARGET_IDS}};
-
 enum {
     RANGES,
     NODES,
@@ -22,6 +15,10 @@ enum {
     PARTS
 };
 static const char *const PART_NAMES[PARTS] = {"/" PL_INDEX_RANGES, "/" PL_INDEX_NODES, "/" PL_ALLEN_INDEX_NODES};
+
+static const char *name_of_ids(int place) {
+    return PL_INDEX_PLACE[place].ids == PL_SOURCE_ID ? PL_SOURCE_IDS : PL_TARGET_IDS;
+}
 
 static uint64_t hash_edges(int64_t node, int64_t start, int64_t end) {
     return pl_tuple_hash((int64_t[]){node, end}, 2) - pl_tuple_hash((int64_t[]){node, start}, 2);
@@ -69,22 +66,22 @@ static bool find_numbers(const pl_verifier *verify, const char *group, const cha
            (spec->rank >= 1 && spec->rank <= 2 && pl_spec_row_size(spec) && pl_type_is_numeric(spec->type));
 }
 
-static bool find_part(const pl_verifier *verify, const char *population, int direction, int part, pl_object *out) {
-    return find_numbers(verify, population, DIRECTIONS[direction].group, PART_NAMES[part], out) &&
+static bool find_part(const pl_verifier *verify, const char *population, int place, int part, pl_object *out) {
+    return find_numbers(verify, population, PL_INDEX_PLACE[place].group, PART_NAMES[part], out) &&
            out->spec->rank == 2 && out->spec->shape[1] == 2 && !pl_spec_declared_fill(out->spec) &&
            pl_type_equal(out->spec->type, pl_type_native(PLAIT_TYPE_UINT64));
 }
 
 /* The number of its parts if it is true, and else 0. */
-static int64_t check_index(const pl_verifier *verify, const char *population, int direction) {
+static int64_t check_index(const pl_verifier *verify, const char *population, int place) {
     pl_object ids, ranges, nodes;
     uint64_t expected = 0;
-    if (!find_part(verify, population, direction, RANGES, &ranges) ||
-        !find_numbers(verify, population, DIRECTIONS[direction].ids, "", &ids) ||
-        (ids.rows && ids.spec->shape[1] > 1) || !hash_ids(verify, &ids, &expected))
+    if (!find_part(verify, population, place, RANGES, &ranges) ||
+        !find_numbers(verify, population, name_of_ids(place), "", &ids) || (ids.rows && ids.spec->shape[1] > 1) ||
+        !hash_ids(verify, &ids, &expected))
         return 0;
     int part = NODES;
-    for (; part < PARTS && find_part(verify, population, direction, part, &nodes); part++) {
+    for (; part < PARTS && find_part(verify, population, place, part, &nodes); part++) {
         uint64_t found = 0;
         if (!hash_index(verify, &nodes, &ranges, &found) || found != expected)
             return 0;
@@ -96,12 +93,12 @@ static const char *part_path(pl_job *job, const char *population, const char *gr
     return pl_child_path(job->context, &job->arena, population, group, name);
 }
 
-static bool may_have_index(pl_job *job, const pl_job_entry *entry, int direction) {
+static bool may_have_index(pl_job *job, const pl_job_entry *entry, int place) {
     if (entry->kind != PL_GROUP || entry->parent == PL_NONE)
         return false;
-    const char *ids = part_path(job, entry->path, DIRECTIONS[direction].ids, "");
+    const char *ids = part_path(job, entry->path, name_of_ids(place), "");
     bool is_population = ids && (pl_job_find(job, ids) || !strcmp(job->entries.items[entry->parent].path, "/edges"));
-    const char *path = is_population ? part_path(job, entry->path, DIRECTIONS[direction].group, "") : NULL;
+    const char *path = is_population ? part_path(job, entry->path, PL_INDEX_PLACE[place].group, "") : NULL;
     return path && pl_rules_admit(&job->rules, path);
 }
 
@@ -110,11 +107,11 @@ static void accept(pl_verifier *verify, const char *path) {
         pl_map_set(verify->job->context, &verify->derived, path, strlen(path), 0);
 }
 
-static void accept_index(pl_verifier *verify, const char *population, int direction, int64_t parts) {
-    accept(verify, part_path(verify->job, population, DIRECTIONS[direction].folder, ""));
-    accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, ""));
+static void accept_index(pl_verifier *verify, const char *population, int place, int64_t parts) {
+    accept(verify, part_path(verify->job, population, PL_INDEX_PLACE[place].folder, ""));
+    accept(verify, part_path(verify->job, population, PL_INDEX_PLACE[place].group, ""));
     for (int64_t part = 0; part < parts && part < PARTS; part++)
-        accept(verify, part_path(verify->job, population, DIRECTIONS[direction].group, PART_NAMES[part]));
+        accept(verify, part_path(verify->job, population, PL_INDEX_PLACE[place].group, PART_NAMES[part]));
 }
 
 static void require_new_indices(const pl_verifier *verify, const pl_joined_population *population) {
