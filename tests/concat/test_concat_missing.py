@@ -52,6 +52,19 @@ def test_the_value_of_each_type(alone):
     assert "255 in /unsigned" in alone.done.stderr
 
 
+def test_a_filled_file_keeps_its_marker(alone):
+    alone.files({"x": [0]}, {"x": [0], "n": np.int8([1])}, {"x": [0], "n": np.int16([2])})
+    for name, whole in ("narrow.h5", "in1.h5"), ("wide.h5", "in2.h5"):
+        alone.concat("--missing", "fill", inputs=["in0.h5", whole]).close()
+        alone.out.rename(alone.folder / name)
+    with alone.concat("--missing", "fill", inputs=["in2.h5", "narrow.h5", "in0.h5"]) as out:
+        same(out["n"], [2, -128, 1, -128], "i2")
+        assert out["n"].attrs["plait_missing"] == -128
+        alone.quiet()
+    alone.concat("-f", inputs=["narrow.h5", "wide.h5"]).close()
+    alone.warned("/n", "plait_missing")
+
+
 def test_a_type_without_a_value_to_spare_is_refused(alone):
     alone.files({"x": [0], "flag": [True]}, {"x": [0]})
     alone.refused("--missing", "fill", naming=["/flag", "no value to spare"])

@@ -103,7 +103,8 @@ static void check_memories(pl_job *job) {
             bool is_rule = has_stem(merged->value.name, RULE);
             if (is_rule && entry->kind == PL_DATASET && !is_overruled(job, entry, merged))
                 check_memory(job, entry, merged);
-            if (is_rule || has_stem(merged->value.name, HIGHEST_ID))
+            bool is_sole_marker = !strcmp(merged->value.name, PL_MISSING_MARKER) && merged->differs_in == PL_NONE;
+            if (is_rule || is_sole_marker || has_stem(merged->value.name, HIGHEST_ID))
                 merged->rule = PL_KEEP_FIRST;
         }
 }
@@ -178,7 +179,6 @@ static bool is_of_source_column(const pl_attribute *attribute, pl_action_id acti
 }
 
 static const pl_known_attribute ATTRIBUTES[] = {{PL_SOURCE_NAMES, PL_KEEP_FIRST, is_of_source_column, .is_noted = true},
-                                                {"plait_missing", .rule = PL_KEEP_FIRST},
                                                 {0}};
 
 const pl_convention PL_REMEMBERED_RULES = {.is_plain = true,

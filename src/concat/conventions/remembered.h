@@ -6,6 +6,8 @@
 
 /* The attribute of a source column that names the inputs. */
 #define PL_SOURCE_NAMES "inputs"
+/* The attribute that records which integer fills what inputs lacked. */
+#define PL_MISSING_MARKER "plait_missing"
 
 /* PL_JOIN if no input remembers one. */
 pl_rule pl_recall_member_rule(pl_job *job, const pl_job_entry *entry, const char *member);

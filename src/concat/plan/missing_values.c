@@ -1,5 +1,6 @@
 /* Which value stands for a missing one. */
 #include "concat/conventions/netcdf.h"
+#include "concat/conventions/remembered.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/missing.h"
 #include "concat/plan/shifts.h"
@@ -62,6 +63,14 @@ static const void *own_fill_value(pl_job *job, const pl_job_entry *entry) {
     return pl_spec_declared_fill(&spec);
 }
 
+/* A dataset that was filled before keeps its marker, also in a wider type. */
+static void recall_marker(pl_job *job, const pl_job_entry *entry, void *value) {
+    const pl_merged_attribute *earlier = pl_entry_attribute(entry, PL_MISSING_MARKER);
+    const pl_type *type = entry->spec->type;
+    if (earlier && earlier->value.count == 1 && pl_type_covers(job->context, type, earlier->value.type))
+        pl_convert(job->context, &job->arena, 1, earlier->value.type, earlier->value.values, type, value);
+}
+
 /* Ids and row numbers say "none" with -1. */
 static void make_signed(pl_job *job, pl_shifted column) {
     const pl_type *type = pl_shifted_type(column);
@@ -101,7 +110,7 @@ static void report(pl_job *job, pl_job_entry *entry, const void *value, const ch
         pl_job_explain(job, "%s gets %s where inputs lack it", entry->path, text);
     if (made->has_integer && pl_type_is_flat(type))
         pl_entry_set_attribute(job->context, entry,
-                               &(pl_attribute){"plait_missing", type, PL_SPACE_SCALAR, .count = 1, .values = value});
+                               &(pl_attribute){PL_MISSING_MARKER, type, PL_SPACE_SCALAR, .count = 1, .values = value});
 }
 
 const void *pl_find_missing_value(pl_job *job, pl_job_entry *entry, pl_names *doubtful) {
@@ -117,6 +126,8 @@ const void *pl_find_missing_value(pl_job *job, pl_job_entry *entry, pl_names *do
         memcpy(value, own, (size_t)type->size);
     else if (!pl_action_of(entry)->needs)
         choose(type, value, &made);
+    if (made.has_integer)
+        recall_marker(job, entry, value);
     for (int at = 0; at < pl_shifted_count(entry); at++)
         mark_shifted(pl_shifted_of(entry, at), value);
     report(job, entry, value, &made, doubtful);
