@@ -118,7 +118,7 @@ def test_data_files_without_their_master(alone):
 def test_runs_that_one_master_cannot_describe_are_refused(alone, changed, naming):
     expose(alone, [2])
     expose(alone, [2], **changed)
-    alone.refused(naming=naming)
+    assert "--stack" not in alone.refused(naming=naming)
     with alone.concat("--nest") as out:
         assert out["run1_master/entry/data/data_000001"][1, 0, 0] == 101
 

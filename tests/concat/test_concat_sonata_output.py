@@ -127,7 +127,7 @@ def test_reports_joined_along_columns_and_then_along_time(alone):
         ({"nodes": [1, 2], "start": 0.5}, ["time", "0.5", "0.4"]),
         ({"nodes": [1, 2], "start": 0.4, "step": 0.2}, ["time", "step"]),
         ({"nodes": [1, 2], "start": 0.4, "stop": 0.9}, ["data", "4 frames"]),
-        ({"nodes": [4, 5], "start": 0.4}, ["node_ids"]),
+        ({"nodes": [4, 5], "start": 0.4}, ["node_ids", "each time first"]),
         ({"nodes": [3, 2], "start": 0}, ["node_ids", "2"]),
     ],
 )

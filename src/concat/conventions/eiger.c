@@ -105,7 +105,8 @@ static void choose_rule(pl_job *job, pl_job_entry *array, int64_t frames) {
         pl_refuse(job, seen->first_input, array,
                   "has %" PRId64 " rows in all, but the Eiger runs have %" PRId64 " frames; --exclude leaves it out",
                   seen->rows, frames);
-    array->rule = (pl_rule){.action = PL_ONCE, .reason = "part of the instrument"};
+    array->rule =
+        (pl_rule){.action = PL_ONCE, .reason = "part of the instrument", .advice = "--nest keeps the runs apart"};
 }
 
 static void choose_rules(pl_job *job) {

@@ -126,8 +126,7 @@ static void require_one_geometry(pl_job *job, pl_job_entry *entry) {
     for (int64_t input = first; values && input < job->input_count; input++)
         if (fabs(values[input] - values[first]) > TOLERANCE * fabs(values[first]))
             pl_refuse(job, input, entry,
-                      "is %g, but %g in %s, and an Eiger master has one for all frames; --nest keeps the runs apart, "
-                      "and --stack keeps each input's",
+                      "is %g, but %g in %s, and an Eiger master has one for all frames; --nest keeps the runs apart",
                       values[input], values[first], job->inputs[first]);
     keep_first(job, entry);
     free(values);

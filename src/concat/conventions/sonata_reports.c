@@ -169,8 +169,10 @@ static void join_along_time(pl_job *job, const sonata_report *report, const doub
         before = input;
     }
     PL_EACH(entry, job->entries) {
-        if (is_mapping(job, report, entry))
+        if (is_mapping(job, report, entry)) {
             choose(entry, PL_ONCE, "the mapping of a report that is joined along time");
+            entry->rule.advice = "join the reports of each time first";
+        }
         if (!is_data(job, report, entry))
             continue;
         check_frames(job, entry, all);
