@@ -203,11 +203,11 @@ def test_a_dataframe_that_some_inputs_lack(run):
     as_anndata_joins(run, join="inner")
 
 
-def test_an_append_brings_a_dataframe(alone):
+def test_an_append_brings_a_dataframe(run):
     for obsm in None, {"scores": {"best": kinds("T", "B"), "p": [0.5, 1]}}, None:
-        write(alone, {"n": [1, 2]}, obsm=obsm)
-    alone.concat_then_append("--missing", "fill").close()
-    as_anndata_joins(alone, join="outer")
+        write(run, {"n": [1, 2]}, obsm=obsm)
+    run.concat_then_append("--missing", "fill").close()
+    as_anndata_joins(run, join="outer")
 
 
 def test_one_column_brings_the_index_and_no_part_goes_alone(alone):
