@@ -130,9 +130,11 @@ static inline bool pl_is_selected(const pl_job *job, const pl_job_entry *entry) 
            !entry->is_gathered;
 }
 
-/* This rank's share of one of its inputs. */
+/* This rank's share of an input. Computed values may be placed under an input of another rank, and are whole. */
 static inline const pl_input_share *pl_job_share(const pl_job *job, int64_t input) {
-    return &job->shares.items[input - job->shares.items[0].input];
+    static const pl_input_share WHOLE = {.input = PL_NONE, .start = 0, .end = 1};
+    pl_range own = pl_own_inputs(job);
+    return input >= own.start && input < own.end ? &job->shares.items[input - own.start] : &WHOLE;
 }
 
 /* Of the ranks that share an input, the one with its start speaks for it, and the one with its end counts its rows. */
