@@ -11,7 +11,9 @@ extern "C" {
 /* What happens to one dataset. The texts are for people, and valid during the callback. */
 typedef struct plait_concat_item {
     const char *path;
-    const char *action; /* such as "join", "once", "stack", "offsets", "ids", "sum", "tile", "carry" or "link" */
+    /* "join", "once", "stack", "offsets", "indptr", "rebase", "ids", "sum", "source", "key", "tile", "carry", "compute"
+     * or "link". Later releases may add more. */
+    const char *action;
     const char *reason; /* the option or convention that chose the action, or a link's target; may be "" */
     const char *type;
     int rank;
