@@ -27,4 +27,8 @@ void pl_check_gaps(const pl_catalog *catalog, const pl_entry *column, const pl_g
 pl_range pl_first_outside(const pl_ranges *list, pl_range inputs);
 pl_range pl_first_inside(const pl_ranges *list, pl_range inputs);
 
+static inline bool pl_ranges_contain(const pl_ranges *list, int64_t input) {
+    return pl_length(pl_first_inside(list, (pl_range){input, input + 1})) > 0;
+}
+
 #endif

@@ -66,11 +66,14 @@ bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t 
     return true;
 }
 
-char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name) {
-    const pl_attribute *attribute = pl_find_attribute(attributes, name);
+char *pl_copy_attribute_text(plait_context *context, pl_arena *arena, const pl_attribute *attribute) {
     const char *text = NULL;
     size_t length = 0;
     if (!attribute || !attribute->values || !pl_attribute_text(attribute, &text, &length))
         return NULL;
     return pl_arena_copy(context, arena, text, (int64_t)length);
+}
+
+char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name) {
+    return pl_copy_attribute_text(context, arena, pl_find_attribute(attributes, name));
 }

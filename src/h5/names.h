@@ -22,7 +22,9 @@ pl_attribute pl_text_attribute(const char *name, const char *text, pl_type *type
 
 /* Whether the attribute is one string, and if so its text and length, without padding. */
 bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t *length);
-/* The named attribute's one string, in the arena; NULL if there is no such text. */
+/* The same, in the arena; NULL if it is no such text, or `attribute` is NULL. */
+char *pl_copy_attribute_text(plait_context *context, pl_arena *arena, const pl_attribute *attribute);
+/* The same for the attribute of this name. */
 char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name);
 
 #endif

@@ -14,7 +14,6 @@
 #include <string.h>
 
 static const char REASON[] = "a value for each gene";
-static const pl_type TEXT = {.kind = PL_STRING, .size = sizeof(char *), .utf8 = true};
 
 /* A missing value has a key of no bytes. */
 typedef struct key_list {
@@ -261,7 +260,7 @@ static bool set_labels(pl_job *job, const char *path, const key_list *labels) {
     return set_labels_as(job, entry, labels, type) ||
            set_labels_as(job, entry, labels, pl_type_native(PLAIT_TYPE_INT64)) ||
            set_labels_as(job, entry, labels, pl_type_native(PLAIT_TYPE_FLOAT64)) ||
-           set_labels_as(job, entry, labels, &TEXT);
+           set_labels_as(job, entry, labels, pl_type_native(PLAIT_TYPE_STRING));
 }
 
 static bool set_numbers(pl_job *job, const char *path, int64_t count, const int64_t *numbers) {

@@ -21,11 +21,6 @@ enum {
     WIDTH
 };
 
-bool pl_has_text(const pl_job_entry *entry, const char *name, const char *text) {
-    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, name) : NULL;
-    return merged && pl_attribute_is(&merged->value, name, text);
-}
-
 bool pl_is_within(const char *path, const char *group) {
     size_t length = strlen(group);
     return !strncmp(path, group, length) && (!path[length] || path[length] == '/');

@@ -14,15 +14,10 @@ enum {
     WIDTH
 };
 
-static bool is_given(const pl_job_entry *entry, const char *name) {
-    const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
-    return merged && merged->is_given;
-}
-
 /* Whether it is the option `set_attributes` that has given the attribute its rule. */
 static bool is_set(const pl_job *job, const pl_job_entry *entry, const char *name) {
     PL_EACH(pattern, job->rules.patterns)
-        if (pattern->use == PL_SETS_ATTRIBUTE && !strcmp(pattern->name, name) && is_given(entry, name))
+        if (pattern->use == PL_SETS_ATTRIBUTE && !strcmp(pattern->name, name) && pl_is_attribute_given(entry, name))
             return true;
     return false;
 }
@@ -54,11 +49,12 @@ static pl_time_units first_units(pl_job *job, const pl_job_entry *entry, const p
 /* `bounded` may be NULL. */
 static void recognise(pl_job *job, pl_job_entry *entry, const pl_job_entry *bounded) {
     const pl_job_entry *owner = bounded ? bounded : entry;
-    pl_times times = {.bounded = bounded ? bounded - job->entries.items : PL_NONE,
-                      .first_input = first_input_of(entry),
-                      .keeps_first_units = is_given(entry, "units") || is_given(owner, "units"),
-                      .keeps_first_calendar = is_given(entry, "calendar") || is_given(owner, "calendar"),
-                      .is_relabelled = is_set(job, owner, "units") || is_set(job, owner, "calendar")};
+    pl_times times = {
+        .bounded = bounded ? bounded - job->entries.items : PL_NONE,
+        .first_input = first_input_of(entry),
+        .keeps_first_units = pl_is_attribute_given(entry, "units") || pl_is_attribute_given(owner, "units"),
+        .keeps_first_calendar = pl_is_attribute_given(entry, "calendar") || pl_is_attribute_given(owner, "calendar"),
+        .is_relabelled = is_set(job, owner, "units") || is_set(job, owner, "calendar")};
     entry->times = pl_arena_copy(job->context, &job->arena, &times, sizeof times);
     if (entry->times)
         entry->times->first = first_units(job, entry, bounded);

@@ -61,15 +61,10 @@ static void keep_first_counts(const pl_job_entry *header) {
         pl_keep_first_attribute(header, TALLIES[at].own);
 }
 
-static bool is_given(const pl_job_entry *header, const char *name) {
-    const pl_merged_attribute *merged = pl_entry_attribute(header, name);
-    return merged && merged->is_given;
-}
-
 /* An option on a total says that the inputs are not the pieces of one whole. */
 static bool are_pieces(const pl_job_entry *header) {
     for (int at = 0; at < PL_COUNT(TALLIES); at++)
-        if (is_given(header, TALLIES[at].total))
+        if (pl_is_attribute_given(header, TALLIES[at].total))
             return false;
     return true;
 }

@@ -1,6 +1,7 @@
 /* vaex's tables, in which each column is a group. One of strings has its bytes in `data` and their starts in `indices`.
  * Any may have a `mask`, or a `null_bitmap` with a bit for each row, in just the files that lack some values. */
 #include "concat/conventions/conventions.h"
+#include "concat/plan/attributes.h"
 #include "concat/plan/bitmaps.h"
 #include "concat/plan/missing.h"
 
@@ -8,20 +9,15 @@
 
 static const char FORMAT[] = "vaex", COLUMNS[] = "/table/columns", REASON[] = "vaex convention";
 
-static bool says(const pl_job_entry *entry, const char *name, const char *text) {
-    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, name) : NULL;
-    return merged && pl_attribute_is(&merged->value, name, text);
-}
-
 static pl_job_entry *part_of(pl_job *job, const pl_job_entry *column, const char *name) {
     return pl_job_dataset(job, pl_child_path(job->context, &job->arena, column->path, name, ""));
 }
 
 /* The starts of the strings or of a sparse matrix's rows, or NULL. */
 static pl_job_entry *starts_of(pl_job *job, const pl_job_entry *column) {
-    if (says(column, "type", "csr_matrix"))
+    if (pl_has_text(column, "type", "csr_matrix"))
         return part_of(job, column, "indptr");
-    return says(part_of(job, column, "data"), "dtype", "str") ? part_of(job, column, "indices") : NULL;
+    return pl_has_text(part_of(job, column, "data"), "dtype", "str") ? part_of(job, column, "indices") : NULL;
 }
 
 static bool is_column(const pl_job_entry *entry) {
@@ -32,7 +28,8 @@ static bool is_vaex(pl_job *job) {
     const pl_job_entry *columns = pl_job_find(job, COLUMNS);
     if (!columns || columns->kind != PL_GROUP)
         return false;
-    bool has_mark = says(pl_job_find(job, "/table"), "type", "table") || pl_entry_attribute(columns, "column_order");
+    bool has_mark =
+        pl_has_text(pl_job_find(job, "/table"), "type", "table") || pl_entry_attribute(columns, "column_order");
     PL_EACH(entry, job->entries)
         has_mark = has_mark || (is_column(entry) && starts_of(job, entry));
     return has_mark;
@@ -41,7 +38,7 @@ static bool is_vaex(pl_job *job) {
 static bool is_in_dictionary(const pl_job *job, const pl_job_entry *dataset) {
     const pl_job_entry *group = &job->entries.items[dataset->parent];
     return !strcmp(pl_last_name(group->path), "dictionary") &&
-           says(&job->entries.items[group->parent], "type", "dictionary_encoded");
+           pl_has_text(&job->entries.items[group->parent], "type", "dictionary_encoded");
 }
 
 /* vaex maps its files into memory, and reads chunks slowly or without their masks. */

@@ -14,7 +14,7 @@ static void drop_leading_zero(pl_job *job, const pl_job_entry *entry, pl_placeme
     bool takes_first_row = placement->taken.start == 0 && placement->taken.end > 0;
     if (!takes_first_row || input == entry->seen->first_filled || !entry->seen->largest_size)
         return;
-    int64_t first = pl_integer_at(job, placement, NULL, 0);
+    int64_t first = pl_stored_integer(job, placement, NULL, 0);
     if (first)
         pl_refuse(job, input, entry, "starts with %" PRId64 ", and --indptr needs a leading zero", first);
     placement->taken.start = 1;
@@ -42,7 +42,7 @@ static int64_t shift_by_ends(pl_job *job, pl_shifted column) {
         pl_set_shift(job, column, placement, (pl_transform){PL_SHIFT_OFFSETS, .shift = sum});
         if (!pl_has_end_of(job, input))
             continue;
-        int64_t last = rows ? pl_integer_at(job, placement, column.member, rows - 1) : 0;
+        int64_t last = rows ? pl_stored_integer(job, placement, column.member, rows - 1) : 0;
         /* The bound keeps the sum over ranks from overflowing. */
         if (last < 0 || !pl_add(sum, last, &sum) || sum > INT64_MAX / job->context->size)
             pl_refuse(job, input, entry, "ends with %" PRId64 ", which cannot be an offset", last);

@@ -1,5 +1,6 @@
 /* Comparing and summing attributes across inputs. */
 #include "concat/plan/attributes.h"
+#include "concat/conventions/conventions.h"
 
 #include "type/values.h"
 
@@ -286,13 +287,19 @@ void pl_entry_drop_attribute(pl_job_entry *entry, pl_merged_attribute *merged) {
     memmove(merged, merged + 1, (size_t)(entry->attributes.items + entry->attributes.count - merged) * sizeof *merged);
 }
 
+bool pl_is_attribute_given(const pl_job_entry *entry, const char *name) {
+    const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
+    return merged && merged->is_given;
+}
+
+bool pl_has_text(const pl_job_entry *entry, const char *name, const char *text) {
+    const pl_merged_attribute *merged = entry ? pl_entry_attribute(entry, name) : NULL;
+    return merged && pl_attribute_is(&merged->value, name, text);
+}
+
 const char *pl_entry_text(plait_context *context, pl_arena *arena, const pl_job_entry *entry, const char *name) {
     const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
-    const char *text = NULL;
-    size_t length = 0;
-    if (!merged || !pl_attribute_text(&merged->value, &text, &length))
-        return NULL;
-    return pl_arena_copy(context, arena, text, (int64_t)length);
+    return merged ? pl_copy_attribute_text(context, arena, &merged->value) : NULL;
 }
 
 void pl_merged_attribute_pack(plait_context *context, const pl_merged_attribute *merged, pl_buffer *bytes) {

@@ -30,6 +30,11 @@ void pl_keep_first_attribute(const pl_job_entry *entry, const char *name);
 
 /* `merged` may be NULL. The later attributes move up. */
 void pl_entry_drop_attribute(pl_job_entry *entry, pl_merged_attribute *merged);
+
+/* Whether the entry has the attribute, and an option has given that its rule. */
+bool pl_is_attribute_given(const pl_job_entry *entry, const char *name);
+/* Whether the entry, which may be NULL, has an attribute with this text. */
+bool pl_has_text(const pl_job_entry *entry, const char *name, const char *text);
 /* An attribute's one string, in the arena; NULL if the entry has no such text. */
 const char *pl_entry_text(plait_context *context, pl_arena *arena, const pl_job_entry *entry, const char *name);
 

@@ -103,11 +103,10 @@ static void parse_values(setting *set) {
 
 /* netCDF's classic model has neither strings of variable length nor integers of 64 bits. */
 static const pl_type *type_of_new(pl_job *job, const char *text) {
-    static const pl_type STRING = {.kind = PL_STRING, .size = sizeof(char *), .utf8 = true};
     static const pl_type CHARACTERS = {.kind = PL_FIXED_STRING, .size = 1};
     const pl_type *number = pl_type_of_typed_number(job->context, text), *narrow = pl_type_native(PLAIT_TYPE_INT32);
     if (!number)
-        return job->is_netcdf ? &CHARACTERS : &STRING;
+        return job->is_netcdf ? &CHARACTERS : pl_type_native(PLAIT_TYPE_STRING);
     bool narrows = job->is_netcdf && number->kind == PL_INTEGER;
     return narrows && pl_parse_number(job->context, narrow, text, &(int32_t){0}) ? narrow : number;
 }

@@ -72,12 +72,7 @@ const pl_attribute *pl_input_attribute(const pl_job *job, int64_t input, const p
 }
 
 const char *pl_input_text(pl_job *job, int64_t input, const pl_job_entry *entry, const char *name) {
-    const pl_attribute *attribute = pl_input_attribute(job, input, entry, name);
-    const char *text = NULL;
-    size_t length = 0;
-    if (!attribute || !attribute->values || !pl_attribute_text(attribute, &text, &length))
-        return NULL;
-    return pl_arena_copy(job->context, &job->arena, text, (int64_t)length);
+    return pl_copy_attribute_text(job->context, &job->arena, pl_input_attribute(job, input, entry, name));
 }
 
 void pl_input_attributes_destroy(pl_input_attributes *all) {

@@ -39,15 +39,12 @@ static int64_t dimension_length(const pl_job *job, const pl_job_entry *entry, in
     return dimension == PL_NONE ? -1 : pl_dimension_length(job, &job->entries.items[dimension], input);
 }
 
-static bool is_inside(const pl_ranges *inputs, int64_t input) {
-    return pl_length(pl_first_inside(inputs, (pl_range){input, input + 1})) > 0;
-}
-
 /* The next two give the first gap among the inputs, or else their end. */
 static int64_t find_gap_in_stack(const pl_job_entry *entry, pl_range inputs) {
     for (; inputs.start < inputs.end; inputs.start++) {
         const pl_placement *slab = pl_entry_placement(entry, inputs.start);
-        if (slab ? !slab->source.rows && entry->seen->largest_size : !is_inside(&entry->seen->present, inputs.start))
+        if (slab ? !slab->source.rows && entry->seen->largest_size
+                 : !pl_ranges_contain(&entry->seen->present, inputs.start))
             break;
     }
     return inputs.start;
@@ -62,7 +59,7 @@ static int64_t find_gap_in_column(const pl_job *job, const pl_siblings *group, c
         pl_range lacking = pl_first_outside(has, inputs);
         int64_t input = has_dimension ? lacking.start : pl_first_inside(&group->inputs, lacking).start;
         if (input < lacking.end && !pl_entry_placement(entry, input) &&
-            (dimension_length(job, entry, input) > 0 || is_inside(&group->inputs, input)))
+            (dimension_length(job, entry, input) > 0 || pl_ranges_contain(&group->inputs, input)))
             return input;
         inputs.start = input < lacking.end ? input + 1 : lacking.end;
     }
@@ -123,7 +120,7 @@ static void survey(pl_job *job, const pl_siblings *groups, const pl_job_entry *e
 static void refuse_gaps(pl_job *job, const pl_siblings *groups, const pl_job_entry *entry, int64_t last_with_rows) {
     const pl_siblings *group = table_of(groups, entry);
     for (int64_t gap = 0; pl_ok(job->context) && (gap = next_gap(job, groups, entry, gap)) != PL_NONE; gap++)
-        if (is_stacked(entry) || is_inside(&group->inputs, gap) || gap < last_with_rows)
+        if (is_stacked(entry) || pl_ranges_contain(&group->inputs, gap) || gap < last_with_rows)
             refuse_gap(job, group, entry, gap);
 }
 
@@ -156,7 +153,7 @@ static tally ask_siblings(pl_job *job, const pl_siblings *group, const pl_relati
             hear(&told, sibling, rows);
         if (relations[at].is_content)
             hear(&told, sibling, pl_last_end(job, sibling, input));
-        if (relations[at].has_content && rows && is_inside(&sibling->seen->filled, input))
+        if (relations[at].has_content && rows && pl_ranges_contain(&sibling->seen->filled, input))
             pl_refuse(job, input, entry, "is missing, but %s, which it divides, is not; --exclude leaves both out",
                       sibling->path);
     }
@@ -173,7 +170,7 @@ static int64_t count_like_siblings(pl_job *job, const pl_siblings *group, const 
     tally told = ask_siblings(job, group, relations, entry, input);
     if (told.has_relatives && !told.dissenter)
         return told.rows;
-    if (is_inside(&entry->seen->present, input))
+    if (pl_ranges_contain(&entry->seen->present, input))
         return 0;
     if (told.witness && told.dissenter)
         pl_refuse(job, input, entry,

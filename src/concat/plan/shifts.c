@@ -231,7 +231,7 @@ int64_t *pl_member_integers(plait_context *context, pl_arena *arena, const pl_ty
     return numbers;
 }
 
-int64_t pl_integer_at(pl_job *job, const pl_placement *slab, const char *member, int64_t index) {
+int64_t pl_stored_integer(pl_job *job, const pl_placement *slab, const char *member, int64_t index) {
     pl_source source = pl_source_is_in_file(&slab->source) ? pl_whole_source(job, slab) : slab->source;
     const pl_type *type = member ? source.spec->type : pl_type_native(PLAIT_TYPE_INT64);
     pl_box box;

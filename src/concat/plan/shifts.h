@@ -39,7 +39,7 @@ void pl_set_shift(pl_job *job, pl_shifted column, pl_placement *placement, pl_tr
 void pl_add_shift(pl_shifted column, int64_t shift);
 
 /* The stored integer at an index along the slab's axis. Only for the calling thread. */
-int64_t pl_integer_at(pl_job *job, const pl_placement *slab, const char *member, int64_t index);
+int64_t pl_stored_integer(pl_job *job, const pl_placement *slab, const char *member, int64_t index);
 
 /* The member's integers in `count` elements, each element's together. They are in the arena, and `*total` is their
  * number. NULL on failure, and with none if one is too large. On any thread. */

@@ -31,7 +31,7 @@ int64_t pl_column_rows(const pl_job_entry *column, int64_t input) {
 
 int64_t pl_last_end(pl_job *job, const pl_job_entry *column, int64_t input) {
     const pl_placement *slab = pl_entry_placement(column, input);
-    return pl_column_rows(column, input) ? pl_integer_at(job, slab, NULL, pl_slab_length(slab) - 1) : 0;
+    return pl_column_rows(column, input) ? pl_stored_integer(job, slab, NULL, pl_slab_length(slab) - 1) : 0;
 }
 
 static void add_column(pl_job *job, pl_siblings *group, const pl_job_entry *column) {

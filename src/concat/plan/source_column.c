@@ -139,7 +139,7 @@ static void add_name(name_list *names, const char *text, size_t length) {
 }
 
 static bool has_column(const pl_job_entry *entry, int64_t input) {
-    return pl_length(pl_first_inside(&entry->seen->present, (pl_range){input, input + 1})) > 0;
+    return pl_ranges_contain(&entry->seen->present, input);
 }
 
 static void add_names_of(name_list *names, const pl_job_entry *entry, int64_t input) {
@@ -165,7 +165,6 @@ static void add_names_of(name_list *names, const pl_job_entry *entry, int64_t in
 }
 
 static void set_names(pl_job *job, pl_job_entry *entry, const pl_buffer *packed, int64_t count) {
-    static const pl_type STRING = {.kind = PL_STRING, .size = sizeof(char *), .utf8 = true};
     const char *text = pl_arena_copy(job->context, &job->arena, packed->items, packed->count);
     const char **names = (const char **)pl_arena_allocate(job->context, &job->arena, count, sizeof *names);
     const int64_t *shape = pl_arena_copy(job->context, &job->arena, &count, sizeof count);
@@ -173,9 +172,9 @@ static void set_names(pl_job *job, pl_job_entry *entry, const pl_buffer *packed,
         return;
     for (int64_t at = 0; at < count; text += strlen(text) + 1)
         names[at++] = text;
-    pl_entry_set_given_attribute(
-        job->context, entry,
-        &(pl_attribute){PL_SOURCE_NAMES, &STRING, PL_SPACE_SIMPLE, 1, shape, count, (const void *)names});
+    pl_entry_set_given_attribute(job->context, entry,
+                                 &(pl_attribute){PL_SOURCE_NAMES, pl_type_native(PLAIT_TYPE_STRING), PL_SPACE_SIMPLE, 1,
+                                                 shape, count, (const void *)names});
 }
 
 /* Collective. Of the ranks that share an input the last counts its names, so that all of them shift it alike. */

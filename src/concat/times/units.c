@@ -116,11 +116,6 @@ bool pl_source_clock(pl_job *job, const pl_job_entry *entry, const pl_source *so
     return pl_find_packing(job, entry, source, &out->packing);
 }
 
-static bool says(const pl_job_entry *entry, const char *name, const char *text) {
-    const pl_merged_attribute *merged = pl_entry_attribute(entry, name);
-    return merged && pl_attribute_is(&merged->value, name, text);
-}
-
 bool pl_holds_plain_numbers(const pl_job_entry *entry) {
     const pl_action *action = pl_action_of(entry);
     if (entry->kind != PL_DATASET || action->changes_values || action->is_computed)
@@ -143,7 +138,8 @@ bool pl_has_time_units(pl_job *job, const pl_job_entry *entry) {
 bool pl_is_time_coordinate(pl_job *job, const pl_job_entry *entry) {
     if (!is_numeric_coordinate(job, entry))
         return false;
-    return pl_has_time_units(job, entry) || says(entry, "axis", "T") || says(entry, "standard_name", "time");
+    return pl_has_time_units(job, entry) || pl_has_text(entry, "axis", "T") ||
+           pl_has_text(entry, "standard_name", "time");
 }
 
 static bool is_named_time(const pl_job_entry *entry) {
@@ -154,7 +150,7 @@ static const pl_job_entry *find_auxiliary_time(pl_job *job, const pl_job_entry *
     PL_EACH(entry, job->entries) {
         bool is_on_it = pl_entry_rank(entry) == 1 && pl_dimension_entry(job, entry, 0) == dimension;
         if (is_on_it && entry->seen->largest_size && pl_holds_plain_numbers(entry) && pl_action_of(entry)->grows &&
-            (is_named_time(entry) || says(entry, "standard_name", "time")) && pl_has_time_units(job, entry))
+            (is_named_time(entry) || pl_has_text(entry, "standard_name", "time")) && pl_has_time_units(job, entry))
             return entry;
     }
     return NULL;

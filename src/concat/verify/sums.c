@@ -38,7 +38,7 @@ static long double *read_all(pl_job *job, pl_box_reader *reader, const pl_source
 static void add_input(pl_job *job, int64_t input, total *next) {
     PL_EACH(entry, job->entries) {
         int64_t count = count_summed(entry);
-        bool has_terms = count && pl_length(pl_first_inside(&entry->seen->filled, (pl_range){input, input + 1}));
+        bool has_terms = count && pl_ranges_contain(&entry->seen->filled, input);
         pl_source source;
         long double *terms = has_terms && !pl_find_source(job, entry, input, &source)
                                  ? read_all(job, job->box_reader, &source, count)

@@ -23,11 +23,7 @@ static const meaning MEANINGS[] = {
 
 /* "" if it is absent or empty, and NULL if it is no text. */
 static const char *text_of(pl_job *job, pl_arena *arena, const pl_attribute *attribute) {
-    const char *text = "";
-    size_t length = 0;
-    if (attribute && attribute->count && (!attribute->values || !pl_attribute_text(attribute, &text, &length)))
-        return NULL;
-    return pl_arena_copy(job->context, arena, text, (int64_t)length);
+    return attribute && attribute->count ? pl_copy_attribute_text(job->context, arena, attribute) : "";
 }
 
 static bool means_the_same(pl_job *job, const meaning *kind, const pl_attribute *kept, const pl_attribute *own) {
