@@ -67,7 +67,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     option("--ph5concat", type=Path, default=os.environ.get("PH5CONCAT"), help="the original ph5_concat")
     option("--mppnccombine", type=Path, default=os.environ.get("MPPNCCOMBINE"), help="FRE-NCtools' program")
     option("--mppnccombine-fast", type=Path, default=os.environ.get("MPPNCCOMBINE_FAST"), help="with the same MPI")
-    option("--anndata-python", type=Path, default=os.environ.get("ANNDATA_PYTHON"), help="a Python that has anndata")
+    option("--anndata-python", type=Path, default=os.environ.get("ANNDATA_PYTHON"), help="a Python with anndata, dask")
     option("--redev", type=Path, help="a program on redev's library with bench_couple's options and output")
 
 
