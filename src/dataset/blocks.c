@@ -2,6 +2,7 @@
  * decodes each chunk once. */
 #include "dataset/blocks.h"
 
+#include "core/budget.h"
 #include "core/tasks.h"
 #include "dataset/encoding.h"
 #include "dataset/fill.h"
@@ -26,7 +27,8 @@ void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type 
     grid->layout = PL_CHUNKED;
     for (int axis = 1; axis < spec->rank; axis++)
         grid->shape[axis] = pl_max(spec->shape[axis], area->count[axis]);
-    pl_choose_chunks(grid, -1, pl_min(pl_worker_memory(context), 2 * PL_MIB), spec);
+    pl_choose_blocks(grid, pl_min(pl_worker_memory(context), 2 * PL_MIB), spec,
+                     pl_budget(context, PL_FOR_HDF5_READ_CACHE));
     int64_t most_rows = pl_worker_memory(context) / (pl_spec_chunk_size(grid) / grid->chunk[0]);
     if (spec->chunk[0] && spec->chunk[0] <= most_rows)
         grid->chunk[0] = pl_max(grid->chunk[0] / spec->chunk[0], 1) * spec->chunk[0];

@@ -109,12 +109,12 @@ static void follow_sources(pl_spec *spec, int64_t rows, const pl_encoding *encod
     }
 }
 
-void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like) {
+static void choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like, int64_t largest_band) {
     int64_t target = target_size(spec, chunk_size);
     for (int axis = 1; axis < spec->rank; axis++)
         spec->chunk[axis] = pl_max(spec->shape[axis], 1);
     int64_t source_height = like && like->layout == PL_CHUNKED ? like->chunk[0] : 1;
-    if (source_height > 1 && chunk_row_size(spec) > LARGEST_BAND / source_height)
+    if (source_height > 1 && chunk_row_size(spec) > largest_band / source_height)
         follow_chunks(spec, like, target);
     if (chunk_size || chunk_row_size(spec) > LARGEST_WHOLE_ROW)
         split_row(spec, chunk_size ? chunk_size : PLAIN_CHUNK);
@@ -123,6 +123,14 @@ void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_
     int64_t least = least_size(spec) / chunk_row_size(spec);
     int64_t even = rows > 0 ? even_part(rows, most) : most;
     spec->chunk[0] = pl_min(pl_max(even, least), most);
+}
+
+void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like) {
+    choose_chunks(spec, rows, chunk_size, like, LARGEST_BAND);
+}
+
+void pl_choose_blocks(pl_spec *grid, int64_t block_size, const pl_spec *source, int64_t cache_size) {
+    choose_chunks(grid, -1, block_size, source, pl_min(cache_size, LARGEST_BAND));
 }
 
 int pl_choose_effort(const pl_encoding *encoding) {

@@ -43,8 +43,10 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
 int pl_choose_effort(const pl_encoding *encoding);
 
 /* Sets only `spec->chunk`, to about `chunk_size` bytes, or if that is 0 to what suits its filters. `rows` and `like`
- * are as above. Also gives the boxes in which to step through a dataset. */
+ * are as above. */
 void pl_choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like);
+/* The same for the blocks in which a source is read. They follow its chunks if the cache cannot hold a band of them. */
+void pl_choose_blocks(pl_spec *grid, int64_t block_size, const pl_spec *source, int64_t cache_size);
 
 enum {
     PL_SAMPLE_SIZE = 16 << 10 /* bytes that are enough for pl_try_sample */

@@ -6,8 +6,7 @@
 
 #include <hdf5.h>
 
-/* How much HDF5 prefers to evict chunks that were used in full. At 1 it evicts no others, and its cache has no bound.
- */
+/* How much HDF5 prefers to evict chunks that were used in full. At 1 it evicts no others, and so has no bound. */
 #define PL_H5_PREEMPTION 0.9
 
 typedef struct pl_h5_handler {

@@ -86,7 +86,7 @@ def test_messages_name_the_flags_of_the_drop_in(tool, tmp_path):
     with h5py.File(tmp_path / "a.h5", "r+") as file:
         file["--exclude"] = np.zeros((2, 3))
         file["pair"] = np.zeros(1, "i4,i4")
-    tool("ph5_concat").refuses("-o", "x.h5", naming=[": /--exclude: ", "; plait concat --exclude leaves it out"])
+    tool("ph5_concat").refuses("-o", "x.h5", naming=[": /--exclude: ", " plait concat --exclude leaves it out"])
     tool("sort_file_list").refuses("-k", "/pair", "list.txt", naming=["/pair: -k needs numbers or text"])
 
 

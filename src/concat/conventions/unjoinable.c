@@ -51,10 +51,10 @@ static bool has_plain_join(const pl_job *job, const pl_job_entry *top) {
 }
 
 void pl_refuse_structure(pl_job *job, const pl_job_entry *entry, const char *format, const char *why) {
-    pl_refuse(job, entry->seen->first_input, entry,
-              "%s cannot be joined, as %s; %s--format plain joins it as plain data", format,
-              PL_SPELL(job->context, why),
-              entry->path[1] ? PL_SPELL(job->context, "--exclude leaves it out, and ") : "");
+    const char *advice = entry->path[1] ? "--exclude leaves it out, and --format plain joins it as plain data"
+                                        : "--format plain joins it as plain data";
+    pl_refuse(job, entry->seen->first_input, entry, "%s cannot be joined, as %s; %s", format,
+              PL_SPELL(job->context, why), PL_SPELL(job->context, advice));
 }
 
 static void choose_rules(pl_job *job) {
