@@ -161,7 +161,7 @@ static bool next_cell(cells *walk) {
 /* Where a part starts, in elements, when a bundle's parts follow one another in C order. */
 static int64_t part_offset(const pl_box *whole, const pl_box *part) {
     int64_t offset = 0, outer = 1;
-    for (int axis = 0; axis < whole->rank; axis++) {
+    for (int axis = 0; axis < part->rank; axis++) {
         offset = offset * whole->count[axis] + (part->start[axis] - whole->start[axis]) * outer;
         outer *= part->count[axis];
     }

@@ -327,6 +327,25 @@ def test_appending(run, missing, join):
     assert not got.uns
 
 
+@pytest.mark.parametrize("slot", ["uns", "var"])
+def test_an_append_takes_away_no_results_unasked(run, slot):
+    write(run, sample(0, "abc"), sample(1, "abc"))
+    first, later = run.inputs
+    run.concat(inputs=[first]).close()
+    with h5py.File(run.out, "r+") as out:
+        ad.io.write_elem(out[slot], "mine", np.arange(3))
+        if slot == "var":
+            out["var"].attrs["column-order"] = [*out["var"].attrs["column-order"], "mine"]
+    before = run.out.read_bytes()
+    refusal = run.plait("concat", "-o", "out.h5", "--append", later, expect=1)
+    assert f"/{slot}/mine" in refusal.stderr
+    assert run.out.read_bytes() == before
+    run.plait("concat", "-o", "out.h5", "--append", "--exclude", f"/{slot}/mine", later)
+    assert list(getattr(ad.read_h5ad(run.out), slot)["mine"]) == [0, 1, 2]
+    run.plait("concat", "-o", "out.h5", "--append", "--missing", "drop", later)
+    assert "mine" not in getattr(ad.read_h5ad(run.out), slot)
+
+
 def test_joining_joined_files_and_appending_in_place(alone):
     write(alone, *(full_sample(number, genes) for number, genes in enumerate(["abc", "cab", "abc", "bca"])))
     alone.concat_then_append(first=2).close()

@@ -350,8 +350,7 @@ static void keep_column(const collector *all, column *each, pl_names *left_out) 
     }
     if (each->part->sharing != PL_GENE_COLUMN)
         pl_refuse(job, first, entry, "cannot hold the values that the other inputs have there");
-    pl_names_add(left_out, path);
-    pl_leave_out(job, entry, true);
+    pl_leave_out_part(job, entry, left_out);
     if (categories)
         pl_leave_out(job, categories, true);
 }

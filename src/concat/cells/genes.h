@@ -55,7 +55,9 @@ plait_status pl_keep_shared_parts(pl_job *job, const pl_genes *genes, pl_shared_
 
 /* For the last function: its part for the first three kinds. Adds to `left_out`. */
 plait_status pl_keep_gene_columns(pl_job *job, const pl_genes *genes, const pl_shared_parts *parts, pl_names *left_out);
-/* Also for these. The entry, and all below it, become what this input has. */
+/* Also for these. Adds to `left_out`, but refuses to take from an output what no new input has, unless asked to. */
+void pl_leave_out_part(pl_job *job, pl_job_entry *entry, pl_names *left_out);
+/* The entry, and all below it, become what this input has. */
 void pl_keep_as_in(pl_job *job, pl_job_entry *entry, int64_t input);
 
 /* For a convention's revise_scan: the scan is not to refuse an object that is a group in some inputs and a dataset in

@@ -232,6 +232,18 @@ static plait_status compare(const comparison *all) {
     return PLAIT_OK;
 }
 
+/* What only the output has may be its user's own work, and exist nowhere else. */
+void pl_leave_out_part(pl_job *job, pl_job_entry *entry, pl_names *left_out) {
+    bool is_only_old = pl_is_appended_to(job, entry->seen->first_input) && entry->seen->input_count == 1;
+    bool may_drop = job->options.missing == PLAIT_MISSING_DROP || job->options.missing == PLAIT_MISSING_FILL;
+    if (is_only_old && !may_drop && !pl_differs_in_kind(entry))
+        pl_refuse(job, entry->seen->first_input, entry,
+                  "is in no new input, so the append would remove it; --exclude keeps it as it is, and --missing drop "
+                  "removes it");
+    pl_names_add(left_out, entry->path);
+    pl_leave_out(job, entry, true);
+}
+
 static void apply(const comparison *all, pl_names *left_out) {
     pl_job *job = all->job;
     for (int64_t at = 0; at < job->entries.count; at++) {
@@ -249,8 +261,7 @@ static void apply(const comparison *all, pl_names *left_out) {
         if (part->sharing == PL_FIRST_INPUTS) {
             pl_keep_as_in(job, entry, entry->seen->first_input);
         } else if (all->differs[part - all->parts->items]) {
-            pl_names_add(left_out, part->path);
-            pl_leave_out(job, entry, true);
+            pl_leave_out_part(job, entry, left_out);
         }
     }
 }
