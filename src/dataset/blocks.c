@@ -39,6 +39,12 @@ void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type 
     memcpy(out->point, out->across.start, sizeof out->point);
 }
 
+void pl_blocks_start_whole(plait_context *context, const pl_source *source, const pl_type *type, pl_blocks *out) {
+    pl_box whole;
+    pl_spec_box(source->spec, source->rows, &whole);
+    pl_blocks_start(context, source->spec, type, &whole, out);
+}
+
 /* The part of the area that a chunk holds. False if there is none. */
 static bool written_box(const pl_blocks *blocks, const pl_written_chunk *chunk, pl_box *out) {
     pl_spec_chunk_box(chunk->spec, chunk->index, out);

@@ -48,6 +48,8 @@ typedef struct pl_blocks {
 /* `type` is what the values will be read as. `area` may reach past the dataset's edges. */
 void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type *type, const pl_box *area,
                      pl_blocks *out);
+/* The same for all of a source. */
+void pl_blocks_start_whole(plait_context *context, const pl_source *source, const pl_type *type, pl_blocks *out);
 
 /* Call before the first step. If the source is mostly holes, leaves out those that are holes of equal value in its
  * counterpart too. Boxes may then repeat values and come in any order. */

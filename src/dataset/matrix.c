@@ -23,10 +23,7 @@ static bool refuse(const pl_matrix *matrix, const char *cause) {
 
 bool pl_is_encoded_as(const pl_object *object, const char *encoding) {
     const pl_attribute *attribute = pl_find_attribute(object->attributes, "encoding-type");
-    const char *text = NULL;
-    size_t length = 0;
-    return attribute && pl_attribute_text(attribute, &text, &length) && length == strlen(encoding) &&
-           !memcmp(text, encoding, length);
+    return attribute && pl_attribute_is(attribute, "encoding-type", encoding);
 }
 
 static void take_shape(pl_matrix *matrix, const int64_t *shape) {

@@ -31,6 +31,10 @@ static inline bool pl_can_be_packed(const pl_type *type) {
     return type->kind == PL_INTEGER || (type->kind == PL_FLOAT && type->size >= 4);
 }
 
+static inline bool pl_declares_missing(const pl_packing *packing) {
+    return packing->has_fill_value || packing->has_missing_value;
+}
+
 /* For a dataset of such a type. False if there are too many markers. */
 bool pl_read_packing(const pl_spec *spec, const pl_attributes *attributes, pl_packing *out);
 

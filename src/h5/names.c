@@ -11,6 +11,11 @@ const char *pl_last_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+bool pl_is_within(const char *path, const char *group) {
+    size_t length = strlen(group);
+    return !strncmp(path, group, length) && (!path[length] || path[length] == '/');
+}
+
 const char *pl_absolute_path(plait_context *context, pl_arena *arena, const char *typed) {
     char *path = pl_arena_allocate(context, arena, (int64_t)strlen(typed) + 2, 1), *end = path;
     if (!path)
@@ -76,4 +81,13 @@ char *pl_copy_attribute_text(plait_context *context, pl_arena *arena, const pl_a
 
 char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name) {
     return pl_copy_attribute_text(context, arena, pl_find_attribute(attributes, name));
+}
+
+bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text) {
+    const char *own = NULL;
+    size_t length = 0;
+    if (strcmp(attribute->name, name) != 0)
+        return false;
+    return !text ||
+           (pl_attribute_text(attribute, &own, &length) && length == strlen(text) && !memcmp(own, text, length));
 }

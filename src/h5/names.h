@@ -10,6 +10,8 @@ const char *pl_child_path(plait_context *context, pl_arena *arena, const char *g
                           const char *suffix);
 const char *pl_parent_path(plait_context *context, pl_arena *arena, const char *path);
 const char *pl_last_name(const char *path);
+/* Whether the path is that of the group, or lies below it. */
+bool pl_is_within(const char *path, const char *group);
 
 /* Whether the pattern matches the path or a group above it, as a glob or letter for letter. */
 bool pl_glob_covers(const char *glob, const char *path);
@@ -26,5 +28,7 @@ bool pl_attribute_text(const pl_attribute *attribute, const char **text, size_t 
 char *pl_copy_attribute_text(plait_context *context, pl_arena *arena, const pl_attribute *attribute);
 /* The same for the attribute of this name. */
 char *pl_find_text(plait_context *context, pl_arena *arena, const pl_attributes *attributes, const char *name);
+/* Whether the attribute has this name and, unless that is NULL, this text. */
+bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text);
 
 #endif

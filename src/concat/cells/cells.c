@@ -89,10 +89,8 @@ void pl_check_exact_as_float(pl_job *job, int64_t input, const char *path) {
         found.spec->type->kind != PL_INTEGER || found.spec->type->size < 8)
         return;
     pl_source source = pl_source_of(&found, found.path, input);
-    pl_box whole;
     pl_blocks blocks;
-    pl_spec_box(found.spec, found.rows, &whole);
-    pl_blocks_start(job->context, found.spec, exact, &whole, &blocks);
+    pl_blocks_start_whole(job->context, &source, exact, &blocks);
     while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         long double *values = pl_arena_allocate(job->context, &blocks.arena, count, sizeof *values);

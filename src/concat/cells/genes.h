@@ -68,8 +68,6 @@ static inline bool pl_differs_in_kind(const pl_job_entry *entry) {
     return entry->seen->conflict_kind != PL_ABSENT;
 }
 
-/* Whether the path is that of the group, or lies below it. */
-bool pl_is_within(const char *path, const char *group);
 /* Whether the output has the entry, directly in that group. The group is not the root. */
 bool pl_is_child(const pl_job_entry *entry, const char *group);
 

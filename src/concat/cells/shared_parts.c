@@ -2,7 +2,6 @@
  * checksums; pl_check_once later compares the values of those that are kept. */
 #include "concat/cells/genes.h"
 
-#include "concat/conventions/conventions.h"
 #include "concat/plan/attributes.h"
 #include "concat/plan/label_keys.h"
 #include "core/collective.h"
@@ -20,11 +19,6 @@ enum {
     LOWEST_NEGATED,
     WIDTH
 };
-
-bool pl_is_within(const char *path, const char *group) {
-    size_t length = strlen(group);
-    return !strncmp(path, group, length) && (!path[length] || path[length] == '/');
-}
 
 bool pl_is_child(const pl_job_entry *entry, const char *group) {
     return entry->kind != PL_ABSENT && pl_is_within(entry->path, group) &&

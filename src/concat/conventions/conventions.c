@@ -162,15 +162,6 @@ plait_status pl_conventions_select_rows(pl_job *job) {
     return run_hooks(job, offsetof(pl_convention, select_rows));
 }
 
-bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text) {
-    const char *own = NULL;
-    size_t length = 0;
-    if (strcmp(attribute->name, name) != 0)
-        return false;
-    return !text ||
-           (pl_attribute_text(attribute, &own, &length) && length == strlen(text) && !memcmp(own, text, length));
-}
-
 static bool concerns(const pl_caution *caution, const char *name, const pl_attribute *attribute) {
     if (caution->attribute && !(attribute && pl_attribute_is(attribute, caution->attribute, caution->text)))
         return false;

@@ -106,7 +106,4 @@ plait_status pl_conventions_select_rows(pl_job *job);
 plait_status pl_conventions_verify_derived(struct pl_verifier *verify);
 plait_status pl_conventions_verify_meaning(struct pl_verifier *verify);
 
-/* Whether the attribute has this name and, unless that is NULL, this text. */
-bool pl_attribute_is(const pl_attribute *attribute, const char *name, const char *text);
-
 #endif

@@ -23,8 +23,7 @@ static void count_selected_rows(pl_job *job) {
 }
 
 static bool has_class(const pl_job_entry *entry, const char *class) {
-    const pl_merged_attribute *merged = pl_entry_attribute(entry, "CLASS");
-    return merged && pl_attribute_is(&merged->value, "CLASS", class);
+    return pl_has_text(entry, "CLASS", class);
 }
 
 static bool is_index(const pl_job_entry *entry) {

@@ -5,6 +5,7 @@
 #include "concat/conventions/conventions.h"
 #include "concat/conventions/netcdf.h"
 #include "concat/conventions/new_dimension.h"
+#include "concat/plan/attributes.h"
 
 #include <string.h>
 
@@ -14,8 +15,7 @@ bool pl_has_scale_class(const pl_object *dataset) {
 }
 
 bool pl_is_scale(const pl_job_entry *entry) {
-    const pl_merged_attribute *class = entry->kind == PL_DATASET ? pl_entry_attribute(entry, "CLASS") : NULL;
-    return class && pl_attribute_is(&class->value, "CLASS", "DIMENSION_SCALE");
+    return entry->kind == PL_DATASET && pl_has_text(entry, "CLASS", "DIMENSION_SCALE");
 }
 
 bool pl_is_named_dimension(const pl_job *job, const pl_job_entry *scale) {

@@ -1,6 +1,5 @@
 /* Comparing and summing attributes across inputs. */
 #include "concat/plan/attributes.h"
-#include "concat/conventions/conventions.h"
 
 #include "type/values.h"
 

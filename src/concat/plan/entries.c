@@ -105,15 +105,10 @@ pl_job_entry *pl_job_add_group(pl_job *job, const char *path) {
     return add_object(job, path, PL_GROUP);
 }
 
-static bool lies_in(const char *path, const char *top) {
-    size_t length = strlen(top);
-    return !strncmp(path, top, length) && (!path[length] || path[length] == '/');
-}
-
 void pl_leave_out(pl_job *job, pl_job_entry *entry, bool removes) {
     PL_EACH(other, job->entries) {
-        bool is_below = lies_in(other->path, entry->path);
-        if (!is_below && !(other->kind == PL_HARD_LINK && lies_in(other->seen->target, entry->path)))
+        bool is_below = pl_is_within(other->path, entry->path);
+        if (!is_below && !(other->kind == PL_HARD_LINK && pl_is_within(other->seen->target, entry->path)))
             continue;
         bool is_top = other == entry || !is_below;
         other->is_removed = removes && is_top && pl_is_appended_to(job, other->seen->first_input);

@@ -220,7 +220,7 @@ static void refuse_markers_among(pl_job *job, pl_shifted column) {
     const pl_job_entry *entry = column.entry;
     pl_packing packing;
     if (column.member || !pl_entry_packing(job, entry, entry->seen->largest, &packing) ||
-        !(packing.has_fill_value || packing.has_missing_value))
+        !pl_declares_missing(&packing))
         return;
     for (int at = 0; at < packing.marker_count; at++)
         if (packing.markers[at] >= 0 && packing.markers[at] <= (long double)column.rule->highest_id)

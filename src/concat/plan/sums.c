@@ -89,10 +89,6 @@ static void prepare(pl_job *job, pl_job_entry *entry, adder *all) {
         all->count += count_values(entry);
 }
 
-static bool declares_missing(const pl_packing *packing) {
-    return packing->has_fill_value || packing->has_missing_value;
-}
-
 void pl_blank_missing_terms(pl_job *job, const pl_job_entry *entry, const pl_source *source, int64_t count,
                             long double *terms) {
     pl_packing own, common;
@@ -101,7 +97,7 @@ void pl_blank_missing_terms(pl_job *job, const pl_job_entry *entry, const pl_sou
         return;
     if (own.offset != 0 || own.scale != common.scale || own.meant.is_signed != own.stored.is_signed)
         pl_refuse(job, source->input, entry, "cannot be summed, as it is packed; unpack it first");
-    for (int64_t at = 0; at < count && (job->is_netcdf || declares_missing(&own)); at++)
+    for (int64_t at = 0; at < count && (job->is_netcdf || pl_declares_missing(&own)); at++)
         if (pl_is_marker(&own, terms[at]))
             terms[at] = NAN;
 }
@@ -178,7 +174,7 @@ static long double missing_total(pl_job *job, const pl_job_entry *entry, const p
     pl_packing packing;
     if (!pl_can_be_packed(type) || !pl_entry_packing(job, entry, &(pl_spec){.type = type}, &packing))
         return NAN;
-    return type->kind == PL_INTEGER || declares_missing(&packing) ? packing.markers[0] : NAN;
+    return type->kind == PL_INTEGER || pl_declares_missing(&packing) ? packing.markers[0] : NAN;
 }
 
 /* pl_set_values keeps a fill value only in its own type. */

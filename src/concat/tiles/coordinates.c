@@ -156,10 +156,8 @@ static void check_order(const coordinate *along, const pl_placement *placement, 
     pl_job *job = along->job;
     pl_source source = pl_whole_source(job, placement);
     long double previous = -INFINITY;
-    pl_box whole;
     pl_blocks blocks;
-    pl_spec_box(source.spec, source.rows, &whole);
-    pl_blocks_start(job->context, source.spec, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &whole, &blocks);
+    pl_blocks_start_whole(job->context, &source, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &blocks);
     while (pl_blocks_next(&blocks)) {
         long double *values = pl_arena_allocate(job->context, &blocks.arena, blocks.box.count[0], sizeof *values);
         if (values)

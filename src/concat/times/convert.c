@@ -129,7 +129,7 @@ static pl_packing choose_packing(pl_job *job, const pl_job_entry *entry, const p
     pl_packing first = {0},
                packing = {*type, *type, .scale = 1, .least = -INFINITY, .most = INFINITY, .marker_count = 1};
     pl_entry_packing(job, entry, &(pl_spec){.type = type}, &first);
-    bool is_declared = first.has_fill_value || first.has_missing_value;
+    bool is_declared = pl_declares_missing(&first);
     bool collides = first.markers[0] >= range[0] && first.markers[0] <= range[1];
     bool is_usable = is_declared && !collides && pl_holds_number(type, first.markers[0]);
     packing.markers[0] = is_usable ? first.markers[0] : pl_default_fill(type);

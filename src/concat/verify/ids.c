@@ -56,10 +56,9 @@ static void compare_slab(pl_verifier *verify, pl_shifted column, const pl_placem
     if (pl_h5_find(verify->output, column.entry->path, &dataset))
         return;
     pl_source output = pl_source_of(&dataset, column.entry->path, 0);
-    pl_box area, placed;
+    pl_box placed;
     pl_blocks blocks;
-    pl_spec_box(slab->source.spec, slab->source.rows, &area);
-    pl_blocks_start(job->context, slab->source.spec, output.spec->type, &area, &blocks);
+    pl_blocks_start_whole(job->context, &slab->source, output.spec->type, &blocks);
     while (pl_blocks_next(&blocks)) {
         int64_t count = 0;
         pl_placement_to_output(slab, &blocks.box, &placed);

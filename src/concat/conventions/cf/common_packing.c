@@ -87,10 +87,6 @@ static int64_t type_bit(const pl_type *type) {
     return INT64_C(1) << pl_type_public(type);
 }
 
-static bool declares_missing(const pl_packing *packing) {
-    return packing->has_fill_value || packing->has_missing_value;
-}
-
 static void survey(pl_job *job, const variable *of, int64_t *found) {
     PL_EACH(placement, of->entry->placements) {
         pl_packing own;
@@ -99,7 +95,7 @@ static void survey(pl_job *job, const variable *of, int64_t *found) {
         found[TRAITS] |= pl_same_packing(&own, &of->first) ? 0 : DIFFERS;
         found[TRAITS] |= pl_same_scaling(&own, &of->first) ? 0 : DIFFERS_IN_SCALING;
         found[TRAITS] |= pl_same_valid_range(&own, &of->first) ? 0 : DIFFERS_IN_RANGE;
-        found[TRAITS] |= declares_missing(&own) ? DECLARES_MISSING : 0;
+        found[TRAITS] |= pl_declares_missing(&own) ? DECLARES_MISSING : 0;
         found[MEANT_TYPES] |= type_bit(&own.meant);
         found[UNPACKED_TYPES] |=
             type_bit(own.unpacked_size ? pl_type_number(PL_FLOAT, own.unpacked_size, true) : &own.meant);
@@ -190,7 +186,7 @@ static bool propose(const variable *of, candidate which) {
             set_marker(packing, of->first.markers[0], true);
             packing->has_missing_value = of->first.has_missing_value;
         }
-        return keeps_scaling && declares_missing(&of->first);
+        return keeps_scaling && pl_declares_missing(&of->first);
     }
     bool is_declared = of->traits & (DIFFERS_IN_SCALING | DIFFERS_IN_RANGE | DECLARES_MISSING);
     packing->stored = packing->meant;

@@ -126,10 +126,8 @@ static bool has_coordinates_of(pl_job *job, const pl_job_entry *inner, const pl_
         (units && !(other_units && pl_attributes_equal(job->context, units, other_units))))
         return false;
     const pl_type *type = pl_type_native(PLAIT_TYPE_LONG_DOUBLE);
-    pl_box whole;
     pl_blocks blocks;
-    pl_spec_box(own->source.spec, own->source.rows, &whole);
-    pl_blocks_start(job->context, own->source.spec, type, &whole, &blocks);
+    pl_blocks_start_whole(job->context, &own->source, type, &blocks);
     bool same = true;
     while (pl_blocks_next(&blocks)) {
         long double *a = NULL, *b = NULL;

@@ -38,10 +38,8 @@ static ragged ragged_of(pl_job *job, const pl_job_entry *entry) {
 static uint32_t checksum_of(pl_job *job, const pl_placement *placement, uint32_t checksum) {
     pl_source source = pl_whole_source(job, placement);
     const pl_type *type = source.spec->type;
-    pl_box whole;
     pl_blocks blocks;
-    pl_spec_box(source.spec, source.rows, &whole);
-    pl_blocks_start(job->context, source.spec, type, &whole, &blocks);
+    pl_blocks_start_whole(job->context, &source, type, &blocks);
     while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         void *values = pl_arena_allocate(job->context, &blocks.arena, count, (size_t)type->size);
@@ -117,7 +115,7 @@ static void check_markers(pl_job *job, const pl_job_entry *entry, int64_t instan
     pl_packing packing;
     if (!pl_entry_packing(job, entry, entry->seen->largest, &packing))
         return;
-    for (int at = 0; at < packing.marker_count && (packing.has_fill_value || packing.has_missing_value); at++)
+    for (int at = 0; at < packing.marker_count && pl_declares_missing(&packing); at++)
         if (packing.markers[at] >= 0 && packing.markers[at] < instances && job->input_count > 1)
             pl_refuse(job, entry->seen->first_filled, entry,
                       "marks missing values with %.0Lf, which would be the number of an instance too",
@@ -142,13 +140,11 @@ static void rebase(pl_job *job, pl_job_entry *entry, ragged array) {
 static long double add_up(pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
     pl_source source = pl_whole_source(job, placement);
     pl_packing packing;
-    pl_box whole;
     pl_blocks blocks;
     long double sum = 0;
     if (!pl_has_input_values(placement) || !pl_own_packing(job, entry, &source, &packing))
         return sum;
-    pl_spec_box(source.spec, source.rows, &whole);
-    pl_blocks_start(job->context, source.spec, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &whole, &blocks);
+    pl_blocks_start_whole(job->context, &source, pl_type_native(PLAIT_TYPE_LONG_DOUBLE), &blocks);
     while (pl_blocks_next(&blocks)) {
         int64_t count = pl_box_volume(&blocks.box);
         long double *counts = pl_arena_allocate(job->context, &blocks.arena, count, sizeof *counts);
