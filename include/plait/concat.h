@@ -97,6 +97,11 @@ typedef struct plait_concat_options {
     /* Called on rank 0, with the context's `user_data`, for what is worth knowing and needs no warning. In a dry run it
      * is also told in plain words what will happen. */
     void (*note)(void *user_data, const char *text);
+
+    /* Check the output as plait_verify does, before it takes its name or an append commits. Of what an append's output
+     * held before, the values that were written again are checked. */
+    int verify;
+    int through_hdf5; /* that check, or plait_verify, reads every value of both sides through HDF5 alone: far slower */
 } plait_concat_options;
 
 /* The counts are for the whole job; the times are this rank's. */
@@ -107,7 +112,8 @@ typedef struct plait_concat_summary {
     int64_t value_bytes;               /* of the values, uncompressed */
     int64_t warnings;
     double scan_seconds, plan_seconds, create_seconds, move_seconds, commit_seconds;
-    char format[128]; /* for people: the formats that were recognised, or "" */
+    char format[128];      /* for people: the formats that were recognised, or "" */
+    double verify_seconds; /* that the option `verify` took */
 } plait_concat_summary;
 
 /* Collective; all arguments but `summary` must match. `options` and `summary` may be NULL, and so may `output`
@@ -118,13 +124,16 @@ PLAIT_API plait_status plait_concat(plait_context *context, const char *output, 
                                     plait_concat_summary *summary);
 
 /* Collective; as plait_concat, but each joined dataset that has rows gets only those of `selection`, in its order.
- * The selection must match too. Only along first axes, and not with `append`, `stack` or `key`. */
+ * The selection must match too. Only along first axes, and not with `append`, `stack`, `key` or `verify`. */
 PLAIT_API plait_status plait_extract(plait_context *context, const char *output, int64_t input_count,
                                      const char *const *inputs, const plait_selection *selection,
                                      const plait_concat_options *options, plait_concat_summary *summary);
 
 /* Collective, with the arguments of the plait_concat call to check; for an appended output, give all its inputs.
- * Reads both sides through HDF5 alone. The first difference is PLAIT_ERROR_DATA. Changes nothing.
+ * The first difference is PLAIT_ERROR_DATA. Changes nothing.
+ *
+ * HDF5 parses both sides and says where each chunk lies. plait decodes the chunks on all threads, and at least one of
+ * each dataset in each file must read the same through H5Dread. With `through_hdf5`, HDF5 decodes them all.
  *
  * PLAIT_OK proves that the output holds every object, link, attribute and value that joining the inputs gives, holds
  * nothing else, and needs no other file. Keys, key columns and edge indices that plait added later pass if they fit the

@@ -10,6 +10,7 @@ static const char *output;
 static cli_list lists, include, exclude, once, stack, offsets, indptr, rebase, summed, first, key, sort_by, axis;
 static cli_list renumber, ids, sum, set_attributes, source_column;
 static int json;
+static bool verifies;
 
 static bool parse_compression(const char *text) {
     int64_t level = 0;
@@ -31,6 +32,10 @@ static const cli_option options[] = {
      .list = &lists},
     {"force", 'f', .help = "replace an existing OUT, once the new one is complete", .flag = &chosen.replace},
     {"append", .help = "add the inputs to an earlier OUT, all or nothing", .flag = &chosen.append},
+    {"verify", .help = "check OUT as `plait verify` does, before it takes its name or an append commits",
+     .flag = &chosen.verify},
+    {"through-hdf5", .help = "when verifying, let HDF5 alone decode every value; far slower",
+     .flag = &chosen.through_hdf5},
     {"dry-run", 'n', .help = "name the format, say what would happen, and write nothing; needs no OUT",
      .flag = &chosen.dry_run},
     {"json", .help = "print the summary, the time of each phase and the I/O counts as JSON", .flag = &json},
@@ -138,16 +143,16 @@ static void take_note(void *user_data, const char *text) {
 /* The summary */
 
 static int print_json_summary(const plait_context *context, const plait_concat_summary *summary, double seconds) {
-    json_t *phases = json_pack("{sf sf sf sf sf sf}", "scan", summary->scan_seconds, "plan", summary->plan_seconds,
-                               "create", summary->create_seconds, "move", summary->move_seconds, "commit",
-                               summary->commit_seconds, "total", seconds);
-    json_t *report =
-        json_pack("{so sb si sI sI sI sI sI sI sI so so so sO}", "output", output ? cli_json_text(output) : json_null(),
-                  "dry_run", chosen.dry_run, "ranks", cli_ranks(), "inputs", (json_int_t)summary->inputs, "groups",
-                  (json_int_t)summary->groups, "datasets", (json_int_t)summary->datasets, "input_bytes",
-                  (json_int_t)summary->input_bytes, "output_bytes", (json_int_t)summary->output_bytes, "value_bytes",
-                  (json_int_t)summary->value_bytes, "warnings", (json_int_t)summary->warnings, "seconds", phases,
-                  "counts", cli_json_statistics(context), "format", cli_json_text(summary->format), "notes", notes);
+    json_t *phases = json_pack("{sf sf sf sf sf sf sf}", "scan", summary->scan_seconds, "plan", summary->plan_seconds,
+                               "create", summary->create_seconds, "move", summary->move_seconds, "verify",
+                               summary->verify_seconds, "commit", summary->commit_seconds, "total", seconds);
+    json_t *report = json_pack(
+        "{so sb sb si sI sI sI sI sI sI sI so so so sO}", "output", output ? cli_json_text(output) : json_null(),
+        "dry_run", chosen.dry_run, "verified", verifies, "ranks", cli_ranks(), "inputs", (json_int_t)summary->inputs,
+        "groups", (json_int_t)summary->groups, "datasets", (json_int_t)summary->datasets, "input_bytes",
+        (json_int_t)summary->input_bytes, "output_bytes", (json_int_t)summary->output_bytes, "value_bytes",
+        (json_int_t)summary->value_bytes, "warnings", (json_int_t)summary->warnings, "seconds", phases, "counts",
+        cli_json_statistics(context), "format", cli_json_text(summary->format), "notes", notes);
     if (chosen.dry_run && json_object_set(report, "items", items) != 0) {
         json_decref(report);
         report = NULL;
@@ -235,6 +240,9 @@ static int run_concat(plait_context *context, int count, const char *const *oper
     if (!output && (!chosen.dry_run || chosen.append))
         return cli_wrong_call("no output file: name it with -o");
     const char *verb = chosen.append ? "appended to" : "joined";
+    verifies = chosen.verify && !chosen.dry_run;
+    if (verifies)
+        verb = chosen.append ? "appended to and verified" : "joined and verified";
     if (chosen.dry_run)
         verb = chosen.append ? "would append to" : "would join";
     else
@@ -245,6 +253,7 @@ static int run_concat(plait_context *context, int count, const char *const *oper
 static int run_verify(plait_context *context, int count, const char *const *operands) {
     if (chosen.dry_run)
         return cli_wrong_call("--dry-run would verify nothing");
+    verifies = true;
     if (output)
         return call_and_report(context, plait_verify, "verified", count, operands);
     if (count == 0)
@@ -265,7 +274,7 @@ const cli_command cli_concat = {
                "A GLOB matches paths such as /group/dataset, and a matching group takes its contents along; quote it "
                "against the shell. Options that take a GLOB may be repeated. In a LIST, blank lines and lines that "
                "start with # are skipped, and paths are relative to the working folder.",
-    .examples = "plait concat -o all.h5 run_*.h5\n"
+    .examples = "plait concat -o all.h5 --verify run_*.h5\n"
                 "mpiexec -n 64 plait concat -o all.h5 -i list.txt --key /spill/evt\n"
                 "plait concat -o all.h5 --once '/setup/*' --exclude /debug --dry-run run_*.h5\n"
                 "plait concat -o all.h5 --append tonight.h5\n"
@@ -283,7 +292,8 @@ const cli_command cli_verify = {
     .details =
         "Proves that OUT holds every object, link, attribute and value that joining the inputs gives, holds nothing "
         "else, and needs no other file. Keys and indices that plait added later pass if they fit OUT's rows. "
-        "It reads both sides through HDF5 itself, and names the first difference.\n"
+        "HDF5 itself says where each chunk lies, and decodes at least one of each dataset in each file; plait decodes "
+        "the rest, on all threads. It names the first difference.\n"
         "It does not prove that the inputs are the right ones or in the right order, and does not look at what "
         "--include or --exclude leaves out. Of attributes and scalars that differ among the inputs, OUT has only "
         "the first: read the warnings before you delete anything.\n"

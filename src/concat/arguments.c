@@ -22,6 +22,8 @@ static const char *find_fault(const plait_concat_options *options, bool extracts
         return "--append and --force exclude each other";
     if (extracts && (options->append || options->stack || options->key))
         return "rows cannot be extracted with --append, --stack or --key";
+    if (extracts && options->verify)
+        return "--verify checks a whole join, and cannot check rows that are extracted";
     bool has_axis = options->axis && *options->axis, has_tiles = options->tiles || options->tile_offset;
     if (extracts && (has_axis || has_tiles || options->new_dimension))
         return "rows cannot be extracted with --axis, --new-dimension, --tiles or --tile-offset";
@@ -56,10 +58,11 @@ static void match_list(plait_context *context, const char *const *list) {
 }
 
 static void match_options(plait_context *context, const plait_concat_options *options) {
-    int64_t numbers[] = {options->compression,      options->level,      !options->no_shuffle, !options->contiguous,
-                         options->contiguous_below, options->chunk_size, !options->replace,    !options->append,
-                         !options->no_sync,         !options->dry_run,   !options->key_counts, !options->tiles,
-                         options->format,           options->missing,    options->overlap,     !options->nest};
+    int64_t numbers[] = {options->compression,      options->level,        !options->no_shuffle, !options->contiguous,
+                         options->contiguous_below, options->chunk_size,   !options->replace,    !options->append,
+                         !options->no_sync,         !options->dry_run,     !options->key_counts, !options->tiles,
+                         options->format,           options->missing,      options->overlap,     !options->nest,
+                         !options->verify,          !options->through_hdf5};
     pl_match(context, numbers, sizeof numbers);
     pl_match_text(context, options->dimension);
     pl_match_text(context, options->new_dimension);
@@ -99,6 +102,8 @@ void pl_read_arguments(pl_job *job, int64_t input_count, const char *const *inpu
     plait_context *context = job->context;
     pl_options_read(context, options, &job->options, sizeof job->options);
     const char *fault = find_fault(&job->options, job->selection != NULL);
+    if (!fault && job->options.through_hdf5 && !job->options.verify && !job->verifying)
+        fault = "--through-hdf5 needs --verify";
     if (fault)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s", PL_SPELL(context, fault));
     match_options(context, &job->options);

@@ -57,6 +57,7 @@ class Summary:
     move_seconds: float
     commit_seconds: float
     format: str = ""
+    verify_seconds: float = 0.0
 
 
 class ConcatOptions(TypedDict, total=False):
@@ -100,6 +101,8 @@ class ConcatOptions(TypedDict, total=False):
     set_attributes: Names | Mapping[str, object]
     source_column: Names
     note: Callable[[str], object] | None
+    verify: bool
+    through_hdf5: bool
 
 
 _DESCRIBE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_structs.ConcatItem))

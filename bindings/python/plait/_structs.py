@@ -85,6 +85,7 @@ class ConcatOptions(Sized):
         ("tile_offset", c_char_p),
         *_all(c_int, "format missing overlap nest"),
         *_all(c_void_p, "renumber ids sum set_attributes source_column note"),
+        *_all(c_int, "verify through_hdf5"),
     ]
 
 
@@ -94,6 +95,7 @@ class ConcatSummary(Sized):
         *_all(c_int64, "inputs groups datasets input_bytes output_bytes value_bytes warnings"),
         *_all(c_double, "scan_seconds plan_seconds create_seconds move_seconds commit_seconds"),
         ("format", ctypes.c_char * 128),
+        ("verify_seconds", c_double),
     ]
 
 
