@@ -35,7 +35,7 @@ static const struct {
 
     /* Reader of boxes: 16. */
     [PL_FOR_CHUNK_CACHE] = {4, NO_CAP},     /* decoded chunks */
-    [PL_FOR_HDF5_READ_CACHE] = {8, NO_CAP}, /* HDF5's chunk cache */
+    [PL_FOR_HDF5_READ_CACHE] = {8, NO_CAP}, /* HDF5's chunk cache, or in its place the collections of heaps */
     [PL_FOR_CHUNK_LISTS] = {8, NO_CAP},     /* a spool */
 
     /* Store: 28. */

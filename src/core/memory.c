@@ -93,6 +93,21 @@ void *pl_arena_allocate(plait_context *context, pl_arena *arena, int64_t count, 
     return block->bytes + block->used - bytes;
 }
 
+void *pl_arena_reserve(plait_context *context, pl_arena *arena, int64_t size) {
+    if (size <= PL_KIB)
+        return pl_arena_allocate(context, arena, size, 1);
+    struct pl_arena_block *block = pl_allocate(context, (int64_t)sizeof *block + size, 1);
+    if (!block)
+        return NULL;
+    /* It goes behind the newest block, which may still have room. */
+    struct pl_arena_block **link = arena->newest ? &arena->newest->older : &arena->newest;
+    block->older = *link;
+    block->used = block->size = size;
+    *link = block;
+    arena->total += size;
+    return block->bytes;
+}
+
 void *pl_arena_copy(plait_context *context, pl_arena *arena, const void *bytes, int64_t size) {
     void *copy = pl_arena_allocate(context, arena, size + 1, 1);
     if (copy && size > 0)

@@ -53,6 +53,8 @@ typedef struct pl_arena {
 
 /* Zeroed and aligned for any type. */
 void *pl_arena_allocate(plait_context *context, pl_arena *arena, int64_t count, size_t size);
+/* Unset bytes, aligned for any type. */
+void *pl_arena_reserve(plait_context *context, pl_arena *arena, int64_t size);
 /* A copy with a NUL after it. */
 void *pl_arena_copy(plait_context *context, pl_arena *arena, const void *bytes, int64_t size);
 /* NULL gives NULL. */

@@ -3,6 +3,7 @@
 #include "dataset/reader.h"
 
 #include "core/tasks.h"
+#include "dataset/heap_reader.h"
 #include "type/values.h"
 
 #include <math.h>
@@ -16,7 +17,8 @@ static const double TOLERATED_DECODES = 1.3, TOLERATED_READS = 1.5;
 
 typedef struct worker_state {
     pl_native_reader native;
-    pl_buffer unconverted, spare;
+    pl_heap_reader heap;
+    pl_buffer descriptors, unconverted, spare;
 } worker_state;
 
 struct pl_box_reader {
@@ -36,9 +38,11 @@ pl_box_reader *pl_box_reader_create(pl_open_files *files, pl_merging merging) {
     reader->context = context;
     reader->files = files;
     reader->worker_count = count;
-    for (int at = 0; at < count; at++)
+    for (int at = 0; at < count; at++) {
         reader->workers[at].native =
             (pl_native_reader){.context = context, .inputs = files->inputs, .merging = merging};
+        reader->workers[at].heap = (pl_heap_reader){.context = context, .inputs = files->inputs};
+    }
     return reader;
 }
 
@@ -48,6 +52,8 @@ void pl_box_reader_destroy(pl_box_reader *reader) {
     pl_chunk_cache_destroy(reader->cache);
     for (int at = 0; at < reader->worker_count; at++) {
         pl_native_reader_clear(&reader->workers[at].native);
+        pl_heap_reader_clear(&reader->workers[at].heap);
+        free(reader->workers[at].descriptors.items);
         free(reader->workers[at].unconverted.items);
         free(reader->workers[at].spare.items);
     }
@@ -96,12 +102,37 @@ static void read_uncached(const reading *read, char *values) {
     }
 }
 
-/* Gives values of the source's own type. */
-static void read_stored(const reading *read, char *values) {
+static void read_cached_or_not(const reading *read, char *values) {
     if (pl_chunk_cache_covers(read->source, read->box))
         pl_chunk_cache_read(read->reader->cache, read->worker, read->source, read->box, values);
     else
         read_uncached(read, values);
+}
+
+/* Descriptors are read like any flat values, and then followed. */
+static void read_through_heap(const reading *read, char *values) {
+    plait_context *context = read->reader->context;
+    worker_state *own = &read->reader->workers[read->worker];
+    pl_stored_source stored;
+    reading flat = *read;
+    flat.source = pl_source_as_stored(read->source, &stored);
+    char *descriptors = pl_buffer_reuse(context, &own->descriptors, pl_box_volume(read->box) * stored.type.size);
+    if (descriptors)
+        read_cached_or_not(&flat, descriptors);
+    for (int64_t at = 0; at < read->range_count && pl_ok(context); at++) {
+        pl_box part = pl_box_with_rows(read->box, read->ranges[at]);
+        int64_t first = pl_box_offset(read->box, part.start);
+        pl_heap_read(&own->heap, read->source, pl_box_volume(&part), descriptors + first * stored.type.size,
+                     read->arena, values + first * read->source->spec->type->size);
+    }
+}
+
+/* Gives values of the source's own type. */
+static void read_stored(const reading *read, char *values) {
+    if (pl_source_reads_heap(read->source))
+        read_through_heap(read, values);
+    else
+        read_cached_or_not(read, values);
 }
 
 static void read_padded(const reading *read, char *values) {
@@ -226,7 +257,7 @@ static bool takes_chunks_in_turn(const pl_spec *spec, const pl_box_grid *grid) {
     return takes_whole_rows || grid->step[0] == 1 || !count_faces(pl_box_rows(&grid->area), spec->chunk[0], 0);
 }
 
-void pl_announce_boxes(pl_box_reader *reader, pl_source *source, const pl_box_grid *grid) {
+static void announce(pl_box_reader *reader, pl_source *source, const pl_box_grid *grid) {
     const pl_spec *spec = source->spec;
     pl_box_grid inside = *grid;
     pl_spec_box(spec, source->rows, &inside.area);
@@ -247,4 +278,11 @@ void pl_announce_boxes(pl_box_reader *reader, pl_source *source, const pl_box_gr
         reader->cache = pl_chunk_cache_create(reader->context, load_for_cache, reader);
     if (reader->cache)
         pl_chunk_cache_add(reader->cache, source, &inside, unit);
+}
+
+void pl_announce_boxes(pl_box_reader *reader, pl_source *source, const pl_box_grid *grid) {
+    pl_stored_source stored;
+    pl_source *flat = pl_source_reads_heap(source) ? pl_source_as_stored(source, &stored) : source;
+    announce(reader, flat, grid);
+    source->bundles = flat->bundles;
 }

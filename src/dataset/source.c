@@ -2,18 +2,58 @@
  * other by bisection, so it can stay in a spool however long it is. */
 #include "dataset/source.h"
 
+#include "type/heap.h"
+
 #include <string.h>
 
 enum {
     LISTED_SIZE = sizeof(pl_chunk)
 };
 
-static bool can_be_located(const pl_spec *spec) {
-    return pl_type_is_flat(spec->type) && (spec->layout == PL_CONTIGUOUS || spec->layout == PL_CHUNKED);
+pl_source *pl_source_as_stored(const pl_source *source, pl_stored_source *out) {
+    const pl_pipeline *pipeline = &source->spec->pipeline;
+    out->type = (pl_type){.kind = PL_OTHER, .size = pl_type_stored_size(source->spec->type)};
+    out->width = (unsigned)out->type.size;
+    for (int at = 0; at < pipeline->count; at++) {
+        out->filters[at] = pipeline->filters[at];
+        /* Since 1.10.7 HDF5 leaves it without a width here, and skips it in every chunk. */
+        if (out->filters[at].id == PL_FILTER_SHUFFLE && !out->filters[at].value_count)
+            out->filters[at] = (pl_filter){.id = PL_FILTER_SHUFFLE, .value_count = 1, .values = &out->width};
+    }
+    out->spec = *source->spec;
+    out->spec.type = &out->type;
+    out->spec.pipeline.filters = out->filters;
+    out->spec.fill = out->spec.unused_fill = NULL;
+    out->source = *source;
+    out->source.spec = &out->spec;
+    return &out->source;
 }
 
-bool pl_spec_is_native(const pl_spec *spec) {
-    return can_be_located(spec) && pl_pipeline_is_native(&spec->pipeline);
+static bool can_be_located(const pl_source *source) {
+    const pl_spec *spec = source->spec;
+    return (pl_type_is_flat(spec->type) || (pl_type_uses_heap(spec->type) && source->heap_base >= 0)) &&
+           (spec->layout == PL_CONTIGUOUS || spec->layout == PL_CHUNKED);
+}
+
+static bool has_native_filters(const pl_source *source) {
+    pl_stored_source stored;
+    return pl_pipeline_is_native(&source->spec->pipeline) ||
+           (!pl_type_is_flat(source->spec->type) &&
+            pl_pipeline_is_native(&pl_source_as_stored(source, &stored)->spec->pipeline));
+}
+
+bool pl_source_can_be_native(const pl_source *source) {
+    return can_be_located(source) && has_native_filters(source);
+}
+
+bool pl_source_is_native(const pl_source *source) {
+    const pl_spec *spec = source->spec;
+    if (source->access == PL_BY_HDF5 || !pl_source_is_in_file(source))
+        return source->access != PL_BY_HDF5;
+    /* Such a fill value has no stored form to put in the holes. */
+    if (source->has_holes && spec->fill && !pl_type_is_flat(spec->type))
+        return false;
+    return source->access != PL_BY_CHUNKS || has_native_filters(source);
 }
 
 void pl_source_set_address(pl_source *source, int64_t address) {
@@ -50,7 +90,7 @@ int64_t pl_source_locate(pl_source *source, pl_h5_file *file, const pl_object *d
     const pl_spec *spec = dataset->spec;
     rows = pl_overlap(rows, (pl_range){0, dataset->rows});
     int64_t size = pl_length(rows) * pl_spec_row_size(spec);
-    if (!size || !can_be_located(spec))
+    if (!size || !can_be_located(source))
         return size;
     if (spec->layout == PL_CONTIGUOUS) {
         pl_source_set_address(source, dataset->address);

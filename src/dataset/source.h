@@ -25,6 +25,7 @@ typedef struct pl_source {
         const void *values;
     };
     int64_t address, chunk_count;
+    int64_t heap_base;                    /* as in pl_object */
     const struct pl_bundle_grid *bundles; /* if it is read through the chunk cache */
     pl_access access;
     bool has_holes; /* among the located rows */
@@ -32,8 +33,12 @@ typedef struct pl_source {
 
 /* A dataset as HDF5 reads it. `path` must outlive the source. */
 static inline pl_source pl_source_of(const pl_object *dataset, const char *path, int64_t input) {
-    return (pl_source){
-        .spec = dataset->spec, .path = path, .input = input, .file = dataset->file, .rows = dataset->rows};
+    return (pl_source){.spec = dataset->spec,
+                       .path = path,
+                       .input = input,
+                       .file = dataset->file,
+                       .rows = dataset->rows,
+                       .heap_base = dataset->heap_base};
 }
 
 /* Any box of it reads as its fill value. In these two, `input` is only for order and for messages. */
@@ -58,15 +63,30 @@ static inline bool pl_source_is_in_file(const pl_source *source) {
 }
 
 /* Whether plait can read the values without HDF5, once they are located. */
-bool pl_spec_is_native(const pl_spec *spec);
+bool pl_source_can_be_native(const pl_source *source);
+/* Whether it can read them now. */
+bool pl_source_is_native(const pl_source *source);
 
-static inline bool pl_source_is_native(const pl_source *source) {
-    return source->access != PL_BY_HDF5 &&
-           (source->access != PL_BY_CHUNKS || pl_pipeline_is_native(&source->spec->pipeline));
+/* Whether plait itself follows the source's descriptors into its file's heap. */
+static inline bool pl_source_reads_heap(const pl_source *source) {
+    return pl_source_is_in_file(source) && !pl_type_is_flat(source->spec->type) && pl_source_is_native(source);
 }
 
-/* Learns where some rows lie, if the dataset has a flat type and is contiguous or chunked; then only those rows may be
- * read. Its chunks are listed in `spool`. Returns the rows' stored size. Only for the calling thread. */
+/* A source with variable-length values, seen as the flat one that holds their stored form. Not to be copied. */
+typedef struct pl_stored_source {
+    pl_source source;
+    pl_spec spec;
+    pl_type type;
+    pl_filter filters[32];
+    unsigned width;
+} pl_stored_source;
+
+/* Returns `&out->source`. */
+pl_source *pl_source_as_stored(const pl_source *source, pl_stored_source *out);
+
+/* Learns where some rows lie, if the dataset is contiguous or chunked, and its type is flat or uses a heap that plait
+ * can read; then only those rows may be read. Its chunks are listed in `spool`. Returns the rows' stored size, without
+ * what they point to. Only for the calling thread. */
 int64_t pl_source_locate(pl_source *source, pl_h5_file *file, const pl_object *dataset, pl_range rows, pl_spool *spool);
 
 /* The two ways to be told instead. The stored chunks that hold any of `rows` are the last `count` in the spool. */

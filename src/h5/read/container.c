@@ -118,8 +118,8 @@ static bool learn_geometry(pl_h5_container *container) {
     container->chunk_fanout = 2 * (int)chunk_k;
     container->group_fanout = 2 * (int)group_k;
     container->symbols_per_node = 2 * (int)leaf_k;
-    container->parsable =
-        !container->file->reader->distrust && address_size == 8 && length_size == 8 && !has_cache_image(container->id);
+    container->is_plain = address_size == 8 && length_size == 8 && !has_cache_image(container->id);
+    container->parsable = container->is_plain && !container->file->reader->distrust;
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* Describing one object: from what is known of headers like its own, or else by asking HDF5. */
 #include "h5/parse/parse.h"
 
+#include "type/heap.h"
+
 #include <string.h>
 
 enum {
@@ -205,7 +207,8 @@ static bool locate_contiguous(subject *dataset, const pl_spec *spec, pl_object *
     if (size == 0 || stored == 0)
         return true;
     uint64_t address = H5Dget_offset(dataset->id), file_size = (uint64_t)dataset->place.container->size;
-    if (pl_type_is_flat(spec->type) && stored < size)
+    bool is_known = pl_type_is_flat(spec->type) || (pl_type_uses_heap(spec->type) && out->heap_base >= 0);
+    if (is_known && stored < size / (uint64_t)spec->type->size * (uint64_t)pl_type_stored_size(spec->type))
         pl_fail(dataset->context, PLAIT_ERROR_FORMAT, "it is damaged: its shape needs more bytes than it has");
     else if (address > file_size || stored > file_size - address)
         pl_fail(dataset->context, PLAIT_ERROR_FORMAT, "its data lies past the end of the file");
@@ -316,6 +319,7 @@ bool pl_h5_describe(pl_h5_place place, bool attributes, pl_object *out) {
                        .attributes = attributes ? NULL : &pl_h5_no_attributes,
                        .file = place.container->number,
                        .address = -1,
+                       .heap_base = place.container->is_plain ? place.container->base : -1,
                        .header = place.address};
     if (!pl_h5_recall_object(place, out) && pl_ok(context)) {
         ask_hdf5(place, out);

@@ -39,6 +39,7 @@ typedef struct pl_object {
     int64_t rows;                    /* 1 for a scalar, 0 for a null space. rows times the row size fits in 62 bits */
     int64_t file;                    /* in pl_inputs: the file that holds it, another one behind an external link */
     int64_t address;                 /* contiguous: of its bytes, checked to lie in the file, or -1 if never written */
+    int64_t heap_base;               /* where `file`'s addresses count from; -1 if only HDF5 can read its heap */
     int64_t header;                  /* the address of its object header, which with `file` tells it from all others */
     int64_t name_count;              /* of hard links to it */
 } pl_object;

@@ -37,7 +37,8 @@ typedef struct pl_h5_container {
     int64_t base; /* the user block's size; addresses in the file count from here */
     int64_t root;
     hid_t id;      /* negative while it is closed to save memory */
-    bool parsable; /* whether plait may parse its structures */
+    bool is_plain; /* its addresses and lengths are 8 bytes wide, and no structure is stale */
+    bool parsable; /* whether plait may parse its metadata */
     int chunk_fanout, group_fanout, symbols_per_node;
     pl_h5_paths paths;
     pl_map type_paths; /* by address */

@@ -90,6 +90,7 @@ static void answer(pl_read_round *round, const question *asked, const pl_object 
     pl_put_text(context, bytes, pl_inputs_path(table->open_files.inputs, object->file));
     pl_put_int(context, bytes, pl_inputs_size(table->open_files.inputs, object->file));
     pl_put_int(context, bytes, object->rows);
+    pl_put_int(context, bytes, object->heap_base);
     pl_put_int(context, bytes, object->address);
     pl_put_int(context, bytes, count);
     pl_put(context, bytes, chunks, count * (int64_t)sizeof *chunks);
@@ -100,7 +101,8 @@ static void answer(pl_read_round *round, const question *asked, const pl_object 
 static int64_t answer_adjoining(pl_read_round *round, const question *asked, int64_t most, listing *found) {
     const pl_object *object = pl_table_object(round->table, round->strips[asked->strip].dataset, asked->file);
     const pl_spec *spec = object->spec;
-    if (spec->layout != PL_CHUNKED || !pl_spec_is_native(spec)) {
+    pl_source source = pl_source_of(object, NULL, asked->file);
+    if (spec->layout != PL_CHUNKED || !pl_source_can_be_native(&source)) {
         answer(round, asked, object, NULL, 0);
         return 1;
     }
@@ -157,9 +159,10 @@ static void take_answer(pl_read_round *round, pl_cursor *bytes) {
     const char *path = pl_take_text(bytes);
     source->file = open_input(round->table, source->input, path, pl_take_int(bytes));
     source->rows = pl_take_int(bytes);
+    source->heap_base = pl_take_int(bytes);
     int64_t address = pl_take_int(bytes);
     int64_t chunk_count = pl_take_int(bytes), size = chunk_count * (int64_t)sizeof(pl_chunk);
-    if (pl_spool_append(round->chunk_lists, pl_take(bytes, size), size) || !pl_spec_is_native(source->spec))
+    if (pl_spool_append(round->chunk_lists, pl_take(bytes, size), size) || !pl_source_can_be_native(source))
         return;
     if (source->spec->layout == PL_CHUNKED)
         pl_source_set_chunks(source, load->rows, round->chunk_lists, chunk_count);
