@@ -16,13 +16,19 @@ module plait_core
     integer(c_int), parameter, public :: PLAIT_TYPE_STORED = 0, PLAIT_TYPE_INT8 = 1, PLAIT_TYPE_INT16 = 2, &
         PLAIT_TYPE_INT32 = 3, PLAIT_TYPE_INT64 = 4, PLAIT_TYPE_UINT8 = 5, PLAIT_TYPE_UINT16 = 6, PLAIT_TYPE_UINT32 = 7, &
         PLAIT_TYPE_UINT64 = 8, PLAIT_TYPE_FLOAT32 = 9, PLAIT_TYPE_FLOAT64 = 10, PLAIT_TYPE_LONG_DOUBLE = 11, &
-        PLAIT_TYPE_COMPLEX128 = 12, PLAIT_TYPE_STRING = 13
+        PLAIT_TYPE_COMPLEX128 = 12, PLAIT_TYPE_STRING = 13, PLAIT_TYPE_SEQUENCE = 32
     integer(c_int), parameter, public :: PLAIT_COMPRESSION_DEFAULT = 0, PLAIT_COMPRESSION_NONE = 1, &
         PLAIT_COMPRESSION_GZIP = 2
     integer(c_int), parameter, public :: PLAIT_IO_AUTO = 0, PLAIT_IO_POSIX = 1, PLAIT_IO_MPIIO = 2
 
     type, bind(c), public :: plait_context
         type(c_ptr) :: handle = c_null_ptr
+    end type
+
+    ! One element of a ragged dataset. Its type is PLAIT_TYPE_SEQUENCE plus that of its items.
+    type, bind(c), public :: plait_sequence
+        integer(c_int64_t) :: count = 0
+        type(c_ptr) :: items = c_null_ptr
     end type
 
     type, bind(c) :: c_options

@@ -21,13 +21,17 @@ module plait_tables
         integer(c_int64_t) :: rows = 0, row_elements = 0, element_size = 0
         integer(c_int) :: type = 0
         integer(c_int64_t), allocatable :: shape(:)
+        integer(c_int64_t) :: item_size = 0
+        integer(c_int) :: item_type = 0
     end type
 
     type, bind(c) :: c_info
         integer(c_size_t) :: size
         integer(c_int64_t) :: rows, row_elements, element_size
         integer(c_int) :: type, rank
-        type(c_ptr) :: shape
+        type(c_ptr) :: shape, type_name, chunk, layout, filters
+        integer(c_int64_t) :: item_size
+        integer(c_int) :: item_type
     end type
 
     interface plait_table_open
@@ -125,6 +129,8 @@ contains
         status = c_describe(table, to_c(path), found)
         if (status /= PLAIT_OK) return
         info = plait_dataset_info(found%rows, found%row_elements, found%element_size, found%type)
+        info%item_size = found%item_size
+        info%item_type = found%item_type
         allocate (info%shape(found%rank))
         if (found%rank == 0) return
         call c_f_pointer(found%shape, lengths, [found%rank])

@@ -123,3 +123,26 @@ int plait_python_hold_signals(void) {
 void plait_python_release_signals(void) {
     interrupt_obey();
 }
+
+int64_t plait_python_join_texts(int64_t count, const char *const *texts, char *out) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const char *text = texts[i] ? texts[i] : "";
+        size_t size = strlen(text) + 1;
+        if (out)
+            memcpy(out + total, text, size);
+        total += (int64_t)size;
+    }
+    return total;
+}
+
+int64_t plait_python_join_items(int64_t count, const plait_sequence *sequences, int64_t item_size, char *out) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t size = sequences[i].count * item_size;
+        if (out && size)
+            memcpy(out + total, sequences[i].items, (size_t)size);
+        total += size;
+    }
+    return total;
+}

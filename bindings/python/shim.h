@@ -37,4 +37,9 @@ PLAIT_API void plait_python_note_temporary_file(void *user_data, const char *pat
 PLAIT_API int plait_python_hold_signals(void);
 PLAIT_API void plait_python_release_signals(void);
 
+/* Put what `count` strings or sequences point to end to end, each string with its NUL, and return the bytes that this
+ * takes. With `out` NULL they only measure. */
+PLAIT_API int64_t plait_python_join_texts(int64_t count, const char *const *texts, char *out);
+PLAIT_API int64_t plait_python_join_items(int64_t count, const plait_sequence *sequences, int64_t item_size, char *out);
+
 #endif

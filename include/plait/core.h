@@ -63,8 +63,18 @@ typedef enum plait_type {
     PLAIT_TYPE_FLOAT64 = 10,
     PLAIT_TYPE_LONG_DOUBLE = 11,
     PLAIT_TYPE_COMPLEX128 = 12, /* two doubles */
-    PLAIT_TYPE_STRING = 13      /* a pointer to NUL-terminated text */
+    PLAIT_TYPE_STRING = 13,     /* a pointer to NUL-terminated text */
+    PLAIT_TYPE_SEQUENCE = 32    /* a plait_sequence of whatever the file holds, unconverted */
 } plait_type;
+
+/* A plait_sequence whose items have a numeric type. */
+#define PLAIT_TYPE_SEQUENCE_OF(type) ((plait_type)((int)PLAIT_TYPE_SEQUENCE + (int)(type)))
+
+/* One element of a ragged dataset: what HDF5 calls a variable-length sequence. */
+typedef struct plait_sequence {
+    int64_t count;
+    const void *items; /* may be NULL if there are none */
+} plait_sequence;
 
 typedef enum plait_compression {
     PLAIT_COMPRESSION_DEFAULT = 0, /* as the inputs are; gzip where there are none */

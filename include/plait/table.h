@@ -43,6 +43,9 @@ typedef struct plait_dataset_info {
     const int64_t *chunk; /* `rank` lengths, or NULL if not chunked */
     const char *layout;   /* "contiguous", "chunked", "compact", "virtual" or "external" */
     const char *filters;  /* such as "shuffle+gzip" or "none" */
+    /* If the elements are sequences of items of a fixed size; `type` is then PLAIT_TYPE_STORED: */
+    int64_t item_size;    /* in bytes, when read as PLAIT_TYPE_SEQUENCE; 0 for any other dataset */
+    plait_type item_type; /* a numeric one that holds every item, or PLAIT_TYPE_STORED if there is none */
 } plait_dataset_info;
 
 /* One dataset to read. All but `values` must match among ranks. */
@@ -77,9 +80,13 @@ PLAIT_API plait_status plait_table_stored_size(plait_table *table, const char *p
  *
  * Numbers are converted to any numeric `type`; a value that does not fit is PLAIT_ERROR_DATA. PLAIT_TYPE_STRING reads
  * fixed and variable-length strings as pointers, never NULL, to text that belongs to the table until its next read.
- * PLAIT_TYPE_STORED reads any type of fixed size as it is stored. Rows never written read as the fill value. A row past
- * the end, on any rank, is PLAIT_ERROR_ARGUMENT. A column whose rows would shift, because one file has rows of its
- * siblings but none of it, is PLAIT_ERROR_DATA. After a failure the contents of `values` are undefined.
+ * PLAIT_TYPE_SEQUENCE_OF a type reads each element of a ragged dataset as a plait_sequence, whose items are converted
+ * like any numbers and live as long as text does; PLAIT_TYPE_SEQUENCE leaves them as they are stored. PLAIT_TYPE_STORED
+ * reads any type of fixed size as it is stored.
+ *
+ * Rows never written read as the fill value. A row past the end, on any rank, is PLAIT_ERROR_ARGUMENT. A column whose
+ * rows would shift, because one file has rows of its siblings but none of it, is PLAIT_ERROR_DATA. After a failure the
+ * contents of `values` are undefined.
  *
  * The table keeps what it has prepared for the last selection: while every rank passes the same selection again, the
  * ranges are neither sorted nor sent again. */

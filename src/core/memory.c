@@ -128,6 +128,15 @@ char *pl_arena_format(plait_context *context, pl_arena *arena, const char *forma
     return kept;
 }
 
+void pl_arena_adopt(pl_arena *arena, pl_arena *other) {
+    struct pl_arena_block **end = &other->newest;
+    while (*end)
+        end = &(*end)->older;
+    *end = arena->newest;
+    *arena = (pl_arena){other->newest, arena->total + other->total};
+    *other = (pl_arena){0};
+}
+
 void pl_arena_clear(pl_arena *arena) {
     while (arena->newest) {
         struct pl_arena_block *block = arena->newest;

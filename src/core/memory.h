@@ -60,6 +60,8 @@ void *pl_arena_copy(plait_context *context, pl_arena *arena, const void *bytes, 
 /* NULL gives NULL. */
 char *pl_arena_text(plait_context *context, pl_arena *arena, const char *text);
 char *pl_arena_format(plait_context *context, pl_arena *arena, const char *format, ...) PL_PRINTF(3);
+/* Takes over all that `other` holds, and leaves it empty. */
+void pl_arena_adopt(pl_arena *arena, pl_arena *other);
 /* Frees everything; the arena can be used again. */
 void pl_arena_clear(pl_arena *arena);
 

@@ -14,5 +14,7 @@ int pl_block_owner(int64_t count, int parts, int64_t item) {
 
 size_t plait_type_size(plait_type type) {
     static const size_t sizes[] = {0, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, sizeof(long double), 16, sizeof(char *)};
+    if (type >= PLAIT_TYPE_SEQUENCE && type <= PLAIT_TYPE_SEQUENCE_OF(PLAIT_TYPE_COMPLEX128))
+        return sizeof(plait_sequence);
     return (unsigned)type < PL_COUNT(sizes) ? sizes[type] : 0;
 }

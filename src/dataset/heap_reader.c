@@ -5,6 +5,7 @@
 
 #include "core/radix.h"
 #include "type/scalars.h"
+#include "type/values.h"
 
 #include <stdalign.h>
 
@@ -12,6 +13,9 @@ enum {
     LARGEST_SLAB = 256 << 10,
     LARGEST_IN_SLAB = LARGEST_SLAB / 16
 };
+
+/* In the first slot of a hole. It is NULL but for its index, which no file gives a NULL value. */
+static const pl_descriptor HOLE = {.index = 0x484f4c45};
 
 typedef struct pl_postponed_value {
     int64_t address; /* the key of a sort */
@@ -45,13 +49,18 @@ static uint64_t size_of(pl_descriptor descriptor, const pl_slot *slot) {
     return descriptor.count * (uint64_t)slot->item_size;
 }
 
-static int64_t expected_size(const pl_heap_reader *reader, int64_t count, const unsigned char *stored, int64_t step) {
+/* Adds the values' sizes to what was asked for, and returns the room that they take in slabs. */
+static int64_t measure(pl_heap_reader *reader, int64_t count, const unsigned char *stored, int64_t step) {
+    const uint64_t most = INT64_MAX / 2; /* damaged descriptors may claim anything */
     int64_t total = 0;
+    uint64_t asked = (uint64_t)reader->asked;
     PL_EACH(slot, reader->slots)
         for (int64_t at = 0; at < count; at++) {
             uint64_t size = size_of(pl_load_descriptor(stored + at * step + slot->stored_offset), slot);
             total += size <= LARGEST_IN_SLAB ? room_for(slot, (int64_t)size, is_mixed(reader)) : 0;
+            asked = size < most - asked ? asked + size : most;
         }
+    reader->asked = (int64_t)asked;
     return total;
 }
 
@@ -169,6 +178,21 @@ static void copy_flat_parts(const pl_slots *slots, int64_t size, const unsigned 
     memcpy(value + to, stored + from, (size_t)(size - to));
 }
 
+const void *pl_heap_hole(pl_heap_reader *reader, const pl_source *source) {
+    const pl_type *type = source->spec->type;
+    unsigned char *hole = pl_buffer_reuse(reader->context, &reader->hole, pl_type_stored_size(type));
+    if (!hole || !pl_list_slots(reader->context, type, &reader->slots))
+        return NULL;
+    memset(hole, 0, (size_t)reader->hole.count);
+    pl_store_descriptor(HOLE, hole + reader->slots.items->stored_offset);
+    return hole;
+}
+
+static bool is_hole(const pl_heap_reader *reader, const unsigned char *stored) {
+    pl_descriptor first = pl_load_descriptor(stored + reader->slots.items->stored_offset);
+    return !first.address && first.index == HOLE.index;
+}
+
 void pl_heap_read(pl_heap_reader *reader, const pl_source *source, int64_t count, const void *stored, pl_arena *arena,
                   void *values) {
     const pl_type *type = source->spec->type;
@@ -178,12 +202,18 @@ void pl_heap_read(pl_heap_reader *reader, const pl_source *source, int64_t count
         return;
     int64_t step = pl_type_stored_size(type);
     bool has_flat_parts = step > reader->slots.count * PL_DESCRIPTOR_SIZE;
-    reading read = {reader, source, arena, .expected = expected_size(reader, count, stored, step)};
+    reading read = {reader, source, arena, .expected = measure(reader, count, stored, step)};
     reader->postponed.count = 0;
     memset(values, 0, (size_t)(count * type->size));
+    if (reader->limit && reader->asked > reader->limit)
+        return;
     for (int64_t at = 0; at < count; at++) {
         const unsigned char *from = (const unsigned char *)stored + at * step;
         char *to = (char *)values + at * type->size;
+        if (source->spec->fill && is_hole(reader, from)) {
+            pl_convert(reader->context, arena, 1, type, source->spec->fill, type, to);
+            continue;
+        }
         if (has_flat_parts)
             copy_flat_parts(&reader->slots, type->size, from, to);
         PL_EACH(slot, reader->slots)
@@ -196,5 +226,6 @@ void pl_heap_read(pl_heap_reader *reader, const pl_source *source, int64_t count
 void pl_heap_reader_clear(pl_heap_reader *reader) {
     pl_collections_destroy(reader->collections);
     free(reader->slots.items);
+    free(reader->hole.items);
     free(reader->postponed.items);
 }

@@ -18,6 +18,7 @@ static const double TOLERATED_DECODES = 1.3, TOLERATED_READS = 1.5;
 typedef struct worker_state {
     pl_native_reader native;
     pl_heap_reader heap;
+    pl_ranges joined;
     pl_buffer descriptors, unconverted, spare;
 } worker_state;
 
@@ -53,6 +54,7 @@ void pl_box_reader_destroy(pl_box_reader *reader) {
     for (int at = 0; at < reader->worker_count; at++) {
         pl_native_reader_clear(&reader->workers[at].native);
         pl_heap_reader_clear(&reader->workers[at].heap);
+        free(reader->workers[at].joined.items);
         free(reader->workers[at].descriptors.items);
         free(reader->workers[at].unconverted.items);
         free(reader->workers[at].spare.items);
@@ -66,6 +68,15 @@ pl_buffer *pl_spare_buffer_of(pl_box_reader *reader, int worker) {
 
 pl_native_reader *pl_native_reader_of(pl_box_reader *reader, int worker) {
     return &reader->workers[worker].native;
+}
+
+void pl_limit_heap_bytes(pl_box_reader *reader, int worker, int64_t most) {
+    reader->workers[worker].heap.limit = most;
+    reader->workers[worker].heap.asked = 0;
+}
+
+int64_t pl_heap_bytes_asked(const pl_box_reader *reader, int worker) {
+    return reader->workers[worker].heap.asked;
 }
 
 bool pl_source_is_pinned(const plait_context *context, const pl_source *source) {
@@ -109,6 +120,23 @@ static void read_cached_or_not(const reading *read, char *values) {
         read_uncached(read, values);
 }
 
+/* Makes one range of those that share a chunk, or that lie close together in contiguous data. */
+static bool join_near_ranges(reading *read, pl_ranges *joined) {
+    const pl_spec *spec = read->source->spec;
+    int64_t height = spec->layout == PL_CHUNKED ? spec->chunk[0] : pl_max(PL_NEAR_BYTES / pl_spec_row_size(spec), 1);
+    joined->count = 0;
+    for (const pl_range *range = read->ranges; range < read->ranges + read->range_count; range++) {
+        pl_range *last = joined->count ? &joined->items[joined->count - 1] : NULL;
+        if (last && range->start / height <= last->end / height)
+            last->end = range->end;
+        else if (!PL_PUSH(read->reader->context, joined, *range))
+            return false;
+    }
+    read->ranges = joined->items;
+    read->range_count = joined->count;
+    return true;
+}
+
 /* Descriptors are read like any flat values, and then followed. */
 static void read_through_heap(const reading *read, char *values) {
     plait_context *context = read->reader->context;
@@ -116,8 +144,10 @@ static void read_through_heap(const reading *read, char *values) {
     pl_stored_source stored;
     reading flat = *read;
     flat.source = pl_source_as_stored(read->source, &stored);
+    if (read->source->has_holes && read->source->spec->fill)
+        stored.spec.fill = pl_heap_hole(&own->heap, read->source);
     char *descriptors = pl_buffer_reuse(context, &own->descriptors, pl_box_volume(read->box) * stored.type.size);
-    if (descriptors)
+    if (descriptors && join_near_ranges(&flat, &own->joined))
         read_cached_or_not(&flat, descriptors);
     for (int64_t at = 0; at < read->range_count && pl_ok(context); at++) {
         pl_box part = pl_box_with_rows(read->box, read->ranges[at]);

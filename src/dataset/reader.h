@@ -27,9 +27,14 @@ void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, con
                  pl_arena *arena, void *values);
 
 /* The same for just some ranges of the box's rows, which the source has. `values` hold the whole box, and its other
- * rows are left with any content. No chunk should lie in two ranges. */
+ * rows are left with any content. The ranges ascend, and unless pl_source_reads_heap no chunk should lie in two. */
 void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_ranges *rows,
                   const pl_type *type, pl_arena *arena, void *values);
+
+/* Starts to count the bytes of the strings and sequences that a worker's reads ask for. Once they pass `most`, unless
+ * that is 0, the reads give zeros instead. What HDF5 reads is neither counted nor limited. */
+void pl_limit_heap_bytes(pl_box_reader *reader, int worker, int64_t most);
+int64_t pl_heap_bytes_asked(const pl_box_reader *reader, int worker);
 
 /* The worker's own. The buffer is for the caller's use. */
 pl_buffer *pl_spare_buffer_of(pl_box_reader *reader, int worker);

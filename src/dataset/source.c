@@ -47,13 +47,7 @@ bool pl_source_can_be_native(const pl_source *source) {
 }
 
 bool pl_source_is_native(const pl_source *source) {
-    const pl_spec *spec = source->spec;
-    if (source->access == PL_BY_HDF5 || !pl_source_is_in_file(source))
-        return source->access != PL_BY_HDF5;
-    /* Such a fill value has no stored form to put in the holes. */
-    if (source->has_holes && spec->fill && !pl_type_is_flat(spec->type))
-        return false;
-    return source->access != PL_BY_CHUNKS || has_native_filters(source);
+    return source->access != PL_BY_HDF5 && (source->access != PL_BY_CHUNKS || has_native_filters(source));
 }
 
 void pl_source_set_address(pl_source *source, int64_t address) {

@@ -1,5 +1,6 @@
 /* The public calls of the table reader: their checks, and the public view of types and storage. */
 #include "table/reader.h"
+#include "type/heap.h"
 #include "type/values.h"
 
 #include <string.h>
@@ -48,6 +49,10 @@ plait_type pl_table_natural_type(const pl_type *type) {
     return type->kind == PL_FLOAT && type->size == 2 ? PLAIT_TYPE_FLOAT32 : pl_type_public(type);
 }
 
+static bool is_ragged(const pl_type *type) {
+    return type->kind == PL_SEQUENCE && pl_type_is_flat(type->base);
+}
+
 static void make_info(plait_table *table, const pl_dataset *dataset, plait_dataset_info *out) {
     static const char *const layouts[] = {[PL_CONTIGUOUS] = "contiguous",
                                           [PL_CHUNKED] = "chunked",
@@ -71,6 +76,11 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
         .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
         .layout = layouts[spec->layout],
         .filters = pl_arena_text(table->context, &table->arena, pl_pipeline_describe(&spec->pipeline, filters))};
+    if (is_ragged(dataset->type)) {
+        const pl_type *item = dataset->type->base;
+        out->item_size = item->size;
+        out->item_type = pl_type_is_text(item) ? PLAIT_TYPE_STORED : pl_table_natural_type(item);
+    }
     out->size = pl_ok(table->context) ? sizeof *out : 0;
 }
 
@@ -109,7 +119,7 @@ plait_status plait_table_stored_size(plait_table *table, const char *path, int64
         if (handle)
             pl_h5_list_chunks(handle, object, (pl_range){0, object->rows}, add_chunk_size, bytes);
         else if (layout == PL_COMPACT || (layout == PL_CONTIGUOUS && object->address >= 0))
-            *bytes += object->rows * pl_spec_row_size(object->spec);
+            *bytes += object->rows * pl_spec_row_elements(object->spec) * pl_type_stored_size(object->spec->type);
     }
     return pl_agree(context) ? pl_status(context) : pl_allreduce(context, bytes, 1, MPI_SUM);
 }
@@ -125,20 +135,36 @@ void pl_table_replace_null_texts(const char **texts, int64_t count) {
         texts[i] = texts[i] ? texts[i] : "";
 }
 
-static void refuse_pointers(plait_table *table, const char *path, const pl_type *type) {
-    char text[PL_TYPE_TEXT_SIZE];
-    if (!pl_type_is_flat(type) && type->kind != PL_STRING)
-        pl_fail(table->context, PLAIT_ERROR_UNSUPPORTED, "%s: %s holds %s, which has no fixed size", table->name, path,
-                pl_type_describe(type, text));
+/* Stands for PLAIT_TYPE_SEQUENCE until the stored type is known. */
+static const pl_type ANY_SEQUENCE = {.kind = PL_SEQUENCE};
+
+static const pl_type *translate_type(plait_context *context, plait_type type) {
+    if (type == PLAIT_TYPE_SEQUENCE)
+        return &ANY_SEQUENCE;
+    return pl_type_sequence(type) ? pl_type_sequence(type) : pl_table_requested_type(context, type);
 }
 
-static void read_translated(plait_table *table, const plait_selection *selection, int64_t count,
-                            const pl_request *requests, const char **paths, const pl_dataset **datasets) {
+/* The type that values are given in. Only strings and sequences may point elsewhere, and sequences only if asked to. */
+static const pl_type *settle_type(plait_table *table, const char *path, const pl_type *stored, const pl_type *wanted) {
+    if (wanted && wanted != &ANY_SEQUENCE)
+        return wanted;
+    char text[PL_TYPE_TEXT_SIZE];
+    bool is_plain = pl_type_is_flat(stored) || stored->kind == PL_STRING;
+    if (wanted && is_plain)
+        pl_fail(table->context, PLAIT_ERROR_DATA, "%s: %s holds %s, which cannot be read as sequences", table->name,
+                path, pl_type_describe(stored, text));
+    else if (!is_plain && !(wanted && is_ragged(stored)))
+        pl_fail(table->context, PLAIT_ERROR_UNSUPPORTED, "%s: %s holds %s, which has no fixed size%s", table->name,
+                path, pl_type_describe(stored, text), is_ragged(stored) ? "; read it as sequences" : "");
+    return stored;
+}
+
+static void read_translated(plait_table *table, const plait_selection *selection, int64_t count, pl_request *requests,
+                            const char **paths, const pl_dataset **datasets) {
     if (pl_table_require(table, count, paths, datasets))
         return;
     for (int64_t i = 0; i < count; i++)
-        if (!requests[i].type)
-            refuse_pointers(table, datasets[i]->path, datasets[i]->type);
+        requests[i].type = settle_type(table, datasets[i]->path, datasets[i]->type, requests[i].type);
     if (pl_table_check_gaps(table, count, datasets))
         return;
     pl_arena texts = {0}; /* a path may lie among the last read's texts */
@@ -149,7 +175,7 @@ static void read_translated(plait_table *table, const plait_selection *selection
         const pl_request *request = &requests[i];
         pl_box row;
         pl_request_box(datasets[i], request, &row);
-        if ((request->type ? request->type : datasets[i]->type)->kind == PL_STRING)
+        if (request->type->kind == PL_STRING)
             pl_table_replace_null_texts(request->values, selection->rows * pl_box_volume(&row));
     }
 }
@@ -163,7 +189,7 @@ static plait_status read_many(plait_table *table, const plait_selection *selecti
     for (int64_t i = 0; i < count && pl_ok(context); i++) {
         plait_table_request request;
         pl_options_read(context, (const char *)given + (size_t)i * given->size, &request, sizeof request);
-        requests[i] = (pl_request){request.path, pl_table_requested_type(context, request.type), request.first_column,
+        requests[i] = (pl_request){request.path, translate_type(context, request.type), request.first_column,
                                    request.column_count, request.values};
         paths[i] = request.path;
     }
@@ -192,7 +218,7 @@ static void *convert_attribute(plait_table *table, const char *path, const pl_at
                                pl_arena *arena) {
     plait_context *context = table->context;
     char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
-    refuse_pointers(table, attribute->name, type);
+    type = settle_type(table, attribute->name, attribute->type, type);
     void *values = pl_arena_allocate(context, arena, attribute->count, (size_t)type->size);
     if (!pl_ok(context))
         return NULL;
@@ -211,13 +237,13 @@ plait_status plait_table_read_attribute(plait_table *table, const char *path, co
     if (!pl_table_enter(table, __func__, path && name && count && values))
         return pl_status(pl_table_context(table));
     plait_context *context = table->context;
-    const pl_type *wanted = pl_table_requested_type(context, type);
+    const pl_type *wanted = translate_type(context, type);
     pl_arena arena = {0};
     pl_attribute attribute;
     pl_match_int(context, type);
     if (!pl_table_attribute(table, path, name, &arena, &attribute) && count && values) {
         if (attribute.name)
-            *values = convert_attribute(table, path, &attribute, wanted ? wanted : attribute.type, &arena);
+            *values = convert_attribute(table, path, &attribute, wanted, &arena);
         else
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no attribute %s", table->name, path, name);
         *count = pl_agree(context) ? 0 : attribute.count;

@@ -51,7 +51,7 @@ static inline int64_t pl_heap_object_room(int64_t size) {
 /* Whether it holds strings or sequences of a flat type, and nothing else that points elsewhere. */
 bool pl_type_uses_heap(const pl_type *type);
 
-/* Of one value of a type that is flat or uses the heap. */
+/* Of one value, without what it points to. */
 int64_t pl_type_stored_size(const pl_type *type);
 
 /* A string or a sequence within a value. */

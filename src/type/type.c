@@ -35,6 +35,22 @@ const pl_type *pl_type_native(plait_type type) {
     return type > PLAIT_TYPE_STORED && type <= PLAIT_TYPE_STRING ? &natives[type] : NULL;
 }
 
+_Static_assert(sizeof(plait_sequence) == sizeof(pl_sequence) &&
+                   offsetof(plait_sequence, items) == offsetof(pl_sequence, items),
+               "a user's sequences are used as they are");
+
+#define SEQUENCE(item) [item] = {.kind = PL_SEQUENCE, .size = sizeof(pl_sequence), .base = &natives[item]}
+
+const pl_type *pl_type_sequence(plait_type type) {
+    static const pl_type sequences[] = {
+        SEQUENCE(PLAIT_TYPE_INT8),    SEQUENCE(PLAIT_TYPE_INT16),       SEQUENCE(PLAIT_TYPE_INT32),
+        SEQUENCE(PLAIT_TYPE_INT64),   SEQUENCE(PLAIT_TYPE_UINT8),       SEQUENCE(PLAIT_TYPE_UINT16),
+        SEQUENCE(PLAIT_TYPE_UINT32),  SEQUENCE(PLAIT_TYPE_UINT64),      SEQUENCE(PLAIT_TYPE_FLOAT32),
+        SEQUENCE(PLAIT_TYPE_FLOAT64), SEQUENCE(PLAIT_TYPE_LONG_DOUBLE), SEQUENCE(PLAIT_TYPE_COMPLEX128)};
+    int64_t item = (int64_t)type - PLAIT_TYPE_SEQUENCE;
+    return item > PLAIT_TYPE_STORED && item < PL_COUNT(sequences) ? &sequences[item] : NULL;
+}
+
 const pl_type *pl_type_number(pl_kind kind, int64_t size, bool is_signed) {
     if (kind == PL_FLOAT)
         return size == 2 ? &float16 : &natives[size == 4 ? PLAIT_TYPE_FLOAT32 : PLAIT_TYPE_FLOAT64];

@@ -66,8 +66,10 @@ struct pl_type {
 /* The booleans of h5py. */
 extern const pl_type PL_H5PY_BOOLEAN;
 
-/* A constant; NULL for PLAIT_TYPE_STORED or an unknown type. */
+/* A constant; NULL for PLAIT_TYPE_STORED, a sequence or an unknown type. */
 const pl_type *pl_type_native(plait_type type);
+/* A constant; NULL unless it is PLAIT_TYPE_SEQUENCE_OF a numeric type. */
+const pl_type *pl_type_sequence(plait_type type);
 /* The public type that holds the same values, in whatever byte order, or PLAIT_TYPE_STORED. */
 plait_type pl_type_public(const pl_type *type);
 

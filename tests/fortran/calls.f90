@@ -105,6 +105,9 @@ contains
         type(plait_writer) :: writer
         real(c_double) :: values(3, 2, 2)
         type(c_ptr) :: names(2)
+        type(plait_dataset_info) :: ragged
+        type(plait_sequence) :: hits(2)
+        real(c_double), pointer :: items(:)
         call ok(plait_table_open(context, [character(9) :: "a.h5", "second.h5"], table))
         call ok(plait_table_describe(table, "x", info))
         call expect(all(info%shape == [3, 2, 8]) .and. info%type == PLAIT_TYPE_INT16, "describe")
@@ -112,6 +115,11 @@ contains
         call ok(plait_table_read(table, selection, "x", PLAIT_TYPE_FLOAT64, values))
         call ok(plait_table_read(table, selection, "name", PLAIT_TYPE_STRING, names))
         call expect(plait_text(names(1)) == "row 7", "text")
+        call ok(plait_table_describe(table, "hits", ragged))
+        call expect(ragged%item_size == 2 .and. ragged%item_type == PLAIT_TYPE_INT16, "describe ragged rows")
+        call ok(plait_table_read(table, selection, "hits", PLAIT_TYPE_SEQUENCE + PLAIT_TYPE_FLOAT64, hits))
+        call c_f_pointer(hits(1)%items, items, [hits(1)%count])
+        call expect(nint(sum(items)) == 21 .and. hits(2)%count == rank, "ragged rows")
         call plait_selection_destroy(selection)
         call plait_table_destroy(table)
 

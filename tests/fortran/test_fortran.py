@@ -15,6 +15,7 @@ def test_calls(tmp_path, count):
     for name, rows in (("a.h5", range(3)), ("second.h5", range(3, 8))):
         with h5py.File(tmp_path / name, "w") as file:
             file["x"], file["name"] = x[rows], [f"row {row}" for row in rows]
+            file["hits"] = np.array([np.arange(row, dtype="i2") for row in rows], h5py.vlen_dtype("i2"))
     run("fortran_calls", ranks=count, cwd=tmp_path)
     assert np.fromfile(tmp_path / "array.bin", "i4").tolist() == [*range(101, 106), *range(201, 206), *range(count)]
     with h5py.File(tmp_path / "out.h5") as out:

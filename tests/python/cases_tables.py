@@ -34,6 +34,35 @@ def test_selections():
             plait.Selection(wrong)
 
 
+def test_reading_ragged_rows(rng):
+    def ragged(dtype, shape, least=0):
+        arrays = np.empty(shape, h5py.vlen_dtype(np.dtype(dtype)))
+        for place in np.ndindex(shape):
+            arrays[place] = rng.integers(0, 300, rng.integers(least, 4)).astype(dtype)
+        return arrays
+
+    def same_arrays(got, expected, dtype):
+        assert (got.shape, h5py.check_vlen_dtype(got.dtype)) == (expected.shape, np.dtype(dtype))
+        for array, original in zip(got.flat, expected.flat):
+            same(array, original.astype(dtype))
+
+    data = {"hits": ragged("i2", (40,)), "grid": ragged("f8", (40, 3)), "on": ragged("?", (40,))}
+    save("a.h5", pair=ragged("i2,f8", (40,), 1), plain=np.arange(40), **data)
+    rows = mine(rng.integers(0, 40, 70))
+    with plait.Table("a.h5") as table, h5py.File("a.h5") as file:
+        for name, got in table.read_many(list(data), rows).items():
+            same_arrays(got, data[name][rows], data[name].flat[0].dtype)
+        same_arrays(table.read("hits", dtype="f4"), data["hits"], "f4")
+        same_arrays(table.read("hits", [], dtype=h5py.vlen_dtype("u8")), data["hits"][:0], "u8")
+        same_arrays(table.read("grid", rows, columns=slice(1, 2)), data["grid"][rows, 1:2], "f8")
+        assert [pairs.tobytes() for pairs in table.read("pair")] == [pairs.tobytes() for pairs in file["pair"]]
+        for path, dtype in ("hits", "i1"), ("hits", str), ("plain", h5py.vlen_dtype("i8")):
+            with pytest.raises(plait.DataError, match=path):
+                table.read(path, dtype=dtype)
+        with pytest.raises(plait.ArgumentError, match="ragged"):
+            table.read("hits", out=np.zeros(40))
+
+
 def test_reading(rng):
     data = {
         "x": rng.normal(size=(50, 4, 2)).astype(">f4"),

@@ -64,7 +64,7 @@ def test_constants():
     names = {"float128": "long_double"}
     enumerations = {
         "TYPE": {names.get(dtype.name, dtype.name): code for code, dtype in _arrays.NUMBERS.items()}
-        | {"stored": _arrays.STORED, "string": _arrays.STRING},
+        | {"stored": _arrays.STORED, "string": _arrays.STRING, "sequence": _arrays.SEQUENCE},
         "COMPRESSION": {name or "default": code for name, code in _structs.COMPRESSIONS.items()},
         "IO": _structs.BACK_ENDS,
         "ENTRY": _structs.ENTRY_KINDS,

@@ -6,7 +6,7 @@ import numpy as np
 
 from programs import run
 
-STORED, STRING = 0, 13
+STORED, STRING, SEQUENCE = 0, 13, 32
 NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "g", "c16"]
 TYPES = {np.dtype(name): code for code, name in enumerate(NUMBERS, 1)}
 ARGUMENT, MISMATCH, NOT_FOUND, FORMAT, DATA, UNSUPPORTED = 1, 2, 5, 8, 9, 10
@@ -53,6 +53,11 @@ def texts(values):
     return b"".join((text.encode() if isinstance(text, str) else bytes(text)) + b"\0" for text in np.ravel(values))
 
 
+def sequences(values, dtype):
+    """As the driver records them, from an array of arrays. Without a dtype the items stay as they are."""
+    return b"".join(np.int64(len(it)).tobytes() + it.astype(dtype or it.dtype).tobytes() for it in np.ravel(values))
+
+
 def random_ranges(rng, rows):
     """None, a few long ones, or many short ones; unordered, overlapping and sometimes empty."""
     count, longest = [(0, 1), (1, rows + 1), (3, rows // 2 + 2), (40, 4), (40, 60)][rng.integers(5)]
@@ -66,7 +71,7 @@ class Script:
         self.context()
 
     def step(self, words, gives=None, fails=None, check=None):
-        """`words` and `gives` may be functions of the rank. `fails` is a status and texts that the message holds."""
+        """`words` and `gives` may be functions of the rank. `fails` is a status, or a list, and texts of the message."""
         each = [words(rank) if callable(words) else words for rank in range(self.ranks)]
         expected = gives and [gives(rank) if callable(gives) else gives for rank in range(self.ranks)]
         self.steps.append((each, expected, fails, check))
@@ -103,6 +108,11 @@ class Script:
 
         self.step(words, gives=None if fails else gives, fails=fails, check=check)
 
+    def read_ragged(self, path, values, dtype=None, **how):
+        code = SEQUENCE + (TYPES[np.dtype(dtype)] if dtype else STORED)
+        gives = None if "fails" in how else lambda rank: [sequences(values[self.rows(rank)], dtype)]
+        self.step(["read", 1, path, code, 0, 0, 16 * int(np.prod(values.shape[1:]))], gives=gives, **how)
+
     def run(self):
         for rank in range(self.ranks):
             lines = (" ".join(map(str, each[rank])) for each, *_ in self.steps)
@@ -113,7 +123,8 @@ class Script:
         for number, ((each, expected, fails, check), outcome) in enumerate(zip(self.steps, outcomes)):
             where = f"step {number}, {' '.join(map(str, each[0]))[:300]}: {outcome[0].message}"
             status, *naming = fails or [0]
-            assert {(result.status, result.message) for result in outcome} == {(status, outcome[0].message)}, where
+            assert len({(result.status, result.message) for result in outcome}) == 1, where
+            assert outcome[0].status in np.ravel(status), where
             assert all(text in outcome[0].message for text in naming), where
             for rank, parts in enumerate(expected or []):
                 wrong = [i for i, part in enumerate(parts) if outcome[rank].parts[i] != part]

@@ -59,6 +59,26 @@ static bool report(plait_status status, int64_t parts) {
     return !status;
 }
 
+/* Each as its count and its items. */
+static void record_sequences(const plait_sequence *sequences, int64_t count, int64_t item_size) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += (int64_t)sizeof count + sequences[i].count * item_size;
+    (void)fwrite(&total, sizeof total, 1, results);
+    for (int64_t i = 0; i < count; i++) {
+        (void)fwrite(&sequences[i].count, sizeof count, 1, results);
+        if (sequences[i].count)
+            (void)fwrite(sequences[i].items, (size_t)item_size, (size_t)sequences[i].count, results);
+    }
+}
+
+static int64_t item_size_of(const plait_table_request *request) {
+    plait_dataset_info info = {.size = sizeof info};
+    if (request->type != PLAIT_TYPE_SEQUENCE)
+        return (int64_t)plait_type_size((plait_type)(request->type - PLAIT_TYPE_SEQUENCE));
+    return plait_table_describe(table, request->path, &info) ? 0 : info.item_size;
+}
+
 static void record_values(const void *values, int64_t size, plait_type type) {
     if (type != PLAIT_TYPE_STRING) {
         record(values, size);
@@ -139,7 +159,10 @@ static void do_read(void) {
     }
     bool done = report(plait_table_read_many(table, selection, count, requests), count);
     for (int64_t i = 0; i < count; i++) {
-        if (done)
+        if (done && requests[i].type >= PLAIT_TYPE_SEQUENCE)
+            record_sequences(requests[i].values, sizes[i] / (int64_t)sizeof(plait_sequence),
+                             item_size_of(&requests[i]));
+        else if (done)
             record_values(requests[i].values, sizes[i], requests[i].type);
         free(requests[i].values);
     }

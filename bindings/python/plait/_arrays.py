@@ -10,17 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._errors import ArgumentError
-from ._library import items_at
+from ._library import invoke, items_at
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
-STORED, STRING = 0, 13
+STORED, STRING, SEQUENCE = 0, 13, 32
 NUMBERS: dict[int, np.dtype[Any]] = {
     code: np.dtype(name)
     for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f", "d", "g", "D"], 1)
 }
 TEXT = np.dtype(object)
+SEQUENCES = np.dtype([("count", np.int64), ("items", np.uintp)])  # plait_sequence
 _CODES = {dtype: code for code, dtype in NUMBERS.items()}
 _TEXT_KINDS = "OSTU"
 
@@ -34,6 +35,17 @@ def type_code(dtype: DTypeLike) -> int:
         names = ", ".join(map(str, NUMBERS.values()))
         raise ArgumentError(f"the dtype must be str or, in the machine's byte order, one of {names}; not {dtype}")
     return _CODES[dtype]
+
+
+def ragged(item: DTypeLike) -> np.dtype[Any]:
+    """The dtype of an array whose elements are arrays, as h5py.vlen_dtype makes it."""
+    return np.dtype(object, metadata={"vlen": np.dtype(item)})
+
+
+def item_dtype(dtype: DTypeLike) -> np.dtype[Any] | None:
+    """What a ragged dtype's arrays hold; None for any other dtype."""
+    item = (np.dtype(dtype).metadata or {}).get("vlen")
+    return None if item is None or item is str or item is bytes else np.dtype(item)
 
 
 def as_array(values: ArrayLike) -> Array:
@@ -132,12 +144,24 @@ def finished(code: int, room: Array) -> Array:
 def copied(address: int | None, count: int, code: int) -> Array:
     """A copy of values that belong to C."""
     if code == STRING:
-        texts = items_at(address, count, ctypes.c_char_p)
-        return np.array([(text or b"").decode("utf-8", "surrogateescape") for text in texts], TEXT)
+        joined = np.empty(invoke("python_join_texts", count, address, None), np.uint8)
+        invoke("python_join_texts", count, address, joined)
+        return np.array(str(joined.data, "utf-8", "surrogateescape").split("\0")[:-1], TEXT)
     array = room_for(code, (count,))
     if address and count:
         ctypes.memmove(array.ctypes.data, address, array.nbytes)
     return array
+
+
+def copied_sequences(sequences: Array, item: np.dtype[Any]) -> Array:
+    """A copy of sequences that belong to C, as views of one array of all their items."""
+    ends = np.cumsum(sequences["count"]).tolist()
+    items = np.empty(ends[-1] if ends else 0, item)
+    invoke("python_join_items", sequences.size, sequences, item.itemsize, items)
+    arrays = np.empty(sequences.size, ragged(item))
+    for index, (start, end) in enumerate(zip([0, *ends], ends)):
+        arrays[index] = items[start:end]
+    return arrays.reshape(sequences.shape)
 
 
 def lengths_at(address: int | None, count: int) -> Shape:

@@ -158,6 +158,8 @@ PROTOTYPES = {
     "python_note_temporary_file": "v:pti",
     "python_hold_signals": "i:",
     "python_release_signals": "v:",
+    "python_join_texts": "q:qpp",
+    "python_join_items": "q:qpqp",
 }
 _TRANSFERS = [
     "exchange",

@@ -112,6 +112,8 @@ class DatasetInfo(Sized):
         ("type_name", c_char_p),
         ("chunk", c_void_p),
         *_all(c_char_p, "layout filters"),
+        ("item_size", c_int64),
+        ("item_type", c_int),
     ]
 
 

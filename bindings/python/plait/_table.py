@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _arrays, _structs
-from ._arrays import STORED, STRING, Array, Shape
+from ._arrays import SEQUENCE, STORED, STRING, Array, Shape
 from ._context import Context, Handle, collective, context_or_world
 from ._errors import ArgumentError
 from ._library import Paths, decode, items_at, listed, text_array
@@ -57,18 +57,49 @@ class _Read:
         shape = (*rows, *dataset.shape[1:]) if chosen is None else (*rows, len(chosen), *dataset.shape[2:])
         default = dataset.dtype if out is None else _arrays.writable(out).dtype
         wanted = default if dtype is None else np.dtype(dtype)
-        as_stored = wanted.kind in "bV" and wanted == dataset.dtype
-        self.code = STORED if as_stored else _arrays.type_code(wanted)
-        if self.code == STRING and out is not None:
-            raise ArgumentError("text cannot be read into `out`")
+        self.item = _wanted_item(dataset, wanted)
+        if self.item is None:
+            self.code = _code_for(wanted, dataset.dtype)
+        else:
+            self.code = SEQUENCE + _code_for(self.item, _arrays.item_dtype(dataset.dtype))
+        if self.code >= STRING and out is not None:
+            raise ArgumentError(f"{'text' if self.item is None else 'ragged rows'} cannot be read into `out`")
         if out is not None:
             self.room = _arrays.output(out, shape, wanted)
+        elif self.item is not None:
+            self.room = np.empty(shape, _arrays.SEQUENCES)
         else:
-            self.room = np.empty(shape, wanted) if as_stored else _arrays.room_for(self.code, shape)
+            self.room = np.empty(shape, wanted) if self.code == STORED else _arrays.room_for(self.code, shape)
         first, count = (0, 0) if chosen is None else (chosen.start, len(chosen))
         self.request = _structs.TableRequest(
             path=path, type=self.code, first_column=first, column_count=count, values=self.room
         )
+
+    def result(self) -> Array:
+        if self.item is None:
+            return _arrays.finished(self.code, self.room)
+        return _arrays.copied_sequences(self.room, self.item)
+
+
+def _code_for(wanted: np.dtype[Any], stored: np.dtype[Any] | None) -> int:
+    is_stored = wanted.kind in "bV" and stored is not None and wanted == stored
+    return STORED if is_stored else _arrays.type_code(wanted)
+
+
+def _wanted_item(dataset: Dataset, wanted: np.dtype[Any]) -> np.dtype[Any] | None:
+    """The items' dtype in a ragged read. For a ragged dataset, a dtype of numbers means that of its items."""
+    stored, item = _arrays.item_dtype(dataset.dtype), _arrays.item_dtype(wanted)
+    if item is not None or stored is None:
+        return item
+    return stored if wanted.kind == "O" else None if wanted.kind in "STU" else wanted
+
+
+def _default_dtype(code: int, size: int, type_name: str) -> np.dtype[Any]:
+    if type_name == _BOOLEAN:
+        return np.dtype(bool)
+    if code == STRING:
+        return _arrays.TEXT
+    return np.dtype(f"V{size}") if code == STORED else _arrays.NUMBERS[code]
 
 
 def _columns(path: str, shape: Shape, columns: slice | None) -> range | None:
@@ -105,13 +136,11 @@ class Table(Handle):
         info = _structs.DatasetInfo()
         self._together("table_describe", path, info)
         type_name = os.fsdecode(info.type_name)
-        dtype: np.dtype[Any]
-        if type_name == _BOOLEAN:
-            dtype = np.dtype(bool)
-        elif info.type == STRING:
-            dtype = _arrays.TEXT
+        if info.item_size:
+            item_name = type_name.removeprefix("sequence of ")
+            dtype = _arrays.ragged(_default_dtype(info.item_type, info.item_size, item_name))
         else:
-            dtype = np.dtype(f"V{info.element_size}") if info.type == STORED else _arrays.NUMBERS[info.type]
+            dtype = _default_dtype(info.type, info.element_size, type_name)
         shape, chunk = _arrays.lengths_at(info.shape, info.rank), _arrays.lengths_at(info.chunk, info.rank)
         return Dataset(
             info.rows, shape, dtype, type_name, chunk or None, info.layout.decode(), os.fsdecode(info.filters)
@@ -154,7 +183,7 @@ class Table(Handle):
             reads[path] = _Read(path, dataset, () if whole_scalar else (len(selection),), dtypes[path], columns, out)
         requests = _structs.struct_array(_structs.TableRequest, [read.request for read in reads.values()])
         self._together("table_read_many", selection._resource.handle, len(requests), requests)
-        return {path: _arrays.finished(read.code, read.room) for path, read in reads.items()}
+        return {path: read.result() for path, read in reads.items()}
 
     @collective
     def read_attribute(self, path: str, name: str, dtype: DTypeLike) -> Array:

@@ -33,7 +33,6 @@ typedef struct delivery {
     PL_LIST(parcel) outgoing, incoming;
     int *destinations;
     int64_t *sizes;
-    pl_buffer values; /* one strip of one parcel, for types that are not flat */
     plait_plan *plan;
 } delivery;
 
@@ -81,12 +80,14 @@ static void refuse_value(const delivery *d, const pl_strip *strip, const pl_sect
 static void gather(const delivery *d, const pl_strip *strip, const parcel *p, pl_arena *arena, char *packed) {
     const pl_type *stored = strip->dataset->type;
     int64_t from_size = strip->elements * stored->size, to_size = strip->elements * strip->type->size;
+    /* Buffered values may point into memory that lasts only for the round. */
+    bool copies = strip->as_stored && (d->flat || packed || pl_loads_results(strip, p->section));
     for (walk w = start_walk(p->claim, p->rows); w.left;) {
         int64_t done = p->rows - w.left;
         pl_claimed_run run = step(&w);
         const char *from = strip->buffered + (p->section->buffered + run.row - p->section->rows.start) * from_size;
         char *to = packed ? packed + done * to_size : strip->values + run.position * to_size;
-        if (strip->as_stored) {
+        if (copies) {
             memcpy(to, from, (size_t)(run.count * to_size));
             continue;
         }
@@ -121,23 +122,22 @@ static bool stays_here(const delivery *d, const pl_claim *claim) {
     return d->whole && claim->rank == d->context->rank;
 }
 
-/* Values that are not flat share an arena and a buffer, so they stay on the calling thread. */
 static void run_tasks(delivery *d, int64_t count, void (*run)(void *state, int worker, int64_t task)) {
-    pl_run_tasks_on(d->context, d->flat ? INT64_MAX : 1, &(pl_tasks){.state = d, .count = count, .run = run});
+    pl_run_tasks(d->context, &(pl_tasks){.state = d, .count = count, .run = run});
 }
 
 /* A task is one section of one strip. */
 static void copy_own_rows(void *state, int worker, int64_t task) {
-    (void)worker;
     const delivery *d = state;
     const pl_read_round *round = d->round;
+    pl_arena *results = &round->workers[worker].results;
     int64_t sections = round->sections.end - round->sections.start;
     const pl_strip *strip = &round->strips[task / sections];
     const pl_section *section = &round->routing->sections.items[round->sections.start + task % sections];
     for (int64_t i = section->claims.start; i < section->claims.end && pl_ok(d->context); i++) {
         pl_claim *claim = &round->routing->served.items[i];
         if (stays_here(d, claim) && !pl_loads_in_place(strip, section))
-            gather(d, strip, &(parcel){.section = section, .claim = claim, .rows = claim->rows}, round->results, NULL);
+            gather(d, strip, &(parcel){.section = section, .claim = claim, .rows = claim->rows}, results, NULL);
     }
 }
 
@@ -203,9 +203,9 @@ static void pack_flat(void *state, int worker, int64_t task) {
     seal(d, p);
 }
 
-static char *room_for_values(delivery *d, const pl_strip *strip, int64_t rows) {
-    bool made = pl_ok(d->context) && PL_RESERVE(d->context, &d->values, rows * strip->elements * strip->type->size);
-    return made ? (char *)d->values.items : NULL;
+static char *room_for_values(const delivery *d, int worker, const pl_strip *strip, int64_t rows) {
+    pl_buffer *values = &d->round->workers[worker].values;
+    return pl_ok(d->context) ? pl_buffer_reuse(d->context, values, rows * strip->elements * strip->type->size) : NULL;
 }
 
 static void pack_pointed(delivery *d) {
@@ -218,7 +218,7 @@ static void pack_pointed(delivery *d) {
         p->offset = round->sending.count;
         for (const pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
             pl_arena copies = {0};
-            char *values = room_for_values(d, strip, p->rows);
+            char *values = room_for_values(d, 0, strip, p->rows);
             if (values)
                 gather(d, strip, p, &copies, values);
             if (pl_ok(d->context))
@@ -231,16 +231,15 @@ static void pack_pointed(delivery *d) {
 }
 
 static void unpack_parcel(void *state, int worker, int64_t task) {
-    (void)worker;
-    delivery *d = state;
+    const delivery *d = state;
     const parcel *p = &d->incoming.items[task];
     const pl_read_round *round = d->round;
     pl_cursor bytes = {.at = round->arriving.items + p->offset, .left = p->size};
     for (const pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
         int64_t count = p->rows * strip->elements;
-        char *unpacked = d->flat ? NULL : room_for_values(d, strip, p->rows);
+        char *unpacked = d->flat ? NULL : room_for_values(d, worker, strip, p->rows);
         if (unpacked)
-            pl_values_unpack(d->context, round->results, strip->type, count, &bytes, unpacked);
+            pl_values_unpack(d->context, &round->workers[worker].results, strip->type, count, &bytes, unpacked);
         if (pl_ok(d->context))
             scatter(strip, p, unpacked ? unpacked : pl_take(&bytes, count * strip->type->size));
     }
@@ -319,23 +318,32 @@ static plait_status send_parcels(delivery *d) {
 static void survey_strips(delivery *d) {
     const pl_read_round *round = d->round;
     d->flat = pl_type_is_flat(round->strips->type);
-
-    d->whole = true;
+    d->whole = round->strips->whole;
     for (pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
-        d->whole &= strip->whole;
         strip->packed_after = d->row_size;
         d->row_size += strip->elements * (d->flat ? strip->type->size : strip->type->size + strip->dataset->type->size);
     }
+}
+
+/* About how many different rows of a section go into parcels. */
+static int64_t count_sent_rows(const delivery *d, const pl_section *section) {
+    const pl_claim *claims = d->round->routing->served.items;
+    int64_t rows = 0;
+    for (int64_t i = section->claims.start; i < section->claims.end; i++)
+        rows += stays_here(d, &claims[i]) ? 0 : claims[i].rows;
+    return pl_min(rows, pl_length(section->rows));
 }
 
 /* What values point to can be measured only once they are loaded. */
 static void load_and_measure(delivery *d) {
     pl_read_round *round = d->round;
     pl_load_round(round);
-    if (pl_length(round->sections)) {
-        const pl_section *last = &round->routing->sections.items[round->sections.end - 1];
-        d->row_size += round->texts.total / (last->buffered + pl_length(last->rows));
-    }
+    int64_t bytes = 0, rows = 0;
+    for (int worker = 0; worker < pl_worker_count(d->context); worker++)
+        bytes += round->workers[worker].buffered.total;
+    for (int64_t at = round->sections.start; at < round->sections.end; at++)
+        rows += count_sent_rows(d, &round->routing->sections.items[at]);
+    d->row_size += bytes / pl_max(rows, 1);
 }
 
 plait_status pl_deliver_round(pl_read_round *round) {
@@ -351,6 +359,5 @@ plait_status pl_deliver_round(pl_read_round *round) {
     free(d.incoming.items);
     free(d.destinations);
     free(d.sizes);
-    free(d.values.items);
     return status;
 }

@@ -1,11 +1,12 @@
 /* Reading the wanted cells of a round's loads, on all threads. */
 #include "core/budget.h"
+#include "core/radix.h"
 #include "core/tasks.h"
 #include "table/read/round.h"
 
 /* The load's wanted rows, counted in its file. Without chunks, they take in gaps that cost less to read than to skip.
  */
-static void list_wanted_rows(const pl_read_round *round, const pl_load *load, pl_ranges *wanted) {
+static void list_wanted_cells(const pl_read_round *round, const pl_load *load, pl_ranges *wanted) {
     const pl_spec *spec = load->source.spec;
     int64_t near_rows = spec->layout == PL_CHUNKED ? 0 : PL_NEAR_BYTES / pl_spec_row_size(spec);
     wanted->count = 0;
@@ -23,6 +24,30 @@ static void list_wanted_rows(const pl_read_round *round, const pl_load *load, pl
     }
 }
 
+/* Just the rows that are claimed, since each one that points elsewhere costs time and memory of its own. */
+static void list_claimed_rows(const pl_read_round *round, const pl_load *load, pl_ranges *wanted) {
+    plait_context *context = round->table->context;
+    const pl_section *first = &round->routing->sections.items[load->sections.start];
+    const pl_section *last = first + pl_length(load->sections) - 1;
+    wanted->count = 0;
+    for (int64_t at = first->claims.start; at < last->claims.end; at++) {
+        const pl_claim *claim = &round->routing->served.items[at];
+        for (const pl_claimed_run *run = claim->runs; run < claim->runs + claim->run_count; run++) {
+            int64_t start = run->row - first->file_start;
+            pl_ranges_add(context, wanted, (pl_range){start, start + run->count});
+        }
+    }
+    pl_sort_records(context, wanted->items, wanted->count, sizeof *wanted->items);
+    int64_t count = 0;
+    PL_EACH(range, *wanted) {
+        if (count && range->start <= wanted->items[count - 1].end)
+            wanted->items[count - 1].end = pl_max(wanted->items[count - 1].end, range->end);
+        else
+            wanted->items[count++] = *range;
+    }
+    wanted->count = count;
+}
+
 static void run_load(void *state, int worker, int64_t task) {
     pl_read_round *round = state;
     const pl_load *load = pl_load_at(round, task);
@@ -34,15 +59,14 @@ static void run_load(void *state, int worker, int64_t task) {
                                                    : strip->buffered + first->buffered * row_size;
     pl_box box = pl_box_with_rows(&strip->box, load->rows);
     box.rank = load->source.spec->rank; /* a strip counts a scalar as one row */
-    pl_ranges *wanted = &round->wanted_rows[worker];
-    list_wanted_rows(round, load, wanted);
-    pl_read_rows(round->reader, worker, &load->source, &box, wanted, type, &round->texts, values);
+    pl_read_worker *own = &round->workers[worker];
+    (pl_source_reads_heap(&load->source) ? list_claimed_rows : list_wanted_cells)(round, load, &own->wanted_rows);
+    pl_arena *arena = pl_loads_results(strip, first) ? &own->results : &own->buffered;
+    pl_read_rows(round->reader, worker, &load->source, &box, &own->wanted_rows, type, arena, values);
 }
 
 static bool needs_calling_thread(void *state, int64_t task) {
-    const pl_read_round *round = state;
-    const pl_load *load = pl_load_at(round, task);
-    return !pl_source_is_native(&load->source) || !pl_type_is_flat(round->strips[load->strip].dataset->type);
+    return !pl_source_is_native(&pl_load_at(state, task)->source);
 }
 
 /* A thread holds a read, a chunk, and the decoder's copy of it. */

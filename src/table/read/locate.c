@@ -23,7 +23,8 @@ typedef struct question {
 static bool continues(const pl_strip *strip, const pl_section *section) {
     const pl_section *before = section - 1;
     bool in_place = pl_loads_in_place(strip, section);
-    if (section->rows.start != before->rows.end || in_place != pl_loads_in_place(strip, before))
+    if (section->rows.start != before->rows.end || in_place != pl_loads_in_place(strip, before) ||
+        pl_loads_results(strip, section) != pl_loads_results(strip, before))
         return false;
     return !in_place || section->position == before->position + pl_length(before->rows);
 }
@@ -35,7 +36,7 @@ static void add_loads(pl_read_round *round, pl_range some) {
     int64_t most_bytes = pl_budget(context, PL_FOR_READ_SPAN);
     for (int64_t number = 0; number < round->strip_count && pl_ok(context); number++) {
         const pl_strip *strip = &round->strips[number];
-        int64_t most_rows = most_bytes / strip->elements / strip->dataset->type->size;
+        int64_t most_rows = most_bytes / strip->elements / pl_table_value_weight(strip->dataset->type);
         for (int64_t first = some.start, end = first; first < some.end; first = end) {
             do
                 end++;

@@ -34,6 +34,8 @@ bool pl_table_converts(plait_context *context, const pl_type *from, const pl_typ
         return true;
     if (to->kind == PL_STRING)
         return pl_type_is_text(from);
+    if (to->kind == PL_SEQUENCE && from->kind == PL_SEQUENCE && pl_type_is_numeric(to->base))
+        return pl_table_converts(context, from->base, to->base);
     return pl_type_covers(context, to, from);
 }
 
@@ -57,7 +59,8 @@ static pl_strip whole_strip(const reading *r, int64_t number) {
     pl_request_box(dataset, request, &strip.request);
     strip.box = strip.request;
     strip.elements = pl_box_volume(&strip.box);
-    strip.as_stored = pl_type_is_flat(strip.type) && pl_type_equal(strip.type, dataset->type);
+    strip.as_stored =
+        pl_type_equal(strip.type, dataset->type) || (strip.type->kind == PL_STRING && dataset->type->kind == PL_STRING);
     return strip;
 }
 
@@ -142,7 +145,8 @@ static void start_round(reading *r, pl_range taken) {
     while (round->loads.end < round->located.count &&
            round->located.items[round->loads.end].sections.start < round->sections.end)
         round->loads.end++;
-    pl_arena_clear(&round->texts);
+    for (int i = 0; i < pl_worker_count(r->context); i++)
+        pl_arena_clear(&round->workers[i].buffered);
     if (!PL_RESERVE(r->context, &round->buffer, rows * r->bundle_row_size + round->strip_count * alignment))
         return;
     for (pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
@@ -171,13 +175,16 @@ static plait_status serve_bundle(reading *r) {
     return pl_status(r->context);
 }
 
+static bool are_alike(const pl_strip *a, const pl_strip *b) {
+    return a->whole == b->whole && pl_type_is_flat(a->type) == pl_type_is_flat(b->type);
+}
+
 /* Every rank decides alike here, and the bundle always has room for one more strip. */
 static plait_status add_strip(reading *r, const pl_strip *strip) {
     int64_t row_size = strip->elements * pl_table_value_weight(strip->dataset->type);
     int64_t most = round_size(r->context) / PL_SECTIONS_IN_STRIPE / r->round.routing->largest_section;
-    bool joins =
-        r->bundle.count == 0 || (r->bundle_row_size + row_size <= most && r->bundle.count < r->bundle.capacity &&
-                                 pl_type_is_flat(strip->type) == pl_type_is_flat(r->bundle.items->type));
+    bool joins = r->bundle.count == 0 || (r->bundle_row_size + row_size <= most &&
+                                          r->bundle.count < r->bundle.capacity && are_alike(strip, r->bundle.items));
     if (!joins && serve_bundle(r))
         return pl_status(r->context);
     r->bundle.items[r->bundle.count++] = *strip;
@@ -279,17 +286,25 @@ static plait_status find_datasets(reading *r) {
     return pl_status(context);
 }
 
-static void release(reading *r) {
+static void release_worker(pl_read_worker *worker, pl_arena *results) {
+    free(worker->wanted_rows.items);
+    free(worker->values.items);
+    pl_arena_clear(&worker->buffered);
+    if (results)
+        pl_arena_adopt(results, &worker->results);
+    pl_arena_clear(&worker->results);
+}
+
+static void release(reading *r, pl_arena *results) {
     pl_read_round *round = &r->round;
-    for (int i = 0; round->wanted_rows && i < pl_worker_count(r->context); i++)
-        free(round->wanted_rows[i].items);
-    free(round->wanted_rows);
+    for (int i = 0; round->workers && i < pl_worker_count(r->context); i++)
+        release_worker(&round->workers[i], results);
+    free(round->workers);
     pl_box_reader_destroy(round->reader);
     pl_spool_destroy(round->chunk_lists);
     free(round->located.items);
     free(round->buffer.items);
     pl_arena_clear(&round->arena);
-    pl_arena_clear(&round->texts);
     pl_mail_clear(&round->mail);
     free(round->sending.items);
     free(round->arriving.items);
@@ -300,13 +315,13 @@ static void release(reading *r) {
 plait_status pl_table_read(plait_table *table, const plait_selection *selection, int64_t count,
                            const pl_request *requests, pl_arena *arena) {
     plait_context *context = table->context;
-    reading r = {table, context, selection, count, requests, .round = {.table = table, .results = arena}};
+    reading r = {table, context, selection, count, requests, .round = {.table = table}};
     if (!find_datasets(&r)) {
         for (int64_t i = 0; i < count && pl_ok(context); i++)
             check_request(&r, i);
         pl_table_check_pairs(table, count, r.datasets);
         r.round.reader = pl_box_reader_create(&table->open_files, MERGING);
-        r.round.wanted_rows = pl_allocate_zeroed(context, pl_worker_count(context), sizeof(pl_ranges));
+        r.round.workers = pl_allocate_zeroed(context, pl_worker_count(context), sizeof *r.round.workers);
         PL_RESERVE(context, &r.bundle, pl_min(count, pl_budget(context, PL_FOR_READ_LIST) / (int64_t)sizeof(pl_strip)));
         int64_t changed = selection->serial != table->routed_serial;
         if (!pl_agree_max(context, &changed)) {
@@ -318,6 +333,6 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
     }
     if (!pl_ok(context))
         pl_routing_forget(table);
-    release(&r);
+    release(&r, arena);
     return pl_status(context);
 }

@@ -14,7 +14,7 @@ typedef struct pl_strip {
     pl_box request, box;  /* each of one row */
     int64_t elements;     /* in `box` */
     bool whole;           /* `box` is all of `request` */
-    bool as_stored;       /* the type is flat and the dataset's own */
+    bool as_stored;       /* the dataset's values need no conversion */
     char *buffered;       /* the round's rows, in the dataset's type */
     int64_t packed_after; /* bytes of each row that come before this strip in a parcel */
 } pl_strip;
@@ -27,12 +27,19 @@ typedef struct pl_load {
     pl_source source; /* the file's keeper tells all but its path and input */
 } pl_load;
 
+/* What one thread keeps. */
+typedef struct pl_read_worker {
+    pl_ranges wanted_rows;
+    pl_buffer values;  /* one strip of one parcel, for types that are not flat */
+    pl_arena buffered; /* what the round's values point to */
+    pl_arena results;  /* what the caller's do */
+} pl_read_worker;
+
 /* The current round, and what is kept from one to the next. */
 typedef struct pl_read_round {
     plait_table *table;
-    pl_arena *results;
     pl_routing *routing;
-    pl_strip *strips; /* a bundle: either all or none have flat types */
+    pl_strip *strips; /* a bundle: all or none have flat types, and all or none are whole */
     int64_t strip_count;
     pl_range sections; /* of this round */
     pl_range loads;    /* of this round, in `located` */
@@ -42,9 +49,8 @@ typedef struct pl_read_round {
     pl_spool *chunk_lists;
 
     pl_box_reader *reader;
-    pl_ranges *wanted_rows; /* scratch, for each worker */
+    pl_read_worker *workers;
     pl_buffer buffer;
-    pl_arena texts; /* what the buffered values point to */
 
     pl_mail mail;
     pl_buffer sending, arriving;
@@ -53,6 +59,11 @@ typedef struct pl_read_round {
 /* Whether the section skips the round's buffer, and is loaded straight into the caller's memory. */
 static inline bool pl_loads_in_place(const pl_strip *strip, const pl_section *section) {
     return section->position >= 0 && strip->whole && strip->as_stored;
+}
+
+/* Whether what the section's values point to is loaded as a result, so that only the pointers need copying. */
+static inline bool pl_loads_results(const pl_strip *strip, const pl_section *section) {
+    return section->is_own && strip->whole && strip->as_stored && !pl_type_is_flat(strip->type);
 }
 
 static inline const pl_load *pl_load_at(const pl_read_round *round, int64_t number) {

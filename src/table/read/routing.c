@@ -207,15 +207,17 @@ static void make_sections(const router *r) {
         int skipped = __builtin_ctzll(cells), reached = MOST_CELLS - __builtin_clzll(cells);
         rows = pl_overlap(rows,
                           (pl_range){rows.start + skipped * part->cell_rows, rows.start + reached * part->cell_rows});
-        bool whole = end - first == 1 && claims[first].rank == context->rank && claims[first].run_count == 1 &&
-                     run->count == pl_length(rows);
+        bool is_own =
+            end - first == 1 && claims[first].rank == context->rank && claims[first].rows > pl_length(rows) / 2;
+        bool whole = is_own && claims[first].run_count == 1 && run->count == pl_length(rows);
         pl_section section = {.file = part - r->segments,
                               .file_start = part->start,
                               .rows = rows,
                               .cell_rows = part->cell_rows,
                               .cells = cells >> skipped,
                               .claims = {first, end},
-                              .position = whole ? run->position : -1};
+                              .position = whole ? run->position : -1,
+                              .is_own = is_own};
         pl_list_targets(context, routing, &section);
         PL_PUSH(context, &routing->sections, section);
     }

@@ -43,6 +43,7 @@ typedef struct pl_section {
     pl_range claims;  /* in `served` */
     pl_range targets; /* by row; empty unless long runs cover it exactly once */
     int64_t position; /* if only this rank wants it, and as one whole run: that run's; else -1 */
+    bool is_own;      /* only this rank wants it, and most of its rows */
     int64_t buffered; /* its first row's place in the round's buffer; 0 starts a round */
 } pl_section;
 
