@@ -75,7 +75,7 @@ def create(path, libver="earliest", user_block=0, sizes=(8, 8)):
     creation, access = h5py.h5p.create(h5py.h5p.FILE_CREATE), h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     creation.set_userblock(user_block)
     creation.set_sizes(*sizes)
-    access.set_libver_bounds(getattr(h5py.h5f, f"LIBVER_{libver.upper()}"), h5py.h5f.LIBVER_LATEST)
+    access.set_libver_bounds(getattr(h5py.h5f, f"LIBVER_{libver.upper()}"), h5py.h5f.LIBVER_V110)
     return h5py.File(h5py.h5f.create(bytes(path), fcpl=creation, fapl=access))
 
 
@@ -88,7 +88,7 @@ def make_table(folder, seed):
     for path in paths:
         shape = (int(rng.choice([1, 40, 400])), *row_shape)
         sizes = (4, 8) if rng.integers(8) == 0 else (8, 8)
-        with create(path, rng.choice(["earliest", "latest"]), int(rng.choice([0, 0, 1024])), sizes) as file:
+        with create(path, rng.choice(["earliest", "v110"]), int(rng.choice([0, 0, 1024])), sizes) as file:
             for name, dtype in dtypes.items():
                 put_random(rng, file, name, shape, dtype)
                 parts[name].append(read_whole(file[name]))

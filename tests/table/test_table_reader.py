@@ -107,6 +107,7 @@ def make_awkward(path):
             file.create_dataset(
                 f"cost/{name}", data=rng.random(COSTLY_ROWS, "f4"), chunks=(COSTLY_CHUNK,), compression=1
             )
+        file.create_dataset("big/columns", data=rng.random((3000, 44)), chunks=(3000, 1))
         damaged = file.create_dataset("damaged", data=np.arange(100), chunks=(10,), compression=1)
         damaged.id.write_direct_chunk((50,), b"not deflate")
 
@@ -183,6 +184,15 @@ def add_tiled_cases(script, file):
         pieces = [(start + shift, start + 160 + shift) if start == 80_000 else (start, start + 160) for start in starts]
         script.select(lambda rank, pieces=pieces: pieces[rank :: script.ranks])
         script.read(*((name, np.concatenate([values] * copies)) for name, values in columns))
+
+
+def add_part_beside_whole_case(script, file):
+    """The last part of a row that is too wide for one round, and then a request that is loaded in place."""
+    columns = file["big/columns"][...]
+    script.context(4 * MIB)
+    script.open(file.filename)
+    script.select(lambda rank: [(0, len(columns))] if rank == 0 else [])
+    script.read(("big/columns", columns), ("big/columns", columns, None, 5, 1))
 
 
 def add_cost_cases(script, file):
@@ -293,6 +303,7 @@ def test_reader(tmp_path, tables, awkward, rank_count):
     add_seeded_cases(script, tables)
     add_awkward_cases(script, awkward)
     add_tiled_cases(script, awkward)
+    add_part_beside_whole_case(script, awkward)
     add_cost_cases(script, awkward)
     add_refusals(script, awkward)
     add_gap_cases(script)
