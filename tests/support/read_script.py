@@ -71,7 +71,7 @@ class Script:
         self.context()
 
     def step(self, words, gives=None, fails=None, check=None):
-        """`words` and `gives` may be functions of the rank. `fails` is a status, or a list, and texts of the message."""
+        """`words` and `gives` may be functions of the rank. `fails` is a status or several, and message texts."""
         each = [words(rank) if callable(words) else words for rank in range(self.ranks)]
         expected = gives and [gives(rank) if callable(gives) else gives for rank in range(self.ranks)]
         self.steps.append((each, expected, fails, check))
