@@ -49,7 +49,8 @@ add_library(plait SHARED)
 add_library(plait::plait ALIAS plait)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(plait PUBLIC $<BUILD_INTERFACE:MPI::MPI_C> PRIVATE $<BUILD_INTERFACE:plait_objects>)
-target_link_options(plait PRIVATE LINKER:--as-needed)
+# HDF5 keeps pointers to plait's driver and filters, so the library stays loaded.
+target_link_options(plait PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
 set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 include(cmake/Install.cmake)
 

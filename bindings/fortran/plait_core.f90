@@ -18,7 +18,7 @@ module plait_core
         PLAIT_TYPE_UINT64 = 8, PLAIT_TYPE_FLOAT32 = 9, PLAIT_TYPE_FLOAT64 = 10, PLAIT_TYPE_LONG_DOUBLE = 11, &
         PLAIT_TYPE_COMPLEX128 = 12, PLAIT_TYPE_STRING = 13, PLAIT_TYPE_SEQUENCE = 32
     integer(c_int), parameter, public :: PLAIT_COMPRESSION_DEFAULT = 0, PLAIT_COMPRESSION_NONE = 1, &
-        PLAIT_COMPRESSION_GZIP = 2
+        PLAIT_COMPRESSION_GZIP = 2, PLAIT_COMPRESSION_ZSTD = 3
     integer(c_int), parameter, public :: PLAIT_IO_AUTO = 0, PLAIT_IO_POSIX = 1, PLAIT_IO_MPIIO = 2
 
     type, bind(c), public :: plait_context

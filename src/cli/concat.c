@@ -12,14 +12,24 @@ static cli_list renumber, ids, sum, set_attributes, source_column;
 static int json;
 static bool verifies;
 
+/* NAME or NAME:LEVEL. */
+static bool parse_codec(const char *text, const char *name, int best, int64_t *level) {
+    size_t length = strlen(name);
+    if (strncmp(text, name, length) != 0)
+        return false;
+    return !text[length] || (text[length] == ':' && cli_parse_integer(text + length + 1, 1, best, level));
+}
+
 static bool parse_compression(const char *text) {
     int64_t level = 0;
     if (strcmp(text, "keep") == 0)
         chosen.compression = PLAIT_COMPRESSION_DEFAULT;
     else if (strcmp(text, "none") == 0)
         chosen.compression = PLAIT_COMPRESSION_NONE;
-    else if (strcmp(text, "gzip") == 0 || (strncmp(text, "gzip:", 5) == 0 && cli_parse_integer(text + 5, 1, 9, &level)))
+    else if (parse_codec(text, "gzip", 9, &level))
         chosen.compression = PLAIT_COMPRESSION_GZIP;
+    else if (parse_codec(text, "zstd", 22, &level))
+        chosen.compression = PLAIT_COMPRESSION_ZSTD;
     else
         return false;
     chosen.level = (int)level;
@@ -41,7 +51,7 @@ static const cli_option options[] = {
     {"json", .help = "print the summary, the time of each phase and the I/O counts as JSON", .flag = &json},
     {"no-sync", .help = "do not wait until OUT is on the disk", .flag = &chosen.no_sync},
 
-    {"compress", 0, "keep|none|gzip[:1-9]", "default keep: gzip what is compressed in the inputs",
+    {"compress", 0, "keep|none|gzip[:1-9]|zstd[:1-22]", "default keep: the inputs' codec, or gzip if they differ",
      .parse = parse_compression},
     {"no-shuffle", .help = "never use the shuffle filter when compressing", .flag = &chosen.no_shuffle},
     {"contiguous", .help = "no chunks and no compression; OUT cannot be appended to", .flag = &chosen.contiguous},

@@ -27,12 +27,6 @@ static void release(void *state) {
     free(own->fast);
 }
 
-static bool is_made(const pl_codec_call *call, const void *tool) {
-    if (!tool)
-        pl_fail(call->context, PLAIT_ERROR_MEMORY, "out of memory: cannot allocate a compressor");
-    return tool != NULL;
-}
-
 static int64_t bound(const pl_filter *filter, int64_t size) {
     (void)filter;
     return (int64_t)libdeflate_zlib_compress_bound(NULL, (size_t)size);
@@ -102,7 +96,7 @@ static bool encode(pl_codec_call *call, int effort) {
     int level = (int)pl_clamp(effort, 1, MOST_EFFORT);
     if (!own->deflaters[level])
         own->deflaters[level] = libdeflate_alloc_compressor(level);
-    if (!is_made(call, own->deflaters[level]))
+    if (!pl_codec_has_tool(call, own->deflaters[level]))
         return false;
     call->output_size = (int64_t)libdeflate_zlib_compress(own->deflaters[level], call->input, (size_t)call->input_size,
                                                           call->output, (size_t)call->output_size);
@@ -115,7 +109,7 @@ static const char *decode(pl_codec_call *call) {
     tools *own = call->state;
     if (!own->inflater)
         own->inflater = libdeflate_alloc_decompressor();
-    if (!is_made(call, own->inflater))
+    if (!pl_codec_has_tool(call, own->inflater))
         return PL_DECODE_NO_MEMORY;
     size_t used = 0;
     enum libdeflate_result result = libdeflate_zlib_decompress(own->inflater, call->input, (size_t)call->input_size,

@@ -1,6 +1,7 @@
 /* HDF5's shuffle filter: gathers each element's first bytes, then its second bytes, and so on. Bytes after the last
  * whole element stay where they are. */
 #include "codec/table.h"
+#include "codec/transpose.h"
 
 #include <string.h>
 
@@ -80,9 +81,27 @@ static ALWAYS_INLINE void transpose(bool forward, int64_t width, const unsigned 
         memcpy(to + count * width, from + count * width, (size_t)(size - count * width));
 }
 
+void pl_shuffle_bytes(int64_t width, const unsigned char *from, int64_t size, unsigned char *to) {
+    transpose(true, width, from, size, to);
+}
+
+void pl_unshuffle_bytes(int64_t width, const unsigned char *from, int64_t size, unsigned char *to) {
+    transpose(false, width, from, size, to);
+}
+
 /* Its one value is the size of an element. */
 static bool accepts(const pl_filter *filter) {
     return filter->value_count == 1 && filter->values[0];
+}
+
+static int64_t meaning(const pl_filter *filter) {
+    return pl_filter_value(filter, 0, 0);
+}
+
+static int fit(unsigned *values, int count, pl_chunk_sizes sizes) {
+    (void)count;
+    values[0] = (unsigned)sizes.element;
+    return 1;
 }
 
 static int64_t bound(const pl_filter *filter, int64_t size) {
@@ -92,19 +111,20 @@ static int64_t bound(const pl_filter *filter, int64_t size) {
 
 static bool encode(pl_codec_call *call, int effort) {
     (void)effort;
-    transpose(true, call->filter->values[0], call->input, call->input_size, call->output);
+    pl_shuffle_bytes(call->filter->values[0], call->input, call->input_size, call->output);
     return true;
 }
 
 static const char *decode(pl_codec_call *call) {
-    transpose(false, call->filter->values[0], call->input, call->input_size, call->output);
+    pl_unshuffle_bytes(call->filter->values[0], call->input, call->input_size, call->output);
     return NULL;
 }
 
 const pl_codec PL_SHUFFLE_CODEC = {.id = PL_FILTER_SHUFFLE,
                                    .name = "shuffle",
                                    .kind = PL_PERMUTATION,
-                                   .decodes_by_values = true,
+                                   .meaning = meaning,
+                                   .fit = fit,
                                    .accepts = accepts,
                                    .bound = bound,
                                    .encode = encode,

@@ -19,6 +19,7 @@ typedef struct pl_codec_call {
     const unsigned char *input;
     int64_t input_size;
     int64_t plane_count; /* when encoding: equal parts of the input that hold unlike bytes, as after a shuffle; or 0 */
+    bool may_skip;       /* when encoding: the chunk can do without the filter */
     unsigned char *output;
     int64_t output_size; /* the room in `output`, which the codec replaces by the size of its result */
 } pl_codec_call;
@@ -27,13 +28,17 @@ typedef struct pl_codec {
     int id;           /* HDF5's */
     const char *name; /* as users know it */
     pl_codec_kind kind;
-    bool decodes_by_values; /* a stored chunk means something else under other values of the filter */
+    const char *lacks; /* a library that is not in this build, so that the codec cannot run */
     size_t state_size;
     /* Whether it can run with the filter's values; NULL if it can with any. */
     bool (*accepts)(const pl_filter *filter);
+    /* What decoding depends on among those values, as one number; NULL if nothing. */
+    int64_t (*meaning)(const pl_filter *filter);
+    /* Sets the values that tell of the chunks, among PL_MOST_VALUES, and returns their new count. May be NULL. */
+    int (*fit)(unsigned *values, int count, pl_chunk_sizes sizes);
     /* The most that `encode` makes of `size` bytes; exact but for a compressor. */
     int64_t (*bound)(const pl_filter *filter, int64_t size);
-    /* False after recording a failure. */
+    /* False after recording a failure. A result of no bytes means that it does not take the chunk. */
     bool (*encode)(pl_codec_call *call, int effort);
     /* Returns NULL, or what pl_decode does. */
     const char *(*decode)(pl_codec_call *call);
@@ -41,10 +46,17 @@ typedef struct pl_codec {
     void (*release)(void *state);
 } pl_codec;
 
-extern const pl_codec PL_DEFLATE_CODEC, PL_SHUFFLE_CODEC, PL_FLETCHER32_CODEC;
+extern const pl_codec PL_DEFLATE_CODEC, PL_SHUFFLE_CODEC, PL_FLETCHER32_CODEC, PL_LZF_CODEC, PL_BLOSC_CODEC,
+    PL_LZ4_CODEC, PL_ZSTD_CODEC, PL_BITSHUFFLE_CODEC, PL_BITSHUFFLE_LZ4_CODEC, PL_BITSHUFFLE_ZSTD_CODEC;
+/* One block of at most 1 GiB, with no frame. It is no filter. */
+extern const pl_codec PL_LZ4_BLOCK_CODEC;
 
-/* Faults that any codec may report. */
-#define PL_DECODE_NO_MEMORY "there is no memory to decode it"
-#define PL_DECODE_WRONG_SIZE "it does not have the size of a chunk"
+/* Writers leave out the last values if they are the defaults. */
+static inline unsigned pl_filter_value(const pl_filter *filter, int at, unsigned if_absent) {
+    return at < filter->value_count ? filter->values[at] : if_absent;
+}
+
+/* Whether a library's compressor or decompressor was made; records the failure if not. */
+bool pl_codec_has_tool(const pl_codec_call *call, const void *tool);
 
 #endif

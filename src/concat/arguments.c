@@ -11,9 +11,9 @@ static bool is_name(const char *text) {
 
 /* NULL if there is none. */
 static const char *find_fault(const plait_concat_options *options, bool extracts) {
-    bool compresses = options->compression == PLAIT_COMPRESSION_GZIP || options->level;
+    bool compresses = pl_names_codec(options->compression) || options->level;
     if (!pl_is_compression(options->compression) || !pl_is_level(options->compression, options->level))
-        return "the compression must be keep, none, or gzip at a level from 1 to 9";
+        return "the compression must be keep, none, gzip at a level from 1 to 9, or zstd at one from 1 to 22";
     if (!pl_is_chunk_size(options->chunk_size) || options->contiguous_below < 0)
         return "the chunk size must be at most 1GiB";
     if (options->contiguous && (compresses || options->chunk_size))
@@ -106,6 +106,8 @@ void pl_read_arguments(pl_job *job, int64_t input_count, const char *const *inpu
         fault = "--through-hdf5 needs --verify";
     if (fault)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s", PL_SPELL(context, fault));
+    if (!job->verifying)
+        pl_check_compression(context, job->options.compression);
     match_options(context, &job->options);
     if (job->verifying)
         job->options.append = 0;

@@ -143,6 +143,10 @@ static void merge_dataset(pl_catalog *catalog, pl_entry *entry, const pl_entry *
     entry->rows_of_no_width += later->rows_of_no_width;
     PL_EACH(variant, later->variants)
         add_variant(catalog, entry, *variant);
+    entry->codecs_differ |= later->codecs_differ;
+    if (entry->largest_size && later->largest_size)
+        entry->codecs_differ |=
+            pl_pipeline_codecs(&entry->largest->pipeline) != pl_pipeline_codecs(&later->largest->pipeline);
     if (!entry->largest || later->largest_size > entry->largest_size) {
         entry->largest = later->largest;
         entry->largest_size = later->largest_size;

@@ -41,6 +41,7 @@ typedef struct pl_entry {
     const pl_spec *largest;       /* of the input with the most bytes, else of the first; also a named type's */
     int64_t largest_size;         /* those bytes */
     bool compressed, checksummed; /* in any input */
+    bool codecs_differ;           /* among the inputs that have values */
 
     /* Where the dataset is, among the inputs that this rank has read. These come last, and are not sent. */
     pl_ranges present, filled; /* the inputs that have it, and those in which it has values */

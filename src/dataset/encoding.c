@@ -1,6 +1,8 @@
 /* Choosing the layout, chunks, filters and effort of a new dataset. */
 #include "dataset/encoding.h"
 
+#include "type/heap.h"
+
 #include <string.h>
 
 /* A compressed chunk stays in a core's cache and is cheap to rewrite on an append; a plain one fills HDF5's default
@@ -16,19 +18,28 @@ enum {
     HDF5_LEVEL = 4, /* for what HDF5 compresses, and only once */
     ZLIB_USUAL_LEVEL = 6,
     ZLIB_BEST_LEVEL = 9,
-    OPTIONAL = 1 /* a filter's flag */
+    ZSTD_USUAL_LEVEL = 3,
+    ZSTD_BEST_LEVEL = 22,
+    MOST_FILTERS = 4 /* shuffle, bitshuffle, a compressor and a checksum */
 };
 
 bool pl_is_compression(plait_compression compression) {
-    return (unsigned)compression <= PLAIT_COMPRESSION_GZIP;
+    return (unsigned)compression <= PLAIT_COMPRESSION_ZSTD;
 }
 
 bool pl_is_level(plait_compression compression, int level) {
-    return level >= 0 && level <= (compression == PLAIT_COMPRESSION_NONE ? 0 : ZLIB_BEST_LEVEL);
+    int best = compression == PLAIT_COMPRESSION_ZSTD ? ZSTD_BEST_LEVEL : ZLIB_BEST_LEVEL;
+    return level >= 0 && level <= (compression == PLAIT_COMPRESSION_NONE ? 0 : best);
 }
 
 bool pl_is_chunk_size(int64_t size) {
     return size >= 0 && size <= PL_GIB;
+}
+
+void pl_check_compression(plait_context *context, plait_compression compression) {
+    const char *library = pl_filter_lacks(&(pl_filter){.id = PL_FILTER_ZSTD});
+    if (compression == PLAIT_COMPRESSION_ZSTD && library)
+        pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "cannot write zstd: this plait was built without %s", library);
 }
 
 static int64_t chunk_row_size(const pl_spec *spec) {
@@ -134,7 +145,7 @@ void pl_choose_blocks(pl_spec *grid, int64_t block_size, const pl_spec *source, 
 }
 
 int pl_choose_effort(const pl_encoding *encoding) {
-    if (encoding->level)
+    if (encoding->level && encoding->compression != PLAIT_COMPRESSION_ZSTD)
         return encoding->level;
     if (encoding->through_hdf5 && !encoding->piecemeal)
         return HDF5_LEVEL;
@@ -147,25 +158,91 @@ int pl_choose_effort(const pl_encoding *encoding) {
 }
 
 typedef struct filter_storage {
-    pl_filter filters[3];
-    unsigned element_size, level;
+    int count;
+    pl_filter filters[MOST_FILTERS];
+    unsigned level;
 } filter_storage;
 
-static pl_pipeline choose_filters(const pl_encoding *encoding, const pl_type *type, filter_storage *storage) {
-    bool keeps = encoding->compression == PLAIT_COMPRESSION_DEFAULT;
-    bool gzip = encoding->compression == PLAIT_COMPRESSION_GZIP || (keeps && (encoding->compressed || encoding->level));
-    bool shuffle = gzip && !encoding->no_shuffle && (encoding->shuffles || encoding->is_key);
-    bool checksum = encoding->checksummed && !encoding->through_hdf5 && (gzip || keeps);
-    storage->element_size = (unsigned)type->size;
-    storage->level = (unsigned)pl_max(pl_choose_effort(encoding), ZLIB_FASTEST_LEVEL);
-    int count = 0;
-    if (shuffle)
-        storage->filters[count++] = (pl_filter){PL_FILTER_SHUFFLE, OPTIONAL, "shuffle", 1, &storage->element_size};
-    if (gzip)
-        storage->filters[count++] = (pl_filter){PL_FILTER_DEFLATE, OPTIONAL, "deflate", 1, &storage->level};
-    if (checksum)
-        storage->filters[count++] = (pl_filter){PL_FILTER_FLETCHER32, 0, "fletcher32", 0, NULL};
-    return (pl_pipeline){count, storage->filters};
+static bool has_filter(const pl_spec *spec, int id) {
+    return pl_pipeline_find(&spec->pipeline, id) != NULL;
+}
+
+/* Whether the sources' filters are taken with their settings. gzip alone is not: its level is chosen anew. */
+static bool takes_filters(const pl_encoding *encoding) {
+    const pl_spec *like = encoding->like;
+    if (!encoding->shares_codec || encoding->level || !pl_pipeline_is_native(&like->pipeline))
+        return false;
+    bool has_bitshuffle = has_filter(like, PL_FILTER_BITSHUFFLE);
+    if (encoding->compression == PLAIT_COMPRESSION_ZSTD)
+        return has_filter(like, PL_FILTER_ZSTD) && !has_bitshuffle;
+    if (encoding->compression != PLAIT_COMPRESSION_DEFAULT)
+        return false;
+    return has_bitshuffle || (pl_pipeline_compresses(&like->pipeline) && !has_filter(like, PL_FILTER_DEFLATE));
+}
+
+bool pl_keeps_codec(const pl_encoding *encoding) {
+    bool may_be_gzip =
+        encoding->compression == PLAIT_COMPRESSION_DEFAULT || encoding->compression == PLAIT_COMPRESSION_GZIP;
+    const pl_spec *like = encoding->like;
+    return takes_filters(encoding) ||
+           (may_be_gzip && has_filter(like, PL_FILTER_DEFLATE) && !has_filter(like, PL_FILTER_BITSHUFFLE));
+}
+
+static void add_filter(filter_storage *storage, int id, const char *name, const unsigned *value) {
+    unsigned flags = id == PL_FILTER_FLETCHER32 ? 0 : PL_FILTER_OPTIONAL;
+    storage->filters[storage->count++] = (pl_filter){id, flags, name, value != NULL, value};
+}
+
+/* Blosc and bitshuffle do their own shuffling, so the shuffle filter is before them only if it was. */
+static void take_filters(const pl_encoding *encoding, filter_storage *storage) {
+    const pl_spec *like = encoding->like;
+    const pl_filter *bits = pl_pipeline_find(&like->pipeline, PL_FILTER_BITSHUFFLE);
+    const pl_filter *compressor = pl_pipeline_compressor(&like->pipeline);
+    bool shuffles =
+        bits || has_filter(like, PL_FILTER_BLOSC) ? has_filter(like, PL_FILTER_SHUFFLE) : encoding->shuffles;
+    if (shuffles && !encoding->no_shuffle)
+        add_filter(storage, PL_FILTER_SHUFFLE, "shuffle", NULL);
+    if (bits)
+        storage->filters[storage->count++] = *bits;
+    if (compressor && compressor != bits)
+        storage->filters[storage->count++] = *compressor;
+}
+
+static void add_compressor(const pl_encoding *encoding, filter_storage *storage) {
+    if (!encoding->no_shuffle && (encoding->shuffles || encoding->is_key))
+        add_filter(storage, PL_FILTER_SHUFFLE, "shuffle", NULL);
+    if (encoding->compression == PLAIT_COMPRESSION_ZSTD) {
+        storage->level = encoding->level ? (unsigned)encoding->level : ZSTD_USUAL_LEVEL;
+        add_filter(storage, PL_FILTER_ZSTD, "zstd", &storage->level);
+    } else {
+        storage->level = (unsigned)pl_max(pl_choose_effort(encoding), ZLIB_FASTEST_LEVEL);
+        add_filter(storage, PL_FILTER_DEFLATE, "deflate", &storage->level);
+    }
+}
+
+static void choose_filters(const pl_encoding *encoding, filter_storage *storage) {
+    if (encoding->compression == PLAIT_COMPRESSION_NONE)
+        return;
+    if (takes_filters(encoding))
+        take_filters(encoding, storage);
+    else if (encoding->compression != PLAIT_COMPRESSION_DEFAULT || encoding->compressed || encoding->level)
+        add_compressor(encoding, storage);
+    if (encoding->checksummed && !encoding->through_hdf5)
+        add_filter(storage, PL_FILTER_FLETCHER32, "fletcher32", NULL);
+}
+
+/* Some filters record the sizes of the elements and the chunks, which need not be their sources'. */
+static void fit_filters(plait_context *context, pl_arena *arena, const pl_spec *spec, filter_storage *storage) {
+    const pl_type *type = spec->type;
+    int64_t element = pl_type_stored_size(type);
+    pl_chunk_sizes sizes = {element, type->kind == PL_ARRAY ? pl_type_stored_size(type->base) : element,
+                            pl_spec_chunk_size(spec) / type->size * element};
+    for (pl_filter *filter = storage->filters; filter < storage->filters + storage->count; filter++) {
+        unsigned values[PL_MOST_VALUES];
+        pl_filter_fit(filter, sizes, values);
+        filter->values = pl_arena_copy(context, arena, values, filter->value_count * (int64_t)sizeof *values);
+        filter->value_count = filter->values ? filter->value_count : 0;
+    }
 }
 
 /* A key must be able to grow. */
@@ -192,8 +269,10 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
     }
     spec->layout = PL_CHUNKED;
     filter_storage *storage = pl_arena_allocate(context, arena, 1, sizeof *storage);
-    if (storage)
-        spec->pipeline = choose_filters(encoding, spec->type, storage);
+    if (!storage)
+        return;
+    choose_filters(encoding, storage);
+    spec->pipeline = (pl_pipeline){storage->count, storage->filters};
 
     const pl_spec *like = encoding->like && encoding->like->rank == spec->rank ? encoding->like : NULL;
     /* Larger chunks than the source's would fill in its holes. */
@@ -206,20 +285,23 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
     for (int axis = 0; axis < spec->rank; axis++)
         if (!(spec->unlimited >> axis & 1U))
             spec->chunk[axis] = pl_clamp(pl_spec_length(spec, rows, axis), 1, spec->chunk[axis]);
+    fit_filters(context, arena, spec, storage);
 }
 
-pl_trial pl_try_sample(plait_context *context, pl_coder *coder, int effort, bool may_shuffle, const pl_type *type,
+pl_trial pl_try_sample(plait_context *context, pl_coder *coder, int effort, bool may_shuffle, const pl_spec *spec,
                        int64_t count, const void *values) {
-    filter_storage storage;
-    pl_pipeline shuffled = choose_filters(&(pl_encoding){.compressed = true, .shuffles = true}, type, &storage);
-    pl_pipeline plain = {1, shuffled.filters + 1};
+    const pl_type *type = spec->type;
+    pl_filter filters[] = {{PL_FILTER_SHUFFLE, .value_count = 1, .values = &(unsigned){(unsigned)type->size}},
+                           *pl_pipeline_compressor(&spec->pipeline)};
+    pl_pipeline shuffled = {2, filters}, plain = {1, filters + 1};
+    uint32_t mask = 0;
     int64_t size = count * type->size;
     void *stored = pl_allocate(context, pl_encode_bound(&shuffled, size), 1);
     if (!stored)
         return (pl_trial){size, false};
-    int64_t plain_size = pl_encode(coder, &plain, effort, values, size, stored), shuffled_size = plain_size;
+    int64_t plain_size = pl_encode(coder, &plain, effort, values, size, stored, &mask), shuffled_size = plain_size;
     if (type->size > 1 && may_shuffle)
-        shuffled_size = pl_encode(coder, &shuffled, effort, values, size, stored);
+        shuffled_size = pl_encode(coder, &shuffled, effort, values, size, stored, &mask);
     free(stored);
     return (pl_trial){pl_min(shuffled_size, plain_size), shuffled_size < plain_size};
 }

@@ -17,6 +17,7 @@ typedef struct pl_encoding {
     int64_t like_rows;    /* of that source */
     uint32_t joined_axes; /* a bit for each axis along which the sources lie side by side; none means the first */
     bool compressed, checksummed; /* they are there, so they stay so */
+    bool shares_codec;            /* all are under the codec of `like` */
     bool sparse;                  /* there are holes among the chunks of `like` */
     bool is_key;                  /* row numbers, which gain from shuffling and need no sample */
 
@@ -33,11 +34,19 @@ typedef struct pl_encoding {
 bool pl_is_compression(plait_compression compression);
 bool pl_is_level(plait_compression compression, int level);
 bool pl_is_chunk_size(int64_t size);
+static inline bool pl_names_codec(plait_compression compression) {
+    return compression == PLAIT_COMPRESSION_GZIP || compression == PLAIT_COMPRESSION_ZSTD;
+}
+/* Records a failure if this build cannot write it. */
+void pl_check_compression(plait_context *context, plait_compression compression);
 
 /* Sets the layout, filters and chunks of a dataset that will have `rows` rows, or -1 if that is not known. The spec has
  * its type, its shape and the axes that are unlimited if it is chunked. The filters are in `arena`. */
 void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encoding *encoding, int64_t rows,
                         pl_spec *spec);
+
+/* Whether the compressor that is chosen is that of `like`, or both have none but bitshuffle. */
+bool pl_keeps_codec(const pl_encoding *encoding);
 
 /* For pl_encode. */
 int pl_choose_effort(const pl_encoding *encoding);
@@ -57,8 +66,8 @@ typedef struct pl_trial {
     bool shuffles; /* that made it smaller */
 } pl_trial;
 
-/* Compresses a sample of `count` values, with and without shuffling. */
-pl_trial pl_try_sample(plait_context *context, pl_coder *coder, int effort, bool may_shuffle, const pl_type *type,
+/* Compresses a sample of `count` values by the spec's compressor, with and without shuffling. */
+pl_trial pl_try_sample(plait_context *context, pl_coder *coder, int effort, bool may_shuffle, const pl_spec *spec,
                        int64_t count, const void *values);
 
 #endif

@@ -28,10 +28,6 @@ plait_status pl_h5_fail(plait_context *context, plait_status status, const char 
  * error stack says so. */
 plait_status pl_h5_fail_as_too_new(plait_context *context, const char *what, const char *evidence);
 
-/* Gives HDF5 h5py's LZF filter, for which few machines have a plugin as h5py has it built in. HDF5 keeps it from then
- * on. Call with HDF5 silenced. False on failure, or in a build without liblzf. */
-bool pl_h5_register_lzf(void);
-
 /* Lengths or coordinates, none of them negative, as an argument for HDF5. */
 static inline const hsize_t *pl_h5_sizes(const int64_t *sizes) {
     _Static_assert(sizeof(hsize_t) == sizeof(int64_t), "they are passed as they are");

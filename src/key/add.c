@@ -17,8 +17,9 @@ static void read_options(addition *job, const char *const *columns, const plait_
     plait_context *context = job->context;
     const plait_key_options *options = &job->options;
     pl_options_read(context, given, &job->options, sizeof job->options);
-    if ((unsigned)options->datasets > PLAIT_KEY_BOTH || (unsigned)options->compression > PLAIT_COMPRESSION_GZIP)
+    if ((unsigned)options->datasets > PLAIT_KEY_BOTH || !pl_is_compression(options->compression))
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an option has an unknown value", context->operation);
+    pl_check_compression(context, options->compression);
     if (!columns || !*columns)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a key needs at least one column", context->operation);
     int64_t numbers[] = {options->datasets, !options->replace, options->compression, !options->no_shuffle};

@@ -104,7 +104,7 @@ static void hdf5_and_plait_read_each_other(void **state) {
         int64_t bound = pl_encode_bound(&s.pipeline, s.size);
         unsigned char *encoded = malloc((size_t)bound);
         int effort = round % 2 ? PL_EFFORT_FASTEST : (int)test_random(&seed, 13);
-        int64_t size = pl_encode(s.coder, &s.pipeline, effort, s.raw, s.size, encoded);
+        int64_t size = pl_encode(s.coder, &s.pipeline, effort, s.raw, s.size, encoded, NULL);
         assert_in_range(size, 1, bound);
         assert_hdf5_decodes(&s, encoded, size, s.raw);
         free(encoded);

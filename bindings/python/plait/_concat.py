@@ -63,7 +63,7 @@ class Summary:
 class ConcatOptions(TypedDict, total=False):
     """The keywords of `concat`, `extract` and `verify`, which mean what they do in plait/concat.h."""
 
-    compression: Literal["none", "gzip"] | None
+    compression: Literal["none", "gzip", "zstd"] | None
     level: int
     no_shuffle: bool
     contiguous: bool

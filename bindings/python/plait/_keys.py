@@ -30,7 +30,7 @@ def add_key(
     *,
     datasets: Literal["numbers", "counts", "both"] = "numbers",
     replace: bool = False,
-    compression: Literal["none", "gzip"] | None = None,
+    compression: Literal["none", "gzip", "zstd"] | None = None,
     no_shuffle: bool = False,
     no_sync: bool = False,
     skip: Names = (),

@@ -9,7 +9,7 @@ from typing import Any
 
 from ._library import convert
 
-COMPRESSIONS = {None: 0, "none": 1, "gzip": 2}
+COMPRESSIONS = {None: 0, "none": 1, "gzip": 2, "zstd": 3}
 FORMATS = {"auto": 0, "plain": 1}
 MISSING = {"refuse": 0, "skip": 1, "fill": 2, "drop": 3}
 OVERLAPS = {"all": 0, "first": 1, "last": 2}

@@ -40,7 +40,7 @@ class Writer(Committable):
         row_shape: Sequence[int] = (),
         *,
         chunk_size: int = 0,
-        compression: Literal["none", "gzip"] | None = None,
+        compression: Literal["none", "gzip", "zstd"] | None = None,
         level: int = 0,
     ) -> None:
         """Adds a dataset without rows. The dtype `str` is text of any length, and such as "S8" of a fixed width."""

@@ -2,7 +2,6 @@
 #include "concat/cells/cells.h"
 #include "concat/conventions/conventions.h"
 #include "concat/plan/attributes.h"
-#include "h5/read/growth.h"
 #include "type/scalars.h"
 
 #include <string.h>
@@ -98,8 +97,6 @@ static bool revise_scan(pl_job *job) {
     if (!is_anndata(job))
         return false;
     allow_mixed_encodings(job);
-    /* anndata offers LZF, for which few machines have a plugin. */
-    (void)pl_h5_load_encoder(PL_FILTER_LZF);
     bool again = include_what_columns_need(job, "/var");
     return include_what_columns_need(job, "/raw/var") || again;
 }

@@ -111,8 +111,8 @@ static void sample(void *state, int worker, int64_t task) {
     if (values)
         pl_fill_box(job, worker, entry, &box, values);
     if (pl_ok(job->context)) {
-        pl_trial trial =
-            pl_try_sample(job->context, coder, PL_EFFORT_FASTEST, !entry->encoding.no_shuffle, type, count, values);
+        pl_trial trial = pl_try_sample(job->context, coder, PL_EFFORT_FASTEST, !entry->encoding.no_shuffle, entry->spec,
+                                       count, values);
         pl_box added;
         new_box(entry, &added);
         int64_t *results = all->results + WIDTH * all->entries.items[task];

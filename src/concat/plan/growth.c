@@ -20,7 +20,7 @@ static void check_filters(pl_job *job, const pl_job_entry *entry) {
         if (pl_filter_is_lossy(filter))
             pl_refuse(job, 0, entry, "its filter %s is lossy, and could change old and new rows; join the files anew",
                       name);
-        else if (!pl_h5_load_encoder(filter->id))
+        else if (!pl_h5_load_encoder(filter))
             pl_refuse(job, 0, entry,
                       "new rows need HDF5's plugin for filter %d (%s); name its folder in HDF5_PLUGIN_PATH, or join "
                       "the files anew",

@@ -17,13 +17,19 @@ enum {
     WIDTH
 };
 
+/* HDF5 does not tell bitshuffle the size of variable-length values, so it cannot have them. */
+static bool can_keep_codec(const pl_job_entry *entry) {
+    bool has_bitshuffle = pl_pipeline_find(&entry->seen->largest->pipeline, PL_FILTER_BITSHUFFLE);
+    return !entry->seen->codecs_differ && (pl_type_is_flat(entry->spec->type) || !has_bitshuffle);
+}
+
 static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
     const plait_concat_options *options = &job->options;
     const pl_entry *seen = entry->seen;
     bool is_fixed = !pl_action_of(entry)->grows && !(entry->spec->unlimited & 1U);
     bool is_mapped = entry->stays_contiguous && !options->chunk_size;
-    bool stays_contiguous = (is_fixed || is_mapped) && seen->largest->layout != PL_CHUNKED &&
-                            options->compression != PLAIT_COMPRESSION_GZIP;
+    bool stays_contiguous =
+        (is_fixed || is_mapped) && seen->largest->layout != PL_CHUNKED && !pl_names_codec(options->compression);
     return (pl_encoding){.compression = options->compression,
                          .level = options->level,
                          .chunk_size = options->chunk_size,
@@ -35,6 +41,7 @@ static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
                          .joined_axes = pl_joined_axes(entry),
                          .compressed = pl_entry_is_compressed(seen),
                          .checksummed = seen->checksummed,
+                         .shares_codec = can_keep_codec(entry),
                          .is_key = pl_action_of(entry)->is_derived,
                          .through_hdf5 = entry->spec->space != PL_SPACE_SIMPLE || !pl_type_is_flat(entry->spec->type)};
 }
@@ -54,7 +61,7 @@ static bool may_copy(const pl_job *job, const pl_job_entry *entry) {
     if (!pl_pipeline_is_native(filters))
         return wishes->compression == PLAIT_COMPRESSION_DEFAULT && pl_h5_reproduces_filters(job->context, like);
     bool loses_checksum = entry->seen->checksummed && !pl_pipeline_find(filters, PL_FILTER_FLETCHER32);
-    return pl_pipeline_compresses(filters) && pl_spec_chunk_size(like) >= LEAST_COPIED_CHUNK && !loses_checksum;
+    return pl_keeps_codec(wishes) && pl_spec_chunk_size(like) >= LEAST_COPIED_CHUNK && !loses_checksum;
 }
 
 static int64_t first_input_of_other_type(const pl_job_entry *entry, const pl_type *type) {

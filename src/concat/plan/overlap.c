@@ -166,7 +166,7 @@ static void cut_out_gaps(thinning *thin, const pl_buffer *gaps) {
 static bool lacks_plugin(const pl_job_entry *time) {
     const pl_pipeline *pipeline = &time->seen->largest->pipeline;
     for (int at = 0; at < pipeline->count && !pl_pipeline_is_native(pipeline); at++)
-        if (!pl_h5_load_encoder(pipeline->filters[at].id))
+        if (!pl_h5_load_encoder(&pipeline->filters[at]))
             return true;
     return false;
 }

@@ -138,7 +138,8 @@ static void encode_chunks(void *state, int worker, int64_t number) {
         if (!raw)
             return;
         int64_t size = spec->layout == PL_CHUNKED ? pl_spec_chunk_size(spec) : pl_box_volume(&box) * spec->type->size;
-        size = pl_encode(own->coder, &spec->pipeline, column->effort, raw, size, round->encoded.items + write->offset);
+        size = pl_encode(own->coder, &spec->pipeline, column->effort, raw, size, round->encoded.items + write->offset,
+                         &write->chunk.mask);
         if (size > UINT32_MAX)
             pl_fail(round->context, PLAIT_ERROR_LIMIT, "%s: a stored chunk would pass 4 GiB", column->path);
         write->chunk.size = (uint32_t)size;

@@ -1,7 +1,7 @@
 /* Asking HDF5 about the settings and filters of a dataset that is to grow. */
 #include "h5/read/growth.h"
 
-#include "h5/library.h"
+#include "h5/filters.h"
 #include "h5/read/state.h"
 
 /* Positions among the scale-offset filter's values. */
@@ -67,12 +67,12 @@ bool pl_filter_is_lossy(const pl_filter *filter) {
            (bits != H5Z_SO_INT_MINBITS_DEFAULT && bits / 8 < filter->values[SCALED_ELEMENT_SIZE]);
 }
 
-bool pl_h5_load_encoder(int filter) {
+bool pl_h5_load_encoder(const pl_filter *filter) {
     pl_h5_handler handler = pl_h5_silence();
     unsigned abilities = 0;
-    bool present = H5Zfilter_avail(filter) > 0 || (filter == PL_FILTER_LZF && pl_h5_register_lzf());
+    bool present = pl_h5_load_filter(filter);
     bool encodes =
-        present && H5Zget_filter_info(filter, &abilities) >= 0 && (abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED);
+        present && H5Zget_filter_info(filter->id, &abilities) >= 0 && (abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED);
     pl_h5_restore(handler);
     return encodes;
 }

@@ -19,6 +19,6 @@ bool pl_filter_is_lossy(const pl_filter *filter);
 
 /* Has HDF5 load what encodes a filter, which a write does not: it would skip an optional one. False if there is none.
  */
-bool pl_h5_load_encoder(int filter);
+bool pl_h5_load_encoder(const pl_filter *filter);
 
 #endif

@@ -1,4 +1,5 @@
 /* Describing one object: from what is known of headers like its own, or else by asking HDF5. */
+#include "h5/filters.h"
 #include "h5/parse/parse.h"
 
 #include "type/heap.h"
@@ -166,6 +167,9 @@ static bool import_filter(subject *dataset, int index, pl_filter *out) {
     out->value_count = (int)count;
     out->values = pl_arena_copy(dataset->context, &dataset->arena, values, (int64_t)(count * sizeof *values));
     out->name = name[0] ? pl_arena_text(dataset->context, &dataset->arena, name) : NULL;
+    /* Any later call on the dataset may need the filter, and HDF5 looks only for plugins. */
+    if (pl_ok(dataset->context) && pl_filter_is_native(out))
+        pl_h5_load_filter(out);
     return pl_ok(dataset->context);
 }
 

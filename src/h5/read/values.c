@@ -1,4 +1,5 @@
 /* Reading a dataset's values through HDF5. */
+#include "h5/filters.h"
 #include "h5/read/state.h"
 
 #include "core/budget.h"
@@ -32,13 +33,17 @@ void pl_h5_forget_last_read(pl_h5_file *file) {
     file->last_read = NULL;
 }
 
+/* A variable-length value takes up to twice as much in a chunk as in memory. */
+static int64_t largest_chunk(const pl_spec *spec) {
+    return pl_spec_chunk_size(spec) * (pl_type_is_flat(spec->type) ? 1 : 2);
+}
+
 /* Room for one band of chunks if memory allows, so that reading row by row decodes each chunk once. */
 static int64_t chunk_cache_size(const plait_context *context, const pl_spec *spec) {
     int64_t most = pl_budget(context, PL_FOR_HDF5_READ_CACHE);
     if (spec->pipeline.count == 0)
         return PL_MIB;
-    /* A variable-length value takes up to twice as much in a chunk as in memory. */
-    int64_t chunk = pl_spec_chunk_size(spec) * (pl_type_is_flat(spec->type) ? 1 : 2);
+    int64_t chunk = largest_chunk(spec);
     return chunk * pl_clamp(pl_spec_chunks_across(spec), 1, pl_max(most / chunk, 1));
 }
 
@@ -169,7 +174,10 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
         memset(values, 0, (size_t)(count * type->size));
 
     container->file->referrer = container;
-    if (pl_h5_move_box(source->id, false, box, type, source->type, values))
+    pl_h5_expect_chunks(source->object.spec->layout == PL_CHUNKED ? largest_chunk(source->object.spec) : 0);
+    bool is_read = pl_h5_move_box(source->id, false, box, type, source->type, values);
+    pl_h5_expect_chunks(0);
+    if (is_read)
         pl_h5_values_import(container->context, arena, source->id, &container->paths, type, count, values);
     else
         explain_failed_read(source);

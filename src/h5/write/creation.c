@@ -1,6 +1,7 @@
 /* Turns a spec into HDF5's type, space and creation list, and tries whether HDF5 keeps its filters as they are. */
 #include "h5/write/creation.h"
 
+#include "h5/filters.h"
 #include "h5/types.h"
 #include "h5/write/writer.h"
 
@@ -10,8 +11,6 @@ enum {
     MOST_CACHED = 256,
     TRIAL_FILE_STEP = 4096,
     MOST_FILTER_VALUES = 256, /* that H5Pget_filter2 returns */
-    FILTER_BITSHUFFLE = 32008,
-    BITSHUFFLE_OWN_VALUES = 3,
     /* Positions among the scale-offset filter's values. */
     SCALE_OFFSET_ELEMENT_SIZE = 4,
     SCALE_OFFSET_HAS_FILL = 7,
@@ -46,13 +45,11 @@ bool pl_h5_set_format(hid_t access) {
 }
 
 static bool add_filter(hid_t creation, const pl_filter *filter, const pl_type *type) {
-    bool installed = H5Zfilter_avail(filter->id) > 0;
+    bool installed = pl_h5_load_filter(filter);
     /* HDF5 accepts only optional filters on variable-length types. */
     unsigned flags = (filter->flags & H5Z_FLAG_DEFMASK) | (installed && pl_type_is_flat(type) ? 0 : H5Z_FLAG_OPTIONAL);
-    /* This plugin puts values of its own before those that it is given. */
-    int skipped = installed && filter->id == FILTER_BITSHUFFLE && filter->value_count >= BITSHUFFLE_OWN_VALUES
-                      ? BITSHUFFLE_OWN_VALUES
-                      : 0;
+    bool prepends = installed && filter->id == PL_FILTER_BITSHUFFLE && filter->value_count >= PL_BITSHUFFLE_OWN_VALUES;
+    int skipped = prepends ? PL_BITSHUFFLE_OWN_VALUES : 0;
     return H5Pset_filter(creation, filter->id, flags, (size_t)(filter->value_count - skipped),
                          skipped ? filter->values + skipped : filter->values) >= 0;
 }

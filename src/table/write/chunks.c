@@ -49,8 +49,7 @@ static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, c
         return 0;
     char sample[PL_SAMPLE_SIZE];
     fetch(writer->context, added, column->mine.start * row + (rows * row - count) / 2, count, sample);
-    pl_trial trial =
-        pl_try_sample(writer->context, writer->coder, column->effort, true, column->spec->type, count, sample);
+    pl_trial trial = pl_try_sample(writer->context, writer->coder, column->effort, true, column->spec, count, sample);
     return trial.shuffles ? rows : -rows;
 }
 

@@ -114,7 +114,7 @@ static const char *find_fault(plait_type type, const plait_dataset_options *opti
     if (!pl_is_compression(options->compression))
         return "its compression is unknown";
     if (!pl_is_level(options->compression, options->level))
-        return "level is for gzip only, and from 1 to 9";
+        return "level is from 1 to 9 for gzip, and from 1 to 22 for zstd";
     if (options->row_rank < 0 || options->row_rank >= PL_MAX_RANK || !options->row_rank != !options->row_shape)
         return "row_shape and a row_rank from 1 to 31 go together";
     int64_t size = pl_max(options->string_size, pl_type_native(type)->size);
@@ -146,10 +146,15 @@ static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, 
                                      .compressed = true,
                                      .through_hdf5 = !pl_type_is_flat(made->spec.type),
                                      .piecemeal = true};
+    pl_check_compression(context, options->compression);
     pl_choose_encoding(context, &writer->arena, &dataset.encoding, -1, dataset.spec);
 
-    int64_t choices[] = {type,           options->string_size,      options->chunk_size,
-                         options->level, made->spec.pipeline.count, made->spec.rank};
+    int64_t choices[] = {type,
+                         options->string_size,
+                         options->chunk_size,
+                         options->level,
+                         pl_pipeline_codecs(&made->spec.pipeline),
+                         made->spec.rank};
     pl_match(context, choices, sizeof choices);
     pl_match(context, made->spec.shape, sizeof made->spec.shape);
     return dataset;

@@ -1,7 +1,0 @@
-pkg_check_modules(LZF QUIET IMPORTED_TARGET GLOBAL liblzf)
-if(LZF_FOUND)
-  target_link_libraries(plait_objects PUBLIC PkgConfig::LZF)
-  target_compile_definitions(plait_objects PRIVATE PL_WITH_LZF)
-else()
-  message(STATUS "Without liblzf, appending to LZF datasets needs HDF5's plugin")
-endif()

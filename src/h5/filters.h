@@ -1,0 +1,20 @@
+/* The filters that HDF5 runs for plait: its own, the host program's, plugins, and else plait's codecs. Call with HDF5
+ * silenced, on the calling thread. */
+#ifndef PL_H5_FILTERS_H
+#define PL_H5_FILTERS_H
+
+#include "codec/codec.h"
+#include "h5/library.h"
+
+enum {
+    PL_BITSHUFFLE_OWN_VALUES = 3 /* which that filter puts before those that it is given, when a dataset is made */
+};
+
+/* Has HDF5 load the filter, and gives it plait's codec if it finds none. HDF5 keeps either from then on. Returns
+ * whether it can now run the filter. */
+bool pl_h5_load_filter(const pl_filter *filter);
+
+/* Says, for the calls of HDF5 that follow, that no chunk holds more than `size` bytes; 0 takes that back. */
+void pl_h5_expect_chunks(int64_t size);
+
+#endif
