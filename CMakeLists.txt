@@ -40,7 +40,8 @@ endif()
 # The tests link these objects, to reach what the shared library hides.
 add_library(plait_objects OBJECT)
 target_include_directories(plait_objects PUBLIC include src)
-target_link_libraries(plait_objects PUBLIC MPI::MPI_C OpenMP::OpenMP_C Threads::Threads HDF5::HDF5 PkgConfig::DEFLATE m)
+target_link_libraries(plait_objects PUBLIC MPI::MPI_C OpenMP::OpenMP_C Threads::Threads HDF5::HDF5 PkgConfig::DEFLATE m
+                      ${CMAKE_DL_LIBS})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(cli|cli/frame|compat|couple/adios2)/[^/]*$")
 target_sources(plait_objects PRIVATE ${sources})

@@ -152,7 +152,8 @@ static bool encode(pl_codec_call *call, int effort) {
     if (!room)
         return false;
     unsigned level = pl_filter_value(filter, LEVEL, 0);
-    pl_codec_call block = {call->context, &(pl_filter){.value_count = 1, .values = &level}, own->inner_state, room};
+    pl_codec_call block = {call->context, &(pl_filter){.value_count = 1, .values = &level}, own->inner_state,
+                           .input = room};
     pl_frame_start(call, block_size_of(filter));
     int64_t used = PL_FRAME_HEADER;
     for (int64_t done = 0; done < end; done += block_size) {

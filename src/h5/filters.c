@@ -5,31 +5,37 @@
 #include <string.h>
 
 enum {
-    CHECKSUM_ROOM = 64 /* that filters before a compressor may add */
+    /* Earlier filters may have made a chunk larger, by this part of it and this many bytes. */
+    SPARE_PART = 16,
+    SPARE = 256,
+    USUAL_RATIO = 4,
+    TRIAL_SIZE = 1024
 };
 
-static _Thread_local int64_t expected_size;
+static _Thread_local pl_h5_chunk_bounds expected;
 
-void pl_h5_expect_chunks(int64_t size) {
-    expected_size = size;
+void pl_h5_expect_chunks(pl_h5_chunk_bounds bounds) {
+    expected = bounds;
 }
 
-/* HDF5 does not say how large a chunk is, and its header is not to be trusted: the room doubles until the chunk fits,
- * or is larger than any that is expected. Returns NULL, or the fault. */
+/* A chunk's own header is not trusted with its size. The room is that of the chunks that are expected, or else doubles
+ * until the chunk fits. Returns NULL, or the fault. */
 static const char *decode(pl_coder *coder, const pl_filter *filter, const void *stored, int64_t stored_size, void **raw,
                           int64_t *room, int64_t *size) {
-    int64_t most = expected_size ? 2 * expected_size + CHECKSUM_ROOM : UINT32_MAX;
-    for (*room = expected_size ? expected_size + CHECKSUM_ROOM : 4 * stored_size + CHECKSUM_ROOM;; *room *= 2) {
-        H5free_memory(*raw);
+    const char *fault = NULL;
+    *room = expected.most ? expected.most + expected.most / SPARE_PART + SPARE : USUAL_RATIO * stored_size + SPARE;
+    for (;; *room *= 2) {
         *raw = H5allocate_memory((size_t)*room, false);
         *size = *room;
-        const char *fault = *raw ? pl_undo_filter(coder, filter, stored, stored_size, *raw, size) : PL_DECODE_NO_MEMORY;
-        /* HDF5 before 2 reads a whole chunk out of the buffer, however little was decoded. */
-        if (!fault && expected_size > *size)
-            memset((char *)*raw + *size, 0, (size_t)(expected_size - *size));
-        if (fault != PL_DECODE_TOO_LARGE || *room >= most)
-            return fault;
+        fault = *raw ? pl_undo_filter(coder, filter, stored, stored_size, *raw, size) : PL_DECODE_NO_MEMORY;
+        if (fault != PL_DECODE_TOO_LARGE || expected.most || *room > UINT32_MAX)
+            break;
+        H5free_memory(*raw);
     }
+    /* HDF5 before 2 reads a whole chunk out of the buffer, however little was decoded. */
+    if (!fault && *size < expected.most)
+        memset((char *)*raw + *size, 0, (size_t)(expected.most - *size));
+    return !fault && *size < expected.least ? PL_DECODE_WRONG_SIZE : fault;
 }
 
 /* A size of 0 makes HDF5 skip the filter, if it is optional. */
@@ -114,11 +120,34 @@ DEFINE_CLASS(zstd, PL_FILTER_ZSTD);
 
 static const H5Z_class2_t *const CLASSES[] = {&lzf_class, &blosc_class, &lz4_class, &bitshuffle_class, &zstd_class};
 
-bool pl_h5_load_filter(const pl_filter *filter) {
-    if (H5Zfilter_avail(filter->id) > 0)
-        return true;
+/* Whether a chunk of zeros passes through the filter, as it does not through a plugin that calls another HDF5. */
+static bool works(int id) {
+    static const unsigned char ZEROS[TRIAL_SIZE];
+    hid_t file = pl_h5_trial_file(), creation = H5Pcreate(H5P_DATASET_CREATE), dataset = H5I_INVALID_HID;
+    hid_t space = H5Screate_simple(1, &(hsize_t){TRIAL_SIZE}, NULL);
+    if (H5Pset_chunk(creation, 1, &(hsize_t){TRIAL_SIZE}) >= 0 && H5Pset_filter(creation, id, 0, 0, NULL) >= 0)
+        dataset = H5Dcreate2(file, "trial", H5T_NATIVE_UCHAR, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    bool passes = H5Dwrite(dataset, H5T_NATIVE_UCHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, ZEROS) >= 0;
+    pl_h5_release(dataset);
+    pl_h5_release(space);
+    pl_h5_release(creation);
+    pl_h5_release(file);
+    return passes;
+}
+
+static const H5Z_class2_t *class_for(const pl_filter *filter) {
     for (int64_t at = 0; at < PL_COUNT(CLASSES); at++)
         if (CLASSES[at]->id == filter->id && !pl_filter_lacks(filter))
-            return H5Zregister(CLASSES[at]) >= 0;
-    return false;
+            return CLASSES[at];
+    return NULL;
+}
+
+bool pl_h5_load_filter(const pl_filter *filter) {
+    unsigned abilities = 0;
+    if (H5Zget_filter_info(filter->id, &abilities) >= 0 && abilities)
+        return true;
+    const H5Z_class2_t *own = class_for(filter);
+    if (H5Zfilter_avail(filter->id) > 0 && (!own || works(filter->id)))
+        return true;
+    return own && H5Zregister(own) >= 0;
 }

@@ -10,11 +10,16 @@ enum {
     PL_BITSHUFFLE_OWN_VALUES = 3 /* which that filter puts before those that it is given, when a dataset is made */
 };
 
-/* Has HDF5 load the filter, and gives it plait's codec if it finds none. HDF5 keeps either from then on. Returns
- * whether it can now run the filter. */
+/* Has HDF5 load the filter, and gives it plait's codec if it finds no plugin that works. HDF5 keeps either from then
+ * on. Returns whether it can now run the filter. */
 bool pl_h5_load_filter(const pl_filter *filter);
 
-/* Says, for the calls of HDF5 that follow, that no chunk holds more than `size` bytes; 0 takes that back. */
-void pl_h5_expect_chunks(int64_t size);
+/* Of the bytes that chunks hold when they are decoded. Zeros if they are unknown. */
+typedef struct pl_h5_chunk_bounds {
+    int64_t least, most;
+} pl_h5_chunk_bounds;
+
+/* HDF5 does not tell a filter how large a chunk is. This does, for this thread's next calls of HDF5. */
+void pl_h5_expect_chunks(pl_h5_chunk_bounds bounds);
 
 #endif

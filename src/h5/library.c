@@ -87,6 +87,16 @@ void pl_h5_release(hid_t id) {
         H5Idec_ref(id);
 }
 
+hid_t pl_h5_trial_file(void) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), file = H5I_INVALID_HID;
+    /* Even for a file in memory, HDF5 first tries to open one of that name. No file can have this one. */
+    if (H5Pset_fapl_core(access, 4 * PL_KIB, false) >= 0 && H5Pset_cache(access, 0, 0, 0, 0) >= 0 &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST) >= 0)
+        file = H5Fcreate("/dev/null/trial", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    pl_h5_release(access);
+    return file;
+}
+
 static char dependencies[512];
 
 static void describe_dependencies(void) {
@@ -104,8 +114,8 @@ static void describe_dependencies(void) {
 #ifdef PLAIT_WITH_ISAL
     (void)snprintf(isal, sizeof isal, "%d.%d.%d", ISAL_MAJOR_VERSION, ISAL_MINOR_VERSION, ISAL_PATCH_VERSION);
 #endif
-    (void)snprintf(dependencies, sizeof dependencies, "HDF5 %u.%u.%u\nMPI %.200s\nlibdeflate %s\nISA-L %s\n", major,
-                   minor, release, mpi, LIBDEFLATE_VERSION_STRING, isal);
+    (void)snprintf(dependencies, sizeof dependencies, "HDF5 %u.%u.%u\nMPI %.200s\nlibdeflate %s\nISA-L %s\n%s", major,
+                   minor, release, mpi, LIBDEFLATE_VERSION_STRING, isal, PL_CODEC_LIBRARIES);
 }
 
 const char *plait_dependencies(void) {

@@ -28,6 +28,9 @@ plait_status pl_h5_fail(plait_context *context, plait_status status, const char 
  * error stack says so. */
 plait_status pl_h5_fail_as_too_new(plait_context *context, const char *what, const char *evidence);
 
+/* A new file in memory, in which each chunk meets its filters as it is written. Negative on failure. */
+hid_t pl_h5_trial_file(void);
+
 /* Lengths or coordinates, none of them negative, as an argument for HDF5. */
 static inline const hsize_t *pl_h5_sizes(const int64_t *sizes) {
     _Static_assert(sizeof(hsize_t) == sizeof(int64_t), "they are passed as they are");

@@ -30,7 +30,7 @@ typedef struct pl_spec {
     int64_t chunk[PL_MAX_RANK]; /* zeros unless chunked */
     uint32_t unlimited;         /* bit i: axis i can grow without limit */
     pl_layout layout;
-    pl_pipeline pipeline;
+    pl_pipeline pipeline;    /* of a virtual dataset: each kind of filter that a source has */
     const void *fill;        /* one value that the file's author set, or NULL for zeros: what holes read as */
     const void *unused_fill; /* or one whose fill time is "never", which HDF5 reports but puts in no hole */
 } pl_spec;

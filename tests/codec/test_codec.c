@@ -178,7 +178,7 @@ static void damage_is_found(void **state) {
 static void other_pipelines_are_left_to_hdf5(void **state) {
     (void)state;
     pl_filter filters[] = {
-        {.id = 32000}, {.id = PL_FILTER_DEFLATE}, {.id = PL_FILTER_DEFLATE}, {.id = PL_FILTER_SHUFFLE}};
+        {.id = 307}, {.id = PL_FILTER_DEFLATE}, {.id = PL_FILTER_DEFLATE}, {.id = PL_FILTER_SHUFFLE}};
     assert_true(pl_pipeline_is_native(&(pl_pipeline){1, filters + 1}));
     assert_false(pl_pipeline_is_native(&(pl_pipeline){2, filters}));
     assert_false(pl_pipeline_is_native(&(pl_pipeline){2, filters + 1}));

@@ -3,6 +3,7 @@
 
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "h5/plugins.h"
 #include "h5/read/growth.h"
 
 enum {
@@ -17,14 +18,12 @@ static void check_filters(pl_job *job, const pl_job_entry *entry) {
     for (int at = 0; at < pipeline->count; at++) {
         const pl_filter *filter = &pipeline->filters[at];
         const char *name = filter->name ? filter->name : "unnamed";
+        char text[PL_H5_EXPLANATION_SIZE];
         if (pl_filter_is_lossy(filter))
             pl_refuse(job, 0, entry, "its filter %s is lossy, and could change old and new rows; join the files anew",
                       name);
         else if (!pl_h5_load_encoder(filter))
-            pl_refuse(job, 0, entry,
-                      "new rows need HDF5's plugin for filter %d (%s); name its folder in HDF5_PLUGIN_PATH, or join "
-                      "the files anew",
-                      filter->id, name);
+            pl_refuse(job, 0, entry, "new rows need %s; or join the files anew", pl_h5_explain_filter(filter, text));
     }
 }
 

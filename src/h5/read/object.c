@@ -1,5 +1,4 @@
 /* Describing one object: from what is known of headers like its own, or else by asking HDF5. */
-#include "h5/filters.h"
 #include "h5/parse/parse.h"
 
 #include "type/heap.h"
@@ -102,6 +101,14 @@ static bool import_type(subject *dataset, pl_spec *spec) {
     return spec->type && pl_ok(dataset->context);
 }
 
+static bool import_sources(subject *dataset, pl_spec *spec) {
+    const pl_h5_source_storage *sources = pl_h5_check_virtual(dataset->place, dataset->settings);
+    sources = sources ? pl_arena_copy(dataset->context, &dataset->arena, sources, sizeof *sources) : NULL;
+    if (sources)
+        spec->pipeline = (pl_pipeline){sources->filter_count, sources->filters};
+    return sources != NULL;
+}
+
 static bool import_layout(subject *dataset, pl_spec *spec) {
     switch (H5Pget_layout(dataset->settings)) {
     case H5D_CONTIGUOUS:
@@ -115,7 +122,7 @@ static bool import_layout(subject *dataset, pl_spec *spec) {
         return true;
     case H5D_VIRTUAL:
         spec->layout = PL_VIRTUAL;
-        return pl_h5_check_virtual(dataset->place, dataset->settings);
+        return import_sources(dataset, spec);
     default:
         return damaged(dataset, "layout");
     }

@@ -154,6 +154,7 @@ void pl_h5_close(pl_h5_file *file) {
     pl_map_clear(&file->container_by_number);
     pl_map_clear(&file->number_by_identity);
     pl_map_clear(&file->sound_virtuals);
+    free(file->source_storage.items);
     free(file->listed_chunks.items);
     pl_h5_header_destroy(file->header);
     free(file);

@@ -189,12 +189,46 @@ static bool holds_mapped_part(hid_t settings, size_t mapping, const pl_object *s
     return holds;
 }
 
+static const pl_h5_source_storage *known_storage(pl_h5_place dataset) {
+    const pl_h5_file *file = dataset.container->file;
+    int64_t number = pl_map_get(&file->sound_virtuals, &dataset, sizeof dataset);
+    return number < 0 ? NULL : &file->source_storage.items[number];
+}
+
+pl_h5_chunk_bounds pl_h5_chunk_bounds_of(pl_h5_place dataset, const pl_spec *spec) {
+    const pl_h5_source_storage *sources = spec->layout == PL_VIRTUAL ? known_storage(dataset) : NULL;
+    if (spec->layout != PL_CHUNKED)
+        return sources ? sources->chunks : (pl_h5_chunk_bounds){0};
+    /* A variable-length value takes up to twice as much in a chunk as in memory. */
+    int64_t size = pl_spec_chunk_size(spec);
+    return pl_type_is_flat(spec->type) ? (pl_h5_chunk_bounds){size, size} : (pl_h5_chunk_bounds){0, 2 * size};
+}
+
+static bool has_kind(const pl_h5_source_storage *storage, const pl_filter *filter) {
+    uint32_t codec = pl_pipeline_codecs(&(pl_pipeline){1, filter});
+    for (const pl_filter *known = storage->filters; known < storage->filters + storage->filter_count; known++)
+        if (known->id == filter->id && pl_pipeline_codecs(&(pl_pipeline){1, known}) == codec)
+            return true;
+    return false;
+}
+
+static void note_storage(pl_h5_source_storage *storage, pl_h5_place source, const pl_spec *spec) {
+    if (!spec->pipeline.count)
+        return;
+    pl_h5_chunk_bounds own = pl_h5_chunk_bounds_of(source, spec), *all = &storage->chunks;
+    *all = (pl_h5_chunk_bounds){all->most ? pl_min(all->least, own.least) : own.least, pl_max(all->most, own.most)};
+    for (int at = 0; at < spec->pipeline.count && storage->filter_count < PL_H5_MOST_SOURCE_FILTERS; at++)
+        if (!has_kind(storage, &spec->pipeline.filters[at]))
+            storage->filters[storage->filter_count++] = spec->pipeline.filters[at];
+}
+
 typedef struct source_names {
     pl_h5_container *container;
     hid_t settings;
     size_t number;
     const char *file_name, *path; /* as stored */
     bool is_pattern;              /* it stands for as many sources as exist */
+    pl_h5_source_storage *storage;
 } source_names;
 
 /* Returns whether it exists. */
@@ -207,6 +241,8 @@ static bool check_source(const source_names *from, pl_h5_container *container, c
         pl_fail(container->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
     else if (exists && !holds_mapped_part(from->settings, from->number, &source))
         pl_fail(container->context, PLAIT_ERROR_DATA, "it is smaller than the part that is mapped from it");
+    else if (exists)
+        note_storage(from->storage, end.place, source.spec);
     if (container->file->virtual_depth == 1)
         pl_fail_prefix(container->context, "its source %s in %s", path,
                        pl_inputs_path(container->file->reader->inputs, container->number));
@@ -227,10 +263,10 @@ static bool check_block(source_names *from, int64_t block, pl_arena *arena) {
     return source && check_source(from, source, path, arena) && from->is_pattern;
 }
 
-static void check_mapping(pl_h5_container *container, hid_t settings, size_t number) {
+static void check_mapping(pl_h5_container *container, hid_t settings, size_t number, pl_h5_source_storage *storage) {
     plait_context *context = container->context;
     pl_arena arena = {0};
-    source_names from = {.container = container, .settings = settings, .number = number};
+    source_names from = {.container = container, .settings = settings, .number = number, .storage = storage};
     from.file_name = stored_name(context, &arena, settings, number, H5Pget_virtual_filename);
     from.path = stored_name(context, &arena, settings, number, H5Pget_virtual_dsetname);
     for (int64_t block = 0; from.file_name && from.path && pl_ok(context) && check_block(&from, block, &arena);)
@@ -239,11 +275,12 @@ static void check_mapping(pl_h5_container *container, hid_t settings, size_t num
     pl_h5_overlook(container->file);
 }
 
-bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings) {
+const pl_h5_source_storage *pl_h5_check_virtual(pl_h5_place dataset, hid_t settings) {
     pl_h5_file *file = dataset.container->file;
     plait_context *context = file->context;
-    if (pl_map_get(&file->sound_virtuals, &dataset, sizeof dataset) >= 0)
-        return true;
+    if (known_storage(dataset))
+        return known_storage(dataset);
+    pl_h5_source_storage storage = {0};
     size_t count = 0;
     if (file->virtual_depth == MOST_VIRTUAL_LEVELS)
         pl_fail(context, PLAIT_ERROR_LIMIT, "virtual datasets form a cycle, or a chain of more than %d",
@@ -252,7 +289,9 @@ bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings) {
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot list its sources");
     file->virtual_depth++;
     for (size_t mapping = 0; mapping < count && pl_ok(context); mapping++)
-        check_mapping(dataset.container, settings, mapping);
+        check_mapping(dataset.container, settings, mapping, &storage);
     file->virtual_depth--;
-    return pl_ok(context) && pl_map_set(context, &file->sound_virtuals, &dataset, sizeof dataset, 0);
+    if (pl_ok(context) && PL_PUSH(context, &file->source_storage, storage))
+        pl_map_set(context, &file->sound_virtuals, &dataset, sizeof dataset, file->source_storage.count - 1);
+    return known_storage(dataset);
 }

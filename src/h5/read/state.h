@@ -5,6 +5,7 @@
 #define PL_H5_READ_STATE_H
 
 #include "h5/driver.h"
+#include "h5/filters.h"
 #include "h5/read/reader.h"
 #include "h5/types.h"
 
@@ -52,6 +53,17 @@ typedef struct pl_h5_place {
 
 typedef PL_LIST(pl_chunk) pl_h5_chunks;
 
+enum {
+    PL_H5_MOST_SOURCE_FILTERS = 8
+};
+
+/* How a virtual dataset's sources are stored, at any depth. */
+typedef struct pl_h5_source_storage {
+    int filter_count;
+    pl_filter filters[PL_H5_MOST_SOURCE_FILTERS]; /* the first of each kind */
+    pl_h5_chunk_bounds chunks;                    /* of those that have filters */
+} pl_h5_source_storage;
+
 struct pl_h5_file {
     pl_h5_reader *reader;
     plait_context *context;
@@ -62,7 +74,8 @@ struct pl_h5_file {
     int64_t opening;           /* the number that the H5Fopen under way means, or -1 */
     pl_h5_container *referrer; /* of the virtual dataset whose sources HDF5 may look for */
     bool read_failed;          /* then the message names its file already */
-    pl_map sound_virtuals;     /* places whose sources have been checked */
+    pl_map sound_virtuals;     /* places whose sources have been checked, to their place in `source_storage` */
+    PL_LIST(pl_h5_source_storage) source_storage;
     int virtual_depth;
     bool confined;
     bool searching, met_guarded; /* see pl_h5_search_for_guarded */
@@ -177,7 +190,10 @@ int64_t pl_h5_locate(pl_h5_container *referrer, const char *name, const char *va
 /* The same for one of the names that HDF5 tries for a virtual source. */
 int64_t pl_h5_locate_attempt(pl_h5_container *referrer, const char *name);
 
-bool pl_h5_check_virtual(pl_h5_place dataset, hid_t settings);
+/* Valid until the next call; NULL on failure. */
+const pl_h5_source_storage *pl_h5_check_virtual(pl_h5_place dataset, hid_t settings);
+/* For a dataset that has been described. Zeros unless it or a source has chunks. */
+pl_h5_chunk_bounds pl_h5_chunk_bounds_of(pl_h5_place dataset, const pl_spec *spec);
 
 /* A dataset's bytes in external storage, in order. */
 typedef struct pl_h5_segment {

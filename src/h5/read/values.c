@@ -1,5 +1,5 @@
 /* Reading a dataset's values through HDF5. */
-#include "h5/filters.h"
+#include "h5/plugins.h"
 #include "h5/read/state.h"
 
 #include "core/budget.h"
@@ -17,7 +17,8 @@ typedef struct pl_h5_dataset {
     pl_h5_container *container;
     pl_object object;
     hid_t id, type;
-    bool fills_holes;        /* else HDF5 leaves the buffer as it is there */
+    bool fills_holes; /* else HDF5 leaves the buffer as it is there */
+    pl_h5_chunk_bounds chunks;
     pl_h5_segments segments; /* external storage */
 } dataset;
 
@@ -33,25 +34,21 @@ void pl_h5_forget_last_read(pl_h5_file *file) {
     file->last_read = NULL;
 }
 
-/* A variable-length value takes up to twice as much in a chunk as in memory. */
-static int64_t largest_chunk(const pl_spec *spec) {
-    return pl_spec_chunk_size(spec) * (pl_type_is_flat(spec->type) ? 1 : 2);
-}
-
 /* Room for one band of chunks if memory allows, so that reading row by row decodes each chunk once. */
-static int64_t chunk_cache_size(const plait_context *context, const pl_spec *spec) {
-    int64_t most = pl_budget(context, PL_FOR_HDF5_READ_CACHE);
-    if (spec->pipeline.count == 0)
+static int64_t chunk_cache_size(const dataset *source) {
+    const pl_spec *spec = source->object.spec;
+    int64_t most = pl_budget(source->container->context, PL_FOR_HDF5_READ_CACHE);
+    int64_t chunk = source->chunks.most;
+    if (spec->layout != PL_CHUNKED || spec->pipeline.count == 0)
         return PL_MIB;
-    int64_t chunk = largest_chunk(spec);
     return chunk * pl_clamp(pl_spec_chunks_across(spec), 1, pl_max(most / chunk, 1));
 }
 
 static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
     plait_context *context = source->container->context;
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), group = pl_h5_place_open(end->group);
-    if (group >= 0 && H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS,
-                                         (size_t)chunk_cache_size(context, source->object.spec), PL_H5_PREEMPTION) >= 0)
+    if (group >= 0 &&
+        H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size(source), PL_H5_PREEMPTION) >= 0)
         source->id = H5Dopen2(group, end->name, access);
     if (source->id < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot be opened");
@@ -101,6 +98,10 @@ static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
         return;
     }
     out->container = end.place.container;
+    out->chunks = pl_h5_chunk_bounds_of(end.place, out->object.spec);
+    /* A last chunk may end with its values, which the engine checks wherever it reads the chunks itself. */
+    if (out->object.spec->layout == PL_CHUNKED)
+        out->chunks.least = 0;
     open_in_hdf5(out, &end);
     if (pl_ok(context))
         learn_storage(out);
@@ -153,17 +154,12 @@ static void explain_failed_read(const dataset *source) {
     plait_context *context = source->container->context;
     const pl_pipeline *pipeline = &source->object.spec->pipeline;
     hid_t errors = H5Eget_current_stack();
-    for (int i = 0; i < pipeline->count; i++) {
-        const pl_filter *filter = &pipeline->filters[i];
-        if (H5Zfilter_avail(filter->id) <= 0)
-            pl_fail(context, PLAIT_ERROR_UNSUPPORTED,
-                    "it needs HDF5's plugin for filter %d (%s); install that, and name its folder in HDF5_PLUGIN_PATH",
-                    filter->id, filter->name ? filter->name : "unnamed");
-    }
+    char text[PL_H5_EXPLANATION_SIZE];
+    for (int i = 0; i < pipeline->count; i++)
+        if (!pl_h5_load_filter(&pipeline->filters[i]))
+            pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "it needs %s", pl_h5_explain_filter(&pipeline->filters[i], text));
     H5Eset_current_stack(errors);
-    pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its values%s",
-               source->object.spec->layout == PL_VIRTUAL ? " (if a source needs a filter plugin, set HDF5_PLUGIN_PATH)"
-                                                         : "");
+    pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its values");
 }
 
 static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena *arena, void *values) {
@@ -174,9 +170,9 @@ static void read_through_hdf5(const dataset *source, const pl_box *box, pl_arena
         memset(values, 0, (size_t)(count * type->size));
 
     container->file->referrer = container;
-    pl_h5_expect_chunks(source->object.spec->layout == PL_CHUNKED ? largest_chunk(source->object.spec) : 0);
+    pl_h5_expect_chunks(source->chunks);
     bool is_read = pl_h5_move_box(source->id, false, box, type, source->type, values);
-    pl_h5_expect_chunks(0);
+    pl_h5_expect_chunks((pl_h5_chunk_bounds){0});
     if (is_read)
         pl_h5_values_import(container->context, arena, source->id, &container->paths, type, count, values);
     else

@@ -9,7 +9,6 @@
 
 enum {
     MOST_CACHED = 256,
-    TRIAL_FILE_STEP = 4096,
     MOST_FILTER_VALUES = 256, /* that H5Pget_filter2 returns */
     /* Positions among the scale-offset filter's values. */
     SCALE_OFFSET_ELEMENT_SIZE = 4,
@@ -172,13 +171,9 @@ bool pl_h5_reproduces_filters(plait_context *context, const pl_spec *spec) {
     if (!pl_ok(context) || spec->layout != PL_CHUNKED || !pl_type_is_flat(spec->type))
         return false;
     pl_h5_handler handler = pl_h5_silence();
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS), file = H5I_INVALID_HID;
-    /* Even for a file in memory, HDF5 first tries to open one of that name. No file can have this one. */
-    if (H5Pset_fapl_core(access, TRIAL_FILE_STEP, false) >= 0 && pl_h5_set_format(access))
-        file = H5Fcreate("/dev/null/trial", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hid_t file = pl_h5_trial_file();
     bool same = file >= 0 && try_dataset(context, file, spec);
     pl_h5_release(file);
-    pl_h5_release(access);
     pl_h5_restore(handler);
     pl_forgive(context);
     return same;
