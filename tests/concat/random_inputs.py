@@ -5,6 +5,8 @@ import math
 import h5py
 import numpy as np
 
+from plugin_filters import HAS_PLUGINS, random_codec
+
 TEXT = h5py.string_dtype()
 
 # The types in each family have a lossless common type.
@@ -74,7 +76,9 @@ def random_layout(rng, dtype, rows, tail):
     layout = {"chunks": (int(rng.integers(max(1, rows // 40), rows + 3)), *across), "maxshape": (None, *tail)}
     if dtype.hasobject:
         return layout
-    if rng.random() < 0.7:
+    if rng.random() < (0.7 if HAS_PLUGINS else 0.2):
+        layout |= random_codec(rng, dtype)
+    elif rng.random() < 0.7:
         layout["compression"] = int(rng.integers(1, 10))
     layout["shuffle"] = bool(rng.random() < 0.5)
     if rng.random() < 0.2:
@@ -175,6 +179,8 @@ def assert_joined(got, parts, path):
 
 def random_options(rng):
     storage = [[], [], ["--compress", "none"], ["--compress", "gzip"], ["--compress", "gzip:6"], ["--contiguous"]]
+    if HAS_PLUGINS:
+        storage += [[], [], [], ["--compress", "zstd"], ["--compress", "zstd:7"]]
     options = list(pick(rng, storage))
     if "--contiguous" not in options:
         options += pick(rng, [[], ["--chunk", "1KiB"], ["--chunk", "5000"], ["--chunk", "64KiB"]])

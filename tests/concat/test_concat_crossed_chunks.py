@@ -13,10 +13,7 @@ SMALL = ["--memory", "1MiB", "--threads", "2"]
 
 
 def noise(shape, seed, dtype="f4"):
-    """Values that compress little, so that a stored chunk is about as large as a decoded one.
-
-    LZF gives up on them, so under that filter they are read through HDF5, but need no plugin.
-    """
+    """Values that compress little, so that a stored chunk is about as large as a decoded one."""
     return np.random.default_rng(seed).random(shape).astype(dtype)
 
 
@@ -54,7 +51,7 @@ def test_rows_and_columns(run, shape, first, second):
     join_and_verify(run, expected, *SMALL)
 
 
-@pytest.mark.parametrize("storage", [{}, {"compression": None}, {"compression": "lzf"}])
+@pytest.mark.parametrize("storage", [{}, {"compression": None}, {"compression": "szip"}])
 def test_columns_into_a_contiguous_output(run, storage):
     expected = np.concatenate([add(run, noise((9000, 150), seed), (9000, 1), **storage) for seed in (1, 2)])
     join_and_verify(run, expected, "--contiguous", *SMALL)
@@ -84,7 +81,7 @@ def test_ragged_columns_with_holes_and_a_narrower_type(run):
         same(out["x"], np.concatenate([first, second]))
 
 
-@pytest.mark.parametrize("compression", [1, "lzf"])
+@pytest.mark.parametrize("compression", [1, "szip"])
 def test_stacked_columns(run, compression):
     parts = [add(run, noise(TABLE, seed), (4000, 1), compression=compression) for seed in (1, 2)]
     join_and_verify(run, np.stack(parts), "--stack", "/x", "--contiguous", *SMALL)

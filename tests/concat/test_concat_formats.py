@@ -154,14 +154,22 @@ def test_external_storage_and_compact_layout(alone):
 
 
 def test_filter_without_a_plugin_is_copied_or_named(alone):
-    for rows in (1 << 18, 1 << 18, 1000):
+    bzip2 = {"compression": 307, "allow_unknown_filter": True}
+    for rows in (8, 8, 3):
         with alone.file() as file:
-            file.create_dataset("x", data=np.arange(rows), chunks=(1 << 17,), maxshape=(None,), compression="lzf")
-    no_plugins = {"HDF5_PLUGIN_PATH": alone.folder}
-    alone.refused(inputs=["in2.h5", "in0.h5"], naming=["lzf", "HDF5_PLUGIN_PATH"], env=no_plugins)
-    with alone.concat(inputs=["in0.h5", "in1.h5"], verify=False, env=no_plugins) as out:
-        assert out["x"].compression == "lzf"
-        same(out["x"], np.tile(np.arange(1 << 18), 2))
+            x = file.create_dataset("x", (rows,), "u1", chunks=(4,), maxshape=(None,), **bzip2)
+            for start in range(0, rows, 4):
+                x.id.write_direct_chunk((start,), b"chunk %d" % start)
+    plugins = alone.folder / "plugins"
+    misaligned = {"inputs": ["in2.h5", "in0.h5"], "env": {"HDF5_PLUGIN_PATH": plugins}}
+    alone.refused(**misaligned, naming=["bzip2", "plugins: No such file", "hdf5-filter-plugin", "HDF5_PLUGIN_PATH"])
+    plugins.mkdir()
+    alone.refused(**misaligned, naming=["plugins: no plugin there has it"])
+    (plugins / "libbzip2.so").write_text("not a library" * 10)
+    alone.refused(**misaligned, naming=["libbzip2.so: invalid ELF header"])
+    alone.refused(inputs=misaligned["inputs"], env={"HDF5_PLUGIN_PRELOAD": "::"}, naming=["HDF5_PLUGIN_PRELOAD"])
+    with alone.concat(inputs=["in0.h5", "in1.h5"], verify=False, env=misaligned["env"]) as out:
+        assert [out["x"].id.read_direct_chunk((4 * at,))[1] for at in range(4)] == [b"chunk 0", b"chunk 4"] * 2
 
 
 def test_szip_chunks_that_do_not_line_up_become_gzip(alone):

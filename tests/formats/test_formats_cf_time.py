@@ -373,7 +373,7 @@ def test_times_that_need_a_plugin_are_still_copied_without_it(alone):
     for number in range(2):
         with alone.file() as file:
             time = file.create_dataset(
-                "time", data=np.arange(64.0) + 64 * number, chunks=(64,), maxshape=(None,), **hdf5plugin.Zstd()
+                "time", data=np.arange(64.0) + 64 * number, chunks=(64,), maxshape=(None,), **hdf5plugin.BZip2()
             )
             time.attrs["units"] = HOURS
             time.make_scale()
