@@ -20,6 +20,7 @@ static void prepare_reading(pl_job *job) {
     *files = (pl_open_files){.context = context, .paths = job->inputs, .capacity = OPEN_FILES};
     if (pl_inputs_create(context, &files->inputs) || pl_h5_reader_create(context, files->inputs, &files->reader))
         return;
+    pl_inputs_cache_more(files->inputs);
     if (job->verifying)
         pl_h5_reader_distrust(files->reader);
     job->catalog = (pl_catalog){.context = context, .files = files};

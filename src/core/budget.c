@@ -3,10 +3,10 @@
  * Each row is a ceiling. Uses that coexist are grouped, with their sum in 32nds of the budget, before any cap:
  *
  *     array transfer   32 = arrays
- *     concat           51 = reader 16 + store 28 + in place 3 + concat 4
+ *     concat           59 = reader 16 + store 28 + in place 3 + concat 4 + input blocks 8
  *     table read       62 = reader 16 + table read 46
  *     table write      45 = store 28 + in place 3 + table write 14
- *     extract          98 = table read 62 + store 28 + extract 8
+ *     extract         106 = table read 62 + store 28 + extract 8 + input blocks 8
  *     key add          86 = table read 62 + key add 24
  *     SONATA index     76 = table read 62 + sorter 8 + index 2 + added rows 4
  *
@@ -24,9 +24,13 @@ static const struct {
     int64_t parts, most;
 } BUDGET[PL_USE_COUNT] = {
     /* Small on any but the least budgets, and left out of the sums. */
-    [PL_FOR_EXCHANGE] = {4, 2 * PL_MIB}, /* a plan's scratch memory */
-    [PL_FOR_READ_SPAN] = {16, PL_MIB},   /* one read call */
-    [PL_FOR_PROBE] = {2, 4 * PL_MIB},    /* each of two buffers */
+    [PL_FOR_EXCHANGE] = {4, 2 * PL_MIB},       /* a plan's scratch memory */
+    [PL_FOR_READ_SPAN] = {16, PL_MIB},         /* one read call */
+    [PL_FOR_PROBE] = {2, 4 * PL_MIB},          /* each of two buffers */
+    [PL_FOR_HEADER_BLOCKS] = {32, 8 * PL_MIB}, /* of inputs that are read only in part, or a new output */
+
+    /* Input blocks: 8, in place of the header blocks. */
+    [PL_FOR_INPUT_BLOCKS] = {4, PL_GIB},
 
     /* Arrays: 32. A window is a sixteenth of the first, which takes in the next two. */
     [PL_FOR_AGGREGATOR_ROUND] = {1, NO_CAP},

@@ -26,6 +26,8 @@ typedef struct reading {
 static plait_status read_bytes(const reading *read, int64_t offset, int64_t size, void *bytes) {
     if (read->source->access == PL_BY_SPOOL)
         return pl_spool_read(read->source->spool, offset, size, bytes);
+    if (read->reader->merging.is_planned)
+        return pl_inputs_read_exactly(read->reader->inputs, read->source->file, offset, size, bytes);
     return pl_inputs_read(read->reader->inputs, read->source->file, offset, size, bytes);
 }
 

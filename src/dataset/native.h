@@ -12,6 +12,7 @@ enum {
 typedef struct pl_merging {
     int64_t free_gap;    /* bytes between two chunks that are always worth reading, to save a call */
     int64_t least_alone; /* an unfiltered chunk of this size is read straight into its place instead */
+    bool is_planned;     /* just the wanted bytes are read, past the cache of the inputs' blocks */
 } pl_merging;
 
 /* One thread's. Set the first three fields, and zero the rest. */

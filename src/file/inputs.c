@@ -1,7 +1,9 @@
-/* Input files behind a cache of descriptors. A read of an open file takes no lock. */
+/* Input files behind a cache of descriptors. Borrowing an open file takes no lock. */
 #include "file/inputs.h"
 
+#include "core/budget.h"
 #include "core/map.h"
+#include "file/block_cache.h"
 #include "file/journal.h"
 
 #include <errno.h>
@@ -27,6 +29,7 @@ typedef struct input {
     int descriptor;
     _Atomic int borrowers; /* or CLOSED */
     _Atomic bool recent;
+    pl_cached_file cached;
 } input;
 
 struct pl_inputs {
@@ -35,6 +38,7 @@ struct pl_inputs {
     int64_t count, capacity;
     pl_map numbers;
     pl_arena arena;
+    pl_block_cache cache;
     pthread_mutex_t mutex; /* guards opening, closing and what follows */
     PL_LIST(input *) open;
     int64_t most_open, hand;
@@ -67,7 +71,12 @@ plait_status pl_inputs_create(plait_context *context, pl_inputs **out) {
     inputs->context = context;
     inputs->most_open = pl_clamp((int64_t)(limit.rlim_cur / SHARE_OF_LIMIT), FEWEST_OPEN, MOST_OPEN);
     pthread_mutex_init(&inputs->mutex, NULL);
+    pl_block_cache_init(&inputs->cache, context, inputs, pl_budget(context, PL_FOR_HEADER_BLOCKS));
     return PLAIT_OK;
+}
+
+void pl_inputs_cache_more(pl_inputs *inputs) {
+    inputs->cache.size = pl_budget(inputs->context, PL_FOR_INPUT_BLOCKS);
 }
 
 static plait_status check_unchanged(plait_context *context, const input *file, const struct stat *status) {
@@ -171,7 +180,8 @@ static int64_t add(pl_inputs *inputs, const char *path, bool updating) {
     *file = (input){.path = pl_arena_text(context, &inputs->arena, path),
                     .resolved = pl_arena_text(context, &inputs->arena, place),
                     .updating = updating,
-                    .borrowers = CLOSED};
+                    .borrowers = CLOSED,
+                    .cached.number = inputs->count};
     pthread_mutex_lock(&inputs->mutex);
     bool opened = file->path && file->resolved && make_room(inputs) && open_file(inputs, file);
     pthread_mutex_unlock(&inputs->mutex);
@@ -199,14 +209,18 @@ int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file) {
     return inputs->files[file]->identity.size;
 }
 
+static plait_status check_range(plait_context *context, const input *file, int64_t offset, int64_t size) {
+    if (offset >= 0 && size >= 0 && offset <= file->identity.size - size)
+        return PLAIT_OK;
+    return pl_fail(context, PLAIT_ERROR_FORMAT,
+                   "%s: is cut off or damaged: it has %" PRId64 " bytes, and %" PRId64 " are wanted at offset %" PRId64,
+                   file->path, file->identity.size, size, offset);
+}
+
 int pl_inputs_borrow(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size) {
     input *wanted = inputs->files[file];
-    if (offset < 0 || size < 0 || offset > wanted->identity.size - size) {
-        pl_fail(inputs->context, PLAIT_ERROR_FORMAT,
-                "%s: is cut off or damaged: it has %" PRId64 " bytes, and %" PRId64 " are wanted at offset %" PRId64,
-                wanted->path, wanted->identity.size, size, offset);
+    if (check_range(inputs->context, wanted, offset, size))
         return -1;
-    }
     if (borrow_if_open(wanted))
         return wanted->descriptor;
     pthread_mutex_lock(&inputs->mutex);
@@ -220,6 +234,13 @@ void pl_inputs_return(pl_inputs *inputs, int64_t file) {
 }
 
 plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes) {
+    input *wanted = inputs->files[file];
+    if (check_range(inputs->context, wanted, offset, size))
+        return pl_status(inputs->context);
+    return pl_block_cache_read(&inputs->cache, &wanted->cached, (pl_range){offset, offset + size}, bytes);
+}
+
+plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes) {
     pl_handle handle =
         pl_handle_of(inputs->context, pl_inputs_path(inputs, file), pl_inputs_borrow(inputs, file, offset, size));
     if (handle.descriptor < 0)
@@ -249,7 +270,8 @@ plait_status pl_inputs_scatter(pl_inputs *inputs, int64_t file, int64_t offset, 
     context->counters.bytes_read += done;
     for (int64_t i = 0, start = 0; done < size; start += (int64_t)places[i++].iov_len) {
         int64_t left = pl_max(start + (int64_t)places[i].iov_len - done, 0);
-        if (left && pl_inputs_read(inputs, file, offset + done, left, (char *)places[i].iov_base + (done - start)))
+        if (left &&
+            pl_inputs_read_exactly(inputs, file, offset + done, left, (char *)places[i].iov_base + (done - start)))
             return pl_status(context);
         done += left;
     }
@@ -282,6 +304,7 @@ void pl_inputs_destroy(pl_inputs *inputs) {
     for (int64_t at = 0; at < inputs->open.count; at++)
         close(inputs->open.items[at]->descriptor);
     pthread_mutex_destroy(&inputs->mutex);
+    pl_block_cache_clear(&inputs->cache);
     pl_map_clear(&inputs->numbers);
     pl_arena_clear(&inputs->arena);
     free(inputs->open.items);

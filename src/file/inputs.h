@@ -16,6 +16,8 @@ typedef struct pl_identity {
 plait_status pl_identify(plait_context *context, const char *path, pl_identity *out);
 
 plait_status pl_inputs_create(plait_context *context, pl_inputs **out);
+/* For a job that reads most of many files, and so is worth a large cache of blocks. Call it before any read. */
+void pl_inputs_cache_more(pl_inputs *inputs);
 
 /* Returns the file's number, the same for a path given again, or -1 on failure. First rolls back a journal left on it.
  * While a file is open it has HDF5's shared lock; a file that has changed since it was added is a failure.
@@ -28,8 +30,10 @@ int64_t pl_inputs_add_locked(pl_inputs *inputs, const char *path);
 const char *pl_inputs_path(const pl_inputs *inputs, int64_t file);
 int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file);
 
-/* Thread-safe. Reading past the end is PLAIT_ERROR_FORMAT. */
+/* Thread-safe. Reading past the end is PLAIT_ERROR_FORMAT. Small reads share the large blocks of a cache. */
 plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
+/* The same past the cache, for a caller that plans its reads. */
+plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
 
 /* The same by one call, for up to PL_MOST_PLACES places that are filled in turn. */
 enum {

@@ -205,10 +205,10 @@ static void the_budget_has_the_sums_that_it_states(void **state) {
     int64_t write = share_of(PL_FOR_WAITING_ROWS) + share_of(PL_FOR_WRITER_BATCH) + share_of(PL_FOR_WRITER_WINDOW);
     int64_t edit = read + share_of(PL_FOR_ADDED_ROWS);
     assert_int_equal(share_of(PL_FOR_AGGREGATOR_ROUND), 32);
-    assert_int_equal(reader + store + in_place + share_of(PL_FOR_COMPUTED_ROWS), 51);
+    assert_int_equal(reader + store + in_place + share_of(PL_FOR_COMPUTED_ROWS) + share_of(PL_FOR_INPUT_BLOCKS), 59);
     assert_int_equal(read, 62);
     assert_int_equal(store + in_place + write, 45);
-    assert_int_equal(read + store + share_of(PL_FOR_EXTRACT_BATCH), 98);
+    assert_int_equal(read + store + share_of(PL_FOR_EXTRACT_BATCH) + share_of(PL_FOR_INPUT_BLOCKS), 106);
     assert_int_equal(edit + share_of(PL_FOR_KEY_MASTER) + share_of(PL_FOR_KEY_ROWS), 86);
     assert_int_equal(edit + 4 * share_of(PL_FOR_SORT_BUFFER) + share_of(PL_FOR_NODE_ENDS), 76);
     assert_int_equal(pl_budget(&(plait_context){.options.memory = PL_GIB}, PL_FOR_EXCHANGE), 2 * PL_MIB);

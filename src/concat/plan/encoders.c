@@ -19,9 +19,14 @@ enum {
     WIDTH
 };
 
+typedef struct sample_site {
+    int64_t entry;
+    double fraction;
+} sample_site;
+
 typedef struct sampler {
     pl_job *job;
-    PL_LIST(int64_t) entries;
+    PL_LIST(sample_site) sites; /* this rank's */
     int64_t *results;
 } sampler;
 
@@ -43,23 +48,27 @@ static void new_box(const pl_job_entry *entry, pl_box *out) {
     pl_box_set_range(out, entry->axis, (pl_range){start, pl_entry_length(entry, entry->axis)});
 }
 
-/* A point picked by the name, so that sampling spreads over the ranks and avoids the often idle start of a run. */
-static void sampled_point(const pl_job_entry *entry, pl_box *out) {
+/* Rows are sampled at a `fraction` of their number. Any other point is picked by the name. Both spread the samples over
+ * the ranks. */
+static void sampled_point(const pl_job_entry *entry, double fraction, pl_box *out) {
     uint32_t hash = 1;
     new_box(entry, out);
     for (int axis = 0; axis < out->rank; axis++) {
         hash = libdeflate_crc32(hash, entry->path, strlen(entry->path));
-        if (axis == 0 || !pl_is_joined_by_rows(entry))
-            out->start[axis] += pl_min((int64_t)(hash * 0x1p-32 * (double)out->count[axis]), out->count[axis] - 1);
+        if (!pl_is_joined_by_rows(entry))
+            fraction = hash * 0x1p-32;
+        else if (axis > 0)
+            fraction = 0;
+        out->start[axis] += pl_min((int64_t)(fraction * (double)out->count[axis]), out->count[axis] - 1);
         out->count[axis] = 1;
     }
 }
 
 /* NULL if the point is another rank's. A gap among tiles would say nothing of their values, so a tile of the same rank
  * stands in for it. */
-static const pl_placement *sampled_placement(const pl_job_entry *entry, pl_box *point) {
+static const pl_placement *sampled_placement(const pl_job_entry *entry, double fraction, pl_box *point) {
     pl_box part;
-    sampled_point(entry, point);
+    sampled_point(entry, fraction, point);
     const pl_placement *found = pl_next_placement(&entry->placements, point, &(int64_t){0}, &part);
     if (!found || !found->tile || pl_source_is_in_file(&found->source))
         return found;
@@ -71,9 +80,9 @@ static const pl_placement *sampled_placement(const pl_job_entry *entry, pl_box *
 }
 
 /* Gives a small box at the sampled point, which this rank supplies. False if the point is another's. */
-static bool sample_box(const pl_job_entry *entry, pl_box *out) {
+static bool sample_box(const pl_job_entry *entry, double fraction, pl_box *out) {
     pl_box point, supplied;
-    const pl_placement *placement = sampled_placement(entry, &point);
+    const pl_placement *placement = sampled_placement(entry, fraction, &point);
     if (!placement)
         return false;
     new_box(entry, out);
@@ -101,11 +110,12 @@ static bool sample_box(const pl_job_entry *entry, pl_box *out) {
 static void sample(void *state, int worker, int64_t task) {
     const sampler *all = state;
     pl_job *job = all->job;
-    const pl_job_entry *entry = &job->entries.items[all->entries.items[task]];
+    const sample_site *site = &all->sites.items[task];
+    const pl_job_entry *entry = &job->entries.items[site->entry];
     const pl_type *type = entry->spec->type;
     pl_coder *coder = pl_native_coder(pl_native_reader_of(job->box_reader, worker));
     pl_box box;
-    sample_box(entry, &box);
+    sample_box(entry, site->fraction, &box);
     int64_t count = pl_box_volume(&box);
     void *values = coder ? pl_allocate(job->context, count, (size_t)type->size) : NULL;
     if (values)
@@ -115,7 +125,7 @@ static void sample(void *state, int worker, int64_t task) {
                                        count, values);
         pl_box added;
         new_box(entry, &added);
-        int64_t *results = all->results + WIDTH * all->entries.items[task];
+        int64_t *results = all->results + WIDTH * site->entry;
         results[SHUFFLES] = trial.shuffles;
         results[ESTIMATE] = (int64_t)((double)pl_box_volume(&added) * (double)trial.size / (double)count);
     }
@@ -124,10 +134,34 @@ static void sample(void *state, int worker, int64_t task) {
 
 static bool sample_is_pinned(void *state, int64_t task) {
     const sampler *all = state;
-    const pl_job_entry *entry = &all->job->entries.items[all->entries.items[task]];
+    const sample_site *site = &all->sites.items[task];
+    const pl_job_entry *entry = &all->job->entries.items[site->entry];
     pl_box box;
-    sample_box(entry, &box);
+    sample_box(entry, site->fraction, &box);
     return pl_box_is_pinned(all->job, entry, &box);
+}
+
+static double sampled_size(const pl_job_entry *entry) {
+    return needs_sample(entry) ? (double)entry->rows * (double)pl_spec_row_size(entry->spec) : 0;
+}
+
+/* A dataset is sampled as far into its rows as its middle lies among the bytes of all. So neighbours are sampled in the
+ * same input, by few reads, and none that matters at the often idle start of a run. */
+static void list_sites(sampler *all) {
+    pl_job *job = all->job;
+    double total = 0, before = 0;
+    PL_EACH(entry, job->entries)
+        total += sampled_size(entry);
+    PL_EACH(entry, job->entries) {
+        double size = sampled_size(entry);
+        if (size <= 0)
+            continue;
+        sample_site site = {entry - job->entries.items, (before + size / 2) / total};
+        pl_box box;
+        if (sample_box(entry, site.fraction, &box))
+            (void)PL_PUSH(job->context, &all->sites, site);
+        before += size;
+    }
 }
 
 static bool would_grow(const pl_job *job, const int64_t *results) {
@@ -160,17 +194,13 @@ plait_status pl_choose_encoders(pl_job *job) {
     sampler all = {.job = job, .results = pl_entry_vector(job, WIDTH)};
     if (!all.results)
         return pl_status(context);
-    for (int64_t at = 0; at < job->entries.count; at++) {
-        const pl_job_entry *entry = &job->entries.items[at];
-        pl_box box;
-        all.results[WIDTH * at + STORED] = entry->stored_size;
-        if (needs_sample(entry) && sample_box(entry, &box))
-            (void)PL_PUSH(context, &all.entries, at);
-    }
-    pl_run_tasks(context, &(pl_tasks){&all, all.entries.count, sample, sample_is_pinned});
+    for (int64_t at = 0; at < job->entries.count; at++)
+        all.results[WIDTH * at + STORED] = job->entries.items[at].stored_size;
+    list_sites(&all);
+    pl_run_tasks(context, &(pl_tasks){&all, all.sites.count, sample, sample_is_pinned});
     if (!pl_agree(context) && !pl_allreduce(context, all.results, WIDTH * job->entries.count, MPI_SUM))
         apply(job, all.results);
-    free(all.entries.items);
+    free(all.sites.items);
     free(all.results);
     return pl_agree(context);
 }

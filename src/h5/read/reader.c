@@ -1,34 +1,15 @@
 /* The reader and its open files: what they own, and how their bytes reach HDF5. */
 #include "h5/parse/parse.h"
 
-#include <string.h>
-
-/* Headers are small and lie close together, so one read serves many. Larger reads gain nothing from a cache. */
-enum {
-    BLOCK_SIZE = 4096,
-    BLOCK_COUNT = 64,
-    LARGEST_CACHED_READ = 1024
-};
-
 /* Room for what is known of headers. It grows with the objects of one file, so that files that repeat them find them
  * all again, but not with the number of files. */
 static const int64_t KNOWN_ROOM = 8 * PL_MIB, KNOWN_ROOM_PER_OBJECT = 2 * PL_KIB;
 
-typedef struct pl_h5_block {
-    int64_t file, start; /* `file` is -1 while it is empty */
-    unsigned char bytes[BLOCK_SIZE];
-} block;
-
 plait_status pl_h5_reader_create(plait_context *context, pl_inputs *inputs, pl_h5_reader **out) {
-    block *blocks = pl_allocate(context, BLOCK_COUNT, sizeof *blocks);
-    *out = blocks ? pl_allocate(context, 1, sizeof **out) : NULL;
-    if (!*out) {
-        free(blocks);
+    *out = pl_allocate(context, 1, sizeof **out);
+    if (!*out)
         return pl_status(context);
-    }
-    for (int i = 0; i < BLOCK_COUNT; i++)
-        blocks[i].file = -1;
-    **out = (pl_h5_reader){.context = context, .inputs = inputs, .blocks = blocks};
+    **out = (pl_h5_reader){.context = context, .inputs = inputs};
     return PLAIT_OK;
 }
 
@@ -59,40 +40,11 @@ void pl_h5_reader_destroy(pl_h5_reader *reader) {
     pl_map_clear(&reader->specs);
     pl_arena_clear(&reader->lent);
     pl_arena_clear(&reader->arena);
-    free(reader->blocks);
     free(reader);
 }
 
-static const block *load_block(pl_h5_reader *reader, int64_t number, int64_t start) {
-    block *slot = &reader->blocks[(start / BLOCK_SIZE + number) % BLOCK_COUNT];
-    if (slot->file == number && slot->start == start)
-        return slot;
-    slot->file = -1;
-    int64_t size = pl_min(BLOCK_SIZE, pl_inputs_size(reader->inputs, number) - start);
-    if (pl_inputs_read(reader->inputs, number, start, size, slot->bytes))
-        return NULL;
-    slot->file = number;
-    slot->start = start;
-    return slot;
-}
-
-static plait_status read_cached(pl_h5_reader *reader, int64_t number, int64_t offset, int64_t size, char *bytes) {
-    while (size > 0) {
-        int64_t within = offset % BLOCK_SIZE, part = pl_min(size, BLOCK_SIZE - within);
-        const block *source = load_block(reader, number, offset - within);
-        if (!source)
-            return pl_status(reader->context);
-        memcpy(bytes, source->bytes + within, (size_t)part);
-        bytes += part;
-        offset += part;
-        size -= part;
-    }
-    return PLAIT_OK;
-}
-
 plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes) {
-    plait_status status = size > LARGEST_CACHED_READ ? pl_inputs_read(file->reader->inputs, number, offset, size, bytes)
-                                                     : read_cached(file->reader, number, offset, size, bytes);
+    plait_status status = pl_inputs_read(file->reader->inputs, number, offset, size, bytes);
     if (status)
         file->read_failed = true;
     return status;

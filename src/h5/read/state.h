@@ -15,7 +15,6 @@ struct pl_h5_reader {
     bool distrust;
     const char *guarded_path; /* of the file that no other may refer to, or NULL */
     pl_identity guarded;
-    struct pl_h5_block *blocks; /* recently read parts of files */
 
     /* These live as long as the reader. */
     pl_arena arena;
@@ -91,7 +90,7 @@ struct pl_h5_file {
 /* Ends the loan of attribute lists, unless a visit is under way, and keeps what is known of headers within its room. */
 void pl_h5_reader_trim(pl_h5_reader *reader);
 
-/* Reads bytes that lie in a file, through a small cache. */
+/* Reads bytes that lie in a file, and notes a failure for pl_h5_blame. */
 plait_status pl_h5_fetch(pl_h5_file *file, int64_t number, int64_t offset, int64_t size, void *bytes);
 
 /* Puts the file's name and `path` before a failure, if there is one, and returns the status. */

@@ -83,6 +83,7 @@ static void note_ceded(pl_batch *batch, pl_range range) {
 
 void pl_batch_cede(pl_batch *batch, pl_range range) {
     release(batch, range);
+    batch->mirror_end = pl_min(batch->mirror_end, range.start);
     if (!pl_update_check_of(batch->output))
         return;
     note_ceded(batch, range);
@@ -117,9 +118,25 @@ static bool defer(pl_batch *batch, pl_range range, const unsigned char *bytes) {
     return true;
 }
 
+/* Returns where the range lies in the mirror, which grows by zeros; or NULL, and then there is no mirror any more. */
+static unsigned char *mirrored(pl_batch *batch, pl_range range) {
+    int64_t lacking = pl_max(range.end - batch->mirror.count, 0);
+    void *added = pl_buffer_extend(batch->context, &batch->mirror, lacking);
+    if (!added) {
+        batch->mirror_end = 0;
+        return NULL;
+    }
+    memset(added, 0, (size_t)lacking);
+    return batch->mirror.items + range.start;
+}
+
 void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *bytes) {
     pl_range range = {offset, offset + size};
     require_unceded(batch, range);
+    pl_range early = {offset, pl_min(range.end, batch->mirror_end)};
+    unsigned char *copy = pl_length(early) ? mirrored(batch, early) : NULL;
+    if (copy)
+        memcpy(copy, bytes, (size_t)pl_length(early));
     if (size >= LARGE_WRITE) {
         release(batch, range);
         pass_on(batch, offset, size, bytes);
@@ -131,6 +148,11 @@ void pl_batch_write(pl_batch *batch, int64_t offset, int64_t size, const void *b
 
 plait_status pl_batch_read(pl_batch *batch, int64_t offset, int64_t size, void *bytes) {
     pl_range range = {offset, offset + size};
+    const unsigned char *copy = range.end <= batch->mirror_end ? mirrored(batch, range) : NULL;
+    if (copy) {
+        memcpy(bytes, copy, (size_t)size);
+        return PLAIT_OK;
+    }
     int64_t first = first_ending_after(batch, offset);
     bool covered =
         first < batch->pending.count && pl_length(pl_overlap(batch->pending.items[first].range, range)) == size;
@@ -150,5 +172,6 @@ void pl_batch_clear(pl_batch *batch) {
     free(batch->pending.items);
     free(batch->bytes.items);
     free(batch->merged.items);
+    free(batch->mirror.items);
     free(batch->ceded.items);
 }

@@ -21,6 +21,10 @@ typedef struct pl_batch {
     bool output_failed;
     PL_LIST(pl_pending_write) pending; /* disjoint, by rising offset */
     pl_buffer bytes, merged;
+    /* HDF5 reads a new file's objects again when they get their chunks. So this keeps all that was written before
+     * `mirror_end`, where nothing is ceded. The writer of a new file sets that. */
+    pl_buffer mirror;
+    int64_t mirror_end;
     /* Of an update. */
     PL_LIST(pl_range) ceded; /* disjoint, by rising offset */
     bool unpushed;           /* writes may still be in this host's cache */

@@ -202,6 +202,7 @@ plait_status pl_h5_create(plait_context *context, pl_output *output, int64_t use
     pl_h5_writer *writer = new_writer(context, output);
     if (!writer)
         return pl_status(context);
+    writer->batch.mirror_end = pl_budget(context, PL_FOR_HEADER_BLOCKS);
     if (pl_h5_begin(writer) && prepare(writer)) {
         hid_t creation = H5Pcreate(H5P_FILE_CREATE);
         if (set_group_creation(creation, tracks_order) && H5Pset_userblock(creation, (hsize_t)user_block_size) >= 0)

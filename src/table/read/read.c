@@ -13,7 +13,7 @@ enum {
 };
 
 /* What lies between two wanted chunks may be another rank's to read, and calls are dear on a parallel file system. */
-static const pl_merging MERGING = {.free_gap = 0, .least_alone = PL_MIB};
+static const pl_merging MERGING = {.free_gap = 0, .least_alone = PL_MIB, .is_planned = true};
 
 typedef struct reading {
     plait_table *table;
