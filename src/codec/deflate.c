@@ -1,4 +1,6 @@
-/* HDF5's deflate filter, which users know as gzip: by libdeflate, and by ISA-L for the fastest effort. */
+/* HDF5's deflate filter, which users know as gzip: by libdeflate, by ISA-L for the fastest effort, and by
+ * small_inflate.c for tiny chunks. */
+#include "codec/small_inflate.h"
 #include "codec/table.h"
 
 #include <endian.h>
@@ -15,6 +17,7 @@ enum {
 /* Each is made when it is first needed. */
 typedef struct tools {
     struct libdeflate_decompressor *inflater;
+    pl_small_inflater *small;
     struct libdeflate_compressor *deflaters[MOST_EFFORT + 1];
     struct fast_deflater *fast;
 } tools;
@@ -25,6 +28,7 @@ static void release(void *state) {
     for (int effort = 0; effort <= MOST_EFFORT; effort++)
         libdeflate_free_compressor(own->deflaters[effort]);
     free(own->fast);
+    free(own->small);
 }
 
 static int64_t bound(const pl_filter *filter, int64_t size) {
@@ -105,8 +109,24 @@ static bool encode(pl_codec_call *call, int effort) {
     return call->output_size > 0;
 }
 
+/* False if it leaves the chunk to libdeflate. */
+static bool decode_small(pl_codec_call *call) {
+    tools *own = call->state;
+    if (call->input_size > PL_SMALL_STREAM)
+        return false;
+    if (!own->small)
+        own->small = pl_small_inflater_create();
+    int64_t size =
+        own->small ? pl_small_inflate(own->small, call->input, call->input_size, call->output, call->output_size) : -1;
+    if (size >= 0)
+        call->output_size = size;
+    return size >= 0;
+}
+
 static const char *decode(pl_codec_call *call) {
     tools *own = call->state;
+    if (decode_small(call))
+        return NULL;
     if (!own->inflater)
         own->inflater = libdeflate_alloc_decompressor();
     if (!pl_codec_has_tool(call, own->inflater))

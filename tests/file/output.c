@@ -171,6 +171,49 @@ static void test_many_inputs_from_many_threads(void **state) {
     empty_folder();
 }
 
+/* Reads of many sizes, in runs and at random, through a cache that is far smaller than the files. */
+static void test_cached_blocks_from_many_threads(void **state) {
+    (void)state;
+    enum {
+        FILES = 3,
+        SIZE = 1500000,
+        LONGEST = 100000
+    };
+    plait_options options = {.size = sizeof options, .memory = PL_MIB};
+    plait_context *context = NULL;
+    pl_inputs *inputs = NULL;
+    unsigned char *contents[FILES];
+    assert_ok(plait_context_create(MPI_COMM_WORLD, &options, &context));
+    assert_ok(pl_inputs_create(context, &inputs));
+    pl_inputs_cache_more(inputs);
+    for (int file = 0; file < FILES; file++) {
+        char name[] = {(char)('a' + file), 0};
+        contents[file] = noise((uint64_t)file + 1, SIZE);
+        put_file(name, contents[file], SIZE);
+        assert_int_equal(pl_inputs_add(inputs, name), file);
+    }
+    int wrong = 0;
+#pragma omp parallel for num_threads(6) reduction(+ : wrong)
+    for (int run = 1; run <= 300; run++) {
+        uint64_t seed = (uint64_t)run;
+        unsigned char *found = malloc(LONGEST);
+        int64_t file = run / 4 % FILES, offset = test_random(&seed, SIZE);
+        for (int turn = 0; turn < 60 && offset < SIZE; turn++) {
+            int64_t size = pl_min(test_random(&seed, test_random(&seed, 10) ? 5000 : LONGEST), SIZE - offset);
+            wrong += pl_inputs_read(inputs, file, offset, size, found) ||
+                     memcmp(found, contents[file] + offset, (size_t)size) != 0;
+            offset = pl_max(offset + size + test_random(&seed, 9000) - 6000, 0);
+        }
+        free(found);
+    }
+    assert_int_equal(wrong, 0);
+    pl_inputs_destroy(inputs);
+    plait_context_destroy(context);
+    for (int file = 0; file < FILES; file++)
+        free(contents[file]);
+    empty_folder();
+}
+
 static void test_spool(void **state) {
     (void)state;
     const int64_t size = 300000;
@@ -195,6 +238,7 @@ static void test_spool(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_outputs), cmocka_unit_test(test_hidden_names),
                                        cmocka_unit_test(test_many_inputs_from_many_threads),
+                                       cmocka_unit_test(test_cached_blocks_from_many_threads),
                                        cmocka_unit_test(test_spool)};
     return RUN_MPI_TESTS(tests);
 }
