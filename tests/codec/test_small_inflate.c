@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <libdeflate.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
