@@ -23,18 +23,19 @@ typedef struct reading {
     pl_box dataset;
 } reading;
 
-static plait_status read_bytes(const reading *read, int64_t offset, int64_t size, void *bytes) {
+/* Bytes that are read `exactly` bring no others into the cache of blocks. */
+static plait_status read_bytes(const reading *read, bool exactly, int64_t offset, int64_t size, void *bytes) {
     if (read->source->access == PL_BY_SPOOL)
         return pl_spool_read(read->source->spool, offset, size, bytes);
-    if (read->reader->merging.is_planned)
+    if (exactly || read->reader->merging.is_planned)
         return pl_inputs_read_exactly(read->reader->inputs, read->source->file, offset, size, bytes);
     return pl_inputs_read(read->reader->inputs, read->source->file, offset, size, bytes);
 }
 
 /* Returns the bytes in the reader's buffer, or NULL. */
-static const char *buffer_bytes(const reading *read, int64_t offset, int64_t size) {
+static const char *buffer_bytes(const reading *read, bool exactly, int64_t offset, int64_t size) {
     char *bytes = pl_buffer_reuse(read->context, &read->reader->stored, size);
-    return bytes && !read_bytes(read, offset, size, bytes) ? bytes : NULL;
+    return bytes && !read_bytes(read, exactly, offset, size, bytes) ? bytes : NULL;
 }
 
 /* The bytes of an array from the start of one of the part's runs to the end of the last that follows it closely. */
@@ -59,19 +60,21 @@ static void read_array(const reading *read, int64_t address, const pl_box *array
     int64_t size = read->source->spec->type->size, length = run.length * size;
     int64_t span = length < PL_NEAR_BYTES ? span_of_near_runs(array, part, &run, size) : length;
     int64_t largest_window = pl_max(pl_budget(read->context, PL_FOR_READ_SPAN), length), span_end = 0;
+    int64_t array_size = pl_box_volume(array) * size;
+    bool exactly = array_size >= read->reader->merging.least_alone && pl_box_volume(part) * size < array_size;
     pl_range window = {0};
     do {
         int64_t from = address + run.from * size;
         char *to = read->values + run.to * size;
         if (span == length) {
-            read_bytes(read, from, length, to);
+            read_bytes(read, exactly, from, length, to);
             continue;
         }
         if (from >= span_end)
             span_end = from + span;
         if (from + length > window.end) {
             window = (pl_range){from, pl_min(from + largest_window, span_end)};
-            if (!buffer_bytes(read, from, pl_length(window)))
+            if (!buffer_bytes(read, exactly, from, pl_length(window)))
                 return;
         }
         memcpy(to, read->reader->stored.items + (from - window.start), (size_t)length);
@@ -147,7 +150,7 @@ static int64_t place_neighbours(const reading *read, const pl_chunk *chunks, int
             break;
         size = longer;
     }
-    const char *stored = buffer_bytes(read, start, size);
+    const char *stored = buffer_bytes(read, false, start, size);
     for (int64_t at = 0; at < count && pl_ok(read->context); at++)
         place_chunk(read, &chunks[at], stored + (chunks[at].address - start));
     return count;
@@ -228,7 +231,7 @@ bool pl_chunk_is_whole(pl_native_reader *reader, const pl_source *source, const 
     int64_t size = pl_spec_chunk_size(source->spec);
     void *raw = pl_buffer_reuse(reader->context, &reader->decoded, size);
     reader->decoded.count = 0;
-    const char *stored = buffer_bytes(&read, chunk->address, chunk->size);
+    const char *stored = buffer_bytes(&read, false, chunk->address, chunk->size);
     if (!raw || !stored || !pl_native_coder(reader))
         return false;
     return !pl_decode(reader->coder, &source->spec->pipeline, chunk->mask, stored, chunk->size, raw, size, size);

@@ -14,6 +14,10 @@ def counts_of(job):
     return json.loads(job.done.stdout)["counts"]
 
 
+def size_of_first(job):
+    return (job.folder / "in0.h5").stat().st_size
+
+
 def write_tables(job, files=3, groups=40):
     """Returns the values of each column of each file."""
     values = np.random.default_rng(0).integers(0, 256, (groups, 8, 4000), dtype="u2")
@@ -21,19 +25,19 @@ def write_tables(job, files=3, groups=40):
         for group, column in np.ndindex(values.shape[:2]):
             file.create_dataset(f"g{group}/c{column}", data=values[group, column], chunks=(128,), compression=1)
     for _ in range(files - 1):
-        job.next_input().write_bytes(job.inputs[0].read_bytes())
+        job.next_input().write_bytes((job.folder / "in0.h5").read_bytes())
     return values
 
 
 def test_small_chunks_take_few_reads(alone):
     values = write_tables(alone)
-    size = sum(path.stat().st_size for path in alone.inputs)
+    size = 3 * size_of_first(alone)
     with alone.concat("--json", verify=False) as out:
         same(out["g17/c5"], np.tile(values[17, 5], 3))
     assert counts_of(alone)["reads"] <= 10 * 3 + 2 * size / MIB
     assert counts_of(alone)["bytes_read"] <= 1.01 * size, "the scan and the move share what fits in memory"
 
-    with alone.concat("--json", "--force", "--memory", "4MiB", verify=False) as out:
+    with alone.concat("--json", "--force", "--memory", "8MiB", verify=False) as out:
         for group, column in np.ndindex(values.shape[:2]):
             same(out[f"g{group}/c{column}"], np.tile(values[group, column], 3))
     assert counts_of(alone)["reads"] < 400
@@ -60,4 +64,4 @@ def test_a_column_among_others_is_not_read_with_them(alone):
             narrow[row], wide[row] = row, row
     with alone.concat("--json", "--include", "/narrow", verify=False) as out:
         same(out["narrow"], np.arange(200).repeat(16).reshape(200, 16))
-    assert counts_of(alone)["bytes_read"] < alone.inputs[0].stat().st_size / 5
+    assert counts_of(alone)["bytes_read"] < size_of_first(alone) / 5

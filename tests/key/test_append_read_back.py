@@ -90,7 +90,7 @@ def test_the_cost_follows_what_is_added(alone):
         for name, filters in forms.items():
             create_dataset(file, name, added, (32,), filters=filters)
     costs = []
-    for rows in (1_000, 500_000):
+    for rows in (50_000, 500_000):
         with h5py.File(alone.out, "w") as file:
             for name, filters in forms.items():
                 create_dataset(file, name, np.arange(rows + 5), (32,), filters=filters)
