@@ -1,0 +1,1 @@
+add_library(bench_slow_reads MODULE slow_reads.c)
