@@ -12,7 +12,7 @@ from read_script import DATA, FORMAT, MIB, STRING, UNSUPPORTED, Script, random_r
 TEXT = h5py.string_dtype()
 ITEMS = ["u1", "i2", "f4", "f8", "c16", "f2"]
 WIDER = {"u1": "i4", "i2": "f8", "f4": "f8"}
-FILTERS = [{}, {"compression": 1}, {"compression": 1, "shuffle": True}]
+FILTERS = [{}, {"compression": 1}, {"compression": 1, "shuffle": True}, {"compression": "lzf"}]
 RECORD = np.dtype(
     {
         "names": ["last", "id", "name", "hits", "tags"],

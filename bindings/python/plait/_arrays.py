@@ -39,12 +39,15 @@ def type_code(dtype: DTypeLike) -> int:
 
 def ragged(item: DTypeLike) -> np.dtype[Any]:
     """The dtype of an array whose elements are arrays, as h5py.vlen_dtype makes it."""
-    return np.dtype(object, metadata={"vlen": np.dtype(item)})
+    make: Any = np.dtype  # numpy's older annotations lack `metadata`
+    dtype: np.dtype[Any] = make(object, metadata={"vlen": np.dtype(item)})
+    return dtype
 
 
 def item_dtype(dtype: DTypeLike) -> np.dtype[Any] | None:
     """What a ragged dtype's arrays hold; None for any other dtype."""
-    item = (np.dtype(dtype).metadata or {}).get("vlen")
+    metadata = np.dtype(dtype).metadata
+    item = metadata.get("vlen") if metadata else None
     return None if item is None or item is str or item is bytes else np.dtype(item)
 
 
