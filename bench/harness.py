@@ -68,6 +68,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     option("--mppnccombine", type=Path, default=os.environ.get("MPPNCCOMBINE"), help="FRE-NCtools' program")
     option("--mppnccombine-fast", type=Path, default=os.environ.get("MPPNCCOMBINE_FAST"), help="with the same MPI")
     option("--anndata-python", type=Path, default=os.environ.get("ANNDATA_PYTHON"), help="a Python with anndata, dask")
+    option("--hdf5plugin-python", type=Path, default=os.environ.get("HDF5PLUGIN_PYTHON"), help="a Python that has it")
     option("--redev", type=Path, help="a program on redev's library with bench_couple's options and output")
 
 
@@ -155,6 +156,7 @@ class Bench:
         self.mppnccombine: Path | None = options.mppnccombine and options.mppnccombine.resolve()
         self.mppnccombine_fast: Path | None = options.mppnccombine_fast and options.mppnccombine_fast.resolve()
         self.anndata_python: Path | None = options.anndata_python and options.anndata_python.absolute()
+        self.hdf5plugin_python: Path | None = options.hdf5plugin_python and options.hdf5plugin_python.absolute()
         self.redev: Path | None = options.redev and options.redev.resolve()
         self._only: list[str] = options.only or [""]
         self.medians: Medians = {}

@@ -4,7 +4,8 @@
 # shellcheck disable=SC2034
 {
     build_packages=(gcc libc6-dev cmake ninja-build pkg-config python3 libopenmpi-dev openmpi-bin libhdf5-dev
-        libdeflate-dev libisal-dev liblzf-dev libjansson-dev libcmocka-dev libblas-dev)
+        libdeflate-dev libisal-dev libzstd-dev liblz4-dev libblosc-dev liblzf-dev libjansson-dev libcmocka-dev
+        libblas-dev)
     demo_packages=(python3-h5py python3-numpy)
     test_packages=("${demo_packages[@]}" g++ gfortran binutils python3-pytest python3-mpi4py python3-netcdf4 hdf5-tools
         netcdf-bin nco iproute2)

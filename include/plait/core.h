@@ -169,8 +169,8 @@ PLAIT_API int64_t plait_block_start(int64_t count, int parts, int part);
 /* The release of the library that is loaded, such as "1.1.0". */
 PLAIT_API const char *plait_version(void);
 
-/* The libraries that plait works with, for people to read: a line each for HDF5, MPI, libdeflate and ISA-L, ending in a
- * newline. The text is never freed. MPI need not be initialised. */
+/* The libraries that plait works with, for people to read: a line each for HDF5, MPI and the codecs' libraries, ending
+ * in a newline. The text is never freed. MPI need not be initialised. */
 PLAIT_API const char *plait_dependencies(void);
 
 #ifdef __cplusplus

@@ -12,6 +12,7 @@ class Plait(CMakePackage):  # type: ignore[misc]
     version("1.1.0")
 
     variant("isal", default=True, description="Compress with ISA-L as well as libdeflate")
+    variant("codecs", default=True, description="Read and write zstd, LZ4, blosc and lzf with no plugin")
     variant("adios2", default=False, description="Couple programs through ADIOS2, and with redev")
 
     depends_on("c", type="build")
@@ -22,11 +23,14 @@ class Plait(CMakePackage):  # type: ignore[misc]
     depends_on("libdeflate")
     depends_on("jansson")
     depends_on("isa-l", when="+isal")
+    for library in "zstd", "lz4", "c-blosc@1.16:", "liblzf":
+        depends_on(library, when="+codecs")
     depends_on("adios2@2.9: +mpi", when="+adios2")
 
     def cmake_args(self) -> list[str]:
         return [
             self.define_from_variant("PLAIT_WITH_ISAL", "isal"),
+            *(self.define_from_variant(f"PLAIT_WITH_{name}", "codecs") for name in ("ZSTD", "LZ4", "BLOSC", "LZF")),
             self.define_from_variant("PLAIT_WITH_ADIOS2", "adios2"),
             self.define("PLAIT_BUILD_TESTS", False),
             self.define("PLAIT_BUILD_EXAMPLES", False),

@@ -31,7 +31,9 @@ static unsigned room_of(int64_t size) {
 static bool encode(pl_codec_call *call, int effort) {
     (void)effort;
     unsigned size = room_of(call->input_size), room = call->may_skip ? size : room_of(call->output_size);
-    call->output_size = size == call->input_size ? lzf_compress(call->input, size, call->output, room) : 0;
+    /* lzf_compress reads two bytes even of one. */
+    const unsigned char *input = size == 1 ? (unsigned char[2]){call->input[0]} : call->input;
+    call->output_size = size == call->input_size ? lzf_compress(input, size, call->output, room) : 0;
     return true;
 }
 

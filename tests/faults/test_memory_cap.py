@@ -21,7 +21,7 @@ def run_capped(program, *args):
         run(program, *args, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP_MIB << 20,) * 2))
 
 
-@pytest.mark.parametrize("program", ["test_codec", "test_lime_fuzz", "test_damaged_records"])
+@pytest.mark.parametrize("program", ["test_codec", "test_codec_framing", "test_lime_fuzz", "test_damaged_records"])
 def test_chunks_lime_and_records(program):
     run_capped(program)
 

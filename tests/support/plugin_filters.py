@@ -1,6 +1,7 @@
 """The codecs beyond gzip that this Python's h5py can write and read: lzf, and the others where it has hdf5plugin."""
 
 import contextlib
+import math
 
 import h5py
 
@@ -33,7 +34,8 @@ if HAS_PLUGINS:
     }
 
 
-def random_codec(rng, dtype):
-    """Blosc's plugin crashes on variable-length values, whose size HDF5 does not tell it."""
-    choices = [codec for codec in CODECS.values() if not (dtype.hasobject and codec["compression"] == BLOSC)]
+def random_codec(rng, dtype, chunks):
+    """Blosc's plugin crashes on tiny chunks, and on variable-length values, whose size HDF5 does not tell it."""
+    suits_blosc = not dtype.hasobject and math.prod(chunks) >= 256
+    choices = [codec for codec in CODECS.values() if suits_blosc or codec["compression"] != BLOSC]
     return choices[rng.integers(len(choices))]

@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+from plugin_filters import HAS_PLUGINS, random_codec
 from read_script import (
     ARGUMENT,
     DATA,
@@ -51,7 +52,10 @@ def put_random(rng, file, path, shape, dtype):
             ),
             "maxshape": (None,) * len(shape),
         }
-        layout |= FILTERS[rng.integers(4 if dtype.kind in "iuf" and np.prod(layout["chunks"]) >= 32 else 2)]
+        if rng.random() < (0.7 if HAS_PLUGINS else 0.2):
+            layout |= random_codec(rng, dtype)
+        else:
+            layout |= FILTERS[rng.integers(4 if dtype.kind in "iuf" and np.prod(layout["chunks"]) >= 32 else 2)]
     if dtype.kind in "iuf" and rng.integers(2):
         layout["fillvalue"] = 77
     dataset = file.create_dataset(path, shape, dtype, **layout)

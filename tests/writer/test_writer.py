@@ -6,12 +6,13 @@ import h5py
 import numpy as np
 import pytest
 
+from plugin_filters import HAS_PLUGINS
 from programs import run
 
 NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", np.longdouble, "c16"]
 TYPES = {np.dtype(name): code for code, name in enumerate([*NUMBERS, object], 1)}
 ARGUMENT, MISMATCH, NOT_FOUND, EXISTS, DATA = 1, 2, 5, 6, 9
-NONE, MIB = 1, 1 << 20
+NONE, ZSTD, MIB = 1, 3, 1 << 20
 
 
 def pack(*items):
@@ -102,10 +103,10 @@ class Column:
         self.dtype = np.dtype(object if rng.random() < 0.3 else NUMBERS[rng.integers(len(NUMBERS))])
         self.row = tuple(rng.integers(1, 7, rng.integers(3)))
         self.width = 12 * int(self.dtype == object and rng.random() < 0.5)
-        self.gzip = rng.random() < 0.7
-        level = rng.choice([0, 0, 1, 6]) if self.gzip else 0
+        self.compression = rng.choice([0, 0, NONE, *[ZSTD] * 3 * HAS_PLUGINS])
+        level = 0 if self.compression == NONE else rng.choice([0, 0, 1, 6])
         chunk = rng.choice([0, 40, 700, 5000])
-        script.dataset(path, self.dtype, self.row, self.width, chunk, 0 if self.gzip else NONE, level)
+        script.dataset(path, self.dtype, self.row, self.width, chunk, self.compression, level)
         self.parts = []
 
     def more(self, rng):
@@ -117,7 +118,8 @@ class Column:
 
     def check(self, dataset):
         assert dataset.dtype == (f"S{self.width}" if self.width else self.dtype)
-        assert dataset.compression == ("gzip" if self.gzip else None) and dataset.maxshape == (None, *self.row)
+        assert set(dataset._filters) - {"shuffle"} == {0: {"gzip"}, NONE: set(), ZSTD: {"32015"}}[self.compression]
+        assert dataset.maxshape == (None, *self.row)
         expected = np.concatenate([np.empty((0, *self.row), self.dtype), *self.parts])
         assert dataset.shape == expected.shape and dataset[()].tolist() == expected.tolist()
 
