@@ -19,7 +19,7 @@ SEEDS = range(*map(int, os.environ.get("PLAIT_SEEDS", "0:20").split(":")))
 def test_random_files_join_to_what_h5py_reads(tmp_path, seed):
     rng = np.random.default_rng(seed)
     job = Job(tmp_path, ranks=[None, 2, None, 3, 5][seed % 5])
-    files = [job.file(libver=pick(rng, ["earliest", "latest"])) for _ in range(rng.integers(1, 7))]
+    files = [job.file(libver=pick(rng, ["earliest", "v110"])) for _ in range(rng.integers(1, 7))]
     paths = [f"{pick(rng, ['a', 'a/b', 'c/d/e'])}/g{index}/x" for index in range(24)]
     joined = {path: add_joined_dataset(rng, files, path) for path in paths}
     rules, ruled = add_ruled_datasets(rng, files)

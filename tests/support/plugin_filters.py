@@ -1,14 +1,15 @@
 """The codecs beyond gzip that this Python's h5py can write and read: lzf, and the others where it has hdf5plugin."""
 
 import contextlib
-import math
 
 import h5py
 
 LZF, BLOSC, LZ4, BITSHUFFLE, ZSTD = 32000, 32001, 32004, 32008, 32015
 
+# PyTables puts its Blosc filter in the place of hdf5plugin's, which in 6.0 crashes on a chunk that does not shrink.
 with contextlib.suppress(ImportError):
     import hdf5plugin  # noqa: F401
+    import tables  # noqa: F401
 
 HAS_PLUGINS = all(h5py.h5z.filter_avail(number) for number in (BLOSC, LZ4, BITSHUFFLE, ZSTD))
 
@@ -34,8 +35,7 @@ if HAS_PLUGINS:
     }
 
 
-def random_codec(rng, dtype, chunks):
-    """Blosc's plugin crashes on tiny chunks, and on variable-length values, whose size HDF5 does not tell it."""
-    suits_blosc = not dtype.hasobject and math.prod(chunks) >= 256
-    choices = [codec for codec in CODECS.values() if suits_blosc or codec["compression"] != BLOSC]
+def random_codec(rng, dtype):
+    """Blosc's plugin crashes on variable-length values, whose size HDF5 does not tell it."""
+    choices = [codec for codec in CODECS.values() if not (dtype.hasobject and codec["compression"] == BLOSC)]
     return choices[rng.integers(len(choices))]

@@ -74,7 +74,7 @@ def make_table(folder, seed):
     paths, parts = [folder / f"{seed}.{i}.h5" for i in range(len(lengths))], {path: [] for path in columns}
     widest = lengths.argmax()
     for i, (path, rows) in enumerate(zip(paths, lengths)):
-        with h5py.File(path, "w", libver=["earliest", "latest"][rng.integers(2)]) as file:
+        with h5py.File(path, "w", libver=["earliest", "v110"][rng.integers(2)]) as file:
             for name, (family, row_shape) in columns.items():
                 dtype = np.dtype(family[-1 if i == widest else rng.integers(len(family))])
                 if rows or i == widest:
