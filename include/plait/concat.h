@@ -49,7 +49,7 @@ typedef enum plait_format {
 typedef struct plait_concat_options {
     size_t size;
     plait_compression compression;
-    int level;                /* of gzip, 1 to 9; default: the fastest that keeps the output as small as the inputs */
+    int level;                /* gzip: 1 to 9, by default the fastest that is as small as the inputs; zstd: 1 to 22 */
     int no_shuffle;           /* never use the shuffle filter in what is compressed anew */
     int contiguous;           /* no chunks and no compression; the output cannot be appended to */
     int64_t contiguous_below; /* the same, for datasets of fewer bytes than this */

@@ -77,7 +77,7 @@ typedef struct plait_sequence {
 } plait_sequence;
 
 typedef enum plait_compression {
-    PLAIT_COMPRESSION_DEFAULT = 0, /* as the inputs are; gzip where there are none */
+    PLAIT_COMPRESSION_DEFAULT = 0, /* as the inputs are; gzip where they differ, or there are none */
     PLAIT_COMPRESSION_NONE = 1,
     PLAIT_COMPRESSION_GZIP = 2,
     PLAIT_COMPRESSION_ZSTD = 3 /* readers need a plugin; unsupported in a build without libzstd */

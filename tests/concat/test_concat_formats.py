@@ -172,6 +172,17 @@ def test_filter_without_a_plugin_is_copied_or_named(alone):
         assert [out["x"].id.read_direct_chunk((4 * at,))[1] for at in range(4)] == [b"chunk 0", b"chunk 4"] * 2
 
 
+def test_a_build_without_zstd_says_so(alone):
+    if "libzstd not built in" not in alone.plait("--version").stdout:
+        pytest.skip("this build has libzstd")
+    alone.files({"x": [1]})
+    alone.refused("--compress", "zstd", naming=["built without libzstd"])
+    with alone.file() as file:
+        x = file.create_dataset("x", (4,), "i8", chunks=(4,), compression=32015, allow_unknown_filter=True)
+        x.id.write_direct_chunk((0,), b"?")
+    alone.refused(naming=["in1.h5", "built without libzstd", "hdf5plugin"], env={"HDF5_PLUGIN_PATH": alone.folder})
+
+
 def test_szip_chunks_that_do_not_line_up_become_gzip(alone):
     for _ in range(2):
         with alone.file() as file:

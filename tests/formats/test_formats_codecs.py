@@ -129,7 +129,9 @@ def test_zstd_with_a_negative_level_and_no_size_in_its_frame(alone):
     values = np.arange(100, dtype="u1")
     frame = bytes.fromhex("28b52ffd0000") + (1 | len(values) << 3).to_bytes(3, "little") + values.tobytes()
     with alone.file() as file:
-        file.create_dataset("x", (100,), "u1", chunks=(100,), **plugin(ZSTD, 2**32 - 7)).id.write_direct_chunk((0,), frame)
+        file.create_dataset("x", (100,), "u1", chunks=(100,), **plugin(ZSTD, 2**32 - 7)).id.write_direct_chunk(
+            (0,), frame
+        )
     with alone.concat("--verify", "--through-hdf5", verify=False) as out:
         same(out["x"], values)
         assert filters(out["x"])[ZSTD] == (2**32 - 7,)
@@ -238,4 +240,6 @@ with netCDF4.Dataset("out.h5") as out, netCDF4.Dataset("0.h5") as first:
 
 
 def python(job, code):
-    subprocess.run(["env", "-u", "HDF5_PLUGIN_PATH", sys.executable, "-c", code], cwd=job.folder, check=True, timeout=120)
+    subprocess.run(
+        ["env", "-u", "HDF5_PLUGIN_PATH", sys.executable, "-c", code], cwd=job.folder, check=True, timeout=120
+    )
