@@ -41,7 +41,13 @@ static void release(void *state) {
 }
 
 static int64_t width_of(const pl_filter *filter) {
-    return pl_filter_value(filter, ELEMENT_SIZE, 0);
+    return pl_max(pl_filter_value(filter, ELEMENT_SIZE, 0), 1);
+}
+
+/* The plugin takes any other number for plain, and files that were copied with their settings have such numbers. */
+static unsigned compressor_of(const pl_filter *filter) {
+    unsigned compressor = pl_filter_value(filter, COMPRESSOR, PLAIN);
+    return compressor == BY_LZ4 || compressor == BY_ZSTD ? compressor : PLAIN;
 }
 
 static int64_t block_length_of(const pl_filter *filter) {
@@ -54,7 +60,7 @@ static int64_t block_size_of(const pl_filter *filter) {
 }
 
 static bool is_sound(const pl_filter *filter, unsigned compressor) {
-    return pl_filter_value(filter, COMPRESSOR, PLAIN) == compressor && width_of(filter) &&
+    return compressor_of(filter) == compressor && pl_filter_value(filter, ELEMENT_SIZE, 0) &&
            block_length_of(filter) % 8 == 0 && block_length_of(filter) <= PL_GIB / width_of(filter);
 }
 
@@ -124,7 +130,7 @@ static const char *decode_plain(pl_codec_call *call) {
 /* Compressed. */
 
 static const pl_codec *inner_of(const pl_filter *filter) {
-    return filter->values[COMPRESSOR] == BY_LZ4 ? &PL_LZ4_BLOCK_CODEC : &PL_ZSTD_CODEC;
+    return compressor_of(filter) == BY_LZ4 ? &PL_LZ4_BLOCK_CODEC : &PL_ZSTD_CODEC;
 }
 
 /* Returns room for two blocks, or NULL. */

@@ -269,11 +269,12 @@ static bool apply(pl_coder *coder, const pl_pipeline *pipeline, int effort, int 
         *chunk = (span){call.output, call.output_size};
         return true;
     }
-    if (call.may_skip)
+    if (mask && call.may_skip) {
         *mask |= 1U << at;
-    else
-        pl_fail(coder->context, PLAIT_ERROR_UNSUPPORTED, "%s cannot encode a chunk of this size", codec->name);
-    return call.may_skip;
+        return true;
+    }
+    pl_fail(coder->context, PLAIT_ERROR_UNSUPPORTED, "%s cannot encode a chunk of this size", codec->name);
+    return false;
 }
 
 int64_t pl_encode(pl_coder *coder, const pl_pipeline *pipeline, int effort, const void *raw, int64_t raw_size,

@@ -77,7 +77,7 @@ static int64_t target_size(const pl_spec *spec, int64_t chunk_size) {
 }
 
 static int64_t least_size(const pl_spec *spec) {
-    return spec->pipeline.count ? LEAST_COMPRESSED_CHUNK : LEAST_PLAIN_CHUNK;
+    return pl_pipeline_compresses(&spec->pipeline) ? LEAST_COMPRESSED_CHUNK : LEAST_PLAIN_CHUNK;
 }
 
 /* How long a chunk of `size` bytes is along an axis, if it keeps its other lengths; at least 1. */
@@ -231,15 +231,29 @@ static void choose_filters(const pl_encoding *encoding, filter_storage *storage)
         add_filter(storage, PL_FILTER_FLETCHER32, "fletcher32", NULL);
 }
 
-/* Some filters record the sizes of the elements and the chunks, which need not be their sources'. */
-static void fit_filters(plait_context *context, pl_arena *arena, const pl_spec *spec, filter_storage *storage) {
+static pl_chunk_sizes sizes_of(const pl_spec *spec) {
     const pl_type *type = spec->type;
     int64_t element = pl_type_stored_size(type);
-    pl_chunk_sizes sizes = {element, type->kind == PL_ARRAY ? pl_type_stored_size(type->base) : element,
+    return (pl_chunk_sizes){element, type->kind == PL_ARRAY ? pl_type_stored_size(type->base) : element,
                             pl_spec_chunk_size(spec) / type->size * element};
+}
+
+bool pl_filters_fit(const pl_spec *spec) {
+    for (int at = 0; at < spec->pipeline.count; at++) {
+        unsigned values[PL_MOST_VALUES];
+        pl_filter fitted = spec->pipeline.filters[at];
+        pl_filter_fit(&fitted, sizes_of(spec), values);
+        if (!pl_pipelines_agree(&(pl_pipeline){1, &fitted}, &(pl_pipeline){1, &spec->pipeline.filters[at]}))
+            return false;
+    }
+    return true;
+}
+
+/* Some filters record the sizes of the elements and the chunks, which need not be their sources'. */
+static void fit_filters(plait_context *context, pl_arena *arena, const pl_spec *spec, filter_storage *storage) {
     for (pl_filter *filter = storage->filters; filter < storage->filters + storage->count; filter++) {
         unsigned values[PL_MOST_VALUES];
-        pl_filter_fit(filter, sizes, values);
+        pl_filter_fit(filter, sizes_of(spec), values);
         filter->values = pl_arena_copy(context, arena, values, filter->value_count * (int64_t)sizeof *values);
         filter->value_count = filter->values ? filter->value_count : 0;
     }

@@ -48,6 +48,9 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
 /* Whether the compressor that is chosen is that of `like`, or both have none but bitshuffle. */
 bool pl_keeps_codec(const pl_encoding *encoding);
 
+/* Whether its chunks would mean the same in a new dataset, whose filters HDF5 tells the true size of an element. */
+bool pl_filters_fit(const pl_spec *spec);
+
 /* For pl_encode. */
 int pl_choose_effort(const pl_encoding *encoding);
 

@@ -92,6 +92,23 @@ def test_chunks_that_line_up_are_copied_if_they_mean_the_same(run):
             assert (stored_chunks(out[name])[9000, 0] == stored_chunks(source[name])[0, 0]) == (name != "plain")
 
 
+def test_chunks_shuffled_by_another_element_size_are_not_copied(alone):
+    values = add(alone, counts(6000), 3000, {"x": CODECS["bitshuffle lz4"]})
+    path = alone.folder / "in0.h5"
+    with h5py.File(path, "r+") as file:
+        stored = np.array(filters(file["x"])[BITSHUFFLE], "<u4")
+        with h5py.File("bytes", "w", driver="core", backing_store=False) as other:
+            by_bytes = other.create_dataset("x", data=values.view("u1"), chunks=(3000, 14), **CODECS["bitshuffle lz4"])
+            for corner, chunk in stored_chunks(by_bytes).items():
+                file["x"].id.write_direct_chunk(corner, chunk)
+    path.write_bytes(
+        path.read_bytes().replace(stored.tobytes(), np.r_[stored[:2], 1, stored[3:]].astype("<u4").tobytes())
+    )
+    with alone.concat() as out, h5py.File(path) as source:
+        assert filters(source["x"])[BITSHUFFLE][2] == 1
+        same(out["x"], values)
+
+
 def test_inputs_that_differ_give_gzip(run):
     first = add(run, counts(9000), 3000, {"a": CODECS["zstd"], "b": CODECS["bitshuffle lz4"], "c": CODECS["lzf"]})
     second = add(run, counts(3000), 3000, {"a": CODECS["lz4"], "b": CODECS["bitshuffle zstd"], "c": {}})

@@ -61,7 +61,8 @@ static bool may_copy(const pl_job *job, const pl_job_entry *entry) {
     if (!pl_pipeline_is_native(filters))
         return wishes->compression == PLAIT_COMPRESSION_DEFAULT && pl_h5_reproduces_filters(job->context, like);
     bool loses_checksum = entry->seen->checksummed && !pl_pipeline_find(filters, PL_FILTER_FLETCHER32);
-    return pl_keeps_codec(wishes) && pl_spec_chunk_size(like) >= LEAST_COPIED_CHUNK && !loses_checksum;
+    return pl_keeps_codec(wishes) && pl_filters_fit(like) && pl_spec_chunk_size(like) >= LEAST_COPIED_CHUNK &&
+           !loses_checksum;
 }
 
 static int64_t first_input_of_other_type(const pl_job_entry *entry, const pl_type *type) {
