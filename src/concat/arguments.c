@@ -94,6 +94,7 @@ static void list_inputs(pl_job *job, int64_t count, const char *const *inputs) {
         if (!inputs[at] || !*inputs[at])
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an input has no name", context->operation);
     }
+    job->given_inputs = inputs;
     job->summary.inputs = count;
 }
 
@@ -109,7 +110,7 @@ void pl_read_arguments(pl_job *job, int64_t input_count, const char *const *inpu
     if (!job->verifying)
         pl_check_compression(context, job->options.compression);
     match_options(context, &job->options);
-    if (job->verifying)
+    if (job->verifying && !job->checked)
         job->options.append = 0;
     list_inputs(job, input_count, inputs);
     pl_rules_read(context, &job->arena, &job->options, &job->rules);

@@ -60,6 +60,7 @@ static const struct {
     {MOVE, .run = pl_store_entries, .only = WRITING},
     {MOVE, .run = pl_move_selected_rows, .only = WRITING | EXTRACTING},
     {MOVE, .run = pl_write_derived, .only = WRITING},
+    {COMMIT, .run = pl_demand_proof, .only = WRITING},
     {COMMIT, .run = pl_commit_output, .only = WRITING},
 
     {MOVE, .run = pl_compare_output, .only = VERIFYING},
@@ -72,7 +73,7 @@ static unsigned kind_of(const pl_job *job) {
            (job->options.append ? APPENDING : 0);
 }
 
-static plait_status run(pl_job *job, int64_t input_count, const char *const *inputs,
+plait_status pl_run_job(pl_job *job, int64_t input_count, const char *const *inputs,
                         const plait_concat_options *options, plait_concat_summary *summary) {
     plait_concat_summary *own = &job->summary;
     double *seconds[] = {[SCAN] = &own->scan_seconds,
@@ -99,7 +100,7 @@ plait_status plait_concat(plait_context *context, const char *output, int64_t in
     if (!pl_enter(context, __func__))
         return pl_status(context);
     pl_job job = {.context = context, .output_path = output};
-    return run(&job, input_count, inputs, options, summary);
+    return pl_run_job(&job, input_count, inputs, options, summary);
 }
 
 plait_status plait_extract(plait_context *context, const char *output, int64_t input_count, const char *const *inputs,
@@ -112,7 +113,7 @@ plait_status plait_extract(plait_context *context, const char *output, int64_t i
     else
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "plait_extract: there is no selection");
     pl_job job = {.context = context, .output_path = output, .selection = selection};
-    return run(&job, input_count, inputs, options, summary);
+    return pl_run_job(&job, input_count, inputs, options, summary);
 }
 
 plait_status plait_verify(plait_context *context, const char *output, int64_t input_count, const char *const *inputs,
@@ -120,7 +121,7 @@ plait_status plait_verify(plait_context *context, const char *output, int64_t in
     if (!pl_enter(context, __func__))
         return pl_status(context);
     pl_job job = {.context = context, .output_path = output, .verifying = true};
-    return run(&job, input_count, inputs, options, summary);
+    return pl_run_job(&job, input_count, inputs, options, summary);
 }
 
 plait_status plait_concat_order(plait_context *context, int64_t input_count, const char *const *inputs,

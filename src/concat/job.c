@@ -11,20 +11,18 @@
 #include <plait/table.h>
 
 static const int OPEN_FILES = 8;
-/* A join reads nearly all of each input, so calls and copies count for more than a few unwanted bytes. */
-static const pl_merging MERGING = {.free_gap = 4 * PL_KIB, .least_alone = 32 * PL_KIB};
 
 static void prepare_reading(pl_job *job) {
     plait_context *context = job->context;
     pl_open_files *files = &job->open_files;
-    *files = (pl_open_files){.context = context, .paths = job->inputs, .capacity = OPEN_FILES};
+    *files = (pl_open_files){.context = context, .paths = job->inputs, .capacity = OPEN_FILES, .view = job->old_view};
     if (pl_inputs_create(context, &files->inputs) || pl_h5_reader_create(context, files->inputs, &files->reader))
         return;
     pl_inputs_cache_more(files->inputs);
     if (job->verifying)
         pl_h5_reader_distrust(files->reader);
     job->catalog = (pl_catalog){.context = context, .files = files};
-    job->box_reader = pl_box_reader_create(files, MERGING);
+    job->box_reader = pl_box_reader_create(files, PL_JOB_MERGING);
     pl_spool_create(context, pl_budget(context, PL_FOR_CHUNK_LISTS), &job->chunk_lists);
     pl_spool_create(context, pl_budget(context, PL_FOR_COMPUTED_ROWS), &job->computed);
 }

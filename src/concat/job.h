@@ -8,6 +8,9 @@
 #include "dataset/schema.h"
 #include "h5/write/writer.h"
 
+/* A job reads nearly all of each file, so calls and copies count for more than a few unwanted bytes. */
+#define PL_JOB_MERGING ((pl_merging){.free_gap = 4 * PL_KIB, .least_alone = 32 * PL_KIB})
+
 /* The fractions of an input's datasets, from 0 to 1, that fall to this rank. A rank's shares are of consecutive inputs,
  * so its slabs of each dataset are one run of the output. */
 typedef struct pl_input_share {
@@ -22,11 +25,14 @@ typedef struct pl_job {
     pl_arena arena;
     pl_rules rules;
     bool verifying;
-    const plait_selection *selection; /* the rows to extract; NULL for all */
-    struct plait_table *table;        /* which they are read from */
+    const struct pl_job *checked;               /* the join whose uncommitted output is being verified, or NULL */
+    const pl_file_view *output_view, *old_view; /* then that output, and what it held before an append */
+    const plait_selection *selection;           /* the rows to extract; NULL for all */
+    struct plait_table *table;                  /* which they are read from */
 
     const char *output_path;
-    bool lacks_output;   /* a dry run may; the path is then only a word for messages */
+    bool lacks_output; /* a dry run may; the path is then only a word for messages */
+    const char *const *given_inputs;
     const char **inputs; /* in their final order; when appending, the output is input 0 */
     int64_t input_count;
     PL_LIST(pl_input_share) shares;
@@ -34,6 +40,7 @@ typedef struct pl_job {
     pl_open_files open_files;
     pl_box_reader *box_reader;
     pl_spool *chunk_lists, *computed;
+    pl_arena small_values; /* see pl_read_if_small */
 
     pl_map followed;  /* the paths of links that cannot stay links */
     pl_map auxiliary; /* the paths of variables that describe coordinates, and that `new_dimension` does not stack */
@@ -59,6 +66,10 @@ typedef struct pl_job {
     pl_h5_writer *writer; /* rank 0's */
 } pl_job;
 
+/* Collective. All of a job, from its start to its finish. */
+plait_status pl_run_job(pl_job *job, int64_t input_count, const char *const *inputs,
+                        const plait_concat_options *options, plait_concat_summary *summary);
+
 /* Collective. Reads the arguments and prepares for reading. Set `context`, `output_path` and the kind of job first. */
 plait_status pl_job_start(pl_job *job, int64_t input_count, const char *const *inputs,
                           const plait_concat_options *options);
@@ -83,7 +94,7 @@ void pl_locate_all_rows(pl_job *job, pl_source *source);
 /* The source of one of this rank's placements, in a form that can be read anywhere: the scan locates only a share. */
 pl_source pl_whole_source(const pl_job *job, const pl_placement *placement);
 
-/* Counts a warning, and passes on the first few, or all when verifying. */
+/* Counts a warning, and passes on the first few, or all if the output is verified. */
 void pl_job_warn(pl_job *job, const char *format, ...) PL_PRINTF(2);
 /* Passes on what is worth knowing, and needs no warning. Only rank 0's call counts. */
 void pl_job_note(pl_job *job, const char *format, ...) PL_PRINTF(2);
@@ -111,7 +122,8 @@ static inline bool pl_is_appended_to(const pl_job *job, int64_t input) {
 /* The output that is being verified, as input 0 of a list of its own. */
 static inline pl_open_files pl_output_alone(const pl_job *job) {
     const pl_open_files *files = &job->open_files;
-    return (pl_open_files){job->context, files->inputs, files->reader, &job->output_path, .capacity = 1};
+    return (pl_open_files){job->context,      files->inputs, files->reader,
+                           &job->output_path, .capacity = 1, .view = job->output_view};
 }
 
 static inline bool pl_is_left_out(pl_job *job, const char *path) {

@@ -20,7 +20,7 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
     if (!pl_ok(job->context))
         return;
     /* Those of verify tell what deleting the inputs would lose. */
-    if (++job->summary.warnings <= MOST_WARNINGS || job->verifying)
+    if (++job->summary.warnings <= MOST_WARNINGS || job->verifying || job->options.verify)
         pl_warn(job->context, "%s", message);
     else if (job->summary.warnings == MOST_WARNINGS + 1)
         pl_warn(job->context, "further warnings are not shown");

@@ -77,8 +77,10 @@ plait_status pl_write_derived(pl_job *job);
 /* Finishes the metadata and puts the output in its place, unless an input has changed meanwhile. */
 plait_status pl_commit_output(pl_job *job);
 
-/* verify/: comparing it instead. */
+/* verify/: comparing it instead, or as well. */
 
+/* With the option `verify`, has the commit run a job that verifies the output. */
+plait_status pl_demand_proof(pl_job *job);
 /* Comes first, so that a missing output is reported before the inputs are read. */
 plait_status pl_measure_output(pl_job *job);
 /* Compares the output with what the plan says that it should hold. */

@@ -73,6 +73,7 @@ static const struct {
     /* Each of these is one job's own. */
     [PL_FOR_COMPUTED_ROWS] = {8, NO_CAP}, /* concat; a spool */
     [PL_FOR_KEY_CHECK] = {4, NO_CAP},     /* verify */
+    [PL_FOR_SMALL_VALUES] = {8, NO_CAP},  /* verify; what the scan reads */
     [PL_FOR_EXTRACT_BATCH] = {4, NO_CAP}, /* extract */
     [PL_FOR_KEY_PASS] = {2, NO_CAP},      /* key check, and splitting by events */
     [PL_FOR_NODE_ENDS] = {16, NO_CAP},    /* SONATA index; a spool */

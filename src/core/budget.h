@@ -36,6 +36,7 @@ typedef enum pl_use {
     PL_FOR_KEY_ROWS,
     PL_FOR_KEY_PASS,
     PL_FOR_KEY_CHECK,
+    PL_FOR_SMALL_VALUES,
     PL_FOR_EDGE_SCAN,
     PL_FOR_NODE_ENDS,
     PL_USE_COUNT

@@ -15,6 +15,12 @@ enum {
     SPARSE_RATIO = 8          /* of values to stored bytes, from which it pays to look for holes */
 };
 
+static void lay_out(pl_blocks *blocks) {
+    pl_box_cells(&blocks->area, blocks->grid.chunk, &blocks->across);
+    blocks->across.count[0] = 1;
+    memcpy(blocks->point, blocks->across.start, sizeof blocks->point);
+}
+
 void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type *type, const pl_box *area,
                      pl_blocks *out) {
     *out = (pl_blocks){.context = context, .grid = *spec, .area = *area, .height = 1, .starts_band = true};
@@ -33,10 +39,24 @@ void pl_blocks_start(plait_context *context, const pl_spec *spec, const pl_type 
     if (spec->chunk[0] && spec->chunk[0] <= most_rows)
         grid->chunk[0] = pl_max(grid->chunk[0] / spec->chunk[0], 1) * spec->chunk[0];
     out->height = pl_type_is_flat(type) ? grid->chunk[0] : pl_min(FIRST_UNKNOWN_ROWS, grid->chunk[0]);
+    lay_out(out);
+}
 
-    pl_box_cells(area, grid->chunk, &out->across);
-    out->across.count[0] = 1;
-    memcpy(out->point, out->across.start, sizeof out->point);
+void pl_blocks_keep_chunks_whole(pl_blocks *blocks, const pl_spec *spec) {
+    pl_spec *grid = &blocks->grid;
+    if (!spec->rank || !pl_length(blocks->rows))
+        return;
+    if (spec->layout == PL_CHUNKED && spec->pipeline.count) {
+        memcpy(grid->chunk, spec->chunk, sizeof grid->chunk);
+        int64_t chunks = PL_MIB / pl_spec_chunk_size(grid);
+        for (int axis = spec->rank - 1; axis >= 0 && chunks > 1; axis--) {
+            int64_t factor = pl_min(chunks, pl_divide_up(pl_box_range(&blocks->area, axis).end, spec->chunk[axis]));
+            grid->chunk[axis] *= factor;
+            chunks /= factor;
+        }
+    }
+    blocks->height = grid->chunk[0];
+    lay_out(blocks);
 }
 
 void pl_blocks_start_whole(plait_context *context, const pl_source *source, const pl_type *type, pl_blocks *out) {

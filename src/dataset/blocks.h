@@ -56,6 +56,9 @@ void pl_blocks_start_whole(plait_context *context, const pl_source *source, cons
 void pl_blocks_skip_holes(pl_blocks *blocks, pl_open_files *files, const pl_source *source,
                           const pl_counterpart *other);
 
+/* Likewise, for steps that different threads take: no two then share a filtered chunk, and their height is fixed. */
+void pl_blocks_keep_chunks_whole(pl_blocks *blocks, const pl_spec *spec);
+
 /* False at the end or after a failure, and then it has freed what the steps hold. */
 bool pl_blocks_next(pl_blocks *blocks);
 /* Frees that before the end. */

@@ -4,6 +4,8 @@
 #include <string.h>
 
 int64_t pl_input_file(pl_open_files *files, int64_t input) {
+    if (input == 0 && files->view)
+        return pl_inputs_add_view(files->inputs, files->paths[0], files->view);
     if (input < files->updated)
         return pl_inputs_add_locked(files->inputs, files->paths[input]);
     return pl_inputs_add(files->inputs, files->paths[input]);

@@ -8,14 +8,15 @@ enum {
     PL_MOST_OPEN_FILES = 32
 };
 
-/* Set the fields up to `updated`, and zero the rest. It owns only what it opens. An `input` is a place in `paths`. */
+/* Set the fields up to `view`, and zero the rest. It owns only what it opens. An `input` is a place in `paths`. */
 typedef struct pl_open_files {
     plait_context *context;
     pl_inputs *inputs;
     pl_h5_reader *reader;
     const char *const *paths;
-    int capacity;    /* at most PL_MOST_OPEN_FILES; each open file has HDF5's caches */
-    int64_t updated; /* this job has the first so many files open through pl_output_update */
+    int capacity;             /* at most PL_MOST_OPEN_FILES; each open file has HDF5's caches */
+    int64_t updated;          /* this job has the first so many files open through pl_output_update */
+    const pl_file_view *view; /* that stands for the first file, or NULL */
     struct {
         int64_t input;
         pl_h5_file *file;

@@ -10,7 +10,7 @@ typedef enum pl_access {
     PL_BY_HDF5,    /* nothing */
     PL_BY_ADDRESS, /* contiguous in `file` from `address` on, or never written */
     PL_BY_CHUNKS,  /* in the `chunk_count` chunks that are listed in `spool` from `address` on, by rising index */
-    PL_IN_MEMORY,  /* computed, and all at `values` */
+    PL_IN_MEMORY,  /* computed or already read, and all at `values` */
     PL_BY_SPOOL    /* computed, and contiguous in `spool` from `address` on */
 } pl_access;
 
@@ -20,6 +20,7 @@ typedef struct pl_source {
     int64_t input; /* in pl_open_files: the file in which `path` starts */
     int64_t file;  /* in pl_inputs: the file that holds the bytes, another one behind an external link; or -1 */
     int64_t rows;
+    int64_t header; /* as in pl_object */
     union {
         const pl_spool *spool;
         const void *values;
@@ -38,6 +39,8 @@ static inline pl_source pl_source_of(const pl_object *dataset, const char *path,
                        .input = input,
                        .file = dataset->file,
                        .rows = dataset->rows,
+                       .header = dataset->header,
+                       .address = dataset->address,
                        .heap_base = dataset->heap_base};
 }
 

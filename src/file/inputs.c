@@ -26,6 +26,7 @@ typedef struct input {
     pl_identity identity;
     bool updating; /* this job has it through pl_output_update, and so has the lock already */
     bool identified;
+    pl_patches *old_bytes; /* to lay over what is read, or NULL */
     int descriptor;
     _Atomic int borrowers; /* or CLOSED */
     _Atomic bool recent;
@@ -161,19 +162,9 @@ static bool make_room(pl_inputs *inputs) {
     return true;
 }
 
-static int64_t add(pl_inputs *inputs, const char *path, bool updating) {
+/* Opens it for the first time, and returns its number, or -1. */
+static int64_t enter(pl_inputs *inputs, const char *path, const char *place, bool updating) {
     plait_context *context = inputs->context;
-    int64_t number = path ? pl_map_get(&inputs->numbers, path, strlen(path)) : -1;
-    if (number >= 0)
-        return number;
-    char resolved[PATH_MAX];
-    pl_identity identity;
-    if (pl_identify(context, path, &identity) || !path)
-        return -1;
-    /* A file reached through /proc may have no name of its own. */
-    const char *place = realpath(path, resolved) ? resolved : path;
-    if (!updating && place == resolved && pl_recover(context, path, resolved))
-        return -1;
     input *file = pl_arena_allocate(context, &inputs->arena, 1, sizeof *file);
     if (!file)
         return -1;
@@ -188,9 +179,25 @@ static int64_t add(pl_inputs *inputs, const char *path, bool updating) {
     if (!opened)
         return -1;
     file->borrowers = 0;
-    number = inputs->count++;
-    inputs->files[number] = file;
-    return pl_map_set(context, &inputs->numbers, path, strlen(path), number) ? number : -1;
+    inputs->files[inputs->count] = file;
+    return inputs->count++;
+}
+
+static int64_t add(pl_inputs *inputs, const char *path, bool updating) {
+    plait_context *context = inputs->context;
+    int64_t number = path ? pl_map_get(&inputs->numbers, path, strlen(path)) : -1;
+    if (number >= 0)
+        return number;
+    char resolved[PATH_MAX];
+    pl_identity identity;
+    if (pl_identify(context, path, &identity) || !path)
+        return -1;
+    /* A file reached through /proc may have no name of its own. */
+    const char *place = realpath(path, resolved) ? resolved : path;
+    if (!updating && place == resolved && pl_recover(context, path, resolved))
+        return -1;
+    number = enter(inputs, path, place, updating);
+    return number >= 0 && pl_map_set(context, &inputs->numbers, path, strlen(path), number) ? number : -1;
 }
 
 int64_t pl_inputs_add(pl_inputs *inputs, const char *path) {
@@ -199,6 +206,22 @@ int64_t pl_inputs_add(pl_inputs *inputs, const char *path) {
 
 int64_t pl_inputs_add_locked(pl_inputs *inputs, const char *path) {
     return add(inputs, path, true);
+}
+
+int64_t pl_inputs_add_view(pl_inputs *inputs, const char *name, const pl_file_view *view) {
+    plait_context *context = inputs->context;
+    const char key[] = {'\0', (char)(view->journal != NULL)}; /* which no path is */
+    int64_t number = pl_map_get(&inputs->numbers, key, sizeof key);
+    if (number >= 0)
+        return number;
+    number = enter(inputs, name, view->place, true);
+    if (number >= 0 && view->journal) {
+        input *file = inputs->files[number];
+        file->identity.size = view->old_size;
+        if (!pl_patches_create(context, &file->old_bytes))
+            pl_journal_read_old_bytes(view->journal, view->records_size, file->old_bytes);
+    }
+    return pl_ok(context) && pl_map_set(context, &inputs->numbers, key, sizeof key, number) ? number : -1;
 }
 
 const char *pl_inputs_path(const pl_inputs *inputs, int64_t file) {
@@ -247,7 +270,8 @@ plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t off
         return pl_status(inputs->context);
     plait_status status = pl_handle_read(&handle, offset, size, bytes);
     pl_inputs_return(inputs, file);
-    return status;
+    pl_patches *old_bytes = inputs->files[file]->old_bytes;
+    return status || !old_bytes ? status : pl_patches_overlay(old_bytes, offset, size, bytes);
 }
 
 /* What the one call leaves unread is read place by place, which also finds out why. */
@@ -303,6 +327,8 @@ void pl_inputs_destroy(pl_inputs *inputs) {
         return;
     for (int64_t at = 0; at < inputs->open.count; at++)
         close(inputs->open.items[at]->descriptor);
+    for (int64_t number = 0; number < inputs->count; number++)
+        pl_patches_destroy(inputs->files[number]->old_bytes);
     pthread_mutex_destroy(&inputs->mutex);
     pl_block_cache_clear(&inputs->cache);
     pl_map_clear(&inputs->numbers);

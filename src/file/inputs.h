@@ -27,6 +27,16 @@ int64_t pl_inputs_add(pl_inputs *inputs, const char *path);
 /* The same for a file that this job holds through pl_output_update: it is not locked, and reads as it was before. */
 int64_t pl_inputs_add_locked(pl_inputs *inputs, const char *path);
 
+/* A file that this job is about to commit. */
+typedef struct pl_file_view {
+    const char *place;         /* by which it opens */
+    struct pl_handle *journal; /* if this is set, pl_inputs_read gives the file as it was before its update */
+    int64_t records_size, old_size;
+} pl_file_view;
+
+/* Adds it as pl_inputs_add_locked does. There is one view with a journal, and one without. `name` is for messages. */
+int64_t pl_inputs_add_view(pl_inputs *inputs, const char *name, const pl_file_view *view);
+
 const char *pl_inputs_path(const pl_inputs *inputs, int64_t file);
 int64_t pl_inputs_size(const pl_inputs *inputs, int64_t file);
 

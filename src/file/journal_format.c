@@ -203,6 +203,15 @@ static plait_status read_record(pl_handle *journal, const pl_handle *file, int64
     return decode_words((int64_t *)next, RECORD_WORDS, 2 * size) ? PLAIT_OK : fail_damaged(journal, file);
 }
 
+plait_status pl_journal_read_old_bytes(pl_handle *journal, int64_t records_size, pl_patches *out) {
+    record next = {0};
+    for (int64_t position = 0; position < records_size;)
+        if (read_record(journal, journal, &position, &next) ||
+            pl_patches_add(out, next.words[RECORD_OFFSET], next.words[RECORD_SIZE], next.bytes))
+            return pl_status(journal->context);
+    return PLAIT_OK;
+}
+
 /* Also puts the record's old bytes into the samples. */
 static plait_status compare_record(pl_handle *file, const record *next, samples *taken, comparison *found) {
     int64_t offset = next->words[RECORD_OFFSET], size = next->words[RECORD_SIZE];

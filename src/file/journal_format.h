@@ -46,6 +46,9 @@ plait_status pl_journal_read_unseen(pl_handle *journal, bool *unseen);
 int64_t pl_journal_records_size(const pl_patches *patches);
 plait_status pl_journal_write_records(pl_handle *journal, int64_t position, pl_handle *file, const pl_patches *patches);
 
+/* Adds the old bytes of all records to `out`. */
+plait_status pl_journal_read_old_bytes(pl_handle *journal, int64_t records_size, pl_patches *out);
+
 /* Reads both, and changes neither. */
 plait_status pl_journal_examine(pl_handle *journal, pl_handle *file, pl_finding *out);
 /* Carries out a finding and syncs the file. May be repeated. */

@@ -121,6 +121,7 @@ plait_status pl_output_create(plait_context *context, const char *path, const pl
     if (!share_draft(output, context->one_node, &found))
         share_draft(output, false, &found);
     if (pl_ok(context) && !compare_mounts(output, &found)) {
+        memcpy(output->resolved, found.path, sizeof output->resolved);
         choose_back_end(output, found.nameless ? NULL : found.path);
         pl_agree(context);
     }
@@ -258,6 +259,10 @@ void pl_output_set_size(pl_output *output, int64_t size) {
     output->size_set = true;
 }
 
+void pl_output_demand(pl_output *output, pl_proof proof) {
+    output->proof = proof;
+}
+
 /* A program that is cancelling its work may still want to save its own state. */
 void pl_output_announce_commit(const pl_output *output) {
     if (!output->options.from_program && pl_ok(output->context))
@@ -286,8 +291,15 @@ plait_status pl_output_commit(pl_output *output) {
         output->handle.unsynced = output->access != PL_ACCESS_READ;
         if (output->size_set)
             pl_handle_resize(&output->handle, output->size);
-        if (pl_ok(context) && !sync_and_close(output))
-            pl_output_announce_commit(output);
+        if (pl_ok(context))
+            sync_and_close(output);
+    }
+    if (output->proof.run && !pl_agree(context)) {
+        output->proof.run(output->proof.state, &(pl_file_view){.place = output->resolved}, NULL);
+        pl_agree(context);
+    }
+    if (context->rank == 0) {
+        pl_output_announce_commit(output);
         if (pl_ok(context) && output->draft)
             pl_draft_publish(output->draft);
     }

@@ -43,6 +43,16 @@ plait_status pl_output_read(pl_output *output, int64_t offset, int64_t size, voi
 int64_t pl_output_size(const pl_output *output);
 void pl_output_set_size(pl_output *output, int64_t size);
 
+/* A collective check that the commit makes once all ranks can read the whole file, and while a failure still leaves the
+ * old one. `before` is NULL unless it is an update. */
+typedef struct pl_proof {
+    void *state;
+    void (*run)(void *state, const pl_file_view *now, const pl_file_view *before);
+} pl_proof;
+
+/* On all ranks, or on none. */
+void pl_output_demand(pl_output *output, pl_proof proof);
+
 /* Collective; agrees first and last, so a failure on any rank leaves the old file. */
 plait_status pl_output_commit(pl_output *output);
 

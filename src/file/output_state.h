@@ -23,8 +23,9 @@ struct pl_output {
     bool apart; /* the ranks reach the file from several hosts, or through several mounts, each with its own cache */
 
     pl_draft *draft; /* of a new file, on rank 0 */
+    pl_proof proof;
 
-    char resolved[PATH_MAX]; /* of an existing file */
+    char resolved[PATH_MAX]; /* by which every rank can open it */
     int64_t old_size;        /* of an update: the bytes that only the journal may change */
     pl_patches *patches;
     pl_journal journal;

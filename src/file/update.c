@@ -72,6 +72,9 @@ static plait_status run_check(pl_output *output, int64_t records_size) {
     plait_context *context = output->context;
     if (output->check.run)
         output->check.run(output->check.state);
+    if (output->proof.run && !pl_agree(context))
+        output->proof.run(output->proof.state, &(pl_file_view){.place = output->resolved},
+                          &(pl_file_view){output->resolved, &output->journal.handle, records_size, output->old_size});
     pl_output_announce_commit(output);
     if (pl_agree(context) && context->rank == 0 && !context->ended)
         pl_journal_mend(&output->journal.handle, &output->handle,

@@ -74,12 +74,12 @@ class Job:
         return ["-o", "out.h5", *args, *(self.inputs if inputs is None else inputs)]
 
     def concat(self, *args, inputs=None, verify=True, **how):
-        """Expects success, which `plait verify` must confirm, and returns the output, open.
+        """Expects success, which `plait verify` or an append's --verify must confirm, and returns the output, open.
 
         If an input is named *.nc, netCDF's own tools must accept the output.
         """
         arguments = self.arguments(args, inputs)
-        self.done = self.plait("concat", *arguments, **how)
+        self.done = self.plait("concat", *["--verify"] * (verify and "--append" in args), *arguments, **how)
         if verify and "--append" not in args:
             self.plait("verify", *arguments, **{**how, "ranks": None})
         if any(str(word).endswith(".nc") for word in arguments):

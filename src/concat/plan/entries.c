@@ -309,4 +309,5 @@ void pl_job_clear_entries(pl_job *job) {
     job->entries = (pl_job_entries){0};
     job->user_block = (pl_user_block){0};
     pl_catalog_clear(&job->catalog);
+    pl_arena_clear(&job->small_values);
 }

@@ -6,6 +6,7 @@
 #include "concat/plan/cut.h"
 #include "concat/plan/input_attributes.h"
 #include "concat/plan/naming.h"
+#include "concat/verify/samples.h"
 #include "h5/read_back/notes.h"
 
 #include <string.h>
@@ -44,6 +45,8 @@ static pl_placement take_placement(pl_scanner *scan, pl_job_entry *entry, const 
     pl_cut_part(job, &placement, rename->part, pl_max(rename->parts, 1));
     if (pl_ok(job->context) && !job->verifying)
         locate(scan, entry, object, &placement);
+    else if (pl_ok(job->context) && !pl_is_appended_to(job, share->input))
+        pl_read_if_small(job, scan->file, object, &placement.source);
     /* A dataset without rows may still have a length along a later axis. */
     bool counts_if_empty = rule->may_be_padded || (job->rules.has_axes && object->spec->rank > 1);
     if (pl_slab_length(&placement) || (object->spec->space == PL_SPACE_SIMPLE && counts_if_empty))

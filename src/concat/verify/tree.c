@@ -33,11 +33,20 @@ static void compare_with_entry(pl_verifier *verify, const pl_job_entry *entry, c
         pl_refuse(job, PL_NONE, entry, "is another type than in %s", job->inputs[entry->seen->first_input]);
 }
 
+/* What a convention leaves out of an append, and does not remove. */
+static bool stays_as_it_was(const pl_job *job, const char *path) {
+    int64_t number = pl_map_get(&job->catalog.by_path, path, strlen(path));
+    const pl_job_entry *old = number == PL_NONE ? NULL : &job->entries.items[number];
+    return old && pl_is_appended_to(job, old->seen->first_input) && !old->is_removed;
+}
+
 static void compare_object(void *state, const pl_object *found) {
     pl_verifier *verify = state;
     pl_job *job = verify->job;
     pl_job_entry *entry = pl_job_find(job, found->path);
-    if ((!entry && pl_is_left_out(job, pl_path_for_patterns(job, found->path))) || !stays_in_file(verify, found))
+    if (!entry && (pl_is_left_out(job, pl_path_for_patterns(job, found->path)) || stays_as_it_was(job, found->path)))
+        return;
+    if (!stays_in_file(verify, found))
         return;
     bool is_dataset = found->kind == PL_DATASET, is_derived = pl_is_derived(verify, found->path);
     bool is_key = is_dataset && (entry ? entry->rule.action == PL_KEY : pl_has_key_suffix(found->path));

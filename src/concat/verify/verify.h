@@ -26,10 +26,12 @@ typedef struct pl_verifier {
 
 /* The steps, in order. The collective ones agree last. */
 
-/* Compares the objects, links and attributes, and lists what the next two must check. */
+/* Compares the objects, links and attributes, and lists what the later ones must check. */
 void pl_verify_tree(pl_verifier *verify);
 /* Collective. What is unlike its largest input must be like some other, as it is after an append. */
 plait_status pl_verify_against_all_inputs(pl_verifier *verify);
+/* Compares this rank's placements with the output. */
+void pl_verify_values(pl_verifier *verify);
 /* Collective. A new dataset or plait_key must be one that `plait key add` or add_spill_index would make. */
 plait_status pl_verify_additions(pl_verifier *verify);
 

@@ -132,11 +132,12 @@ static void copy_wanted(plait_context *context, const pl_h5_chunks *all, pl_rang
 
 static bool open_search(search *job, pl_h5_place place) {
     unsigned options = 0;
-    job->id = pl_h5_place_open(place);
-    hid_t settings = job->id < 0 ? H5I_INVALID_HID : H5Dget_create_plist(job->id);
-    if (settings < 0 || H5Pget_chunk_opts(settings, &options) < 0)
+    const pl_h5_held *held = pl_h5_hold(place);
+    if (!held)
+        return false;
+    if (H5Pget_chunk_opts(held->settings, &options) < 0)
         pl_h5_fail(job->context, PLAIT_ERROR_FORMAT, "cannot read its settings");
-    pl_h5_release(settings);
+    job->id = held->id;
     job->plain_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
     return pl_ok(job->context);
 }
@@ -160,7 +161,6 @@ static void ask_hdf5(pl_h5_place place, const pl_h5_grid *grid, pl_h5_chunks *ou
         copy_wanted(file->context, &file->listed_chunks, grid->wanted, out);
     }
     free(job.hints.items);
-    pl_h5_release(job.id);
     pl_h5_restore(handler);
 }
 

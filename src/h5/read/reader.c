@@ -97,6 +97,7 @@ void pl_h5_close(pl_h5_file *file) {
         return;
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_forget_last_read(file);
+    pl_h5_replace_held(file, (pl_h5_held){0});
     for (int64_t i = 0; i < file->containers.count; i++)
         pl_h5_container_destroy(file->containers.items[i]);
     pl_h5_driver_destroy(file->driver);

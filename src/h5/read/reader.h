@@ -102,6 +102,9 @@ plait_status pl_h5_list_chunks(pl_h5_file *file, const pl_object *dataset, pl_ra
  * masks; one that is not found has size 0. */
 plait_status pl_h5_find_chunks(pl_h5_file *file, const pl_object *dataset, int64_t count, pl_chunk *chunks);
 
+/* Spares the next pl_h5_read of a dataset the search for it. `object` is as for pl_h5_list_chunks. */
+void pl_h5_expect_reads(pl_h5_file *file, const pl_object *object);
+
 /* Reads a box through H5Dread, as values of the dataset's own type; what they point to goes in `arena`, which may be
  * NULL for a flat type. The last dataset stays open, with its chunk cache. A missing filter plugin is named. */
 plait_status pl_h5_read(pl_h5_file *file, const char *path, const pl_box *box, pl_arena *arena, void *values);

@@ -63,6 +63,12 @@ typedef struct pl_h5_source_storage {
     pl_h5_chunk_bounds chunks;                    /* of those that have filters */
 } pl_h5_source_storage;
 
+/* An open dataset and its creation settings. Opening one costs HDF5 more than a small read, so the last stays open. */
+typedef struct pl_h5_held {
+    pl_h5_place place; /* has no container if none is held */
+    hid_t id, settings;
+} pl_h5_held;
+
 struct pl_h5_file {
     pl_h5_reader *reader;
     plait_context *context;
@@ -79,6 +85,7 @@ struct pl_h5_file {
     bool confined;
     bool searching, met_guarded; /* see pl_h5_search_for_guarded */
     struct pl_h5_dataset *last_read;
+    pl_h5_held held;
     pl_object last_found; /* without its path */
     pl_h5_place listed;   /* the last dataset with holes, and all its chunks */
     pl_h5_chunks listed_chunks;
@@ -104,6 +111,11 @@ void pl_h5_container_destroy(pl_h5_container *container);
 
 /* Negative on failure; the caller releases it. */
 hid_t pl_h5_place_open(pl_h5_place place);
+
+/* The dataset, open with HDF5's default cache until another is held; NULL on failure. */
+const pl_h5_held *pl_h5_hold(pl_h5_place place);
+/* Closes the one that is held, and takes over `next`, which may be zeroed. */
+void pl_h5_replace_held(pl_h5_file *file, pl_h5_held next);
 
 typedef struct pl_h5_status {
     H5O_type_t type;

@@ -46,6 +46,8 @@ static int64_t chunk_cache_size(const dataset *source) {
 
 static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
     plait_context *context = source->container->context;
+    /* A dataset that is open already would keep its cache. */
+    pl_h5_replace_held(source->container->file, (pl_h5_held){0});
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), group = pl_h5_place_open(end->group);
     if (group >= 0 &&
         H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, (size_t)chunk_cache_size(source), PL_H5_PREEMPTION) >= 0)
@@ -56,12 +58,11 @@ static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
     pl_h5_release(access);
 }
 
-static void learn_storage(dataset *source) {
+static void learn_storage(dataset *source, hid_t settings) {
     plait_context *context = source->container->context;
     const pl_spec *spec = source->object.spec;
     H5D_fill_value_t origin = H5D_FILL_VALUE_UNDEFINED;
     H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
-    hid_t settings = H5Dget_create_plist(source->id);
     if (settings < 0 || H5Pfill_value_defined(settings, &origin) < 0 || H5Pget_fill_time(settings, &time) < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its settings");
     else if (spec->layout == PL_EXTERNAL && !pl_type_is_flat(spec->type))
@@ -71,7 +72,6 @@ static void learn_storage(dataset *source) {
                             &source->segments);
     source->fills_holes =
         origin != H5D_FILL_VALUE_UNDEFINED && time != H5D_FILL_TIME_NEVER && spec->layout != PL_VIRTUAL;
-    pl_h5_release(settings);
 }
 
 /* A dataset is often read just after it was found, and describing it again would cost as much as a small read. */
@@ -103,8 +103,10 @@ static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
     if (out->object.spec->layout == PL_CHUNKED)
         out->chunks.least = 0;
     open_in_hdf5(out, &end);
+    hid_t settings = pl_ok(context) ? H5Dget_create_plist(out->id) : H5I_INVALID_HID;
     if (pl_ok(context))
-        learn_storage(out);
+        learn_storage(out, settings);
+    pl_h5_release(settings);
     if (pl_ok(context))
         out->type = pl_h5_type_export(context, type);
 }
@@ -119,6 +121,38 @@ static dataset *use_dataset(pl_h5_file *file, const char *path) {
     if (!pl_ok(file->context))
         pl_h5_forget_last_read(file);
     return file->last_read;
+}
+
+static bool suits_default_cache(const plait_context *context, const pl_spec *spec) {
+    if (spec->layout != PL_CHUNKED)
+        return spec->layout != PL_VIRTUAL;
+    return pl_spec_chunks_across(spec) == 1 && chunk_cache_size(context, spec) <= PL_MIB;
+}
+
+static void read_from_held(pl_h5_container *container, const pl_object *object) {
+    plait_context *context = container->context;
+    const pl_h5_held *held = pl_h5_hold((pl_h5_place){container, object->header});
+    dataset *next = container->file->last_read = held ? pl_allocate(context, 1, sizeof *next) : NULL;
+    if (!next)
+        return;
+    H5Iinc_ref(held->id);
+    *next = (dataset){.container = container, .object = *object, .id = held->id};
+    next->path = pl_arena_text(context, &next->arena, object->path);
+    next->type = pl_h5_type_export(context, object->spec->type);
+    learn_storage(next, held->settings);
+}
+
+void pl_h5_expect_reads(pl_h5_file *file, const pl_object *object) {
+    if (!pl_ok(file->context) || !suits_default_cache(file->context, object->spec))
+        return;
+    pl_h5_handler handler = pl_h5_silence();
+    pl_h5_forget_last_read(file);
+    pl_h5_container *container = pl_h5_container_get(file, object->file);
+    if (container)
+        read_from_held(container, object);
+    if (pl_h5_blame(file, object->path))
+        pl_h5_forget_last_read(file);
+    pl_h5_restore(handler);
 }
 
 static bool lies_within(const pl_box *box, const pl_box *whole) {
