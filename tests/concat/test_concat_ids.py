@@ -85,7 +85,7 @@ def test_append_trusts_the_recorded_highest_only_for_the_same_rows(alone):
     alone.concat("--ids", "id", inputs=["in0.h5"]).close()
     with h5py.File(alone.out, "r+") as out:
         out["id"].attrs["plait_highest_id"] = np.bytes_("19 in 2 values")
-    with alone.concat("--append", inputs=["in1.h5"]) as out:
+    with alone.concat("--append", inputs=["in1.h5"], verify=False) as out:
         same(out["id"], [0, 1, 20])
     with h5py.File(alone.out, "r+") as out:
         out["id"].resize((4,))

@@ -44,6 +44,7 @@ def test_one_changed_value(joined, path, row, value, source):
     with h5py.File(joined.out, "r+") as out:
         out[path][row] = value
     refuses(joined, path, source, ranks=3 if row == -1 else None)
+    joined.verify_refuses("--offsets", "/ends/x", "--through-hdf5", naming=[path, source])
 
 
 @pytest.mark.parametrize("rows", [11999, 12001])

@@ -1,7 +1,6 @@
 """A change in place is read back before its commit, and what is known to go wrong is mended or refused."""
 
 import json
-import os
 import shutil
 
 import h5py
@@ -10,7 +9,7 @@ import pytest
 from file_settings import SHARED_SPACES, chunk_masks, create_dataset, create_file, leave_free_space
 from h5py import h5d, h5f
 
-from joining import TEXT, Job, column, same
+from joining import GARBLING, TEXT, Job, column, same
 from programs import BUILD
 
 APPEND = ["concat", "-o", "out.h5", "--append", "--sum-attr", "total", "in0.h5"]
@@ -70,13 +69,8 @@ def test_a_garbled_write_is_undone(alone, what, ranks):
 
     shutil.copyfile(alone.folder / "old.h5", alone.out)
     before = alone.contents()
-    garbling = {
-        "LD_PRELOAD": BUILD / "lib" / "libplait_garble.so",
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        "GARBLE_PATTERN": "pattern",
-    }
     alone.plait.refuses(
-        *command, env=garbling, ranks=ranks, naming=["out.h5", name, "read back", "join the files anew"]
+        *command, env=GARBLING, ranks=ranks, naming=["out.h5", name, "read back", "join the files anew"]
     )
     assert alone.contents() == before
 

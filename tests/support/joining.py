@@ -1,6 +1,7 @@
 """Makes small inputs, joins them with `plait concat`, and judges the result with h5py, an independent reader."""
 
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -8,9 +9,15 @@ import tempfile
 import h5py
 import numpy as np
 
-from programs import Program
+from programs import BUILD, Program
 
 TEXT = h5py.string_dtype()
+# The environment of a run whose storage garbles the bytes that the file "pattern" holds.
+GARBLING = {
+    "LD_PRELOAD": BUILD / "lib" / "libplait_garble.so",
+    "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    "GARBLE_PATTERN": "pattern",
+}
 
 
 def column(values, dtype="u4"):

@@ -81,6 +81,14 @@ static bool describe(pl_h5_place place, pl_object *out) {
     return known || pl_h5_describe(place, false, out);
 }
 
+static void bound_chunks(dataset *source) {
+    const pl_object *object = &source->object;
+    source->chunks = pl_h5_chunk_bounds_of((pl_h5_place){source->container, object->header}, object->spec);
+    /* A last chunk may end with its values, which the engine checks wherever it reads the chunks itself. */
+    if (object->spec->layout == PL_CHUNKED)
+        source->chunks.least = 0;
+}
+
 static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
     plait_context *context = file->context;
     *out = (dataset){.id = H5I_INVALID_HID, .type = H5I_INVALID_HID};
@@ -98,10 +106,7 @@ static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
         return;
     }
     out->container = end.place.container;
-    out->chunks = pl_h5_chunk_bounds_of(end.place, out->object.spec);
-    /* A last chunk may end with its values, which the engine checks wherever it reads the chunks itself. */
-    if (out->object.spec->layout == PL_CHUNKED)
-        out->chunks.least = 0;
+    bound_chunks(out);
     open_in_hdf5(out, &end);
     hid_t settings = pl_ok(context) ? H5Dget_create_plist(out->id) : H5I_INVALID_HID;
     if (pl_ok(context))
@@ -123,10 +128,11 @@ static dataset *use_dataset(pl_h5_file *file, const char *path) {
     return file->last_read;
 }
 
-static bool suits_default_cache(const plait_context *context, const pl_spec *spec) {
+/* A variable-length value takes up to twice as much in a chunk as in memory. */
+static bool suits_default_cache(const pl_spec *spec) {
     if (spec->layout != PL_CHUNKED)
         return spec->layout != PL_VIRTUAL;
-    return pl_spec_chunks_across(spec) == 1 && chunk_cache_size(context, spec) <= PL_MIB;
+    return pl_spec_chunks_across(spec) == 1 && 2 * pl_spec_chunk_size(spec) <= PL_MIB;
 }
 
 static void read_from_held(pl_h5_container *container, const pl_object *object) {
@@ -139,11 +145,12 @@ static void read_from_held(pl_h5_container *container, const pl_object *object) 
     *next = (dataset){.container = container, .object = *object, .id = held->id};
     next->path = pl_arena_text(context, &next->arena, object->path);
     next->type = pl_h5_type_export(context, object->spec->type);
+    bound_chunks(next);
     learn_storage(next, held->settings);
 }
 
 void pl_h5_expect_reads(pl_h5_file *file, const pl_object *object) {
-    if (!pl_ok(file->context) || !suits_default_cache(file->context, object->spec))
+    if (!pl_ok(file->context) || !suits_default_cache(object->spec))
         return;
     pl_h5_handler handler = pl_h5_silence();
     pl_h5_forget_last_read(file);
