@@ -101,6 +101,14 @@ def snapshot(file: h5py.File, number: int, rng: Random, scale: float) -> None:
     group["ParticleIDs"] = (number * 2**32 + rng.permutation(rows).astype("u8")).reshape(rows, 1)
 
 
+def tiny(file: h5py.File, _number: int, rng: Random, _scale: float) -> None:
+    rows = int(rng.integers(5, 20))
+    file.attrs["detector"] = "near"
+    file["time"] = rng.random(rows)
+    file["id"] = np.arange(rows)
+    file.create_dataset("hits", data=rng.integers(0, 99, (rows, 4), dtype="i4"), compression=4)
+
+
 def recording(file: h5py.File, _number: int, rng: Random, scale: float) -> None:
     samples = int(rng.integers(140_000, 170_000) * scale)
     signal = np.rint(20 * rng.standard_normal((64, samples), dtype=np.float32)).astype("i2")
@@ -157,7 +165,7 @@ def cells(file: h5py.File, number: int, rng: Random, scale: float) -> None:
     put_array(file["obsm"], "X_pca", rng.standard_normal((rows, 30), dtype=np.float32))
 
 
-KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, recording, cells)}
+KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, tiny, recording, cells)}
 JITTERS = {"tiles": 0, "uneven": 7}
 
 

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from harness import MOST_SLOWDOWN, MPI_SETTINGS, Bench, add_options
@@ -33,7 +34,18 @@ HEADLINES = [
         {"hdf5": "parallel HDF5", "hdf5+shuffle": "parallel HDF5"},
     ),
 ]
-WIDTH, LABEL_WIDTH, LONGEST_BAR, BAR, PAIR = 780, 180, 370, 14, 44
+VERIFIED = "plait --verify"
+WIDTH, LABEL_WIDTH, LONGEST_BAR, BAR, GAP = 820, 180, 330, 14, 12
+
+
+class Headline(NamedTuple):
+    """The times are in seconds."""
+
+    label: str
+    ours: float
+    verified: float | None  # of a join with its check
+    peer: str
+    theirs: float
 
 
 def saved_times(work: Path, part: str) -> dict[str, dict[str, float]]:
@@ -50,14 +62,16 @@ def save_times(bench: Bench, part: str) -> None:
     (bench.work / f"{part}-seconds.json").write_text(text + "\n")
 
 
-def headline_times(work: Path) -> list[tuple[str, float, str, float]]:
-    """Each label with plait's seconds, the fastest peer and its seconds."""
+def headlines(work: Path) -> list[Headline]:
+    """Those that have been measured."""
     rows = []
     for label, part, case, peers in HEADLINES:
         seconds = saved_times(work, part).get(case, {})
         times = [(seconds[peer], name) for peer, name in peers.items() if peer in seconds]
-        if times:
-            rows.append((label, seconds["plait"], min(times)[1], min(times)[0]))
+        if times and (part != "concat" or VERIFIED in seconds):
+            rows.append(Headline(label, seconds["plait"], seconds.get(VERIFIED), min(times)[1], min(times)[0]))
+        else:
+            print(f"The chart lacks the case '{case}' of the part {part}")
     return rows
 
 
@@ -69,21 +83,37 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.1 else f"{seconds * 1000:.3g} ms"
 
 
-def draw(rows: list[tuple[str, float, str, float]], path: Path) -> None:
-    height = PAIR * len(rows) + 44
+def bars_of(row: Headline) -> list[tuple[str, float, str]]:
+    """The text, seconds and colour of each."""
+
+    def ours(name: str, seconds: float, colour: str) -> tuple[str, float, str]:
+        return f"{name} {duration(seconds)} ({row.theirs / seconds:.1f}× the speed)", seconds, colour
+
+    verified = [ours("plait, join and verify", row.verified, "#0a3069")] if row.verified else []
+    return [
+        ours("plait", row.ours, "#1f6feb"),
+        *verified,
+        (f"{row.peer} {duration(row.theirs)}", row.theirs, "#adb5bd"),
+    ]
+
+
+def draw(rows: list[Headline], path: Path) -> None:
+    height = sum(len(bars_of(row)) * (BAR + 2) + GAP for row in rows) + 44
     frame = {"xmlns": "http://www.w3.org/2000/svg", "viewBox": f"0 0 {WIDTH} {height}", "width": str(WIDTH)}
     svg = Element("svg", {**frame, "font-family": "sans-serif", "font-size": "13"})
     add(svg, "rect", width=WIDTH, height=height, fill="white")
-    add(svg, "text", f"Time beside the fastest peer, on {os.cpu_count()} cores", x=12, y=22, font_weight="bold")
-    for index, (label, ours, peer, theirs) in enumerate(rows):
-        top = 40 + PAIR * index
-        add(svg, "text", label, x=12, y=top + BAR + 5)
-        bars = [(f"plait {duration(ours)} ({theirs / ours:.1f}× the speed)", ours, "#1f6feb")]
-        bars.append((f"{peer} {duration(theirs)}", theirs, "#adb5bd"))
-        for row, (text, seconds, colour) in enumerate(bars):
-            y, length = top + row * (BAR + 2), round(LONGEST_BAR * seconds / max(ours, theirs))
+    title = f"Time beside the fastest peer, which does not verify, on {os.cpu_count()} cores"
+    add(svg, "text", title, x=12, y=22, font_weight="bold")
+    y = 40
+    for row in rows:
+        bars = bars_of(row)
+        add(svg, "text", row.label, x=12, y=y + len(bars) * (BAR + 2) // 2 + 3)
+        for text, seconds, colour in bars:
+            length = round(LONGEST_BAR * seconds / max(bar[1] for bar in bars))
             add(svg, "rect", x=LABEL_WIDTH, y=y, width=length, height=BAR, fill=colour)
             add(svg, "text", text, x=LABEL_WIDTH + length + 6, y=y + BAR - 3, font_size=12)
+            y += BAR + 2
+        y += GAP
     indent(svg)
     ElementTree(svg).write(path, encoding="utf-8")
 
@@ -101,8 +131,12 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add_options(parser)
     parser.add_argument("--chart-only", action="store_true", help="run nothing")
+    parser.add_argument("--chart", action="store_true", help="run only what the chart shows")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
     options = parser.parse_intermixed_args()
+    if options.chart:
+        options.parts = options.parts or list(dict.fromkeys(part for _, part, _, _ in HEADLINES))
+        options.only = [case for _, _, case, _ in HEADLINES]
     if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     if options.repeats < 1:
@@ -133,8 +167,9 @@ def main() -> None:
             slowdowns[part] = bench.slowdowns
     if slowdowns:
         print_slowdowns(slowdowns)
-    rows = headline_times(work)
-    if len(rows) == len(HEADLINES) and not options.quick and not options.brief:
+    is_charted = not options.parts or any(part in options.parts for _, part, _, _ in HEADLINES)
+    rows = headlines(work) if is_charted and not options.quick and not options.brief else []
+    if len(rows) == len(HEADLINES):
         draw(rows, HERE.parent / "docs" / "speed.svg")
         print("\nDrew docs/speed.svg")
     if failed:

@@ -13,6 +13,7 @@ from harness import MEMORY, MEMORY_BOUND_MIB, SIZE, Bench, Built, Trial, Words, 
 from make_inputs import inputs_for
 
 MOST_CHECKED = 100
+VERIFIED = "plait --verify"
 KEY = ["--key", "/spill/evt"]
 
 
@@ -53,6 +54,9 @@ class Join:
     def both_ways(self) -> list[Trial]:
         return [self.by("plait", self.plait), self.by("plait, 2 ranks", [*self.bench.launcher(2), *self.plait])]
 
+    def verified(self) -> Trial:
+        return self.by(VERIFIED, [*self.plait, "--verify"])
+
     def original(self, *options: str) -> list[Trial]:
         words = [*self.bench.launcher(2), self.bench.ph5concat, "-q", *self.files, *options]
         return [self.by("ph5concat", words)] if self.bench.ph5concat else []
@@ -66,6 +70,7 @@ def tables(bench: Bench) -> None:
     keyed = join.by("plait --key", [*join.plait, *KEY])
     drop_in = join.by("plait's drop-in", [*bench.launcher(2), Built("ph5_concat"), "-q", *join.files])
     bench.measure([*join.both_ways(), keyed, drop_in], slow_peers=[*join.original(), join.script()])
+    bench.measure([join.verified()], alone=True)
     ratio, peer = partial(bench.ratio, "tables"), bench.fastest("tables", ["ph5concat", "h5py"])
     for program in "plait", "plait, 2 ranks":
         bench.target(f"the faster peer over {program}", ratio(peer, program), least=10)
@@ -79,6 +84,7 @@ def beside_cat(bench: Bench, kind: str, most: float, *original_options: str) -> 
     cat = join.by("cat", ["sh", "-c", 'cat "$@" > "$0" && sync', join.out, *join.inputs])
     launcher = join.by("launcher", [*bench.launcher(2), Built("bench_empty")])
     bench.measure(join.both_ways(), [cat, launcher], join.original(*original_options))
+    bench.measure([join.verified()], alone=True)
     bench.target("plait over cat", bench.ratio(kind, "plait", "cat"), most=most)
     launched, idle = bench.ratio(kind, "plait, 2 ranks", "cat"), bench.ratio(kind, "launcher", "cat")
     if launched and idle:
@@ -96,6 +102,7 @@ def snapshot(bench: Bench) -> None:
 def nova(bench: Bench) -> None:
     join = Join(bench, "nova", inputs_for(bench, "nova", files=8))
     bench.measure(join.both_ways(), slow_peers=[*join.original(), join.script()])
+    bench.measure([join.verified()], alone=True)
 
 
 def growth(bench: Bench) -> None:

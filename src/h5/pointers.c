@@ -213,10 +213,12 @@ const void *pl_h5_values_export(plait_context *context, pl_arena *arena, hid_t l
 
 /* HDF5 clears its conversion buffers for each call, which by default costs far more than converting a few values. */
 static hid_t transfer_list(const pl_type *type, int64_t count) {
-    hid_t list = H5Pcreate(H5P_DATASET_XFER);
     /* A value that points elsewhere takes up to twice as much in the file as in memory. */
     int64_t size = pl_max(2 * count * type->size, 16 * PL_KIB);
-    if (list >= 0 && !pl_type_is_flat(type) && size < PL_MIB)
+    if (pl_type_is_flat(type) || size >= PL_MIB)
+        return H5P_DEFAULT;
+    hid_t list = H5Pcreate(H5P_DATASET_XFER);
+    if (list >= 0)
         H5Pset_buffer(list, (size_t)size, NULL, NULL);
     return list;
 }
@@ -234,7 +236,8 @@ bool pl_h5_move_box(hid_t dataset, bool writing, const pl_box *box, const pl_typ
                          : H5Dread(dataset, memory_type, memory, stored, list, values);
     hid_t errors = result < 0 ? H5Eget_current_stack() : H5I_INVALID_HID; /* the next call would clear it */
     pl_h5_release(stored);
-    pl_h5_release(list);
+    if (list != H5P_DEFAULT)
+        pl_h5_release(list);
     pl_h5_release(memory);
     if (errors >= 0)
         H5Eset_current_stack(errors);

@@ -8,6 +8,9 @@ enum {
     STEPS_PER_PROBE = 64
 };
 
+/* Room for so many chunks is taken at once: growing a list is slow in a heap that HDF5 has cut up. */
+static const int64_t USUAL_COUNT = 4096;
+
 typedef struct search {
     pl_h5_container *container;
     plait_context *context;
@@ -132,12 +135,15 @@ static void copy_wanted(plait_context *context, const pl_h5_chunks *all, pl_rang
 
 static bool open_search(search *job, pl_h5_place place) {
     unsigned options = 0;
-    const pl_h5_held *held = pl_h5_hold(place);
-    if (!held)
-        return false;
-    if (H5Pget_chunk_opts(held->settings, &options) < 0)
+    H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
+    job->id = pl_h5_hold(place);
+    /* The settings are dear, and the layout that has this index has no room for options. */
+    if (job->id < 0 || (H5Dget_chunk_index_type(job->id, &kind) >= 0 && kind == H5D_CHUNK_IDX_BTREE))
+        return job->id >= 0;
+    hid_t settings = H5Dget_create_plist(job->id);
+    if (settings < 0 || H5Pget_chunk_opts(settings, &options) < 0)
         pl_h5_fail(job->context, PLAIT_ERROR_FORMAT, "cannot read its settings");
-    job->id = held->id;
+    pl_h5_release(settings);
     job->plain_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
     return pl_ok(job->context);
 }
@@ -151,7 +157,7 @@ static void ask_hdf5(pl_h5_place place, const pl_h5_grid *grid, pl_h5_chunks *ou
     pl_h5_handler handler = pl_h5_silence();
     search job = {.container = place.container, .context = file->context, .grid = grid};
     int64_t index = grid->wanted.start;
-    if (open_search(&job, place))
+    if (open_search(&job, place) && PL_RESERVE(file->context, out, pl_min(pl_length(grid->wanted), USUAL_COUNT)))
         while (index < grid->wanted.end && probe(&job, index, out))
             index++;
     if (index < grid->wanted.end && pl_ok(file->context)) {

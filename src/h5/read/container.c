@@ -186,25 +186,19 @@ hid_t pl_h5_place_open(pl_h5_place place) {
 }
 
 void pl_h5_replace_held(pl_h5_file *file, pl_h5_held next) {
-    if (file->held.place.container) {
-        pl_h5_release(file->held.settings);
+    if (file->held.place.container)
         pl_h5_release(file->held.id);
-    }
     file->held = next;
 }
 
-const pl_h5_held *pl_h5_hold(pl_h5_place place) {
+hid_t pl_h5_hold(pl_h5_place place) {
     pl_h5_file *file = place.container->file;
     if (file->held.place.container == place.container && file->held.place.address == place.address)
-        return &file->held;
-    hid_t id = pl_h5_place_open(place), settings = id < 0 ? H5I_INVALID_HID : H5Dget_create_plist(id);
-    if (settings < 0) {
-        pl_h5_fail(file->context, PLAIT_ERROR_FORMAT, "cannot read its settings");
-        pl_h5_release(id);
-        return NULL;
-    }
-    pl_h5_replace_held(file, (pl_h5_held){place, id, settings});
-    return &file->held;
+        return file->held.id;
+    hid_t id = pl_h5_place_open(place);
+    if (id >= 0)
+        pl_h5_replace_held(file, (pl_h5_held){place, id});
+    return id;
 }
 
 bool pl_h5_status_of(plait_context *context, hid_t object, pl_h5_status *out) {

@@ -319,15 +319,14 @@ static void ask_hdf5(pl_h5_place place, pl_object *out) {
     }
     if (pl_ok(object.context) && !out->attributes)
         out->attributes = pl_h5_attributes_import(place.container, object.id, object.settings);
+    pl_h5_release(object.settings);
     /* Without the parser, HDF5 is often asked for a dataset's chunks or values next. */
     pl_h5_file *file = place.container->file;
     if (pl_ok(object.context) && file->reader->distrust && out->kind == PL_DATASET && out->spec &&
-        out->spec->layout != PL_VIRTUAL) {
-        pl_h5_replace_held(file, (pl_h5_held){place, object.id, object.settings});
-    } else {
-        pl_h5_release(object.settings);
+        out->spec->layout != PL_VIRTUAL)
+        pl_h5_replace_held(file, (pl_h5_held){place, object.id});
+    else
         pl_h5_release(object.id);
-    }
     pl_arena_clear(&object.arena);
 }
 

@@ -63,10 +63,10 @@ typedef struct pl_h5_source_storage {
     pl_h5_chunk_bounds chunks;                    /* of those that have filters */
 } pl_h5_source_storage;
 
-/* An open dataset and its creation settings. Opening one costs HDF5 more than a small read, so the last stays open. */
+/* An open dataset. Opening one costs HDF5 more than a small read, so the last stays open. */
 typedef struct pl_h5_held {
     pl_h5_place place; /* has no container if none is held */
-    hid_t id, settings;
+    hid_t id;
 } pl_h5_held;
 
 struct pl_h5_file {
@@ -112,8 +112,8 @@ void pl_h5_container_destroy(pl_h5_container *container);
 /* Negative on failure; the caller releases it. */
 hid_t pl_h5_place_open(pl_h5_place place);
 
-/* The dataset, open with HDF5's default cache until another is held; NULL on failure. */
-const pl_h5_held *pl_h5_hold(pl_h5_place place);
+/* The dataset, open with HDF5's default cache until another is held; negative on failure. */
+hid_t pl_h5_hold(pl_h5_place place);
 /* Closes the one that is held, and takes over `next`, which may be zeroed. */
 void pl_h5_replace_held(pl_h5_file *file, pl_h5_held next);
 

@@ -17,7 +17,7 @@ typedef struct pl_h5_dataset {
     pl_h5_container *container;
     pl_object object;
     hid_t id, type;
-    bool fills_holes; /* else HDF5 leaves the buffer as it is there */
+    bool fills_holes; /* else HDF5 may leave the buffer as it is there */
     pl_h5_chunk_bounds chunks;
     pl_h5_segments segments; /* external storage */
 } dataset;
@@ -58,11 +58,12 @@ static void open_in_hdf5(dataset *source, const pl_h5_destination *end) {
     pl_h5_release(access);
 }
 
-static void learn_storage(dataset *source, hid_t settings) {
+static void learn_storage(dataset *source) {
     plait_context *context = source->container->context;
     const pl_spec *spec = source->object.spec;
     H5D_fill_value_t origin = H5D_FILL_VALUE_UNDEFINED;
     H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
+    hid_t settings = H5Dget_create_plist(source->id);
     if (settings < 0 || H5Pfill_value_defined(settings, &origin) < 0 || H5Pget_fill_time(settings, &time) < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its settings");
     else if (spec->layout == PL_EXTERNAL && !pl_type_is_flat(spec->type))
@@ -72,6 +73,7 @@ static void learn_storage(dataset *source, hid_t settings) {
                             &source->segments);
     source->fills_holes =
         origin != H5D_FILL_VALUE_UNDEFINED && time != H5D_FILL_TIME_NEVER && spec->layout != PL_VIRTUAL;
+    pl_h5_release(settings);
 }
 
 /* A dataset is often read just after it was found, and describing it again would cost as much as a small read. */
@@ -108,10 +110,8 @@ static void open_dataset(pl_h5_file *file, const char *path, dataset *out) {
     out->container = end.place.container;
     bound_chunks(out);
     open_in_hdf5(out, &end);
-    hid_t settings = pl_ok(context) ? H5Dget_create_plist(out->id) : H5I_INVALID_HID;
     if (pl_ok(context))
-        learn_storage(out, settings);
-    pl_h5_release(settings);
+        learn_storage(out);
     if (pl_ok(context))
         out->type = pl_h5_type_export(context, type);
 }
@@ -131,22 +131,22 @@ static dataset *use_dataset(pl_h5_file *file, const char *path) {
 /* A variable-length value takes up to twice as much in a chunk as in memory. */
 static bool suits_default_cache(const pl_spec *spec) {
     if (spec->layout != PL_CHUNKED)
-        return spec->layout != PL_VIRTUAL;
+        return spec->layout == PL_CONTIGUOUS || spec->layout == PL_COMPACT;
     return pl_spec_chunks_across(spec) == 1 && 2 * pl_spec_chunk_size(spec) <= PL_MIB;
 }
 
+/* Clearing the buffer for holes costs less than asking whether HDF5 fills them. */
 static void read_from_held(pl_h5_container *container, const pl_object *object) {
     plait_context *context = container->context;
-    const pl_h5_held *held = pl_h5_hold((pl_h5_place){container, object->header});
-    dataset *next = container->file->last_read = held ? pl_allocate(context, 1, sizeof *next) : NULL;
+    hid_t id = pl_h5_hold((pl_h5_place){container, object->header});
+    dataset *next = container->file->last_read = id >= 0 ? pl_allocate(context, 1, sizeof *next) : NULL;
     if (!next)
         return;
-    H5Iinc_ref(held->id);
-    *next = (dataset){.container = container, .object = *object, .id = held->id};
+    H5Iinc_ref(id);
+    *next = (dataset){.container = container, .object = *object, .id = id};
     next->path = pl_arena_text(context, &next->arena, object->path);
     next->type = pl_h5_type_export(context, object->spec->type);
     bound_chunks(next);
-    learn_storage(next, held->settings);
 }
 
 void pl_h5_expect_reads(pl_h5_file *file, const pl_object *object) {
