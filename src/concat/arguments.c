@@ -94,7 +94,6 @@ static void list_inputs(pl_job *job, int64_t count, const char *const *inputs) {
         if (!inputs[at] || !*inputs[at])
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: an input has no name", context->operation);
     }
-    job->given_inputs = inputs;
     job->summary.inputs = count;
 }
 
@@ -102,6 +101,10 @@ void pl_read_arguments(pl_job *job, int64_t input_count, const char *const *inpu
                        const plait_concat_options *options) {
     plait_context *context = job->context;
     pl_options_read(context, options, &job->options, sizeof job->options);
+    job->given_options = options;
+    job->given_inputs = inputs;
+    if (job->checked)
+        job->options.note = NULL;
     const char *fault = find_fault(&job->options, job->selection != NULL);
     if (!fault && job->options.through_hdf5 && !job->options.verify && !job->verifying)
         fault = "--through-hdf5 needs --verify";

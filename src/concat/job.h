@@ -20,7 +20,9 @@ typedef struct pl_input_share {
 
 typedef struct pl_job {
     plait_context *context;
-    plait_concat_options options;
+    const plait_concat_options *given_options; /* these two are the caller's */
+    const char *const *given_inputs;
+    plait_concat_options options; /* which the plan may change */
     plait_concat_summary summary;
     pl_arena arena;
     pl_rules rules;
@@ -31,8 +33,7 @@ typedef struct pl_job {
     struct plait_table *table;                  /* which they are read from */
 
     const char *output_path;
-    bool lacks_output; /* a dry run may; the path is then only a word for messages */
-    const char *const *given_inputs;
+    bool lacks_output;   /* a dry run may; the path is then only a word for messages */
     const char **inputs; /* in their final order; when appending, the output is input 0 */
     int64_t input_count;
     PL_LIST(pl_input_share) shares;

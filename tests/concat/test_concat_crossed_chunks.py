@@ -28,12 +28,15 @@ def bytes_read(done):
 
 
 def join_and_verify(job, expected, *args):
-    """A value is read from its input, and at most once more from the scratch file. `verify` also reads the output."""
+    """A value is read from its input, and at most once more from the scratch file.
+
+    `verify` also reads the output, and reads ahead in vain where that holds the inputs' chunks in turns.
+    """
     with job.concat("--json", *args, verify=False) as out:
         same(out["x"], expected)
     assert bytes_read(job.done) < 2.2 * expected.nbytes
     verified = job.plait("verify", "--json", *job.arguments(args, None), ranks=None)
-    assert bytes_read(verified) < 3.3 * expected.nbytes
+    assert bytes_read(verified) < 4.5 * expected.nbytes
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_json_summary(job, ranks):
     assert report["input_bytes"] == sum((job.folder / name).stat().st_size for name in job.inputs)
     assert report["output_bytes"] == job.out.stat().st_size
     assert report["value_bytes"] == 4 * VALUES.nbytes + 16
-    assert set(report["seconds"]) == {"scan", "plan", "create", "move", "commit", "total"}
+    assert set(report["seconds"]) == {"scan", "plan", "create", "move", "verify", "commit", "total"}
     assert all(report["counts"][name] > 0 for name in ("reads", "writes", "syncs"))
 
 

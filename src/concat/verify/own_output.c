@@ -19,16 +19,14 @@ static void check_output(void *state, const pl_file_view *now, const pl_file_vie
 
     /* The join has said all that there is to say. */
     plait_options usual = context->options;
-    plait_concat_options options = join->options;
     context->options.warning = NULL;
-    options.note = NULL;
     pl_job check = {.context = context,
                     .output_path = join->output_path,
                     .verifying = true,
                     .checked = join,
                     .output_view = now,
                     .old_view = before};
-    pl_run_job(&check, join->summary.inputs, join->given_inputs, &options, NULL);
+    pl_run_job(&check, join->summary.inputs, join->given_inputs, join->given_options, NULL);
     context->options.warning = usual.warning;
 
     if (pl_status(context) == PLAIT_ERROR_DATA || pl_status(context) == PLAIT_ERROR_FORMAT)

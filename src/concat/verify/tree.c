@@ -67,8 +67,9 @@ static void compare_object(void *state, const pl_object *found) {
 
 static pl_admission admit(void *state, const char *path) {
     pl_job *job = ((pl_verifier *)state)->job;
-    /* The output may hold more than is included, and then the first name of an object that is. */
-    if (job->rules.has_includes && pl_map_get(&job->followed, path, strlen(path)) != PL_NONE)
+    /* The output may hold more than is included, and then the first name of an object that is. An append leaves links
+     * that the new inputs do not share. */
+    if ((job->rules.has_includes || job->options.append) && pl_map_get(&job->followed, path, strlen(path)) != PL_NONE)
         return PL_FOLLOW;
     return pl_job_find(job, path) || pl_rules_admit(&job->rules, pl_path_for_patterns(job, path)) ? PL_TAKE : PL_SKIP;
 }
