@@ -48,7 +48,7 @@ PLAIT_API plait_status plait_writer_create(plait_context *context, const char *p
                                            const plait_writer_options *options, plait_writer **out);
 
 /* Collective; the arguments must match. Adds a dataset without rows, and the groups above it. `options` may be NULL.
- * PLAIT_ERROR_EXISTS if the path is taken. */
+ * PLAIT_TYPE_SEQUENCE_OF a numeric type makes it ragged. PLAIT_ERROR_EXISTS if the path is taken. */
 PLAIT_API plait_status plait_writer_add_dataset(plait_writer *writer, const char *path, plait_type type,
                                                 const plait_dataset_options *options);
 
@@ -59,7 +59,8 @@ PLAIT_API plait_status plait_writer_add_group(plait_writer *writer, const char *
  *
  * Numbers of any numeric `type` are converted to the dataset's; one that does not fit is PLAIT_ERROR_DATA, as is a
  * string longer than a fixed width. PLAIT_TYPE_STRING gives strings of either kind as pointers, where NULL is "".
- * PLAIT_TYPE_STORED means the dataset's own type, which for fixed strings is arrays of characters padded with NULs. */
+ * PLAIT_TYPE_STORED means the dataset's own type, which for fixed strings is arrays of characters padded with NULs.
+ * A ragged dataset takes a plait_sequence for each element, and converts its items like other numbers. */
 PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *path, plait_type type, int64_t count,
                                            const void *values);
 

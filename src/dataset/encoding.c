@@ -10,8 +10,6 @@
 static const int64_t COMPRESSED_CHUNK = 256 * PL_KIB, LEAST_COMPRESSED_CHUNK = 16 * PL_KIB;
 static const int64_t PLAIN_CHUNK = PL_MIB, LEAST_PLAIN_CHUNK = PL_KIB;
 static const int64_t LARGEST_WHOLE_ROW = 4 * PL_MIB, LARGEST_BAND = 8 * PL_MIB;
-/* HDF5 compresses a chunk again whenever it grows. */
-static const int64_t PIECEMEAL_CHUNK = 32 * PL_KIB;
 
 enum {
     ZLIB_FASTEST_LEVEL = 1,
@@ -147,7 +145,7 @@ void pl_choose_blocks(pl_spec *grid, int64_t block_size, const pl_spec *source, 
 int pl_choose_effort(const pl_encoding *encoding) {
     if (encoding->level && encoding->compression != PLAIT_COMPRESSION_ZSTD)
         return encoding->level;
-    if (encoding->through_hdf5 && !encoding->piecemeal)
+    if (encoding->through_hdf5)
         return HDF5_LEVEL;
     if (!encoding->needs_effort)
         return PL_EFFORT_FASTEST;
@@ -265,11 +263,20 @@ static bool is_contiguous(const pl_encoding *encoding, const pl_spec *spec, int6
     return spec->space != PL_SPACE_SIMPLE || ((encoding->contiguous || small) && !encoding->is_key);
 }
 
-static int64_t wanted_chunk_size(const pl_encoding *encoding, const pl_spec *spec, int64_t rows) {
-    if (!encoding->chunk_size)
-        return encoding->through_hdf5 && rows < 0 ? PIECEMEAL_CHUNK : 0;
+static void choose_grid(const pl_encoding *encoding, int64_t rows, pl_spec *spec) {
+    const pl_spec *like = encoding->like && encoding->like->rank == spec->rank ? encoding->like : NULL;
     /* A key's pair of values stays in one chunk. */
-    return pl_max(encoding->chunk_size, encoding->is_key ? pl_spec_row_size(spec) : 0);
+    int64_t least = encoding->chunk_size && encoding->is_key ? pl_spec_row_size(spec) : 0;
+    /* Larger chunks than the source's would fill in its holes. */
+    if (encoding->sparse && !encoding->chunk_size && like && like->layout == PL_CHUNKED)
+        memcpy(spec->chunk, like->chunk, sizeof spec->chunk);
+    else if (like && encoding->joined_axes > 1U)
+        follow_sources(spec, rows, encoding);
+    else
+        pl_choose_chunks(spec, rows, pl_max(encoding->chunk_size, least), like);
+    for (int axis = 0; axis < spec->rank; axis++)
+        if (!(spec->unlimited >> axis & 1U))
+            spec->chunk[axis] = pl_clamp(pl_spec_length(spec, rows, axis), 1, spec->chunk[axis]);
 }
 
 void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encoding *encoding, int64_t rows,
@@ -288,17 +295,10 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
     choose_filters(encoding, storage);
     spec->pipeline = (pl_pipeline){storage->count, storage->filters};
 
-    const pl_spec *like = encoding->like && encoding->like->rank == spec->rank ? encoding->like : NULL;
-    /* Larger chunks than the source's would fill in its holes. */
-    if (encoding->sparse && !encoding->chunk_size && like && like->layout == PL_CHUNKED)
-        memcpy(spec->chunk, like->chunk, sizeof spec->chunk);
-    else if (like && encoding->joined_axes > 1U)
-        follow_sources(spec, rows, encoding);
-    else
-        pl_choose_chunks(spec, rows, wanted_chunk_size(encoding, spec, rows), like);
-    for (int axis = 0; axis < spec->rank; axis++)
-        if (!(spec->unlimited >> axis & 1U))
-            spec->chunk[axis] = pl_clamp(pl_spec_length(spec, rows, axis), 1, spec->chunk[axis]);
+    pl_spec stored = *spec;
+    stored.type = &(pl_type){.kind = PL_OTHER, .size = pl_type_stored_size(spec->type)};
+    choose_grid(encoding, rows, &stored);
+    memcpy(spec->chunk, stored.chunk, sizeof spec->chunk);
     fit_filters(context, arena, spec, storage);
 }
 

@@ -23,7 +23,6 @@ typedef struct pl_encoding {
 
     /* How they are written. */
     bool through_hdf5;
-    bool piecemeal; /* a few rows at a time */
 
     /* What a sample showed. */
     bool shuffles;

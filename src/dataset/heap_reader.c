@@ -205,8 +205,7 @@ void pl_heap_read(pl_heap_reader *reader, const pl_source *source, int64_t count
     reading read = {reader, source, arena, .expected = measure(reader, count, stored, step)};
     reader->postponed.count = 0;
     memset(values, 0, (size_t)(count * type->size));
-    if (reader->limit && reader->asked > reader->limit)
-        return;
+    bool declines = reader->limit && reader->asked > reader->limit;
     for (int64_t at = 0; at < count; at++) {
         const unsigned char *from = (const unsigned char *)stored + at * step;
         char *to = (char *)values + at * type->size;
@@ -217,7 +216,7 @@ void pl_heap_read(pl_heap_reader *reader, const pl_source *source, int64_t count
         if (has_flat_parts)
             copy_flat_parts(&reader->slots, type->size, from, to);
         PL_EACH(slot, reader->slots)
-            if (!read_or_postpone(&read, slot, from + slot->stored_offset, to + slot->offset))
+            if (!declines && !read_or_postpone(&read, slot, from + slot->stored_offset, to + slot->offset))
                 return;
     }
     read_postponed(&read);

@@ -32,7 +32,7 @@ void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, co
                   const pl_type *type, pl_arena *arena, void *values);
 
 /* Starts to count the bytes of the strings and sequences that a worker's reads ask for. Once they pass `most`, unless
- * that is 0, the reads give zeros instead. What HDF5 reads is neither counted nor limited. */
+ * that is 0, the reads give empty ones. What HDF5 reads is neither counted nor limited. */
 void pl_limit_heap_bytes(pl_box_reader *reader, int worker, int64_t most);
 int64_t pl_heap_bytes_asked(const pl_box_reader *reader, int worker);
 

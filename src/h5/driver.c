@@ -92,11 +92,12 @@ static int compare_files(const H5FD_t *first, const H5FD_t *second) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
-/* No metadata accumulator: it writes back what it read ahead, which may be room that another rank has since filled. */
+/* No metadata accumulator: it writes back what it read ahead, which may be room that another rank has since filled.
+ * The last feature only lets the end of the file be asked for and moved. */
 static herr_t list_features(const H5FD_t *base, unsigned long *features) {
     *features = 0;
     if (base && ((const open_file *)base)->driver->storage.write)
-        *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
+        *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA | H5FD_FEAT_SUPPORTS_SWMR_IO;
     return 0;
 }
 

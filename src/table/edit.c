@@ -90,8 +90,8 @@ static void change_tree(pl_edit *edit) {
 }
 
 /* A row is a few bytes, so no chunk splits one. */
-static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
-    (void)worker;
+static void fill(void *state, int worker, int64_t column, const pl_box *box, pl_value_room *room, void *values) {
+    (void)worker, (void)room;
     const pl_edit *edit = state;
     int64_t row_size = pl_spec_row_size(edit->columns[column].spec);
     int64_t skipped = (box->start[0] - edit->columns[column].mine.start) * row_size;

@@ -8,6 +8,15 @@ import numpy as np
 from plugin_filters import HAS_PLUGINS, random_codec
 
 TEXT = h5py.string_dtype()
+# One of each form that plait keeps in the heap itself.
+VARIABLE = [
+    TEXT,
+    h5py.string_dtype("ascii"),
+    *map(h5py.vlen_dtype, ["u1", "i4", "f8", np.dtype([("t", "f4"), ("n", "i2")])]),
+    [("id", "i2"), ("name", TEXT)],
+    [("names", TEXT, (2,)), ("n", "u1"), ("in", [("name", TEXT), ("e", "f4")]), ("last", "i8")],
+    [("n", "u1"), ("pulse", h5py.vlen_dtype("i2")), ("name", TEXT), ("tag", "S3")],
+]
 
 # The types in each family have a lossless common type.
 FAMILIES = [
@@ -21,13 +30,11 @@ FAMILIES = [
     ["f4", ">f8", "f8"],
     ["S5"],
     ["S1", "S7", h5py.string_dtype("utf-8", 40)],
-    [TEXT],
+    *([dtype] for dtype in VARIABLE),
     ["S6", TEXT],
     ["V7"],
     [h5py.enum_dtype({"off": 0, "on": 1, "hot": 2}, "i2")],
-    [h5py.vlen_dtype("i4")],
     [[("id", "u4"), ("at", "f4", (3,)), ("tag", "S3")]],
-    [[("id", "i2"), ("name", TEXT)]],
     [
         [("n", "i2"), ("in", [("e", "f4"), ("kind", "S2")])],
         np.dtype([("in", [("kind", "S6"), ("e", ">f8")]), ("n", "i4")], align=True),
@@ -51,12 +58,12 @@ def random_values(rng, dtype, shape):
     if dtype.names:
         for name in dtype.names:
             values[name] = random_values(rng, dtype[name], (count,))
-    elif dtype.kind == "S" or ragged is str:
+    elif dtype.kind == "S" or ragged in (str, bytes):
         words = [random_word(rng, dtype.itemsize if dtype.kind == "S" else 30) for _ in range(20)]
         values[:] = np.array(words, dtype)[rng.integers(20, size=count)]
     elif ragged is not None:
         for index in range(count):
-            values[index] = rng.integers(-9, 9, rng.integers(0, 6), ragged)
+            values[index] = rng.integers(0, 99, rng.integers(0, 6)).astype(ragged)
     elif dtype.kind == "b" or h5py.check_enum_dtype(dtype):
         values[:] = rng.integers(0, 2, count)
     elif dtype.kind in "fc":
@@ -75,7 +82,7 @@ def random_layout(rng, dtype, rows, tail):
     across = tail if rng.random() < 0.6 else tuple(int(rng.integers(max(1, n // 4), n + 1)) for n in tail)
     layout = {"chunks": (int(rng.integers(max(1, rows // 40), rows + 3)), *across), "maxshape": (None, *tail)}
     if dtype.hasobject:
-        return layout
+        return layout | pick(rng, [{}, {"compression": 4}, {"compression": "lzf"}])
     if rng.random() < (0.7 if HAS_PLUGINS else 0.2):
         layout |= random_codec(rng, dtype)
     elif rng.random() < 0.7:

@@ -120,12 +120,56 @@ def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
     if array.dtype.kind in _TEXT_KINDS:
         # numpy makes text of the numbers in a mixed list, and drops final NULs.
         texts = (array if isinstance(values, np.ndarray) else np.array(values, object)).ravel().tolist()
-        pointers = (ctypes.c_char_p * len(texts))()
-        pointers[:] = [_encode_value(text) for text in texts]
-        return STRING, array.shape, pointers
+        return STRING, array.shape, _text_pointers(texts)
     widened = {"?": "B", "e": "f", "F": "D"}.get(array.dtype.char)
     array = packed(array.astype(widened or array.dtype.newbyteorder("="), copy=False))
     return type_code(array.dtype), array.shape, array
+
+
+def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
+    """The same for ragged rows: arrays of numbers, in an array or in lists with so many axes."""
+    shape, rows = (), [values]
+    try:
+        for _ in range(axes):
+            lengths = {len(row) for row in rows} or {0}
+            if len(lengths) > 1:
+                raise ArgumentError("only the last axis of ragged rows may differ in length")
+            shape, rows = (*shape, *lengths), [part for row in rows for part in row]
+        counts = np.fromiter(map(len, rows), np.int64, len(rows))
+        # An empty list would count as floats.
+        filled = [row for row, count in zip(rows, counts.tolist()) if count]
+        joined = np.concatenate(filled) if filled else np.empty(0)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"ragged rows must be arrays of numbers, in {axes} axes: {error}") from None
+    if joined.ndim != 1 or joined.dtype.kind in _TEXT_KINDS:
+        raise ArgumentError("each element of ragged rows must be an array of numbers with one axis")
+    code, _, items = typed(joined)
+    sequences = np.empty(len(rows), SEQUENCES).view(_Pointing)
+    sequences.targets = items
+    sequences["count"] = counts
+    sequences["items"] = items.ctypes.data + (np.cumsum(counts) - counts) * items.itemsize
+    return SEQUENCE + code, shape, sequences
+
+
+class _Pointing(np.ndarray):  # type: ignore[type-arg]
+    """Keeps alive what its elements point to."""
+
+    targets: Array
+
+
+def _text_pointers(texts: list[Any]) -> Array:
+    """Encodes the texts all at once, unless some are bytes or hold a NUL."""
+    try:
+        joined = "\0".join([*texts, ""]).encode("utf-8", "surrogateescape")
+    except TypeError:
+        joined = b""
+    if joined.count(b"\0") != len(texts):
+        joined = b"\0".join([*map(_encode_value, texts), b""])
+    characters = np.frombuffer(joined, np.uint8)
+    starts = np.append(0, np.flatnonzero(characters == 0) + 1)[:-1]
+    pointers = (starts + characters.ctypes.data).astype(np.uintp).view(_Pointing)
+    pointers.targets = characters
+    return pointers
 
 
 def _encode_value(text: object) -> bytes:

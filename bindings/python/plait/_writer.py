@@ -30,6 +30,7 @@ class Writer(Committable):
     ) -> None:
         options = _structs.WriterOptions(replace=bool(replace), no_sync=bool(no_sync))
         self._row_shapes: dict[tuple[bytes, ...], _arrays.Shape] = {}
+        self._ragged: set[tuple[bytes, ...]] = set()
         self._open(context_or_world(context), "writer_create", "writer_destroy", path, options)
 
     @collective
@@ -43,7 +44,10 @@ class Writer(Committable):
         compression: Literal["none", "gzip", "zstd"] | None = None,
         level: int = 0,
     ) -> None:
-        """Adds a dataset without rows. The dtype `str` is text of any length, and such as "S8" of a fixed width."""
+        """Adds a dataset without rows. The dtype `str` is text of any length, and such as "S8" of a fixed width.
+
+        With a dtype from `h5py.vlen_dtype`, each element is an array of any length.
+        """
         stored, shape, steps = np.dtype(dtype), _arrays.integers(row_shape, "`row_shape`"), _steps(path)
         options = _structs.DatasetOptions(
             row_shape=shape if len(shape) else None,
@@ -53,8 +57,12 @@ class Writer(Committable):
             compression=choose("compression", compression, _structs.COMPRESSIONS),
             level=level,
         )
-        self._together("writer_add_dataset", path, _arrays.type_code(stored), options)
+        item = _arrays.item_dtype(stored)
+        code = _arrays.type_code(stored) if item is None else _arrays.SEQUENCE + _arrays.type_code(item)
+        self._together("writer_add_dataset", path, code, options)
         self._row_shapes[steps] = tuple(shape.tolist())
+        if item is not None:
+            self._ragged.add(steps)
 
     @collective
     def add_group(self, path: str) -> None:
@@ -75,7 +83,8 @@ class Writer(Committable):
         row_shape = self._row_shapes.get(_steps(path))
         if row_shape is None:
             raise NotFoundError(f"no dataset {path} has been added")
-        code, shape, memory = _arrays.typed(values)
+        is_ragged = _steps(path) in self._ragged
+        code, shape, memory = _arrays.typed_sequences(values, 1 + len(row_shape)) if is_ragged else _arrays.typed(values)
         if shape[:1] == (0,):
             return _structs.WriterRows(path=path)
         if not shape or shape[1:] != row_shape:

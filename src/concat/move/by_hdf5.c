@@ -1,4 +1,4 @@
-/* Supplying the datasets that go through HDF5: rank 0 collects their placements, and reads them all itself. */
+/* Supplying the datasets and edges that go through HDF5: rank 0 collects their placements, and reads them itself. */
 #include "concat/move/values.h"
 #include "concat/plan/growth.h"
 #include "concat/steps.h"
@@ -19,6 +19,14 @@ static int64_t tile_size(const pl_job_entry *entry) {
     return 3 * (int64_t)sizeof(int64_t) * entry->spec->rank;
 }
 
+/* False if none of the dataset goes through HDF5. */
+static bool find_part(const pl_job_entry *entry, pl_box *out) {
+    pl_entry_box(entry, out);
+    if (pl_has_edge_through_hdf5(entry))
+        pl_box_set_range(out, entry->axis, (pl_range){pl_first_written(entry), pl_first_stored(entry)});
+    return entry->method == PL_THROUGH_HDF5 || pl_has_edge_through_hdf5(entry);
+}
+
 static void store_placement(pl_job *job, const pl_job_entry *entry, const pl_placement *placement) {
     const pl_type *type = entry->spec->type;
     bool is_old = pl_is_appended_to(job, placement->source.input) && pl_source_is_in_file(&placement->source) &&
@@ -29,7 +37,7 @@ static void store_placement(pl_job *job, const pl_job_entry *entry, const pl_pla
     pl_counterpart unwritten = {.spec = entry->spec};
     pl_box whole, placed;
     pl_blocks blocks;
-    pl_entry_box(entry, &whole);
+    find_part(entry, &whole);
     pl_placement_start_blocks(placement, &whole, &job->open_files, type,
                               entry->fills_holes || is_old ? NULL : &unwritten, &blocks);
     while (pl_blocks_next(&blocks)) {
@@ -107,7 +115,8 @@ static void pack_placement(pl_job *job, const pl_job_entry *entry, const pl_plac
 static void put_placements(pl_job *job, const pl_job_entry *entry, pl_buffer *bytes) {
     pl_buffer packed = {0};
     pl_box whole, part;
-    pl_entry_box(entry, &whole);
+    if (!find_part(entry, &whole))
+        return;
     PL_EACH(placement, entry->placements) {
         if (!pl_placement_clip(placement, &whole, &part))
             continue;
@@ -123,7 +132,7 @@ static void put_placements(pl_job *job, const pl_job_entry *entry, pl_buffer *by
 plait_status pl_write_by_hdf5(pl_job *job) {
     pl_mail mail = {0};
     PL_EACH(entry, job->entries)
-        if (entry->kind == PL_DATASET && entry->method == PL_THROUGH_HDF5)
+        if (entry->kind == PL_DATASET)
             put_placements(job, entry, &mail.outgoing);
     pl_mail_address(job->context, &mail, 0);
     if (!pl_mail_send(job->context, &mail))

@@ -110,8 +110,8 @@ typedef struct window {
     pl_request *requests;
 } window;
 
-static void fill(void *state, int worker, int64_t number, const pl_box *box, void *values) {
-    (void)worker;
+static void fill(void *state, int worker, int64_t number, const pl_box *box, pl_value_room *room, void *values) {
+    (void)worker, (void)room;
     const window *loaded = state;
     const pl_store_column *column = &loaded->columns[number];
     pl_box block;
@@ -149,6 +149,8 @@ static void move_in_windows(pl_job *job, const pl_job_entry *entry, int64_t budg
     int64_t rows = entry->rows, height = pl_max(budget / pl_spec_row_size(column.spec), 1);
     if (column.method == PL_THROUGH_HDF5)
         height = pl_clamp(height / job->context->size, 1, VARIABLE_ROWS_AT_ONCE);
+    else if (!pl_type_is_flat(column.spec->type))
+        height = pl_min(height, VARIABLE_ROWS_AT_ONCE * job->context->size);
     height = pl_round_up(height, pl_max(column.spec->chunk[0], 1));
     for (int64_t row = 0; row < rows && pl_ok(job->context); row += height)
         move_window(job, entry, &column, 1, (pl_range){row, pl_min(row + height, rows)});
@@ -164,7 +166,7 @@ plait_status pl_move_selected_rows(pl_job *job) {
         int64_t size = entry->extracted ? entry->rows * pl_spec_row_size(entry->spec) : 0;
         if (!size || !pl_ok(context))
             continue;
-        if (entry->method == PL_THROUGH_HDF5 || size > budget) {
+        if (entry->method == PL_THROUGH_HDF5 || !pl_type_is_flat(entry->spec->type) || size > budget) {
             move_in_windows(job, entry, budget);
             continue;
         }

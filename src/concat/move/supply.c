@@ -13,9 +13,14 @@ typedef struct joined {
     PL_LIST(const pl_job_entry *) entries;
 } joined;
 
-static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
+static void fill(void *state, int worker, int64_t column, const pl_box *box, pl_value_room *room, void *values) {
     const joined *all = state;
-    pl_fill_box(all->job, worker, all->entries.items[column], box, values);
+    pl_box_reader *reader = all->job->box_reader;
+    pl_limit_heap_bytes(reader, worker, room ? room->limit : 0);
+    pl_fill_box(all->job, worker, all->entries.items[column], box, room ? &room->arena : NULL, values);
+    if (room)
+        room->declined = pl_heap_bytes_asked(reader, worker) > room->limit;
+    pl_limit_heap_bytes(reader, worker, 0);
 }
 
 static bool needs_calling_thread(void *state, int64_t column, const pl_box *box) {
@@ -72,12 +77,17 @@ static void announce(void *state, int64_t column, const int64_t *shape) {
     }
 }
 
-static void add_column(joined *all, const pl_job_entry *entry) {
+static void add_column(joined *all, pl_job_entry *entry) {
     pl_job *job = all->job;
     const pl_spec *largest = entry->seen->largest;
     pl_box area, mine;
     pl_entry_box(entry, &area);
-    pl_box_set_range(&area, entry->axis, (pl_range){pl_first_written(entry), pl_entry_length(entry, entry->axis)});
+    pl_box_set_range(&area, entry->axis, (pl_range){pl_first_stored(entry), pl_entry_length(entry, entry->axis)});
+    if (!pl_box_volume(&area))
+        return;
+    PL_EACH(placement, entry->placements)
+        if (pl_has_edge_through_hdf5(entry))
+            pl_placement_narrow(placement, entry->axis, pl_box_range(&area, entry->axis));
     pl_store_column column = pl_entry_column(entry);
     column.rows = pl_box_rows(&area);
     if (pl_placements_bounds(&entry->placements, &area, &mine))

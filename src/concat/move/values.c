@@ -78,7 +78,7 @@ void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl
 }
 
 /* A part that is one run of the box is read straight into its place. */
-void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values) {
+void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, pl_arena *arena, void *values) {
     const pl_type *type = entry->spec->type;
     const pl_placement *placement = NULL;
     pl_buffer *apart = pl_spare_buffer_of(job->box_reader, worker);
@@ -92,7 +92,7 @@ void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_bo
         void *to = is_one_run ? (char *)values + run.from * type->size
                               : pl_buffer_reuse(job->context, apart, pl_box_volume(&placed) * type->size);
         if (to)
-            pl_read_placed(job, worker, entry, placement, &part, type, NULL, to);
+            pl_read_placed(job, worker, entry, placement, &part, type, arena, to);
         if (to && !is_one_run)
             pl_box_copy(&placed, to, box, values, (size_t)type->size);
     }

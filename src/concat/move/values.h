@@ -5,13 +5,13 @@
 
 #include "concat/job.h"
 
-/* Those that a box of the placement's source gives, as `type`. `arena` may be NULL for a flat type; without one, this
- * runs on any thread that may read the source. */
+/* Those that a box of the placement's source gives, as `type`. `arena` may be NULL for a flat type. Unless the type
+ * holds references, this runs on any thread that may read the source. */
 void pl_read_placed(pl_job *job, int worker, const pl_job_entry *entry, const pl_placement *placement,
                     const pl_box *box, const pl_type *type, pl_arena *arena, void *values);
 
 /* Those of a box of the output, which this rank supplies, and whether only the calling thread may read them. */
-void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, void *values);
+void pl_fill_box(pl_job *job, int worker, const pl_job_entry *entry, const pl_box *box, pl_arena *arena, void *values);
 bool pl_box_is_pinned(const pl_job *job, const pl_job_entry *entry, const pl_box *box);
 
 /* The type in which two inputs are compared, and a box of one of them in that type: as stored, unless their packings

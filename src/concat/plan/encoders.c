@@ -31,7 +31,7 @@ typedef struct sampler {
 } sampler;
 
 static bool is_compressed(const pl_job_entry *entry) {
-    if (entry->kind != PL_DATASET || entry->method == PL_THROUGH_HDF5)
+    if (entry->kind != PL_DATASET || entry->method == PL_THROUGH_HDF5 || !pl_type_is_flat(entry->spec->type))
         return false;
     const pl_pipeline *filters = &entry->spec->pipeline;
     return pl_gains_values(entry) && pl_pipeline_is_native(filters) && pl_pipeline_compresses(filters);
@@ -119,7 +119,7 @@ static void sample(void *state, int worker, int64_t task) {
     int64_t count = pl_box_volume(&box);
     void *values = coder ? pl_allocate(job->context, count, (size_t)type->size) : NULL;
     if (values)
-        pl_fill_box(job, worker, entry, &box, values);
+        pl_fill_box(job, worker, entry, &box, NULL, values);
     if (pl_ok(job->context)) {
         pl_trial trial = pl_try_sample(job->context, coder, PL_EFFORT_FASTEST, !entry->encoding.no_shuffle, entry->spec,
                                        count, values);

@@ -9,6 +9,7 @@
 enum {
     PLAIN_EDGES,
     HAS_ALL_CHUNKS,
+    LEAVES_HEAP_TO_HDF5,
     WIDTH
 };
 
@@ -42,8 +43,17 @@ static void examine(pl_job *job, const pl_job_entry *entry, int64_t *found) {
     found[HAS_ALL_CHUNKS] = growth.has_all_chunks;
 }
 
+/* On rank 0. In chunks that it has allocated early, HDF5 must delete the fill values. */
+static void examine_heap(pl_job *job, const pl_job_entry *entry, int64_t *found) {
+    pl_h5_file *file = pl_open_input(&job->open_files, 0);
+    found[LEAVES_HEAP_TO_HDF5] =
+        file && (!pl_h5_takes_collections(file) || (found[HAS_ALL_CHUNKS] && entry->spec->fill));
+    if (pl_grows_in_place(entry))
+        check_filters(job, entry);
+}
+
 static void adapt(pl_job_entry *entry, const int64_t *found) {
-    if (found[PLAIN_EDGES])
+    if (found[PLAIN_EDGES] || found[LEAVES_HEAP_TO_HDF5])
         entry->method = PL_THROUGH_HDF5;
     entry->fills_holes = found[HAS_ALL_CHUNKS];
     PL_EACH(placement, entry->placements) {
@@ -61,9 +71,12 @@ plait_status pl_prepare_growth(pl_job *job) {
     pl_job_entry *entries = job->entries.items;
     if (context->rank == 0)
         pl_check_output_links(job);
-    for (int64_t at = 0; at < count && context->rank == 0 && pl_ok(context); at++)
+    for (int64_t at = 0; at < count && context->rank == 0 && pl_ok(context); at++) {
         if (pl_grows_in_place(&entries[at]))
             examine(job, &entries[at], found + WIDTH * at);
+        if (entries[at].kind == PL_DATASET && !pl_type_is_flat(entries[at].spec->type))
+            examine_heap(job, &entries[at], found + WIDTH * at);
+    }
     if (!pl_agree(context) && !pl_broadcast(context, 0, found, WIDTH * count * (int64_t)sizeof *found))
         for (int64_t at = 0; at < count; at++)
             adapt(&entries[at], found + WIDTH * at);

@@ -53,6 +53,19 @@ static inline int64_t pl_first_written(const pl_job_entry *entry) {
     return pl_grows_in_place(entry) ? length - length % entry->spec->chunk[entry->axis] : length;
 }
 
+/* HDF5 adds variable-length values to the edge, as it alone keeps the old ones there without storing them twice. */
+static inline bool pl_has_edge_through_hdf5(const pl_job_entry *entry) {
+    return entry->method != PL_THROUGH_HDF5 && pl_grows_in_place(entry) && !pl_type_is_flat(entry->spec->type);
+}
+
+/* Where the store starts along its axis. */
+static inline int64_t pl_first_stored(const pl_job_entry *entry) {
+    if (!pl_has_edge_through_hdf5(entry))
+        return pl_first_written(entry);
+    int64_t edge_end = pl_round_up(pl_old_length(entry), entry->spec->chunk[entry->axis]);
+    return pl_min(edge_end, pl_entry_length(entry, entry->axis));
+}
+
 /* Whether pl_grow removes the edge, to be written again through HDF5. A chunk that HDF5 merely rewrites keeps its old
  * filter mask if it keeps its size. Variable-length values stay, as writing them again would store them twice. */
 static inline bool pl_drops_edge(const pl_job_entry *entry) {

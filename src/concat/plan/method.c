@@ -4,11 +4,13 @@
 #include "concat/steps.h"
 #include "core/collective.h"
 #include "dataset/fill.h"
+#include "type/heap.h"
 
 #include <string.h>
 
 /* Smaller chunks compress poorly and cost more to index than to encode anew. */
 static const int64_t LEAST_COPIED_CHUNK = 32 * PL_KIB;
+static const int64_t SPARSE_RATIO = 8;
 
 enum {
     ALIGNED_VALUES, /* in placements whose stored chunks fit */
@@ -40,10 +42,11 @@ static pl_encoding encoding_of(const pl_job *job, const pl_job_entry *entry) {
                          .like_rows = seen->largest_size / pl_max(pl_spec_row_size(seen->largest), 1),
                          .joined_axes = pl_joined_axes(entry),
                          .compressed = pl_entry_is_compressed(seen),
-                         .checksummed = seen->checksummed,
+                         .checksummed = seen->checksummed && pl_type_is_flat(entry->spec->type),
                          .shares_codec = can_keep_codec(entry),
                          .is_key = pl_action_of(entry)->is_derived,
-                         .through_hdf5 = entry->spec->space != PL_SPACE_SIMPLE || !pl_type_is_flat(entry->spec->type)};
+                         .shuffles = pl_type_uses_heap(entry->spec->type),
+                         .through_hdf5 = !pl_can_store(&(pl_spec){entry->spec->type, .space = entry->spec->space})};
 }
 
 /* Whether the output may take the chunks and filters of the largest input. */
@@ -123,8 +126,10 @@ static pl_method propose(pl_job *job, pl_job_entry *entry) {
         pl_take_fill(job->context, &job->arena, spec, entry->encoding.is_key ? NULL : pl_fill_giver(entry));
         pl_choose_encoding(job->context, &job->arena, &entry->encoding, entry->rows, spec);
     }
-    if (entry->encoding.through_hdf5)
+    if (!pl_can_store(spec))
         return PL_THROUGH_HDF5;
+    if (!pl_type_is_flat(spec->type))
+        return PL_ENCODE;
     if (pl_keeps_old_spec(entry)) {
         bool copies = pl_grows_in_place(entry) && spec->pipeline.count && !pl_action_of(entry)->changes_values;
         return copies ? PL_COPY_SOME : PL_ENCODE;
@@ -162,6 +167,16 @@ static bool is_padded(const pl_placement *placement, const pl_box *placed) {
     return !pl_box_contains(&stored, &part);
 }
 
+/* In a file that is open only for reading, HDF5 cannot read a hole under a variable-length fill value. So those are
+ * written out, unless that would take far more than the input did. */
+static bool may_leave_holes(const pl_spec *spec, const pl_source *source) {
+    if (!spec->fill || pl_type_is_flat(spec->type))
+        return true;
+    int64_t size = source->rows * pl_spec_row_size(source->spec);
+    int64_t written = source->access == PL_BY_CHUNKS ? source->chunk_count * pl_spec_chunk_size(source->spec) : 0;
+    return pl_source_is_in_file(source) && size >= PL_MIB && size / SPARSE_RATIO >= written;
+}
+
 static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement *placement, int64_t *sums) {
     const pl_spec *spec = entry->spec;
     const pl_source *source = &placement->source;
@@ -171,7 +186,7 @@ static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement
         return;
     bool is_old = pl_is_appended_to(job, source->input) && pl_source_is_in_file(source);
     placement->keeps_holes = source->has_holes && !is_old && spec->layout == PL_CHUNKED &&
-                             pl_placement_keeps_holes(placement) &&
+                             pl_placement_keeps_holes(placement) && may_leave_holes(spec, source) &&
                              pl_same_fill(job->context, source->spec, spec, spec->type);
     sums[SPARSE_PLACEMENTS] += placement->keeps_holes && source->chunk_count;
     if (entry->method != PL_COPY_SOME)
@@ -213,7 +228,7 @@ static pl_method decide(pl_job *job, pl_job_entry *entry, const int64_t *sums) {
     entry->encoding.sparse = sums[SPARSE_PLACEMENTS] > 0;
     if (!pl_keeps_old_spec(entry))
         pl_choose_encoding(job->context, &job->arena, &entry->encoding, entry->rows, entry->spec);
-    bool needs_hdf5 = entry->encoding.through_hdf5 || !pl_pipeline_is_native(&entry->spec->pipeline);
+    bool needs_hdf5 = !pl_can_store(entry->spec) || !pl_pipeline_is_native(&entry->spec->pipeline);
     return needs_hdf5 ? PL_THROUGH_HDF5 : PL_ENCODE;
 }
 

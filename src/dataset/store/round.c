@@ -5,6 +5,8 @@
 #include "core/tasks.h"
 #include "exchange/plan.h"
 
+#include <string.h>
+
 static const int64_t LARGEST_GATHERED_WRITE = PL_MIB, LARGEST_COPY = 8 * PL_MIB;
 
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out) {
@@ -54,6 +56,7 @@ void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool
         return;
     round->tasks.items[round->tasks.count - 1].writes.end++;
     round->encoded_bound += pl_encode_bound(&spec->pipeline, pl_spec_chunk_size(spec));
+    round->encoded_bound += pl_is_variable(round, column) ? pl_spec_chunk_size(spec) : 0;
 }
 
 /* The box of chunks that lie one below another. */
@@ -97,7 +100,7 @@ static const void *fetch(pl_round *round, int worker, pl_range writes, pl_box *b
     int64_t size = pl_box_volume(box) * round->columns[column].spec->type->size;
     void *values = pl_buffer_reuse(round->context, &round->workers[worker].values, size);
     if (values)
-        round->supplier->fill(round->supplier->state, worker, column, box, values);
+        round->supplier->fill(round->supplier->state, worker, column, box, NULL, values);
     return pl_ok(round->context) ? values : NULL;
 }
 
@@ -121,6 +124,33 @@ static const void *assemble(pl_round *round, int worker, pl_range shares, pl_box
     return values;
 }
 
+/* Where a task's one chunk of variable-length values waits in its stored form, after the room for encoding it. NULL
+ * for other tasks, and if the shares are all that the chunk needs. */
+static void *staged_values(const pl_round *round, const pl_encode_task *task, pl_box *box) {
+    const pl_chunk_write *write = &round->writes.items[task->writes.start];
+    const pl_spec *spec = round->columns[write->column].spec;
+    if (!pl_is_variable(round, write->column) || (pl_length(task->shares) && !spec->fill))
+        return NULL;
+    if (spec->layout == PL_CONTIGUOUS)
+        box_of_writes(round, task->writes, box);
+    else
+        pl_spec_chunk_box(spec, write->chunk.index, box);
+    return round->encoded.items + write->offset + pl_encode_bound(&spec->pipeline, pl_spec_chunk_size(spec));
+}
+
+static void list_variable_chunks(pl_round *round) {
+    PL_EACH(task, round->tasks) {
+        pl_box box;
+        void *staged = pl_ok(round->context) ? staged_values(round, task, &box) : NULL;
+        int64_t column = round->writes.items[task->writes.start].column;
+        const void *sent = staged && pl_length(task->shares) ? assemble(round, 0, task->shares, &box) : NULL;
+        if (sent)
+            memcpy(staged, sent, (size_t)pl_spec_chunk_size(round->columns[column].spec));
+        if (staged)
+            pl_round_add_variable(round, column, &box, sent ? PL_GAPS : PL_SUPPLIED, staged);
+    }
+}
+
 static void encode_chunks(void *state, int worker, int64_t number) {
     pl_round *round = state;
     pl_store_worker *own = &round->workers[worker];
@@ -128,8 +158,10 @@ static void encode_chunks(void *state, int worker, int64_t number) {
     if (!own->coder && pl_coder_create(round->context, &own->coder))
         return;
     pl_box box;
-    const char *values = pl_length(task->shares) ? assemble(round, worker, task->shares, &box)
-                                                 : fetch(round, worker, task->writes, &box);
+    const char *values = staged_values(round, task, &box);
+    if (!values)
+        values = pl_length(task->shares) ? assemble(round, worker, task->shares, &box)
+                                         : fetch(round, worker, task->writes, &box);
     for (int64_t at = task->writes.start; values && at < task->writes.end; at++) {
         pl_chunk_write *write = &round->writes.items[at];
         const pl_store_column *column = &round->columns[write->column];
@@ -150,8 +182,9 @@ static void encode_chunks(void *state, int worker, int64_t number) {
 static bool task_is_pinned(void *state, int64_t number) {
     const pl_round *round = state;
     const pl_encode_task *task = &round->tasks.items[number];
-    if (pl_length(task->shares))
-        return has_huge_chunks(round, round->writes.items[task->writes.start].column);
+    int64_t column = round->writes.items[task->writes.start].column;
+    if (pl_length(task->shares) || pl_is_variable(round, column))
+        return has_huge_chunks(round, column);
     return pins_writes(round, task->writes);
 }
 
@@ -252,7 +285,9 @@ static bool run_is_pinned(void *state, int64_t task) {
 void pl_round_run(pl_round *round) {
     plait_context *context = round->context;
     if (pl_ok(context) && pl_buffer_reuse(context, &round->encoded, round->encoded_bound))
-        pl_run_tasks(context, &(pl_tasks){round, round->tasks.count, encode_chunks, task_is_pinned});
+        list_variable_chunks(round);
+    pl_round_store_variable(round);
+    pl_run_tasks(context, &(pl_tasks){round, round->tasks.count, encode_chunks, task_is_pinned});
     reserve(round);
     find_runs(round);
     pl_run_tasks(context, &(pl_tasks){round, round->runs.count, write_run, run_is_pinned});

@@ -31,6 +31,19 @@ typedef struct pl_encode_task {
     pl_range writes, shares;
 } pl_encode_task;
 
+typedef enum pl_variable_part {
+    PL_SUPPLIED, /* the supplier's values, and the fill value past the dataset's edges */
+    PL_GAPS      /* the fill value, where no share has put another */
+} pl_variable_part;
+
+/* Variable-length values that are to get their stored form. */
+typedef struct pl_variable_box {
+    int64_t column;
+    pl_variable_part part;
+    int64_t corners;         /* where the packed box starts among the round's */
+    uint32_t first_checksum; /* in an update */
+} pl_variable_box;
+
 typedef struct pl_store_worker {
     pl_coder *coder;
     pl_buffer values, chunk, run;
@@ -42,7 +55,8 @@ typedef struct pl_round {
     pl_h5_writer *writer;
     pl_read_back *notes; /* of an update */
     const pl_supplier *supplier;
-    pl_store_column *columns; /* a contiguous one has a spec with chunks, as the grid that it is written by */
+    const pl_store_column *given;
+    pl_store_column *columns; /* with stored types; a contiguous one has chunks, as the grid that it is written by */
     int64_t column_count;
     int64_t *addresses; /* of the contiguous columns */
     pl_store_worker *workers;
@@ -53,7 +67,26 @@ typedef struct pl_round {
     PL_LIST(pl_range) runs;
     pl_buffer encoded;
     int64_t encoded_bound;
+
+    bool has_variable_columns;
+    pl_heap_writer heap;
+    PL_LIST(pl_variable_box) variable_boxes;
+    PL_LIST(int64_t) corners;
 } pl_round;
+
+static inline bool pl_is_variable(const pl_round *round, int64_t column) {
+    return round->given[column].spec->type != round->columns[column].spec->type;
+}
+
+/* The flat spec that stands for one of variable-length values. NULL on failure. */
+const pl_spec *pl_stored_spec(plait_context *context, pl_arena *arena, const pl_spec *spec);
+/* Lists a box of such a column, whose stored values are wanted in `stored`. */
+void pl_round_add_variable(pl_round *round, int64_t column, const pl_box *box, pl_variable_part part, void *stored);
+/* Collective. Writes what the listed boxes point to. A failure while writing is left for the next agreement. */
+void pl_round_store_variable(pl_round *round);
+
+/* On rank 0. Writes a column through HDF5. */
+void pl_store_through_hdf5(const pl_round *round, int64_t column);
 
 /* The part of a chunk that lies in the dataset and in `rows`; false if there is none. */
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out);

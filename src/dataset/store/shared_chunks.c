@@ -120,7 +120,20 @@ static void fill_share(void *state, int worker, int64_t task) {
     const pl_chunk_share *share = share_at(out, task);
     pl_box box;
     void *values = pl_share_values(out->round, share, &box);
-    supplier->fill(supplier->state, worker, share->column, &box, values);
+    if (!pl_is_variable(out->round, share->column))
+        supplier->fill(supplier->state, worker, share->column, &box, NULL, values);
+}
+
+/* Collective. Each rank writes what its own values point to, and sends only their stored form. */
+static void fill_variable_shares(const outbox *out) {
+    for (int64_t at = 0; at < out->starts.count && pl_ok(out->round->context); at++) {
+        const pl_chunk_share *share = share_at(out, at);
+        pl_box box;
+        void *values = pl_share_values(out->round, share, &box);
+        if (pl_is_variable(out->round, share->column))
+            pl_round_add_variable(out->round, share->column, &box, PL_SUPPLIED, values);
+    }
+    pl_round_store_variable(out->round);
 }
 
 static bool share_is_pinned(void *state, int64_t task) {
@@ -160,6 +173,7 @@ static void add_tasks(pl_round *round, const pl_buffer *received) {
 static void ship(outbox *out) {
     plait_context *context = out->round->context;
     pl_run_tasks(context, &(pl_tasks){out, out->starts.count, fill_share, share_is_pinned});
+    fill_variable_shares(out);
     if (!pl_mail_send(context, &out->mail)) {
         add_tasks(out->round, &out->mail.received);
         pl_round_run(out->round);

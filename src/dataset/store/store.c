@@ -9,6 +9,7 @@
 #include "core/collective.h"
 #include "core/tasks.h"
 #include "dataset/encoding.h"
+#include "type/heap.h"
 
 #include <math.h>
 
@@ -34,6 +35,8 @@ static double size_of_rows(const pl_store_column *column, pl_range rows) {
 
 /* Several of the source's chunks tall, so that few are decoded twice where two steps meet. */
 static int64_t bands_at_once(const pl_round *round, const pl_store_column *column) {
+    if (pl_is_variable(round, column - round->columns))
+        return 1;
     int64_t size = pl_spec_chunk_size(column->spec), wanted = TASK_SIZE / size;
     if (!pl_method_copies(column->method) && column->source_height > 1)
         wanted = pl_max(wanted, pl_divide_up(4 * column->source_height, column->spec->chunk[0]));
@@ -63,7 +66,10 @@ static bool add_chunk(pl_round *round, cursor *at, int64_t index, bool follows_e
     pl_column_box(column, index, column->mine, &box);
     if (column->area && !pl_owns_box(round, at->column, &box))
         return false;
-    if (spec->layout == PL_CONTIGUOUS) {
+    if (pl_is_variable(round, at->column)) {
+        if (spec->layout == PL_CONTIGUOUS || !pl_chunk_is_hole(round, at->column, index))
+            pl_round_add_to_encode(round, at->column, index, true);
+    } else if (spec->layout == PL_CONTIGUOUS) {
         write.chunk.address = pl_cell_address(round, at->column, index);
         add_unbuffered(round, at, write, pl_box_volume(&box) * spec->type->size);
     } else if (pl_method_copies(column->method) &&
@@ -154,32 +160,39 @@ static void store_own_chunks(pl_round *round, int64_t round_size) {
     pl_progress(context, "write", (int64_t)all, (int64_t)all);
 }
 
-/* A column through HDF5 is written at once, and leaves no rows for the rounds. A contiguous one is written by a grid of
- * its own, whose cells are runs of the file. */
-static void adopt_column(pl_round *round, pl_arena *arena, int64_t at, const pl_store_column *given) {
+/* A contiguous column is written by a grid of its own, whose cells are runs of the file. */
+static void lay_grid(pl_round *round, pl_arena *arena, int64_t at) {
     plait_context *context = round->context;
     pl_store_column *column = &round->columns[at];
-    *column = *given;
-    int64_t row_size = pl_spec_row_size(given->spec);
-    if (!row_size || !pl_length(given->rows)) {
+    pl_spec *grid = pl_arena_copy(context, arena, column->spec, sizeof *grid);
+    int64_t row_size = pl_spec_row_size(column->spec), most = pl_min(pl_worker_memory(context), PL_GIB);
+    if (!grid)
+        return;
+    pl_choose_chunks(grid, -1, pl_max(pl_min(4 * column->source_height, most / row_size + 1) * row_size, PL_MIB), NULL);
+    if (pl_spec_chunk_size(grid) > most)
+        pl_choose_chunks(grid, -1, most, NULL);
+    column->spec = grid;
+    if (context->rank == 0)
+        pl_h5_reserve_contiguous(round->writer, column->path, &round->addresses[at]);
+}
+
+/* A column through HDF5 is written at once, and leaves no rows for the rounds. */
+static void adopt_column(pl_round *round, pl_arena *arena, int64_t at) {
+    pl_store_column *column = &round->columns[at];
+    *column = round->given[at];
+    bool is_empty = !pl_spec_row_size(column->spec) || !pl_length(column->rows);
+    if (!is_empty && column->method == PL_THROUGH_HDF5 && round->context->rank == 0)
+        pl_store_through_hdf5(round, at);
+    if (is_empty || column->method == PL_THROUGH_HDF5) {
         column->mine = column->rows = (pl_range){0};
-    } else if (given->method == PL_THROUGH_HDF5) {
-        if (context->rank == 0)
-            pl_store_through_hdf5(context, round->output, round->writer, round->columns, at, round->supplier);
-        column->mine = column->rows = (pl_range){0};
-    } else if (given->spec->layout == PL_CONTIGUOUS) {
-        pl_spec *grid = pl_arena_copy(context, arena, given->spec, sizeof *grid);
-        int64_t most = pl_min(pl_worker_memory(context), PL_GIB);
-        if (!grid)
-            return;
-        pl_choose_chunks(grid, -1, pl_max(pl_min(4 * given->source_height, most / row_size + 1) * row_size, PL_MIB),
-                         NULL);
-        if (pl_spec_chunk_size(grid) > most)
-            pl_choose_chunks(grid, -1, most, NULL);
-        column->spec = grid;
-        if (context->rank == 0)
-            pl_h5_reserve_contiguous(round->writer, column->path, &round->addresses[at]);
+        return;
     }
+    if (!pl_type_is_flat(column->spec->type)) {
+        column->spec = pl_stored_spec(round->context, arena, column->spec);
+        round->has_variable_columns = true;
+    }
+    if (column->spec && column->spec->layout == PL_CONTIGUOUS)
+        lay_grid(round, arena, at);
 }
 
 /* A rank that supplies boxes looks at whole chunks, to tell its own from those that it shares. */
@@ -213,19 +226,34 @@ static void destroy_round(pl_round *round) {
     free(round->shares.items);
     free(round->runs.items);
     free(round->encoded.items);
+    free(round->variable_boxes.items);
+    free(round->corners.items);
+    pl_heap_writer_clear(&round->heap);
+}
+
+/* HDF5 would fill a contiguous dataset with copies of a variable-length fill value, which nothing would delete. */
+bool pl_can_store(const pl_spec *spec) {
+    bool is_filled_first = spec->layout == PL_CONTIGUOUS && spec->fill;
+    return spec->space == PL_SPACE_SIMPLE &&
+           (pl_type_is_flat(spec->type) || (pl_type_uses_heap(spec->type) && !is_filled_first));
 }
 
 plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *columns,
                       int64_t count, const pl_supplier *supplier) {
     pl_arena arena = {0};
-    pl_round round = {
-        .context = context, .output = output, .writer = writer, .supplier = supplier, .column_count = count};
+    pl_round round = {.context = context,
+                      .output = output,
+                      .writer = writer,
+                      .supplier = supplier,
+                      .given = columns,
+                      .column_count = count,
+                      .heap = {context, output, .h5 = writer}};
     round.notes = pl_read_back_of(context, output);
     round.columns = pl_arena_allocate(context, &arena, count, sizeof *round.columns);
     round.addresses = pl_arena_allocate(context, &arena, count, sizeof *round.addresses);
     round.workers = pl_arena_allocate(context, &arena, pl_worker_count(context), sizeof *round.workers);
     for (int64_t at = 0; at < count && pl_ok(context); at++) {
-        adopt_column(&round, &arena, at, &columns[at]);
+        adopt_column(&round, &arena, at);
         if (pl_ok(context))
             widen_to_bands(&round.columns[at]);
         announce_boxes(&round, at);

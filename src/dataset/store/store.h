@@ -3,7 +3,7 @@
 #ifndef PL_DATASET_STORE_STORE_H
 #define PL_DATASET_STORE_STORE_H
 
-#include "h5/write/writer.h"
+#include "dataset/store/heap_writer.h"
 
 /* How a dataset's values reach the file. */
 typedef enum pl_method {
@@ -17,8 +17,11 @@ static inline bool pl_method_copies(pl_method method) {
     return method == PL_COPY_SOME || method == PL_COPY_ALL;
 }
 
-/* Rows of a dataset. Unless they go through HDF5, it has a flat type and a simple space, and its filters are native or
- * every chunk is copied. All but `mine` is the same on every rank. */
+/* Whether the ranks can write a dataset's values themselves, as far as its type, space and fill value tell. */
+bool pl_can_store(const pl_spec *spec);
+
+/* Rows of a dataset. Unless they go through HDF5, pl_can_store accepts it, and its filters are native or every chunk
+ * is copied. All but `mine` is the same on every rank. */
 typedef struct pl_store_column {
     const char *path;
     const pl_spec *spec;
@@ -43,8 +46,9 @@ typedef struct pl_store_column {
  * counts threads from 0, the calling thread. All may be NULL but `fill`. */
 typedef struct pl_supplier {
     void *state;
-    /* Writes the values of a box that this rank supplies, or records a failure. */
-    void (*fill)(void *state, int worker, int64_t column, const pl_box *box, void *values);
+    /* Writes the values of a box that this rank supplies, or records a failure. `room` is NULL for a flat type, and
+     * through HDF5. */
+    void (*fill)(void *state, int worker, int64_t column, const pl_box *box, pl_value_room *room, void *values);
     /* Whether `fill` must run on the calling thread for it. */
     bool (*needs_calling_thread)(void *state, int64_t column, const pl_box *box);
     /* For a column with an area: the next part of a box that this rank supplies. `cursor` starts at 0. */
@@ -64,11 +68,7 @@ typedef struct pl_supplier {
 plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *columns,
                       int64_t count, const pl_supplier *supplier);
 
-/* What pl_store does on rank 0 with one column through HDF5, for a caller that has its rows there and need not wait for
- * the other ranks. */
-void pl_store_through_hdf5(plait_context *context, pl_output *output, pl_h5_writer *writer,
-                           const pl_store_column *columns, int64_t number, const pl_supplier *supplier);
-/* One box of that, for a caller that knows best in which boxes to read its rows. */
+/* On rank 0. Writes one box of a column through HDF5, for a caller that knows best in which boxes to read it. */
 void pl_store_block(plait_context *context, pl_output *output, pl_h5_writer *writer, const pl_store_column *column,
                     const pl_box *box, const void *values);
 

@@ -1,8 +1,7 @@
-/* Columns that only HDF5 can write: variable-length values, references, scalars, and rows under other filters than
- * plait's own. Rank 0 passes them to H5Dwrite a block at a time. */
-#include "dataset/store/store.h"
+/* Columns that only HDF5 can write: nested variable-length values, references, scalars, and rows under other filters
+ * than plait's own. Rank 0 passes them to H5Dwrite a block at a time. */
+#include "dataset/store/round.h"
 
-#include "h5/read_back/notes.h"
 #include "type/values.h"
 
 #include <string.h>
@@ -29,19 +28,19 @@ void pl_store_block(plait_context *context, pl_output *output, pl_h5_writer *wri
     }
 }
 
-void pl_store_through_hdf5(plait_context *context, pl_output *output, pl_h5_writer *writer,
-                           const pl_store_column *columns, int64_t number, const pl_supplier *supplier) {
-    const pl_spec *spec = columns[number].spec;
-    pl_range rows = columns[number].mine;
+void pl_store_through_hdf5(const pl_round *round, int64_t column) {
+    plait_context *context = round->context;
+    const pl_spec *spec = round->columns[column].spec;
+    pl_range rows = round->columns[column].mine;
     int64_t row_size = pl_spec_row_size(spec);
     int64_t height = pl_round_up(pl_divide_up(BLOCK_ELEMENTS * spec->type->size, row_size), pl_max(spec->chunk[0], 1));
     void *values = pl_allocate(context, pl_min(height, pl_length(rows)), (size_t)row_size);
     for (int64_t row = rows.start; row < rows.end && pl_ok(context); row += height) {
         pl_box box;
         pl_spec_rows_box(spec, (pl_range){row, pl_min(row + height, rows.end)}, &box);
-        supplier->fill(supplier->state, 0, number, &box, values);
+        round->supplier->fill(round->supplier->state, 0, column, &box, NULL, values);
         if (pl_ok(context))
-            pl_store_block(context, output, writer, &columns[number], &box, values);
+            pl_store_block(context, round->output, round->writer, &round->columns[column], &box, values);
     }
     free(values);
 }

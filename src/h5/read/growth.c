@@ -57,6 +57,19 @@ plait_status pl_h5_learn_growth(pl_h5_file *file, const char *path, pl_growth *o
     return pl_h5_blame(file, path);
 }
 
+bool pl_h5_takes_collections(const pl_h5_file *file) {
+    const pl_h5_container *container = file->containers.items[0];
+    pl_h5_handler handler = pl_h5_silence();
+    H5F_fspace_strategy_t strategy = H5F_FSPACE_STRATEGY_PAGE;
+    hbool_t persists = true;
+    hid_t creation = H5Fget_create_plist(container->id);
+    if (creation >= 0)
+        H5Pget_file_space_strategy(creation, &strategy, &persists, NULL);
+    pl_h5_release(creation);
+    pl_h5_restore(handler);
+    return container->is_plain && strategy != H5F_FSPACE_STRATEGY_PAGE && !persists;
+}
+
 /* Scale-offset keeps integers whole if it may choose the number of bits, or is given all of them. N-bit drops only
  * bits that the type declares unused, and such a type is joined with its equal alone. */
 bool pl_filter_is_lossy(const pl_filter *filter) {

@@ -12,6 +12,7 @@ typedef struct checker {
     plait_context *context;
     pl_read_back *notes;
     pl_inputs *inputs;
+    int64_t number; /* of the file, among those */
     pl_h5_file *file;
     pl_object object; /* the last one found */
     pl_buffer rest;   /* of the note at hand */
@@ -94,12 +95,24 @@ static void check_chunks(const checker *check, const pl_note *note) {
             differs(check, "the chunk at", wanted[at].index / pl_spec_chunks_across(spec) * spec->chunk[0]);
 }
 
+static void check_bytes(const checker *check, const pl_note *note) {
+    pl_range bytes;
+    memcpy(&bytes, check->rest.items, sizeof bytes);
+    if (pl_checksum_bytes(check->context, check->inputs, check->number, bytes.start, pl_length(bytes)) !=
+        note->checksum)
+        pl_fail(check->context, PLAIT_ERROR_DATA,
+                "%s: the variable-length values from byte %" PRId64 " would not read as written", check->notes->path,
+                bytes.start);
+}
+
 static void check_note(checker *check, const pl_note *note) {
     pl_touched *wanted = &check->notes->touched.items[note->object];
     if (!find(check, wanted))
         return;
     if (note->kind == PL_NOTE_ATTRIBUTE)
         check_attribute(check, note);
+    else if (note->kind == PL_NOTE_BYTES)
+        check_bytes(check, note);
     else if (check->object.kind != PL_DATASET)
         pl_fail(check->context, PLAIT_ERROR_DATA, "%s: %s would not be a dataset", check->notes->path, wanted->path);
     else if (note->kind == PL_NOTE_VALUES)
@@ -143,8 +156,8 @@ void pl_read_back_check(pl_read_back *notes) {
     if (notes->touched.count && !pl_inputs_create(context, &check.inputs) &&
         !pl_h5_reader_create(context, check.inputs, &reader)) {
         pl_h5_reader_distrust(reader);
-        int64_t number = pl_inputs_add_locked(check.inputs, notes->path);
-        if (number >= 0 && !pl_h5_open(reader, number, &check.file)) {
+        check.number = pl_inputs_add_locked(check.inputs, notes->path);
+        if (check.number >= 0 && !pl_h5_open(reader, check.number, &check.file)) {
             check_notes(&check);
             check_objects(&check);
         }

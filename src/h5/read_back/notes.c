@@ -127,6 +127,14 @@ void pl_expect_chunk(pl_read_back *notes, const char *path, const pl_chunk *chun
     notes->pending[notes->pending_count++] = (pl_noted_chunk){chunk->index, chunk->size, chunk->mask, checksum};
 }
 
+void pl_expect_bytes(pl_read_back *notes, pl_range bytes, uint32_t checksum) {
+    int64_t number = pl_length(bytes) ? touch(notes, "/") : -1;
+    if (number < 0)
+        return;
+    notes->written += pl_length(bytes);
+    add_note(notes, (pl_note){PL_NOTE_BYTES, checksum, number, sizeof bytes}, &bytes);
+}
+
 uint32_t pl_checksum_bytes(plait_context *context, pl_inputs *inputs, int64_t file, int64_t offset, int64_t size) {
     uint32_t checksum = 0;
     void *bytes = pl_allocate(context, pl_min(size, CHECKSUM_STEP), 1);

@@ -28,6 +28,8 @@ void pl_expect_attribute(pl_read_back *notes, const char *path, const pl_attribu
 void pl_expect_values(pl_read_back *notes, const char *path, const pl_box *box, uint32_t checksum);
 /* HDF5 finds the chunk with this size and mask, and its stored bytes have this CRC-32. Decodes nothing. */
 void pl_expect_chunk(pl_read_back *notes, const char *path, const pl_chunk *chunk, uint32_t checksum);
+/* These bytes of the file have this CRC-32. */
+void pl_expect_bytes(pl_read_back *notes, pl_range bytes, uint32_t checksum);
 
 /* The CRC-32 of part of a file. Thread-safe. */
 uint32_t pl_checksum_bytes(plait_context *context, pl_inputs *inputs, int64_t file, int64_t offset, int64_t size);

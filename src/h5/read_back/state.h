@@ -21,7 +21,8 @@ typedef struct pl_touched {
 typedef enum pl_note_kind {
     PL_NOTE_ATTRIBUTE, /* followed by its name */
     PL_NOTE_VALUES,    /* followed by the box's starts, then its counts */
-    PL_NOTE_CHUNKS     /* followed by a pl_noted_chunk for each */
+    PL_NOTE_CHUNKS,    /* followed by a pl_noted_chunk for each */
+    PL_NOTE_BYTES      /* followed by their range; its object is the root */
 } pl_note_kind;
 
 typedef struct pl_note {

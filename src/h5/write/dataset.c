@@ -1,6 +1,7 @@
 /* Creates datasets in the HDF5 file that is being written, and reserves or writes their values. */
 #include "h5/types.h"
 #include "h5/write/state.h"
+#include "type/heap.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -125,25 +126,6 @@ plait_status pl_h5_reserve_chunk(pl_h5_writer *writer, const char *path, pl_chun
     return pl_h5_end(writer, path);
 }
 
-plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, int64_t *address) {
-    hid_t dataset = pl_h5_begin_on(writer, path);
-    if (dataset < 0)
-        return pl_h5_end(writer, path);
-    hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
-    int64_t count = H5Sget_simple_extent_npoints(space);
-    if (pl_h5_check(writer, count, "learn its shape")) {
-        int64_t size = count * (int64_t)H5Tget_size(type);
-        const void *marker = size > 0 ? pl_h5_marker(writer->driver) : NULL;
-        *address = 0;
-        if (marker &&
-            pl_h5_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, marker), "reserve room for it"))
-            claim_marked(writer, size, address);
-    }
-    pl_h5_release(space);
-    pl_h5_release(type);
-    return pl_h5_end(writer, path);
-}
-
 static bool learn_type(pl_h5_writer *writer, hid_t dataset) {
     pl_h5_facts *facts = &writer->facts;
     if (facts->type)
@@ -165,6 +147,44 @@ static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, co
     if (exported && !pl_h5_move_box(dataset, true, box, facts->type, facts->memory_type, (void *)exported))
         pl_h5_fail(writer->context, PLAIT_ERROR_FORMAT, "cannot write its values");
     pl_arena_clear(&arena);
+}
+
+static void reserve_flat(pl_h5_writer *writer, hid_t dataset, int64_t size, int64_t *address) {
+    hid_t type = H5Dget_type(dataset);
+    const void *marker = pl_h5_marker(writer->driver);
+    if (marker &&
+        pl_h5_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, marker), "reserve room for it"))
+        claim_marked(writer, size, address);
+    pl_h5_release(type);
+}
+
+/* HDF5 would convert the marker, so it is given one empty value. It then clears all the others, which is dropped, but
+ * for the start: it reads that value back, to delete what it pointed to. */
+static void reserve_variable(pl_h5_writer *writer, hid_t dataset, int64_t size, int64_t *address) {
+    pl_box first = {.rank = writer->facts.rank};
+    for (int axis = 0; axis < first.rank; axis++)
+        first.count[axis] = 1;
+    void *empty = pl_arena_allocate(writer->context, &writer->facts_arena, 1, (size_t)writer->facts.type->size);
+    writer->zeros = PL_WRITE_FIRST_ZEROS;
+    if (empty)
+        write_box(writer, dataset, &first, empty);
+    writer->zeros = PL_WRITE_ZEROS;
+    *address = pl_ok(writer->context) ? (int64_t)H5Dget_offset(dataset) : -1;
+    if (pl_h5_check(writer, *address, "reserve room for it"))
+        pl_batch_cede(&writer->batch, (pl_range){*address, *address + size});
+}
+
+plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, int64_t *address) {
+    hid_t dataset = pl_h5_begin_on(writer, path);
+    if (dataset < 0 || !learn_shape(writer, dataset) || !learn_type(writer, dataset))
+        return pl_h5_end(writer, path);
+    int64_t size = pl_type_stored_size(writer->facts.type);
+    for (int axis = 0; axis < writer->facts.rank; axis++)
+        size *= (int64_t)writer->facts.shape[axis];
+    *address = 0;
+    if (size > 0)
+        (pl_type_is_flat(writer->facts.type) ? reserve_flat : reserve_variable)(writer, dataset, size, address);
+    return pl_h5_end(writer, path);
 }
 
 plait_status pl_h5_write(pl_h5_writer *writer, const char *path, const pl_box *box, const void *values) {

@@ -31,6 +31,11 @@ struct pl_h5_writer {
     pl_read_back *notes; /* of an update */
     int64_t file_size;
     bool forgets_free_space;
+    enum {
+        PL_WRITE_ZEROS,
+        PL_WRITE_FIRST_ZEROS, /* of a dataset whose bytes will all be written again */
+        PL_DROP_ZEROS
+    } zeros;
     hid_t file, link_creation, attribute_creation, group_creation[2]; /* by whether they track order */
     pl_h5_property_cache properties;
     pl_h5_open_object parent, current;

@@ -129,7 +129,14 @@ static plait_status read_stored(void *state, int64_t file, int64_t offset, int64
 /* Never fails, so that the driver goes on passing writes, which HDF5 may read back while it closes the file. */
 static plait_status write_stored(void *state, int64_t file, int64_t offset, int64_t size, const void *bytes) {
     (void)file;
-    pl_batch_write(&((pl_h5_writer *)state)->batch, offset, size, bytes);
+    pl_h5_writer *writer = state;
+    const char *first = bytes;
+    if (writer->zeros != PL_WRITE_ZEROS && size > PL_KIB && !*first && !memcmp(first, first + 1, (size_t)size - 1)) {
+        if (writer->zeros == PL_DROP_ZEROS)
+            return PLAIT_OK;
+        writer->zeros = PL_DROP_ZEROS;
+    }
+    pl_batch_write(&writer->batch, offset, size, bytes);
     return PLAIT_OK;
 }
 
@@ -263,6 +270,21 @@ plait_status pl_h5_update(plait_context *context, pl_output *output, pl_h5_write
         open_for_update(writer, H5_VERSION_GE(1, 12, 0) && has_paged_free_space(writer));
     }
     return hand_over(writer, out);
+}
+
+plait_status pl_h5_reserve_heap(pl_h5_writer *writer, int64_t size, pl_heap_room *out) {
+    if (!pl_h5_begin(writer))
+        return pl_h5_end(writer, NULL);
+    hid_t creation = H5Fget_create_plist(writer->file);
+    hsize_t base = 0;
+    haddr_t end = 0;
+    bool ok = creation >= 0 && H5Pget_userblock(creation, &base) >= 0 &&
+              H5Fincrement_filesize(writer->file, (hsize_t)size) >= 0 && H5Fget_eoa(writer->file, &end) >= 0;
+    *out = (pl_heap_room){(int64_t)end - size, (int64_t)base};
+    if (pl_h5_check(writer, ok ? 0 : -1, "reserve room for variable-length values"))
+        pl_batch_cede(&writer->batch, (pl_range){out->address, (int64_t)end});
+    pl_h5_release(creation);
+    return pl_h5_end(writer, NULL);
 }
 
 plait_status pl_h5_finish(pl_h5_writer *writer) {

@@ -39,8 +39,17 @@ plait_status pl_h5_put_comment(pl_h5_writer *writer, const char *path, const cha
 /* Enters a chunk with the given index, size and mask, replacing any that is there, and sets its address. Writes no
  * data: the caller must write all its bytes. */
 plait_status pl_h5_reserve_chunk(pl_h5_writer *writer, const char *path, pl_chunk *chunk);
-/* The same for all of a contiguous dataset of a flat type that has rows. */
+/* The same for all of a contiguous dataset that has rows, and no variable-length fill value. */
 plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, int64_t *address);
+
+typedef struct pl_heap_room {
+    int64_t address; /* from the start of the file */
+    int64_t base;    /* from which HDF5 counts addresses */
+} pl_heap_room;
+
+/* Room at the end of the file for collections of the global heap, which the caller must fill. The file is new, or
+ * pl_h5_takes_collections accepts it. */
+plait_status pl_h5_reserve_heap(pl_h5_writer *writer, int64_t size, pl_heap_room *out);
 
 /* Writes a box through H5Dwrite, from values of the dataset's own type. Not for chunks that were reserved. */
 plait_status pl_h5_write(pl_h5_writer *writer, const char *path, const pl_box *box, const void *values);

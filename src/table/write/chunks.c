@@ -17,8 +17,17 @@ typedef struct batch {
     int64_t *votes; /* for shuffling, in rows */
 } batch;
 
+void pl_writer_get(const plait_writer *writer, const pl_new_rows *added, int64_t first, int64_t count, void *stored) {
+    const pl_type *type = added->dataset->spec->type;
+    int64_t size = added->stays_loose ? 1 : type->size;
+    if (pl_writer_is_variable(added->dataset))
+        pl_spool_read(writer->prepared, added->address + first * size, count * size, stored);
+    else
+        pl_convert(writer->context, NULL, count, added->type, added->values + first * added->type->size, type, stored);
+}
+
 /* Writes `count` elements, from element `start` of the dataset on. */
-static void fetch(plait_context *context, const pl_new_rows *added, int64_t start, int64_t count, char *values) {
+static void fetch(const plait_writer *writer, const pl_new_rows *added, int64_t start, int64_t count, char *values) {
     const pl_writer_object *dataset = added->dataset;
     const pl_type *type = dataset->spec->type;
     int64_t row = pl_spec_row_elements(dataset->spec), old = pl_clamp(dataset->rows * row - start, 0, count);
@@ -26,20 +35,18 @@ static void fetch(plait_context *context, const pl_new_rows *added, int64_t star
         memcpy(values, dataset->tail.recent.items + (start - dataset->stored * row) * type->size,
                (size_t)(old * type->size));
     if (old < count)
-        pl_convert(context, NULL, count - old, added->type,
-                   added->values + (start + old - added->mine.start * row) * added->type->size, type,
-                   values + old * type->size);
+        pl_writer_get(writer, added, start + old - added->mine.start * row, count - old, values + old * type->size);
 }
 
-static void fill(void *state, int worker, int64_t column, const pl_box *box, void *values) {
-    (void)worker;
+static void fill(void *state, int worker, int64_t column, const pl_box *box, pl_value_room *room, void *values) {
+    (void)worker, (void)room;
     const batch *all = state;
     const pl_new_rows *added = all->appended[column];
     const pl_spec *spec = added->dataset->spec;
     pl_box whole;
     pl_spec_box(spec, added->end, &whole);
     for (pl_box_run run = {0}; pl_box_next_run(box, &whole, box, &run);)
-        fetch(all->writer->context, added, run.from, run.length, (char *)values + run.to * spec->type->size);
+        fetch(all->writer, added, run.from, run.length, (char *)values + run.to * spec->type->size);
 }
 
 static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, const pl_store_column *column) {
@@ -48,17 +55,19 @@ static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, c
     if (!count || !column->spec->pipeline.count)
         return 0;
     char sample[PL_SAMPLE_SIZE];
-    fetch(writer->context, added, column->mine.start * row + (rows * row - count) / 2, count, sample);
+    fetch(writer, added, column->mine.start * row + (rows * row - count) / 2, count, sample);
     pl_trial trial = pl_try_sample(writer->context, writer->coder, column->effort, true, column->spec, count, sample);
     return trial.shuffles ? rows : -rows;
 }
 
 static void make_room(plait_writer *writer, pl_writer_object *dataset, int64_t rows) {
     if (writer->h5 && pl_ok(writer->context)) {
+        pl_spec declared = *dataset->spec;
+        declared.type = dataset->type;
         if (dataset->made)
             pl_h5_resize(writer->h5, dataset->path, 0, rows);
         else
-            pl_h5_make_dataset(writer->h5, dataset->path, dataset->spec, rows, false);
+            pl_h5_make_dataset(writer->h5, dataset->path, &declared, rows, false);
     }
     dataset->made = true;
 }
@@ -101,8 +110,6 @@ static bool has_work(const pl_writer_object *dataset, int64_t end, bool last) {
 /* Where the rows that can be stored now end, or -1 if there is nothing to do. */
 static int64_t storable_end(const pl_new_rows *added, bool last) {
     const pl_writer_object *dataset = added->dataset;
-    if (pl_writer_has_texts(dataset))
-        return -1;
     int64_t end = last ? added->end : added->end - added->end % dataset->spec->chunk[0];
     return has_work(dataset, end, last) ? end : -1;
 }
@@ -148,32 +155,4 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
     free(all.columns);
     free(all.votes);
     return pl_status(context);
-}
-
-/* Boxes come in order. `state` is the cursor in the tail. */
-static void fill_texts(void *state, int worker, int64_t column, const pl_box *box, void *values) {
-    (void)worker, (void)column;
-    const char **next = state, **texts = values;
-    for (int64_t at = 0, count = pl_box_volume(box); at < count; at++) {
-        texts[at] = *next;
-        *next += strlen(*next) + 1;
-    }
-}
-
-void pl_writer_store_texts(plait_writer *writer, pl_writer_object *dataset, bool last) {
-    plait_context *context = writer->context;
-    pl_tail *tail = &dataset->tail;
-    int64_t row = pl_spec_row_elements(dataset->spec), end = dataset->stored + tail->texts / row;
-    if (!has_work(dataset, end, last) || !pl_tail_load(writer, tail))
-        return;
-    if (last && !dataset->made && end < dataset->spec->chunk[0])
-        pl_choose_encoding(context, &writer->arena, &dataset->encoding, end, dataset->spec);
-    make_room(writer, dataset, end);
-
-    pl_store_column column = {dataset->path, dataset->spec, PL_THROUGH_HDF5, .mine = {dataset->stored, end}};
-    const char *first = (const char *)tail->recent.items, *next = first;
-    pl_store_through_hdf5(context, writer->output, writer->h5, &column, 0, &(pl_supplier){&next, .fill = fill_texts});
-    dataset->stored = end;
-    tail->texts %= row;
-    pl_tail_drop(writer, tail, next - first);
 }

@@ -74,10 +74,11 @@ void pl_tails_bound(plait_writer *writer) {
     bool renew = !spool || pl_spool_size(spool) > 2 * (writer->spilled + share);
     if (renew && pl_spool_create(context, pl_min(share / 4, PL_MIB), &spool))
         return;
-    for (int64_t at = 0; at < writer->objects.count && pl_ok(context); at++) {
-        pl_tail *tail = &writer->objects.items[at].tail;
-        if (!renew || pl_tail_load(writer, tail))
-            spill(writer, tail, spool);
+    PL_EACH(object, writer->objects) {
+        pl_tail *tails[] = {&object->tail, &object->loose};
+        for (int at = 0; at < PL_COUNT(tails) && pl_ok(context); at++)
+            if (!renew || pl_tail_load(writer, tails[at]))
+                spill(writer, tails[at], spool);
     }
     if (renew)
         pl_spool_destroy(writer->spool);

@@ -3,6 +3,7 @@
 
 #include "core/collective.h"
 #include "h5/names.h"
+#include "type/heap.h"
 
 #include <string.h>
 
@@ -105,7 +106,7 @@ plait_status plait_writer_add_group(plait_writer *writer, const char *path) {
 
 /* What is wrong with a dataset's description, or NULL. */
 static const char *find_fault(plait_type type, const plait_dataset_options *options) {
-    if (!pl_type_native(type))
+    if (!pl_writer_type(type))
         return "its type is not one of plait's element types";
     if (!pl_is_chunk_size(options->string_size) || (options->string_size && type != PLAIT_TYPE_STRING))
         return "string_size is for strings only, and at most 1 GiB";
@@ -117,7 +118,7 @@ static const char *find_fault(plait_type type, const plait_dataset_options *opti
         return "level is from 1 to 9 for gzip, and from 1 to 22 for zstd";
     if (options->row_rank < 0 || options->row_rank >= PL_MAX_RANK || !options->row_rank != !options->row_shape)
         return "row_shape and a row_rank from 1 to 31 go together";
-    int64_t size = pl_max(options->string_size, pl_type_native(type)->size);
+    int64_t size = pl_max(options->string_size, pl_type_stored_size(pl_writer_type(type)));
     for (int64_t axis = 0; axis < options->row_rank; axis++)
         if (options->row_shape[axis] < 1 || !pl_multiply(size, options->row_shape[axis], &size) || size > LARGEST_ROW)
             return "row_shape has a length below 1, or overflows a size";
@@ -134,18 +135,19 @@ static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, 
         return (pl_writer_object){0};
     made->fixed =
         (pl_type){.kind = PL_FIXED_STRING, .size = options->string_size, .utf8 = true, .padding = PL_NUL_PADDED};
-    made->spec = (pl_spec){.type = options->string_size ? &made->fixed : pl_type_native(type),
+    made->spec = (pl_spec){.type = options->string_size ? &made->fixed : pl_writer_type(type),
                            .rank = (int)options->row_rank + 1,
                            .unlimited = 1};
     for (int axis = 1; axis < made->spec.rank; axis++)
         made->spec.shape[axis] = options->row_shape[axis - 1];
-    pl_writer_object dataset = {.spec = &made->spec};
+    pl_writer_object dataset = {.type = made->spec.type, .spec = &made->spec};
+    static const pl_type DESCRIPTOR = {.kind = PL_OTHER, .size = PL_DESCRIPTOR_SIZE};
+    if (!pl_type_is_flat(dataset.type))
+        made->spec.type = &DESCRIPTOR;
     dataset.encoding = (pl_encoding){.compression = options->compression,
                                      .level = options->level,
                                      .chunk_size = options->chunk_size,
-                                     .compressed = true,
-                                     .through_hdf5 = !pl_type_is_flat(made->spec.type),
-                                     .piecemeal = true};
+                                     .compressed = true};
     pl_check_compression(context, options->compression);
     pl_choose_encoding(context, &writer->arena, &dataset.encoding, -1, dataset.spec);
 
@@ -195,6 +197,7 @@ plait_status plait_writer_create(plait_context *context, const char *path, const
         if (!pl_coder_create(context, &writer->coder) && enter_object(writer, "", 0, (pl_writer_object){0}) &&
             context->rank == 0)
             pl_h5_create(context, writer->output, 0, false, &writer->h5);
+        writer->heap = (pl_heap_writer){context, writer->output, .h5 = writer->h5};
         pl_agree(context);
     }
     if (pl_ok(context))
@@ -208,18 +211,10 @@ plait_status plait_writer_create(plait_context *context, const char *path, const
 static plait_status store_tails(plait_writer *writer) {
     plait_context *context = writer->context;
     PL_LIST(pl_new_rows) all = {0};
-    for (int64_t at = 0; at < writer->objects.count && pl_ok(context); at++) {
-        pl_writer_object *dataset = &writer->objects.items[at];
-        if (!dataset->spec)
-            continue;
-        pl_new_rows nothing = {.dataset = dataset, .mine = {dataset->rows, dataset->rows}, .end = dataset->rows};
-        if (!pl_writer_has_texts(dataset))
-            (void)PL_PUSH(context, &all, nothing);
-        else if (writer->h5)
-            pl_writer_store_texts(writer, dataset, true);
-    }
-    if (!pl_agree(context))
-        pl_writer_store(writer, all.items, all.count, true);
+    PL_EACH(dataset, writer->objects)
+        if (dataset->spec)
+            (void)PL_PUSH(context, &all, (pl_new_rows){.dataset = dataset, .type = dataset->type});
+    pl_writer_add_rows(writer, all.items, all.count, true);
     free(all.items);
     return pl_status(context);
 }
@@ -247,8 +242,11 @@ void plait_writer_destroy(plait_writer *writer) {
     pl_output_destroy(writer->output);
     pl_spool_destroy(writer->spool);
     pl_coder_destroy(writer->coder);
-    for (int64_t at = 0; at < writer->objects.count; at++)
-        free(writer->objects.items[at].tail.recent.items);
+    pl_heap_writer_clear(&writer->heap);
+    PL_EACH(object, writer->objects) {
+        free(object->tail.recent.items);
+        free(object->loose.recent.items);
+    }
     for (int64_t at = 0; at < writer->attributes.count; at++)
         free(writer->attributes.items[at].packed.items);
     free(writer->objects.items);
