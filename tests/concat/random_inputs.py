@@ -62,8 +62,9 @@ def random_values(rng, dtype, shape):
         words = [random_word(rng, dtype.itemsize if dtype.kind == "S" else 30) for _ in range(20)]
         values[:] = np.array(words, dtype)[rng.integers(20, size=count)]
     elif ragged is not None:
+        least = 1 if np.dtype(ragged).names else 0  # h5py 3.7 cannot read an empty sequence of compounds
         for index in range(count):
-            values[index] = rng.integers(0, 99, rng.integers(0, 6)).astype(ragged)
+            values[index] = rng.integers(0, 99, rng.integers(least, 6)).astype(ragged)
     elif dtype.kind == "b" or h5py.check_enum_dtype(dtype):
         values[:] = rng.integers(0, 2, count)
     elif dtype.kind in "fc":
