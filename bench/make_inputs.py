@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes the inputs of the concat, keys, tiles and formats benchmarks. The same arguments give the same values.
+"""Writes the inputs of the concat, keys, ragged, tiles and formats benchmarks. The same arguments give the same values.
 
 tables    event tables: many (rows, 1) columns in 128-row gzip chunks, many empty groups, run/subrun/evt keys
 frames    detector images, one shuffled gzip chunk a frame
@@ -9,6 +9,7 @@ recording channels by samples, in gzip chunks that the files' lengths are no mul
 tiles     a netCDF-4 field of an ocean model, one file for each subdomain (FMS); --files is a square
 uneven    the same, with subdomains and chunks of differing sizes
 months    netCDF-4 fields; each file counts its time from its own first day
+ragged    strings of any length, and rows of any number of floats
 cells     AnnData shards: a CSR matrix, names, and categories that differ among files
 """
 
@@ -142,6 +143,21 @@ def put_categorical(group: h5py.Group, name: str, labels: list[str], codes: Arra
     put_array(categorical, "codes", codes.astype("i1"))
 
 
+def names_and_pulses(number: int, rng: Random, scale: float) -> tuple[Array, Array]:
+    rows = int(rng.integers(230_000, 270_000) * scale)
+    names = [f"read-{number}-{row:x}" + "ACGT" * (row % 13) for row in range(rows)]
+    ends = np.cumsum(rng.poisson(24, rows // 4))
+    pulses = np.empty(len(ends), h5py.vlen_dtype(np.dtype("f4")))
+    pulses[:] = np.split(rng.standard_normal(ends[-1], dtype=np.float32), ends[:-1])
+    return np.array(names, h5py.string_dtype()), pulses
+
+
+def ragged(file: h5py.File, number: int, rng: Random, scale: float) -> None:
+    names, pulses = names_and_pulses(number, rng, scale)
+    file.create_dataset("reads/name", data=names, chunks=(4096,), compression=4)
+    file["events/pulse"] = pulses
+
+
 def cells(file: h5py.File, number: int, rng: Random, scale: float) -> None:
     rows, genes = int(rng.integers(7000, 9000) * scale), 20_000
     encoded(file, "anndata", "0.1.0")
@@ -165,7 +181,7 @@ def cells(file: h5py.File, number: int, rng: Random, scale: float) -> None:
     put_array(file["obsm"], "X_pca", rng.standard_normal((rows, 30), dtype=np.float32))
 
 
-KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, tiny, recording, cells)}
+KINDS = {maker.__name__: maker for maker in (tables, frames, snapshot, nova, tiny, recording, ragged, cells)}
 JITTERS = {"tiles": 0, "uneven": 7}
 
 

@@ -29,6 +29,7 @@ def write_part(file, seed):
     create_dataset(file, "copied", rng.integers(0, 2**20, 128), (64,), filters=["gzip"])
     create_dataset(file, "szip", rng.integers(0, 2**20, 150), (64,), filters=["szip"])
     create_dataset(file, "text", np.array([f"words of part {seed}"], TEXT), (64,))
+    create_dataset(file, "names", np.array([f"name {row} of {seed}" for row in range(150)], TEXT), (64,))
     create_dataset(file, "spill/evt", column(np.arange(50) + 50 * seed), (64, 1))
     for end in ("source", "target"):
         create_dataset(file, f"edges/e/{end}_node_id", rng.integers(0, 9, 40), (64,))
@@ -46,6 +47,8 @@ GARBLED = {
     "a copied chunk": (APPEND, stored("copied", 192), "/copied"),
     "a filter of HDF5's": (APPEND, stored("szip", 192), "/szip"),
     "a new string": (APPEND, lambda _: b"words of part 1", "/text"),
+    "a new collection": (APPEND, lambda _: b"name 99 of 1", "variable-length values"),
+    "new descriptors": ([*APPEND, "--threads", 1], stored("names", 256), "/names"),
     "an attribute": (APPEND, lambda file: file.attrs["total"].tobytes(), "total"),
     "a shape": (APPEND, lambda _: np.array([0x010101, 300]).tobytes()[:10], "rows, not 300"),
     "a key": (KEY_ADD, lambda file: file["spill/evt.seq"][40:44].tobytes(), "/spill/evt.seq"),

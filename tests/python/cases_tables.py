@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import sonata_model
-from together import LAST, RANK, mine, on_first, refused, same
+from together import LAST, RANK, cuts, mine, on_first, refused, same
 
 import plait
 
@@ -159,6 +159,32 @@ def test_writing(rng):
         assert (file["g"].attrs["unit"], list(file["empty"])) == ("m", [])
     with refused("a.h5", FileExistsError):
         plait.Writer("a.h5")
+
+
+def test_writing_strings_and_ragged_rows(rng):
+    """Appends that wait as loose values, between some that go into the heap at once."""
+    counts = [3, 0, 9000, 40, 30_000, 7]
+    pulses = [[rng.integers(0, 99, length) for length in rng.integers(0, 9, count)] for count in counts]
+    names = [[f"é{row}" * (row % 4) for row in range(count)] for count in counts]
+    pulses[3][-1] = np.arange(300_000) % 99
+    with plait.Writer("a.h5") as writer:
+        writer.add_dataset("pulse", h5py.vlen_dtype("i2"))
+        writer.add_dataset("name", str, chunk_size=4096)
+        writer.add_dataset("pairs", h5py.vlen_dtype("f8"), [2], compression="none")
+        for some_pulses, some_names in zip(pulses, names):
+            own = slice(*cuts(len(some_names))[RANK : RANK + 2])
+            writer.append_many({"pulse": some_pulses[own], "name": some_names[own]})
+        writer.append("pairs", [[[1.5], []], [[], [2, 3]]] if LAST else [])
+        with refused("40000, in row 1", plait.DataError):
+            writer.append("pulse", [[1], [2, 40_000]] if LAST else [])
+        for path, wrong in ("pulse", [1, 2]), ("pulse", ["ab"]), ("pairs", [[[1]], [[1], [2]]]):
+            with refused("ragged rows"):
+                writer.append(path, wrong if LAST else [])
+    with h5py.File("a.h5") as file:
+        assert h5py.check_vlen_dtype(file["pulse"].dtype) == "i2"
+        assert [row.tolist() for row in file["pulse"][:]] == [row.tolist() for some in pulses for row in some]
+        assert file["name"].asstr()[:].tolist() == [name for some in names for name in some]
+        assert [[part.tolist() for part in row] for row in file["pairs"][:]] == [[[1.5], []], [[], [2, 3]]]
 
 
 def test_an_exception_discards_the_file():

@@ -84,7 +84,9 @@ class Writer(Committable):
         if row_shape is None:
             raise NotFoundError(f"no dataset {path} has been added")
         is_ragged = _steps(path) in self._ragged
-        code, shape, memory = _arrays.typed_sequences(values, 1 + len(row_shape)) if is_ragged else _arrays.typed(values)
+        code, shape, memory = (
+            _arrays.typed_sequences(values, 1 + len(row_shape)) if is_ragged else _arrays.typed(values)
+        )
         if shape[:1] == (0,):
             return _structs.WriterRows(path=path)
         if not shape or shape[1:] != row_shape:

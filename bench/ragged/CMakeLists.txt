@@ -1,0 +1,2 @@
+add_executable(bench_ragged_write write.c)
+target_link_libraries(bench_ragged_write PRIVATE plait)
