@@ -60,6 +60,16 @@ def test_columns_into_a_contiguous_output(run, storage):
     join_and_verify(run, expected, "--contiguous", *SMALL)
 
 
+def test_columns_of_strings(run):
+    """The descriptors go through the cache of chunks, and each row needs collections from all over the heap."""
+    words = np.array([b"%d" % number for number in range(2 * 3000 * 40)], h5py.string_dtype()).reshape(2, 3000, 40)
+    add(run, words[0], (100, 40))
+    add(run, words[1], (3000, 1))
+    with run.concat("--json", *SMALL) as out:
+        assert out["x"][...].tolist() == np.concatenate(words).tolist()
+    assert bytes_read(run.done) < 40 * 40 * words.size  # a value and its descriptor take 40 bytes
+
+
 def test_columns_that_fit_in_memory_need_no_scratch_file(alone):
     expected = np.concatenate([add(alone, noise(TABLE, 1), (100, 300)), add(alone, noise(TABLE, 2), (4000, 1))])
     with alone.concat("--json", env={"TMPDIR": alone.folder / "absent"}) as out:
