@@ -235,6 +235,19 @@ def test_pytables(alone, library, bits):
         assert out.root.events.read().tolist() == np.concatenate([*parts, parts[1]]).tolist()
 
 
+def test_pytables_ragged_rows(alone):
+    rows = [list(range(length % 9)) for length in range(300)]
+    for _ in range(2):
+        with tables.open_file(alone.next_input(), "w") as file:
+            ragged = file.create_vlarray("/", "x", tables.Int32Atom(), filters=tables.Filters(4, "blosc"))
+            for row in rows:
+                ragged.append(row)
+    alone.concat_then_append().close()
+    with tables.open_file(alone.out) as out:
+        assert out.root.x.filters.complib == "blosc"
+        assert [row.tolist() for row in out.root.x] == 2 * rows
+
+
 @pytest.mark.parametrize("compression", ["zstd", "blosc_lz4", "blosc_zlib"])
 def test_netcdf(alone, compression):
     """In a process of its own, as netCDF's plugins and hdf5plugin's would take each other's place."""
