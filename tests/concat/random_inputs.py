@@ -83,7 +83,7 @@ def random_layout(rng, dtype, rows, tail):
     across = tail if rng.random() < 0.6 else tuple(int(rng.integers(max(1, n // 4), n + 1)) for n in tail)
     layout = {"chunks": (int(rng.integers(max(1, rows // 40), rows + 3)), *across), "maxshape": (None, *tail)}
     if dtype.hasobject:
-        return layout | pick(rng, [{}, {"compression": 4}, {"compression": "lzf"}])
+        return layout | pick(rng, [{}, {"compression": 4}, random_codec(rng, dtype)])
     if rng.random() < (0.7 if HAS_PLUGINS else 0.2):
         layout |= random_codec(rng, dtype)
     elif rng.random() < 0.7:
