@@ -62,7 +62,7 @@ static size_t mark_length(const char *text, const char *at) {
     if (closing)
         return (size_t)(closing - at) + 1;
     bool starts_word = at == text || at[-1] == ' ' || at[-1] == '(';
-    return starts_word && *at == '-' ? strspn(at, "-abcdefghijklmnopqrstuvwxyz") : 0;
+    return starts_word && *at == '-' ? strspn(at, "-abcdefghijklmnopqrstuvwxyz0123456789") : 0;
 }
 
 static const char *spelling_of(const plait_context *context, const char *mark, size_t length) {

@@ -29,7 +29,7 @@ def library_code():
 
 def named_in_messages():
     code = library_code()
-    marks = {mark for text in texts_in(code) for mark in re.findall(r"`[^`]*`|--[a-z-]+|(?<![^ (])-[a-z]\b", text)}
+    marks = {mark for text in texts_in(code) for mark in re.findall(r"`[^`]*`|--[a-z0-9-]+|(?<![^ (])-[a-z]\b", text)}
     marks |= {f"--{field}" for field in re.findall(r"(?<!#define )\bOPTION\((\w+)\)", code)}  # the table of actions
     return {mark for mark in marks if mark.startswith(("-", "`plait "))}
 

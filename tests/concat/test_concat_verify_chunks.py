@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
-from joining import names_place, stored_chunks
+from joining import GARBLING, names_place, stored_chunks
 
 HEIGHT, CHUNKS = 8192, 6
 WAYS = [["--threads", "1"], ["--threads", "4"], ["--threads", "3", "--memory", "16MiB"], ["--through-hdf5"]]
@@ -101,6 +101,31 @@ def test_a_hole_on_one_side(alone, filled):
     with h5py.File(alone.folder / filled, "r+") as file:
         file["x"][3 * HEIGHT + 5] = 0
     refusals(alone, f"row {3 * HEIGHT + 5} ")
+
+
+def test_a_fault_of_the_decoder_cannot_make_both_sides_agree(alone):
+    """The join decodes a value of each chunk wrongly and writes that. So does its check, unless it asks HDF5."""
+    values = np.random.default_rng(6).integers(0, 2**40, CHUNKS * HEIGHT)
+    values[5::HEIGHT] = 0x1122334455667788
+    with alone.file() as file:
+        file.create_dataset("x", data=values, chunks=(HEIGHT,), compression=1)
+    (alone.folder / "pattern").write_bytes(values[5].tobytes())
+    faulty = {**GARBLING, "GARBLE_DECODER": 1}
+    alone.refused("--verify", "--compress", "none", env=faulty, naming=["in0.h5", "HDF5 reads", str(values[5])])
+    alone.concat().close()
+    alone.plait("verify", "--through-hdf5", "out.h5", "in0.h5", env=faulty)
+
+
+def test_large_rows_after_many_small_ones(alone):
+    rows = [np.arange(3, dtype="i4")] * 3000 + [np.full(200_000, row, "i4") for row in range(8)]
+    with alone.file() as file:
+        dataset = file.create_dataset("x", (len(rows),), h5py.vlen_dtype("i4"), chunks=(100,))
+        for place, row in enumerate(rows):
+            dataset[place] = row
+    alone.concat("--memory", "8MiB").close()
+    with h5py.File(alone.out, "r+") as out:
+        out["x"][3005] = np.r_[rows[3005][:-1], 0].astype("i4")
+    refusals(alone, "row 3005 ")
 
 
 def test_the_first_difference_does_not_depend_on_the_threads(alone):

@@ -50,6 +50,12 @@ static plait_status concat(void) {
     return plait_concat(context, OUTPUT, 3, INPUTS, &ruled, NULL);
 }
 
+static plait_status proven(void) {
+    plait_concat_options ruled = with_rules();
+    ruled.verify = 1;
+    return plait_concat(context, OUTPUT, 3, INPUTS, &ruled, NULL);
+}
+
 static plait_status verify(void) {
     plait_concat_options ruled = with_rules();
     return plait_verify(context, "joined.h5", 3, INPUTS, &ruled, NULL);
@@ -104,10 +110,10 @@ static plait_status renew_context(void) {
     return plait_context_create(MPI_COMM_WORLD, &context_options, &context);
 }
 
-static const job JOBS[] = {{"concat", concat, true},          {"extract", extract, true},
-                           {"verify", verify, false},         {"order", order, false},
-                           {"keys", check_and_split, false},  {"probe", probe, false},
-                           {"context", renew_context, false}, {"tiles", tiles, true}};
+static const job JOBS[] = {
+    {"concat", concat, true},          {"extract", extract, true},       {"verify", verify, false},
+    {"order", order, false},           {"keys", check_and_split, false}, {"probe", probe, false},
+    {"context", renew_context, false}, {"tiles", tiles, true},           {"proven", proven, true}};
 
 static int count_entries(const char *folder) {
     DIR *listing = opendir(folder);

@@ -82,6 +82,7 @@ def judge_tiles(folder, out):
         ("extract", "posix", 3),
         ("tiles", "posix", 8),
         ("verify", "posix", 3),
+        ("proven", "mpiio", 3),
         ("order", "posix", 4),
         ("context", "posix", 1),
         *[("extract", "mpiio", 0), ("keys", "posix", 0), ("probe", "posix", 0)] * EVERY,
@@ -93,7 +94,7 @@ def test_every_rank_fails_alike_and_nothing_is_left(tmp_path, job, io, tries):
     tries, timeout = (0, 1800) if EVERY else (tries, 240)
     done = run("fault_sweep", job, io, tries, 0, ranks=3, cwd=tmp_path, env=LEAKS, timeout=timeout)
     calls = [int(line.split()[3]) for line in done.stdout.splitlines() if line.startswith("calls ")]
-    judge = {"concat": judge_concat, "extract": judge_extract, "tiles": judge_tiles}.get(job)
+    judge = {"concat": judge_concat, "proven": judge_concat, "extract": judge_extract, "tiles": judge_tiles}.get(job)
     kept = list(tmp_path.glob("kept-*.h5"))
     assert all(calls[:3]), "the injector must see each rank's allocations"
     assert bool(kept) == bool(judge)

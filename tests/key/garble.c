@@ -1,5 +1,5 @@
 /* To preload: storage that silently garbles. A write that holds the bytes of the file GARBLE_PATTERN has the last of
- * them inverted, unless it goes to a journal. */
+ * them inverted, unless it goes to a journal. With GARBLE_DECODER, so has what libdeflate decodes. */
 #undef _FILE_OFFSET_BITS /* the names below are meant as written */
 #include <dlfcn.h>
 #include <errno.h>
@@ -39,6 +39,17 @@ INTERPOSED ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t of
         real(file, &(char){(char)~*last}, 1, offset + (last - (const char *)bytes));
     }
     return written;
+}
+
+INTERPOSED int libdeflate_zlib_decompress(void *decoder, const void *stored, size_t stored_size, void *raw, size_t room,
+                                          size_t *size) {
+    __typeof__(libdeflate_zlib_decompress) *real =
+        (__typeof__(libdeflate_zlib_decompress) *)dlsym(RTLD_NEXT, "libdeflate_zlib_decompress");
+    int fault = real(decoder, stored, stored_size, raw, room, size);
+    char *found = !fault && getenv("GARBLE_DECODER") ? memmem(raw, size ? *size : room, pattern, pattern_size) : NULL;
+    if (found)
+        found[pattern_size - 1] = (char)~found[pattern_size - 1];
+    return fault;
 }
 
 /* So that copied chunks are written too. */

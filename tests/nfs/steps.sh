@@ -15,7 +15,7 @@ step() {
 }
 
 for io in mpiio posix; do
-    step new-$io job "$plait" concat --io $io -o new-$io.h5 in[0-3].h5
+    step new-$io job "$plait" concat --verify --io $io -o new-$io.h5 in[0-3].h5
 done
 step extract job "$plait" extract -o extracted.h5 --include 'spill/*' --rows 9000:20000,5:7000 in[0-3].h5
 step key job "$plait" key add keyed.h5 --key /spill/run,/spill/subrun,/spill/evt --counts
@@ -24,7 +24,7 @@ step library job "$writers" /srv/changing.h5
 
 # Reading leaves each host with pages of the file, and the memory that it has no journal.
 for host in 0 1 2; do on_host $host cat append/file.h5{,.plait-journal} >/dev/null 2>&1; done
-step append job "$plait" concat --io mpiio --append -o append/file.h5 in[1-3].h5
+step append job "$plait" concat --verify --io mpiio --append -o append/file.h5 in[1-3].h5
 for host in 0 1 2; do on_host $host cat append/file.h5 >appended-seen-by-$host.h5; done
 
 # One host remembers an input's size and time from before it was rewritten, and that another did not exist.

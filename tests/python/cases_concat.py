@@ -27,6 +27,7 @@ def inputs(shared_folder):
 def test_concat_verify_and_extract():
     items = []
     summary = plait.concat("all.h5", INPUTS, once="edges", exclude=["time"], compression="gzip", describe=items.append)
+    assert plait.concat("proven.h5", INPUTS, once="edges", verify=True, through_hdf5=True).verify_seconds > 0
     assert (summary.inputs, summary.datasets, summary.output_bytes) == (3, 2, os.path.getsize("all.h5"))
     described = {item.path: (item.action, item.shape) for item in items}
     assert described == ({"/edges": ("once", (2,)), "/x": ("join", (15,))} if RANK == 0 else {})

@@ -2,6 +2,7 @@
  * even if its input has the same. */
 #include "concat/move/values.h"
 #include "concat/verify/values.h"
+#include "core/tasks.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -116,15 +117,41 @@ static bool compare_part(const comparing *work, const pl_placement *placement, c
     return same == count;
 }
 
+static bool compare_box(const comparing *work, const pl_box *box, pl_arena *arena);
+
+static bool compare_halves(const comparing *work, const pl_box *box) {
+    pl_range rows = pl_box_rows(box);
+    int64_t middle = rows.start + pl_length(rows) / 2;
+    const pl_range halves[] = {{rows.start, middle}, {middle, rows.end}};
+    bool agree = true;
+    for (int at = 0; at < PL_COUNT(halves) && agree; at++) {
+        pl_arena arena = {0};
+        pl_box half = pl_box_with_rows(box, halves[at]);
+        agree = compare_box(work, &half, &arena);
+        pl_arena_clear(&arena);
+    }
+    return agree;
+}
+
+/* False, and then the values are of no use, if several rows point to more than a worker has room for. */
+static bool read_output(const comparing *work, const pl_box *box, pl_arena *arena, void *values) {
+    pl_box_reader *reader = work->verify->output_reader;
+    int64_t most = pl_length(pl_box_rows(box)) > 1 ? pl_worker_memory(work->job->context) : 0;
+    pl_limit_heap_bytes(reader, work->worker, most);
+    pl_read_box(reader, work->worker, &work->of->output, box, work->of->output.spec->type, arena, values);
+    bool fits = !most || pl_heap_bytes_asked(reader, work->worker) <= most;
+    pl_limit_heap_bytes(reader, work->worker, 0);
+    return fits;
+}
+
 /* Several placements supply a box only as slabs of rows, so each one's part is a run of it. */
 static bool compare_box(const comparing *work, const pl_box *box, pl_arena *arena) {
     plait_context *context = work->job->context;
     pl_box_reader *reader = work->verify->output_reader;
-    const pl_source *output = &work->of->output;
-    const pl_type *type = output->spec->type;
+    const pl_type *type = work->of->output.spec->type;
     char *found = pl_buffer_reuse(context, pl_spare_buffer_of(reader, work->worker), pl_box_volume(box) * type->size);
-    if (found)
-        pl_read_box(reader, work->worker, output, box, type, arena, found);
+    if (found && !read_output(work, box, arena, found))
+        return compare_halves(work, box);
     bool agree = found && pl_ok(context);
     pl_box placed;
     for (const pl_placement *placement = work->of->first; agree && placement <= work->of->last; placement++)
