@@ -11,7 +11,8 @@
 #include <emmintrin.h>
 
 enum {
-    LANES = 16
+    LANES = 16,
+    WIDEST = 16 /* a descriptor of a variable-length value */
 };
 
 /* Interleaves the two halves of the vectors' bytes, which rotates the bits of each byte's position left by one. A
@@ -19,13 +20,13 @@ enum {
 static ALWAYS_INLINE void riffle(__m128i *vectors, int64_t width, int rounds) {
 #pragma GCC unroll 4
     for (int round = 0; round < rounds; round++) {
-        __m128i mixed[8];
-#pragma GCC unroll 4
+        __m128i mixed[WIDEST];
+#pragma GCC unroll 8
         for (int64_t at = 0; at < width / 2; at++) {
             mixed[2 * at] = _mm_unpacklo_epi8(vectors[at], vectors[at + width / 2]);
             mixed[2 * at + 1] = _mm_unpackhi_epi8(vectors[at], vectors[at + width / 2]);
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int64_t at = 0; at < width; at++)
             vectors[at] = mixed[at];
     }
@@ -36,13 +37,13 @@ static ALWAYS_INLINE int64_t transpose_vectors(bool forward, int64_t width, cons
                                                unsigned char *to) {
     int64_t done = 0;
     for (; done + LANES <= count; done += LANES) {
-        __m128i vectors[8];
-#pragma GCC unroll 8
+        __m128i vectors[WIDEST];
+#pragma GCC unroll 16
         for (int64_t at = 0; at < width; at++)
             vectors[at] =
                 _mm_loadu_si128((const __m128i *)(from + (forward ? done * width + at * LANES : at * count + done)));
         riffle(vectors, width, forward ? 4 : __builtin_ctzll((uint64_t)width));
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int64_t at = 0; at < width; at++)
             _mm_storeu_si128((__m128i *)(to + (forward ? at * count + done : done * width + at * LANES)), vectors[at]);
     }
@@ -65,10 +66,11 @@ static ALWAYS_INLINE int64_t transpose_vectors(bool forward, int64_t width, cons
 static ALWAYS_INLINE void transpose(bool forward, int64_t width, const unsigned char *from, int64_t size,
                                     unsigned char *to) {
     int64_t count = width > 1 ? size / width : 0;
-    int64_t done = width == 2   ? transpose_vectors(forward, 2, from, count, to)
-                   : width == 4 ? transpose_vectors(forward, 4, from, count, to)
-                   : width == 8 ? transpose_vectors(forward, 8, from, count, to)
-                                : 0;
+    int64_t done = width == 2    ? transpose_vectors(forward, 2, from, count, to)
+                   : width == 4  ? transpose_vectors(forward, 4, from, count, to)
+                   : width == 8  ? transpose_vectors(forward, 8, from, count, to)
+                   : width == 16 ? transpose_vectors(forward, 16, from, count, to)
+                                 : 0;
     /* Short runs keep the side that is walked with a stride in the cache. */
     for (; done < count; done += 128) {
         int64_t end = pl_min(done + 128, count);

@@ -174,6 +174,16 @@ def test_an_append_to_a_file_with_rare_settings(alone, setting, method):
         same(out["h/added"], np.concatenate([new[:30], words("changed", 370)]))
 
 
+def test_an_extract_in_many_windows(run):
+    values = words("row", 40_000)
+    with run.file({"plain": values}) as file:
+        add(file, "filled", values, fillvalue="none")
+    run.plait("extract", "-o", "out.h5", "--rows", "7:40000,0:3", "--memory", "1MiB", "--compress", "gzip", *run.inputs)
+    with h5py.File(run.out) as out:
+        for path in "plain", "filled":
+            same(out[path], np.concatenate([values[7:], values[:3]]))
+
+
 def test_large_rows_after_small_ones_stay_within_the_budget(alone):
     """80 MiB in one chunk of descriptors, which is over the cap."""
     with alone.file() as file:
@@ -184,3 +194,6 @@ def test_large_rows_after_small_ones_stay_within_the_budget(alone):
     with alone.concat(*options, verify=False, **capped()) as out:
         assert all(np.array_equal(got, np.full(1 << 20, row)) for row, got in enumerate(out["r"][20_000:]))
         assert out["r"].shape == (20_080,) and not any(map(len, out["r"][:20_000]))
+    alone.plait("extract", "-o", "some.h5", "--rows", "20001:20080", *options, *alone.inputs, **capped())
+    with h5py.File(alone.folder / "some.h5") as some:
+        assert [(len(row), row[-1]) for row in some["r"]] == [(1 << 20, row) for row in range(1, 80)]

@@ -5,9 +5,10 @@
 #include "core/budget.h"
 #include "core/collective.h"
 #include "table/reader.h"
+#include "type/heap.h"
 
-/* Values whose size shows only when they are read come in windows of this many rows. */
-static const int64_t VARIABLE_ROWS_AT_ONCE = 1 << 14;
+/* Values whose size shows only when they are read come at most so many rows at a time, and at first only a few. */
+static const int64_t MOST_UNKNOWN_ROWS = 4096, FIRST_UNKNOWN_ROWS = 16;
 
 static void refuse_change(pl_job *job, const pl_job_entry *entry) {
     pl_refuse(job, entry->seen->first_input, entry,
@@ -119,6 +120,63 @@ static void fill(void *state, int worker, int64_t number, const pl_box *box, pl_
     pl_box_copy(&block, loaded->requests[number].values, box, values, (size_t)column->spec->type->size);
 }
 
+/* Whether its rows go into the heap as they are read, so that a window holds only their descriptors. The store must see
+ * the values themselves to pad them with a fill value. */
+static bool keeps_descriptors(const pl_store_column *column) {
+    return column->method != PL_THROUGH_HDF5 && !pl_type_is_flat(column->spec->type) && !column->spec->fill;
+}
+
+static const void *supply(void *state, int worker, const pl_heap_task *task, int64_t *count, pl_value_room *room) {
+    (void)worker, (void)count, (void)room;
+    return (const char *)state + task->done * task->type->size;
+}
+
+/* Collective; agrees first. The last rows' size tells how many to read next. */
+static void read_descriptors(pl_job *job, const pl_job_entry *entry, pl_range mine, unsigned char *stored) {
+    plait_context *context = job->context;
+    const pl_type *type = entry->spec->type;
+    int64_t across = pl_spec_row_elements(entry->spec), budget = pl_budget(context, PL_FOR_EXTRACT_BATCH) / 4;
+    pl_heap_writer heap = {context, job->output, .h5 = job->writer};
+    for (int64_t height = FIRST_UNKNOWN_ROWS, left = pl_length(mine); !pl_agree_max(context, &left) && left;) {
+        pl_range rows = {mine.start, pl_min(mine.start + height, mine.end)};
+        pl_heap_task task = {type, pl_length(rows) * across, .stored = stored};
+        pl_arena arena = {0};
+        pl_request request = {.path = entry->path, .type = type};
+        request.values = pl_arena_allocate(context, &arena, task.count, (size_t)type->size);
+        plait_selection *selection = pl_selected_rows(job, entry, rows);
+        heap.tasks.count = 0;
+        (void)PL_PUSH(context, &heap.tasks, task);
+        if (!pl_agree(context) && !pl_table_read(job->table, selection, 1, &request, &arena))
+            pl_heap_write(&heap, supply, request.values);
+        height = pl_clamp(budget * height / (arena.total + 1), 1, pl_min(8 * height, MOST_UNKNOWN_ROWS));
+        stored += task.count * pl_type_stored_size(type);
+        mine.start = rows.end;
+        left = pl_length(mine);
+        plait_selection_destroy(selection);
+        pl_arena_clear(&arena);
+    }
+    pl_heap_writer_clear(&heap);
+}
+
+/* Collective. */
+static void move_descriptors(pl_job *job, const pl_job_entry *entry, pl_range rows) {
+    plait_context *context = job->context;
+    pl_range block = pl_own_block(context, pl_length(rows));
+    pl_store_column column = pl_entry_column(entry);
+    column.rows = rows;
+    column.mine = (pl_range){rows.start + block.start, rows.start + block.end};
+    pl_arena arena = {0};
+    pl_request request = {0};
+    column.spec = pl_stored_spec(context, &arena, entry->spec);
+    if (column.spec)
+        request.values = pl_arena_allocate(context, &arena, pl_length(block), (size_t)pl_spec_row_size(column.spec));
+    read_descriptors(job, entry, column.mine, request.values);
+    if (pl_ok(context))
+        pl_store(context, job->output, job->writer, &column, 1,
+                 &(pl_supplier){&(window){&column, &request}, .fill = fill});
+    pl_arena_clear(&arena);
+}
+
 /* Collective. The columns get the same rows as `like`. One through HDF5 comes alone, and rank 0 takes all of them. */
 static void move_window(pl_job *job, const pl_job_entry *like, pl_store_column *columns, int64_t count, pl_range rows) {
     plait_context *context = job->context;
@@ -147,13 +205,18 @@ static void move_window(pl_job *job, const pl_job_entry *like, pl_store_column *
 static void move_in_windows(pl_job *job, const pl_job_entry *entry, int64_t budget) {
     pl_store_column column = pl_entry_column(entry);
     int64_t rows = entry->rows, height = pl_max(budget / pl_spec_row_size(column.spec), 1);
-    if (column.method == PL_THROUGH_HDF5)
-        height = pl_clamp(height / job->context->size, 1, VARIABLE_ROWS_AT_ONCE);
-    else if (!pl_type_is_flat(column.spec->type))
-        height = pl_min(height, VARIABLE_ROWS_AT_ONCE * job->context->size);
+    if (keeps_descriptors(&column))
+        height = pl_divide_up(height, 4);
+    else if (column.method == PL_THROUGH_HDF5 || !pl_type_is_flat(column.spec->type))
+        height = pl_clamp(height / job->context->size, 1, 4 * MOST_UNKNOWN_ROWS);
     height = pl_round_up(height, pl_max(column.spec->chunk[0], 1));
-    for (int64_t row = 0; row < rows && pl_ok(job->context); row += height)
-        move_window(job, entry, &column, 1, (pl_range){row, pl_min(row + height, rows)});
+    for (int64_t row = 0; row < rows && pl_ok(job->context); row += height) {
+        pl_range next = {row, pl_min(row + height, rows)};
+        if (keeps_descriptors(&column))
+            move_descriptors(job, entry, next);
+        else
+            move_window(job, entry, &column, 1, next);
+    }
 }
 
 plait_status pl_move_selected_rows(pl_job *job) {

@@ -78,8 +78,6 @@ static inline bool pl_is_variable(const pl_round *round, int64_t column) {
     return round->given[column].spec->type != round->columns[column].spec->type;
 }
 
-/* The flat spec that stands for one of variable-length values. NULL on failure. */
-const pl_spec *pl_stored_spec(plait_context *context, pl_arena *arena, const pl_spec *spec);
 /* Lists a box of such a column, whose stored values are wanted in `stored`. */
 void pl_round_add_variable(pl_round *round, int64_t column, const pl_box *box, pl_variable_part part, void *stored);
 /* Collective. Writes what the listed boxes point to. A failure while writing is left for the next agreement. */

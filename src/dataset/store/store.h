@@ -20,6 +20,10 @@ static inline bool pl_method_copies(pl_method method) {
 /* Whether the ranks can write a dataset's values themselves, as far as its type, space and fill value tell. */
 bool pl_can_store(const pl_spec *spec);
 
+/* The flat spec that stands for one of variable-length values. Unless that has a fill value, a supplier may
+ * write the heap itself, and give its column this spec. NULL on failure. */
+const pl_spec *pl_stored_spec(plait_context *context, pl_arena *arena, const pl_spec *spec);
+
 /* Rows of a dataset. Unless they go through HDF5, pl_can_store accepts it, and its filters are native or every chunk
  * is copied. All but `mine` is the same on every rank. */
 typedef struct pl_store_column {

@@ -166,7 +166,7 @@ static void reserve_variable(pl_h5_writer *writer, hid_t dataset, int64_t size, 
         first.count[axis] = 1;
     void *empty = pl_arena_allocate(writer->context, &writer->facts_arena, 1, (size_t)writer->facts.type->size);
     writer->zeros = PL_WRITE_FIRST_ZEROS;
-    if (empty)
+    if (empty && H5Dget_storage_size(dataset) == 0)
         write_box(writer, dataset, &first, empty);
     writer->zeros = PL_WRITE_ZEROS;
     *address = pl_ok(writer->context) ? (int64_t)H5Dget_offset(dataset) : -1;
