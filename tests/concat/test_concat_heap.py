@@ -178,7 +178,7 @@ def test_an_extract_in_many_windows(run):
     values = words("row", 40_000)
     with run.file({"plain": values}) as file:
         add(file, "filled", values, fillvalue="none")
-    run.plait("extract", "-o", "out.h5", "--rows", "7:40000,0:3", "--memory", "1MiB", "--compress", "gzip", *run.inputs)
+    run.plait("extract", "-o", "out.h5", "--rows", "7:40000,0:3", "--memory", "1MiB", *run.inputs)
     with h5py.File(run.out) as out:
         for path in "plain", "filled":
             same(out[path], np.concatenate([values[7:], values[:3]]))

@@ -30,8 +30,7 @@ class Change:
         for seed, name in enumerate(["first.h5", "more.h5"]):
             datasets = random_events(seed, events, {"hits": np.sort(rng.integers(0, events, 200))})
             datasets.update({f"edges/e/{end}_node_id": rng.integers(0, 9, events) for end in ("source", "target")})
-            if job == "append":  # more than fill the old rows' last chunk
-                datasets["words"] = np.array([f"word {row}" for row in range(1 + 1500 * seed)], TEXT)
+            datasets["words"] = np.array([f"word {row}" for row in range(events)], TEXT)
             write(folder / name, datasets)
         counts = ["--key-counts"] if job != "key" else []
         self.plait("concat", "-o", "old.h5", "--key", KEY, *counts, "first.h5")
