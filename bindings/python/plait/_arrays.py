@@ -128,7 +128,8 @@ def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
 
 def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
     """The same for ragged rows: arrays of numbers, in an array or in lists with so many axes."""
-    shape, rows = (), [values]
+    shape: Shape = ()
+    rows = [values]
     try:
         for _ in range(axes):
             lengths = {len(row) for row in rows} or {0}

@@ -135,7 +135,8 @@ static void run_step(step *now) {
 /* Returns how many there are. */
 static int64_t list_unfinished(step *now) {
     plait_context *context = now->writer->context;
-    now->pinned.count = now->free.count = now->next_free = 0;
+    now->pinned.count = now->free.count = 0;
+    now->next_free = 0;
     PL_EACH(task, now->writer->tasks)
         if (task->done < task->count)
             (void)(task->is_pinned ? PL_PUSH(context, &now->pinned, task) : PL_PUSH(context, &now->free, task));
