@@ -144,6 +144,17 @@ static int64_t cut_at(double fraction, int64_t count) {
     return fraction >= 1 ? count : (int64_t)(fraction * (double)count);
 }
 
+/* Whether comparing the values has shown that plait reads the input's matrix as HDF5 does. */
+static bool is_sampled(const checker *check, int64_t input) {
+    pl_job *job = check->verify->job;
+    for (pl_matrix_part part = PL_DATA; part <= (check->matrix->is_sparse ? PL_INDICES : PL_DATA); part++) {
+        const pl_placement *slab = pl_entry_placement(pl_matrix_entry(job, check->matrix, part), input);
+        if (!slab || !pl_source_is_in_file(&slab->source))
+            return false;
+    }
+    return !job->options.through_hdf5 && !pl_is_appended_to(job, input);
+}
+
 static void check_share(checker *check, const pl_input_share *share, pl_range place) {
     pl_job *job = check->verify->job;
     pl_range rows = {cut_at(share->start, pl_length(place)), cut_at(share->end, pl_length(place))};
@@ -151,7 +162,7 @@ static void check_share(checker *check, const pl_input_share *share, pl_range pl
                        .is_transposed = check->matrix->is_transposed};
     if (!pl_length(rows))
         return;
-    pl_find_matrix(&input, &job->arena, NULL);
+    pl_find_matrix(&input, &job->arena, is_sampled(check, share->input) ? job->chunk_lists : NULL);
     check->sums = pl_allocate_zeroed(job->context, pl_length(rows), sizeof *check->sums);
     if (pl_ok(job->context))
         match_columns(check, &input, place.start);
@@ -178,7 +189,8 @@ static void check_matrix(pl_verifier *verify, const pl_cells *cells, const pl_ce
     pl_job *job = verify->job;
     checker check = {verify, matrix,
                      .output = {&verify->output_alone, 0, matrix->path, .is_transposed = matrix->is_transposed}};
-    if (!pl_find_matrix(&check.output, &job->arena, NULL) || check.output.rows != cells->count) {
+    pl_spool *chunk_lists = job->options.through_hdf5 ? NULL : job->chunk_lists;
+    if (!pl_find_matrix(&check.output, &job->arena, chunk_lists) || check.output.rows != cells->count) {
         pl_refuse(job, PL_NONE, &(pl_job_entry){.path = matrix->path}, "is no matrix of the inputs' %" PRId64 " cells",
                   cells->count);
         return;

@@ -313,7 +313,7 @@ static void compare_pieces(schedule *all) {
     run_round(all, 0);
 }
 
-/* The checks of meaning read any rows, and through HDF5. */
+/* The checks of meaning read any rows, and not just those that were located. */
 static void forget_locations(const schedule *all) {
     PL_EACH(done, all->pieces) {
         pl_source *source = &done->placement->source;

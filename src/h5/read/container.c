@@ -7,6 +7,7 @@ enum {
     MOST_OPEN_CONTAINERS = 16, /* each costs HDF5 about a megabyte */
     LATEST_SUPERBLOCK = 3,     /* these two versions hold from HDF5 1.10 to 2.2 */
     LATEST_HEADER = 2,
+    SMALL_CACHE_SIZE = 128 << 10,
     SUPERBLOCK_SIZE = 56 /* enough to hold the file's size in every version */
 };
 
@@ -74,12 +75,25 @@ static void close_referred_containers(pl_h5_file *file) {
     }
 }
 
+/* Without the parser every header passes through HDF5's cache, mostly once, and takes ten times its size there. The
+ * cache still grows for what is needed again. */
+static void start_with_small_cache(hid_t access) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0)
+        return;
+    cache.initial_size = cache.min_size = SMALL_CACHE_SIZE;
+    cache.lower_hr_threshold = 0.5;
+    H5Pset_mdc_config(access, &cache);
+}
+
 static bool ensure_open(pl_h5_container *container) {
     pl_h5_file *file = container->file;
     if (container->id >= 0)
         return true;
     if (file->open_containers >= MOST_OPEN_CONTAINERS)
         close_referred_containers(file);
+    if (file->reader->distrust)
+        start_with_small_cache(pl_h5_driver_access(file->driver));
     file->opening = container->number;
     container->id = H5Fopen(name_of(container), H5F_ACC_RDONLY, pl_h5_driver_access(file->driver));
     file->opening = -1;
