@@ -100,7 +100,7 @@ static void compare_end(const sampler *sample) {
     for (int axis = end.rank - 1; axis >= 0; axis--) {
         pl_range range = pl_box_range(&end, axis);
         pl_box_set_range(&end, axis, (pl_range){range.end - pl_clamp(left, 1, pl_length(range)), range.end});
-        left /= end.count[axis];
+        left /= pl_max(end.count[axis], 1);
     }
     compare_area(sample, &end);
 }
