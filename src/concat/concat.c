@@ -28,7 +28,7 @@ static const struct {
     plait_status (*run)(pl_job *job);
     unsigned only;
 } STEPS[] = {
-    {SCAN, .run = pl_measure_output, .only = VERIFYING},
+    {SCAN, .run = pl_start_verifying, .only = VERIFYING},
     {SCAN, .run = pl_sort_inputs},
     {SCAN, .run = pl_share_inputs},
     {SCAN, .run = pl_open_output, .only = JOINING},

@@ -82,7 +82,7 @@ plait_status pl_commit_output(pl_job *job);
 /* With the option `verify`, has the commit run a job that verifies the output. */
 plait_status pl_demand_proof(pl_job *job);
 /* Comes first, so that a missing output is reported before the inputs are read. */
-plait_status pl_measure_output(pl_job *job);
+plait_status pl_start_verifying(pl_job *job);
 /* Compares the output with what the plan says that it should hold. */
 plait_status pl_compare_output(pl_job *job);
 

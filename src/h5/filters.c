@@ -1,5 +1,4 @@
-/* Offers plait's codecs to HDF5 as filters. Each behaves as its plugin does, since a host program may come to use it.
- */
+/* Offers plait's codecs to HDF5 as filters. Each behaves as its plugin does, since a host program may use it too. */
 #include "h5/filters.h"
 
 #include <string.h>
@@ -58,7 +57,8 @@ static size_t run(int id, unsigned flags, size_t value_count, const unsigned val
     pl_coder *coder = NULL;
     void *result = NULL;
     int64_t room = 0, size = 0;
-    const char *fault = "plait has no codec for its filter's settings";
+    const char *fault = pl_filter_lacks(&filter) ? "this plait was built without a library that its filter needs"
+                                                 : "plait has no codec for its filter's settings";
     if (pl_filter_is_native(&filter) && !pl_coder_create(&context, &coder))
         fault = (flags & H5Z_FLAG_REVERSE ? decode : encode)(coder, &filter, *buffer, (int64_t)given_size, &result,
                                                              &room, &size);
@@ -135,6 +135,12 @@ static bool works(int id) {
     return passes;
 }
 
+static bool is_registered(int id) {
+    unsigned abilities = 0;
+    return H5Zget_filter_info(id, &abilities) >= 0 && abilities;
+}
+
+/* Of a filter that this build can run, with some settings at least; or NULL. */
 static const H5Z_class2_t *class_for(const pl_filter *filter) {
     for (int64_t at = 0; at < PL_COUNT(CLASSES); at++)
         if (CLASSES[at]->id == filter->id && !pl_filter_lacks(filter))
@@ -142,12 +148,29 @@ static const H5Z_class2_t *class_for(const pl_filter *filter) {
     return NULL;
 }
 
-bool pl_h5_load_filter(const pl_filter *filter) {
-    unsigned abilities = 0;
-    if (H5Zget_filter_info(filter->id, &abilities) >= 0 && abilities)
-        return true;
+/* HDF5 has one filter for all of bitshuffle's compressors, so plait's would hide a plugin that has more. */
+static bool lacks_a_part(int id) {
+    return id == PL_FILTER_BITSHUFFLE &&
+           (pl_filter_lacks(&(pl_filter){.id = PL_FILTER_LZ4}) || pl_filter_lacks(&(pl_filter){.id = PL_FILTER_ZSTD}));
+}
+
+static bool load(const pl_filter *filter, bool prefers_plugin) {
     const H5Z_class2_t *own = class_for(filter);
-    if (H5Zfilter_avail(filter->id) > 0 && (!own || works(filter->id)))
+    if (is_registered(filter->id))
         return true;
-    return own && H5Zregister(own) >= 0;
+    if (!own)
+        return H5Zfilter_avail(filter->id) > 0;
+    return (prefers_plugin && H5Zfilter_avail(own->id) > 0 && works(own->id)) || H5Zregister(own) >= 0;
+}
+
+/* Plugins come last, since some crash on a chunk that is damaged or does not shrink. */
+bool pl_h5_load_filter(const pl_filter *filter) {
+    return load(filter, lacks_a_part(filter->id) || !pl_filter_is_native(filter));
+}
+
+void pl_h5_prefer_plugins(void) {
+    pl_h5_handler handler = pl_h5_silence();
+    for (int64_t at = 0; at < PL_COUNT(CLASSES); at++)
+        load(&(pl_filter){.id = CLASSES[at]->id}, true);
+    pl_h5_restore(handler);
 }

@@ -1,4 +1,4 @@
-/* The filters that HDF5 runs for plait: its own, the host program's, plugins, and else plait's codecs. Call with HDF5
+/* The filters that HDF5 runs for plait: its own, the host program's, plait's codecs, and else plugins. Call with HDF5
  * silenced, on the calling thread. */
 #ifndef PL_H5_FILTERS_H
 #define PL_H5_FILTERS_H
@@ -10,9 +10,11 @@ enum {
     PL_BITSHUFFLE_OWN_VALUES = 3 /* which that filter puts before those that it is given, when a dataset is made */
 };
 
-/* Has HDF5 load the filter, and gives it plait's codec if it finds no plugin that works. HDF5 keeps either from then
- * on. Returns whether it can now run the filter. */
+/* Unless HDF5 has the filter, gives it plait's codec or else has it look for a plugin. HDF5 keeps either from then on.
+ * Returns whether it can now run the filter. */
 bool pl_h5_load_filter(const pl_filter *filter);
+/* Has HDF5 take plugins for those of plait's codecs that it does not have yet, as a second opinion. Silences HDF5. */
+void pl_h5_prefer_plugins(void);
 
 /* Of the bytes that chunks hold when they are decoded. Zeros if they are unknown. */
 typedef struct pl_h5_chunk_bounds {

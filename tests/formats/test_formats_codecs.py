@@ -50,10 +50,10 @@ def assert_stored_as_the_plugin_would(dataset, codec):
         assert filters(like).items() <= filters(dataset).items(), dataset.name
 
 
-@pytest.mark.parametrize("env", [{}, WITH_PLUGINS], ids=["own", "plugins"])
-def test_codecs_are_kept_and_fitted_to_the_output(run, env):
+def test_codecs_are_kept_and_fitted_to_the_output(run):
     parts = [add(run, counts(5003), 500, fletcher32=True), add(run, counts(1099, "i4"), 333)]
-    with run.concat("--verify", "--through-hdf5", env=env, verify=False) as out:
+    with run.concat("--verify", "--through-hdf5", verify=False) as out:
+        run.plait("verify", "--through-hdf5", run.out, *run.inputs, env=WITH_PLUGINS)
         for name, codec in CODECS.items():
             same(out[name], np.concatenate(parts))
             assert_stored_as_the_plugin_would(out[name], codec)
@@ -172,6 +172,21 @@ def test_records_that_hold_strings(alone):
             assert out[name][()].tolist() == 2 * records.tolist()
 
 
+def test_noise_that_hdf5_writes(alone):
+    """Records with references pass through HDF5, whose blosc plugin may crash on a chunk that does not shrink."""
+    kind = np.dtype([("noise", "u1", (60_000,)), ("link", h5py.ref_dtype)])
+    noise = np.random.default_rng(0).integers(256, size=(5, 60_000), dtype="u1")
+    for _ in range(2):
+        with alone.file() as file:
+            for name in "lzf", "blosclz":
+                records = np.array([(row, file.ref) for row in noise], kind)
+                file.create_dataset(name, data=records, chunks=(2,), maxshape=(None,), **CODECS[name])
+    with alone.concat(env=WITH_PLUGINS) as out:
+        for name in out:
+            assert np.array_equal(out[name]["noise"], np.concatenate([noise, noise]))
+            assert out[name].id.get_chunk_info(0).filter_mask and codecs(out[name]) <= {LZF, BLOSC}
+
+
 def test_appends(run):
     parts = [add(run, counts(rows), 3000) for rows in (4001, 1999, 6000, 5)]
     with run.concat_then_append() as out:
@@ -210,7 +225,7 @@ def test_a_damaged_chunk_is_named(alone, name):
     with alone.file() as file:
         add_virtual(file, "x", [("in0.h5", "x")], values.shape)
     for source in alone.inputs:
-        message = alone.refused(inputs=[source], naming=[source, "/x"])
+        message = alone.refused(inputs=[source], naming=[source, "/x"], env=WITH_PLUGINS)
         assert "damaged" in message or "size of a chunk" in message
 
 

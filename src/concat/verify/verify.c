@@ -4,6 +4,7 @@
 #include "concat/conventions/conventions.h"
 #include "concat/steps.h"
 #include "core/collective.h"
+#include "h5/filters.h"
 
 static void compare_user_block(pl_job *job, int64_t output, int64_t found_size) {
     /* An append keeps the old one, or none. */
@@ -47,8 +48,10 @@ static plait_status compare_all(pl_verifier *verify) {
     return pl_conventions_verify_meaning(verify);
 }
 
-plait_status pl_measure_output(pl_job *job) {
+plait_status pl_start_verifying(pl_job *job) {
     pl_identity identity = {0};
+    if (job->options.through_hdf5)
+        pl_h5_prefer_plugins();
     if (!job->checked)
         pl_identify(job->context, job->output_path, &identity);
     job->summary.output_bytes = identity.size;
