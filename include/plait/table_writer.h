@@ -28,7 +28,7 @@ typedef struct plait_dataset_options {
     const int64_t *row_shape;      /* `row_rank` lengths of at least 1: the axes after the first */
     int64_t row_rank;              /* default: a row is one element; at most 31 */
     int64_t string_size;           /* for PLAIT_TYPE_STRING, a fixed width in bytes; default: any length */
-    int64_t chunk_size;            /* bytes before compression, at most 1 GiB; default 256 KiB, or 1 MiB if plain */
+    int64_t chunk_size;            /* bytes before compression, up to 1 GiB; default 256 KiB, zstd 512, plain 1024 */
     plait_compression compression; /* default: gzip, with the shuffle filter where that helps */
     int level;                     /* gzip: 1 to 9, by default the fastest; zstd: 1 to 22, by default 3 */
 } plait_dataset_options;

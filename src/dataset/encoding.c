@@ -8,6 +8,8 @@
 /* A compressed chunk stays in a core's cache and is cheap to rewrite on an append; a plain one fills HDF5's default
  * chunk cache. The least sizes keep a small dataset worth appending to. */
 static const int64_t COMPRESSED_CHUNK = 256 * PL_KIB, LEAST_COMPRESSED_CHUNK = 16 * PL_KIB;
+/* Up to 256 KiB zstd takes shorter matches, which suit numbers less. */
+static const int64_t ZSTD_CHUNK = 512 * PL_KIB;
 static const int64_t PLAIN_CHUNK = PL_MIB, LEAST_PLAIN_CHUNK = PL_KIB;
 static const int64_t LARGEST_WHOLE_ROW = 4 * PL_MIB, LARGEST_BAND = 8 * PL_MIB;
 
@@ -71,7 +73,11 @@ static void follow_chunks(pl_spec *spec, const pl_spec *like, int64_t target) {
 }
 
 static int64_t target_size(const pl_spec *spec, int64_t chunk_size) {
-    return chunk_size ? chunk_size : spec->pipeline.count ? COMPRESSED_CHUNK : PLAIN_CHUNK;
+    if (chunk_size)
+        return chunk_size;
+    if (pl_pipeline_find(&spec->pipeline, PL_FILTER_ZSTD))
+        return ZSTD_CHUNK;
+    return spec->pipeline.count ? COMPRESSED_CHUNK : PLAIN_CHUNK;
 }
 
 static int64_t least_size(const pl_spec *spec) {
