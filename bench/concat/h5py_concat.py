@@ -18,7 +18,10 @@ def main() -> None:
     with h5py.File(sys.argv[1], "w") as out:
         for name in dataset_names(inputs[0]):
             values = np.concatenate([file[name][()] for file in inputs])
-            out.create_dataset(name, data=values, compression=inputs[0][name].compression_opts if len(values) else None)
+            first = inputs[0][name]
+            out.create_dataset(
+                name, None, first.dtype, values, compression=first.compression_opts if len(values) else None
+            )
 
 
 if __name__ == "__main__":
