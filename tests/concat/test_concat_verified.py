@@ -72,6 +72,16 @@ def test_an_append_of_a_damaged_chunk_is_undone(run):
     run.refused("--append", "--verify", inputs=run.inputs[1:], naming=["/copied", "append is undone"])
 
 
+def test_an_append_that_garbles_old_rows_is_undone(alone):
+    """The old last chunk is decoded wrongly, and then written and read back faithfully."""
+    old = np.random.default_rng(2).integers(0, 2**62, 1500)
+    with h5py.File(alone.out, "w") as file:
+        file.create_dataset("x", data=old, chunks=(1000,), maxshape=(None,), compression=1)
+    alone.files({"x": np.arange(10)})
+    (alone.folder / "pattern").write_bytes(old[1200].tobytes())
+    alone.refused("--append", "--verify", env={**GARBLING, "GARBLE_DECODER": 1}, naming=[str(old[1200]), "undone"])
+
+
 def test_an_append_reads_only_the_old_chunks_that_it_writes_again(alone):
     rng = np.random.default_rng(1)
     alone.files({"x": rng.integers(0, 2**62, 4_000_000)}, {"x": np.arange(10)})
