@@ -43,7 +43,7 @@ def test_every_command_has_help_with_examples_and_is_in_the_manual(plait):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("conc", ["concat"]), ("concat --dry", ["--dry-run"]), ("verify --compress ", ["gzip", "keep", "none"])],
+    [("conc", ["concat"]), ("concat --dry", ["--dry-run"]), ("verify --compress ", ["gzip", "keep", "none", "zstd"])],
 )
 def test_completion(plait, line, expected):
     call = 'COMP_WORDS=(plait "$@"); COMP_CWORD=$#; _plait; echo "${COMPREPLY[@]}"'
