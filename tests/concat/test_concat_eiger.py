@@ -60,7 +60,10 @@ def test_runs_are_joined_in_order(run, appends):
             with h5py.File(run.folder / name) as block:
                 assert stored_chunks(out["entry/data/data_000001"])[frame, 0, 0] == \
                     stored_chunks(block["entry/data/data"])[1, 0, 0]
-    run.quiet()
+    if appends:
+        run.warned("data_collection_date", "differs")  # as --verify tells all that the output lacks
+    else:
+        run.quiet()
 
 
 def test_one_master_stays_as_it_is(run):

@@ -91,6 +91,28 @@ def test_an_append_reads_only_the_old_chunks_that_it_writes_again(alone):
     assert report["verified"] and report["counts"]["bytes_read"] < alone.out.stat().st_size / 2
 
 
+def test_references_may_lead_to_an_object_with_a_further_name(run):
+    for name in "old", "new":
+        with run.file() as file:
+            target = file.create_dataset("z/target", data=5)
+            frame = file.create_dataset("z/frame", data=np.arange(4))
+            file["other"] = 6
+            file.create_dataset("to", data=[target.ref, frame.ref], dtype=h5py.ref_dtype)
+            file.create_dataset("regions", data=[frame.regionref[1:3]], dtype=h5py.regionref_dtype)
+            file.create_group(name).attrs["to"] = target.ref
+    options = ["--once", "/z", "--missing", "skip"]
+    run.concat(*options, inputs=run.inputs[:1], ranks=None, verify=False).close()
+    with h5py.File(run.out, "r+") as out:
+        out["a"] = out["z"]
+    with run.concat("--append", *options, inputs=run.inputs[1:]) as out:
+        assert out[out["to"][2]] == out[out["new"].attrs["to"]] == out["z/target"]
+    check = [*options, "--exclude", "/a"]
+    run.plait("verify", *run.arguments(check, None), ranks=None)
+    with h5py.File(run.out, "r+") as out:
+        out["to"][2] = out["other"].ref
+    run.verify_refuses(*check, naming=["/to", "row 2", "/other"], ranks=None)
+
+
 def test_through_hdf5_needs_verify(alone):
     alone.files({"x": [1]})
     alone.refused("--through-hdf5", naming=["--verify"], expect=2)

@@ -183,7 +183,7 @@ def test_references_and_sequences_are_read_back(alone):
             file.create_dataset("ragged", (2,), h5py.vlen_dtype("i4"), maxshape=(None,))[0] = [1, 2, 3]
     with h5py.File(alone.out, "r+") as file:
         file["a_second_name"] = file["z"]
-    with alone.concat("--append", verify=False) as out:
+    with alone.concat("--append") as out:
         assert [out[target] if target else None for target in out["to"]] == [out["z"], None] * 2
         assert [row.tolist() for row in out["ragged"]] == [[1, 2, 3], []] * 2
 

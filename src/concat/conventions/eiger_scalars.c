@@ -111,9 +111,9 @@ static void add_up(pl_job *job, pl_job_entry *entry) {
     free(values);
 }
 
-/* The later inputs' values are then not compared with it, except by verify, which tells what the output lacks. */
+/* The later inputs' values are then not compared with it, except when verifying, which tells what the output lacks. */
 static void keep_first(const pl_job *job, pl_job_entry *entry) {
-    if (job->verifying)
+    if (job->verifying || job->options.verify)
         return;
     bool has_first = entry->placements.count && entry->placements.items[0].source.input == entry->seen->first_filled;
     entry->placements.count = has_first;

@@ -1,5 +1,6 @@
 /* Making what names an object follow it when it is renamed: links, references and named types. */
 #include "concat/job.h"
+#include "concat/plan/redirection.h"
 #include "type/region.h"
 #include "type/scalars.h"
 #include "type/values.h"
@@ -27,27 +28,36 @@ const char *pl_target_in_output(pl_job *job, pl_arena *arena, int64_t input, con
     return is_relative && path_from(new_group, moved) ? path_from(new_group, moved) : moved;
 }
 
+static void redirect_reference(void *state, const pl_type *type, void *reference) {
+    const pl_redirection *way = state;
+    pl_region region = {.path = pl_load_text(reference)};
+    if (!region.path || (pl_type_is_region(type) && !pl_region_parse(way->context, region.path, &region)))
+        return;
+    region.path = way->new_path(way, region.path);
+    pl_store_text(pl_type_is_region(type) ? pl_region_print(way->context, way->arena, &region) : region.path,
+                  reference);
+    free(region.coordinates);
+}
+
+void pl_redirect_references(pl_redirection way, const pl_type *type, int64_t count, void *values) {
+    pl_values_each_reference(type, count, values, redirect_reference, &way);
+}
+
 typedef struct origin {
     pl_job *job;
-    pl_arena *arena;
     int64_t input;
 } origin;
 
-static void rename_reference(void *state, const pl_type *type, void *reference) {
-    const origin *from = state;
-    plait_context *context = from->job->context;
-    pl_region region = {.path = pl_load_text(reference)};
-    if (!region.path || (pl_type_is_region(type) && !pl_region_parse(context, region.path, &region)))
-        return;
-    region.path = pl_path_in_output(from->job, from->arena, from->input, region.path);
-    pl_store_text(pl_type_is_region(type) ? pl_region_print(context, from->arena, &region) : region.path, reference);
-    free(region.coordinates);
+static const char *renamed_path(const pl_redirection *way, const char *path) {
+    const origin *from = way->state;
+    return pl_path_in_output(from->job, way->arena, from->input, path);
 }
 
 void pl_rename_references(pl_job *job, pl_arena *arena, int64_t input, const pl_type *type, int64_t count,
                           void *values) {
-    if (job->renaming.list.count && values && pl_type_holds(type, PL_REFERENCE))
-        pl_values_each_reference(type, count, values, rename_reference, &(origin){job, arena, input});
+    if (job->renaming.list.count && values)
+        pl_redirect_references((pl_redirection){job->context, arena, renamed_path, &(origin){job, input}}, type, count,
+                               values);
 }
 
 static const void *rename_fill(pl_job *job, pl_arena *arena, int64_t input, const pl_type *type, const void *fill) {

@@ -3,12 +3,27 @@
 #include "concat/conventions/conventions.h"
 #include "concat/verify/verify.h"
 
+static bool refers_to_the_same(const pl_verifier *verify, const pl_attribute *found, const pl_attribute *expected) {
+    plait_context *context = verify->job->context;
+    pl_arena arena = {0};
+    pl_attribute copy;
+    bool is_copied = expected->values && pl_type_holds(expected->type, PL_REFERENCE) &&
+                     pl_attribute_copy(context, &arena, expected, &copy);
+    if (is_copied)
+        pl_name_as_in_output(verify, &arena, copy.type, copy.count, (void *)copy.values);
+    bool is_same = is_copied && pl_attributes_equal(context, &copy, found);
+    pl_arena_clear(&arena);
+    return is_same;
+}
+
 /* `expected` may be NULL. */
-static bool is_as_expected(pl_job *job, const pl_attribute *found, const pl_attribute *expected) {
+static bool is_as_expected(const pl_verifier *verify, const pl_attribute *found, const pl_attribute *expected) {
+    pl_job *job = verify->job;
     if (!found->values)
         return false;
     return (expected && pl_attributes_equal(job->context, expected, found)) ||
-           pl_conventions_mean_the_same(job, found, expected);
+           pl_conventions_mean_the_same(job, found, expected) ||
+           (expected && refers_to_the_same(verify, found, expected));
 }
 
 static void refuse_attribute(pl_job *job, const char *path, const char *name, const pl_merged_attribute *expected) {
@@ -29,7 +44,8 @@ static void verify_comment(pl_job *job, const pl_job_entry *entry, const pl_obje
         pl_refuse(job, PL_NONE, entry, "lacks the comment that it has in %s", job->inputs[entry->comment.input]);
 }
 
-bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_object *found, bool is_key) {
+bool pl_verify_attributes(const pl_verifier *verify, const pl_job_entry *entry, const pl_object *found, bool is_key) {
+    pl_job *job = verify->job;
     const pl_merged_attribute *attributes = entry ? entry->attributes.items : NULL;
     int64_t count = entry ? entry->attributes.count : 0;
     pl_map unmatched = {0};
@@ -41,7 +57,7 @@ bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_objec
         int64_t match = pl_map_get(&unmatched, attribute->name, strlen(attribute->name));
         const pl_merged_attribute *expected = attributes && match != PL_NONE ? &attributes[match] : NULL;
         pl_map_set(job->context, &unmatched, attribute->name, strlen(attribute->name), PL_NONE);
-        if (is_as_expected(job, attribute, expected ? &expected->value : NULL))
+        if (is_as_expected(verify, attribute, expected ? &expected->value : NULL))
             continue;
         if (is_key && !strcmp(attribute->name, PL_KEY_ATTRIBUTE))
             has_new_definition = true;

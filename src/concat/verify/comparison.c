@@ -110,6 +110,10 @@ static bool compare_part(const comparing *work, const pl_placement *placement, c
         return false;
     char here[PL_TYPE_TEXT_SIZE], there[PL_TYPE_TEXT_SIZE];
     int64_t same = pl_values_compare(type, count, expected, found);
+    if (same < count && pl_type_holds(type, PL_REFERENCE)) {
+        pl_name_as_in_output(work->verify, arena, type, count, expected);
+        same = pl_values_compare(type, count, expected, found);
+    }
     if (same < count)
         refuse_value(job, work->of->entry, placement, &block, same,
                      pl_values_describe(type, 1, expected + same * type->size, there),

@@ -59,7 +59,8 @@ static void compare_object(void *state, const pl_object *found) {
         compare_with_entry(verify, entry, found);
     if (entry)
         entry->visited = true;
-    bool has_new_definition = !found->target && pl_ok(job->context) && pl_verify_attributes(job, entry, found, is_key);
+    bool has_new_definition =
+        !found->target && pl_ok(job->context) && pl_verify_attributes(verify, entry, found, is_key);
     if (is_new || is_key)
         (void)PL_PUSH(job->context, &verify->additions,
                       (pl_addition){pl_keep_object(job, found), is_new, has_new_definition});

@@ -37,8 +37,11 @@ plait_status pl_verify_additions(pl_verifier *verify);
 
 /* For pl_verify_tree. `entry` is NULL for an object that no input has. A key's plait_key is passed over; returns
  * whether it is new. */
-bool pl_verify_attributes(pl_job *job, const pl_job_entry *entry, const pl_object *found, bool is_key);
+bool pl_verify_attributes(const pl_verifier *verify, const pl_job_entry *entry, const pl_object *found, bool is_key);
 void pl_verify_spec(pl_verifier *verify, const pl_job_entry *entry, const pl_object *found);
+
+/* Gives the references among expected values the paths that the output's would have. Call it after reading those. */
+void pl_name_as_in_output(const pl_verifier *verify, pl_arena *arena, const pl_type *type, int64_t count, void *values);
 
 /* In rising order of merit. */
 typedef enum pl_key_verdict {

@@ -1,4 +1,5 @@
 /* Walking a file's tree, and finding one object in it. */
+#include "h5/read/first_path.h"
 #include "h5/read/state.h"
 
 #include <string.h>
@@ -168,6 +169,18 @@ plait_status pl_h5_walk(pl_h5_file *file, const char *root, const pl_visitor *vi
     pl_arena_clear(&tour.text);
     pl_h5_restore(handler);
     return pl_status(context);
+}
+
+const char *pl_h5_first_path(pl_h5_file *file, const char *path) {
+    pl_h5_container *home = file->containers.items[0];
+    pl_h5_handler handler = pl_h5_silence();
+    pl_arena arena = {0};
+    pl_h5_destination end;
+    bool is_here = pl_h5_resolve(home, path, &arena, &end) && end.place.container == home;
+    pl_arena_clear(&arena);
+    pl_h5_restore(handler);
+    pl_h5_blame(file, path);
+    return is_here ? pl_map_find(&home->paths.by_address, &end.place.address, sizeof end.place.address) : NULL;
 }
 
 plait_status pl_h5_find(pl_h5_file *file, const char *path, pl_object *out) {
