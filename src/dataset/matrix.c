@@ -1,6 +1,7 @@
 /* Describing a stored matrix, and stepping through its elements in batches. */
 #include "dataset/matrix.h"
 
+#include "core/tasks.h"
 #include "h5/names.h"
 #include "type/values.h"
 
@@ -139,8 +140,17 @@ void pl_prepare_matrix(pl_box_reader *reader, pl_matrix *matrix, int64_t width) 
     pl_announce_boxes(reader, source, &grid);
 }
 
+bool pl_matrix_suits_threads(const pl_matrix *matrix) {
+    const plait_context *context = matrix->files->context;
+    bool suits = matrix->format == PL_COMPRESSED_ROWS && BATCH * (int64_t)sizeof(int64_t) <= pl_worker_memory(context);
+    for (pl_matrix_part part = 0; suits && part < PL_MATRIX_PARTS; part++)
+        suits = !pl_source_is_pinned(context, &matrix->parts[part]);
+    return suits;
+}
+
 typedef struct reading {
     pl_box_reader *reader;
+    int worker;
     const pl_matrix *matrix;
     const pl_type *type;
     pl_elements_visit *visit;
@@ -156,7 +166,8 @@ static void hand_over(const reading *read, int64_t count, bool lines_are_rows) {
                         read->values};
     if (pl_ok(read->matrix->files->context))
         read->visit(read->state, &some);
-    pl_progress_again(read->matrix->files->context);
+    if (read->worker == 0)
+        pl_progress_again(read->matrix->files->context);
 }
 
 static void read_dense(const reading *read, pl_range rows) {
@@ -164,7 +175,7 @@ static void read_dense(const reading *read, pl_range rows) {
     while (pl_length(rows) && pl_ok(matrix->files->context)) {
         pl_range band = {rows.start, pl_min(rows.end, pl_round_up(rows.start + 1, matrix->band))};
         pl_box box = band_box(matrix, band);
-        pl_read_box(read->reader, 0, &matrix->parts[PL_DATA], &box, read->type, NULL, read->values);
+        pl_read_box(read->reader, read->worker, &matrix->parts[PL_DATA], &box, read->type, NULL, read->values);
         int64_t count = 0;
         for (int64_t line = 0; line < box.count[0]; line++)
             for (int64_t place = 0; place < box.count[1]; place++, count++) {
@@ -179,7 +190,7 @@ static void read_dense(const reading *read, pl_range rows) {
 static void read_part(const reading *read, pl_matrix_part part, pl_range range, void *out) {
     pl_box box = {.rank = 1, .start = {range.start}, .count = {pl_length(range)}};
     const pl_type *type = part == PL_DATA ? read->type : pl_type_native(PLAIT_TYPE_INT64);
-    pl_read_box(read->reader, 0, &read->matrix->parts[part], &box, type, NULL, out);
+    pl_read_box(read->reader, read->worker, &read->matrix->parts[part], &box, type, NULL, out);
 }
 
 static bool are_pointers(const pl_matrix *matrix, pl_range lines, const int64_t *starts) {
@@ -226,13 +237,14 @@ static void read_compressed(const reading *read, pl_range lines) {
     free(starts);
 }
 
-void pl_each_matrix_element(pl_box_reader *reader, const pl_matrix *matrix, pl_range rows, const pl_type *type,
-                            pl_elements_visit *visit, void *state) {
+void pl_each_matrix_element(pl_box_reader *reader, int worker, const pl_matrix *matrix, pl_range rows,
+                            const pl_type *type, pl_elements_visit *visit, void *state) {
     plait_context *context = matrix->files->context;
     bool is_dense = matrix->format == PL_DENSE;
     int64_t most =
         is_dense ? pl_min(matrix->band, pl_length(rows)) * matrix->columns : pl_min(BATCH, matrix->parts[PL_DATA].rows);
     reading read = {reader,
+                    worker,
                     matrix,
                     type,
                     visit,

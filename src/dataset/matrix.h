@@ -1,5 +1,5 @@
-/* A matrix in one file, dense or compressed along either axis, read as its elements whichever it is. Only for the
- * calling thread. Failures are recorded in the context. */
+/* A matrix in one file, dense or compressed along either axis, read as its elements whichever it is. Failures are
+ * recorded in the context. Only what takes a `worker` may run on another thread. */
 #ifndef PL_DATASET_MATRIX_H
 #define PL_DATASET_MATRIX_H
 
@@ -52,10 +52,13 @@ typedef struct pl_elements {
 
 typedef void pl_elements_visit(void *state, const pl_elements *some);
 
+/* Whether threads can each read some rows of it, and no more than those. */
+bool pl_matrix_suits_threads(const pl_matrix *matrix);
+
 /* Visits those of some rows, as `type`, which is flat. Of compressed columns it visits all, column by column; else they
  * come row by row, unless a dense matrix is transposed. */
-void pl_each_matrix_element(pl_box_reader *reader, const pl_matrix *matrix, pl_range rows, const pl_type *type,
-                            pl_elements_visit *visit, void *state);
+void pl_each_matrix_element(pl_box_reader *reader, int worker, const pl_matrix *matrix, pl_range rows,
+                            const pl_type *type, pl_elements_visit *visit, void *state);
 
 /* Whether the attribute `encoding-type`, by which AnnData says what an object holds, is this text. */
 bool pl_is_encoded_as(const pl_object *object, const char *encoding);

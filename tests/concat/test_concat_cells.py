@@ -156,3 +156,11 @@ def test_loom_skips_no_attribute_of_cells(alone):
     alone.refused("--missing", "skip", naming=["/col_attrs/depth", "--missing fill"])
     with alone.concat("--missing", "fill") as out:
         same(out["col_attrs/depth"], [1, 2, 3] + [np.nan] * 3)
+
+
+def test_threads_share_the_check_of_a_large_matrix(alone):
+    lists, cells = ["abcdefghijklm", "mbkdefghijcln"], 110_001
+    for number, genes in enumerate(lists):
+        write_tenx(alone, number, genes, cells)
+    with alone.concat("--verify", "--missing", "fill", "--threads", "3", verify=False) as out:
+        np.testing.assert_array_equal(read_tenx(out["matrix"]), expected_counts(lists, "abcdefghijklmn", cells))

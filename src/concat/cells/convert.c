@@ -103,7 +103,7 @@ static void compress_all(converter *convert) {
     else if (needs_sorting(convert))
         convert->sorter = pl_sorter_create(job->context, 1 + (int)pl_divide_up(convert->type->size, sizeof(int64_t)));
     if (pl_ok(job->context))
-        pl_each_matrix_element(job->box_reader, &convert->stored, (pl_range){0, convert->cells}, convert->type,
+        pl_each_matrix_element(job->box_reader, 0, &convert->stored, (pl_range){0, convert->cells}, convert->type,
                                compress, convert);
     const int64_t *record = NULL;
     while (convert->sorter && (record = pl_sorter_next(convert->sorter)))
@@ -158,7 +158,7 @@ static void convert_to_dense(converter *convert) {
     for (int64_t first = 0; convert->values && first < convert->cells && pl_ok(job->context); first += band) {
         convert->band = (pl_range){first, pl_min(first + band, convert->cells)};
         pl_fill(convert->values, pl_length(convert->band) * width, gap, (size_t)convert->type->size);
-        pl_each_matrix_element(job->box_reader, &convert->stored, convert->band, convert->type, scatter, convert);
+        pl_each_matrix_element(job->box_reader, 0, &convert->stored, convert->band, convert->type, scatter, convert);
         pl_add_spooled_slab(job, convert->entries[PL_DATA], convert->input, pl_length(convert->band), convert->values);
     }
 }

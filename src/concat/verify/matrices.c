@@ -5,10 +5,15 @@
 #include "concat/cells/cells.h"
 #include "concat/plan/label_keys.h"
 #include "concat/verify/verify.h"
+#include "core/tasks.h"
 #include "key/tuples.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+enum {
+    LEAST_FOR_A_THREAD = 1 << 18 /* stored values */
+};
 
 /* A list of genes that is being read. */
 typedef struct name_reader {
@@ -26,10 +31,13 @@ typedef struct checker {
     pl_map genes; /* the output's */
 
     /* For one input. */
+    pl_matrix *input;
+    int64_t first_cell;
     int64_t *columns; /* for each of its own, the output's or PL_NONE */
     bool *is_given;   /* for each of the output's, whether the input has it; only for a dense output */
-    pl_range rows;    /* that are checked, in the file that is being read */
+    pl_range rows;    /* that are checked */
     uint64_t *sums;   /* for each of those, the input's less the output's */
+    int64_t band_height;
 } checker;
 
 static void take_name(void *state, pl_buffer *key) {
@@ -100,44 +108,67 @@ static uint64_t hash_of(int64_t column, double value) {
     return value == 0 ? 0 : pl_tuple_hash(pair, 2);
 }
 
-static bool is_checked(const checker *check, int64_t row) {
-    return row >= check->rows.start && row < check->rows.end;
+/* One task's part of the sums. */
+typedef struct band {
+    const checker *check;
+    pl_range rows; /* in the file that is being read */
+    uint64_t *sums;
+} band;
+
+static bool is_checked(const band *of, int64_t row) {
+    return row >= of->rows.start && row < of->rows.end;
 }
 
 static void add_input(void *state, const pl_elements *some) {
-    const checker *check = state;
+    const band *of = state;
     const double *values = (const double *)(const void *)some->values;
     for (int64_t at = 0; at < some->count; at++) {
-        int64_t column = check->columns[some->columns[at]];
-        if (column != PL_NONE && is_checked(check, some->rows[at]))
-            check->sums[some->rows[at] - check->rows.start] += hash_of(column, values[at]);
+        int64_t column = of->check->columns[some->columns[at]];
+        if (column != PL_NONE && is_checked(of, some->rows[at]))
+            of->sums[some->rows[at] - of->rows.start] += hash_of(column, values[at]);
     }
 }
 
 static void subtract_output(void *state, const pl_elements *some) {
-    const checker *check = state;
+    const band *of = state;
+    const bool *is_given = of->check->is_given;
     const double *values = (const double *)(const void *)some->values;
     for (int64_t at = 0; at < some->count; at++) {
-        bool is_gap = check->is_given && !check->is_given[some->columns[at]] && isnan(values[at]);
-        if (!is_gap && is_checked(check, some->rows[at]))
-            check->sums[some->rows[at] - check->rows.start] -= hash_of(some->columns[at], values[at]);
+        bool is_gap = is_given && !is_given[some->columns[at]] && isnan(values[at]);
+        if (!is_gap && is_checked(of, some->rows[at]))
+            of->sums[some->rows[at] - of->rows.start] -= hash_of(some->columns[at], values[at]);
     }
 }
 
-static void compare_cells(checker *check, pl_matrix *input, pl_range rows, int64_t first_cell) {
-    pl_job *job = check->verify->job;
+static void sum_band(void *state, int worker, int64_t task) {
+    const checker *check = state;
+    const pl_verifier *verify = check->verify;
     const pl_type *real = pl_type_native(PLAIT_TYPE_FLOAT64);
-    check->rows = rows;
+    int64_t start = check->rows.start + task * check->band_height;
+    band of = {
+        check, {start, pl_min(start + check->band_height, check->rows.end)}, check->sums + task * check->band_height};
+    if (check->input->format != PL_NO_MATRIX)
+        pl_each_matrix_element(verify->job->box_reader, worker, check->input, of.rows, real, add_input, &of);
+    of.rows = (pl_range){check->first_cell + of.rows.start, check->first_cell + of.rows.end};
+    pl_each_matrix_element(verify->output_reader, worker, &check->output, of.rows, real, subtract_output, &of);
+}
+
+static void compare_cells(checker *check) {
+    pl_job *job = check->verify->job;
+    pl_matrix *input = check->input;
+    pl_range rows = check->rows;
     pl_prepare_matrix(job->box_reader, input, 0);
-    if (input->format != PL_NO_MATRIX)
-        pl_each_matrix_element(job->box_reader, input, rows, real, add_input, check);
-    check->rows = (pl_range){first_cell + rows.start, first_cell + rows.end};
-    pl_each_matrix_element(check->verify->output_reader, &check->output, check->rows, real, subtract_output, check);
-    for (int64_t at = 0; at < pl_length(rows) && pl_ok(job->context); at++)
-        if (check->sums[at])
+    int64_t workers = 1;
+    if (pl_matrix_suits_threads(input) && pl_matrix_suits_threads(&check->output))
+        workers = pl_clamp(input->parts[PL_DATA].rows / LEAST_FOR_A_THREAD, 1, pl_worker_count(job->context));
+    check->band_height = pl_divide_up(pl_length(rows), workers);
+    pl_run_tasks_on(job->context, workers,
+                    &(pl_tasks){check, pl_divide_up(pl_length(rows), check->band_height), .run = sum_band});
+    for (int64_t row = rows.start; row < rows.end && pl_ok(job->context); row++)
+        if (check->sums[row - rows.start])
             pl_refuse(job, PL_NONE, &(pl_job_entry){.path = input->path},
-                      "cell %" PRId64 " has other values%s than cell %" PRId64 " of %s", check->rows.start + at,
-                      has_names(check) ? " for its genes" : "", rows.start + at, job->inputs[input->input]);
+                      "cell %" PRId64 " has other values%s than cell %" PRId64 " of %s", check->first_cell + row,
+                      has_names(check) ? " for its genes" : "", row, job->inputs[input->input]);
 }
 
 static int64_t cut_at(double fraction, int64_t count) {
@@ -162,15 +193,19 @@ static void check_share(checker *check, const pl_input_share *share, pl_range pl
                        .is_transposed = check->matrix->is_transposed};
     if (!pl_length(rows))
         return;
+    check->input = &input;
+    check->first_cell = place.start;
+    check->rows = rows;
     pl_find_matrix(&input, &job->arena, is_sampled(check, share->input) ? job->chunk_lists : NULL);
     check->sums = pl_allocate_zeroed(job->context, pl_length(rows), sizeof *check->sums);
     if (pl_ok(job->context))
         match_columns(check, &input, place.start);
     if (check->sums && pl_ok(job->context))
-        compare_cells(check, &input, rows, place.start);
+        compare_cells(check);
     free(check->sums);
     free(check->columns);
     free(check->is_given);
+    check->input = NULL;
     check->columns = NULL;
     check->is_given = NULL;
 }
