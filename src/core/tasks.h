@@ -28,5 +28,8 @@ static inline bool pl_is_too_large_for_workers(const plait_context *context, int
 void pl_run_tasks(plait_context *context, const pl_tasks *tasks);
 /* The same on at most so many workers, but at least one, for tasks that each need much memory. */
 void pl_run_tasks_on(plait_context *context, int64_t most_workers, const pl_tasks *tasks);
+/* For tasks that gain from what the one before left with its worker. Each worker has a lane of consecutive tasks, and
+ * then helps with the others'. */
+void pl_run_tasks_in_lanes(plait_context *context, const pl_tasks *tasks);
 
 #endif

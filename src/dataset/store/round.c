@@ -1,13 +1,14 @@
 /* One round of the collective writer. */
 #include "dataset/store/round.h"
 
+#include "core/budget.h"
 #include "core/collective.h"
 #include "core/tasks.h"
 #include "exchange/plan.h"
 
 #include <string.h>
 
-static const int64_t LARGEST_GATHERED_WRITE = PL_MIB, LARGEST_COPY = 8 * PL_MIB;
+static const int64_t LARGEST_GATHERED_WRITE = PL_MIB, LARGEST_COPY = 8 * PL_MIB, LARGE_SOURCE_CHUNK = 64 * PL_KIB;
 
 bool pl_column_box(const pl_store_column *column, int64_t chunk, pl_range rows, pl_box *out) {
     pl_box wanted;
@@ -282,15 +283,74 @@ static bool run_is_pinned(void *state, int64_t task) {
            (round->writes.items[run.start].origin == PL_UNFILTERED && pins_writes(round, run));
 }
 
+static void write_all(pl_round *round) {
+    pl_run_tasks(round->context, &(pl_tasks){round, round->runs.count, write_run, run_is_pinned});
+    pl_round_note_writes(round);
+    round->writes.count = round->runs.count = 0;
+}
+
+/* A file takes one write at a time, so each task does its part of the writes that wait while others encode. */
+static void write_and_encode(void *state, int worker, int64_t task) {
+    pl_round *round = state, *earlier = round->earlier;
+    int64_t runs = earlier->runs.count, tasks = round->tasks.count;
+    for (int64_t run = runs * task / tasks; run < runs * (task + 1) / tasks; run++)
+        write_run(earlier, worker, run);
+    encode_chunks(round, worker, task);
+}
+
+/* Where two tasks meet in one, a worker that has both decodes it once. Small ones are better read in order. */
+static bool has_large_source_chunks(const pl_round *round) {
+    PL_EACH(write, round->writes) {
+        const pl_store_column *column = &round->columns[write->column];
+        if (column->source_height * pl_spec_row_size(column->spec) < LARGE_SOURCE_CHUNK)
+            return false;
+    }
+    return true;
+}
+
+static void encode_all(pl_round *round) {
+    pl_tasks tasks = {round, round->tasks.count, write_and_encode, task_is_pinned};
+    if (tasks.count < pl_worker_count(round->context))
+        write_all(round->earlier);
+    if (has_large_source_chunks(round))
+        pl_run_tasks_in_lanes(round->context, &tasks);
+    else
+        pl_run_tasks(round->context, &tasks);
+    round->earlier->writes.count = round->earlier->runs.count = 0;
+}
+
+static bool can_wait(const pl_round *round) {
+    PL_EACH(write, round->writes)
+        if (write->origin != PL_ENCODED)
+            return false;
+    return !round->notes && pl_output_threaded(round->output) && pl_worker_count(round->context) > 1 &&
+           2 * round->encoded_bound <= pl_budget(round->context, PL_FOR_STORE_ROUND);
+}
+
+/* Hands the writes to the earlier round, for its empty lists. */
+static void postpone_writes(pl_round *round) {
+    pl_round emptied = *round->earlier;
+    *round->earlier = *round;
+    round->writes = emptied.writes;
+    round->runs = emptied.runs;
+    round->encoded = emptied.encoded;
+}
+
 void pl_round_run(pl_round *round) {
     plait_context *context = round->context;
     if (pl_ok(context) && pl_buffer_reuse(context, &round->encoded, round->encoded_bound))
         list_variable_chunks(round);
     pl_round_store_variable(round);
-    pl_run_tasks(context, &(pl_tasks){round, round->tasks.count, encode_chunks, task_is_pinned});
+    encode_all(round);
     reserve(round);
     find_runs(round);
-    pl_run_tasks(context, &(pl_tasks){round, round->runs.count, write_run, run_is_pinned});
-    pl_round_note_writes(round);
-    round->writes.count = round->tasks.count = round->shares.count = round->runs.count = round->encoded_bound = 0;
+    if (can_wait(round))
+        postpone_writes(round);
+    else
+        write_all(round);
+    round->tasks.count = round->shares.count = round->encoded_bound = 0;
+}
+
+void pl_round_finish(pl_round *round) {
+    write_all(round->earlier);
 }

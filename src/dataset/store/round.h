@@ -67,6 +67,8 @@ typedef struct pl_round {
     PL_LIST(pl_range) runs;
     pl_buffer encoded;
     int64_t encoded_bound;
+    /* A copy of the last round, whose writes may wait for this one. It owns only `writes`, `runs` and `encoded`. */
+    struct pl_round *earlier;
 
     bool has_variable_columns;
     pl_heap_writer heap;
@@ -104,8 +106,11 @@ void *pl_share_values(const pl_round *round, const pl_chunk_share *share, pl_box
 /* Adds a chunk to be encoded, to the last task or as the start of a new one. */
 void pl_round_add_to_encode(pl_round *round, int64_t column, int64_t chunk, bool starts_task);
 
-/* Collective. Does the round's work and empties it. A failure while writing is left for the next agreement. */
+/* Collective. Does the round's work and empties it. Its writes may wait for the next round, and a failure in them is
+ * left for the next agreement. */
 void pl_round_run(pl_round *round);
+/* Does the writes that the last round has left. */
+void pl_round_finish(pl_round *round);
 
 /* What an update is read back by. These three do nothing for a new file. The first two run on any thread: `values` hold
  * `box`, which covers the chunk, and `stored` is NULL for a copied chunk. */

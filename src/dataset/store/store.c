@@ -214,6 +214,12 @@ static void announce_boxes(const pl_round *round, int64_t at) {
     round->supplier->announce(round->supplier->state, at, box.count);
 }
 
+static void free_writes(pl_round *round) {
+    free(round->writes.items);
+    free(round->runs.items);
+    free(round->encoded.items);
+}
+
 static void destroy_round(pl_round *round) {
     for (int at = 0; round->workers && at < pl_worker_count(round->context); at++) {
         pl_coder_destroy(round->workers[at].coder);
@@ -221,11 +227,10 @@ static void destroy_round(pl_round *round) {
         free(round->workers[at].chunk.items);
         free(round->workers[at].run.items);
     }
-    free(round->writes.items);
+    free_writes(round);
+    free_writes(round->earlier);
     free(round->tasks.items);
     free(round->shares.items);
-    free(round->runs.items);
-    free(round->encoded.items);
     free(round->variable_boxes.items);
     free(round->corners.items);
     pl_heap_writer_clear(&round->heap);
@@ -247,6 +252,7 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
                       .supplier = supplier,
                       .given = columns,
                       .column_count = count,
+                      .earlier = &(pl_round){.context = context},
                       .heap = {context, output, .h5 = writer}};
     round.notes = pl_read_back_of(context, output);
     round.columns = pl_arena_allocate(context, &arena, count, sizeof *round.columns);
@@ -267,6 +273,7 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
             pl_store_shared_chunks(&round, round_size / 2);
         if (pl_ok(context))
             store_own_chunks(&round, round_size);
+        pl_round_finish(&round);
     }
     destroy_round(&round);
     pl_arena_clear(&arena);
