@@ -121,7 +121,7 @@ const char *pl_h5_explain_filter(const pl_filter *filter, char text[PL_H5_EXPLAN
     char name[PL_PIPELINE_TEXT_SIZE];
     const struct known_plugin *known = find_plugin(filter->id);
     pl_filter named = *filter;
-    named.name = filter->name ? filter->name : known ? known->name : "unnamed";
+    named.name = known ? known->name : filter->name ? filter->name : "unnamed";
     say(&out, "HDF5's plugin for filter %d (%s)", filter->id, pl_pipeline_describe(&(pl_pipeline){1, &named}, name));
     if (pl_filter_lacks(filter))
         say(&out, ", as this plait was built without %s", pl_filter_lacks(filter));
