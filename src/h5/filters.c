@@ -57,8 +57,9 @@ static size_t run(int id, unsigned flags, size_t value_count, const unsigned val
     pl_coder *coder = NULL;
     void *result = NULL;
     int64_t room = 0, size = 0;
-    const char *fault = pl_filter_lacks(&filter) ? "this plait was built without a library that its filter needs"
-                                                 : "plait has no codec for its filter's settings";
+    const char *library = pl_filter_lacks(&filter);
+    const char *fault = library ? "it needs a plugin in HDF5_PLUGIN_PATH, as this plait was built without "
+                                : "plait has no codec for its filter's settings";
     if (pl_filter_is_native(&filter) && !pl_coder_create(&context, &coder))
         fault = (flags & H5Z_FLAG_REVERSE ? decode : encode)(coder, &filter, *buffer, (int64_t)given_size, &result,
                                                              &room, &size);
@@ -66,7 +67,8 @@ static size_t run(int id, unsigned flags, size_t value_count, const unsigned val
     if (fault || !size) {
         H5free_memory(result);
         if (fault)
-            H5Epush2(H5E_DEFAULT, "plait", __func__, __LINE__, H5E_ERR_CLS, H5E_PLINE, H5E_CALLBACK, "%s", fault);
+            H5Epush2(H5E_DEFAULT, "plait", __func__, __LINE__, H5E_ERR_CLS, H5E_PLINE, H5E_CALLBACK, "%s%s", fault,
+                     library ? library : "");
         return 0;
     }
     H5free_memory(*buffer);
