@@ -20,6 +20,7 @@ class Result:
     bytes_read: int
     bytes_sent: int
     collectives: int
+    peak_memory: int
     message: str
     parts: list
 

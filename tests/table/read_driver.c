@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
     WORD_SIZE = 1024,
@@ -47,12 +48,15 @@ static void record(const void *bytes, int64_t size) {
 static bool report(plait_status status, int64_t parts) {
     plait_statistics now = {.size = sizeof now};
     plait_context_statistics(context, &now);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
     int64_t head[] = {status ? 0 : parts,
                       status,
                       now.reads - before.reads,
                       now.bytes_read - before.bytes_read,
                       now.bytes_sent - before.bytes_sent,
-                      now.collectives - before.collectives};
+                      now.collectives - before.collectives,
+                      usage.ru_maxrss * 1024};
     before = now;
     record(head, sizeof head);
     record(plait_context_error(context), (int64_t)strlen(plait_context_error(context)));

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
-from programs import run
+from programs import run, sanitized
 from read_script import DATA, FORMAT, MIB, STRING, UNSUPPORTED, Script, random_ranges
 
 TEXT = h5py.string_dtype()
@@ -209,6 +209,27 @@ def test_reader(tmp_path, tmp_path_factory, tables, odd, rank_count):
     add_odd_cases(script, odd, path)
     add_cost_cases(script, odd, path)
     script.run()
+
+
+def test_large_rows_for_other_ranks_stay_within_memory(tmp_path):
+    """One rank reads the only chunk, and so all the rows."""
+    rows = np.array([np.full(MIB // 8 + row, row, "i4") for row in range(120)], ragged("i4"))
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        write_rows(file.create_dataset("rows", (120,), rows.dtype, chunks=(120,)), 0, rows)
+    script, peaks = Script(tmp_path, 3), []
+
+    def note_peaks(outcome):
+        peaks.append(np.array([result.peak_memory for result in outcome]))
+
+    script.context(4 * MIB, 2)
+    script.open("a.h5", check=note_peaks)
+    script.select(lambda rank: [(row, row + 1) for row in range(rank, 120, 3)])
+    script.read_ragged("rows", rows, check=note_peaks)
+    script.select(lambda rank: [(20, 30), (3, 25)][:rank])
+    script.read_ragged("rows", rows, "f8")
+    script.run()
+    own_rows = 20 * MIB  # which the driver copies
+    assert sanitized("read_driver") or max(peaks[1] - peaks[0]) < 2 * own_rows + 8 * MIB
 
 
 def as_lists(values):

@@ -36,34 +36,12 @@ typedef struct delivery {
     plait_plan *plan;
 } delivery;
 
-/* Steps through the next rows of a claim. */
-typedef struct walk {
-    const pl_claimed_run *run;
-    int64_t skipped, left;
-} walk;
-
-static walk start_walk(const pl_claim *claim, int64_t rows) {
-    return (walk){claim->runs + claim->next_run, claim->next_row, rows};
-}
-
-static pl_claimed_run step(walk *w) {
-    pl_claimed_run part = {w->run->row + w->skipped, pl_min(w->run->count - w->skipped, w->left),
-                           w->run->position + w->skipped};
-    w->left -= part.count;
-    w->skipped += part.count;
-    if (w->skipped == w->run->count) {
-        w->run++;
-        w->skipped = 0;
-    }
-    return part;
-}
-
 static void mark_delivered(pl_claim *claim, int64_t rows) {
     if (rows == claim->rows)
         return;
-    walk w = start_walk(claim, rows);
+    pl_walk w = pl_start_walk(claim, rows);
     while (w.left)
-        step(&w);
+        pl_step(&w);
     claim->next_run = (w.run - claim->runs) % claim->run_count;
     claim->next_row = w.skipped;
 }
@@ -82,9 +60,9 @@ static void gather(const delivery *d, const pl_strip *strip, const parcel *p, pl
     int64_t from_size = strip->elements * stored->size, to_size = strip->elements * strip->type->size;
     /* Buffered values may point into memory that lasts only for the round. */
     bool copies = strip->as_stored && (d->flat || packed || pl_loads_results(strip, p->section));
-    for (walk w = start_walk(p->claim, p->rows); w.left;) {
+    for (pl_walk w = pl_start_walk(p->claim, p->rows); w.left;) {
         int64_t done = p->rows - w.left;
-        pl_claimed_run run = step(&w);
+        pl_claimed_run run = pl_step(&w);
         const char *from = strip->buffered + (p->section->buffered + run.row - p->section->rows.start) * from_size;
         char *to = packed ? packed + done * to_size : strip->values + run.position * to_size;
         if (copies) {
@@ -107,8 +85,8 @@ static void scatter_part(const pl_strip *strip, pl_claimed_run run, const char *
 
 static void scatter(const pl_strip *strip, const parcel *p, const char *from) {
     int64_t row_size = strip->elements * strip->type->size;
-    for (walk w = start_walk(p->claim, p->rows); w.left;) {
-        pl_claimed_run run = step(&w);
+    for (pl_walk w = pl_start_walk(p->claim, p->rows); w.left;) {
+        pl_claimed_run run = pl_step(&w);
         if (strip->whole)
             memcpy(strip->values + run.position * row_size, from, (size_t)(run.count * row_size));
         else
@@ -117,9 +95,10 @@ static void scatter(const pl_strip *strip, const parcel *p, const char *from) {
     }
 }
 
-/* Only `scatter` can place a part of a row, so for those a rank sends parcels even to itself. */
-static bool stays_here(const delivery *d, const pl_claim *claim) {
-    return d->whole && claim->rank == d->context->rank;
+/* Only parcels place a part of a row, or go in slices, so for those a rank sends them even to itself. */
+static bool stays_here(const delivery *d, const pl_section *section, const pl_claim *claim) {
+    bool is_loaded = !d->round->is_oversized || pl_loads_results(d->round->strips, section);
+    return d->whole && is_loaded && claim->rank == d->context->rank;
 }
 
 static void run_tasks(delivery *d, int64_t count, void (*run)(void *state, int worker, int64_t task)) {
@@ -136,7 +115,7 @@ static void copy_own_rows(void *state, int worker, int64_t task) {
     const pl_section *section = &round->routing->sections.items[round->sections.start + task % sections];
     for (int64_t i = section->claims.start; i < section->claims.end && pl_ok(d->context); i++) {
         pl_claim *claim = &round->routing->served.items[i];
-        if (stays_here(d, claim) && !pl_loads_in_place(strip, section))
+        if (stays_here(d, section, claim) && !pl_loads_in_place(strip, section))
             gather(d, strip, &(parcel){.section = section, .claim = claim, .rows = claim->rows}, results, NULL);
     }
 }
@@ -147,7 +126,7 @@ static void list_parcels(delivery *d) {
         const pl_section *section = &round->routing->sections.items[number];
         for (int64_t i = section->claims.start; i < section->claims.end; i++) {
             pl_claim *claim = &round->routing->served.items[i];
-            if (!stays_here(d, claim))
+            if (!stays_here(d, section, claim))
                 PL_PUSH(d->context, &d->outgoing, (parcel){.rank = claim->rank, .section = section, .claim = claim});
         }
     }
@@ -162,6 +141,7 @@ static int64_t size_parcels(delivery *d, int64_t slice, int64_t slices) {
     for (int64_t i = 0; i < d->outgoing.count; i++) {
         parcel *p = &d->outgoing.items[i];
         p->rows = p->claim->rows / slices + ((slice + i + d->context->rank) % slices < p->claim->rows % slices);
+        p->claim->slice_rows = p->rows;
         p->size = p->rows * d->row_size;
         total += p->rows ? (int64_t)sizeof(label) : 0;
         p->offset = total;
@@ -284,6 +264,8 @@ static plait_status exchange_parcels(delivery *d) {
 
 static plait_status send_slice(delivery *d, int64_t slice, int64_t slices) {
     int64_t total = size_parcels(d, slice, slices);
+    if (d->round->is_oversized)
+        pl_load_slice(d->round);
     if (!d->flat)
         pack_pointed(d);
     else if (pl_ok(d->context) && PL_RESERVE(d->context, &d->round->sending, total))
@@ -330,20 +312,17 @@ static int64_t count_sent_rows(const delivery *d, const pl_section *section) {
     const pl_claim *claims = d->round->routing->served.items;
     int64_t rows = 0;
     for (int64_t i = section->claims.start; i < section->claims.end; i++)
-        rows += stays_here(d, &claims[i]) ? 0 : claims[i].rows;
+        rows += stays_here(d, section, &claims[i]) ? 0 : claims[i].rows;
     return pl_min(rows, pl_length(section->rows));
 }
 
 /* What values point to can be measured only once they are loaded. */
 static void load_and_measure(delivery *d) {
     pl_read_round *round = d->round;
-    pl_load_round(round);
-    int64_t bytes = 0, rows = 0;
-    for (int worker = 0; worker < pl_worker_count(d->context); worker++)
-        bytes += round->workers[worker].buffered.total;
+    int64_t bytes = pl_load_round(round), rows = 0;
     for (int64_t at = round->sections.start; at < round->sections.end; at++)
         rows += count_sent_rows(d, &round->routing->sections.items[at]);
-    d->row_size += bytes / pl_max(rows, 1);
+    d->row_size += pl_min(bytes / pl_max(rows, 1), pl_budget(d->context, PL_FOR_READ_MESSAGES));
 }
 
 plait_status pl_deliver_round(pl_read_round *round) {

@@ -145,8 +145,7 @@ static void start_round(reading *r, pl_range taken) {
     while (round->loads.end < round->located.count &&
            round->located.items[round->loads.end].sections.start < round->sections.end)
         round->loads.end++;
-    for (int i = 0; i < pl_worker_count(r->context); i++)
-        pl_arena_clear(&round->workers[i].buffered);
+    round->is_oversized = false;
     if (!PL_RESERVE(r->context, &round->buffer, rows * r->bundle_row_size + round->strip_count * alignment))
         return;
     for (pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
@@ -176,7 +175,8 @@ static plait_status serve_bundle(reading *r) {
 }
 
 static bool are_alike(const pl_strip *a, const pl_strip *b) {
-    return a->whole == b->whole && pl_type_is_flat(a->type) == pl_type_is_flat(b->type);
+    bool is_flat = pl_type_is_flat(a->type);
+    return a->whole == b->whole && is_flat == pl_type_is_flat(b->type) && (is_flat || a->as_stored == b->as_stored);
 }
 
 /* Every rank decides alike here, and the bundle always has room for one more strip. */
@@ -289,6 +289,7 @@ static plait_status find_datasets(reading *r) {
 static void release_worker(pl_read_worker *worker, pl_arena *results) {
     free(worker->wanted_rows.items);
     free(worker->values.items);
+    pl_arena_clear(&worker->fetched);
     pl_arena_clear(&worker->buffered);
     if (results)
         pl_arena_adopt(results, &worker->results);

@@ -31,18 +31,21 @@ typedef struct pl_load {
 typedef struct pl_read_worker {
     pl_ranges wanted_rows;
     pl_buffer values;  /* one strip of one parcel, for types that are not flat */
-    pl_arena buffered; /* what the round's values point to */
-    pl_arena results;  /* what the caller's do */
+    pl_arena results;  /* what the caller's values point to */
+    pl_arena fetched;  /* what buffered ones do, if it can be read again slice by slice */
+    pl_arena buffered; /* and if not */
+    int64_t asked;     /* bytes that the round would put in `fetched` */
 } pl_read_worker;
 
 /* The current round, and what is kept from one to the next. */
 typedef struct pl_read_round {
     plait_table *table;
     pl_routing *routing;
-    pl_strip *strips; /* a bundle: all or none have flat types, and all or none are whole */
+    pl_strip *strips; /* a bundle: all or none are whole, have flat types, and if not flat are as stored */
     int64_t strip_count;
     pl_range sections; /* of this round */
     pl_range loads;    /* of this round, in `located` */
+    bool is_oversized; /* its values point to too much, which is therefore fetched for one slice at a time */
 
     PL_LIST(pl_load) located; /* for several rounds, in order */
     pl_arena arena;           /* their specs */
@@ -74,8 +77,10 @@ static inline const pl_load *pl_load_at(const pl_read_round *round, int64_t numb
  * lie. */
 plait_status pl_locate_loads(pl_read_round *round, pl_range sections);
 
-/* Not collective. Fills the round's buffer. */
-void pl_load_round(pl_read_round *round);
+/* Not collective. Fills the round's buffer, or finds it oversized. Returns the bytes that its values point to. */
+int64_t pl_load_round(pl_read_round *round);
+/* Not collective. Brings in what an oversized round left out, for each claim's `slice_rows`. */
+void pl_load_slice(pl_read_round *round);
 
 /* Not collective. Whether the round can skip its buffer, and reading it so, once the claims have their parcels. */
 bool pl_can_scatter_round(const pl_read_round *round);

@@ -26,8 +26,31 @@ typedef struct pl_claim {
     int64_t run_count;
     const pl_claimed_run *runs;
     int64_t next_run, next_row; /* how far its delivery has come; both 0 before and after */
+    int64_t slice_rows;         /* those that the current slice sends */
     char *parcel;               /* while its rows are read straight into one */
 } pl_claim;
+
+/* Steps through the next rows of a claim. */
+typedef struct pl_walk {
+    const pl_claimed_run *run;
+    int64_t skipped, left;
+} pl_walk;
+
+static inline pl_walk pl_start_walk(const pl_claim *claim, int64_t rows) {
+    return (pl_walk){claim->runs + claim->next_run, claim->next_row, rows};
+}
+
+static inline pl_claimed_run pl_step(pl_walk *w) {
+    pl_claimed_run part = {w->run->row + w->skipped, pl_min(w->run->count - w->skipped, w->left),
+                           w->run->position + w->skipped};
+    w->left -= part.count;
+    w->skipped += part.count;
+    if (w->skipped == w->run->count) {
+        w->run++;
+        w->skipped = 0;
+    }
+    return part;
+}
 
 /* A run of one of the claims in `served`, and its first row's place: on this rank, or else in the claim's parcel. */
 typedef struct pl_target {
