@@ -1,2 +1,4 @@
-add_executable(bench_ragged_write write.c)
-target_link_libraries(bench_ragged_write PRIVATE plait)
+foreach(program read write)
+  add_executable(bench_ragged_${program} ${program}.c)
+  target_link_libraries(bench_ragged_${program} PRIVATE plait)
+endforeach()

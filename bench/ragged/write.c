@@ -1,7 +1,7 @@
-/* Usage: bench_ragged_write ROWS FILE
+/* Usage: bench_ragged_write ROWS APPENDS FILE
  *
- * Writes ROWS strings and a quarter as many ragged rows, in a few appends, and prints the seconds. run.py makes the
- * same values for h5py. */
+ * Writes ROWS strings and a quarter as many ragged rows, and prints the seconds. run.py makes the same values for h5py.
+ */
 #include <plait/table_writer.h>
 
 #include <inttypes.h>
@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 enum {
-    APPENDS = 8,
     LONGEST_NAME = 80,
     LONGEST_PULSE = 48
 };
@@ -24,13 +23,14 @@ static void need(int succeeded) {
     abort();
 }
 
-static void write_file(const char *path, int64_t count, const char **names, const plait_sequence *pulses) {
+static void write_file(const char *path, int64_t appends, int64_t count, const char **names,
+                       const plait_sequence *pulses) {
     plait_writer *writer = NULL;
     plait_type floats = PLAIT_TYPE_SEQUENCE_OF(PLAIT_TYPE_FLOAT32);
     need(!plait_writer_create(context, path, NULL, &writer));
     need(!plait_writer_add_dataset(writer, "name", PLAIT_TYPE_STRING, NULL));
     need(!plait_writer_add_dataset(writer, "pulse", floats, NULL));
-    for (int64_t first = 0; first < APPENDS * count; first += count) {
+    for (int64_t first = 0; first < appends * count; first += count) {
         plait_writer_rows rows[] = {{sizeof *rows, "name", PLAIT_TYPE_STRING, count, names + first},
                                     {sizeof *rows, "pulse", floats, count / 4, pulses + first / 4}};
         need(!plait_writer_append_many(writer, 2, rows));
@@ -44,9 +44,10 @@ int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    need(!plait_context_create(MPI_COMM_WORLD, NULL, &context) && argc == 3);
+    need(!plait_context_create(MPI_COMM_WORLD, NULL, &context) && argc == 4);
 
-    int64_t count = strtoll(argv[1], NULL, 10) / APPENDS / ranks, own = APPENDS * count;
+    int64_t appends = strtoll(argv[2], NULL, 10);
+    int64_t count = strtoll(argv[1], NULL, 10) / appends / ranks, own = appends * count;
     char *text = malloc((size_t)own * LONGEST_NAME), *next = text;
     const char **names = malloc((size_t)own * sizeof *names);
     plait_sequence *pulses = malloc((size_t)own / 4 * sizeof *pulses);
@@ -65,7 +66,7 @@ int main(int argc, char **argv) {
 
     MPI_Barrier(MPI_COMM_WORLD);
     double began = MPI_Wtime();
-    write_file(argv[2], count, names, pulses);
+    write_file(argv[3], appends, count, names, pulses);
     if (rank == 0)
         printf("%f\n", MPI_Wtime() - began);
     free(text);

@@ -1,4 +1,4 @@
-/* Usage: bench_ragged_reads RUN STEP PATH FILE...
+/* Usage: bench_ragged_read RUN STEP PATH FILE...
  *
  * Of every STEP rows, the ranks read runs of RUN in turn; with RUN 0 each reads its own block. Prints the seconds, and
  * the number and the sum of the bytes that the values point to. */
@@ -15,7 +15,7 @@ static int rank, ranks;
 static void need(int succeeded) {
     if (succeeded)
         return;
-    (void)fprintf(stderr, "bench_ragged_reads: %s\n", plait_context_error(context));
+    (void)fprintf(stderr, "bench_ragged_read: %s\n", plait_context_error(context));
     MPI_Abort(MPI_COMM_WORLD, 1);
     abort();
 }
