@@ -60,7 +60,8 @@ PLAIT_API plait_status plait_writer_add_group(plait_writer *writer, const char *
  * Numbers of any numeric `type` are converted to the dataset's; one that does not fit is PLAIT_ERROR_DATA, as is a
  * string longer than a fixed width. PLAIT_TYPE_STRING gives strings of either kind as pointers, where NULL is "".
  * PLAIT_TYPE_STORED means the dataset's own type, which for fixed strings is arrays of characters padded with NULs.
- * A ragged dataset takes a plait_sequence for each element, and converts its items like other numbers. */
+ * A ragged dataset takes a plait_sequence for each element, and converts its items like other numbers; with
+ * PLAIT_TYPE_SEQUENCE they have the dataset's own type. Nothing that `values` points to is needed after the call. */
 PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *path, plait_type type, int64_t count,
                                            const void *values);
 
@@ -69,7 +70,8 @@ PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *pat
 PLAIT_API plait_status plait_writer_append_many(plait_writer *writer, int64_t count, const plait_writer_rows *rows);
 
 /* Collective; `path` and `name` must match, and the other arguments are read on rank 0 only. Gives a dataset, a group
- * or the root ("/") an attribute with `rank` axes, 0 for a scalar, replacing one of the same name. */
+ * or the root ("/") an attribute with `rank` axes, 0 for a scalar, replacing one of the same name. It cannot be ragged.
+ */
 PLAIT_API plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, const char *name,
                                                   plait_type type, int rank, const int64_t *shape, const void *values);
 

@@ -121,9 +121,12 @@ contains
         call c_f_pointer(hits(1)%items, items, [hits(1)%count])
         call expect(nint(sum(items)) == 21 .and. hits(2)%count == rank, "ragged rows")
         call plait_selection_destroy(selection)
-        call plait_table_destroy(table)
 
         call ok(plait_writer_create(context, "out.h5", writer))
+        call ok(plait_writer_add_dataset(writer, "hits", PLAIT_TYPE_SEQUENCE + ragged%item_type))
+        call ok(plait_writer_append(writer, "hits", PLAIT_TYPE_SEQUENCE + PLAIT_TYPE_FLOAT64, &
+                                    merge(0_long, 2_long, rank == 1), hits))
+        call plait_table_destroy(table)
         call ok(plait_writer_add_dataset(writer, "g/x", PLAIT_TYPE_INT32, row_shape=info%shape(1:2), level=3))
         call ok(plait_writer_append(writer, "g/x", PLAIT_TYPE_FLOAT64, 2_long, values))
         call ok(plait_writer_set_attribute(writer, "g", "box", PLAIT_TYPE_INT32, reshape([1, 2, 3, 4, 5, 6], [3, 2])))

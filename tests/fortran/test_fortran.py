@@ -20,6 +20,8 @@ def test_calls(tmp_path, count):
     assert np.fromfile(tmp_path / "array.bin", "i4").tolist() == [*range(101, 106), *range(201, 206), *range(count)]
     with h5py.File(tmp_path / "out.h5") as out:
         np.testing.assert_array_equal(out["g/x"], x[[row for rank in range(count) for row in (7, rank)]])
+        lengths = [row for rank in range(count) if rank != 1 for row in (7, rank)]
+        assert [row.tolist() for row in out["hits"]] == [list(range(length)) for length in lengths]
         assert out["g"].attrs["box"].tolist() == [[1, 2, 3], [4, 5, 6]] and out.attrs["step"] == 42
 
 

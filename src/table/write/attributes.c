@@ -11,7 +11,7 @@ static const int64_t LONGEST_NAME = 60000, MOST_VALUES = (int64_t)1 << 26;
 /* Counts its values. Returns what is wrong with it, or NULL. */
 static const char *measure(pl_attribute *attribute) {
     if (!attribute->type)
-        return "its type is not one of plait's element types";
+        return "its type is not one of plait's element types, or is a sequence";
     if ((int64_t)strlen(attribute->name) > LONGEST_NAME)
         return "its name is longer than 60,000 bytes";
     if (attribute->rank < 0 || attribute->rank > PL_MAX_RANK || (attribute->rank && !attribute->shape))
