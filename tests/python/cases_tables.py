@@ -46,10 +46,16 @@ def test_reading_ragged_rows(rng):
         for array, original in zip(got.flat, expected.flat):
             same(array, original.astype(dtype))
 
+    def add_attribute():
+        with h5py.File("a.h5", "r+") as file:
+            file.attrs["hits"] = data["hits"]
+
     data = {"hits": ragged("i2", (40,)), "grid": ragged("f8", (40, 3)), "on": ragged("?", (40,))}
     save("a.h5", pair=ragged("i2,f8", (40,), 1), plain=np.arange(40), **data)
+    on_first(add_attribute)
     rows = mine(rng.integers(0, 40, 70))
     with plait.Table("a.h5") as table, h5py.File("a.h5") as file:
+        same_arrays(table.read_attribute("/", "hits", h5py.vlen_dtype("f8")), data["hits"], "f8")
         for name, got in table.read_many(list(data), rows).items():
             same_arrays(got, data[name][rows], data[name].flat[0].dtype)
         same_arrays(table.read("hits", dtype="f4"), data["hits"], "f4")
@@ -185,6 +191,21 @@ def test_writing_strings_and_ragged_rows(rng):
         assert [row.tolist() for row in file["pulse"][:]] == [row.tolist() for some in pulses for row in some]
         assert file["name"].asstr()[:].tolist() == [name for some in names for name in some]
         assert [[part.tolist() for part in row] for row in file["pairs"][:]] == [[[1.5], []], [[], [2, 3]]]
+
+
+def test_rows_that_numpy_would_join_wrongly():
+    large = [[2**63 + 1], np.array([1]), np.array([2**60 + 1], "u8"), [2.0]]
+    with plait.Writer("a.h5") as writer:
+        writer.add_dataset("ragged", h5py.vlen_dtype("u8"))
+        writer.add_dataset("plain", "u8")
+        writer.add_dataset("complex", h5py.vlen_dtype("c16"))
+        writer.append_many({"ragged": large if LAST else [], "plain": [2**63 + 1, 1] if LAST else []})
+        writer.append("complex", [[], []] if LAST else [])
+        with refused("masked"):
+            writer.append("ragged", [np.ma.array([1, 2], mask=[0, 1])] if LAST else [])
+    with h5py.File("a.h5") as file:
+        assert [row.tolist() for row in file["ragged"]] == [[2**63 + 1], [1], [2**60 + 1], [2]]
+        assert file["plain"][:].tolist() == [2**63 + 1, 1] and len(file["complex"]) == 2
 
 
 def test_an_exception_discards_the_file():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 from typing import Any
@@ -49,6 +50,14 @@ def item_dtype(dtype: DTypeLike) -> np.dtype[Any] | None:
     metadata = np.dtype(dtype).metadata
     item = metadata.get("vlen") if metadata else None
     return None if item is None or item is str or item is bytes else np.dtype(item)
+
+
+def element_code(dtype: DTypeLike) -> int:
+    """The plait_type of numbers, text or ragged rows of numbers."""
+    item = item_dtype(dtype)
+    if item is not None and type_code(item) == STRING:
+        raise ArgumentError(f"ragged rows hold numbers, not {item}")
+    return type_code(dtype) if item is None else SEQUENCE + type_code(item)
 
 
 def as_array(values: ArrayLike) -> Array:
@@ -121,9 +130,25 @@ def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
         # numpy makes text of the numbers in a mixed list, and drops final NULs.
         texts = (array if isinstance(values, np.ndarray) else np.array(values, object)).ravel().tolist()
         return STRING, array.shape, _text_pointers(texts)
+    if not isinstance(values, np.ndarray) and _may_be_rounded(array):
+        array = _unrounded(array, np.array(values, object))
     widened = {"?": "B", "e": "f", "F": "D"}.get(array.dtype.char)
     array = packed(array.astype(widened or array.dtype.newbyteorder("="), copy=False))
     return type_code(array.dtype), array.shape, array
+
+
+def _may_be_rounded(array: Array) -> bool:
+    """numpy makes floats of integers that it joins with floats, and of signed with unsigned ones."""
+    return array.dtype == np.float64 and bool((np.abs(array) >= 2**53).any())
+
+
+def _unrounded(floats: Array, numbers: Array) -> Array:
+    """The first of floats and integers that holds Python's numbers exactly; failing that, the floats."""
+    for dtype in np.float64, np.int64, np.uint64:
+        with contextlib.suppress(OverflowError, ValueError):
+            if (numbers.astype(dtype).astype(object) == numbers).all():
+                return numbers.astype(dtype)
+    return floats
 
 
 def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
@@ -139,17 +164,21 @@ def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
         counts = np.fromiter(map(len, rows), np.int64, len(rows))
         # An empty list would count as floats.
         filled = [row for row, count in zip(rows, counts.tolist()) if count]
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, filled))):
+            filled = [as_array(row) for row in filled]
         joined = np.concatenate(filled) if filled else np.empty(0)
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"ragged rows must be arrays of numbers, in {axes} axes: {error}") from None
     if joined.ndim != 1 or joined.dtype.kind in _TEXT_KINDS:
         raise ArgumentError("each element of ragged rows must be an array of numbers with one axis")
+    if _may_be_rounded(joined):
+        joined = _unrounded(joined, np.concatenate([np.array(row, object) for row in filled]))
     code, _, items = typed(joined)
     sequences = np.empty(len(rows), SEQUENCES).view(_Pointing)
     sequences.targets = items
     sequences["count"] = counts
     sequences["items"] = items.ctypes.data + (np.cumsum(counts) - counts) * items.itemsize
-    return SEQUENCE + code, shape, sequences
+    return SEQUENCE + (code if filled else STORED), shape, sequences
 
 
 class _Pointing(np.ndarray):  # type: ignore[type-arg]
@@ -195,10 +224,10 @@ def copied(address: int | None, count: int, code: int) -> Array:
         joined = np.empty(invoke("python_join_texts", count, address, None), np.uint8)
         invoke("python_join_texts", count, address, joined)
         return np.array(str(joined.data, "utf-8", "surrogateescape").split("\0")[:-1], TEXT)
-    array = room_for(code, (count,))
+    array = np.empty(count, SEQUENCES) if code > SEQUENCE else room_for(code, (count,))
     if address and count:
         ctypes.memmove(array.ctypes.data, address, array.nbytes)
-    return array
+    return copied_sequences(array, NUMBERS[code - SEQUENCE]) if code > SEQUENCE else array
 
 
 def copied_sequences(sequences: Array, item: np.dtype[Any]) -> Array:

@@ -187,8 +187,8 @@ class Table(Handle):
 
     @collective
     def read_attribute(self, path: str, name: str, dtype: DTypeLike) -> Array:
-        """An attribute's values, along one axis and converted to `dtype`, which is `str` for text."""
-        code, count, address = _arrays.type_code(dtype), ctypes.c_int64(), ctypes.c_void_p()
+        """An attribute's values, along one axis and converted to `dtype`: `str` for text, or a `h5py.vlen_dtype`."""
+        code, count, address = _arrays.element_code(dtype), ctypes.c_int64(), ctypes.c_void_p()
         self._together("table_read_attribute", path, name, code, count, address)
         return _arrays.copied(address.value, count.value, code)
 

@@ -57,11 +57,10 @@ class Writer(Committable):
             compression=choose("compression", compression, _structs.COMPRESSIONS),
             level=level,
         )
-        item = _arrays.item_dtype(stored)
-        code = _arrays.type_code(stored) if item is None else _arrays.SEQUENCE + _arrays.type_code(item)
+        code = _arrays.element_code(stored)
         self._together("writer_add_dataset", path, code, options)
         self._row_shapes[steps] = tuple(shape.tolist())
-        if item is not None:
+        if code > _arrays.SEQUENCE:
             self._ragged.add(steps)
 
     @collective
