@@ -131,3 +131,12 @@ def test_columns_are_compared_with_rows_that_are_kept_once(alone):
     with alone.concat("--once", "/x", "--json", *SMALL) as out:
         same(out["x"], values)
     assert bytes_read(alone.done) < 5.5 * values.nbytes
+
+
+def test_tall_chunks_over_rounds_whose_writes_wait(alone):
+    """Three rounds on two threads, of values that are quick to compress."""
+    rows = np.broadcast_to(np.arange(2 * 601, dtype="u2")[:, None], (2 * 601, 1 << 15))
+    for part in np.split(rows, 2):
+        add(alone, part, (16, 1 << 15), compression="lzf")
+    with alone.concat("--threads", "2", "--chunk", "256KiB", verify=False) as out:
+        assert np.array_equal(out["x"], rows)
