@@ -130,7 +130,7 @@ def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
         # numpy makes text of the numbers in a mixed list, and drops final NULs.
         texts = (array if isinstance(values, np.ndarray) else np.array(values, object)).ravel().tolist()
         return STRING, array.shape, _text_pointers(texts)
-    if not isinstance(values, np.ndarray) and _may_be_rounded(array):
+    if isinstance(values, (list, tuple)) and _may_be_rounded(array):
         array = _unrounded(array, np.array(values, object))
     widened = {"?": "B", "e": "f", "F": "D"}.get(array.dtype.char)
     array = packed(array.astype(widened or array.dtype.newbyteorder("="), copy=False))
@@ -171,7 +171,7 @@ def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
         raise ArgumentError(f"ragged rows must be arrays of numbers, in {axes} axes: {error}") from None
     if joined.ndim != 1 or joined.dtype.kind in _TEXT_KINDS:
         raise ArgumentError("each element of ragged rows must be an array of numbers with one axis")
-    if _may_be_rounded(joined):
+    if _may_be_rounded(joined) and any(getattr(row, "dtype", object) != joined.dtype for row in filled):
         joined = _unrounded(joined, np.concatenate([np.array(row, object) for row in filled]))
     code, _, items = typed(joined)
     sequences = np.empty(len(rows), SEQUENCES).view(_Pointing)
