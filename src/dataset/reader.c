@@ -200,6 +200,16 @@ static void convert(const reading *read, pl_range rows, const char *from, const 
                 pl_values_describe(stored, 1, from + fitting * stored->size, value), pl_type_describe(type, name));
 }
 
+/* Texts of a fixed size count whole when they become strings, as they may be far wider than those. */
+static bool declines_texts(const reading *read, const pl_type *type) {
+    pl_heap_reader *heap = &read->reader->workers[read->worker].heap;
+    const pl_type *stored = read->source->spec->type;
+    if (!heap->limit || stored->size <= type->size)
+        return false;
+    heap->asked += pl_box_volume(read->box) * stored->size;
+    return heap->asked > heap->limit;
+}
+
 static void read_as(const reading *read, const pl_type *type, void *values) {
     plait_context *context = read->reader->context;
     const pl_type *stored = read->source->spec->type;
@@ -207,6 +217,10 @@ static void read_as(const reading *read, const pl_type *type, void *values) {
         return;
     if (stored == type || pl_type_equal(stored, type)) {
         read_padded(read, values);
+        return;
+    }
+    if (declines_texts(read, type)) {
+        memset(values, 0, (size_t)(pl_box_volume(read->box) * type->size));
         return;
     }
     pl_buffer *unconverted = &read->reader->workers[read->worker].unconverted;

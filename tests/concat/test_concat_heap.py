@@ -94,7 +94,7 @@ def test_null_and_empty_strings_stay_apart(run):
 def test_collections_stay_small_beside_large_values(alone):
     values = np.concatenate([words("a", 9000), [b"x" * 3_000_000], words("b", 9000), [b""] * 70_000]).astype(TEXT)
     alone.files({"s": values})
-    with alone.concat() as out:
+    with alone.concat("--memory", "2MiB") as out:
         same(out["s"], values)
     sizes = sorted(collection_sizes(alone.out))
     assert sizes[0] >= 4096 and sizes[-2] <= 40_000 and sizes[-1] < 3_000_100
@@ -197,3 +197,21 @@ def test_large_rows_after_small_ones_stay_within_the_budget(alone):
     alone.plait("extract", "-o", "some.h5", "--rows", "20001:20080", *options, *alone.inputs, **capped())
     with h5py.File(alone.folder / "some.h5") as some:
         assert [(len(row), row[-1]) for row in some["r"]] == [(1 << 20, row) for row in range(1, 80)]
+
+
+def test_wide_texts_that_become_strings_stay_within_the_budget(alone):
+    """They are 120 MB as they are stored."""
+    with alone.file() as file:
+        file.create_dataset("s", (2000,), "S60000", chunks=(10,), compression=1)[::10] = b"wide"
+    alone.files({"s": words("string", 3)})
+    with alone.concat("--memory", "8MiB", "--threads", "1", "--no-sync", verify=False, **capped()) as out:
+        same(out["s"], np.array(([b"wide"] + [b""] * 9) * 200 + [*words("string", 3)], TEXT))
+
+
+def test_one_thread_gives_the_same_bytes_twice(alone):
+    alone.files({"s": words("a", 50_000)}, {"s": words("b", 9)})
+    outputs = set()
+    for _ in range(2):
+        alone.concat("--force", "--threads", "1", "--memory", "1MiB", "--no-sync").close()
+        outputs.add(alone.out.read_bytes())
+    assert len(outputs) == 1

@@ -9,6 +9,8 @@
 
 /* Values whose size shows only when they are read come at most so many rows at a time, and at first only a few. */
 static const int64_t MOST_UNKNOWN_ROWS = 4096, FIRST_UNKNOWN_ROWS = 16;
+/* But each read decodes its chunks of descriptors anew, so a tall one is cut into no more parts than this. */
+static const int64_t MOST_READS_OF_CHUNK = 16;
 
 static void refuse_change(pl_job *job, const pl_job_entry *entry) {
     pl_refuse(job, entry->seen->first_input, entry,
@@ -136,6 +138,7 @@ static void read_descriptors(pl_job *job, const pl_job_entry *entry, pl_range mi
     plait_context *context = job->context;
     const pl_type *type = entry->spec->type;
     int64_t across = pl_spec_row_elements(entry->spec), budget = pl_budget(context, PL_FOR_EXTRACT_BATCH) / 4;
+    int64_t most = pl_max(MOST_UNKNOWN_ROWS, entry->seen->largest->chunk[0] / MOST_READS_OF_CHUNK);
     pl_heap_writer heap = {context, job->output, .h5 = job->writer};
     for (int64_t height = FIRST_UNKNOWN_ROWS, left = pl_length(mine); !pl_agree_max(context, &left) && left;) {
         pl_range rows = {mine.start, pl_min(mine.start + height, mine.end)};
@@ -148,7 +151,7 @@ static void read_descriptors(pl_job *job, const pl_job_entry *entry, pl_range mi
         (void)PL_PUSH(context, &heap.tasks, task);
         if (!pl_agree(context) && !pl_table_read(job->table, selection, 1, &request, &arena))
             pl_heap_write(&heap, supply, request.values);
-        height = pl_clamp(budget * height / (arena.total + 1), 1, pl_min(8 * height, MOST_UNKNOWN_ROWS));
+        height = pl_clamp(budget * height / (arena.total + 1), 1, pl_min(8 * height, most));
         stored += task.count * pl_type_stored_size(type);
         mine.start = rows.end;
         left = pl_length(mine);

@@ -37,7 +37,7 @@ static void examine(pl_job *job, const pl_job_entry *entry, int64_t *found) {
     if (growth.shared_space)
         pl_refuse(job, 0, entry,
                   "its shape is a shared header message, which HDF5 breaks when it grows; join the files anew");
-    if (entry->method == PL_THROUGH_HDF5 || growth.plain_edges)
+    if (entry->method == PL_THROUGH_HDF5 || growth.plain_edges || pl_has_edge_through_hdf5(entry))
         check_filters(job, entry);
     found[PLAIN_EDGES] = growth.plain_edges;
     found[HAS_ALL_CHUNKS] = growth.has_all_chunks;
@@ -48,8 +48,6 @@ static void examine_heap(pl_job *job, const pl_job_entry *entry, int64_t *found)
     pl_h5_file *file = pl_open_input(&job->open_files, 0);
     found[LEAVES_HEAP_TO_HDF5] =
         file && (!pl_h5_takes_collections(file) || (found[HAS_ALL_CHUNKS] && entry->spec->fill));
-    if (pl_grows_in_place(entry))
-        check_filters(job, entry);
 }
 
 static void adapt(pl_job_entry *entry, const int64_t *found) {

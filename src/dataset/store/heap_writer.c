@@ -120,7 +120,9 @@ static void run_step(step *now) {
     int64_t workers = pl_worker_count(context);
     now->writer_count = pl_divide_up(now->lane_count, 2);
     now->lane_count = pl_min(workers, now->free.count + (now->pinned.count > 0));
-    now->room = workers * share_size(context);
+    /* A value that is larger than the budget is written before the next is read. */
+    bool must_wait = now->writer->lanes && now->writer->lanes->placed.bytes.count > context->options.memory;
+    now->room = must_wait ? 0 : workers * share_size(context);
     if (pl_ok(context))
         pl_run_tasks(context, &(pl_tasks){now, now->writer_count + now->lane_count, run_task, is_pinned});
     for (lane *own = now->writer->lanes; own && own < now->writer->lanes + workers; own++) {
