@@ -19,7 +19,7 @@ void pl_job_warn(pl_job *job, const char *format, ...) {
     va_end(arguments);
     if (!pl_ok(job->context))
         return;
-    /* Those of verify tell what deleting the inputs would lose. */
+    /* Who verifies may delete the inputs, and the warnings tell what that would lose. */
     if (++job->summary.warnings <= MOST_WARNINGS || job->verifying || job->options.verify)
         pl_warn(job->context, "%s", message);
     else if (job->summary.warnings == MOST_WARNINGS + 1)

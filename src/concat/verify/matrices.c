@@ -37,7 +37,7 @@ typedef struct checker {
     bool *is_given;   /* for each of the output's, whether the input has it; only for a dense output */
     pl_range rows;    /* that are checked */
     uint64_t *sums;   /* for each of those, the input's less the output's */
-    int64_t band_height;
+    int band_count;
 } checker;
 
 static void take_name(void *state, pl_buffer *key) {
@@ -144,9 +144,9 @@ static void sum_band(void *state, int worker, int64_t task) {
     const checker *check = state;
     const pl_verifier *verify = check->verify;
     const pl_type *real = pl_type_native(PLAIT_TYPE_FLOAT64);
-    int64_t start = check->rows.start + task * check->band_height;
-    band of = {
-        check, {start, pl_min(start + check->band_height, check->rows.end)}, check->sums + task * check->band_height};
+    int64_t start = plait_block_start(pl_length(check->rows), check->band_count, (int)task);
+    int64_t end = plait_block_start(pl_length(check->rows), check->band_count, (int)task + 1);
+    band of = {check, {check->rows.start + start, check->rows.start + end}, check->sums + start};
     if (check->input->format != PL_NO_MATRIX)
         pl_each_matrix_element(verify->job->box_reader, worker, check->input, of.rows, real, add_input, &of);
     of.rows = (pl_range){check->first_cell + of.rows.start, check->first_cell + of.rows.end};
@@ -158,12 +158,11 @@ static void compare_cells(checker *check) {
     pl_matrix *input = check->input;
     pl_range rows = check->rows;
     pl_prepare_matrix(job->box_reader, input, 0);
-    int64_t workers = 1;
+    check->band_count = 1;
     if (pl_matrix_suits_threads(input) && pl_matrix_suits_threads(&check->output))
-        workers = pl_clamp(input->parts[PL_DATA].rows / LEAST_FOR_A_THREAD, 1, pl_worker_count(job->context));
-    check->band_height = pl_divide_up(pl_length(rows), workers);
-    pl_run_tasks_on(job->context, workers,
-                    &(pl_tasks){check, pl_divide_up(pl_length(rows), check->band_height), .run = sum_band});
+        check->band_count =
+            (int)pl_clamp(input->parts[PL_DATA].rows / LEAST_FOR_A_THREAD, 1, pl_worker_count(job->context));
+    pl_run_tasks(job->context, &(pl_tasks){check, check->band_count, .run = sum_band});
     for (int64_t row = rows.start; row < rows.end && pl_ok(job->context); row++)
         if (check->sums[row - rows.start])
             pl_refuse(job, PL_NONE, &(pl_job_entry){.path = input->path},

@@ -248,8 +248,7 @@ static void gather_slab(schedule *all, dataset *of, const pl_placement *slab, pl
     release_waiting(all, of, rows.end == of->rows.end ? rows.end : rows.end - rows.end % gathered_height(of));
 }
 
-/* Placements that lie side by side need the same chunks one after another, so the first announces all of this rank's.
- */
+/* Placements side by side need the same chunks in turn, so the first announces all of this rank's. */
 static void announce_blocks(schedule *all, const piece *next, const pl_blocks *blocks, pl_source *output) {
     dataset *of = next->dataset;
     if (blocks->skips_holes || !blocks->grid.rank || output->bundles)

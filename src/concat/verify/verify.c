@@ -30,8 +30,10 @@ static void open_output(pl_verifier *verify) {
     if (!verify->output)
         return;
     pl_h5_confine(verify->output);
+    int64_t output = pl_input_file(&verify->output_alone, 0);
+    job->summary.output_bytes = pl_inputs_size(job->open_files.inputs, output);
     if (job->context->rank == 0)
-        compare_user_block(job, pl_input_file(&verify->output_alone, 0), pl_h5_user_block_size(verify->output));
+        compare_user_block(job, output, pl_h5_user_block_size(verify->output));
 }
 
 /* Collective. What was derived from the values comes last, so that a wrong value is blamed and not its key. */
@@ -54,7 +56,6 @@ plait_status pl_start_verifying(pl_job *job) {
         pl_h5_prefer_plugins();
     if (!job->checked)
         pl_identify(job->context, job->output_path, &identity);
-    job->summary.output_bytes = identity.size;
     return pl_agree(job->context);
 }
 
