@@ -228,8 +228,7 @@ def test_large_rows_for_other_ranks_stay_within_memory(tmp_path):
     script.select(lambda rank: [(20, 30), (3, 25)][:rank])
     script.read_ragged("rows", rows, "f8")
     script.run()
-    own_rows = 20 * MIB  # which the driver copies
-    assert sanitized("read_driver") or max(peaks[1] - peaks[0]) < 2 * own_rows + 8 * MIB
+    assert sanitized("read_driver") or max(peaks[1] - peaks[0]) < 48 * MIB  # of 60 in all, a rank asks for 20
 
 
 def as_lists(values):
