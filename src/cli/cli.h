@@ -48,6 +48,8 @@ typedef struct cli_option {
     cli_list *list;                  /* repeatable */
     cli_list *comma_list;            /* repeatable, and split at commas */
     bool (*parse)(const char *text); /* false refuses the text */
+
+    int since; /* the minor release that added it. An abbreviation that fits several options means the oldest */
 } cli_option;
 
 typedef struct cli_command {

@@ -11,7 +11,7 @@ import pytest
 from frozen import FOLDER, RELEASES
 from interface import describe_commands, describe_python
 
-from programs import BUILD, ROOT, sanitized
+from programs import BUILD, ROOT, run, sanitized
 
 # The library hands these out in arrays, so they cannot grow.
 FIXED_SIZE = ["plait_table_entry"]
@@ -121,3 +121,17 @@ def test_python_names_and_arguments(release):
             assert today[name][: len(placed)] == placed, name
             assert {each.lstrip(":") for each in old} <= {each.lstrip(":") for each in today[name]}, name
             assert all("=" in added or added[0] == "*" for added in set(today[name]) - set(old)), name
+
+
+def test_new_flags_take_no_abbreviation_from_old_ones(release):
+    """Given a value or none, whichever is wrong for it, a flag is refused by its full name."""
+    tried = 0
+    for command, flags in describe_commands().items():
+        old = stored(release, "commands").get(command, {})
+        for short in {new[:end] for new in flags.keys() - old.keys() for end in range(3, len(new))} - flags.keys():
+            meant = [flag for flag in old if flag.startswith(short)]
+            if len(meant) == 1:
+                word = f"{short}=1" if old[meant[0]] is None else short
+                assert f"{meant[0]} " in run(*command.split(), "an-operand", word, expect=2).stderr, word
+                tried += 1
+    assert tried

@@ -17,7 +17,7 @@ const cli_option cli_shared_options[] = {
      "how to reach files (default: MPI-IO on several nodes or with --hint; a lone run always uses POSIX)",
      .choice = (int *)&cli_shared.library.io},
     {"hint", 0, "KEY=VALUE", "an MPI-IO hint for the files written, such as striping_factor=16; may be repeated",
-     .list = &cli_shared.hints},
+     .list = &cli_shared.hints, .since = 1},
     {"progress", .help = "show progress even if standard error is not a terminal, as under mpiexec",
      .flag = &cli_shared.progress},
     {"quiet", 'q', .help = "show no progress and no summary; warnings and failures still print",
@@ -34,20 +34,38 @@ enum {
 typedef struct option_table {
     const cli_option *options[MOST_OPTIONS];
     const char *given[MOST_OPTIONS];
-    struct option names[MOST_OPTIONS + 1];
     char letters[2 * MOST_OPTIONS + 2];
-    int count, name_count;
+    int count;
 } option_table;
 
 static void add_options(option_table *table, const cli_option *options) {
     for (const cli_option *option = options; option && option->help && table->count < MOST_OPTIONS; option++) {
-        if (option->name)
-            table->names[table->name_count++] = (struct option){
-                option->name, option->value ? required_argument : no_argument, NULL, FIRST_CODE + table->count};
         if (option->letter && !strchr(table->letters, option->letter))
             sprintf(table->letters + strlen(table->letters), "%c%s", option->letter, option->value ? ":" : "");
         table->options[table->count++] = option;
     }
+}
+
+/* getopt_long, with the names that a minor release had. */
+static int next_option_as_of(const option_table *table, int release, int argc, char **argv) {
+    struct option names[MOST_OPTIONS + 1] = {0}, *next = names;
+    for (int i = 0; i < table->count; i++) {
+        const cli_option *option = table->options[i];
+        if (option->name && option->since <= release)
+            *next++ =
+                (struct option){option->name, option->value ? required_argument : no_argument, NULL, FIRST_CODE + i};
+    }
+    return getopt_long(argc, argv, table->letters, names, NULL);
+}
+
+/* A name that is unknown or ambiguous is tried again without the newer options, so that they break no old command. */
+static int next_option(const option_table *table, int argc, char **argv) {
+    int code = next_option_as_of(table, PLAIT_VERSION_MINOR, argc, argv);
+    for (int release = PLAIT_VERSION_MINOR - 1; release >= 0 && code == '?' && !optopt; release--) {
+        optind--;
+        code = next_option_as_of(table, release, argc, argv);
+    }
+    return code;
 }
 
 static int find_option(const option_table *table, int code) {
@@ -159,7 +177,7 @@ int cli_parse_options(const cli_command *command, int argc, char **argv, int *fi
     option_table table = {.letters = ":"};
     add_options(&table, command->options);
     add_options(&table, cli_shared_options);
-    for (int code; !help_wanted && (code = getopt_long(argc, argv, table.letters, table.names, NULL)) != -1;) {
+    for (int code; !help_wanted && (code = next_option(&table, argc, argv)) != -1;) {
         int index = find_option(&table, code);
         if (index < 0)
             return refuse_option(&table, argv[optind - 1]);
