@@ -1,5 +1,6 @@
 /* HDF5's deflate filter, which users know as gzip: by libdeflate, by ISA-L for the fastest effort, and by
  * small_inflate.c for tiny chunks. */
+#include "codec/noise.h"
 #include "codec/small_inflate.h"
 #include "codec/table.h"
 
@@ -68,6 +69,22 @@ static bool deflate_part(struct fast_deflater *fast, const pl_codec_call *call, 
     return fits;
 }
 
+/* The same with blocks that hold the bytes as they are. */
+static bool store_part(const pl_codec_call *call, pl_range part, int64_t *used) {
+    for (int64_t at = part.start; at < part.end; at += UINT16_MAX) {
+        uint16_t size = (uint16_t)pl_min(part.end - at, UINT16_MAX),
+                 sizes[] = {htole16(size), htole16((uint16_t)~size)};
+        unsigned char *block = call->output + *used;
+        *used += 1 + (int64_t)sizeof sizes + size;
+        if (*used + (int64_t)sizeof(uint32_t) > call->output_size)
+            return false;
+        block[0] = at + size == call->input_size; /* whether it is the last */
+        memcpy(block + 1, sizes, sizeof sizes);
+        memcpy(block + 1 + sizeof sizes, call->input + at, size);
+    }
+    return true;
+}
+
 /* Each plane gets its own codes, or is stored if it is noise. False if it leaves the chunk to libdeflate. */
 static bool encode_fast(pl_codec_call *call) {
     tools *own = call->state;
@@ -81,7 +98,8 @@ static bool encode_fast(pl_codec_call *call) {
     memcpy(call->output, ZLIB_HEADER, sizeof ZLIB_HEADER);
     for (int64_t at = 0; at < count; at++) {
         pl_range plane = {at * size, at == count - 1 ? call->input_size : (at + 1) * size};
-        if (!deflate_part(own->fast, call, plane, &used))
+        bool is_noise = pl_is_noise(call->input + plane.start, pl_length(plane));
+        if (!(is_noise ? store_part(call, plane, &used) : deflate_part(own->fast, call, plane, &used)))
             return false;
     }
     uint32_t checksum = htobe32(libdeflate_adler32(1, call->input, (size_t)call->input_size));

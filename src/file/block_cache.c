@@ -13,8 +13,10 @@ enum {
     SECTOR = 8 << 10,
     CREDIT_PER_SECTOR = 4 * SECTOR,
     LEAST_AHEAD = 2 * SECTOR,
+    TURNS_HELD = 3, /* a block outlasts the next of its file, for the chunks that lie out of order */
     LARGEST_BLOCK = 4 << 20,
     LARGEST_CACHED_READ = 256 << 10,
+    LEAST_PREFETCH = 1 << 20,
     HUGE_PAGE = 2 << 20
 };
 
@@ -37,6 +39,13 @@ void pl_block_cache_init(pl_block_cache *cache, plait_context *context, pl_input
 /* Of the first block that ends after the offset. */
 static int64_t place_of(const pl_cached_file *file, int64_t offset) {
     return PL_SEARCH(at, 0, file->blocks.count, file->blocks.items[at]->range.end > offset);
+}
+
+/* NULL if no block holds the offset. */
+static block *holder_of(const pl_cached_file *file, int64_t offset) {
+    int64_t place = place_of(file, offset);
+    block *next = place < file->blocks.count ? file->blocks.items[place] : NULL;
+    return next && next->range.start <= offset ? next : NULL;
 }
 
 static void unlist(block *gone) {
@@ -105,7 +114,7 @@ static int64_t free_ahead(const pl_block_cache *cache, const pl_cached_file *fil
 
 /* Mostly what follows the missing bytes, and some of what precedes them. */
 static pl_range choose_range(const pl_block_cache *cache, const pl_cached_file *file, pl_range gap, pl_range missing) {
-    int64_t share = pl_min((int64_t)((double)cache->size / (2 * cache->turn)), LARGEST_BLOCK);
+    int64_t share = pl_min((int64_t)((double)cache->size / (TURNS_HELD * cache->turn)), LARGEST_BLOCK);
     int64_t ahead = pl_min(free_ahead(cache, file) + cache->credit, pl_max(share - pl_length(missing), 0));
     int64_t size = pl_min(pl_length(missing) + ahead, pl_length(gap));
     int64_t start = pl_clamp(missing.start - ahead / 4, gap.start, gap.end - size);
@@ -199,15 +208,33 @@ static int64_t copy_from(pl_block_cache *cache, block *holder, pl_range wanted, 
     return pl_length(part);
 }
 
+bool pl_block_cache_affords(pl_block_cache *cache, int64_t size) {
+    pthread_mutex_lock(&cache->mutex);
+    bool affords = size >= LEAST_PREFETCH && size <= cache->credit && size <= cache->size / TURNS_HELD;
+    pthread_mutex_unlock(&cache->mutex);
+    return affords;
+}
+
+void pl_block_cache_prefetch(pl_block_cache *cache, pl_cached_file *file) {
+    pthread_mutex_lock(&cache->mutex);
+    for (int64_t at = 0; at < pl_inputs_size(cache->inputs, file->number) && cache->credit >= LEAST_PREFETCH;) {
+        const block *holder = holder_of(file, at);
+        if (holder)
+            at = holder->range.end;
+        else if (!load(cache, file, (pl_range){at, at + 1}))
+            break;
+    }
+    pthread_mutex_unlock(&cache->mutex);
+}
+
 plait_status pl_block_cache_read(pl_block_cache *cache, pl_cached_file *file, pl_range wanted, void *bytes) {
     if (pl_length(wanted) > pl_min(cache->size / 4, LARGEST_CACHED_READ))
         return pl_inputs_read_exactly(cache->inputs, file->number, wanted.start, pl_length(wanted), bytes);
     bool is_sound = true;
     pthread_mutex_lock(&cache->mutex);
     for (pl_range left = wanted; is_sound && pl_length(left);) {
-        int64_t place = place_of(file, left.start);
-        block *next = place < file->blocks.count ? file->blocks.items[place] : NULL;
-        if (!next || next->range.start > left.start)
+        block *next = holder_of(file, left.start);
+        if (!next)
             is_sound = load(cache, file, left);
         else if (!next->is_loaded)
             pthread_cond_wait(&cache->released, &cache->mutex);

@@ -35,7 +35,12 @@ void pl_block_cache_init(pl_block_cache *cache, plait_context *context, pl_input
 /* Before its files go. */
 void pl_block_cache_clear(pl_block_cache *cache);
 
-/* Thread-safe. The range lies in the file. */
+/* These are thread-safe. */
+
+bool pl_block_cache_affords(pl_block_cache *cache, int64_t size);
+void pl_block_cache_prefetch(pl_block_cache *cache, pl_cached_file *file);
+
+/* The range lies in the file. */
 plait_status pl_block_cache_read(pl_block_cache *cache, pl_cached_file *file, pl_range wanted, void *bytes);
 
 #endif

@@ -263,6 +263,14 @@ plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int
     return pl_block_cache_read(&inputs->cache, &wanted->cached, (pl_range){offset, offset + size}, bytes);
 }
 
+bool pl_inputs_worth_prefetching(pl_inputs *inputs, int64_t size) {
+    return pl_block_cache_affords(&inputs->cache, size);
+}
+
+void pl_inputs_prefetch(pl_inputs *inputs, int64_t file) {
+    pl_block_cache_prefetch(&inputs->cache, &inputs->files[file]->cached);
+}
+
 plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes) {
     pl_handle handle =
         pl_handle_of(inputs->context, pl_inputs_path(inputs, file), pl_inputs_borrow(inputs, file, offset, size));

@@ -45,7 +45,12 @@ plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int
 /* The same past the cache, for a caller that plans its reads. */
 plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
 
-/* The same by one call, for up to PL_MOST_PLACES places that are filled in turn. */
+/* Whether reading ahead has paid so well that a file of this size is worth loading whole into the cache, which another
+ * thread may then do. */
+bool pl_inputs_worth_prefetching(pl_inputs *inputs, int64_t size);
+void pl_inputs_prefetch(pl_inputs *inputs, int64_t file);
+
+/* Reads past the cache by one call, for up to PL_MOST_PLACES places that are filled in turn. */
 enum {
     PL_MOST_PLACES = 1024 /* Linux's IOV_MAX */
 };

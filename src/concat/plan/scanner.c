@@ -7,6 +7,7 @@
 #include "concat/plan/input_attributes.h"
 #include "concat/plan/naming.h"
 #include "concat/verify/samples.h"
+#include "core/tasks.h"
 #include "h5/read_back/notes.h"
 
 #include <string.h>
@@ -239,9 +240,41 @@ static void note_user_block(const pl_scanner *scan, int64_t file) {
     pl_job_merge_user_block(job, (pl_user_block){scan->share->input, size, checksum, PL_NONE});
 }
 
+/* The calling thread walks one input while another reads the next. */
+typedef struct walk {
+    pl_scanner *scan;
+    int64_t next_file; /* or -1 */
+} walk;
+
+static void walk_or_prefetch(void *state, int worker, int64_t task) {
+    (void)worker;
+    const walk *both = state;
+    pl_scanner *scan = both->scan;
+    if (task == 0)
+        pl_h5_walk(scan->file, "/", &(pl_visitor){.state = scan, .attributes = true, .admit = admit, .visit = visit});
+    else
+        pl_inputs_prefetch(scan->job->open_files.inputs, both->next_file);
+}
+
+static bool is_walk(void *state, int64_t task) {
+    (void)state;
+    return task == 0;
+}
+
+/* The next share's, if it is worth that; or -1. Inputs tend to be alike, and no other is opened early. */
+static int64_t file_to_prefetch(const pl_scanner *scan, int64_t file) {
+    pl_job *job = scan->job;
+    pl_inputs *inputs = job->open_files.inputs;
+    const pl_input_share *next = scan->share + 1;
+    if (next == job->shares.items + job->shares.count || pl_worker_count(job->context) == 1 ||
+        !pl_inputs_worth_prefetching(inputs, pl_inputs_size(inputs, file)))
+        return -1;
+    file = pl_input_file(&job->open_files, next->input);
+    return file >= 0 && pl_inputs_worth_prefetching(inputs, pl_inputs_size(inputs, file)) ? file : -1;
+}
+
 void pl_scan_shares(pl_scanner *scan) {
     pl_job *job = scan->job;
-    pl_visitor visitor = {.state = scan, .attributes = true, .admit = admit, .visit = visit};
     for (int64_t at = 0; at < job->shares.count && pl_ok(job->context); at++) {
         int64_t total = job->summary.input_bytes;
         pl_progress(job->context, "scan", total / job->shares.count * at, total);
@@ -251,7 +284,8 @@ void pl_scan_shares(pl_scanner *scan) {
             break;
         if (scan->share->start <= 0)
             note_user_block(scan, file);
-        pl_h5_walk(scan->file, "/", &visitor);
+        walk both = {scan, file_to_prefetch(scan, file)};
+        pl_run_tasks_on(job->context, 2, &(pl_tasks){&both, both.next_file < 0 ? 1 : 2, walk_or_prefetch, is_walk});
         pl_h5_close(scan->file);
     }
 }
