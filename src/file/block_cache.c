@@ -7,7 +7,6 @@
 #include "file/block_cache.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     SECTOR = 8 << 10,
@@ -16,8 +15,7 @@ enum {
     TURNS_HELD = 3, /* a block outlasts the next of its file, for the chunks that lie out of order */
     LARGEST_BLOCK = 4 << 20,
     LARGEST_CACHED_READ = 256 << 10,
-    LEAST_PREFETCH = 1 << 20,
-    HUGE_PAGE = 2 << 20
+    LEAST_PREFETCH = 1 << 20
 };
 
 typedef struct pl_block {
@@ -76,15 +74,6 @@ void pl_block_cache_clear(pl_block_cache *cache) {
     free(cache->ring);
     pthread_mutex_destroy(&cache->mutex);
     pthread_cond_destroy(&cache->released);
-}
-
-/* Filling small pages would cost more than reading them. The first stay small, for jobs that need no more. */
-static bool make_ring(pl_block_cache *cache) {
-    cache->ring = pl_allocate(cache->context, cache->size, 1);
-    int64_t skipped = 2 * (int64_t)HUGE_PAGE - (int64_t)((uintptr_t)cache->ring % HUGE_PAGE);
-    if (cache->ring && cache->size >= skipped + HUGE_PAGE)
-        (void)madvise(cache->ring + skipped, (size_t)((cache->size - skipped) / HUGE_PAGE * HUGE_PAGE), MADV_HUGEPAGE);
-    return cache->ring != NULL;
 }
 
 /* Moves `position` to free room. False if a block that is in the way has a user. */
@@ -185,7 +174,9 @@ static bool load(pl_block_cache *cache, pl_cached_file *file, pl_range wanted) {
         pthread_cond_wait(&cache->released, &cache->mutex);
         return true;
     }
-    block *added = cache->ring || make_ring(cache) ? add_block(cache, file, range) : NULL;
+    if (!cache->ring)
+        cache->ring = pl_allocate(cache->context, cache->size, 1);
+    block *added = cache->ring ? add_block(cache, file, range) : NULL;
     if (!added)
         return false;
     account_for(cache, added, missing);
