@@ -81,10 +81,6 @@ static inline uint32_t take(bit_reader *in, uint32_t count) {
     return value;
 }
 
-static inline uint32_t look_up(const table *code, const bit_reader *in) {
-    return code->entries[in->bits & code->mask];
-}
-
 /* Takes an entry's code and its extra bits. */
 static inline uint32_t take_value(bit_reader *in, uint32_t entry) {
     return (entry >> VALUE_SHIFT) + (take(in, entry & COUNT_MASK) >> (entry >> CODE_SHIFT & LONGEST_CODE));
@@ -149,7 +145,7 @@ static inline bool read_alphabet(const table *header, bit_reader *in, uint32_t c
     memset(out->counts, 0, sizeof out->counts);
     uint32_t symbol = 0, length = 0;
     while (symbol < count && refill(in)) {
-        uint32_t entry = look_up(header, in), value = take_value(in, entry);
+        uint32_t entry = header->entries[in->bits & header->mask], value = take_value(in, entry);
         if (entry & IS_LITERAL) {
             length = value;
             add_symbol(out, length, symbol++);
@@ -178,7 +174,9 @@ static inline bool read_codes(pl_small_inflater *inflater, bit_reader *in) {
 /* May write up to COPY_STEP bytes too many. */
 static inline void copy_match(unsigned char *to, uint32_t distance, uint32_t length) {
     const unsigned char *end = to + length;
-    if (distance >= COPY_STEP || distance >= length) {
+    if (length <= pl_min(distance, COPY_STEP)) {
+        memmove(to, to - distance, COPY_STEP);
+    } else if (distance >= COPY_STEP) {
         for (; to < end; to += COPY_STEP)
             memmove(to, to - distance, COPY_STEP);
     } else if (sizeof(uint64_t) % distance == 0) {
@@ -194,25 +192,29 @@ static inline void copy_match(unsigned char *to, uint32_t distance, uint32_t len
     }
 }
 
-/* Returns the end of what it has written, or NULL. */
-static inline unsigned char *inflate_block(const codes *code, bit_reader *in, const unsigned char *start,
+/* Returns the end of what it has written, or NULL. All state is local, so that it stays in registers, and each entry is
+ * looked up before the last one's bytes are copied. */
+static inline unsigned char *inflate_block(const codes *code, bit_reader *reader, const unsigned char *start,
                                            unsigned char *to, const unsigned char *end) {
-    while (refill(in) && to <= end) {
-        uint32_t entry = look_up(&code->literals, in);
+    const uint32_t *literals = code->literals.entries, *distances = code->distances.entries;
+    const uint64_t literal_mask = code->literals.mask, distance_mask = code->distances.mask;
+    bit_reader in = *reader;
+    refill(&in);
+    uint32_t entry = literals[in.bits & literal_mask];
+    while (refill(&in) && to <= end) {
         if (entry & IS_LITERAL) {
-            drop(in, entry & COUNT_MASK);
+            drop(&in, entry & COUNT_MASK);
             *to++ = (unsigned char)(entry >> VALUE_SHIFT);
-            entry = look_up(&code->literals, in);
-            if (entry & IS_LITERAL) {
-                drop(in, entry & COUNT_MASK);
-                *to++ = (unsigned char)(entry >> VALUE_SHIFT);
-                continue;
-            }
+            entry = literals[in.bits & literal_mask];
+            continue;
         }
-        uint32_t length = take_value(in, entry);
-        if (entry & (IS_END | IS_INVALID))
-            return entry & IS_END && to <= end ? to : NULL;
-        uint32_t distance = take_value(in, look_up(&code->distances, in));
+        uint32_t length = take_value(&in, entry);
+        if (entry & (IS_END | IS_INVALID)) {
+            *reader = in;
+            return entry & IS_END ? to : NULL;
+        }
+        uint32_t distance = take_value(&in, distances[in.bits & distance_mask]);
+        entry = literals[in.bits & literal_mask];
         if (distance > to - start || length > end - to)
             return NULL;
         copy_match(to, distance, length);
