@@ -1,5 +1,6 @@
 /* The codec against HDF5's own filters, which use zlib, and against damaged chunks. */
 #include "codec/codec.h"
+#include "codec/noise.h"
 #include "core/sizes.h"
 #include "mpi_test.h"
 
@@ -112,6 +113,48 @@ static void hdf5_and_plait_read_each_other(void **state) {
     }
 }
 
+/* Planes of noise, longer than a stored block, first, last and between others. */
+static void noise_is_stored_beside_compressed_planes(void **state) {
+    (void)state;
+    uint64_t seed = 7;
+    for (int round = 0; round < 12; round++) {
+        sample s;
+        make_sample(&s, round % 4 ? "sd" : "d", &seed, 150000);
+        for (int64_t at = 0; at < s.size; at++)
+            s.raw[at] = (unsigned char)test_random(&seed, (at % s.width + round) % 3 ? 256 : 3);
+        unsigned char *encoded = malloc((size_t)pl_encode_bound(&s.pipeline, s.size));
+        int64_t size = pl_encode(s.coder, &s.pipeline, PL_EFFORT_FASTEST, s.raw, s.size, encoded, NULL);
+        assert_hdf5_decodes(&s, encoded, size, s.raw);
+        free(encoded);
+        free_sample(&s);
+    }
+}
+
+static void only_noise_is_taken_for_it(void **state) {
+    (void)state;
+    enum {
+        SIZE = 1 << 16
+    };
+    static unsigned char noise[SIZE], bytes[SIZE];
+    uint64_t seed = 8;
+    for (int at = 0; at < SIZE; at++)
+        noise[at] = (unsigned char)test_random(&seed, 256);
+    assert_true(pl_is_noise(noise, SIZE));
+    for (int period = 1; period < SIZE / 2; period = period * 2 + 3) {
+        for (int at = 0; at < SIZE; at++)
+            bytes[at] = noise[at % period];
+        assert_false(pl_is_noise(bytes, SIZE));
+    }
+    for (int at = 0; at < SIZE; at++)
+        bytes[at] = noise[at / 6];
+    assert_false(pl_is_noise(bytes, SIZE));
+    for (int at = 0; at < SIZE; at++)
+        bytes[at] = at % 32 ? noise[at] : 0;
+    assert_false(pl_is_noise(bytes, SIZE));
+    memset(noise + SIZE / 2, 0, SIZE / 32);
+    assert_false(pl_is_noise(noise, SIZE));
+}
+
 static void masked_filters_are_skipped(void **state) {
     (void)state;
     uint64_t seed = 2;
@@ -189,7 +232,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hdf5_and_plait_read_each_other),   cmocka_unit_test(masked_filters_are_skipped),
         cmocka_unit_test(the_legacy_checksum_is_accepted),  cmocka_unit_test(damage_is_found),
-        cmocka_unit_test(other_pipelines_are_left_to_hdf5),
+        cmocka_unit_test(other_pipelines_are_left_to_hdf5), cmocka_unit_test(noise_is_stored_beside_compressed_planes),
+        cmocka_unit_test(only_noise_is_taken_for_it),
     };
     return RUN_MPI_TESTS(tests);
 }
