@@ -121,10 +121,10 @@ static int64_t mark_used(block *holder, pl_range part) {
 }
 
 /* Lists a block that is not loaded yet, in the room that was made for it. NULL on failure. */
-static block *add_block(pl_block_cache *cache, pl_cached_file *file, pl_range range) {
-    block *added = pl_allocate_zeroed(cache->context, 1, sizeof *added + (size_t)(pl_length(range) / SECTOR + 1));
-    if (!added || !pl_reserve(cache->context, (void *)&file->blocks.items, &file->blocks.capacity,
-                              file->blocks.count + 1, sizeof(block *))) {
+static block *add_block(plait_context *context, pl_block_cache *cache, pl_cached_file *file, pl_range range) {
+    block *added = pl_allocate_zeroed(context, 1, sizeof *added + (size_t)(pl_length(range) / SECTOR + 1));
+    if (!added || !pl_reserve(context, (void *)&file->blocks.items, &file->blocks.capacity, file->blocks.count + 1,
+                              sizeof(block *))) {
         free(added);
         return NULL;
     }
@@ -166,8 +166,10 @@ static void stop_using(pl_block_cache *cache, block *used) {
     pthread_cond_broadcast(&cache->released);
 }
 
-/* Loads a block with the first of the wanted bytes, or waits if there is no room yet. False on failure. */
-static bool load(pl_block_cache *cache, pl_cached_file *file, pl_range wanted) {
+/* Loads a block with the first of the wanted bytes, or waits if there is no room yet. False on failure. `handle` is
+ * NULL but in a prefetch. */
+static bool load(pl_block_cache *cache, pl_cached_file *file, pl_handle *handle, pl_range wanted) {
+    plait_context *context = handle ? handle->context : cache->context;
     pl_range gap = gap_at(cache, file, wanted.start), missing = pl_overlap(gap, wanted);
     pl_range range = choose_range(cache, file, gap, missing);
     if (!make_room(cache, pl_length(range))) {
@@ -175,13 +177,14 @@ static bool load(pl_block_cache *cache, pl_cached_file *file, pl_range wanted) {
         return true;
     }
     if (!cache->ring)
-        cache->ring = pl_allocate(cache->context, cache->size, 1);
-    block *added = cache->ring ? add_block(cache, file, range) : NULL;
+        cache->ring = pl_allocate(context, cache->size, 1);
+    block *added = cache->ring ? add_block(context, cache, file, range) : NULL;
     if (!added)
         return false;
     account_for(cache, added, missing);
     char *room = start_using(cache, added);
-    bool is_read = !pl_inputs_read_exactly(cache->inputs, file->number, range.start, pl_length(range), room);
+    bool is_read = handle ? !pl_handle_read(handle, range.start, pl_length(range), room)
+                          : !pl_inputs_read_exactly(cache->inputs, file->number, range.start, pl_length(range), room);
     stop_using(cache, added);
     added->is_loaded = is_read;
     if (!is_read)
@@ -206,13 +209,14 @@ bool pl_block_cache_affords(pl_block_cache *cache, int64_t size) {
     return affords;
 }
 
-void pl_block_cache_prefetch(pl_block_cache *cache, pl_cached_file *file) {
+void pl_block_cache_prefetch(pl_block_cache *cache, pl_cached_file *file, pl_handle *handle) {
+    int64_t size = pl_inputs_size(cache->inputs, file->number);
     pthread_mutex_lock(&cache->mutex);
-    for (int64_t at = 0; at < pl_inputs_size(cache->inputs, file->number) && cache->credit >= LEAST_PREFETCH;) {
+    for (int64_t at = 0; at < size && cache->credit >= LEAST_PREFETCH && pl_ok(cache->context);) {
         const block *holder = holder_of(file, at);
         if (holder)
             at = holder->range.end;
-        else if (!load(cache, file, (pl_range){at, at + 1}))
+        else if (!load(cache, file, handle, (pl_range){at, at + 1}))
             break;
     }
     pthread_mutex_unlock(&cache->mutex);
@@ -226,7 +230,7 @@ plait_status pl_block_cache_read(pl_block_cache *cache, pl_cached_file *file, pl
     for (pl_range left = wanted; is_sound && pl_length(left);) {
         block *next = holder_of(file, left.start);
         if (!next)
-            is_sound = load(cache, file, left);
+            is_sound = load(cache, file, NULL, left);
         else if (!next->is_loaded)
             pthread_cond_wait(&cache->released, &cache->mutex);
         else

@@ -3,6 +3,7 @@
 #define PL_FILE_BLOCK_CACHE_H
 
 #include "core/memory.h"
+#include "file/handle.h"
 #include "file/inputs.h"
 
 #include <pthread.h>
@@ -38,7 +39,8 @@ void pl_block_cache_clear(pl_block_cache *cache);
 /* These are thread-safe. */
 
 bool pl_block_cache_affords(pl_block_cache *cache, int64_t size);
-void pl_block_cache_prefetch(pl_block_cache *cache, pl_cached_file *file);
+/* Reads through `handle`, whose context takes any failure. */
+void pl_block_cache_prefetch(pl_block_cache *cache, pl_cached_file *file, pl_handle *handle);
 
 /* The range lies in the file. */
 plait_status pl_block_cache_read(pl_block_cache *cache, pl_cached_file *file, pl_range wanted, void *bytes);

@@ -268,7 +268,15 @@ bool pl_inputs_worth_prefetching(pl_inputs *inputs, int64_t size) {
 }
 
 void pl_inputs_prefetch(pl_inputs *inputs, int64_t file) {
-    pl_block_cache_prefetch(&inputs->cache, &inputs->files[file]->cached);
+    input *wanted = inputs->files[file];
+    if (wanted->old_bytes || !borrow_if_open(wanted))
+        return;
+    plait_context aside = {.comm = MPI_COMM_NULL};
+    pl_handle handle = pl_handle_of(&aside, wanted->path, wanted->descriptor);
+    pl_block_cache_prefetch(&inputs->cache, &wanted->cached, &handle);
+    pl_inputs_return(inputs, file);
+    inputs->context->counters.reads += aside.counters.reads;
+    inputs->context->counters.bytes_read += aside.counters.bytes_read;
 }
 
 plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes) {

@@ -46,7 +46,7 @@ plait_status pl_inputs_read(pl_inputs *inputs, int64_t file, int64_t offset, int
 plait_status pl_inputs_read_exactly(pl_inputs *inputs, int64_t file, int64_t offset, int64_t size, void *bytes);
 
 /* Whether reading ahead has paid so well that a file of this size is worth loading whole into the cache, which another
- * thread may then do. */
+ * thread may then do. That records no failure: the read that needs the bytes will. */
 bool pl_inputs_worth_prefetching(pl_inputs *inputs, int64_t size);
 void pl_inputs_prefetch(pl_inputs *inputs, int64_t file);
 

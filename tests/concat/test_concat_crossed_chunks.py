@@ -134,7 +134,7 @@ def test_columns_are_compared_with_rows_that_are_kept_once(alone):
 
 
 def test_tall_chunks_over_rounds_whose_writes_wait(alone):
-    """Three rounds on two threads, of values that are quick to compress."""
+    """Several rounds on two threads, of values that are quick to compress."""
     rows = np.broadcast_to(np.arange(2 * 601, dtype="u2")[:, None], (2 * 601, 1 << 15))
     for part in np.split(rows, 2):
         add(alone, part, (16, 1 << 15), compression="lzf")

@@ -58,7 +58,7 @@ static int next_option_as_of(const option_table *table, int release, int argc, c
     return getopt_long(argc, argv, table->letters, names, NULL);
 }
 
-/* A name that is unknown or ambiguous is tried again without the newer options, so that they break no old command. */
+/* A name that is unknown or ambiguous is tried again without the newer options, so that it keeps its old meaning. */
 static int next_option(const option_table *table, int argc, char **argv) {
     int code = next_option_as_of(table, PLAIT_VERSION_MINOR, argc, argv);
     for (int release = PLAIT_VERSION_MINOR - 1; release >= 0 && code == '?' && !optopt; release--) {

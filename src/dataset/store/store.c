@@ -268,7 +268,9 @@ plait_status pl_store(plait_context *context, pl_output *output, pl_h5_writer *w
     int64_t workers = pl_worker_count(context);
     if (!pl_agree_max(context, &workers) &&
         !pl_broadcast(context, 0, round.addresses, count * (int64_t)sizeof(int64_t))) {
-        int64_t round_size = pl_min(pl_budget(context, PL_FOR_STORE_ROUND), workers * ROUND_PER_WORKER);
+        /* With several workers, a round's writes wait while the next is encoded. Each may pass its size by a task. */
+        int64_t parts = workers > 1 ? 3 : 1;
+        int64_t round_size = pl_min(pl_budget(context, PL_FOR_STORE_ROUND) / parts, workers * ROUND_PER_WORKER);
         if (context->size > 1)
             pl_store_shared_chunks(&round, round_size / 2);
         if (pl_ok(context))
