@@ -43,7 +43,7 @@ def main() -> None:
         print(f"\n$ plait {shlex.join(step)}", flush=True)
         if subprocess.call(["plait", *step], cwd=folder) != 0:
             sys.exit(1)
-    print("\nJoin your own files with: ./run concat -o all.h5 FILE...")
+    print("\nJoin your own files with: ./run concat --verify -o all.h5 FILE...")
 
 
 if __name__ == "__main__":

@@ -91,7 +91,8 @@ def judge_tiles(folder, out):
 def test_every_rank_fails_alike_and_nothing_is_left(tmp_path, job, io, tries):
     for number in range(3):
         write_input(tmp_path / f"in{number}.h5", number)
-    tries, timeout = (0, 1800) if EVERY else (tries, 240)
+    most_tries = 40 if job == "proven" else 0  # its two halves have whole sweeps of their own
+    tries, timeout = (most_tries, 1800) if EVERY else (tries, 240)
     done = run("fault_sweep", job, io, tries, 0, ranks=3, cwd=tmp_path, env=LEAKS, timeout=timeout)
     calls = [int(line.split()[3]) for line in done.stdout.splitlines() if line.startswith("calls ")]
     judge = {"concat": judge_concat, "proven": judge_concat, "extract": judge_extract, "tiles": judge_tiles}.get(job)
