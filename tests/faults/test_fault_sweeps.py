@@ -1,17 +1,15 @@
 """Fails allocations, reads, writes and syncs in turn on one rank of three: a sample, or all with PLAIT_EVERY_FAULT."""
 
 import os
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
 from joining import TEXT, column, same
-from programs import run
+from programs import HDF5_LEAKS, run
 
 EVERY = bool(os.environ.get("PLAIT_EVERY_FAULT"))
-LEAKS = {"LSAN_OPTIONS": f"print_suppressions=0:suppressions={Path(__file__).with_name('hdf5.supp')}"}
 ROWS = 30
 PICKED = [*range(40, 70), 0, 1, 2, 7]
 GRID = np.arange(9 * 8).reshape(9, 8)
@@ -93,7 +91,7 @@ def test_every_rank_fails_alike_and_nothing_is_left(tmp_path, job, io, tries):
         write_input(tmp_path / f"in{number}.h5", number)
     most_tries = 40 if job == "proven" else 0  # its two halves have whole sweeps of their own
     tries, timeout = (most_tries, 1800) if EVERY else (tries, 240)
-    done = run("fault_sweep", job, io, tries, 0, ranks=3, cwd=tmp_path, env=LEAKS, timeout=timeout)
+    done = run("fault_sweep", job, io, tries, 0, ranks=3, cwd=tmp_path, env=HDF5_LEAKS, timeout=timeout)
     calls = [int(line.split()[3]) for line in done.stdout.splitlines() if line.startswith("calls ")]
     judge = {"concat": judge_concat, "proven": judge_concat, "extract": judge_extract, "tiles": judge_tiles}.get(job)
     kept = list(tmp_path.glob("kept-*.h5"))

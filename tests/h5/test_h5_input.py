@@ -8,7 +8,7 @@ import pytest
 from h5_samples import add_plain_edges, write_mixed
 from h5_survey import Survey, check_file, checksum
 
-from programs import QUICK_START, run, started
+from programs import HDF5_LEAKS, QUICK_START, run, started
 
 LIBVERS = ["earliest", "latest"]
 
@@ -354,4 +354,4 @@ def test_failed_reads_and_allocations_are_reported(path, tmp_path):
         file.create_dataset("holes", (9,), file["type"], chunks=(2,), compression=1, fillvalue=3)[4] = 1
         file.create_dataset("outside", (4,), "u1", external=[("raw.bin", 0, 4)])
         file.create_dataset("words", data=["a", "bc"]).attrs.update({"n": 1, "s": "text", "r": file["g"].ref})
-    run("h5_failures", path, env=QUICK_START)
+    run("h5_failures", path, env={**QUICK_START, **HDF5_LEAKS})

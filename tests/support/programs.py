@@ -16,6 +16,7 @@ QUICK_START = {
     "OMPI_MCA_orte_create_session_dirs": 0,
     "OMPI_MCA_io_romio321_priority": "99",
 }
+HDF5_LEAKS = {"LSAN_OPTIONS": f"print_suppressions=0:suppressions={Path(__file__).with_name('hdf5.supp')}"}
 
 
 def built(name):
