@@ -29,7 +29,7 @@ def join(bench: Bench, case: str, program: str, inputs: list[Path], launcher: li
 
 def measure(bench: Bench, kind: str) -> None:
     inputs, case = inputs_for(bench, kind, files=FILES[kind]), f"{kind}, slow reads"
-    launchers = {"plait": [], "plait, 2 ranks": bench.launcher(2)}
+    launchers: dict[str, list[str]] = {"plait": [], "plait, 2 ranks": bench.launcher(2)}
     cache(inputs)
     bench.measure([join(bench, case, program, inputs, launcher) for program, launcher in launchers.items()])
     allowed = 10 * len(inputs) + 2 * sum(path.stat().st_size for path in inputs) / MIB

@@ -179,7 +179,7 @@ static inline void copy_match(unsigned char *to, uint32_t distance, uint32_t len
     } else if (distance >= COPY_STEP) {
         for (; to < end; to += COPY_STEP)
             memmove(to, to - distance, COPY_STEP);
-    } else if (sizeof(uint64_t) % distance == 0) {
+    } else if (distance == 1 || distance == 2 || distance == 4 || distance == 8) {
         /* A run of one value is made in a register, since reading bytes that were just written is slow. */
         uint64_t word = 0, mask = UINT64_MAX >> (64 - 8 * distance);
         memcpy(&word, to - distance, sizeof word);

@@ -41,9 +41,9 @@ def test_a_last_chunk_may_end_with_its_values(run, shape, chunk, shuffle):
             [(length - 1) // step * step for length, step in zip(x.shape, x.chunks, strict=True)]
         )
         assert len(zlib.decompress(last[1])) == np.prod(x.chunks) * values.itemsize
-    with run.concat("--append", inputs=run.inputs[1:]) as out:
+    with run.concat("--append", inputs=run.inputs[1:], verify=False) as out:
         same(out["x"], np.concatenate([values, values]))
-    # verify reads through HDF5, and later releases of that refuse the inputs.
+    # verify has HDF5 read a sample, and HDF5 2 refuses the inputs.
     done = run.plait("verify", "out.h5", *run.inputs, expect=(0, 1))
     assert done.returncode == 0 or re.search(r"in\d.h5: /x: .*chunk size is incorrect", done.stderr)
     run.plait("extract", "-o", "last.h5", "--rows", f"{shape[0] - 1},0", "in0.h5")

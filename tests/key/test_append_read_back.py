@@ -170,7 +170,7 @@ def test_a_short_last_chunk_does_not_grow_into_its_neighbour(alone):
         short.id.write_direct_chunk((0,), np.arange(3).tobytes())
         file["b/neighbour"] = np.ones(2000)
     alone.files({"a/x": np.arange(3, 1500)})
-    with alone.concat("--append") as out:
+    with alone.concat("--append", verify=False) as out:  # HDF5 2 cannot read the old chunk
         same(out["a/x"], np.arange(1500))
         same(out["b/neighbour"], np.ones(2000))
 
