@@ -90,6 +90,16 @@ void pl_placement_to_output(const pl_placement *placement, const pl_box *part, p
     }
 }
 
+bool pl_placement_shares_chunks(const pl_placement *placement, const pl_spec *spec) {
+    pl_spec room;
+    if (!pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec))
+        return false;
+    for (int axis = 0; axis < spec->rank; axis++)
+        if (pl_placement_origin(placement, axis) % spec->chunk[axis])
+            return false;
+    return true;
+}
+
 bool pl_placement_find_chunk(const pl_placement *placement, const pl_box *placed, pl_chunk *out) {
     const pl_source *source = &placement->source;
     pl_box part, stored;

@@ -63,6 +63,8 @@ bool pl_placement_clip(const pl_placement *placement, const pl_box *box, pl_box 
 void pl_placement_to_source(const pl_placement *placement, const pl_box *placed, pl_box *out);
 void pl_placement_to_output(const pl_placement *placement, const pl_box *part, pl_box *out);
 
+/* Whether the source's chunks are stored as an output with this spec stores them, and lie on its grid. */
+bool pl_placement_shares_chunks(const pl_placement *placement, const pl_spec *spec);
 /* The stored chunk that has all of a part of the placement's box. The part is within one chunk, if the chunks line up.
  */
 bool pl_placement_find_chunk(const pl_placement *placement, const pl_box *placed, pl_chunk *out);

@@ -141,14 +141,6 @@ static pl_method propose(pl_job *job, pl_job_entry *entry) {
     return PL_COPY_SOME;
 }
 
-/* Whether the placement's own grid of chunks would be the output's. */
-static bool lies_on_grid(const pl_job_entry *entry, const pl_placement *placement) {
-    for (int axis = 0; axis < entry->spec->rank; axis++)
-        if (pl_placement_origin(placement, axis) % entry->spec->chunk[axis])
-            return false;
-    return true;
-}
-
 /* Whether no chunk of the output is partly in the box. */
 static bool is_whole_chunks(const pl_job_entry *entry, const pl_box *box) {
     for (int axis = 0; axis < box->rank; axis++) {
@@ -191,10 +183,8 @@ static void weigh_placement(pl_job *job, const pl_job_entry *entry, pl_placement
     sums[SPARSE_PLACEMENTS] += placement->keeps_holes && source->chunk_count;
     if (entry->method != PL_COPY_SOME)
         return;
-    pl_spec room;
     placement->copies = source->access == PL_BY_CHUNKS && (!is_old || entry->replaces) && !placement->changes &&
-                        lies_on_grid(entry, placement) &&
-                        pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec);
+                        pl_placement_shares_chunks(placement, spec);
     bool is_hole = placement->keeps_holes && !pl_source_is_in_file(source);
     sums[ALIGNED_VALUES] += placement->copies || is_hole ? pl_box_volume(&placed) : 0;
     bool needs_no_encoding =

@@ -38,15 +38,9 @@ static bool have_same_bytes(const comparing *work, const pl_source *input, const
 /* Whether equal bytes in a chunk of each side would be equal values, and would save decoding. */
 static bool may_be_copied(const pl_placement *placement, const pl_source *output) {
     const pl_spec *spec = output->spec;
-    pl_spec room;
-    if (placement->source.access != PL_BY_CHUNKS || output->access != PL_BY_CHUNKS || !spec->pipeline.count ||
-        !pl_type_is_flat(spec->type) || placement->changes || placement->transform.kind != PL_UNCHANGED ||
-        !pl_spec_shares_chunks(pl_placement_spec(placement, &room), spec))
-        return false;
-    for (int axis = 0; axis < spec->rank; axis++)
-        if (pl_placement_origin(placement, axis) % spec->chunk[axis])
-            return false;
-    return true;
+    return placement->source.access == PL_BY_CHUNKS && output->access == PL_BY_CHUNKS && spec->pipeline.count &&
+           pl_type_is_flat(spec->type) && !placement->changes && placement->transform.kind == PL_UNCHANGED &&
+           pl_placement_shares_chunks(placement, spec);
 }
 
 /* Whether every chunk that holds a part of the output is stored as the input's is. If not, their values may still be
