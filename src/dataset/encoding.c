@@ -302,7 +302,8 @@ void pl_choose_encoding(plait_context *context, pl_arena *arena, const pl_encodi
     spec->pipeline = (pl_pipeline){storage->count, storage->filters};
 
     pl_spec stored = *spec;
-    stored.type = &(pl_type){.kind = PL_OTHER, .size = pl_type_stored_size(spec->type)};
+    pl_type stored_type = pl_type_as_stored(spec->type);
+    stored.type = &stored_type;
     choose_grid(encoding, rows, &stored);
     memcpy(spec->chunk, stored.chunk, sizeof spec->chunk);
     fit_filters(context, arena, spec, storage);

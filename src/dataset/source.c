@@ -12,7 +12,7 @@ enum {
 
 pl_source *pl_source_as_stored(const pl_source *source, pl_stored_source *out) {
     const pl_pipeline *pipeline = &source->spec->pipeline;
-    out->type = (pl_type){.kind = PL_OTHER, .size = pl_type_stored_size(source->spec->type)};
+    out->type = pl_type_as_stored(source->spec->type);
     out->width = (unsigned)out->type.size;
     for (int at = 0; at < pipeline->count; at++) {
         out->filters[at] = pipeline->filters[at];

@@ -54,6 +54,11 @@ bool pl_type_uses_heap(const pl_type *type);
 /* Of one value, without what it points to. */
 int64_t pl_type_stored_size(const pl_type *type);
 
+/* A flat type of that size, which stands for the stored form. */
+static inline pl_type pl_type_as_stored(const pl_type *type) {
+    return (pl_type){.kind = PL_OTHER, .size = pl_type_stored_size(type)};
+}
+
 /* A string or a sequence within a value. */
 typedef struct pl_slot {
     const pl_type *type;

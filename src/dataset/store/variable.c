@@ -9,7 +9,7 @@
 static const unsigned char GAP = 0xFF;
 
 const pl_spec *pl_stored_spec(plait_context *context, pl_arena *arena, const pl_spec *spec) {
-    pl_type type = {.kind = PL_OTHER, .size = pl_type_stored_size(spec->type)};
+    pl_type type = pl_type_as_stored(spec->type);
     pl_spec stored = *spec;
     void *gap = spec->fill ? pl_arena_allocate(context, arena, type.size, 1) : NULL;
     stored.fill = gap ? memset(gap, GAP, (size_t)type.size) : NULL;
