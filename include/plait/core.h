@@ -64,6 +64,9 @@ typedef enum plait_type {
     PLAIT_TYPE_LONG_DOUBLE = 11,
     PLAIT_TYPE_COMPLEX128 = 12, /* two doubles */
     PLAIT_TYPE_STRING = 13,     /* a pointer to NUL-terminated text */
+    PLAIT_TYPE_BOOL = 14,       /* one byte, 0 or 1 */
+    PLAIT_TYPE_FLOAT16 = 15,    /* IEEE 754's half precision */
+    PLAIT_TYPE_COMPLEX64 = 16,  /* two floats */
     PLAIT_TYPE_SEQUENCE = 32    /* a plait_sequence of whatever the file holds, unconverted */
 } plait_type;
 

@@ -44,6 +44,8 @@ typedef struct plait_file_block {
     const int64_t *memory_shape, *memory_start;
     /* For transposed memory: the file's axes, from the slowest in memory to the fastest. NULL: 0, 1, 2... */
     const int64_t *memory_order;
+    /* For reads: the block is every stride[i]-th index from start[i] on, count[i] of them. NULL: ones. */
+    const int64_t *stride;
 } plait_file_block;
 
 /* Collective; the path and the flags must match. `options` may be NULL. Starts an empty file, which can also be read,

@@ -98,6 +98,16 @@ PLAIT_API plait_status plait_table_read(plait_table *table, const plait_selectio
 PLAIT_API plait_status plait_table_read_many(plait_table *table, const plait_selection *selection, int64_t count,
                                              const plait_table_request *requests);
 
+/* Collective; `path` and `type` must match. Reads this rank's block of a dataset, converted as by plait_table_read.
+ * The block's `element_size` may be 0 and its `shape` NULL. Blocks may differ, overlap or be empty, and each chunk is
+ * decoded once in the job. Halo cells are left alone. */
+PLAIT_API plait_status plait_table_read_block(plait_table *table, const char *path, plait_type type,
+                                              const plait_file_block *block, void *values);
+
+/* Collective. The same for `count` blocks, which may differ among ranks. Block i goes to values[i]. */
+PLAIT_API plait_status plait_table_read_blocks(plait_table *table, const char *path, plait_type type, int64_t count,
+                                               const plait_file_block *blocks, void *const *values);
+
 /* Collective; all but the results must match. Gives every rank an attribute of the object at `path`, from the first
  * file that has it, as `count` values of `type`. They belong to the table until it next reads an attribute. */
 PLAIT_API plait_status plait_table_read_attribute(plait_table *table, const char *path, const char *name,

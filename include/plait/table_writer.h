@@ -9,7 +9,7 @@
 #ifndef PLAIT_TABLE_WRITER_H
 #define PLAIT_TABLE_WRITER_H
 
-#include <plait/core.h>
+#include <plait/file.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,6 +31,7 @@ typedef struct plait_dataset_options {
     int64_t chunk_size;            /* bytes before compression, up to 1 GiB; default 256 KiB, zstd 512, plain 1024 */
     plait_compression compression; /* default: gzip, with the shuffle filter where that helps */
     int level;                     /* gzip: 1 to 9, by default the fastest; zstd: 1 to 22, by default 3 */
+    const int64_t *chunk_shape;    /* 1 + `row_rank` lengths, in place of `chunk_size` */
 } plait_dataset_options;
 
 /* This rank's rows for one dataset. Only `path` must match among ranks. */
@@ -46,6 +47,11 @@ typedef struct plait_writer_rows {
  * replaced. A failure sets `*out` to NULL. */
 PLAIT_API plait_status plait_writer_create(plait_context *context, const char *path,
                                            const plait_writer_options *options, plait_writer **out);
+
+/* Collective; the arguments must match. As plait_writer_create, for a file that exists: datasets, groups, attributes
+ * and rows are added to it, and stand at the commit, all of them or none, even after a kill. */
+PLAIT_API plait_status plait_writer_open(plait_context *context, const char *path, const plait_writer_options *options,
+                                         plait_writer **out);
 
 /* Collective; the arguments must match. Adds a dataset without rows, and the groups above it. `options` may be NULL.
  * PLAIT_TYPE_SEQUENCE_OF a numeric type makes it ragged. PLAIT_ERROR_EXISTS if the path is taken. */
@@ -68,6 +74,19 @@ PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *pat
 /* Collective. The same for `count` different datasets at once, which share their messages; they must come in the same
  * order on every rank. */
 PLAIT_API plait_status plait_writer_append_many(plait_writer *writer, int64_t count, const plait_writer_rows *rows);
+
+/* Collective; `path` and the block's `axes` and `shape` must match. Writes a whole array, of which each rank holds one
+ * block, as a dataset that has no rows yet. If there is none it is added, with `type` and the default options.
+ *
+ * `values` has `type`, and is converted as by plait_writer_append; the block's `element_size` may be 0. Blocks may be
+ * uneven or empty, and cover the array exactly once: an overlap or a gap is PLAIT_ERROR_ARGUMENT. A dataset that has
+ * rows is PLAIT_ERROR_EXISTS. */
+PLAIT_API plait_status plait_writer_write_block(plait_writer *writer, const char *path, plait_type type,
+                                                const plait_file_block *block, const void *values);
+
+/* Collective. The same, but the array is one more row of the dataset, such as a time step. */
+PLAIT_API plait_status plait_writer_append_block(plait_writer *writer, const char *path, plait_type type,
+                                                 const plait_file_block *block, const void *values);
 
 /* Collective; `path` and `name` must match, and the other arguments are read on rank 0 only. Gives a dataset, a group
  * or the root ("/") an attribute with `rank` axes, 0 for a scalar, replacing one of the same name. It cannot be ragged.
