@@ -1,6 +1,7 @@
 /* Blocks and lists of rows: checking them, and walking through them in file order. */
 #include "array/view.h"
 
+#include "array/user_block.h"
 #include "core/collective.h"
 #include "core/radix.h"
 
@@ -60,40 +61,6 @@ static plait_status check_values(plait_context *context, const char *name, int64
     return count && !values ? pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: the buffer is NULL", name) : PLAIT_OK;
 }
 
-static plait_status check_axis(plait_context *context, const char *name, int axis, int64_t start, int64_t count,
-                               int64_t extent, const char *of_what) {
-    if (start >= 0 && count >= 0 && extent >= 0 && start <= extent - count)
-        return PLAIT_OK;
-    return pl_fail(context, PLAIT_ERROR_ARGUMENT,
-                   "%s: on axis %d, %" PRId64 " elements from %" PRId64 " do not fit the %" PRId64 " of %s", name, axis,
-                   count, start, extent, of_what);
-}
-
-static plait_status check_block(plait_context *context, const char *name, const plait_file_block *block) {
-    if (block->axes < 0 || block->axes > PL_MAX_RANK || block->element_size < 1 ||
-        (block->axes && (!block->shape || !block->start || !block->count)))
-        return pl_fail(context, PLAIT_ERROR_ARGUMENT,
-                       "%s: a block needs 0 to %d axes, an element size, a shape, a start and a count", name,
-                       PL_MAX_RANK);
-    const int64_t *in_memory = block->memory_shape ? block->memory_shape : block->count;
-    int64_t file_size = block->element_size, memory_size = block->element_size;
-    bool seen[PL_MAX_RANK] = {false};
-    for (int axis = 0; axis < block->axes; axis++) {
-        int64_t count = block->count[axis], order = block->memory_order ? block->memory_order[axis] : axis;
-        if (check_axis(context, name, axis, block->start[axis], count, block->shape[axis], "the array") ||
-            check_axis(context, name, axis, block->memory_start ? block->memory_start[axis] : 0, count, in_memory[axis],
-                       "the memory"))
-            return pl_status(context);
-        if (order < 0 || order >= block->axes || seen[order])
-            return pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: `memory_order` must name each axis once", name);
-        seen[order] = true;
-        if (!pl_multiply(file_size, pl_max(block->shape[axis], 1), &file_size) ||
-            !pl_multiply(memory_size, pl_max(in_memory[axis], 1), &memory_size))
-            return fail_too_large(context, name);
-    }
-    return PLAIT_OK;
-}
-
 /* Adds a faster axis, as a part of the one before it if it is whole in the file and continues that one in memory. */
 static void add_axis(pl_view *view, int64_t extent, int64_t start, int64_t count, int64_t stride) {
     pl_box *block = &view->block;
@@ -117,7 +84,9 @@ plait_status pl_view_of_block(plait_context *context, const char *name, const pl
                               const void *values, pl_view *out) {
     *out = (pl_view){0};
     plait_file_block block;
-    if (pl_options_read(context, given, &block, sizeof block) || check_block(context, name, &block))
+    pl_user_block own;
+    if (pl_options_read(context, given, &block, sizeof block) ||
+        pl_user_block_check(context, name, &block, false, values, &own))
         return pl_status(context);
     pl_match_int(context, block.element_size);
     *out = (pl_view){.element_size = block.element_size, .count = 1, .array_count = 1, .mark = 1, .array_mark = 1};
@@ -128,21 +97,12 @@ plait_status pl_view_of_block(plait_context *context, const char *name, const pl
         out->mark = times(out->mark, mark_of(axis, block.start[axis], block.count[axis]));
         out->array_mark = times(out->array_mark, mark_of(axis, 0, block.shape[axis]));
     }
-    if (!out->count || check_values(context, name, out->count, values))
-        return pl_status(context);
-
-    int64_t strides[PL_MAX_RANK] = {0}, stride = block.element_size;
-    for (int64_t place = block.axes - 1; place >= 0; place--) {
-        int64_t axis = block.memory_order ? block.memory_order[place] : place;
-        strides[axis] = stride;
-        stride *= block.memory_shape ? block.memory_shape[axis] : block.count[axis];
-    }
-    out->values = (char *)values;
+    if (!out->count)
+        return PLAIT_OK;
+    out->values = own.values;
     add_axis(out, 1, 0, 1, block.element_size);
-    for (int axis = 0; axis < block.axes; axis++) {
-        out->values += block.memory_start ? block.memory_start[axis] * strides[axis] : 0;
-        add_axis(out, block.shape[axis], block.start[axis], block.count[axis], strides[axis]);
-    }
+    for (int axis = 0; axis < block.axes; axis++)
+        add_axis(out, block.shape[axis], block.start[axis], block.count[axis], own.steps[axis]);
     return PLAIT_OK;
 }
 
