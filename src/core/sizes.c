@@ -1,4 +1,4 @@
-/* Block partitions and element sizes. */
+/* Block partitions. */
 #include "core/sizes.h"
 
 #include <plait/core.h>
@@ -10,11 +10,4 @@ int64_t plait_block_start(int64_t count, int parts, int part) {
 int pl_block_owner(int64_t count, int parts, int64_t item) {
     int64_t small = count / parts, in_large_blocks = count % parts * (small + 1);
     return (int)(item < in_large_blocks ? item / (small + 1) : count % parts + (item - in_large_blocks) / small);
-}
-
-size_t plait_type_size(plait_type type) {
-    static const size_t sizes[] = {0, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, sizeof(long double), 16, sizeof(char *)};
-    if (type >= PLAIT_TYPE_SEQUENCE && type <= PLAIT_TYPE_SEQUENCE_OF(PLAIT_TYPE_COMPLEX128))
-        return sizeof(plait_sequence);
-    return (unsigned)type < PL_COUNT(sizes) ? sizes[type] : 0;
 }

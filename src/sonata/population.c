@@ -248,7 +248,7 @@ static const char *node_population(plait_population *population, const char *ids
     const char *name = NULL;
     if (!pl_table_attribute(population->table, join(population, population->path, ids), "node_population",
                             &population->arena, &attribute) &&
-        attribute.count == 1 && pl_table_converts(population->context, attribute.type, text_type))
+        attribute.count == 1 && pl_table_converts(attribute.type, text_type))
         pl_convert(population->context, &population->arena, 1, attribute.type, attribute.values, text_type, &name);
     return name;
 }

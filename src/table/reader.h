@@ -109,7 +109,7 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
                            const pl_request *requests, pl_arena *arena);
 
 /* Whether values of one type can be read as the other, if they fit. */
-bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to);
+bool pl_table_converts(const pl_type *from, const pl_type *to);
 
 /* The public type that a stored one is best read as, or PLAIT_TYPE_STORED. */
 plait_type pl_table_natural_type(const pl_type *type);

@@ -49,6 +49,10 @@ plait_type pl_table_natural_type(const pl_type *type) {
     return type->kind == PL_FLOAT && type->size == 2 ? PLAIT_TYPE_FLOAT32 : pl_type_public(type);
 }
 
+bool pl_table_converts(const pl_type *from, const pl_type *to) {
+    return !pl_type_holds(from, PL_UNSUPPORTED) && pl_type_converts(from, to);
+}
+
 static bool is_ragged(const pl_type *type) {
     return type->kind == PL_SEQUENCE && pl_type_is_flat(type->base);
 }
@@ -222,9 +226,8 @@ static void *convert_attribute(plait_table *table, const char *path, const pl_at
     void *values = pl_arena_allocate(context, arena, attribute->count, (size_t)type->size);
     if (!pl_ok(context))
         return NULL;
-    if (!pl_table_converts(context, attribute->type, type) ||
-        pl_convert(context, arena, attribute->count, attribute->type, attribute->values, type, values) <
-            attribute->count)
+    if (!pl_table_converts(attribute->type, type) || pl_convert(context, arena, attribute->count, attribute->type,
+                                                                attribute->values, type, values) < attribute->count)
         pl_fail(context, PLAIT_ERROR_DATA, "%s: the attribute %s of %s, of type %s, does not fit %s", table->name,
                 attribute->name, path, pl_type_describe(attribute->type, stored), pl_type_describe(type, wanted));
     else if (type->kind == PL_STRING)

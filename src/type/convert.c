@@ -79,9 +79,14 @@ static int64_t convert_labels(const converter *job, int64_t count, strided from,
     return at;
 }
 
+static int64_t convert_to_booleans(int64_t count, strided from, strided to) {
+    int64_t bytes = pl_convert_numbers(count, from.type, from.values, from.step, to.type, to.values, to.step), at = 0;
+    while (at < bytes && (unsigned char)*value_at(to, at) <= 1)
+        at++;
+    return at;
+}
+
 static int64_t convert_members(const converter *job, int64_t count, strided from, strided to) {
-    if (from.type->member_count != to.type->member_count)
-        return 0;
     int64_t run = pl_max(32 * PL_KIB / to.type->size, 16);
     for (int64_t start = 0; start < count; start += run) {
         int64_t wanted = pl_min(run, count - start), done = wanted;
@@ -163,6 +168,9 @@ static int64_t convert(const converter *job, int64_t count, strided from, stride
     pl_kind kind = to.type->kind;
     if (kind == PL_ENUM && from.type->kind == PL_ENUM && !pl_type_equal(from.type, to.type))
         return convert_labels(job, count, from, to);
+    if (kind == PL_ENUM && from.type->kind != PL_ENUM && pl_type_is_numeric(from.type) &&
+        pl_type_equal(to.type, &PL_H5PY_BOOLEAN))
+        return convert_to_booleans(count, from, to);
     if (pl_type_is_numeric(from.type) && pl_type_is_numeric(to.type))
         return pl_convert_numbers(count, from.type, from.values, from.step, to.type, to.values, to.step);
     bool both_text = pl_type_is_text(from.type) && pl_type_is_text(to.type);
@@ -178,6 +186,27 @@ static int64_t convert(const converter *job, int64_t count, strided from, stride
         if (!convert_one(job, from.type, value_at(from, at), to.type, value_at(to, at)))
             return at;
     return count;
+}
+
+static bool members_convert(const pl_type *from, const pl_type *to) {
+    for (int at = 0; at < to->member_count; at++) {
+        const pl_member *source = pl_type_member(from, to->members[at].name, at);
+        if (!source || !pl_type_converts(source->type, to->members[at].type))
+            return false;
+    }
+    return true;
+}
+
+bool pl_type_converts(const pl_type *from, const pl_type *to) {
+    if ((pl_type_is_numeric(from) && pl_type_is_numeric(to)) || (pl_type_is_text(from) && pl_type_is_text(to)))
+        return true;
+    if (from->kind != to->kind || from->kind == PL_UNSUPPORTED || from->rank != to->rank)
+        return false;
+    if (from->rank && memcmp(from->shape, to->shape, (size_t)from->rank * sizeof *from->shape) != 0)
+        return false;
+    if (from->kind == PL_COMPOUND)
+        return members_convert(from, to);
+    return from->base ? pl_type_converts(from->base, to->base) : pl_type_equal(from, to);
 }
 
 int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const pl_type *from_type, const void *from,

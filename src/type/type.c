@@ -6,11 +6,21 @@
 #define NUMBER(of_kind, bytes, has_sign)                                                                               \
     { .kind = (of_kind), .size = (bytes), .big_endian = PL_BIG_ENDIAN, .is_signed = (has_sign) }
 
-static const pl_type natives[PLAIT_TYPE_STRING + 1];
-static const pl_member complex_parts[] = {{.name = "r", .type = &natives[PLAIT_TYPE_FLOAT64]},
-                                          {.name = "i", .type = &natives[PLAIT_TYPE_FLOAT64], .offset = 8}};
-static const pl_type float16 = NUMBER(PL_FLOAT, 2, false);
-static const pl_type natives[PLAIT_TYPE_STRING + 1] = {
+#define BOOLEAN                                                                                                        \
+    { .kind = PL_ENUM, .size = 1, .is_signed = true, .base = &BYTE, .member_count = 2, .members = TRUTHS }
+
+enum {
+    NATIVES = PLAIT_TYPE_COMPLEX64 + 1
+};
+
+static const pl_type natives[NATIVES];
+static const pl_member TWO_DOUBLES[] = {{.name = "r", .type = &natives[PLAIT_TYPE_FLOAT64]},
+                                        {.name = "i", .type = &natives[PLAIT_TYPE_FLOAT64], .offset = 8}};
+static const pl_member TWO_FLOATS[] = {{.name = "r", .type = &natives[PLAIT_TYPE_FLOAT32]},
+                                       {.name = "i", .type = &natives[PLAIT_TYPE_FLOAT32], .offset = 4}};
+static const pl_type BYTE = {.kind = PL_INTEGER, .size = 1, .is_signed = true};
+static const pl_member TRUTHS[] = {{"FALSE", .value = 0}, {"TRUE", .value = 1}};
+static const pl_type natives[NATIVES] = {
     [PLAIT_TYPE_INT8] = NUMBER(PL_INTEGER, 1, true),
     [PLAIT_TYPE_INT16] = NUMBER(PL_INTEGER, 2, true),
     [PLAIT_TYPE_INT32] = NUMBER(PL_INTEGER, 4, true),
@@ -22,17 +32,17 @@ static const pl_type natives[PLAIT_TYPE_STRING + 1] = {
     [PLAIT_TYPE_FLOAT32] = NUMBER(PL_FLOAT, 4, false),
     [PLAIT_TYPE_FLOAT64] = NUMBER(PL_FLOAT, 8, false),
     [PLAIT_TYPE_LONG_DOUBLE] = {.kind = PL_OTHER, .size = sizeof(long double), .description = "long double"},
-    [PLAIT_TYPE_COMPLEX128] = {.kind = PL_COMPOUND, .size = 16, .member_count = 2, .members = complex_parts},
+    [PLAIT_TYPE_COMPLEX128] = {.kind = PL_COMPOUND, .size = 16, .member_count = 2, .members = TWO_DOUBLES},
     [PLAIT_TYPE_STRING] = {.kind = PL_STRING, .size = sizeof(char *), .utf8 = true},
+    [PLAIT_TYPE_BOOL] = BOOLEAN,
+    [PLAIT_TYPE_FLOAT16] = NUMBER(PL_FLOAT, 2, false),
+    [PLAIT_TYPE_COMPLEX64] = {.kind = PL_COMPOUND, .size = 8, .member_count = 2, .members = TWO_FLOATS},
 };
 
-static const pl_type BYTE = {.kind = PL_INTEGER, .size = 1, .is_signed = true};
-static const pl_member TRUTHS[] = {{"FALSE", .value = 0}, {"TRUE", .value = 1}};
-const pl_type PL_H5PY_BOOLEAN = {
-    .kind = PL_ENUM, .size = 1, .is_signed = true, .base = &BYTE, .member_count = 2, .members = TRUTHS};
+const pl_type PL_H5PY_BOOLEAN = BOOLEAN;
 
 const pl_type *pl_type_native(plait_type type) {
-    return type > PLAIT_TYPE_STORED && type <= PLAIT_TYPE_STRING ? &natives[type] : NULL;
+    return type > PLAIT_TYPE_STORED && (int)type < NATIVES ? &natives[type] : NULL;
 }
 
 _Static_assert(sizeof(plait_sequence) == sizeof(pl_sequence) &&
@@ -46,14 +56,21 @@ const pl_type *pl_type_sequence(plait_type type) {
         SEQUENCE(PLAIT_TYPE_INT8),    SEQUENCE(PLAIT_TYPE_INT16),       SEQUENCE(PLAIT_TYPE_INT32),
         SEQUENCE(PLAIT_TYPE_INT64),   SEQUENCE(PLAIT_TYPE_UINT8),       SEQUENCE(PLAIT_TYPE_UINT16),
         SEQUENCE(PLAIT_TYPE_UINT32),  SEQUENCE(PLAIT_TYPE_UINT64),      SEQUENCE(PLAIT_TYPE_FLOAT32),
-        SEQUENCE(PLAIT_TYPE_FLOAT64), SEQUENCE(PLAIT_TYPE_LONG_DOUBLE), SEQUENCE(PLAIT_TYPE_COMPLEX128)};
+        SEQUENCE(PLAIT_TYPE_FLOAT64), SEQUENCE(PLAIT_TYPE_LONG_DOUBLE), SEQUENCE(PLAIT_TYPE_COMPLEX128),
+        SEQUENCE(PLAIT_TYPE_BOOL),    SEQUENCE(PLAIT_TYPE_FLOAT16),     SEQUENCE(PLAIT_TYPE_COMPLEX64)};
     int64_t item = (int64_t)type - PLAIT_TYPE_SEQUENCE;
-    return item > PLAIT_TYPE_STORED && item < PL_COUNT(sequences) ? &sequences[item] : NULL;
+    return item > PLAIT_TYPE_STORED && item < PL_COUNT(sequences) && sequences[item].base ? &sequences[item] : NULL;
+}
+
+size_t plait_type_size(plait_type type) {
+    if (type == PLAIT_TYPE_SEQUENCE || pl_type_sequence(type))
+        return sizeof(plait_sequence);
+    return pl_type_native(type) ? (size_t)pl_type_native(type)->size : 0;
 }
 
 const pl_type *pl_type_number(pl_kind kind, int64_t size, bool is_signed) {
     if (kind == PL_FLOAT)
-        return size == 2 ? &float16 : &natives[size == 4 ? PLAIT_TYPE_FLOAT32 : PLAIT_TYPE_FLOAT64];
+        return &natives[size == 2 ? PLAIT_TYPE_FLOAT16 : size == 4 ? PLAIT_TYPE_FLOAT32 : PLAIT_TYPE_FLOAT64];
     return &natives[(is_signed ? PLAIT_TYPE_INT8 : PLAIT_TYPE_UINT8) + __builtin_ctzll((uint64_t)size)];
 }
 

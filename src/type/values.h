@@ -4,12 +4,16 @@
 
 #include "type/type.h"
 
-/* Converts between buffers that do not overlap: from any type to one that pl_type_unify made from it, and between any
- * two numeric types, an enum counting as its integer. Returns the index of the first value that does not fit (out of
+/* Converts between buffers that do not overlap, as pl_type_converts allows. Beside a number an enum counts as its
+ * integer, and two enums are matched by their labels. Returns the index of the first value that does not fit (out of
  * range, or a fraction or NaN for an integer; rounding to a narrower float fits), or `count`. Padding becomes zeros.
  * What the results point to is copied into `arena`, which may be NULL for flat types; a failure there is recorded. */
 int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const pl_type *from_type, const void *from,
                    const pl_type *to_type, void *to);
+
+/* Whether pl_convert takes values of one type to the other, if they fit. Members are matched by name, and those that
+ * `to` lacks are left out. */
+bool pl_type_converts(const pl_type *from, const pl_type *to);
 
 /* pl_convert for numeric types, on values that lie `step` bytes apart. An enum counts as its integer. */
 int64_t pl_convert_numbers(int64_t count, const pl_type *from_type, const void *from, int64_t from_step,

@@ -19,7 +19,8 @@ Shape = tuple[int, ...]
 STORED, STRING, SEQUENCE = 0, 13, 32
 NUMBERS: dict[int, np.dtype[Any]] = {
     code: np.dtype(name)
-    for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f", "d", "g", "D"], 1)
+    for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", *"fdgDO?eF"], 1)
+    if code != STRING
 }
 TEXT = np.dtype(object)
 SEQUENCES = np.dtype([("count", np.int64), ("items", np.uintp)])  # plait_sequence
@@ -132,8 +133,7 @@ def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
         return STRING, array.shape, _text_pointers(texts)
     if isinstance(values, (list, tuple)) and _may_be_rounded(array):
         array = _unrounded(array, np.array(values, object))
-    widened = {"?": "B", "e": "f", "F": "D"}.get(array.dtype.char)
-    array = packed(array.astype(widened or array.dtype.newbyteorder("="), copy=False))
+    array = packed(array.astype(array.dtype.newbyteorder("="), copy=False))
     return type_code(array.dtype), array.shape, array
 
 

@@ -62,7 +62,7 @@ class _Read:
             self.code = _code_for(wanted, dataset.dtype)
         else:
             self.code = SEQUENCE + _code_for(self.item, _arrays.item_dtype(dataset.dtype))
-        if self.code >= STRING and out is not None:
+        if (self.code == STRING or self.item is not None) and out is not None:
             raise ArgumentError(f"{'text' if self.item is None else 'ragged rows'} cannot be read into `out`")
         if out is not None:
             self.room = _arrays.output(out, shape, wanted)

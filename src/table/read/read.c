@@ -27,18 +27,6 @@ typedef struct reading {
     pl_read_round round;
 } reading;
 
-bool pl_table_converts(plait_context *context, const pl_type *from, const pl_type *to) {
-    if (pl_type_holds(from, PL_UNSUPPORTED))
-        return false;
-    if (pl_type_is_numeric(from) && pl_type_is_numeric(to))
-        return true;
-    if (to->kind == PL_STRING)
-        return pl_type_is_text(from);
-    if (to->kind == PL_SEQUENCE && from->kind == PL_SEQUENCE && pl_type_is_numeric(to->base))
-        return pl_table_converts(context, from->base, to->base);
-    return pl_type_covers(context, to, from);
-}
-
 void pl_request_box(const pl_dataset *dataset, const pl_request *request, pl_box *out) {
     pl_spec_box(dataset->spec, 1, out);
     out->rank = (int)pl_max(dataset->spec->rank, 1);
@@ -78,7 +66,7 @@ static void check_request(const reading *r, int64_t number) {
     }
     pl_strip strip = whole_strip(r, number);
     char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
-    if (dataset->rows && !pl_table_converts(r->context, dataset->type, strip.type))
+    if (dataset->rows && !pl_table_converts(dataset->type, strip.type))
         pl_fail(r->context, pl_type_holds(dataset->type, PL_UNSUPPORTED) ? PLAIT_ERROR_UNSUPPORTED : PLAIT_ERROR_DATA,
                 "%s: %s holds %s, which cannot be read as %s", file, path, pl_type_describe(dataset->type, stored),
                 pl_type_describe(strip.type, wanted));

@@ -59,11 +59,9 @@ static void check_values(plait_context *context, const pl_new_rows *added, int64
     free(trial);
 }
 
+/* No member may be missing, and none be dropped. */
 static bool can_convert(const pl_type *from, const pl_type *to) {
-    if (from->kind == PL_SEQUENCE && to->kind == PL_SEQUENCE)
-        return can_convert(from->base, to->base);
-    return from == to || (pl_type_is_numeric(from) && pl_type_is_numeric(to)) ||
-           (pl_type_is_text(from) && pl_type_is_text(to));
+    return pl_type_converts(from, to) && pl_type_converts(to, from);
 }
 
 static int64_t room_for_rows(const pl_writer_object *dataset, const pl_type *given) {
