@@ -2,6 +2,7 @@
 #ifndef PLAIT_H
 #define PLAIT_H
 
+#include <plait/binding.h>
 #include <plait/concat.h>
 #include <plait/core.h>
 #include <plait/couple.h>

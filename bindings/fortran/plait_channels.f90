@@ -153,7 +153,7 @@ module plait_channels
         end function
 
         integer(c_int) function c_server(context, name, launch, partition, options, channel) &
-                bind(c, name="pl_fortran_channel_open_server")
+                bind(c, name="plait_channel_open_server_f")
             import
             type(plait_context), value :: context
             character(kind=c_char), intent(in) :: name(*)
@@ -164,7 +164,7 @@ module plait_channels
         end function
 
         integer(c_int) function c_client(context, name, launch, options, channel) &
-                bind(c, name="pl_fortran_channel_open_client")
+                bind(c, name="plait_channel_open_client_f")
             import
             type(plait_context), value :: context
             character(kind=c_char), intent(in) :: name(*)

@@ -7,6 +7,7 @@ module plait_core
     implicit none
     private
     public :: plait_context_create, plait_context_create_local, plait_context_error, plait_context_destroy
+    public :: plait_context_rank, plait_context_size, plait_context_agree
     public :: plait_block_start, plait_version, plait_text
 
     integer(c_int), parameter, public :: PLAIT_OK = 0, PLAIT_ERROR_ARGUMENT = 1, PLAIT_ERROR_MISMATCH = 2, &
@@ -48,13 +49,30 @@ module plait_core
             type(plait_context), value :: context
         end subroutine
 
+        integer(c_int) function plait_context_rank(context) bind(c)
+            import
+            type(plait_context), value :: context
+        end function
+
+        integer(c_int) function plait_context_size(context) bind(c)
+            import
+            type(plait_context), value :: context
+        end function
+
+        integer(c_int) function c_agree(context, status, message, match) bind(c, name="plait_context_agree")
+            import
+            type(plait_context), value :: context
+            integer(c_int), value :: status
+            character(kind=c_char), intent(in) :: message(*), match(*)
+        end function
+
         integer(c_int64_t) function plait_block_start(count, parts, part) bind(c)
             import
             integer(c_int64_t), value :: count
             integer(c_int), value :: parts, part
         end function
 
-        integer(c_int) function c_create(comm, options, context) bind(c, name="pl_fortran_context_create")
+        integer(c_int) function c_create(comm, options, context) bind(c, name="plait_context_create_f")
             import
             integer(c_int), value :: comm
             type(c_options), intent(in) :: options
@@ -109,6 +127,18 @@ contains
         integer(c_int64_t), intent(in), optional :: memory
         integer, intent(in), optional :: threads, io
         status = create_from_integer(comm%MPI_VAL, context, memory, threads, io)
+    end function
+
+    integer(c_int) function plait_context_agree(context, status, message, match) result(agreed)
+        type(plait_context), intent(in) :: context
+        integer, intent(in) :: status
+        character(*), intent(in) :: message
+        character(*), intent(in), optional :: match
+        if (present(match)) then
+            agreed = c_agree(context, status, to_c(message), to_c(match))
+        else
+            agreed = c_agree(context, status, to_c(message), c_null_char)
+        end if
     end function
 
     function plait_context_error(context) result(message)

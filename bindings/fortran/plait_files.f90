@@ -159,12 +159,21 @@ module plait_files
             type(plait_file), value :: file
         end subroutine
 
-        integer(c_int) function c_start(context, path, mode, options, hints, file) bind(c, name="pl_fortran_file_start")
+        integer(c_int) function c_create(context, path, options, hints, file) bind(c, name="plait_file_create_f")
+            import
+            type(plait_context), value :: context
+            character(kind=c_char), intent(in) :: path(*)
+            type(c_options), intent(in) :: options
+            integer(c_int), intent(in), optional :: hints
+            type(plait_file), intent(out) :: file
+        end function
+
+        integer(c_int) function c_open(context, path, mode, options, hints, file) bind(c, name="plait_file_open_f")
             import
             type(plait_context), value :: context
             character(kind=c_char), intent(in) :: path(*)
             integer(c_int), value :: mode
-            type(c_options), value :: options
+            type(c_options), intent(in) :: options
             integer(c_int), intent(in), optional :: hints
             type(plait_file), intent(out) :: file
         end function
@@ -186,7 +195,7 @@ contains
         integer(c_int), intent(in), optional :: hints
         type(c_options) :: options
         options = c_options(c_sizeof(options), c_null_ptr, flag(replace), flag(keep_previous), flag(no_sync))
-        status = c_start(context, to_c(path), -1, options, hints, file)
+        status = c_create(context, to_c(path), options, hints, file)
     end function
 
     integer(c_int) function plait_file_open(context, path, mode, file, no_sync, hints) result(status)
@@ -198,7 +207,7 @@ contains
         integer(c_int), intent(in), optional :: hints
         type(c_options) :: options
         options = c_options(c_sizeof(options), c_null_ptr, 0, 0, flag(no_sync))
-        status = c_start(context, to_c(path), merge(mode, huge(mode), mode >= 0), options, hints, file)
+        status = c_open(context, to_c(path), mode, options, hints, file)
     end function
 
     integer(c_int) function plait_file_delete(context, path) result(status)

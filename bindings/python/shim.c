@@ -7,34 +7,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-static pid_t starter;
-
-int plait_python_mpi_stage(void) {
-    int started = 0, ended = 0;
-    MPI_Initialized(&started);
-    MPI_Finalized(&ended);
-    return ended ? 2 : started != 0;
-}
-
-/* MPI_Finalize waits for the other ranks, which may be waiting for this one. A rank that fails therefore leaves
- * without it, and the launcher ends the job. */
-static void end_mpi(int exit_code, void *unused) {
-    (void)unused;
-    if (getpid() != starter || plait_python_mpi_stage() != 1)
-        return;
-    if (exit_code == 0 || plait_python_world_size() == 1)
-        MPI_Finalize();
-}
-
-int plait_python_start_mpi(void) {
-    int provided = 0;
-    starter = getpid();
-    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
-        return 1;
-    return on_exit(end_mpi, NULL);
-}
 
 const char *plait_python_mpi_version(void) {
     static char version[MPI_MAX_LIBRARY_VERSION_STRING + 8192]; /* a foreign MPI may write more */
@@ -52,34 +24,6 @@ int plait_python_mpi_is_foreign(void) {
 #endif
 }
 
-int plait_python_world(void) {
-    return MPI_Comm_c2f(MPI_COMM_WORLD);
-}
-
-int plait_python_world_size(void) {
-    int size = 1;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    return size;
-}
-
-int plait_python_self(void) {
-    return MPI_Comm_c2f(MPI_COMM_SELF);
-}
-
-void plait_python_place(int comm, int *rank, int *size) {
-    MPI_Comm_rank(MPI_Comm_f2c(comm), rank);
-    MPI_Comm_size(MPI_Comm_f2c(comm), size);
-}
-
-plait_status plait_python_context_create(int comm, const plait_options *options, plait_context **out) {
-    return plait_context_create(MPI_Comm_f2c(comm), options, out);
-}
-
-plait_status plait_python_grid_block(plait_context *context, int grid, int64_t axes, const int64_t *shape,
-                                     const int64_t *mapping, int64_t *start, int64_t *count) {
-    return plait_file_grid_block(context, MPI_Comm_f2c(grid), axes, shape, mapping, start, count);
-}
-
 MPI_Info *plait_python_hints_create(const char *const *pairs) {
     /* MPI would abort on these. */
     for (const char *const *pair = pairs; *pair; pair += 2)
@@ -89,7 +33,7 @@ MPI_Info *plait_python_hints_create(const char *const *pairs) {
     if (!hints)
         return NULL;
     *hints = MPI_INFO_NULL;
-    if (plait_python_mpi_stage() != 1)
+    if (!plait_mpi_running())
         return hints;
     MPI_Info_create(hints);
     for (const char *const *pair = pairs; *pair; pair += 2)

@@ -22,6 +22,7 @@ LAYERS = [
     ["table"],
     ["key", "sonata", "partition"],
     ["concat", "lime", "couple"],
+    ["binding"],
 ]
 LEVEL = {layer: level for level, layers in enumerate(LAYERS) for layer in layers}
 PROGRAMS = ["cli", "compat"]
@@ -61,15 +62,23 @@ def test_soname_and_version_follow_the_header():
 
 def test_library_never_prints_exits_or_changes_the_process():
     forbidden = {"stdout", "stderr", "printf", "__printf_chk", "puts", "perror", "exit", "_exit", "abort", "MPI_Abort"}
-    forbidden |= {"MPI_Init", "MPI_Finalize", "signal", "sigaction", "setenv", "chdir", "umask", "setlocale"}
+    forbidden |= {"signal", "sigaction", "setenv", "chdir", "umask", "setlocale"}
     assert symbols("--undefined-only") & forbidden == set()
 
 
-def test_library_never_uses_the_world_communicator():
+def sources_with(pattern):
     sources = [path for layer in LEVEL for path in (ROOT / "src" / layer).rglob("*.[ch]")]
     code = {path: re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL) for path in sources}
+    return {f"{path.parent.name}/{path.name}" for path in sources if re.search(pattern, code[path])}
+
+
+def test_library_starts_and_ends_mpi_only_when_asked():
+    assert sources_with(r"\b(MPI_Init|MPI_Init_thread|MPI_Finalize|plait_mpi_start)\(") == {"binding/mpi.c"}
+
+
+def test_library_never_uses_the_world_communicator():
     # MPI reports a port's errors to the world's handler, which is set aside while one is opened. Nothing is sent on it.
-    assert {path.name for path in sources if re.search(r"\bMPI_COMM_WORLD\b", code[path])} <= {"join.c"}
+    assert sources_with(r"\bMPI_COMM_WORLD\b") <= {"couple/join.c", "binding/mpi.c"}
 
 
 def test_every_folder_of_the_source_has_its_place():

@@ -88,5 +88,6 @@ def grid_block(
     start, count = np.zeros_like(whole), np.zeros_like(whole)
     # A shared context may date from before MPI started.
     with Context("self") as context:
-        context._alone("python_grid_block", context._resource.handle, comm, len(whole), whole, dimensions, start, count)
+        handle = context._resource.handle
+        context._alone("file_grid_block_f", handle, comm, len(whole), whole, dimensions, start, count)
     return tuple(start.tolist()), tuple(count.tolist())

@@ -101,7 +101,7 @@ class Context(Closable):
             if comm is None:
                 self._ranks.call("context_create_local", (options, made), "", lambda: last_message(made.value))
             else:
-                self._ranks.call("python_context_create", (comm, options, made), "", lambda: last_message(made.value))
+                self._ranks.call("context_create_f", (comm, options, made), "", lambda: last_message(made.value))
         finally:
             if made.value:
                 self._resource = Resource(self, made.value, "context_destroy", self._ranks.resource)

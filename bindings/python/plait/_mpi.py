@@ -6,9 +6,7 @@ import sys
 from typing import Protocol
 
 from ._errors import ArgumentError, MPIError
-from ._library import invoke, lock
-
-_NOT_STARTED, _RUNNING = 0, 1
+from ._library import invoke
 
 
 class Communicator(Protocol):
@@ -18,7 +16,7 @@ class Communicator(Protocol):
 
 
 def is_running() -> bool:
-    return bool(invoke("python_mpi_stage") == _RUNNING)
+    return bool(invoke("mpi_running"))
 
 
 def _is_named(comm: Communicator | str) -> bool:
@@ -30,11 +28,8 @@ def is_needed_for(comm: Communicator | str) -> bool:
 
 
 def start() -> None:
-    with lock:
-        if invoke("python_mpi_stage") == _NOT_STARTED:
-            invoke("python_start_mpi")
-        if not is_running():
-            raise MPIError("MPI has ended, or could not start")
+    if invoke("mpi_start"):
+        raise MPIError("MPI has ended, or could not start")
 
 
 def _require_our_mpi4py(comm: object) -> None:
@@ -51,9 +46,9 @@ def handle_of(comm: Communicator | str) -> int:
     if not _is_named(comm):
         _require_our_mpi4py(comm)
     start()
-    handle = int(invoke(f"python_{comm}") if isinstance(comm, str) else comm.py2f())
+    handle = int(invoke(f"mpi_{comm}") if isinstance(comm, str) else comm.py2f())
     # Each task has a "self" whatever the launcher, but all else derives from the world.
-    error = None if handle == invoke("python_self") else invoke("launch_error", invoke("python_world_size"))
+    error = None if handle == invoke("mpi_self") else invoke("launch_error", invoke("mpi_world_size"))
     if error:
         raise MPIError(error.decode())
     return handle

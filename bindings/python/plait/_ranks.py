@@ -33,15 +33,14 @@ class Ranks:
     """The ranks of one context, and the state of the collective call that they are in. A lone process has no `comm`."""
 
     def __init__(self, comm: int | None) -> None:
-        voting, rank, size = ctypes.c_void_p(), ctypes.c_int(0), ctypes.c_int(1)
+        voting = ctypes.c_void_p()
         self._uses_mpi = comm is not None
-        status = invoke("python_context_create", comm, None, voting) if self._uses_mpi else 0
+        status = invoke("context_create_f", comm, None, voting) if self._uses_mpi else 0
         self.resource = Resource(self, voting.value or 0, "context_destroy")
         if status:
             raise error_for(status, last_message(voting.value))
-        if self._uses_mpi:
-            invoke("python_place", comm, rank, size)
-        self.rank, self.size = rank.value, size.value
+        self.rank: int = invoke("context_rank", voting.value) if self._uses_mpi else 0
+        self.size: int = invoke("context_size", voting.value) if self._uses_mpi else 1
         self.warnings: list[str] = []
         self.held: BaseException | None = None  # raised by a callback or a signal, while it could not propagate
         self._operation: str | None = None
