@@ -111,6 +111,12 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
 /* Whether values of one type can be read as the other, if they fit. */
 bool pl_table_converts(const pl_type *from, const pl_type *to);
 
+/* Fails unless the dataset can be read as `type`. */
+plait_status pl_table_check_conversion(const plait_table *table, const pl_dataset *dataset, const pl_type *type);
+
+/* The type in which a public read gives the dataset's values. Records a failure if there is none. */
+const pl_type *pl_table_result_type(plait_table *table, const pl_dataset *dataset, plait_type type);
+
 /* The public type that a stored one is best read as, or PLAIT_TYPE_STORED. */
 plait_type pl_table_natural_type(const pl_type *type);
 

@@ -163,6 +163,10 @@ static const pl_type *settle_type(plait_table *table, const char *path, const pl
     return stored;
 }
 
+const pl_type *pl_table_result_type(plait_table *table, const pl_dataset *dataset, plait_type type) {
+    return settle_type(table, dataset->path, dataset->type, translate_type(table->context, type));
+}
+
 static void read_translated(plait_table *table, const plait_selection *selection, int64_t count, pl_request *requests,
                             const char **paths, const pl_dataset **datasets) {
     if (pl_table_require(table, count, paths, datasets))

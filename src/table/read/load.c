@@ -114,7 +114,7 @@ static int64_t affordable_threads(const pl_read_round *round) {
     return pl_budget(context, PL_FOR_READ_THREADS) / (3 * largest);
 }
 
-static void run_loads(pl_read_round *round, void (*run)(void *state, int worker, int64_t task)) {
+void pl_run_loads(pl_read_round *round, void (*run)(void *state, int worker, int64_t task)) {
     plait_context *context = round->table->context;
     for (int i = 0; i < pl_worker_count(context); i++)
         pl_arena_clear(&round->workers[i].fetched);
@@ -130,7 +130,7 @@ int64_t pl_load_round(pl_read_round *round) {
         pl_arena_clear(&own->buffered);
         own->asked = 0;
     }
-    run_loads(round, run_load);
+    pl_run_loads(round, run_load);
     int64_t bytes = 0;
     for (const pl_read_worker *own = workers; own < end; own++) {
         bytes += own->buffered.total + own->asked;
@@ -140,5 +140,5 @@ int64_t pl_load_round(pl_read_round *round) {
 }
 
 void pl_load_slice(pl_read_round *round) {
-    run_loads(round, run_slice_load);
+    pl_run_loads(round, run_slice_load);
 }

@@ -16,7 +16,7 @@ typedef struct listing {
 
 typedef struct question {
     int64_t file, strip;
-    pl_range rows; /* of the file */
+    pl_range rows, chunks; /* as in pl_load */
     int64_t rank, load;
 } question;
 
@@ -42,7 +42,7 @@ static void add_loads(pl_read_round *round, pl_range some) {
                 end++;
             while (end < some.end && continues(strip, &sections[end]) &&
                    sections[end].rows.end - sections[first].rows.start <= most_rows);
-            pl_load load = {.strip = number, .sections = {first, end}};
+            pl_load load = {.strip = number, .sections = {first, end}, .chunks = {0, INT64_MAX}};
             load.rows.start = sections[first].rows.start - sections[first].file_start;
             load.rows.end = sections[end - 1].rows.end - sections[first].file_start;
             load.source = (pl_source){.path = strip->dataset->path, .input = sections[first].file};
@@ -51,13 +51,16 @@ static void add_loads(pl_read_round *round, pl_range some) {
     }
 }
 
-static void make_loads(pl_read_round *round, pl_range all) {
-    const pl_section *sections = round->routing->sections.items;
+void pl_forget_loads(pl_read_round *round) {
     pl_arena_clear(&round->arena);
     pl_spool_destroy(round->chunk_lists);
     pl_spool_create(round->table->context, pl_budget(round->table->context, PL_FOR_CHUNK_LISTS), &round->chunk_lists);
     round->located.count = 0;
     round->loads = (pl_range){0};
+}
+
+static void make_loads(pl_read_round *round, pl_range all) {
+    const pl_section *sections = round->routing->sections.items;
     for (int64_t first = all.start, end = first; first < all.end; first = end) {
         do
             end++;
@@ -70,7 +73,7 @@ static void ask(pl_read_round *round) {
     plait_context *context = round->table->context;
     for (int64_t i = 0; i < round->located.count && pl_ok(context); i++) {
         const pl_load *load = &round->located.items[i];
-        question asked = {load->source.input, load->strip, load->rows, context->rank, i};
+        question asked = {load->source.input, load->strip, load->rows, load->chunks, context->rank, i};
         pl_put(context, &round->mail.outgoing, &asked, sizeof asked);
         pl_mail_address(context, &round->mail, pl_table_keeper(round->table, asked.file));
     }
@@ -98,6 +101,11 @@ static void answer(pl_read_round *round, const question *asked, const pl_object 
     pl_mail_address(context, &round->mail, (int)asked->rank);
 }
 
+static pl_range needed_chunks(const pl_spec *spec, pl_range rows, pl_range chunks) {
+    int64_t height = spec->chunk[0], across = pl_spec_chunks_across(spec);
+    return pl_overlap(chunks, (pl_range){rows.start / height * across, pl_divide_up(rows.end, height) * across});
+}
+
 /* Answers the first question and those that follow closely, with one visit to the chunk index. Returns how many. */
 static int64_t answer_adjoining(pl_read_round *round, const question *asked, int64_t most, listing *found) {
     const pl_object *object = pl_table_object(round->table, round->strips[asked->strip].dataset, asked->file);
@@ -117,9 +125,9 @@ static int64_t answer_adjoining(pl_read_round *round, const question *asked, int
         pl_h5_list_chunks(handle, object, (pl_range){asked->rows.start, asked[count - 1].rows.end}, note_chunk, found);
     const pl_chunk *chunks = found->chunks.items;
     for (int64_t i = 0; i < count && pl_ok(found->context); i++) {
-        pl_range bands = {asked[i].rows.start / spec->chunk[0], pl_divide_up(asked[i].rows.end, spec->chunk[0])};
-        int64_t first = PL_SEARCH(at, 0, found->chunks.count, chunks[at].index >= bands.start * across);
-        int64_t end = PL_SEARCH(at, first, found->chunks.count, chunks[at].index >= bands.end * across);
+        pl_range needed = needed_chunks(spec, asked[i].rows, asked[i].chunks);
+        int64_t first = PL_SEARCH(at, 0, found->chunks.count, chunks[at].index >= needed.start);
+        int64_t end = PL_SEARCH(at, first, found->chunks.count, chunks[at].index >= needed.end);
         answer(round, &asked[i], object, chunks + first, end - first);
     }
     return count;
@@ -165,16 +173,17 @@ static void take_answer(pl_read_round *round, pl_cursor *bytes) {
     int64_t chunk_count = pl_take_int(bytes), size = chunk_count * (int64_t)sizeof(pl_chunk);
     if (pl_spool_append(round->chunk_lists, pl_take(bytes, size), size) || !pl_source_can_be_native(source))
         return;
-    if (source->spec->layout == PL_CHUNKED)
-        pl_source_set_chunks(source, load->rows, round->chunk_lists, chunk_count);
-    else
+    if (source->spec->layout != PL_CHUNKED) {
         pl_source_set_address(source, address);
+        return;
+    }
+    pl_source_set_chunks(source, load->rows, round->chunk_lists, chunk_count);
+    source->has_holes = chunk_count < pl_length(needed_chunks(source->spec, load->rows, load->chunks));
 }
 
-plait_status pl_locate_loads(pl_read_round *round, pl_range sections) {
+plait_status pl_locate_listed_loads(pl_read_round *round) {
     plait_context *context = round->table->context;
     pl_mail *mail = &round->mail;
-    make_loads(round, sections);
     ask(round);
     if (pl_mail_send(context, mail))
         return pl_status(context);
@@ -184,4 +193,10 @@ plait_status pl_locate_loads(pl_read_round *round, pl_range sections) {
     for (pl_cursor answers = pl_mail_cursor(mail); answers.left > 0 && pl_ok(context);)
         take_answer(round, &answers);
     return PLAIT_OK;
+}
+
+plait_status pl_locate_loads(pl_read_round *round, pl_range sections) {
+    pl_forget_loads(round);
+    make_loads(round, sections);
+    return pl_locate_listed_loads(round);
 }

@@ -52,6 +52,16 @@ static pl_strip whole_strip(const reading *r, int64_t number) {
     return strip;
 }
 
+plait_status pl_table_check_conversion(const plait_table *table, const pl_dataset *dataset, const pl_type *type) {
+    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
+    if (dataset->rows && !pl_table_converts(dataset->type, type))
+        pl_fail(table->context,
+                pl_type_holds(dataset->type, PL_UNSUPPORTED) ? PLAIT_ERROR_UNSUPPORTED : PLAIT_ERROR_DATA,
+                "%s: %s holds %s, which cannot be read as %s", table->name, dataset->path,
+                pl_type_describe(dataset->type, stored), pl_type_describe(type, wanted));
+    return pl_status(table->context);
+}
+
 static void check_request(const reading *r, int64_t number) {
     const pl_request *request = &r->requests[number];
     const pl_dataset *dataset = r->datasets[number];
@@ -65,12 +75,9 @@ static void check_request(const reading *r, int64_t number) {
         return;
     }
     pl_strip strip = whole_strip(r, number);
-    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
-    if (dataset->rows && !pl_table_converts(dataset->type, strip.type))
-        pl_fail(r->context, pl_type_holds(dataset->type, PL_UNSUPPORTED) ? PLAIT_ERROR_UNSUPPORTED : PLAIT_ERROR_DATA,
-                "%s: %s holds %s, which cannot be read as %s", file, path, pl_type_describe(dataset->type, stored),
-                pl_type_describe(strip.type, wanted));
-    else if (r->selection->end > dataset->rows)
+    if (pl_table_check_conversion(r->table, dataset, strip.type))
+        return;
+    if (r->selection->end > dataset->rows)
         pl_fail(r->context, PLAIT_ERROR_ARGUMENT, "%s: %s has %" PRId64 " rows, but rank %d asks for row %" PRId64,
                 file, path, dataset->rows, r->context->rank, r->selection->end - 1);
     else if (!pl_multiply(strip.elements, strip.type->size, &size) || !pl_multiply(size, r->selection->rows, &size))
@@ -284,9 +291,14 @@ static void release_worker(pl_read_worker *worker, pl_arena *results) {
     pl_arena_clear(&worker->results);
 }
 
-static void release(reading *r, pl_arena *results) {
-    pl_read_round *round = &r->round;
-    for (int i = 0; round->workers && i < pl_worker_count(r->context); i++)
+void pl_read_round_open(pl_read_round *round, plait_table *table) {
+    round->table = table;
+    round->reader = pl_box_reader_create(&table->open_files, MERGING);
+    round->workers = pl_allocate_zeroed(table->context, pl_worker_count(table->context), sizeof *round->workers);
+}
+
+void pl_read_round_close(pl_read_round *round, pl_arena *results) {
+    for (int i = 0; round->workers && i < pl_worker_count(round->table->context); i++)
         release_worker(&round->workers[i], results);
     free(round->workers);
     pl_box_reader_destroy(round->reader);
@@ -297,8 +309,6 @@ static void release(reading *r, pl_arena *results) {
     pl_mail_clear(&round->mail);
     free(round->sending.items);
     free(round->arriving.items);
-    free(r->bundle.items);
-    free(r->datasets);
 }
 
 plait_status pl_table_read(plait_table *table, const plait_selection *selection, int64_t count,
@@ -309,8 +319,7 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
         for (int64_t i = 0; i < count && pl_ok(context); i++)
             check_request(&r, i);
         pl_table_check_pairs(table, count, r.datasets);
-        r.round.reader = pl_box_reader_create(&table->open_files, MERGING);
-        r.round.workers = pl_allocate_zeroed(context, pl_worker_count(context), sizeof *r.round.workers);
+        pl_read_round_open(&r.round, table);
         PL_RESERVE(context, &r.bundle, pl_min(count, pl_budget(context, PL_FOR_READ_LIST) / (int64_t)sizeof(pl_strip)));
         int64_t changed = selection->serial != table->routed_serial;
         if (!pl_agree_max(context, &changed)) {
@@ -322,6 +331,8 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
     }
     if (!pl_ok(context))
         pl_routing_forget(table);
-    release(&r, arena);
+    pl_read_round_close(&r.round, arena);
+    free(r.bundle.items);
+    free(r.datasets);
     return pl_status(context);
 }

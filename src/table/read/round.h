@@ -24,6 +24,7 @@ typedef struct pl_load {
     int64_t strip;
     pl_range sections;
     pl_range rows;    /* theirs, counted in their file */
+    pl_range chunks;  /* the indices among which all that it needs of those rows lie */
     pl_source source; /* the file's keeper tells all but its path and input */
 } pl_load;
 
@@ -73,10 +74,20 @@ static inline const pl_load *pl_load_at(const pl_read_round *round, int64_t numb
     return &round->located.items[round->loads.start + number];
 }
 
+/* Not collective. Gives a zeroed round its reader and workers, and frees all that it holds. What the caller's values
+ * point to goes to `results`, unless that is NULL. */
+void pl_read_round_open(pl_read_round *round, plait_table *table);
+void pl_read_round_close(pl_read_round *round, pl_arena *results);
+
 /* Collective; agrees first. Divides the sections of the next rounds into loads, and asks the keepers where their bytes
  * lie. */
 plait_status pl_locate_loads(pl_read_round *round, pl_range sections);
+/* Its first and last step, for a caller that lists loads of its own in between. */
+void pl_forget_loads(pl_read_round *round);
+plait_status pl_locate_listed_loads(pl_read_round *round);
 
+/* Not collective. Runs the round's loads on as many threads as memory allows. `state` is the round. */
+void pl_run_loads(pl_read_round *round, void (*run)(void *state, int worker, int64_t task));
 /* Not collective. Fills the round's buffer, or finds it oversized. Returns the bytes that its values point to. */
 int64_t pl_load_round(pl_read_round *round);
 /* Not collective. Brings in what an oversized round left out, for each claim's `slice_rows`. */

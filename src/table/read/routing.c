@@ -1,12 +1,11 @@
 /* Making a routing: ranges are cut into claims, a broker picks each section's reader, and the claims go to the readers.
  *
- * Sections are dealt to brokers in stripes. A broker hands a section to a rank that wants most of what is wanted of it,
- * so a rank that reads its own block is sent nothing. Otherwise it reads the section itself, which spreads the decoding
- * evenly and keeps the reads long. */
+ * Sections are dealt to brokers in stripes, which keeps the reads long. */
 #include "table/read/routing.h"
 
 #include "core/budget.h"
 #include "core/radix.h"
+#include "table/read/auction.h"
 
 #include <string.h>
 
@@ -28,12 +27,8 @@ typedef struct router {
     pl_routing *routing;
     segment *segments; /* and one more, which marks the end */
     int64_t stripe_sections;
-    int *readers; /* of the claims in `asked` */
+    pl_bid *bids; /* for the claims in `asked` */
 } router;
-
-typedef struct bid {
-    int64_t section, rank, number, rows;
-} bid;
 
 int64_t pl_table_value_weight(const pl_type *type) {
     return type->size + (pl_type_is_flat(type) ? 0 : POINTED_TO_BYTES);
@@ -121,49 +116,15 @@ static void make_claims(const router *r) {
     }
 }
 
-/* Answers only the claims whose reader is not their broker. */
-static void award_sections(plait_context *context, pl_mail *mail) {
-    bid *bids = (bid *)mail->received.items;
-    int64_t count = mail->received.count / (int64_t)sizeof *bids;
-    if (!pl_sort_records(context, bids, count, sizeof *bids))
-        return;
-    for (int64_t first = 0, end = 0; first < count; first = end) {
-        const bid *largest = &bids[first];
-        double rows = 0;
-        for (; end < count && bids[end].section == bids[first].section; end++) {
-            largest = bids[end].rows > largest->rows ? &bids[end] : largest;
-            rows += (double)bids[end].rows;
-        }
-        bool handed_on = (double)largest->rows >= 0.75 * rows && largest->rank != context->rank;
-        for (int64_t i = first; handed_on && i < end; i++) {
-            pl_put_int(context, &mail->outgoing, bids[i].number);
-            pl_put_int(context, &mail->outgoing, largest->rank);
-            pl_mail_address(context, mail, (int)bids[i].rank);
-        }
-    }
-}
-
 static plait_status choose_readers(router *r) {
     plait_context *context = r->table->context;
     pl_routing *routing = r->routing;
-    pl_mail *mail = &routing->mail;
-    r->readers = pl_allocate(context, routing->asked.count, sizeof *r->readers);
+    r->bids = pl_allocate(context, routing->asked.count, sizeof *r->bids);
     for (int64_t i = 0; i < routing->asked.count && pl_ok(context); i++) {
         const pl_claim *claim = &routing->asked.items[i];
-        r->readers[i] = (int)(claim->section / r->stripe_sections % context->size);
-        pl_put(context, &mail->outgoing, &(bid){claim->section, claim->rank, i, claim->rows}, sizeof(bid));
-        pl_mail_address(context, mail, r->readers[i]);
+        r->bids[i] = (pl_bid){claim->section, claim->rows, (int)(claim->section / r->stripe_sections % context->size)};
     }
-    if (pl_mail_send(context, mail))
-        return pl_status(context);
-    award_sections(context, mail);
-    if (pl_mail_send(context, mail))
-        return pl_status(context);
-    for (pl_cursor awards = pl_mail_cursor(mail); awards.left > 0;) {
-        int64_t number = pl_take_int(&awards);
-        r->readers[number] = (int)pl_take_int(&awards);
-    }
-    return PLAIT_OK;
+    return pl_choose_readers(context, &routing->mail, routing->asked.count, r->bids);
 }
 
 static plait_status send_claims(const router *r) {
@@ -172,13 +133,13 @@ static plait_status send_claims(const router *r) {
     pl_mail *mail = &routing->mail;
     for (int64_t i = 0; i < routing->asked.count && pl_ok(context); i++) {
         const pl_claim *claim = &routing->asked.items[i];
-        if (r->readers[i] == context->rank) {
+        if (r->bids[i].reader == context->rank) {
             PL_PUSH(context, &routing->served, *claim);
             continue;
         }
         pl_put(context, &mail->outgoing, claim, sizeof *claim);
         pl_put(context, &mail->outgoing, claim->runs, claim->run_count * (int64_t)sizeof(pl_claimed_run));
-        pl_mail_address(context, mail, r->readers[i]);
+        pl_mail_address(context, mail, r->bids[i].reader);
     }
     if (pl_mail_send(context, mail))
         return pl_status(context);
@@ -256,7 +217,7 @@ static pl_routing *make(plait_table *table, const plait_selection *selection, co
         }
     }
     free(r.segments);
-    free(r.readers);
+    free(r.bids);
     if (pl_ok(context))
         return routing;
     destroy(routing);
