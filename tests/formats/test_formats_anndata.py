@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 from joining import Job
+from manual import Shell
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 FORMS = {"csr": sp.csr_matrix, "csc": sp.csc_matrix, "dense": np.asarray}
@@ -448,3 +449,11 @@ def test_a_matrix_that_was_joined_alone_takes_an_append(alone):
         np.testing.assert_array_equal(dense(ad.io.read_elem(out["X"])), np.vstack([dense(p.X) for p in parts[:2]]))
     write(alone, parts[2])
     alone.refused("--append", "--include", "/X", naming=["out.h5", "no names"])
+
+
+def test_the_manual(tmp_path):
+    parts, shell = [sample(1), sample(2)], Shell(tmp_path)
+    for number, part in enumerate(parts):
+        part.write_h5ad(tmp_path / f"sample_{number}.h5ad")
+    assert "AnnData" in shell.block("formats", 1)
+    np.testing.assert_array_equal(dense(ad.read_h5ad(tmp_path / "all.h5ad").X), dense(ad.concat(parts).X))

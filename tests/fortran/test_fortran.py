@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
+from manual import blocks
 from programs import ROOT, run
 
 
@@ -26,7 +27,7 @@ def test_calls(tmp_path, count):
 
 
 def test_example_of_the_manual(tmp_path):
-    shown = re.search(r"```fortran\n(.*?)```", (ROOT / "docs/fortran.md").read_text(), re.DOTALL)[1]
+    shown = blocks("fortran", "fortran")[0]
     assert set(shown.split()) <= set((ROOT / "examples/fortran/particles.f90").read_text().split())
     run("example_fortran", ranks=3, cwd=tmp_path)
     with h5py.File(tmp_path / "particles.h5") as out:

@@ -10,10 +10,11 @@ import h5py
 import numpy as np
 import pytest
 
+from manual import blocks
 from programs import BUILD, QUICK_START, ROOT, Program
 
 HERE = Path(__file__).parent
-EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+EXAMPLES = blocks("python", "python")
 SETTINGS = {"PYTHONPATH": f"{BUILD}/python:{ROOT}/tests/sonata:{ROOT}/tests/lime", "OPENBLAS_NUM_THREADS": 1}
 
 

@@ -1,0 +1,33 @@
+"""The manual's C blocks run as they are printed, and every page has an example that some test runs."""
+
+import re
+
+import h5py
+import numpy as np
+from manual_inputs import write_edges, write_runs
+
+from manual import PAGES, c_blocks
+from programs import ROOT, run
+
+
+def test_the_c_blocks(tmp_path, plait):
+    write_runs(tmp_path, "run1.h5", "run2.h5")
+    write_edges(tmp_path / "edges.h5")
+    plait("concat", "-o", "keyed.h5", "--key", "/spill/evt", "run1.h5", "run2.h5")
+    plait("sonata", "index", "edges.h5")
+    assert "MB/s" in run("manual_c_blocks", ranks=3, cwd=tmp_path).stdout
+    assert np.fromfile(tmp_path / "field.bin").tolist() == list(range(6))
+    with h5py.File(tmp_path / "particles.h5") as file:
+        position = file["particles/position"]
+        assert position[:, 0].tolist() == [1, 1, 4, 0, 1, 2] and position.attrs["units"] == "m"
+
+
+def test_no_c_block_is_left_out():
+    included = re.findall(r'#include "(.*\.inc)"', (ROOT / "tests/manual/c_blocks.c").read_text())
+    assert sorted(included) == sorted(c_blocks())
+
+
+def test_every_page_has_an_example_that_is_run():
+    tests = "".join(path.read_text() for path in (ROOT / "tests").glob("*/test_*.py"))
+    named = re.findall(r'\b(?:blocks|shell\.block|shell\.recipes)\("(\w+)"', tests)
+    assert {*named, *(name.split(".")[0] for name in c_blocks())} == set(PAGES)
