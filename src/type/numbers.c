@@ -3,6 +3,7 @@
 #include "type/values.h"
 
 #include "core/box.h"
+#include "type/half.h"
 #include "type/scalars.h"
 
 #include <math.h>
@@ -74,27 +75,6 @@ static kernel *kernel_for(plait_type from, plait_type to) {
     return kernels[(from - PLAIT_TYPE_INT8) * PLAIT_TYPE_LONG_DOUBLE + to - PLAIT_TYPE_INT8];
 }
 
-static float half_to_float(uint16_t half) {
-    uint32_t exponent = half >> 10 & 31, fraction = half & 1023U;
-    uint32_t bits = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
-    float magnitude = (float)fraction * 0x1p-24F;
-    if (exponent)
-        memcpy(&magnitude, &bits, sizeof magnitude);
-    return half >> 15 ? -magnitude : magnitude;
-}
-
-static bool double_to_half(double value, uint16_t *half) {
-    double magnitude = fabs(value);
-    unsigned bits = isnan(value) ? 0x7e00 : 0x7c00;
-    if (magnitude < 65520) {
-        /* A mantissa that rounds up to the next power of two carries into the exponent. */
-        int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
-        bits = ((unsigned)(exponent + 14) << 10) + (unsigned)rint(ldexp(magnitude, 10 - exponent));
-    }
-    *half = (uint16_t)(bits | (signbit(value) ? 0x8000U : 0));
-    return magnitude < 65520 || !isfinite(value);
-}
-
 #define MOVE_SWAPPED(Word, swap)                                                                                       \
     for (int64_t at = 0; at < count; at++) {                                                                           \
         Word word;                                                                                                     \
@@ -147,13 +127,13 @@ static bool convert_block(int64_t count, const side *source, const char *from, c
         move(count, source->size, source->swapped, from, source->step,
              source->is_half ? (char *)halves : (char *)&input, source->size);
     for (int64_t at = 0; source->is_half && at < count; at++)
-        input.floats[at] = half_to_float(halves[at]);
+        input.floats[at] = pl_half_to_float(halves[at]);
 
     bool fits = kernel_for(source->form, target->form)(count, source->direct ? from : (const char *)&input,
                                                        target->direct ? to : (char *)&output);
 
     for (int64_t at = 0; target->is_half && at < count; at++)
-        fits &= double_to_half(output.doubles[at], &halves[at]);
+        fits &= pl_double_to_half(output.doubles[at], &halves[at]);
     if (!target->direct)
         move(count, target->size, target->swapped, target->is_half ? (char *)halves : (char *)&output, target->size, to,
              target->step);
