@@ -29,7 +29,7 @@ def test_selections():
         assert got.rows.tolist() == sorted(expected)
     assert pickle.loads(pickle.dumps(a.canonical())).ranges.tolist() == [[0, 3], [5, 9]]
     assert plait.Selection([]).rows.size == len(plait.Selection.from_ranges([])) == 0
-    for wrong in [1.5], [True], [[1, 2]], [-1], np.array([2**63], "u8"), "1:x", 3:
+    for wrong in [1.5], [True], [[1, 2]], [-1], np.array([2**63], "u8"), "1:x", 3.0, True, -1:
         with pytest.raises(plait.ArgumentError):
             plait.Selection(wrong)
 

@@ -15,6 +15,7 @@ from . import _structs
 from ._arrays import Shape, lengths_at
 from ._context import Context, collective, context_or_world
 from ._errors import ArgumentError
+from ._keywords import suggestion
 from ._library import Names, PathLike, Paths, choose, listed, text_array
 from ._selection import Rows, selection_of
 
@@ -158,7 +159,8 @@ def _run(
     values: dict[str, Any] = {}
     for option, value in options.items():
         if option not in ConcatOptions.__annotations__:
-            raise ArgumentError(f"{name} has no option {option!r}")
+            known = ["output", "inputs", *(["rows"] if rows else []), "context", *ConcatOptions.__annotations__]
+            raise ArgumentError(f"{name} has no option {option!r}" + suggestion(option, known))
         if value is None:
             continue
         if option in _CHOICES:

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, cast
 
 from . import _mpi, _structs
 from ._errors import ArgumentError, error_for
+from ._keywords import spell_checked
 from ._library import choose, functions, invoke, lock, text_array
 from ._ranks import Ranks, last_message
 from ._resources import Resource
@@ -125,6 +126,7 @@ class Context(Closable):
         invoke("context_statistics", self._resource.handle, counted)
         return Statistics(*(getattr(counted, field.name) for field in fields(Statistics)))
 
+    @spell_checked
     def share(self, count: int) -> range:
         """Not collective. This rank's part when `count` items are split evenly, in rank order."""
         if count < 0:
@@ -188,13 +190,28 @@ def context_or_world(context: Context | None) -> Context:
 
 def collective(function: Function) -> Function:
     """Makes a function fail on all ranks or none. They are those of its first open handle, or of its `context`."""
+    checked = spell_checked(function)
 
     @functools.wraps(function)
     def run(*arguments: Any, **keywords: Any) -> Any:
         handles = (each for each in (*arguments, *keywords.values()) if isinstance(each, Handle))
         opened = next((handle.context for handle in handles if hasattr(handle, "context")), None)
-        context = opened or context_or_world(keywords.get("context"))
-        return context._ranks.run(function.__qualname__, functools.partial(function, *arguments, **keywords))
+        # Even under a misspelt keyword, a context says which ranks are in the call.
+        given = next((each for each in keywords.values() if isinstance(each, Context)), None)
+        context = opened or context_or_world(keywords.get("context", given))
+        return context._ranks.run(function.__qualname__, functools.partial(checked, *arguments, **keywords))
+
+    return cast(Function, run)
+
+
+def collective_if_checked(method: Function) -> Function:
+    """As `collective`, for a handle that leaves out the votes unless its `_check` is true."""
+    checked = spell_checked(method)
+
+    @functools.wraps(method)
+    def run(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        body = functools.partial(checked, self, *arguments, **keywords)
+        return self._ranks.run(method.__qualname__, body, self._check)
 
     return cast(Function, run)
 

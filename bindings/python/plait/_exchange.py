@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _structs
 from ._arrays import Array
-from ._context import Context, Handle, collective, context_or_world
+from ._context import Context, Handle, collective, collective_if_checked, context_or_world
 from ._errors import ArgumentError
 
 
@@ -71,13 +71,15 @@ class Plan(Handle):
         plan._check = self._check
         return plan, received
 
+    @collective_if_checked
     def forward(self, items: ArrayLike, out: Array | None = None, *, wait: bool = True) -> Array:
         """Collective. Sends the items, and returns those received. Without `wait`, they are there after `end`."""
-        return self._ranks.run("Plan.forward", lambda: self._exchange(False, items, out, wait), self._check)
+        return self._exchange(False, items, out, wait)
 
+    @collective_if_checked
     def reverse(self, replies: ArrayLike, out: Array | None = None, *, wait: bool = True) -> Array:
         """Collective. Returns a reply to each received item to its place. Dropped places keep what `out` has, or 0."""
-        return self._ranks.run("Plan.reverse", lambda: self._exchange(True, replies, out, wait), self._check)
+        return self._exchange(True, replies, out, wait)
 
     def _exchange(self, reverse: bool, items: ArrayLike, out: Array | None, wait: bool) -> Array:
         sent, received = (self.received_count, self.item_count) if reverse else (self.item_count, self.received_count)
@@ -97,6 +99,7 @@ class Plan(Handle):
         self._alone("exchange_progress", done)
         return bool(done.value)
 
+    @collective_if_checked
     def end(self) -> None:
         """Collective. Completes the exchange that was begun with `wait=False`."""
-        self._ranks.run("Plan.end", lambda: self._transfer("exchange_end", True), self._check)
+        self._transfer("exchange_end", True)

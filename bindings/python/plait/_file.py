@@ -14,7 +14,9 @@ from ._arrays import Array
 from ._blocks import block_to_read, block_to_write
 from ._context import Committable, Context, collective, context_or_world
 from ._errors import ArgumentError
+from ._keywords import spell_checked
 from ._library import PathLike, choose, invoke, text_array
+from ._selection import Rows, is_one_row, selection_of
 
 
 @contextmanager
@@ -86,11 +88,13 @@ class File(Committable):
         """As `flush`, and puts the writes on storage, without committing them."""
         self._together("file_sync")
 
+    @spell_checked
     def write_at(self, values: ArrayLike, offset: int, *, wait: bool = True) -> None:
         """Not collective. Ranks must keep to different bytes."""
         array = _arrays.packed(_arrays.plain(values))
         self._transfer_alone("file_write_at", wait, offset, array)
 
+    @spell_checked
     def read_at(self, out: Array, offset: int, *, wait: bool = True) -> Array:
         """Not collective. Returns `out`."""
         self._transfer_alone("file_read_at", wait, offset, _arrays.output(out))
@@ -116,18 +120,20 @@ class File(Committable):
         return end.value
 
     @collective
-    def write_rows(self, values: ArrayLike, rows: ArrayLike, offset: int = 0, *, wait: bool = True) -> None:
+    def write_rows(self, values: ArrayLike, rows: Rows, offset: int = 0, *, wait: bool = True) -> None:
         """Writes values[i] as row rows[i] of an array. The ranks together give each row once."""
         self._rows("file_write_rows", _arrays.packed(_arrays.plain(values)), rows, offset, wait)
 
     @collective
-    def read_rows(self, out: Array, rows: ArrayLike, offset: int = 0, *, wait: bool = True) -> Array:
+    def read_rows(self, out: Array, rows: Rows, offset: int = 0, *, wait: bool = True) -> Array:
         """Reads row rows[i] of an array into out[i], and returns `out`."""
         self._rows("file_read_rows", _arrays.output(out), rows, offset, wait)
         return out
 
-    def _rows(self, name: str, array: Array, rows: ArrayLike, offset: int, wait: bool) -> None:
-        numbers = _arrays.integers(rows, "the rows")
+    def _rows(self, name: str, array: Array, rows: Any, offset: int, wait: bool) -> None:
+        if is_one_row(rows):
+            array, rows = array[None], [rows]
+        numbers = _arrays.integers(selection_of(rows) if isinstance(rows, str) else rows, "the rows")
         size = _arrays.row_size(array, len(numbers))
         self._transfer(name, wait, offset, size, len(numbers), numbers, array, match=_arrays.element_form(array, 1))
 

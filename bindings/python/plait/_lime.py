@@ -17,6 +17,7 @@ from ._blocks import block_to_read, block_to_write
 from ._context import Committable, Context, collective, context_or_world
 from ._errors import ArgumentError
 from ._file import file_options
+from ._keywords import spell_checked
 from ._library import PathLike, choose, decode
 
 _OPENERS = {"read": "lime_open", "create": "lime_create", "append": "lime_append", "salvage": "lime_salvage"}
@@ -98,6 +99,7 @@ class Lime(Committable):
         """The fields that the file had when it was opened."""
         return int(self._ask("lime_field_count"))
 
+    @spell_checked
     def record(self, number: int) -> Record:
         """Not collective."""
         found = _structs.LimeRecord()
@@ -105,6 +107,7 @@ class Lime(Committable):
         flags = bool(found.begins_message), bool(found.ends_message)
         return Record(os.fsdecode(found.type), found.offset, found.bytes, found.message, *flags)
 
+    @spell_checked
     def find(self, type: str, start: int = 0) -> int | None:
         """Not collective. The number of the first record of this type from `start` on."""
         return _known(self._ask("lime_find", type, start))

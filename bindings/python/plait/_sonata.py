@@ -15,8 +15,9 @@ from . import _arrays, _structs
 from ._arrays import STORED, STRING, Array
 from ._context import Context, Handle, collective, context_or_world
 from ._errors import UnsupportedError
+from ._keywords import spell_checked
 from ._library import PathLike, choose, decode, texts_at
-from ._selection import Rows, Selection, selection_of, taken_over
+from ._selection import Rows, Selection, is_one_row, selection_of, taken_over
 from ._table import Table, checked_table, wanted_dtypes
 
 Kind = Literal["nodes", "edges"]
@@ -83,6 +84,7 @@ class Population(Handle):
     def __len__(self) -> int:
         return self._rows
 
+    @spell_checked
     def describe(self, name: str) -> Property:
         """Not collective."""
         info = _structs.PropertyInfo()
@@ -113,7 +115,9 @@ class Population(Handle):
         together = _structs.struct_array(_structs.PopulationRequest, requests)
         self._together("population_read", selection._resource.handle, len(requests), together, match=f"{masked=}")
         values = {name: _arrays.finished(code, room) for name, (code, room) in rooms.items()}
-        return {name: _masked(array, present[name]) for name, array in values.items()} if masked else values
+        if masked:
+            values = {name: _masked(array, present[name]) for name, array in values.items()}
+        return {name: array[0] for name, array in values.items()} if is_one_row(rows) else values
 
     def _room(self, name: str, dtype: DTypeLike, rows: int) -> tuple[int, Array]:
         about = self.describe(name)

@@ -16,7 +16,7 @@ from ._arrays import SEQUENCE, STORED, STRING, Array, Shape
 from ._context import Context, Handle, collective, context_or_world
 from ._errors import ArgumentError
 from ._library import Paths, decode, items_at, listed, text_array
-from ._selection import Rows, selection_of
+from ._selection import Rows, is_one_row, selection_of
 
 _BOOLEAN = "enum int8 {FALSE=0, TRUE=1}"  # as h5py stores it
 
@@ -180,10 +180,12 @@ class Table(Handle):
         reads = {}
         for path, dataset in datasets.items():
             whole_scalar = rows is None and not dataset.shape and dataset.rows == 1
-            reads[path] = _Read(path, dataset, () if whole_scalar else (len(selection),), dtypes[path], columns, out)
+            axis = () if whole_scalar or is_one_row(rows) else (len(selection),)
+            reads[path] = _Read(path, dataset, axis, dtypes[path], columns, out)
         requests = _structs.struct_array(_structs.TableRequest, [read.request for read in reads.values()])
         self._together("table_read_many", selection._resource.handle, len(requests), requests)
-        return {path: read.result() for path, read in reads.items()}
+        as_scalars = is_one_row(rows) and out is None
+        return {path: read.result()[()] if as_scalars else read.result() for path, read in reads.items()}
 
     @collective
     def read_attribute(self, path: str, name: str, dtype: DTypeLike) -> Array:
