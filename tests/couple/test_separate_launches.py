@@ -5,6 +5,7 @@ import shutil
 import socket
 import stat
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 
@@ -55,14 +56,14 @@ def folder(tmp_path):
 
 @pytest.fixture
 def launch(folder):
-    def start(role, ranks, channels="a", timeout=60, mode=""):
+    def start(role, ranks, channels="a", timeout=60, mode="", program=("couple_peer",)):
         # Open MPI's launchers race to create a shared temporary folder.
         own = folder.parent / f"{len(list(folder.parent.iterdir()))}"
         own.mkdir()
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("OMPI_MCA_orte_tmpdir_base", str(own))
             return stack.enter_context(
-                programs.started("couple_peer", role, TRANSPORT, folder, channels, timeout, mode, ranks=ranks)
+                programs.started(*program, role, TRANSPORT, folder, channels, timeout, mode, ranks=ranks)
             )
 
     with ExitStack() as stack:
@@ -88,6 +89,24 @@ def test_two_clients_and_a_private_contact_file(launch, folder):
     clients = [launch("client", 3, "a"), launch("client", 1, "b")]
     succeed(server, *clients)
     assert list(folder.iterdir()) == []
+
+
+def test_lone_python_programs_need_no_mpi4py(launch, monkeypatch):
+    if "--ompi-server" not in programs.MPIEXEC or programs.sanitized("couple_peer"):
+        pytest.skip("for the system's Python and MPI")
+    code = """
+import sys, plait
+serves = sys.argv[1] == "server"
+with plait.Channel("a", plait.Partition.blocks(1) if serves else None, folder=sys.argv[3], timeout=60) as channel:
+    with channel.receiving() if serves else channel.sending():
+        if serves:
+            got = channel.receive("x", channel.open_layout("x"))
+        else:
+            channel.send("x", plait.Layout(channel, [0], [2]), [1.5, 2.5])
+assert "mpi4py" not in sys.modules and (not serves or got.tolist() == [1.5, 2.5])
+"""
+    monkeypatch.setenv("PYTHONPATH", str(programs.BUILD / "python"))
+    succeed(*(launch(role, 1, program=(sys.executable, "-c", code)) for role in ("server", "client")))
 
 
 def test_contact_file_of_a_dead_server(launch, folder):

@@ -71,6 +71,8 @@ def test_constants():
         "POPULATION": _structs.POPULATION_KINDS,
         "KEY": _structs.KEY_DATASETS,
         "FILE": _structs.FILE_MODES,
+        "PARTITION": _structs.PARTITION_KINDS,
+        "TRANSPORT": _structs.TRANSPORTS,
         "LIME": _structs.LIME_FORMATS,
     }
     assert holds_in_c([f"PLAIT_{kind}_{n.upper()} == {v}" for kind, of in enumerations.items() for n, v in of.items()])

@@ -4,6 +4,7 @@ from . import _library
 from ._blocks import grid_block
 from ._concat import ConcatItem, ConcatOptions, Summary, concat, concat_order, extract, verify
 from ._context import Context, Statistics, world
+from ._couple import Channel, Layout
 from ._errors import (
     ArgumentError,
     CancelledError,
@@ -26,6 +27,7 @@ from ._exchange import Plan
 from ._file import File, delete, recover
 from ._keys import KeySummary, Split, add_key, add_key_column, check_key
 from ._lime import Field, Lime, Record
+from ._partition import Partition
 from ._selection import Selection
 from ._sonata import Population, Property, index_edges, populations
 from ._table import Dataset, Entry, Table
@@ -34,6 +36,7 @@ from ._writer import Writer
 __all__ = [
     "ArgumentError",
     "CancelledError",
+    "Channel",
     "ConcatItem",
     "ConcatOptions",
     "Context",
@@ -47,6 +50,7 @@ __all__ = [
     "File",
     "FormatError",
     "KeySummary",
+    "Layout",
     "Lime",
     "LimitError",
     "LockedError",
@@ -54,6 +58,7 @@ __all__ = [
     "MismatchError",
     "NotFoundError",
     "OutOfMemoryError",
+    "Partition",
     "PlaitWarning",
     "Plan",
     "Population",

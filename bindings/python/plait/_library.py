@@ -102,6 +102,33 @@ PROTOTYPES = {
     "exchange_reverse": "i:pzpp",
     "exchange_progress": "i:pp",
     "exchange_end": "i:p",
+    "partition_create_bisection": "i:piiqppp",
+    "partition_create_cuts": "i:piqppp",
+    "partition_create_classes": "i:pqpppp",
+    "partition_create_blocks": "i:piqp",
+    "partition_describe": "v:pp",
+    "partition_locate_points": "i:piqpp",
+    "partition_locate_classes": "i:pqppp",
+    "partition_locate_ids": "i:pqpp",
+    "partition_destroy": "v:p",
+    "channel_open_server_f": "i:ptippp",
+    "channel_open_client_f": "i:ptipp",
+    "channel_partition": "p:p",
+    "channel_peer_ranks": "i:p",
+    "channel_begin_send": "i:p",
+    "channel_send": "i:ptipp",
+    "channel_begin_receive": "i:p",
+    "channel_receive": "i:ptipp",
+    "channel_end_phase": "i:p",
+    "channel_close": "i:p",
+    "channel_destroy": "v:p",
+    "layout_create": "i:pqpp",
+    "layout_create_batches": "i:pqppp",
+    "layout_open": "i:ptp",
+    "layout_count": "q:p",
+    "layout_peer_count": "i:p",
+    "layout_peers": "v:ppp",
+    "layout_destroy": "v:p",
     "file_create": "i:ptpp",
     "file_open": "i:ptipp",
     "file_commit": "i:p",
@@ -247,6 +274,8 @@ def convert(kind: Any, value: Any) -> Any:
         return value if value is None or isinstance(value, int) else ctypes.addressof(value)
     if kind is ctypes.c_char_p:
         return None if value is None else encode(value)
+    if kind is ctypes.c_double:
+        return value
     number = operator.index(value)
     if kind(number).value != number:
         raise ArgumentError(f"{number} is out of range")

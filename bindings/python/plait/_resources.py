@@ -39,7 +39,8 @@ class Resource:
             self.is_open = False
             for child in list(self._children):
                 child.release()
-            invoke(self._destroy, self._handle)
+            if self._destroy:  # or else it is only lent
+                invoke(self._destroy, self._handle)
             if self._parent:
                 self._parent._children.discard(self)
             _abandoned.extend(self.buffers)

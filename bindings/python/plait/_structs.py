@@ -19,6 +19,8 @@ POPULATION_KINDS = {"nodes": 1, "edges": 2}
 KEY_DATASETS = {"numbers": 0, "counts": 1, "both": 2}
 FILE_MODES = {"read": 0, "append": 1, "in_place": 2}
 LIME_FORMATS = {"ildg": 0, "scidac": 1}
+PARTITION_KINDS = {"bisection": 1, "classes": 2, "blocks": 3}
+TRANSPORTS = {"mpi": 0, "bp4": 1, "bp5": 2, "sst": 3}
 
 
 def name_of(code: int, names: dict[str, int]) -> str:
@@ -207,6 +209,20 @@ class SplitInfo(Sized):
 
 class PlanOptions(Sized):
     _fields_ = [_SIZE, ("message_limit", c_int64), ("check", c_int)]
+
+
+class PartitionInfo(Sized):
+    _fields_ = [_SIZE, ("count", c_int64), *_all(c_int, "kind dimensions")]
+
+
+class ChannelOptions(Sized):
+    _fields_ = [
+        _SIZE,
+        ("timeout", c_double),
+        *_all(c_char_p, "folder parameters"),
+        ("server_rank", c_int64),
+        *_all(c_int, "transport redev"),
+    ]
 
 
 class FileOptions(Sized):
