@@ -8,6 +8,7 @@
 #include <plait/couple.h>
 #include <plait/exchange.h>
 #include <plait/file.h>
+#include <plait/forest.h>
 #include <plait/key.h>
 #include <plait/lime.h>
 #include <plait/partition.h>

@@ -55,13 +55,15 @@ static bool replace_buffers(plait_plan *plan) {
     return transfer->stand_in != NULL;
 }
 
-static plait_status start(plait_plan *plan, bool reverse, size_t item_size, const void *send, void *receive) {
+static plait_status start(plait_plan *plan, bool reverse, size_t item_size, const void *send,
+                          const char *const *replies, void *receive) {
     pl_transfer *transfer = &plan->transfer;
     if (!check_call(plan, item_size))
         return pl_status(plan->context);
     transfer->reverse = reverse;
     transfer->item_size = (int64_t)item_size;
     transfer->send = send;
+    transfer->replies = replies;
     transfer->receive = receive;
     transfer->bad_call = check_buffers(plan, reverse, item_size, send, receive);
     if (transfer->bad_call && !replace_buffers(plan))
@@ -70,7 +72,21 @@ static plait_status start(plait_plan *plan, bool reverse, size_t item_size, cons
     return plan->context->ended ? pl_status(plan->context) : PLAIT_OK;
 }
 
-static plait_status finish(plait_plan *plan) {
+plait_status pl_exchange_begin(plait_plan *plan, size_t item_size, const void *send, void *receive) {
+    return start(plan, false, item_size, send, NULL, receive);
+}
+
+plait_status pl_exchange_reverse_begin(plait_plan *plan, size_t item_size, const void *send, const char *const *replies,
+                                       void *receive) {
+    return start(plan, true, item_size, send, replies, receive);
+}
+
+bool pl_exchange_progress(plait_plan *plan) {
+    pl_transfer_advance(plan);
+    return pl_transfer_done(&plan->transfer);
+}
+
+plait_status pl_exchange_end(plait_plan *plan) {
     plait_context *context = plan->context;
     pl_transfer *transfer = &plan->transfer;
     if (!transfer->active)
@@ -91,19 +107,19 @@ static plait_status finish(plait_plan *plan) {
         return refuse_call(context, transfer->bad_call);
     if (transfer->bad_peer >= 0)
         return pl_fail(context, PLAIT_ERROR_MISMATCH,
-                       "%s: rank %d did not send rank %d what the plan says: it has a bad buffer or another item size",
+                       "%s: rank %d did not send rank %d what was planned: it has a bad buffer or another item size",
                        context->operation, transfer->bad_peer, context->rank);
     return PLAIT_OK;
 }
 
 plait_status pl_exchange(plait_plan *plan, size_t item_size, const void *send, void *receive) {
-    plait_status status = start(plan, false, item_size, send, receive);
-    return status ? status : finish(plan);
+    plait_status status = start(plan, false, item_size, send, NULL, receive);
+    return status ? status : pl_exchange_end(plan);
 }
 
 plait_status pl_exchange_reverse(plait_plan *plan, size_t item_size, const void *send, void *receive) {
-    plait_status status = start(plan, true, item_size, send, receive);
-    return status ? status : finish(plan);
+    plait_status status = start(plan, true, item_size, send, NULL, receive);
+    return status ? status : pl_exchange_end(plan);
 }
 
 plait_status pl_route(plait_context *context, int64_t batch_count, const int *destinations, const int64_t *counts,
@@ -151,11 +167,11 @@ static plait_status begin(plait_plan *plan, const char *operation, bool reverse,
         if (pl_agree(plan->context))
             return status_of(plan);
     }
-    return start(plan, reverse, item_size, send, receive);
+    return start(plan, reverse, item_size, send, NULL, receive);
 }
 
 static plait_status end(plait_plan *plan) {
-    finish(plan);
+    pl_exchange_end(plan);
     return plan->options.check ? pl_agree(plan->context) : status_of(plan);
 }
 
@@ -182,9 +198,9 @@ plait_status plait_exchange_progress(plait_plan *plan, int *done) {
         return status_of(plan);
     if (!plan->transfer.active)
         return refuse_call(plan->context, "has begun no exchange on this plan");
-    pl_transfer_advance(plan);
+    bool has_moved = pl_exchange_progress(plan);
     if (done)
-        *done = pl_transfer_done(&plan->transfer);
+        *done = has_moved;
     return status_of(plan);
 }
 

@@ -8,6 +8,7 @@
 enum {
     FIRST_TABLE_BITS = 5,
     SHORTEST_USEFUL_RUN = 32, /* items; below it on average, copying item by item is faster */
+    SHORTEST_KEPT_RUN = 8,    /* the same for runs that have been found already */
     SCAN_BLOCK = 64,
     FEW_RANKS = 4 /* up to here, one sweep for each is faster than the counting sort */
 };
@@ -281,6 +282,23 @@ void pl_packing_of_items(plait_context *context, int64_t count, const int *desti
     if (pl_ok(context))
         locate_neighbours(packing);
     free(table.slots);
+}
+
+void pl_packing_list_short_runs(plait_context *context, pl_packing *packing) {
+    if (!packing->runs || packing->item_count > UINT32_MAX ||
+        packing->kept_count >= packing->run_count * SHORTEST_KEPT_RUN)
+        return;
+    packing->positions = pl_allocate(context, packing->kept_count, sizeof *packing->positions);
+    if (!packing->positions)
+        return;
+    const pl_packed_run *run = packing->runs;
+    for (int64_t at = 0; at < packing->kept_count; at++) {
+        run += at == run[1].packed;
+        packing->positions[at] = (uint32_t)(run->start + (at - run->packed));
+    }
+    free(packing->runs);
+    packing->runs = NULL;
+    packing->run_count = 0;
 }
 
 void pl_packing_destinations(const pl_packing *packing, int *destinations) {

@@ -35,6 +35,9 @@ void pl_packing_of_items(plait_context *context, int64_t count, const int *desti
 void pl_packing_of_batches(plait_context *context, int64_t count, const int *destinations, const int64_t *counts,
                            pl_packing *packing);
 
+/* Replaces `runs` by `positions`, if the runs are only a few items long. */
+void pl_packing_list_short_runs(plait_context *context, pl_packing *packing);
+
 /* Recovers the destination of each item, or -1. */
 void pl_packing_destinations(const pl_packing *packing, int *destinations);
 

@@ -146,16 +146,14 @@ plait_status plait_plan_create_varying(plait_plan *plan, const int64_t *lengths,
     return refuse_plan(context, out);
 }
 
-plait_status plait_plan_configure(plait_plan *plan, const plait_plan_options *options) {
-    plait_context *context = plan ? plan->context : NULL;
-    if (!plan || !pl_enter(context, __func__))
-        return pl_status(context);
+plait_status pl_plan_configure(plait_plan *plan, const plait_plan_options *options) {
+    plait_context *context = plan->context;
     match_idle_plan(plan);
     plait_plan_options wanted;
     pl_options_read(context, options, &wanted, sizeof wanted);
     if (wanted.message_limit && wanted.message_limit < WORD)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: rank %d gave a message limit of %" PRId64 " bytes; the least is %d",
-                __func__, context->rank, wanted.message_limit, WORD);
+                context->operation, context->rank, wanted.message_limit, WORD);
     wanted.message_limit =
         wanted.message_limit ? pl_min(wanted.message_limit / WORD * WORD, PL_LARGEST_MESSAGE) : PL_LARGEST_MESSAGE;
     pl_match_int(context, wanted.message_limit);
@@ -163,6 +161,28 @@ plait_status plait_plan_configure(plait_plan *plan, const plait_plan_options *op
     if (!pl_agree(context))
         plan->options = wanted;
     return pl_status(context);
+}
+
+plait_status plait_plan_configure(plait_plan *plan, const plait_plan_options *options) {
+    plait_context *context = plan ? plan->context : NULL;
+    return plan && pl_enter(context, __func__) ? pl_plan_configure(plan, options) : pl_status(context);
+}
+
+bool pl_plan_checks(const plait_plan *plan) {
+    return plan->options.check;
+}
+
+void pl_plan_list_short_runs(plait_plan *plan) {
+    pl_packing_list_short_runs(plan->context, &plan->packing);
+}
+
+char *pl_plan_stage(plait_plan *plan, int64_t size) {
+    char *stage = pl_allocate(plan->context, size, 1);
+    if (stage) {
+        free(plan->transfer.stage);
+        plan->transfer.stage = stage;
+    }
+    return stage;
 }
 
 int64_t plait_plan_item_count(const plait_plan *plan) {

@@ -33,7 +33,8 @@ typedef struct pl_queue {
 typedef struct pl_transfer {
     bool active, reverse;
     int64_t item_size;
-    const char *send; /* NULL if unusable: empty messages then tell the receivers */
+    const char *send;           /* NULL if unusable: empty messages then tell the receivers */
+    const char *const *replies; /* if not NULL, where those to each source lie */
     char *receive;
     char *stand_in;       /* takes the place of an unusable receive buffer */
     const char *bad_call; /* what was wrong with the buffers */
@@ -44,6 +45,7 @@ typedef struct pl_transfer {
 
     int queue_count;
     pl_queue *queues;
+    char *stage; /* see pl_plan_stage */
     char *scratch, **free_slots;
     int64_t scratch_size, free_count;
 } pl_transfer;

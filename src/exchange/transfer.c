@@ -82,10 +82,11 @@ void pl_transfer_release(pl_transfer *transfer) {
     for (int at = 0; at < transfer->queue_count && !finalized; at++)
         withdraw(transfer, &transfer->queues[at]);
     if (!transfer->in_flight || finalized) {
+        free(transfer->stage);
         free(transfer->scratch);
         free(transfer->stand_in);
     }
-    transfer->scratch = transfer->stand_in = NULL;
+    transfer->stage = transfer->scratch = transfer->stand_in = NULL;
 }
 
 /* Slots are no larger than this exchange needs, so that many small messages can be in flight together. */
@@ -117,6 +118,8 @@ static int send_message(plait_plan *plan, const pl_neighbour *neighbour, pl_mess
     if (size && from)
         pl_pack(&plan->packing, transfer->item_size, packed_bytes(transfer, neighbour, message->bytes), transfer->send,
                 message->slot);
+    else if (size && transfer->replies)
+        from = transfer->replies[neighbour - plan->sources.items] + message->bytes.start;
     else if (size)
         from = transfer->send + neighbour->start * transfer->item_size + message->bytes.start;
     plan->context->counters.messages++;

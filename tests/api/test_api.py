@@ -17,7 +17,7 @@ LAYERS = [
     ["file"],
     ["array", "probe"],
     ["codec", "type", "sort"],
-    ["h5"],
+    ["h5", "forest"],
     ["dataset"],
     ["table"],
     ["key", "sonata", "partition"],

@@ -1,0 +1,143 @@
+/* The loops that copy and combine items along links. Each is compiled for its type and reduction, and for common item
+ * sizes, so that a small item costs a few instructions and no call. Values pass through memcpy, and need no alignment.
+ */
+#include "forest/links.h"
+
+#include "type/half.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* Copies or combines `size` adjoining bytes. */
+typedef void step(char *restrict to, const char *restrict from, int64_t size);
+
+typedef struct move {
+    const pl_links *links;
+    pl_link_end from_end, to_end;
+    const char *from;
+    char *to;
+} move;
+
+SPECIALISED void move_runs(move way, step *take, int64_t size) {
+    for (const pl_link_run *run = way.links->runs, *end = run + way.links->run_count; run < end; run++)
+        take(way.to + run->starts[way.to_end] * size, way.from + run->starts[way.from_end] * size, run->count * size);
+}
+
+SPECIALISED void move_each(move way, step *take, int64_t size) {
+    uint32_t *const *places = way.links->places;
+    int64_t count = way.links->count;
+    const uint32_t *from = way.from_end == PL_AT_STAGE ? NULL : places[way.from_end];
+    const uint32_t *to = way.to_end == PL_AT_STAGE ? NULL : places[way.to_end];
+    if (way.to_end == PL_AT_STAGE && way.from_end != PL_AT_STAGE)
+#pragma GCC unroll 2
+        for (int64_t at = 0; at < count; at++)
+            take(way.to + at * size, way.from + from[at] * size, size);
+    else if (way.from_end == PL_AT_STAGE && way.to_end != PL_AT_STAGE)
+#pragma GCC unroll 2
+        for (int64_t at = 0; at < count; at++)
+            take(way.to + to[at] * size, way.from + at * size, size);
+    else if (way.to_end != PL_AT_STAGE)
+#pragma GCC unroll 2
+        for (int64_t at = 0; at < count; at++)
+            take(way.to + to[at] * size, way.from + from[at] * size, size);
+}
+
+/* Has loops of their own for items of 1 to `widths` units, where `widths` is 1 or 4. */
+SPECIALISED void move_items(move way, step *take, int64_t size, int64_t unit, int widths) {
+    if (way.links->runs)
+        move_runs(way, take, size);
+    else if (size == unit)
+        move_each(way, take, unit);
+    else if (widths > 1 && size == 2 * unit)
+        move_each(way, take, 2 * unit);
+    else if (widths > 1 && size == 3 * unit)
+        move_each(way, take, 3 * unit);
+    else if (widths > 1 && size == 4 * unit)
+        move_each(way, take, 4 * unit);
+    else
+        move_each(way, take, size);
+}
+
+SPECIALISED void copy(char *restrict to, const char *restrict from, int64_t size) {
+    memcpy(to, from, (size_t)size);
+}
+
+void pl_links_copy(const pl_links *links, int64_t size, pl_link_end from_end, const char *from, pl_link_end to_end,
+                   char *to) {
+    move way = {links, from_end, to_end, from, to};
+    if (size % 8 == 0)
+        move_items(way, copy, size, 8, 4);
+    else if (size % 4 == 0)
+        move_items(way, copy, size, 4, 4);
+    else
+        move_items(way, copy, size, 1, 4);
+}
+
+static uint16_t half_sum(uint16_t root, uint16_t leaf) {
+    uint16_t sum = 0;
+    pl_double_to_half((double)pl_half_to_float(root) + pl_half_to_float(leaf), &sum);
+    return sum;
+}
+
+/* `result` is an expression in `root` and `leaf`. Blocks of a fixed size become vector instructions. */
+#define REDUCER(name, Type, widths, result)                                                                            \
+    SPECIALISED void name##_one(char *restrict to, const char *restrict from) {                                        \
+        Type root, leaf;                                                                                               \
+        memcpy(&root, to, sizeof root);                                                                                \
+        memcpy(&leaf, from, sizeof leaf);                                                                              \
+        root = (Type)(result);                                                                                         \
+        memcpy(to, &root, sizeof root);                                                                                \
+    }                                                                                                                  \
+    SPECIALISED void name##_step(char *restrict to, const char *restrict from, int64_t size) {                         \
+        const int64_t unit = sizeof(Type), block = 32;                                                                 \
+        for (; size >= block; size -= block, to += block, from += block)                                               \
+            _Pragma("GCC unroll 8") for (int64_t at = 0; at < block; at += unit) name##_one(to + at, from + at);       \
+        _Pragma("GCC unroll 3") for (int64_t at = 0; at < size; at += unit) name##_one(to + at, from + at);            \
+    }                                                                                                                  \
+    static void name(const pl_links *links, int64_t size, pl_link_end from_end, const char *from, pl_link_end to_end,  \
+                     char *to) {                                                                                       \
+        (void)to_end;                                                                                                  \
+        move_items((move){links, from_end, PL_AT_ROOTS, from, to}, name##_step, size, sizeof(Type), widths);           \
+    }
+
+#define INTEGERS(bits)                                                                                                 \
+    REDUCER(sum_##bits, uint##bits##_t, 1, root + leaf)                                                                \
+    REDUCER(min_int##bits, int##bits##_t, 1, leaf < root ? leaf : root)                                                \
+    REDUCER(max_int##bits, int##bits##_t, 1, leaf > root ? leaf : root)                                                \
+    REDUCER(min_uint##bits, uint##bits##_t, 1, leaf < root ? leaf : root)                                              \
+    REDUCER(max_uint##bits, uint##bits##_t, 1, leaf > root ? leaf : root)
+
+#define FLOATS(name, Type, widths, value, sum)                                                                         \
+    REDUCER(sum_##name, Type, widths, sum)                                                                             \
+    REDUCER(min_##name, Type, 1, value(leaf) < value(root) || isnan(value(leaf)) ? leaf : root)                        \
+    REDUCER(max_##name, Type, 1, value(leaf) > value(root) || isnan(value(leaf)) ? leaf : root)
+
+INTEGERS(8)
+INTEGERS(16)
+INTEGERS(32)
+INTEGERS(64)
+FLOATS(half, uint16_t, 1, pl_half_to_float, half_sum(root, leaf))
+FLOATS(float, float, 4, +, root + leaf)
+FLOATS(double, double, 4, +, root + leaf)
+FLOATS(long_double, long double, 1, +, root + leaf)
+
+pl_mover *pl_links_reducer(plait_reduction reduction, plait_type type) {
+    static pl_mover *const reducers[][PLAIT_REDUCTION_REPLACE + 1] = {
+        [PLAIT_TYPE_INT8] = {sum_8, min_int8, max_int8, pl_links_copy},
+        [PLAIT_TYPE_INT16] = {sum_16, min_int16, max_int16, pl_links_copy},
+        [PLAIT_TYPE_INT32] = {sum_32, min_int32, max_int32, pl_links_copy},
+        [PLAIT_TYPE_INT64] = {sum_64, min_int64, max_int64, pl_links_copy},
+        [PLAIT_TYPE_UINT8] = {sum_8, min_uint8, max_uint8, pl_links_copy},
+        [PLAIT_TYPE_UINT16] = {sum_16, min_uint16, max_uint16, pl_links_copy},
+        [PLAIT_TYPE_UINT32] = {sum_32, min_uint32, max_uint32, pl_links_copy},
+        [PLAIT_TYPE_UINT64] = {sum_64, min_uint64, max_uint64, pl_links_copy},
+        [PLAIT_TYPE_FLOAT16] = {sum_half, min_half, max_half, pl_links_copy},
+        [PLAIT_TYPE_FLOAT32] = {sum_float, min_float, max_float, pl_links_copy},
+        [PLAIT_TYPE_FLOAT64] = {sum_double, min_double, max_double, pl_links_copy},
+        [PLAIT_TYPE_LONG_DOUBLE] = {sum_long_double, min_long_double, max_long_double, pl_links_copy},
+        [PLAIT_TYPE_COMPLEX64] = {sum_float, NULL, NULL, pl_links_copy},
+        [PLAIT_TYPE_COMPLEX128] = {sum_double, NULL, NULL, pl_links_copy},
+        [PLAIT_TYPE_BOOL] = {max_uint8, min_uint8, max_uint8, pl_links_copy},
+    };
+    bool known = (unsigned)type < PL_COUNT(reducers) && (unsigned)reduction < PL_COUNT(*reducers);
+    return known ? reducers[type][reduction] : NULL;
+}
