@@ -1,0 +1,10 @@
+add_executable(bench_forest main.c patterns.c)
+target_link_libraries(bench_forest PRIVATE plait)
+
+option(PLAIT_BENCH_PETSC "Compare with PETSc's star forests, which must be built for the same MPI" OFF)
+if(PLAIT_BENCH_PETSC)
+  pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
+  target_compile_definitions(bench_forest PRIVATE WITH_PETSC)
+  target_sources(bench_forest PRIVATE with_petsc.c)
+  target_link_libraries(bench_forest PRIVATE PkgConfig::PETSC)
+endif()
