@@ -1,4 +1,4 @@
-/* Writing an HDF5 file of tables collectively. docs/writing.md shows how it is used and how it works.
+/* Writing an HDF5 file of tables and arrays collectively. docs/writing.md shows how it is used and how it works.
  *
  * Each call appends the ranks' rows in rank order. Ranks compress and write their own chunks, so a serial build of
  * HDF5 is enough. The file appears whole at the commit, or not at all.
@@ -10,6 +10,7 @@
 #define PLAIT_TABLE_WRITER_H
 
 #include <plait/file.h>
+#include <plait/table.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,7 +32,7 @@ typedef struct plait_dataset_options {
     int64_t chunk_size;            /* bytes before compression, up to 1 GiB; default 256 KiB, zstd 512, plain 1024 */
     plait_compression compression; /* default: gzip, with the shuffle filter where that helps */
     int level;                     /* gzip: 1 to 9, by default the fastest; zstd: 1 to 22, by default 3 */
-    const int64_t *chunk_shape;    /* 1 + `row_rank` lengths, in place of `chunk_size` */
+    const int64_t *chunk_shape;    /* 1 + `row_rank` lengths, in place of `chunk_size`; cut to those of a row */
 } plait_dataset_options;
 
 /* This rank's rows for one dataset. Only `path` must match among ranks. */
@@ -49,7 +50,8 @@ PLAIT_API plait_status plait_writer_create(plait_context *context, const char *p
                                            const plait_writer_options *options, plait_writer **out);
 
 /* Collective; the arguments must match. As plait_writer_create, for a file that exists: datasets, groups, attributes
- * and rows are added to it, and stand at the commit, all of them or none, even after a kill. */
+ * and rows are added to it, and stand at the commit, all of them or none, even after a kill. The writer has the file
+ * alone, or the result is PLAIT_ERROR_LOCKED. Rows for a dataset that cannot grow are PLAIT_ERROR_UNSUPPORTED. */
 PLAIT_API plait_status plait_writer_open(plait_context *context, const char *path, const plait_writer_options *options,
                                          plait_writer **out);
 
@@ -60,6 +62,10 @@ PLAIT_API plait_status plait_writer_add_dataset(plait_writer *writer, const char
 
 /* Collective; `path` must match. Adds a group and those above it, unless they exist. */
 PLAIT_API plait_status plait_writer_add_group(plait_writer *writer, const char *path);
+
+/* Collective; `path` must match. As plait_table_describe, with the rows added so far. Chunks and filters may still
+ * change until rows are stored. The pointers are valid until the next call of this. */
+PLAIT_API plait_status plait_writer_describe(plait_writer *writer, const char *path, plait_dataset_info *out);
 
 /* Collective; `path` must match. Appends each rank's `count` rows, in rank order; `values` is not used after the call.
  *
@@ -76,17 +82,20 @@ PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *pat
 PLAIT_API plait_status plait_writer_append_many(plait_writer *writer, int64_t count, const plait_writer_rows *rows);
 
 /* Collective; `path` and the block's `axes` and `shape` must match. Writes a whole array, of which each rank holds one
- * block, as a dataset that has no rows yet. If there is none it is added, with `type` and the default options.
+ * block, as a dataset that has no rows yet; one that has is PLAIT_ERROR_EXISTS. If there is none, it is added as by
+ * plait_writer_add_dataset, with the array's row shape. `options` may be NULL, and is read only then.
  *
  * `values` has `type`, and is converted as by plait_writer_append; the block's `element_size` may be 0. Blocks may be
- * uneven or empty, and cover the array exactly once: an overlap or a gap is PLAIT_ERROR_ARGUMENT. A dataset that has
- * rows is PLAIT_ERROR_EXISTS. */
+ * uneven or empty, and cover the array exactly once: an overlap or a gap is PLAIT_ERROR_ARGUMENT. An array without axes
+ * is rank 0's one value, and makes a scalar. */
 PLAIT_API plait_status plait_writer_write_block(plait_writer *writer, const char *path, plait_type type,
-                                                const plait_file_block *block, const void *values);
+                                                const plait_dataset_options *options, const plait_file_block *block,
+                                                const void *values);
 
 /* Collective. The same, but the array is one more row of the dataset, such as a time step. */
 PLAIT_API plait_status plait_writer_append_block(plait_writer *writer, const char *path, plait_type type,
-                                                 const plait_file_block *block, const void *values);
+                                                 const plait_dataset_options *options, const plait_file_block *block,
+                                                 const void *values);
 
 /* Collective; `path` and `name` must match, and the other arguments are read on rank 0 only. Gives a dataset, a group
  * or the root ("/") an attribute with `rank` axes, 0 for a scalar, replacing one of the same name. It cannot be ragged.
@@ -94,7 +103,8 @@ PLAIT_API plait_status plait_writer_append_block(plait_writer *writer, const cha
 PLAIT_API plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, const char *name,
                                                   plait_type type, int rank, const int64_t *shape, const void *values);
 
-/* Collective. Completes the file, syncs it and gives it its name. Afterwards the writer can only be destroyed. */
+/* Collective. Completes the file, syncs it and gives it its name. Afterwards the writer can only be destroyed. But in
+ * a reopened file, datasets that share a dimension scale and have grown apart are PLAIT_ERROR_DATA, and it stays usable. */
 PLAIT_API plait_status plait_writer_commit(plait_writer *writer);
 
 /* Not collective. Without a commit, discards all that was written. */

@@ -72,7 +72,7 @@ static void follow_chunks(pl_spec *spec, const pl_spec *like, int64_t target) {
     }
 }
 
-static int64_t target_size(const pl_spec *spec, int64_t chunk_size) {
+int64_t pl_target_chunk_size(const pl_spec *spec, int64_t chunk_size) {
     if (chunk_size)
         return chunk_size;
     if (pl_pipeline_find(&spec->pipeline, PL_FILTER_ZSTD))
@@ -102,7 +102,7 @@ static void grow_chunk(pl_spec *spec, const pl_box *whole, uint32_t axes, int64_
 static void follow_sources(pl_spec *spec, int64_t rows, const pl_encoding *encoding) {
     const pl_spec *like = encoding->like;
     bool is_chunked = like->layout == PL_CHUNKED;
-    int64_t target = target_size(spec, encoding->chunk_size);
+    int64_t target = pl_target_chunk_size(spec, encoding->chunk_size);
     int64_t largest = is_chunked && !encoding->chunk_size ? LARGEST_WHOLE_ROW : target;
     pl_box whole;
     pl_spec_box(spec, rows, &whole);
@@ -125,7 +125,7 @@ static void follow_sources(pl_spec *spec, int64_t rows, const pl_encoding *encod
 }
 
 static void choose_chunks(pl_spec *spec, int64_t rows, int64_t chunk_size, const pl_spec *like, int64_t largest_band) {
-    int64_t target = target_size(spec, chunk_size);
+    int64_t target = pl_target_chunk_size(spec, chunk_size);
     for (int axis = 1; axis < spec->rank; axis++)
         spec->chunk[axis] = pl_max(spec->shape[axis], 1);
     int64_t source_height = like && like->layout == PL_CHUNKED ? like->chunk[0] : 1;
@@ -274,8 +274,9 @@ static void choose_grid(const pl_encoding *encoding, int64_t rows, pl_spec *spec
     /* A key's pair of values stays in one chunk. */
     int64_t least = encoding->chunk_size && encoding->is_key ? pl_spec_row_size(spec) : 0;
     /* Larger chunks than the source's would fill in its holes. */
-    if (encoding->sparse && !encoding->chunk_size && like && like->layout == PL_CHUNKED)
-        memcpy(spec->chunk, like->chunk, sizeof spec->chunk);
+    bool keeps_holes = encoding->sparse && !encoding->chunk_size && like && like->layout == PL_CHUNKED;
+    if (encoding->chunk_shape || keeps_holes)
+        memcpy(spec->chunk, keeps_holes ? like->chunk : encoding->chunk_shape, (size_t)spec->rank * sizeof *spec->chunk);
     else if (like && encoding->joined_axes > 1U)
         follow_sources(spec, rows, encoding);
     else

@@ -10,6 +10,7 @@ typedef struct pl_encoding {
     plait_compression compression;
     int level;
     int64_t chunk_size, contiguous_below; /* in bytes */
+    const int64_t *chunk_shape;           /* in place of `chunk_size`, or NULL */
     bool contiguous, no_shuffle;
 
     /* Where the values come from. */
@@ -49,6 +50,9 @@ bool pl_keeps_codec(const pl_encoding *encoding);
 
 /* Whether its chunks would mean the same in a new dataset, whose filters HDF5 tells the true size of an element. */
 bool pl_filters_fit(const pl_spec *spec);
+
+/* The bytes that a chunk should have: `chunk_size`, or if that is 0 what suits the filters. */
+int64_t pl_target_chunk_size(const pl_spec *spec, int64_t chunk_size);
 
 /* For pl_encode. */
 int pl_choose_effort(const pl_encoding *encoding);

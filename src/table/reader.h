@@ -117,6 +117,9 @@ plait_status pl_table_check_conversion(const plait_table *table, const pl_datase
 /* The type in which a public read gives the dataset's values. Records a failure if there is none. */
 const pl_type *pl_table_result_type(plait_table *table, const pl_dataset *dataset, plait_type type);
 
+/* What plait_table_describe gives. It points into `arena` and the spec; its `size` is 0 after a failure. */
+void pl_describe_dataset(plait_context *context, pl_arena *arena, const pl_dataset *dataset, plait_dataset_info *out);
+
 /* The public type that a stored one is best read as, or PLAIT_TYPE_STORED. */
 plait_type pl_table_natural_type(const pl_type *type);
 

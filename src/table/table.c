@@ -57,7 +57,7 @@ static bool is_ragged(const pl_type *type) {
     return type->kind == PL_SEQUENCE && pl_type_is_flat(type->base);
 }
 
-static void make_info(plait_table *table, const pl_dataset *dataset, plait_dataset_info *out) {
+void pl_describe_dataset(plait_context *context, pl_arena *arena, const pl_dataset *dataset, plait_dataset_info *out) {
     static const char *const layouts[] = {[PL_CONTIGUOUS] = "contiguous",
                                           [PL_CHUNKED] = "chunked",
                                           [PL_COMPACT] = "compact",
@@ -75,17 +75,17 @@ static void make_info(plait_table *table, const pl_dataset *dataset, plait_datas
         .element_size = dataset->type->size,
         .type = pl_table_natural_type(dataset->type),
         .rank = rank,
-        .shape = pl_arena_copy(table->context, &table->arena, shape, rank * (int64_t)sizeof *shape),
-        .type_name = pl_arena_text(table->context, &table->arena, pl_type_describe(dataset->type, type)),
+        .shape = pl_arena_copy(context, arena, shape, rank * (int64_t)sizeof *shape),
+        .type_name = pl_arena_text(context, arena, pl_type_describe(dataset->type, type)),
         .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
         .layout = layouts[spec->layout],
-        .filters = pl_arena_text(table->context, &table->arena, pl_pipeline_describe(&spec->pipeline, filters))};
+        .filters = pl_arena_text(context, arena, pl_pipeline_describe(&spec->pipeline, filters))};
     if (is_ragged(dataset->type)) {
         const pl_type *item = dataset->type->base;
         out->item_size = item->size;
         out->item_type = pl_type_is_text(item) ? PLAIT_TYPE_STORED : pl_table_natural_type(item);
     }
-    out->size = pl_ok(table->context) ? sizeof *out : 0;
+    out->size = pl_ok(context) ? sizeof *out : 0;
 }
 
 plait_status plait_table_describe(plait_table *table, const char *path, plait_dataset_info *out) {
@@ -98,7 +98,7 @@ plait_status plait_table_describe(plait_table *table, const char *path, plait_da
         return pl_status(table->context);
     plait_dataset_info *info = &((pl_table_dataset *)dataset)->info;
     if (!info->size)
-        make_info(table, dataset, info);
+        pl_describe_dataset(table->context, &table->arena, dataset, info);
     if (!pl_agree(table->context))
         pl_result_write(out, info, sizeof *info);
     return pl_status(table->context);

@@ -18,6 +18,8 @@ static bool compared_box(const pl_round *round, const pl_chunk_write *write, pl_
         return pl_column_box(column, write->chunk.index, pl_cell_rows(column), out);
     if (!pl_column_box(column, write->chunk.index, column->rows, out))
         return false;
+    if (column->is_all_new && write->chunk.index % pl_spec_chunks_across(column->spec))
+        return false;
     for (int axis = 1; column->area && axis < out->rank; axis++)
         if (column->area->start[axis])
             return out->start[axis] == column->area->start[axis];

@@ -176,6 +176,8 @@ static void encode_chunks(void *state, int worker, int64_t number) {
         if (size > UINT32_MAX)
             pl_fail(round->context, PLAIT_ERROR_LIMIT, "%s: a stored chunk would pass 4 GiB", column->path);
         write->chunk.size = (uint32_t)size;
+        if (column->skips_filter)
+            write->chunk.mask = write->chunk.mask << 1U | 1U;
         pl_sum_values(round, write, &box, values);
     }
 }

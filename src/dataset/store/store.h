@@ -34,6 +34,8 @@ typedef struct pl_store_column {
     pl_range rows; /* written by all ranks together: from the start of a chunk to the end of one, or of the dataset */
     pl_range mine; /* the ranks' runs do not overlap, and together are `rows` */
     int64_t source_height; /* the rows that the supplier has to decode together; may be 0 */
+    bool skips_filter;     /* the dataset has one more filter before those of `spec`, which its chunks skip */
+    bool is_all_new;       /* in an update, no old values are written again, so one chunk's are enough to compare */
 
     /* Only if the ranks supply boxes, and not through HDF5. Then `mine` just bounds this rank's, which `next_part`
      * gives, and which are disjoint. The area starts at a chunk's corner, and the ranks' boxes together are all of it.

@@ -2,6 +2,7 @@
  * of the supplier's before a chunk is encoded or a share is sent. */
 #include "dataset/store/round.h"
 
+#include "core/box_cut.h"
 #include "type/heap.h"
 #include "type/values.h"
 
@@ -30,17 +31,9 @@ void pl_round_add_variable(pl_round *round, int64_t column, const pl_box *box, p
         (void)PL_PUSH(round->context, &round->heap.tasks, task);
 }
 
-/* The largest box of at most `most` consecutive elements of a listed one, from its element `first` on. */
 static void cut_run(const pl_round *round, const pl_variable_box *listed, int64_t first, int64_t most, pl_box *out) {
     pl_box_unpack(round->columns[listed->column].spec->rank, round->corners.items + listed->corners, out);
-    int64_t stride = 1, count = 1;
-    for (int axis = out->rank - 1; axis >= 0; axis--) {
-        int64_t length = out->count[axis], at = first / stride % length;
-        out->start[axis] += at;
-        out->count[axis] = count == stride ? pl_min(most / stride, length - at) : 1;
-        count *= out->count[axis];
-        stride *= length;
-    }
+    pl_box_cut(out, first, most, out);
 }
 
 /* What lies past the dataset's edges is the fill value. */

@@ -44,7 +44,7 @@ static void keep(plait_writer *writer, int64_t object, const char *name, pl_buff
 
 plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, const char *name, plait_type type,
                                         int rank, const int64_t *shape, const void *values) {
-    if (!pl_writer_enter(writer, __func__))
+    if (!pl_writer_enter(writer, __func__) || pl_writer_learn(writer, 1, &path))
         return pl_writer_status(writer);
     plait_context *context = writer->context;
     const pl_writer_object *object = pl_writer_find(writer, path);
@@ -52,6 +52,9 @@ plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, 
     pl_buffer packed = {0};
     if (!name || !*name) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "an attribute needs a name");
+    } else if (object && object->is_foreign) {
+        pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s: %s is linked from another file, which would have to change too",
+                pl_output_path(writer->output), object->path);
     } else if (object && writer->h5) {
         pl_attribute attribute = {name,  pl_type_native(type), rank ? PL_SPACE_SIMPLE : PL_SPACE_SCALAR, rank,
                                   shape, .values = values};

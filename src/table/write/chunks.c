@@ -1,11 +1,8 @@
-/* Stores the chunks that an append completes: rank 0 supplies each dataset's tail, and every rank its new rows. */
+/* Stores the chunks that an append completes: every rank supplies its new rows, and what it has of those that waited. */
 #include "table/write/writer.h"
 
 #include "core/budget.h"
 #include "core/collective.h"
-#include "type/values.h"
-
-#include <string.h>
 
 /* Datasets that are stored together. */
 typedef struct batch {
@@ -14,60 +11,74 @@ typedef struct batch {
     int64_t count;
     const pl_new_rows **appended;
     pl_store_column *columns;
-    int64_t *votes; /* for shuffling, in rows */
+    int64_t *votes; /* for shuffling */
+    pl_arena areas;
 } batch;
 
-void pl_writer_get(const plait_writer *writer, const pl_new_rows *added, int64_t first, int64_t count, void *stored) {
-    const pl_type *type = added->dataset->spec->type;
-    int64_t size = added->stays_loose ? 1 : type->size;
-    if (pl_writer_is_variable(added->dataset))
-        pl_spool_read(writer->prepared, added->address + first * size, count * size, stored);
-    else
-        pl_convert(writer->context, NULL, count, added->type, added->values + first * added->type->size, type, stored);
+static bool next_part(void *state, int64_t column, const pl_box *box, int64_t *cursor, pl_box *part) {
+    const batch *all = state;
+    return pl_writer_next_part(all->writer, all->appended[column], box, cursor, part);
 }
 
-/* Writes `count` elements, from element `start` of the dataset on. */
-static void fetch(const plait_writer *writer, const pl_new_rows *added, int64_t start, int64_t count, char *values) {
-    const pl_writer_object *dataset = added->dataset;
-    const pl_type *type = dataset->spec->type;
-    int64_t row = pl_spec_row_elements(dataset->spec), old = pl_clamp(dataset->rows * row - start, 0, count);
-    if (old)
-        memcpy(values, dataset->tail.recent.items + (start - dataset->stored * row) * type->size,
-               (size_t)(old * type->size));
-    if (old < count)
-        pl_writer_get(writer, added, start + old - added->mine.start * row, count - old, values + old * type->size);
+static bool is_hole(void *state, int64_t column, const pl_box *box) {
+    pl_box part;
+    return !next_part(state, column, box, &(int64_t){0}, &part);
 }
 
+/* This rank has all of the box, and one part in any row. So each part is whole rows of it. */
 static void fill(void *state, int worker, int64_t column, const pl_box *box, pl_value_room *room, void *values) {
     (void)worker, (void)room;
     const batch *all = state;
     const pl_new_rows *added = all->appended[column];
-    const pl_spec *spec = added->dataset->spec;
-    pl_box whole;
-    pl_spec_box(spec, added->end, &whole);
-    for (pl_box_run run = {0}; pl_box_next_run(box, &whole, box, &run);)
-        fetch(all->writer, added, run.from, run.length, (char *)values + run.to * spec->type->size);
+    int64_t size = added->dataset->spec->type->size;
+    pl_box part;
+    for (int64_t cursor = 0; next_part(state, column, box, &cursor, &part);)
+        pl_writer_get_part(all->writer, added, &part, (char *)values + pl_box_offset(box, part.start) * size);
 }
 
-static int64_t vote_on_shuffle(plait_writer *writer, const pl_new_rows *added, const pl_store_column *column) {
-    int64_t size = column->spec->type->size, row = pl_spec_row_elements(added->dataset->spec);
-    int64_t rows = pl_length(column->mine), count = pl_min(rows * row, PL_SAMPLE_SIZE / size);
-    if (!count || !column->spec->pipeline.count)
-        return 0;
+/* Narrows a box to at most `most` elements, which lie in its middle as they would in a chunk. Returns how many. */
+static int64_t cut_sample(const pl_spec *spec, int64_t most, pl_box *box) {
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        int64_t length = pl_min(pl_min(box->count[axis], axis ? spec->chunk[axis] : most), most);
+        box->start[axis] += (box->count[axis] - length) / 2;
+        box->count[axis] = length;
+        most /= length;
+    }
+    return pl_box_volume(box);
+}
+
+/* Each rank has as many votes as elements. */
+static int64_t vote_on_shuffle(batch *all, int64_t number) {
+    const pl_store_column *column = &all->columns[number];
+    const pl_spec *spec = column->spec;
+    int64_t most = PL_SAMPLE_SIZE / spec->type->size, count = 0, votes = 0;
     char sample[PL_SAMPLE_SIZE];
-    fetch(writer, added, column->mine.start * row + (rows * row - count) / 2, count, sample);
-    pl_trial trial = pl_try_sample(writer->context, writer->coder, column->effort, true, column->spec, count, sample);
-    return trial.shuffles ? rows : -rows;
+    pl_box whole, part;
+    pl_spec_rows_box(spec, column->rows, &whole);
+    for (int64_t cursor = 0; spec->pipeline.count && next_part(all, number, &whole, &cursor, &part);) {
+        votes += pl_box_volume(&part);
+        int64_t taken = count < most ? cut_sample(spec, most - count, &part) : 0;
+        if (taken)
+            pl_writer_get_part(all->writer, all->appended[number], &part, sample + count * spec->type->size);
+        count += taken;
+    }
+    plait_context *context = all->writer->context;
+    if (!count || !pl_ok(context))
+        return 0;
+    return pl_try_sample(context, all->writer->coder, column->effort, true, spec, count, sample).shuffles ? votes : -votes;
 }
 
-static void make_room(plait_writer *writer, pl_writer_object *dataset, int64_t rows) {
+void pl_writer_make_room(plait_writer *writer, pl_writer_object *dataset, int64_t rows) {
     if (writer->h5 && pl_ok(writer->context)) {
         pl_spec declared = *dataset->spec;
         declared.type = dataset->type;
+        /* An unfiltered chunk may be stored only up to its last row, and HDF5 would replace it where it is. */
+        if (dataset->stored < dataset->old_rows && !declared.pipeline.count)
+            pl_h5_resize(writer->h5, dataset->path, 0, dataset->stored);
         if (dataset->made)
             pl_h5_resize(writer->h5, dataset->path, 0, rows);
         else
-            pl_h5_make_dataset(writer->h5, dataset->path, &declared, rows, false);
+            pl_h5_make_dataset(writer->h5, dataset->path, &declared, rows, dataset->tracks_order);
     }
     dataset->made = true;
 }
@@ -75,11 +86,14 @@ static void make_room(plait_writer *writer, pl_writer_object *dataset, int64_t r
 static void store_batch(batch *all) {
     plait_writer *writer = all->writer;
     plait_context *context = writer->context;
+    pl_supplier supplier = {.state = all, .fill = fill, .next_part = next_part};
     bool any_new = false;
     for (int64_t at = 0; at < all->count; at++) {
         pl_writer_object *dataset = all->appended[at]->dataset;
         bool loaded = pl_tail_load(writer, &dataset->tail);
-        all->votes[at] = loaded && !dataset->made ? vote_on_shuffle(writer, all->appended[at], &all->columns[at]) : 0;
+        all->votes[at] = loaded && !dataset->made ? vote_on_shuffle(all, at) : 0;
+        if (all->columns[at].area)
+            supplier.is_hole = is_hole;
         any_new |= !dataset->made;
     }
     if (any_new && pl_allreduce(context, all->votes, all->count, MPI_SUM))
@@ -91,20 +105,22 @@ static void store_batch(batch *all) {
             dataset->encoding.shuffles = all->votes[at] > 0;
             pl_choose_encoding(context, &writer->arena, &dataset->encoding, all->last ? end : -1, dataset->spec);
         }
-        make_room(writer, dataset, end);
+        pl_writer_make_room(writer, dataset, end);
     }
-    pl_store(context, writer->output, writer->h5, all->columns, all->count, &(pl_supplier){.state = all, .fill = fill});
+    pl_store(context, writer->output, writer->h5, all->columns, all->count, &supplier);
     for (int64_t at = 0; at < all->count; at++) {
         pl_writer_object *dataset = all->appended[at]->dataset;
         pl_tail_drop(writer, &dataset->tail, dataset->tail.recent.count);
-        dataset->stored = all->columns[at].rows.end;
+        pl_drop_held(writer, dataset);
+        dataset->stored = dataset->tail_start = all->columns[at].rows.end;
     }
     all->count = 0;
+    pl_arena_clear(&all->areas);
 }
 
 /* At the last, a dataset is made even if it has no rows. */
 static bool has_work(const pl_writer_object *dataset, int64_t end, bool last) {
-    return end > dataset->stored || (last && !dataset->made);
+    return end > pl_max(dataset->stored, dataset->old_rows) || (last && !dataset->made);
 }
 
 /* Where the rows that can be stored now end, or -1 if there is nothing to do. */
@@ -114,14 +130,25 @@ static int64_t storable_end(const pl_new_rows *added, bool last) {
     return has_work(dataset, end, last) ? end : -1;
 }
 
-static pl_store_column column_of(const plait_context *context, const pl_new_rows *added, int64_t end) {
+/* The ranks supply runs of rows, unless there are blocks or pieces. */
+static pl_store_column column_of(batch *all, const pl_new_rows *added, int64_t end) {
+    plait_context *context = all->writer->context;
     const pl_writer_object *dataset = added->dataset;
     int64_t start = context->rank == 0 ? dataset->stored : added->mine.start;
-    return (pl_store_column){.path = dataset->path,
-                             .spec = dataset->spec,
-                             .effort = pl_choose_effort(&dataset->encoding),
-                             .rows = {dataset->stored, end},
-                             .mine = {pl_min(start, end), pl_min(added->mine.end, end)}};
+    pl_store_column column = {.path = dataset->path,
+                              .spec = dataset->spec,
+                              .effort = pl_choose_effort(&dataset->encoding),
+                              .rows = {dataset->stored, end},
+                              .mine = {pl_min(start, end), pl_min(added->mine.end, end)},
+                              .skips_filter = dataset->skips_filter,
+                              .is_all_new = dataset->stored >= dataset->old_rows};
+    if (!added->block && dataset->tail_start <= pl_max(dataset->stored, dataset->old_rows))
+        return column;
+    pl_box area;
+    pl_spec_rows_box(dataset->spec, column.rows, &area);
+    column.area = pl_arena_copy(context, &all->areas, &area, sizeof area);
+    column.mine = column.rows;
+    return column;
 }
 
 plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, int64_t count, bool last) {
@@ -143,9 +170,9 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
         if (end < 0)
             continue;
         all.appended[all.count] = &appended[at];
-        all.columns[all.count++] = column_of(context, &appended[at], end);
+        all.columns[all.count++] = column_of(&all, &appended[at], end);
         /* A batch's tails are all in memory at once. */
-        tails += (dataset->rows - dataset->stored) * pl_spec_row_size(dataset->spec);
+        tails += (dataset->rows - dataset->tail_start) * pl_spec_row_size(dataset->spec);
         if (--ready == 0 || tails > pl_budget(context, PL_FOR_WRITER_BATCH)) {
             store_batch(&all);
             tails = 0;

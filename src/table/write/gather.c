@@ -23,7 +23,7 @@ static pl_range unstored_elements(const pl_new_rows *added) {
     const pl_writer_object *dataset = added->dataset;
     if (added->stays_loose)
         return (pl_range){0, added->loose_size};
-    int64_t rows = pl_length(added->mine), row = pl_spec_row_elements(dataset->spec);
+    int64_t rows = pl_is_held(added) ? 0 : pl_length(added->mine), row = pl_spec_row_elements(dataset->spec);
     return (pl_range){pl_clamp(dataset->stored - added->mine.start, 0, rows) * row, rows * row};
 }
 

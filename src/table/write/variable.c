@@ -26,10 +26,6 @@ typedef struct window {
     int64_t dataset, element; /* where the next window starts */
 } window;
 
-static int64_t count_elements(const pl_new_rows *added) {
-    return pl_length(added->mine) * pl_spec_row_elements(added->dataset->spec);
-}
-
 /* Lowers `*count` to the values that take `most` bytes of the heap or just more, and returns their size there. */
 static int64_t measure(const pl_type *type, part from, int64_t *count, int64_t most) {
     int64_t size = 0, at = 0;
@@ -65,7 +61,7 @@ static void pack_loose(plait_writer *writer, pl_new_rows *added) {
     const pl_type *type = added->dataset->type;
     pl_buffer packed = {0};
     pl_arena arena = {0};
-    for (int64_t at = 0, count = 0; (count = count_elements(added) - at) > 0 && pl_ok(context); at += count) {
+    for (int64_t at = 0, count = 0; (count = pl_new_count(added) - at) > 0 && pl_ok(context); at += count) {
         part rest = {added->type, added->values + at * added->type->size};
         const void *values = as_stored(context, type, rest, &count, &arena);
         if (pl_ok(context))
@@ -86,7 +82,7 @@ static bool choose_loose(plait_writer *writer, pl_new_rows *appended, int64_t co
     int64_t worth = pl_max(WORTH_STORING, pl_min(WORTH_STORING_PER_RANK * context->size, 8 * PL_MIB));
     for (int64_t at = 0; at < count; at++) {
         const pl_new_rows *added = &appended[at];
-        int64_t elements = pl_writer_is_variable(added->dataset) ? count_elements(added) : 0;
+        int64_t elements = pl_writer_is_variable(added->dataset) && !added->goes_to_heap ? pl_new_count(added) : 0;
         sums[at] = pl_min(measure(added->dataset->type, (part){added->type, added->values}, &elements, worth), worth);
         sums[count + at] = pl_length(added->mine);
     }
@@ -97,8 +93,9 @@ static bool choose_loose(plait_writer *writer, pl_new_rows *appended, int64_t co
         pl_writer_object *dataset = appended[at].dataset;
         if (!pl_writer_is_variable(dataset))
             continue;
-        appended[at].stays_loose = !last && dataset->loose_size + sums[at] < worth;
-        any_goes |= !appended[at].stays_loose;
+        appended[at].goes_to_heap |= last || dataset->loose_size + sums[at] >= worth;
+        appended[at].stays_loose = !appended[at].goes_to_heap;
+        any_goes |= appended[at].goes_to_heap;
         if (!appended[at].stays_loose)
             continue;
         dataset->loose_size += sums[at];
@@ -129,19 +126,16 @@ static void add_loose(window *next, pl_writer_object *dataset) {
     add_task(next, dataset->type, (part){dataset->type, values}, count);
 }
 
-static bool goes_to_heap(const pl_new_rows *added) {
-    return pl_writer_is_variable(added->dataset) && !added->stays_loose;
-}
-
 /* Adds a task of the current dataset, or moves to the next. */
 static void advance(window *next, const pl_new_rows *added) {
-    int64_t count = goes_to_heap(added) ? count_elements(added) : 0;
-    if (!next->element && goes_to_heap(added) && added->dataset->loose_rows && next->writer->h5)
+    int64_t count = added->goes_to_heap ? pl_new_count(added) : 0;
+    if (!next->element && added->goes_to_heap && added->dataset->loose_rows && next->writer->h5)
         add_loose(next, added->dataset);
     int64_t share = pl_clamp(count / 4 / pl_worker_count(next->writer->context), LEAST_TASK, LARGEST_TASK);
     share = pl_min(share, count - next->element);
-    if (share)
-        add_task(next, added->dataset->type, (part){added->type, added->values + next->element * added->type->size},
+    char *room = added->block ? pl_arena_reserve(next->writer->context, &next->arena, share * added->type->size) : NULL;
+    if (share && pl_ok(next->writer->context))
+        add_task(next, added->dataset->type, (part){added->type, pl_writer_given(added, next->element, share, room)},
                  share);
     next->element += share;
     if (next->element == count) {
@@ -181,12 +175,12 @@ static void write_heap(plait_writer *writer, const pl_new_rows *appended, int64_
 /* Rank 0's loose rows come before its new ones. */
 static void take_descriptors(const plait_writer *writer, pl_new_rows *appended, int64_t count, int64_t address) {
     for (pl_new_rows *added = appended; added < appended + count; added++) {
-        if (!goes_to_heap(added))
+        if (!added->goes_to_heap)
             continue;
         added->mine.end += writer->h5 ? added->dataset->loose_rows : 0;
         added->dataset->loose_rows = added->dataset->loose_size = 0;
         added->address = address;
-        address += count_elements(added) * PL_DESCRIPTOR_SIZE;
+        address += pl_new_count(added) * PL_DESCRIPTOR_SIZE;
     }
 }
 

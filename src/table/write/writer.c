@@ -1,13 +1,10 @@
 /* A writer's life, and the groups and datasets that it knows. */
-#include "table/write/writer.h"
+#include "table/write/old_file.h"
 
 #include "core/collective.h"
 #include "h5/names.h"
-#include "type/heap.h"
 
 #include <string.h>
-
-static const int64_t LARGEST_ROW = (int64_t)1 << 48;
 
 bool pl_writer_enter(plait_writer *writer, const char *operation) {
     if (!writer || !pl_enter(writer->context, operation))
@@ -42,29 +39,64 @@ static pl_writer_object *look_up(const plait_writer *writer, const char *plain, 
     return at < 0 ? NULL : &writer->objects.items[at];
 }
 
-pl_writer_object *pl_writer_find(plait_writer *writer, const char *path) {
+pl_writer_object *pl_writer_look_up(plait_writer *writer, const char *path) {
     pl_arena scratch = {0};
     const char *plain = plain_path(writer->context, &scratch, path);
     pl_writer_object *object = plain ? look_up(writer, plain, strlen(plain)) : NULL;
-    if (plain && !object)
-        pl_fail(writer->context, PLAIT_ERROR_NOT_FOUND, "%s: %s has not been added", pl_output_path(writer->output),
-                plain);
     pl_arena_clear(&scratch);
     return object;
 }
 
-static bool enter_object(plait_writer *writer, const char *plain, size_t length, pl_writer_object object) {
+pl_writer_object *pl_writer_find(plait_writer *writer, const char *path) {
+    pl_writer_object *object = pl_writer_look_up(writer, path);
+    if (path && !object)
+        pl_fail(writer->context, PLAIT_ERROR_NOT_FOUND, "%s: %s%s has not been added", pl_output_path(writer->output),
+                *path == '/' ? "" : "/", path);
+    return object;
+}
+
+bool pl_writer_enter_object(plait_writer *writer, const char *plain, size_t length, pl_writer_object object) {
     plait_context *context = writer->context;
     object.path = length ? pl_arena_copy(context, &writer->arena, plain, (int64_t)length) : "/";
     if (!object.path || !PL_PUSH(context, &writer->objects, object) ||
         !pl_map_set(context, &writer->paths, plain, length, writer->objects.count - 1))
         return false;
-    return object.spec || !length || !writer->h5 || !pl_h5_make_group(writer->h5, object.path, false);
+    bool is_new_group = !object.spec && length && !object.is_old;
+    return !is_new_group || !writer->h5 || !pl_h5_make_group(writer->h5, object.path, object.tracks_order);
 }
 
 /* The length of the next longer path on the way down to `plain`. */
 static size_t descend(const char *plain, size_t length) {
     return length + 1 + strcspn(plain + length + 1, "/");
+}
+
+/* Collective, and the path has been agreed on. */
+static void learn_path(plait_writer *writer, char *plain) {
+    const pl_writer_object *parent = look_up(writer, plain, 0);
+    for (size_t length = 0; plain[length] && parent && parent->is_old && !parent->spec && pl_ok(writer->context);) {
+        length = descend(plain, length);
+        char next = plain[length];
+        plain[length] = '\0';
+        if (!look_up(writer, plain, length))
+            pl_old_file_learn(writer, plain, parent);
+        plain[length] = next;
+        parent = look_up(writer, plain, length);
+    }
+}
+
+plait_status pl_writer_learn(plait_writer *writer, int64_t count, const char *const *paths) {
+    if (!writer->old)
+        return PLAIT_OK;
+    plait_context *context = writer->context;
+    pl_arena scratch = {0};
+    char **plain = pl_arena_allocate(context, &scratch, count, sizeof *plain);
+    for (int64_t at = 0; at < count && pl_ok(context); at++)
+        plain[at] = pl_arena_text(context, &scratch, plain_path(context, &scratch, paths[at]));
+    pl_agree(context);
+    for (int64_t at = 0; at < count && pl_ok(context); at++)
+        learn_path(writer, plain[at]);
+    pl_arena_clear(&scratch);
+    return pl_status(context);
 }
 
 static void check_place(plait_writer *writer, const char *plain, bool is_dataset) {
@@ -74,13 +106,15 @@ static void check_place(plait_writer *writer, const char *plain, bool is_dataset
             pl_fail(writer->context, PLAIT_ERROR_EXISTS, "%s: cannot add %s: %s is a %s already",
                     pl_output_path(writer->output), *plain ? plain : "/", object->path,
                     object->spec ? "dataset" : "group");
+        if (object && object->is_foreign)
+            pl_fail(writer->context, PLAIT_ERROR_UNSUPPORTED, "%s: cannot add %s: %s is linked from another file",
+                    pl_output_path(writer->output), plain, object->path);
         if (!object || !plain[length])
             return;
     }
 }
 
-/* Collective. Adds the object, and the groups above it that are missing. */
-static plait_status add_object(plait_writer *writer, const char *path, pl_writer_object object) {
+plait_status pl_writer_add_object(plait_writer *writer, const char *path, pl_writer_object object) {
     plait_context *context = writer->context;
     pl_arena scratch = {0};
     const char *plain = plain_path(context, &scratch, path);
@@ -88,9 +122,12 @@ static plait_status add_object(plait_writer *writer, const char *path, pl_writer
         check_place(writer, plain, object.spec != NULL);
     if (!pl_agree(context) && plain) {
         for (size_t length = 0; plain[length] && pl_ok(context);) {
+            /* netCDF writes only to a file whose objects all track their order. */
+            object.tracks_order = look_up(writer, plain, length)->tracks_order;
             length = descend(plain, length);
+            pl_writer_object group = {.tracks_order = object.tracks_order};
             if (!look_up(writer, plain, length))
-                enter_object(writer, plain, length, plain[length] ? (pl_writer_object){0} : object);
+                pl_writer_enter_object(writer, plain, length, plain[length] ? group : object);
         }
         pl_agree(context);
         pl_writer_settle(writer);
@@ -100,111 +137,78 @@ static plait_status add_object(plait_writer *writer, const char *path, pl_writer
 }
 
 plait_status plait_writer_add_group(plait_writer *writer, const char *path) {
-    return pl_writer_enter(writer, __func__) ? add_object(writer, path, (pl_writer_object){0})
-                                             : pl_writer_status(writer);
-}
-
-/* What is wrong with a dataset's description, or NULL. */
-static const char *find_fault(plait_type type, const plait_dataset_options *options) {
-    if (!pl_writer_type(type))
-        return "its type is not one of plait's element types";
-    if (!pl_is_chunk_size(options->string_size) || (options->string_size && type != PLAIT_TYPE_STRING))
-        return "string_size is for strings only, and at most 1 GiB";
-    if (!pl_is_chunk_size(options->chunk_size))
-        return "chunk_size is negative or above 1 GiB";
-    if (!pl_is_compression(options->compression))
-        return "its compression is unknown";
-    if (!pl_is_level(options->compression, options->level))
-        return "level is from 1 to 9 for gzip, and from 1 to 22 for zstd";
-    if (options->row_rank < 0 || options->row_rank >= PL_MAX_RANK || !options->row_rank != !options->row_shape)
-        return "row_shape and a row_rank from 1 to 31 go together";
-    int64_t size = pl_max(options->string_size, pl_type_stored_size(pl_writer_type(type)));
-    for (int64_t axis = 0; axis < options->row_rank; axis++)
-        if (options->row_shape[axis] < 1 || !pl_multiply(size, options->row_shape[axis], &size) || size > LARGEST_ROW)
-            return "row_shape has a length below 1, or overflows a size";
-    return NULL;
-}
-
-static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, const plait_dataset_options *options) {
-    plait_context *context = writer->context;
-    struct {
-        pl_spec spec;
-        pl_type fixed;
-    } *made = pl_arena_allocate(context, &writer->arena, 1, sizeof *made);
-    if (!made)
-        return (pl_writer_object){0};
-    made->fixed =
-        (pl_type){.kind = PL_FIXED_STRING, .size = options->string_size, .utf8 = true, .padding = PL_NUL_PADDED};
-    made->spec = (pl_spec){.type = options->string_size ? &made->fixed : pl_writer_type(type),
-                           .rank = (int)options->row_rank + 1,
-                           .unlimited = 1};
-    for (int axis = 1; axis < made->spec.rank; axis++)
-        made->spec.shape[axis] = options->row_shape[axis - 1];
-    pl_writer_object dataset = {.type = made->spec.type, .spec = &made->spec};
-    static const pl_type DESCRIPTOR = {.kind = PL_OTHER, .size = PL_DESCRIPTOR_SIZE};
-    if (!pl_type_is_flat(dataset.type))
-        made->spec.type = &DESCRIPTOR;
-    dataset.encoding = (pl_encoding){.compression = options->compression,
-                                     .level = options->level,
-                                     .chunk_size = options->chunk_size,
-                                     .compressed = true};
-    pl_check_compression(context, options->compression);
-    pl_choose_encoding(context, &writer->arena, &dataset.encoding, -1, dataset.spec);
-
-    int64_t choices[] = {type,
-                         options->string_size,
-                         options->chunk_size,
-                         options->level,
-                         pl_pipeline_codecs(&made->spec.pipeline),
-                         made->spec.rank};
-    pl_match(context, choices, sizeof choices);
-    pl_match(context, made->spec.shape, sizeof made->spec.shape);
-    return dataset;
-}
-
-plait_status plait_writer_add_dataset(plait_writer *writer, const char *path, plait_type type,
-                                      const plait_dataset_options *options) {
-    if (!pl_writer_enter(writer, __func__))
+    if (!pl_writer_enter(writer, __func__) || pl_writer_learn(writer, 1, &path))
         return pl_writer_status(writer);
+    return pl_writer_add_object(writer, path, (pl_writer_object){0});
+}
+
+/* Collective; agrees last. */
+static void start_new(plait_writer *writer, const char *path, const pl_output_options *how) {
     plait_context *context = writer->context;
-    plait_dataset_options chosen;
-    const char *fault = pl_options_read(context, options, &chosen, sizeof chosen) ? NULL : find_fault(type, &chosen);
-    if (fault)
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "cannot add %s: %s", path ? path : "a dataset", fault);
-    return add_object(writer, path, pl_ok(context) ? describe_dataset(writer, type, &chosen) : (pl_writer_object){0});
+    if (pl_output_create(context, path, how, &writer->output))
+        return;
+    if (pl_writer_enter_object(writer, "", 0, (pl_writer_object){0}) && context->rank == 0)
+        pl_h5_create(context, writer->output, 0, false, &writer->h5);
+    pl_agree(context);
+}
+
+static void start_old(plait_writer *writer, const char *path, const pl_output_options *how) {
+    if (pl_output_update(writer->context, path, how, &writer->output))
+        return;
+    pl_old_file_open(writer);
+    if (!pl_agree(writer->context))
+        pl_old_file_learn(writer, "", NULL);
+}
+
+static void close_hdf5(plait_writer *writer) {
+    pl_old_file_close(writer);
+    pl_h5_writer_destroy(writer->h5);
+    writer->h5 = NULL;
+}
+
+static plait_status start(plait_context *context, const char *path, const plait_writer_options *options, bool exists,
+                          plait_writer **out) {
+    plait_writer_options chosen = {0};
+    pl_options_read(context, options, &chosen, sizeof chosen);
+    if (!path || !out)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "the file's path or the place for the writer is NULL");
+    else if (exists && chosen.replace)
+        pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: a file that is reopened cannot be replaced", path);
+    pl_output_options how = {.replace = chosen.replace, .no_sync = chosen.no_sync, .from_program = true};
+    pl_match_text(context, path);
+    pl_match_int(context, 2 * how.replace + how.no_sync);
+    plait_writer *writer = pl_allocate_zeroed(context, 1, sizeof *writer);
+    if (writer) {
+        writer->context = context;
+        pl_coder_create(context, &writer->coder);
+    }
+    if (!pl_agree(context) && writer && out) {
+        (exists ? start_old : start_new)(writer, path, &how);
+        writer->heap = (pl_heap_writer){context, writer->output, .h5 = writer->h5};
+        if (pl_ok(context)) {
+            *out = writer;
+            return PLAIT_OK;
+        }
+        close_hdf5(writer);
+        pl_output_close(writer->output);
+        writer->output = NULL;
+    }
+    plait_writer_destroy(writer);
+    return pl_status(context);
 }
 
 plait_status plait_writer_create(plait_context *context, const char *path, const plait_writer_options *options,
                                  plait_writer **out) {
     if (out)
         *out = NULL;
-    if (!pl_enter(context, __func__))
-        return pl_status(context);
-    plait_writer_options chosen = {0};
-    pl_options_read(context, options, &chosen, sizeof chosen);
-    if (!path || !out)
-        pl_fail(context, PLAIT_ERROR_ARGUMENT, "the file's path or the place for the writer is NULL");
-    pl_output_options how = {.replace = chosen.replace, .no_sync = chosen.no_sync, .from_program = true};
-    pl_match_text(context, path);
-    pl_match_int(context, 2 * how.replace + how.no_sync);
-    plait_writer *writer = pl_allocate_zeroed(context, 1, sizeof *writer);
-    if (pl_agree(context) || !out) {
-        free(writer);
-        return pl_status(context);
-    }
-    writer->context = context;
-    if (!pl_output_create(context, path, &how, &writer->output)) {
-        if (!pl_coder_create(context, &writer->coder) && enter_object(writer, "", 0, (pl_writer_object){0}) &&
-            context->rank == 0)
-            pl_h5_create(context, writer->output, 0, false, &writer->h5);
-        writer->heap = (pl_heap_writer){context, writer->output, .h5 = writer->h5};
-        pl_agree(context);
-    }
-    if (pl_ok(context))
-        *out = writer;
-    else
-        plait_writer_destroy(writer);
-    return pl_status(context);
+    return pl_enter(context, __func__) ? start(context, path, options, false, out) : pl_status(context);
+}
+
+plait_status plait_writer_open(plait_context *context, const char *path, const plait_writer_options *options,
+                               plait_writer **out) {
+    if (out)
+        *out = NULL;
+    return pl_enter(context, __func__) ? start(context, path, options, true, out) : pl_status(context);
 }
 
 /* Collective. Stores every tail, and makes the datasets that never filled a chunk. */
@@ -212,7 +216,7 @@ static plait_status store_tails(plait_writer *writer) {
     plait_context *context = writer->context;
     PL_LIST(pl_new_rows) all = {0};
     PL_EACH(dataset, writer->objects)
-        if (dataset->spec)
+        if (dataset->spec && !dataset->cannot_grow)
             (void)PL_PUSH(context, &all, (pl_new_rows){.dataset = dataset, .type = dataset->type});
     pl_writer_add_rows(writer, all.items, all.count, true);
     free(all.items);
@@ -223,6 +227,8 @@ plait_status plait_writer_commit(plait_writer *writer) {
     if (!pl_writer_enter(writer, __func__))
         return pl_writer_status(writer);
     plait_context *context = writer->context;
+    if (writer->old && writer->h5)
+        pl_check_old_dimensions(writer);
     if (pl_agree(context))
         return pl_status(context);
     if (!store_tails(writer) && writer->h5) {
@@ -230,6 +236,7 @@ plait_status plait_writer_commit(plait_writer *writer) {
         if (pl_ok(context))
             pl_h5_finish(writer->h5);
     }
+    close_hdf5(writer);
     pl_output_commit(writer->output);
     writer->closed = "the file has been committed";
     return pl_writer_settle(writer);
@@ -238,12 +245,14 @@ plait_status plait_writer_commit(plait_writer *writer) {
 void plait_writer_destroy(plait_writer *writer) {
     if (!writer)
         return;
-    pl_h5_writer_destroy(writer->h5);
+    close_hdf5(writer);
     pl_output_destroy(writer->output);
+    pl_spool_destroy(writer->held);
     pl_spool_destroy(writer->spool);
     pl_coder_destroy(writer->coder);
     pl_heap_writer_clear(&writer->heap);
     PL_EACH(object, writer->objects) {
+        free(object->pieces.items);
         free(object->tail.recent.items);
         free(object->loose.recent.items);
     }
@@ -254,5 +263,6 @@ void plait_writer_destroy(plait_writer *writer) {
     pl_map_clear(&writer->paths);
     pl_map_clear(&writer->attribute_names);
     pl_arena_clear(&writer->arena);
+    pl_arena_clear(&writer->described);
     free(writer);
 }
