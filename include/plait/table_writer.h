@@ -10,13 +10,13 @@
 #define PLAIT_TABLE_WRITER_H
 
 #include <plait/file.h>
-#include <plait/table.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 typedef struct plait_writer plait_writer;
+struct plait_dataset_info; /* in plait/table.h */
 
 typedef struct plait_writer_options {
     size_t size;
@@ -65,7 +65,7 @@ PLAIT_API plait_status plait_writer_add_group(plait_writer *writer, const char *
 
 /* Collective; `path` must match. As plait_table_describe, with the rows added so far. Chunks and filters may still
  * change until rows are stored. The pointers are valid until the next call of this. */
-PLAIT_API plait_status plait_writer_describe(plait_writer *writer, const char *path, plait_dataset_info *out);
+PLAIT_API plait_status plait_writer_describe(plait_writer *writer, const char *path, struct plait_dataset_info *out);
 
 /* Collective; `path` must match. Appends each rank's `count` rows, in rank order; `values` is not used after the call.
  *
@@ -104,7 +104,8 @@ PLAIT_API plait_status plait_writer_set_attribute(plait_writer *writer, const ch
                                                   plait_type type, int rank, const int64_t *shape, const void *values);
 
 /* Collective. Completes the file, syncs it and gives it its name. Afterwards the writer can only be destroyed. But in
- * a reopened file, datasets that share a dimension scale and have grown apart are PLAIT_ERROR_DATA, and it stays usable. */
+ * a reopened file, datasets that share a dimension scale and have grown apart are PLAIT_ERROR_DATA, and it stays
+ * usable. */
 PLAIT_API plait_status plait_writer_commit(plait_writer *writer);
 
 /* Not collective. Without a commit, discards all that was written. */

@@ -276,7 +276,8 @@ static void choose_grid(const pl_encoding *encoding, int64_t rows, pl_spec *spec
     /* Larger chunks than the source's would fill in its holes. */
     bool keeps_holes = encoding->sparse && !encoding->chunk_size && like && like->layout == PL_CHUNKED;
     if (encoding->chunk_shape || keeps_holes)
-        memcpy(spec->chunk, keeps_holes ? like->chunk : encoding->chunk_shape, (size_t)spec->rank * sizeof *spec->chunk);
+        memcpy(spec->chunk, keeps_holes ? like->chunk : encoding->chunk_shape,
+               (size_t)spec->rank * sizeof *spec->chunk);
     else if (like && encoding->joined_axes > 1U)
         follow_sources(spec, rows, encoding);
     else

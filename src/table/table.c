@@ -69,17 +69,17 @@ void pl_describe_dataset(plait_context *context, pl_arena *arena, const pl_datas
     memcpy(shape, spec->shape, sizeof shape);
     shape[0] = dataset->rows;
     int rank = spec->rank == 0 && dataset->rows != 1 ? 1 : spec->rank;
-    *out = (plait_dataset_info){
-        .rows = dataset->rows,
-        .row_elements = dataset->row_elements,
-        .element_size = dataset->type->size,
-        .type = pl_table_natural_type(dataset->type),
-        .rank = rank,
-        .shape = pl_arena_copy(context, arena, shape, rank * (int64_t)sizeof *shape),
-        .type_name = pl_arena_text(context, arena, pl_type_describe(dataset->type, type)),
-        .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
-        .layout = layouts[spec->layout],
-        .filters = pl_arena_text(context, arena, pl_pipeline_describe(&spec->pipeline, filters))};
+    *out =
+        (plait_dataset_info){.rows = dataset->rows,
+                             .row_elements = dataset->row_elements,
+                             .element_size = dataset->type->size,
+                             .type = pl_table_natural_type(dataset->type),
+                             .rank = rank,
+                             .shape = pl_arena_copy(context, arena, shape, rank * (int64_t)sizeof *shape),
+                             .type_name = pl_arena_text(context, arena, pl_type_describe(dataset->type, type)),
+                             .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
+                             .layout = layouts[spec->layout],
+                             .filters = pl_arena_text(context, arena, pl_pipeline_describe(&spec->pipeline, filters))};
     if (is_ragged(dataset->type)) {
         const pl_type *item = dataset->type->base;
         out->item_size = item->size;

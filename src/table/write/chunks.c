@@ -1,4 +1,5 @@
-/* Stores the chunks that an append completes: every rank supplies its new rows, and what it has of those that waited. */
+/* Stores the chunks that an append completes: every rank supplies its new rows, and what it has of those that waited.
+ */
 #include "table/write/writer.h"
 
 #include "core/budget.h"
@@ -65,7 +66,8 @@ static int64_t vote_on_shuffle(batch *all, int64_t number) {
     plait_context *context = all->writer->context;
     if (!count || !pl_ok(context))
         return 0;
-    return pl_try_sample(context, all->writer->coder, column->effort, true, spec, count, sample).shuffles ? votes : -votes;
+    return pl_try_sample(context, all->writer->coder, column->effort, true, spec, count, sample).shuffles ? votes
+                                                                                                          : -votes;
 }
 
 void pl_writer_make_room(plait_writer *writer, pl_writer_object *dataset, int64_t rows) {

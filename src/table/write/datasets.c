@@ -36,7 +36,8 @@ static const char *find_fault(plait_type type, const plait_dataset_options *opti
     int64_t element_size = options->string_size ? options->string_size : pl_type_stored_size(pl_writer_type(type));
     int64_t size = element_size;
     for (int64_t axis = 0; axis < options->row_rank; axis++)
-        if (options->row_shape[axis] < least || !pl_multiply(size, pl_max(options->row_shape[axis], 1), &size) || size > LARGEST_ROW)
+        if (options->row_shape[axis] < least || !pl_multiply(size, pl_max(options->row_shape[axis], 1), &size) ||
+            size > LARGEST_ROW)
             return "row_shape has a length below 1, or overflows a size";
     return options->chunk_shape ? find_chunk_fault(options, element_size) : NULL;
 }

@@ -1,4 +1,5 @@
-/* What keeps a dataset of a reopened file from growing: how it is stored, or what else in the file rests on its rows. */
+/* What keeps a dataset of a reopened file from growing: how it is stored, or what else in the file rests on its rows.
+ */
 #include "table/write/old_file.h"
 
 #include "h5/names.h"
@@ -45,7 +46,8 @@ static void note_derived(void *state, const pl_object *object) {
 const char *pl_old_group_obstacle(pl_h5_file *file, const pl_object *group) {
     const char *obstacle = find_mark(group);
     if (!obstacle)
-        pl_h5_walk(file, group->path, &(pl_visitor){&obstacle, .admit = admit_derived, .visit = note_derived, .lenient = true});
+        pl_h5_walk(file, group->path,
+                   &(pl_visitor){&obstacle, .admit = admit_derived, .visit = note_derived, .lenient = true});
     return obstacle;
 }
 

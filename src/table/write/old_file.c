@@ -81,7 +81,8 @@ static const pl_source *examine(plait_writer *writer, const char *path, const pl
 
 /* The writer's spec has the stored type, and the filters that chunks really pass through. */
 static void take_spec(plait_writer *writer, const pl_spec *found, pl_writer_object *dataset) {
-    const pl_spec *stored = pl_type_is_flat(found->type) ? found : pl_stored_spec(writer->context, &writer->arena, found);
+    const pl_spec *stored =
+        pl_type_is_flat(found->type) ? found : pl_stored_spec(writer->context, &writer->arena, found);
     dataset->spec = stored ? pl_arena_copy(writer->context, &writer->arena, stored, sizeof *stored) : NULL;
     if (!dataset->spec)
         return;

@@ -54,7 +54,7 @@ typedef struct pl_writer_attribute {
 struct plait_writer {
     plait_context *context;
     pl_output *output;
-    pl_h5_writer *h5; /* on rank 0 */
+    pl_h5_writer *h5;        /* on rank 0 */
     struct pl_old_file *old; /* NULL for a new file */
     pl_coder *coder;
     pl_arena arena, described; /* the second: what plait_writer_describe last handed out */
@@ -78,13 +78,13 @@ typedef struct pl_new_rows {
     pl_writer_object *dataset;
     const pl_type *type; /* of `values` */
     const char *values;
-    pl_range mine; /* the rows that `values` holds */
-    int64_t end;   /* the dataset's rows after the append */
+    pl_range mine;              /* the rows that `values` holds */
+    int64_t end;                /* the dataset's rows after the append */
     const pl_user_block *block; /* or NULL. It stands for `values`, and comes with `mine` and `end` set */
 
     /* Of a variable-length dataset, whose descriptors or loose values then stand for `values`. */
     bool stays_loose, goes_to_heap; /* the second may be set beforehand, however few the values are */
-    int64_t address, loose_size; /* among the prepared */
+    int64_t address, loose_size;    /* among the prepared */
 } pl_new_rows;
 
 static inline bool pl_writer_is_variable(const pl_writer_object *dataset) {
@@ -115,7 +115,8 @@ static inline plait_status pl_writer_status(const plait_writer *writer) {
 bool pl_writer_enter(plait_writer *writer, const char *operation);
 /* Ends a call that has begun to change the file, once the ranks agree on its status: a failure closes the writer. */
 plait_status pl_writer_settle(plait_writer *writer);
-/* In a reopened file this is collective, and agrees. Enters the old objects on these paths; call it before the next two.
+/* In a reopened file this is collective, and agrees. Enters the old objects on these paths; call it before the next
+ * two.
  */
 plait_status pl_writer_learn(plait_writer *writer, int64_t count, const char *const *paths);
 /* These match the path among ranks, and give NULL if there is no such object. The second records that as a failure. */
