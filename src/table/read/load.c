@@ -26,6 +26,18 @@ static void list_wanted_cells(const pl_read_round *round, const pl_load *load, p
     }
 }
 
+void pl_join_wanted_rows(plait_context *context, pl_ranges *wanted, int64_t near) {
+    pl_sort_records(context, wanted->items, wanted->count, sizeof *wanted->items);
+    int64_t count = 0;
+    PL_EACH(range, *wanted) {
+        if (count && range->start - wanted->items[count - 1].end <= near)
+            wanted->items[count - 1].end = pl_max(wanted->items[count - 1].end, range->end);
+        else
+            wanted->items[count++] = *range;
+    }
+    wanted->count = count;
+}
+
 /* Just the rows that are claimed, since each one that points elsewhere costs time and memory of its own. */
 static void list_claimed_rows(const pl_read_round *round, const pl_load *load, pl_ranges *wanted) {
     plait_context *context = round->table->context;
@@ -40,15 +52,7 @@ static void list_claimed_rows(const pl_read_round *round, const pl_load *load, p
             pl_ranges_add(context, wanted, (pl_range){start, start + run.count});
         }
     }
-    pl_sort_records(context, wanted->items, wanted->count, sizeof *wanted->items);
-    int64_t count = 0;
-    PL_EACH(range, *wanted) {
-        if (count && range->start <= wanted->items[count - 1].end)
-            wanted->items[count - 1].end = pl_max(wanted->items[count - 1].end, range->end);
-        else
-            wanted->items[count++] = *range;
-    }
-    wanted->count = count;
+    pl_join_wanted_rows(context, wanted, 0);
 }
 
 static void read_wanted(pl_read_round *round, int worker, const pl_load *load, pl_arena *arena) {

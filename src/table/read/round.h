@@ -86,6 +86,9 @@ plait_status pl_locate_loads(pl_read_round *round, pl_range sections);
 void pl_forget_loads(pl_read_round *round);
 plait_status pl_locate_listed_loads(pl_read_round *round);
 
+/* Sorts ranges, and joins those that overlap or have at most `near` rows between them. */
+void pl_join_wanted_rows(plait_context *context, pl_ranges *wanted, int64_t near);
+
 /* Not collective. Runs the round's loads on as many threads as memory allows. `state` is the round. */
 void pl_run_loads(pl_read_round *round, void (*run)(void *state, int worker, int64_t task));
 /* Not collective. Fills the round's buffer, or finds it oversized. Returns the bytes that its values point to. */

@@ -15,7 +15,7 @@ typedef struct cutter {
     pl_block_read *read;
     const pl_wanted_block *block;
     int64_t file;
-    pl_range rows; /* among the block's */
+    pl_range rows;                /* among the block's */
     int64_t axes[3][PL_MAX_RANK]; /* of the piece under way */
 } cutter;
 

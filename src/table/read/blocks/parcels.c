@@ -29,7 +29,7 @@ typedef struct sharing {
     const pl_type *stored;
     int64_t value_size; /* an estimate, unless the type is flat */
     PL_LIST(parcel) parcels;
-    pl_range slice; /* of the parcels */
+    pl_range slice;            /* of the parcels */
     PL_LIST(int64_t) arrivals; /* where their labels lie */
 } sharing;
 
