@@ -1,6 +1,7 @@
 ! plait/file.h.
 module plait_files
     use, intrinsic :: iso_c_binding
+    use plait_blocks
     use plait_core
     use plait_support
     implicit none
@@ -9,7 +10,7 @@ module plait_files
         plait_file_resize, plait_file_reserve, plait_file_flush, plait_file_sync, plait_file_write_at, plait_file_read_at, &
         plait_file_write_ordered, plait_file_read_ordered, plait_file_write_rows, plait_file_read_rows, &
         plait_file_write_block, plait_file_read_block, plait_file_write_block_begin, plait_file_read_block_begin, &
-        plait_file_end
+        plait_file_end, plait_file_block
 
     integer(c_int), parameter, public :: PLAIT_FILE_READ = 0, PLAIT_FILE_APPEND = 1, PLAIT_FILE_IN_PLACE = 2
 
@@ -17,22 +18,10 @@ module plait_files
         type(c_ptr) :: handle = c_null_ptr
     end type
 
-    ! In Fortran's order of axes, the first fastest. Starts count from 0. The last two are for halo cells.
-    type, public :: plait_file_block
-        integer(c_int64_t) :: element_size
-        integer(c_int64_t), allocatable :: shape(:), start(:), count(:), memory_shape(:), memory_start(:)
-    end type
-
     type, bind(c) :: c_options
         integer(c_size_t) :: size
         type(c_ptr) :: hints
         integer(c_int) :: replace, keep_previous, no_sync
-    end type
-
-    type, bind(c) :: c_block
-        integer(c_size_t) :: size
-        integer(c_int64_t) :: axes, element_size
-        type(c_ptr) :: lists(6) = c_null_ptr
     end type
 
     interface
@@ -216,38 +205,12 @@ contains
         status = c_delete(context, to_c(path))
     end function
 
-    ! A list of the wrong length makes the axis count negative, so that plait refuses the call on every rank.
-    subroutine reverse(list, room, block, at)
-        integer(c_int64_t), allocatable, intent(in) :: list(:)
-        integer(c_int64_t), target, intent(inout) :: room(:)
-        type(c_block), intent(inout) :: block
-        integer, intent(in) :: at
-        if (.not. allocated(list)) return
-        if (at == 1) block%axes = size(list)
-        if (size(list) /= block%axes .or. size(list) > size(room)) block%axes = -1
-        if (block%axes < 0) return
-        room(size(list):1:-1) = list
-        block%lists(at) = c_loc(room(1))
-    end subroutine
-
-    ! The result points into `rooms`.
-    type(c_block) function reversed(block, rooms)
-        type(plait_file_block), intent(in) :: block
-        integer(c_int64_t), target, intent(inout) :: rooms(:, :)
-        reversed = c_block(c_sizeof(reversed), -1, block%element_size)
-        call reverse(block%shape, rooms(:, 1), reversed, 1)
-        call reverse(block%start, rooms(:, 2), reversed, 2)
-        call reverse(block%count, rooms(:, 3), reversed, 3)
-        call reverse(block%memory_shape, rooms(:, 4), reversed, 4)
-        call reverse(block%memory_start, rooms(:, 5), reversed, 5)
-    end function
-
     integer(c_int) function plait_file_write_block(file, offset, block, values) result(status)
         type(plait_file), intent(in) :: file
         integer(c_int64_t), intent(in) :: offset
         type(plait_file_block), intent(in) :: block
         type(*), target, intent(in) :: values(*)
-        integer(c_int64_t), target :: rooms(32, 5)
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS)
         status = c_write_block(file, offset, reversed(block, rooms), c_loc(values))
     end function
 
@@ -256,7 +219,7 @@ contains
         integer(c_int64_t), intent(in) :: offset
         type(plait_file_block), intent(in) :: block
         type(*), target :: values(*)
-        integer(c_int64_t), target :: rooms(32, 5)
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS)
         status = c_read_block(file, offset, reversed(block, rooms), c_loc(values))
     end function
 
@@ -267,7 +230,7 @@ contains
         type(*), target, intent(in) :: block
         type(*), target, asynchronous :: values(..)
         type(plait_file_block), pointer :: given
-        integer(c_int64_t), target :: rooms(32, 5)
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS)
         call c_f_pointer(c_loc(block), given)
         status = c_write_block_begin(file, offset, reversed(given, rooms), address_of(values))
     end function
@@ -278,7 +241,7 @@ contains
         type(*), target, intent(in) :: block
         type(*), target, asynchronous :: values(..)
         type(plait_file_block), pointer :: given
-        integer(c_int64_t), target :: rooms(32, 5)
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS)
         call c_f_pointer(c_loc(block), given)
         status = c_read_block_begin(file, offset, reversed(given, rooms), address_of(values))
     end function

@@ -1,12 +1,14 @@
 ! plait/selection.h and plait/table.h.
 module plait_tables
     use, intrinsic :: iso_c_binding
+    use plait_blocks
     use plait_core
     use plait_support
     implicit none
     private
     public :: plait_selection_create, plait_selection_create_rows, plait_selection_row_count, plait_selection_destroy, &
-        plait_table_open, plait_table_describe, plait_table_read, plait_table_destroy
+        plait_table_open, plait_table_describe, plait_table_read, plait_table_read_block, plait_table_read_blocks, &
+        plait_table_destroy
 
     type, bind(c), public :: plait_selection
         type(c_ptr) :: handle = c_null_ptr
@@ -93,6 +95,17 @@ module plait_tables
             integer(c_int), value :: type
             type(*) :: values(*)
         end function
+
+        integer(c_int) function c_read_blocks(table, path, type, count, blocks, values) &
+                bind(c, name="plait_table_read_blocks")
+            import
+            type(plait_table), value :: table
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int), value :: type
+            integer(c_int64_t), value :: count
+            type(c_block), intent(in) :: blocks(*)
+            type(c_ptr), intent(in) :: values(*)
+        end function
     end interface
 
 contains
@@ -144,5 +157,38 @@ contains
         integer(c_int), intent(in) :: type
         type(*) :: values(*)
         status = c_read(table, selection, to_c(path), type, values)
+    end function
+
+    integer(c_int) function plait_table_read_block(table, path, type, block, values) result(status)
+        type(plait_table), intent(in) :: table
+        character(*), intent(in) :: path
+        integer(c_int), intent(in) :: type
+        type(plait_file_block), intent(in) :: block
+        type(*), target :: values(*)
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS)
+        status = c_read_blocks(table, to_c(path), type, 1_c_int64_t, [reversed(block, rooms)], [c_loc(values)])
+    end function
+
+    ! `values` has the c_loc of each block's array. Another number of them is refused, as a negative count.
+    integer(c_int) function plait_table_read_blocks(table, path, type, blocks, values) result(status)
+        type(plait_table), intent(in) :: table
+        character(*), intent(in) :: path
+        integer(c_int), intent(in) :: type
+        type(plait_file_block), intent(in) :: blocks(:)
+        type(c_ptr), intent(in) :: values(:)
+        integer(c_int64_t), allocatable, target :: rooms(:, :, :)
+        type(c_block), allocatable :: described(:)
+        integer(c_int64_t) :: count
+        integer :: at, axes
+        axes = 1
+        do at = 1, size(blocks)
+            if (allocated(blocks(at)%start)) axes = max(axes, size(blocks(at)%start))
+        end do
+        allocate (rooms(axes, BLOCK_LISTS, size(blocks)), described(size(blocks)))
+        do at = 1, size(blocks)
+            described(at) = reversed(blocks(at), rooms(:, :, at))
+        end do
+        count = merge(size(blocks), -1, size(values) == size(blocks))
+        status = c_read_blocks(table, to_c(path), type, count, described, values)
     end function
 end module

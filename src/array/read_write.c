@@ -154,7 +154,7 @@ static plait_status move_rows(plait_file *file, const char *operation, call aske
 
 static plait_status move_block(plait_file *file, call asked, const plait_file_block *block, const void *values) {
     pl_view view;
-    pl_view_of_block(file->context, pl_file_path(file), block, values, &view);
+    pl_view_of_block(file->context, pl_file_path(file), block, !asked.writing, values, &view);
     return move_together(file, &asked, &view);
 }
 

@@ -62,12 +62,13 @@ static plait_status check_values(plait_context *context, const char *name, int64
 }
 
 /* Adds a faster axis, as a part of the one before it if it is whole in the file and continues that one in memory. */
-static void add_axis(pl_view *view, int64_t extent, int64_t start, int64_t count, int64_t stride) {
+static void add_axis(pl_view *view, int64_t extent, int64_t start, int64_t count, int64_t every, int64_t stride) {
     pl_box *block = &view->block;
     int last = block->rank - 1;
     if (extent == 1 && last >= 0)
         return;
-    if (last >= 0 && (block->count[last] == 1 || (count == extent && view->strides[last] == count * stride))) {
+    bool continues = last >= 0 && count == extent && view->every[last] == 1 && view->strides[last] == count * stride;
+    if (continues || (last >= 0 && block->count[last] == 1)) {
         block->start[last] = block->start[last] * extent + start;
         block->count[last] *= count;
         view->shape[last] *= extent;
@@ -77,16 +78,17 @@ static void add_axis(pl_view *view, int64_t extent, int64_t start, int64_t count
         block->count[last] = count;
         view->shape[last] = extent;
     }
+    view->every[last] = every;
     view->strides[last] = stride;
 }
 
-plait_status pl_view_of_block(plait_context *context, const char *name, const plait_file_block *given,
+plait_status pl_view_of_block(plait_context *context, const char *name, const plait_file_block *given, bool may_stride,
                               const void *values, pl_view *out) {
     *out = (pl_view){0};
     plait_file_block block;
     pl_user_block own;
     if (pl_options_read(context, given, &block, sizeof block) ||
-        pl_user_block_check(context, name, &block, false, values, &own))
+        pl_user_block_check(context, name, &block, may_stride, values, &own))
         return pl_status(context);
     pl_match_int(context, block.element_size);
     *out = (pl_view){.element_size = block.element_size, .count = 1, .array_count = 1, .mark = 1, .array_mark = 1};
@@ -100,9 +102,9 @@ plait_status pl_view_of_block(plait_context *context, const char *name, const pl
     if (!out->count)
         return PLAIT_OK;
     out->values = own.values;
-    add_axis(out, 1, 0, 1, block.element_size);
+    add_axis(out, 1, 0, 1, 1, block.element_size);
     for (int axis = 0; axis < block.axes; axis++)
-        add_axis(out, block.shape[axis], block.start[axis], block.count[axis], own.steps[axis]);
+        add_axis(out, block.shape[axis], block.start[axis], block.count[axis], own.stride[axis], own.steps[axis]);
     return PLAIT_OK;
 }
 
@@ -113,7 +115,7 @@ pl_view pl_view_of_range(pl_range positions, int64_t array_count, int64_t elemen
                     .array_count = array_count,
                     .mark = mark_of(0, positions.start, pl_length(positions)),
                     .array_mark = mark_of(0, 0, array_count)};
-    add_axis(&view, array_count, positions.start, view.count, element_size);
+    add_axis(&view, array_count, positions.start, view.count, 1, element_size);
     return view;
 }
 
@@ -148,7 +150,7 @@ static int64_t locate(const pl_view *view, int64_t index, int64_t *distance) {
     for (int axis = block->rank - 1; axis >= 0; axis--) {
         int64_t along = index % block->count[axis];
         index /= block->count[axis];
-        position += (block->start[axis] + along) * step;
+        position += (block->start[axis] + along * view->every[axis]) * step;
         step *= view->shape[axis];
         *distance += along * view->strides[axis];
     }
@@ -164,6 +166,12 @@ int64_t pl_view_index(const pl_view *view, int64_t position) {
     return PL_SEARCH(index, 0, view->count, pl_view_position(view, index) >= position);
 }
 
+/* How many of a block's elements in a row are neighbours in the file. */
+static int64_t line_length(const pl_view *view) {
+    int last = view->block.rank - 1;
+    return view->every[last] == 1 ? view->block.count[last] : 1;
+}
+
 pl_view_run pl_view_next_run(const pl_view *view, pl_range indices) {
     if (view->rows) {
         const pl_row *rows = view->rows + indices.start;
@@ -175,7 +183,7 @@ pl_view_run pl_view_next_run(const pl_view *view, pl_range indices) {
                              view->values + rows->place * view->element_size};
     }
     int last = view->block.rank - 1;
-    int64_t distance = 0, position = locate(view, indices.start, &distance), line = view->block.count[last];
+    int64_t distance = 0, position = locate(view, indices.start, &distance), line = line_length(view);
     return (pl_view_run){position, pl_min(line - indices.start % line, pl_length(indices)), view->strides[last],
                          view->values + distance};
 }
@@ -183,7 +191,7 @@ pl_view_run pl_view_next_run(const pl_view *view, pl_range indices) {
 int64_t pl_view_contiguous_runs(const pl_view *view) {
     if (view->count && !view->rows) {
         int last = view->block.rank - 1;
-        return view->count / (view->strides[last] == view->element_size ? view->block.count[last] : 1);
+        return view->count / (view->strides[last] == view->element_size ? line_length(view) : 1);
     }
     int64_t runs = 0;
     for (int64_t index = 0; index < view->count; runs++)

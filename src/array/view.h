@@ -19,6 +19,7 @@ typedef struct pl_view {
     pl_row *rows; /* by position; NULL for a block */
     pl_box block; /* with axes merged wherever both the file and memory allow */
     int64_t shape[PL_MAX_RANK], strides[PL_MAX_RANK];
+    int64_t every[PL_MAX_RANK]; /* the block's stride in the file */
     int64_t array_count; /* of a block's whole array */
     uint64_t mark;       /* see pl_view_check_cover */
     uint64_t array_mark;
@@ -31,7 +32,7 @@ typedef struct pl_view_run {
 } pl_view_run;
 
 /* Not collective. These two check a user's arguments, and match those that must. `name` is the file's. */
-plait_status pl_view_of_block(plait_context *context, const char *name, const plait_file_block *given,
+plait_status pl_view_of_block(plait_context *context, const char *name, const plait_file_block *given, bool may_stride,
                               const void *values, pl_view *out);
 plait_status pl_view_of_rows(plait_context *context, const char *name, int64_t row_size, int64_t count,
                              const int64_t *rows, const void *values, pl_view *out);

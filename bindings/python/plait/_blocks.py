@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arrays, _mpi, _structs
 from ._arrays import Array, Shape
-from ._context import Context
+from ._context import Context, shared_context
 from ._errors import ArgumentError
+from ._library import invoke
 
 
 def _memory_layout(array: Array, axes: int) -> tuple[list[int], list[int]] | None:
@@ -74,20 +76,63 @@ def block_to_read(out: Array, shape: Sequence[int], start: Sequence[int]) -> _st
     return block
 
 
-def grid_block(
-    grid: _mpi.Communicator, shape: Sequence[int], mapping: Sequence[int] | None = None
-) -> tuple[Shape, Shape]:
-    """Not collective. The start and the count of this rank's block, for a Cartesian communicator of mpi4py.
+def _fill_dimensions(given: list[int], size: int) -> list[int]:
+    """Replaces the zeros by the factors of `size` that are left, as near to equal as may be and the largest first."""
+    left, rest = divmod(size, math.prod(length for length in given if length))
+    if rest or min(given) < 0 or (left > 1 and 0 not in given):
+        raise ArgumentError(f"the `dimensions` {tuple(given)} make no grid of {size} ranks")
+    primes = []
+    for factor in range(2, left + 1):
+        while left % factor == 0:
+            primes.append(factor)
+            left //= factor
+    free = [1] * given.count(0)
+    for prime in reversed(primes):
+        free = sorted([free[0] * prime, *free[1:]])
+    return [length or free.pop() for length in given]
 
-    The array's axis i is split along the grid's dimension mapping[i], by default i.
+
+def _block_of_rank(context: Context, whole: list[int], mapping: list[int], given: list[int]) -> tuple[Shape, Shape]:
+    if len(given) != len(whole) or min(whole, default=-1) < 0:
+        raise ArgumentError("`shape` needs one or more lengths, none negative, and `dimensions` as many")
+    if sorted(mapping) != list(range(len(whole))):
+        raise ArgumentError("the mapping must name each dimension of the grid once")
+    parts = _fill_dimensions(given, context.size)
+    place = np.unravel_index(context.rank, parts)
+    start, end = (
+        tuple(invoke("block_start", length, parts[along], place[along] + past) for length, along in zip(whole, mapping))
+        for past in (0, 1)
+    )
+    return start, tuple(high - low for low, high in zip(start, end))
+
+
+def grid_block(
+    grid: _mpi.Communicator | Context | Literal["world", "self"],
+    shape: Sequence[int],
+    mapping: Sequence[int] | None = None,
+    *,
+    dimensions: Sequence[int] | None = None,
+) -> tuple[Shape, Shape]:
+    """Not collective, but for the first use of "world". The start and the count of this rank's block.
+
+    `grid` is a Cartesian communicator of mpi4py; or "world", "self" or a context, whose ranks then fill a grid of
+    `dimensions` in C order. A dimension of 0, the default, is chosen. The array's axis i is split along the grid's
+    dimension mapping[i], by default i.
     """
     whole = _arrays.integers(shape, "`shape`")
-    dimensions = _arrays.integers(range(len(whole)) if mapping is None else mapping, "`mapping`")
-    _arrays.row_size(dimensions, len(whole))
+    along = _arrays.integers(range(len(whole)) if mapping is None else mapping, "`mapping`")
+    _arrays.row_size(along, len(whole))
+    if grid == "world" or grid == "self":
+        grid = shared_context("world" if grid == "world" else "self")
+    if isinstance(grid, Context):
+        given = _arrays.integers([0] * len(whole) if dimensions is None else dimensions, "`dimensions`")
+        return _block_of_rank(grid, whole.tolist(), along.tolist(), given.tolist())
+    if dimensions is not None or isinstance(grid, str):
+        raise ArgumentError("`grid` must be 'world', 'self' or a Context, or without `dimensions` a communicator")
     comm = _mpi.handle_of(grid)
     start, count = np.zeros_like(whole), np.zeros_like(whole)
     # A shared context may date from before MPI started.
     with Context("self") as context:
         handle = context._resource.handle
-        context._alone("file_grid_block_f", handle, comm, len(whole), whole, dimensions, start, count)
+        context._alone("file_grid_block_f", handle, comm, len(whole), whole, along, start, count)
     return tuple(start.tolist()), tuple(count.tolist())

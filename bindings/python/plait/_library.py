@@ -61,6 +61,7 @@ PROTOTYPES = {
     "table_describe": "i:ptp",
     "table_stored_size": "i:ptp",
     "table_read_many": "i:ppqp",
+    "table_read_blocks": "i:ptiqpp",
     "table_read_attribute": "i:pttipp",
     "table_destroy": "v:p",
     "writer_create": "i:ptpp",

@@ -233,7 +233,7 @@ class FileBlock(Sized):
     _fields_ = [
         _SIZE,
         *_all(c_int64, "axes element_size"),
-        *_all(c_void_p, "shape start count memory_shape memory_start memory_order"),
+        *_all(c_void_p, "shape start count memory_shape memory_start memory_order stride"),
     ]
 
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arrays, _structs
 from ._arrays import SEQUENCE, STORED, STRING, Array, Shape
+from ._block_reads import Blocks
 from ._context import Context, Handle, collective, context_or_world
 from ._errors import ArgumentError
 from ._library import Paths, decode, items_at, listed, text_array
@@ -186,6 +187,48 @@ class Table(Handle):
         self._together("table_read_many", selection._resource.handle, len(requests), requests)
         as_scalars = is_one_row(rows) and out is None
         return {path: read.result()[()] if as_scalars else read.result() for path, read in reads.items()}
+
+    @collective
+    def read_block(
+        self,
+        path: str,
+        *,
+        start: Sequence[int] | None = None,
+        count: Sequence[int] | None = None,
+        stride: Sequence[int] | None = None,
+        dtype: DTypeLike = None,
+        out: Array | None = None,
+    ) -> Array:
+        """This rank's block: along each axis, `count` indices from `start` on, `stride` apart.
+
+        It starts by default at 0, and has the shape of `out`, or else goes to the end. `out` may be the inside of an
+        array with a halo, or a transpose. Values are converted as by `read`.
+        """
+        dataset = self.describe(path)
+        start = [0] * len(dataset.shape) if start is None else start
+        counts, strides = None if count is None else [count], None if stride is None else [stride]
+        blocks = Blocks(dataset.shape, [start], counts, strides, None if out is None else [out])
+        return self._read_blocks(path, dataset, blocks, dtype)[0]
+
+    @collective
+    def read_blocks(
+        self,
+        path: str,
+        *,
+        starts: ArrayLike,
+        counts: ArrayLike | None = None,
+        strides: ArrayLike | None = None,
+        dtype: DTypeLike = None,
+        out: Iterable[Array] | None = None,
+    ) -> list[Array]:
+        """The same for any number of blocks: each has a row in `starts`, `counts` and `strides`, and an array."""
+        dataset = self.describe(path)
+        return self._read_blocks(path, dataset, Blocks(dataset.shape, starts, counts, strides, out), dtype)
+
+    def _read_blocks(self, path: str, dataset: Dataset, blocks: Blocks, dtype: DTypeLike) -> list[Array]:
+        read = _Read(path, replace(dataset, shape=()), (blocks.room,), blocks.dtype(dtype), None, None)
+        self._together("table_read_blocks", path, read.code, *blocks.arguments(read.room))
+        return blocks.results(read.result())
 
     @collective
     def read_attribute(self, path: str, name: str, dtype: DTypeLike) -> Array:
