@@ -20,8 +20,8 @@ typedef struct pl_view {
     pl_box block; /* with axes merged wherever both the file and memory allow */
     int64_t shape[PL_MAX_RANK], strides[PL_MAX_RANK];
     int64_t every[PL_MAX_RANK]; /* the block's stride in the file */
-    int64_t array_count; /* of a block's whole array */
-    uint64_t mark;       /* see pl_view_check_cover */
+    int64_t array_count;        /* of a block's whole array */
+    uint64_t mark;              /* see pl_view_check_cover */
     uint64_t array_mark;
 } pl_view;
 

@@ -94,6 +94,8 @@ static void refusals(void) {
     assert_fails(write_two(file, left, (int64_t[]){0, 3, 4, 1}), wrong, "blocks leave a gap");
     assert_fails(write_two(file, left, (int64_t[]){2, 0, 2, 4}), wrong, "overlap and leave a gap");
     assert_fails(write_two(file, left, (int64_t[]){0, 3, 4, 2}), wrong, "axis 1");
+    plait_file_block strided = {sizeof strided, 1, 1, left + 2, left, left + 3, .stride = left + 3};
+    assert_fails(plait_file_write_block(file, 0, &strided, "xy"), wrong, "only a read can have one");
     assert_fails(plait_file_write_block(file, 0, NULL, "x"), wrong, "a block needs");
     assert_fails(plait_file_write_rows(file, 0, 1, 1, (int64_t[]){0}, "x"), wrong, "overlap or leave a gap");
     assert_fails(plait_file_write_rows(file, 0, 1, 1, (int64_t[]){2 * test_rank}, "x"), wrong, "leave a gap");

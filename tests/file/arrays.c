@@ -26,6 +26,7 @@ typedef struct model {
 
 typedef struct part {
     int64_t start[MOST_AXES], count[MOST_AXES], memory_shape[MOST_AXES], memory_start[MOST_AXES], order[MOST_AXES];
+    int64_t stride[MOST_AXES]; /* zeros if it has none */
     plait_file_block block;
     int64_t size;
     unsigned char *expected;
@@ -73,9 +74,12 @@ static void random_tile(const model *array, part *own) {
 }
 
 static void random_box(const model *array, part *own) {
+    bool strided = test_random(&own_seed, 2);
     for (int64_t axis = 0; axis < array->axes; axis++) {
         own->start[axis] = test_random(&own_seed, 2) * test_random(&own_seed, array->shape[axis]);
         own->count[axis] = 1 + test_random(&own_seed, array->shape[axis] - own->start[axis]);
+        own->stride[axis] = strided ? 1 + test_random(&own_seed, 3) : 0;
+        own->count[axis] = pl_divide_up(own->count[axis], pl_max(own->stride[axis], 1));
     }
 }
 
@@ -100,7 +104,8 @@ static void lay_out(const model *array, part *own) {
                                     own->count,
                                     halos ? own->memory_shape : NULL,
                                     halos ? own->memory_start : NULL,
-                                    transposed ? own->order : NULL};
+                                    transposed ? own->order : NULL,
+                                    own->stride[0] ? own->stride : NULL};
     own->expected = noise(0, own->size);
     memset(own->expected, HALO_BYTE, (size_t)own->size);
     for (int64_t element = 0; element < volume; element++) {
@@ -109,7 +114,7 @@ static void lay_out(const model *array, part *own) {
             point[axis] = rest % own->count[axis];
         for (int64_t axis = 0; axis < array->axes; axis++) {
             int64_t stored = own->order[axis];
-            in_file = in_file * array->shape[axis] + own->start[axis] + point[axis];
+            in_file = in_file * array->shape[axis] + own->start[axis] + point[axis] * pl_max(own->stride[axis], 1);
             in_memory = in_memory * own->memory_shape[stored] + own->memory_start[stored] + point[stored];
         }
         memcpy(own->expected + in_memory * array->element_size,

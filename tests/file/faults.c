@@ -90,7 +90,7 @@ static plait_status write_and_read(plait_file *file, int64_t offset, bool split)
     int64_t shape[] = {(SIZE - offset) / 600, 6}, start[] = {0, plait_block_start(6, test_size, test_rank)};
     int64_t count[] = {shape[0], plait_block_start(6, test_size, test_rank + 1) - start[1]},
             rows[] = {7, 0, shape[0] - 1};
-    plait_file_block block = {sizeof block, 2, 100, shape, start, count, shape, start, NULL};
+    plait_file_block block = {sizeof block, 2, 100, shape, start, count, shape, .memory_start = start};
     if ((split ? plait_file_write_block_begin(file, offset, &block, new_bytes + offset) || plait_file_end(file)
                : plait_file_write_block(file, offset, &block, new_bytes + offset)) ||
         plait_file_flush(file) ||

@@ -48,6 +48,26 @@ contains
         if (.not. holds) error stop what
     end subroutine
 
+    ! x(i, j, k) is i + 3 j + 6 k, counting from 0.
+    subroutine try_table_blocks(table)
+        type(plait_table), intent(in) :: table
+        type(plait_file_block) :: block, points(2)
+        integer(c_int), target :: field(0:2, 1, 2), found(2)
+        field = -1
+        block = plait_file_block(start=[0, 1, rank], count=[2, 1, 2], stride=[2, 1, 2], &
+                                 memory_shape=shape(field), memory_start=[1, 0, 0])
+        call ok(plait_table_read_block(table, "x", PLAIT_TYPE_INT32, block, field))
+        call expect(all(field(0, 1, :) == -1) .and. all([field(1:, 1, :)] - 6 * rank == [3, 5, 15, 17]), "a block")
+        points(1) = plait_file_block(start=[2, 0, 7], count=[1, 1, 1])
+        points(2) = plait_file_block(start=[0, 0, rank], count=[1, 1, 1])
+        call ok(plait_table_read_blocks(table, "x", PLAIT_TYPE_INT32, points, [c_loc(found(1)), c_loc(found(2))]))
+        call expect(all(found == [44, 6 * rank]), "blocks")
+        call expect(plait_table_read_blocks(table, "x", PLAIT_TYPE_INT32, points, [c_loc(found)]) == PLAIT_ERROR_ARGUMENT, &
+                    "too few arrays")
+        block%stride = [1]
+        call expect(plait_table_read_block(table, "x", PLAIT_TYPE_INT32, block, field) == PLAIT_ERROR_ARGUMENT, "a short list")
+    end subroutine
+
     subroutine try_exchange()
         type(plait_plan) :: plan
         integer(long), target, asynchronous :: sent(3), got(2)
@@ -119,6 +139,7 @@ contains
         call ok(plait_table_open(context, [character(9) :: "a.h5", "second.h5"], table))
         call ok(plait_table_describe(table, "x", info))
         call expect(all(info%shape == [3, 2, 8]) .and. info%type == PLAIT_TYPE_INT16, "describe")
+        call try_table_blocks(table)
         call ok(plait_selection_create_rows(context, 2_long, [7_long, int(rank, long)], selection))
         call ok(plait_table_read(table, selection, "x", PLAIT_TYPE_FLOAT64, values))
         call ok(plait_table_read(table, selection, "name", PLAIT_TYPE_STRING, names))

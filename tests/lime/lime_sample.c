@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
         links[i] = (double)i / 3;
     int64_t shape[] = {5, 2, 3, 4}, start[] = {0, 0, 0, plait_block_start(4, ranks, rank)};
     int64_t count[] = {5, 2, 3, plait_block_start(4, ranks, rank + 1) - start[3]};
-    plait_file_block block = {sizeof block, 4, 576, shape, start, count, shape, start, NULL};
+    plait_file_block block = {sizeof block, 4, 576, shape, start, count, shape, .memory_start = start};
     plait_lime_field_options ildg = {.size = sizeof ildg, .stored_type = PLAIT_TYPE_FLOAT32, .lfn = "lfn://a/b"};
     plait_lime_field_options scidac = {
         .size = sizeof scidac, .format = PLAIT_LIME_SCIDAC, .datatype = "<a&b>", .datacount = 3};

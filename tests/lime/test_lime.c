@@ -214,7 +214,7 @@ static void reading_checks_the_lattice_and_the_checksum(void **state) {
     assert_ok(plait_lime_write_field(lime, &mine.block, gauge.type, mine.expected, NULL));
     lime = commit_and_open(lime);
     double site[72];
-    plait_file_block corner = {sizeof corner, 4, 576, gauge.shape, (int64_t[4]){0}, (int64_t[]){1, 1, 1, 1}, 0, 0, 0};
+    plait_file_block corner = {sizeof corner, 4, 576, gauge.shape, (int64_t[4]){0}, .count = (int64_t[]){1, 1, 1, 1}};
     assert_ok(plait_lime_read_field(lime, 0, &corner, gauge.type, 0, site));
     assert_true(site[71] == value_at(71));
     assert_fails(plait_lime_read_field(lime, 0, &corner, PLAIT_TYPE_FLOAT32, 0, site), PLAIT_ERROR_DATA, "144 numbers");
@@ -243,7 +243,7 @@ static void a_bare_record_reads_in_the_precision_of_its_size(void **state) {
     assert_ok(plait_lime_write(lime, 0, 0, sizeof stored, stored));
     lime = commit_and_open(lime);
     double site[72];
-    plait_file_block one = {sizeof one, 1, 576, (int64_t[]){1}, (int64_t[]){0}, (int64_t[]){1}, 0, 0, 0};
+    plait_file_block one = {sizeof one, 1, 576, (int64_t[]){1}, (int64_t[]){0}, .count = (int64_t[]){1}};
     assert_ok(plait_lime_read_field(lime, 0, &one, PLAIT_TYPE_FLOAT64, 0, site));
     assert_true(site[71] == 71);
     plait_lime_destroy(lime);
@@ -253,7 +253,7 @@ static void a_refused_field_leaves_no_trace_and_a_failed_one_no_file(void **stat
     (void)state;
     double sites[2] = {1e300, 1};
     int64_t count = test_rank == test_size - 1;
-    plait_file_block block = {sizeof block, 1, 8, (int64_t[]){2}, (int64_t[]){0}, &count, 0, 0, 0};
+    plait_file_block block = {sizeof block, 1, 8, (int64_t[]){2}, (int64_t[]){0}, .count = &count};
     plait_lime_field_options options = {.size = sizeof options, .format = PLAIT_LIME_SCIDAC};
     plait_lime *lime = create();
     add_text(lime, "note", "kept", 0);
