@@ -40,7 +40,7 @@ static void read_block(call *now, const plait_file_block *given) {
     const void *values = places.axes || context->rank == 0 ? now->values : now;
     if (!given || (now->is_row && places.axes == PL_MAX_RANK))
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: the block is NULL, or is a row of more than 31 axes", now->path);
-    else if (!pl_view_of_block(context, now->path, &places, values, &now->cover))
+    else if (!pl_view_of_block(context, now->path, &places, false, values, &now->cover))
         now->whole.rank = now->own.rank = (int)places.axes;
     for (int axis = 0; axis < now->whole.rank; axis++) {
         now->whole.count[axis] = places.shape[axis];
