@@ -1,7 +1,11 @@
 if(PLAIT_WITH_ISAL)
-  pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET GLOBAL libisal)
+  pkg_check_modules(ISAL QUIET IMPORTED_TARGET GLOBAL libisal)
+endif()
+if(PLAIT_WITH_ISAL AND ISAL_FOUND)
   target_link_libraries(plait_objects PUBLIC PkgConfig::ISAL)
   target_compile_definitions(plait_objects PUBLIC PLAIT_WITH_ISAL)
+else()
+  message(STATUS "Without ISA-L, compression is slower")
 endif()
 
 set(libraries "") # with their versions, for plait_dependencies
