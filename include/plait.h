@@ -6,6 +6,7 @@
 #include <plait/concat.h>
 #include <plait/core.h>
 #include <plait/couple.h>
+#include <plait/datatype.h>
 #include <plait/exchange.h>
 #include <plait/file.h>
 #include <plait/forest.h>

@@ -3,7 +3,8 @@
  * A description is turned into a plait_type, which the table reader and the writer then take wherever they take one,
  * as do plait_type_size and PLAIT_TYPE_SEQUENCE_OF:
  *
- *     plait_member members[] = {{"id", PLAIT_TYPE_INT64, offsetof(hit, id)}, {"e", PLAIT_TYPE_FLOAT32, offsetof(hit, e)}};
+ *     plait_member members[] = {{"id", PLAIT_TYPE_INT64, offsetof(hit, id)},
+ *                               {"energy", PLAIT_TYPE_FLOAT32, offsetof(hit, energy)}};
  *     plait_datatype hits = {.size = sizeof hits, .kind = PLAIT_KIND_COMPOUND, .element_size = sizeof(hit),
  *                            .member_count = 2, .members = members};
  *     plait_type_define(context, &hits, &type);
@@ -23,7 +24,7 @@ extern "C" {
 typedef enum plait_type_kind {
     PLAIT_KIND_BASIC = 1,    /* `base` itself: a number, a boolean or PLAIT_TYPE_STRING */
     PLAIT_KIND_SWAPPED = 2,  /* `base`, an integer or a float of up to 8 bytes, in the other byte order */
-    PLAIT_KIND_TEXT = 3,     /* `element_size` bytes of text, padded with NULs */
+    PLAIT_KIND_TEXT = 3,     /* `element_size` bytes of text, padded with NULs; and `utf8` */
     PLAIT_KIND_ENUM = 4,     /* `base`, an integer in either byte order, with `labels` */
     PLAIT_KIND_COMPOUND = 5, /* `members` within `element_size` bytes */
     PLAIT_KIND_ARRAY = 6,    /* `base` in C order, with a `shape` */
@@ -52,8 +53,9 @@ typedef struct plait_datatype {
     const plait_member *members; /* their names differ, and they do not overlap */
     int64_t label_count;
     const plait_label *labels; /* their names differ, and so do their values */
-    int64_t rank;              /* from 1 to 32 */
     const int64_t *shape;      /* `rank` lengths of at least 1 */
+    int rank;                  /* from 1 to 32 */
+    int utf8;                  /* the file calls the text UTF-8; default: ASCII. No bytes are checked or changed */
 } plait_datatype;
 
 /* Not collective. Nothing that `description` points to is needed after the call. An element takes at most 1 GiB. A

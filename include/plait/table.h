@@ -8,6 +8,7 @@
 #ifndef PLAIT_TABLE_H
 #define PLAIT_TABLE_H
 
+#include <plait/datatype.h>
 #include <plait/selection.h>
 #include <plait/table_writer.h>
 
@@ -46,7 +47,20 @@ typedef struct plait_dataset_info {
     /* If the elements are sequences of items of a fixed size; `type` is then PLAIT_TYPE_STORED: */
     int64_t item_size;    /* in bytes, when read as PLAIT_TYPE_SEQUENCE; 0 for any other dataset */
     plait_type item_type; /* a numeric one that holds every item, or PLAIT_TYPE_STORED if there is none */
+    int reserved;
+    plait_type
+        stored_type; /* the elements' very type, for plait_type_describe: an enum's labels, a compound's members */
 } plait_dataset_info;
+
+typedef struct plait_attribute {
+    const char *name;
+    plait_type type;       /* its very type, as a dataset's `stored_type` is */
+    int rank;              /* 0 for a scalar, or for an attribute that has no dataspace and so a `count` of 0 */
+    const int64_t *shape;  /* `rank` lengths */
+    int64_t count;         /* of its values */
+    const void *values;    /* of `type`; NULL if they cannot be read, as references cannot */
+    const char *type_name; /* for people */
+} plait_attribute;
 
 /* One dataset to read. All but `values` must match among ranks. */
 typedef struct plait_table_request {
@@ -82,7 +96,8 @@ PLAIT_API plait_status plait_table_stored_size(plait_table *table, const char *p
  * fixed and variable-length strings as pointers, never NULL, to text that belongs to the table until its next read.
  * PLAIT_TYPE_SEQUENCE_OF a type reads each element of a ragged dataset as a plait_sequence, whose items are converted
  * like any numbers and live as long as text does; PLAIT_TYPE_SEQUENCE leaves them as they are stored. PLAIT_TYPE_STORED
- * reads any type of fixed size as it is stored.
+ * reads any type of fixed size as it is stored. A compound from plait_type_define reads the members that it names, each
+ * converted like a dataset, and overwrites the bytes between them. An enum from it takes another's values by label.
  *
  * Rows never written read as the fill value. A row past the end, on any rank, is PLAIT_ERROR_ARGUMENT. A column whose
  * rows would shift, because one file has rows of its siblings but none of it, is PLAIT_ERROR_DATA. After a failure the
@@ -114,6 +129,12 @@ PLAIT_API plait_status plait_table_read_blocks(plait_table *table, const char *p
  * file that has it, as `count` values of `type`. They belong to the table until it next reads an attribute. */
 PLAIT_API plait_status plait_table_read_attribute(plait_table *table, const char *path, const char *name,
                                                   plait_type type, int64_t *count, const void **values);
+
+/* Collective; `path` must match. Gives every rank all attributes of the object at `path`, from the first file that has
+ * the object, in the order of their creation if that file tracks it, else by name. They belong to the table until it
+ * next lists attributes. */
+PLAIT_API plait_status plait_table_list_attributes(plait_table *table, const char *path, int64_t *count,
+                                                   const plait_attribute **attributes);
 
 /* Not collective. */
 PLAIT_API void plait_table_destroy(plait_table *table);

@@ -2,6 +2,7 @@
 #include "sonata/population.h"
 
 #include "core/radix.h"
+#include "type/values.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -57,7 +58,7 @@ static void take_target(lookup *l, const void *given, target *out) {
     if (!property)
         return;
     const pl_type *type = pl_table_requested_type(l->context, request.type ? request.type : property->info.type);
-    if (!type || property->ragged)
+    if (!type || property->ragged || (type->kind != PL_STRING && !pl_type_is_flat(type)))
         pl_fail(l->context, PLAIT_ERROR_DATA, "%s: %s: %s has no one %s; read its datasets through the table",
                 file_of(l), l->population->path, request.name, property->ragged ? "shape" : "numeric or text type");
     else if (property->own && property->own->rows < pl_min(l->selection->end, l->population->info.rows))
@@ -280,9 +281,8 @@ plait_status plait_population_read(plait_population *population, const plait_sel
     if (!pl_agree(l.context) && !read_own_datasets(&l) && l.grouped)
         read_groups(&l);
     for (int64_t i = 0; l.targets && i < count && pl_ok(l.context); i++)
-        if (l.targets[i].type->kind == PL_STRING)
-            pl_table_replace_null_texts((const char **)l.targets[i].values,
-                                        selection->rows * l.targets[i].property->info.row_elements);
+        pl_values_replace_null_texts(l.targets[i].type, selection->rows * l.targets[i].property->info.row_elements,
+                                     l.targets[i].values);
     pl_arena_clear(&population->texts);
     population->texts = l.texts;
     free(l.targets);
@@ -315,7 +315,7 @@ plait_status plait_population_read_labels(plait_population *population, const ch
     pl_request request = {library ? library->path : NULL, pl_type_native(PLAIT_TYPE_STRING),
                           .values = pl_arena_allocate(context, &arena, total, sizeof(char *))};
     if (!pl_table_read(population->table, all, 1, &request, &arena) && count && labels) {
-        pl_table_replace_null_texts(request.values, total);
+        pl_values_replace_null_texts(request.type, total, request.values);
         *count = total;
         *labels = request.values;
     }

@@ -68,10 +68,10 @@ static void *convert_values(plait_context *context, const pl_attribute *attribut
     return values;
 }
 
-static const void *read_as(plait_table *table, const char *path, const pl_attribute *attribute, plait_type code,
+static const void *read_as(plait_table *table, const char *path, const pl_attribute *attribute, const pl_type *type,
                            pl_arena *arena) {
     char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
-    const pl_type *type = pl_table_settle_type(table, attribute->name, attribute->type, code);
+    type = pl_table_settle_type(table, attribute->name, attribute->type, type);
     const void *values = pl_ok(table->context) ? convert_values(table->context, attribute, type, arena) : NULL;
     if (!values)
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s: the attribute %s of %s, of type %s, does not fit %s",
@@ -87,11 +87,11 @@ plait_status plait_table_read_attribute(plait_table *table, const char *path, co
     plait_context *context = table->context;
     pl_arena arena = {0};
     pl_attribute attribute;
-    pl_table_translate_type(context, type);
+    const pl_type *wanted = pl_table_translate_type(context, type);
     pl_match_int(context, type);
     if (!pl_table_attribute(table, path, name, &arena, &attribute) && count && values) {
         if (attribute.name)
-            *values = read_as(table, path, &attribute, type, &arena);
+            *values = read_as(table, path, &attribute, wanted, &arena);
         else
             pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no attribute %s", table->name, path, name);
         *count = pl_agree(context) ? 0 : attribute.count;

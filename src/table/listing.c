@@ -1,4 +1,4 @@
-/* Listing groups and reading attributes: what the keepers find is merged, and given to every rank. */
+/* Listing groups: what the keepers find is merged, and given to every rank. */
 #include "table/reader.h"
 
 #include <string.h>
@@ -88,37 +88,4 @@ plait_status pl_table_list(plait_table *table, const char *group, bool recursive
     }
     pl_catalog_clear(&list.catalog);
     return pl_agree(context);
-}
-
-static void pack_first_attribute(plait_table *table, const char *path, const char *name, pl_buffer *bytes) {
-    plait_context *context = table->context;
-    for (int64_t file = table->kept.start; file < table->kept.end && pl_ok(context) && !bytes->count; file++) {
-        pl_h5_file *handle = pl_open_input(&table->open_files, file);
-        pl_object object;
-        if (!handle || pl_h5_find(handle, path, &object) || object.kind == PL_ABSENT)
-            continue;
-        const pl_attribute *found = pl_find_attribute(object.attributes, name);
-        if (found)
-            pl_attribute_pack(context, found, bytes);
-    }
-}
-
-plait_status pl_table_attribute(plait_table *table, const char *path, const char *name, pl_arena *arena,
-                                pl_attribute *out) {
-    plait_context *context = table->context;
-    const char *clean = pl_ok(context) ? pl_absolute_path(context, arena, path) : NULL;
-    pl_buffer bytes = {0};
-    *out = (pl_attribute){0};
-    pl_match_text(context, clean);
-    pl_match_text(context, name);
-    if (clean)
-        pack_first_attribute(table, clean, name, &bytes);
-    int64_t finder_from_end = bytes.count ? context->size - context->rank : 0;
-    if (!pl_agree_max(context, &finder_from_end) && finder_from_end &&
-        !pl_broadcast_buffer(context, context->size - (int)finder_from_end, &bytes)) {
-        pl_attribute_unpack(context, arena, &(pl_cursor){.at = bytes.items, .left = bytes.count}, out);
-        pl_agree(context);
-    }
-    free(bytes.items);
-    return pl_status(context);
 }

@@ -100,6 +100,7 @@ void plait_table_destroy(plait_table *table) {
     free((void *)table->datasets.items);
     pl_arena_clear(&table->texts);
     pl_arena_clear(&table->attribute);
+    pl_arena_clear(&table->attribute_list);
     pl_arena_clear(&table->listing);
     pl_arena_clear(&table->arena);
     free(table);

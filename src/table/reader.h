@@ -45,7 +45,7 @@ struct plait_table {
     struct pl_routing *routings[PL_TABLE_ROUTINGS];
 
     pl_arena texts, attribute; /* what the public calls last handed out */
-    pl_arena listing;
+    pl_arena listing, attribute_list;
 };
 
 static inline int pl_table_keeper(const plait_table *table, int64_t file) {
@@ -126,8 +126,12 @@ plait_type pl_table_natural_type(const pl_type *type);
 /* pl_type_native that records an unknown type as a failure. */
 const pl_type *pl_table_requested_type(plait_context *context, plait_type type);
 
-/* The public calls give "" where a file holds a null string. */
-void pl_table_replace_null_texts(const char **texts, int64_t count);
+/* The same for a read, which may also ask for sequences. */
+const pl_type *pl_table_translate_type(plait_context *context, plait_type type);
+/* The type that values are given in, where `wanted` has been translated. Records a failure if they cannot be. */
+const pl_type *pl_table_settle_type(plait_table *table, const char *path, const pl_type *stored, const pl_type *wanted);
+/* Whether a public call can give values of this type. */
+bool pl_table_can_hand_out(const pl_type *type);
 
 /* pl_enter for a public call on a table. Records a failure, and still returns true, unless its arguments are
  * `complete`. */

@@ -1,5 +1,6 @@
 /* The public calls of the table reader: their checks, and the public view of types and storage. */
 #include "table/reader.h"
+#include "type/codes.h"
 #include "type/heap.h"
 #include "type/values.h"
 
@@ -79,7 +80,8 @@ void pl_describe_dataset(plait_context *context, pl_arena *arena, const pl_datas
                              .type_name = pl_arena_text(context, arena, pl_type_describe(dataset->type, type)),
                              .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
                              .layout = layouts[spec->layout],
-                             .filters = pl_arena_text(context, arena, pl_pipeline_describe(&spec->pipeline, filters))};
+                             .filters = pl_arena_text(context, arena, pl_pipeline_describe(&spec->pipeline, filters)),
+.stored_type = pl_type_code(context, dataset->type)};
     if (is_ragged(dataset->type)) {
         const pl_type *item = dataset->type->base;
         out->item_size = item->size;
@@ -134,25 +136,29 @@ const pl_type *pl_table_requested_type(plait_context *context, plait_type type) 
     return pl_type_native(type);
 }
 
-void pl_table_replace_null_texts(const char **texts, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        texts[i] = texts[i] ? texts[i] : "";
-}
-
 /* Stands for PLAIT_TYPE_SEQUENCE until the stored type is known. */
 static const pl_type ANY_SEQUENCE = {.kind = PL_SEQUENCE};
 
-static const pl_type *translate_type(plait_context *context, plait_type type) {
+const pl_type *pl_table_translate_type(plait_context *context, plait_type type) {
     if (type == PLAIT_TYPE_SEQUENCE)
         return &ANY_SEQUENCE;
     return pl_type_sequence(type) ? pl_type_sequence(type) : pl_table_requested_type(context, type);
 }
 
-/* The type that values are given in. Only strings and sequences may point elsewhere, and sequences only if asked to. */
-static const pl_type *settle_type(plait_table *table, const char *path, const pl_type *stored, const pl_type *wanted) {
-    if (wanted && wanted != &ANY_SEQUENCE)
-        return wanted;
+bool pl_table_can_hand_out(const pl_type *type) {
+    return pl_type_is_flat(type) || pl_type_uses_heap(type);
+}
+
+/* Unless the caller has described them, only strings may point elsewhere, and sequences if asked to. */
+const pl_type *pl_table_settle_type(plait_table *table, const char *path, const pl_type *stored,
+                                    const pl_type *wanted) {
     char text[PL_TYPE_TEXT_SIZE];
+    if (wanted && wanted != &ANY_SEQUENCE) {
+        if (!pl_table_can_hand_out(wanted))
+            pl_fail(table->context, PLAIT_ERROR_UNSUPPORTED, "%s: %s: values of the type %s cannot be read",
+                    table->name, path, pl_type_describe(wanted, text));
+        return wanted;
+    }
     bool is_plain = pl_type_is_flat(stored) || stored->kind == PL_STRING;
     if (wanted && is_plain)
         pl_fail(table->context, PLAIT_ERROR_DATA, "%s: %s holds %s, which cannot be read as sequences", table->name,
@@ -164,7 +170,7 @@ static const pl_type *settle_type(plait_table *table, const char *path, const pl
 }
 
 const pl_type *pl_table_result_type(plait_table *table, const pl_dataset *dataset, plait_type type) {
-    return settle_type(table, dataset->path, dataset->type, translate_type(table->context, type));
+    return pl_table_settle_type(table, dataset->path, dataset->type, pl_table_translate_type(table->context, type));
 }
 
 static void read_translated(plait_table *table, const plait_selection *selection, int64_t count, pl_request *requests,
@@ -172,7 +178,7 @@ static void read_translated(plait_table *table, const plait_selection *selection
     if (pl_table_require(table, count, paths, datasets))
         return;
     for (int64_t i = 0; i < count; i++)
-        requests[i].type = settle_type(table, datasets[i]->path, datasets[i]->type, requests[i].type);
+        requests[i].type = pl_table_settle_type(table, datasets[i]->path, datasets[i]->type, requests[i].type);
     if (pl_table_check_gaps(table, count, datasets))
         return;
     pl_arena texts = {0}; /* a path may lie among the last read's texts */
@@ -183,8 +189,7 @@ static void read_translated(plait_table *table, const plait_selection *selection
         const pl_request *request = &requests[i];
         pl_box row;
         pl_request_box(datasets[i], request, &row);
-        if (request->type->kind == PL_STRING)
-            pl_table_replace_null_texts(request->values, selection->rows * pl_box_volume(&row));
+        pl_values_replace_null_texts(request->type, selection->rows * pl_box_volume(&row), request->values);
     }
 }
 
@@ -197,7 +202,7 @@ static plait_status read_many(plait_table *table, const plait_selection *selecti
     for (int64_t i = 0; i < count && pl_ok(context); i++) {
         plait_table_request request;
         pl_options_read(context, (const char *)given + (size_t)i * given->size, &request, sizeof request);
-        requests[i] = (pl_request){request.path, translate_type(context, request.type), request.first_column,
+        requests[i] = (pl_request){request.path, pl_table_translate_type(context, request.type), request.first_column,
                                    request.column_count, request.values};
         paths[i] = request.path;
     }
@@ -220,42 +225,4 @@ plait_status plait_table_read_many(plait_table *table, const plait_selection *se
     return pl_table_enter(table, __func__, count == 0 || (count > 0 && requests))
                ? read_many(table, selection, count, requests)
                : pl_status(pl_table_context(table));
-}
-
-static void *convert_attribute(plait_table *table, const char *path, const pl_attribute *attribute, const pl_type *type,
-                               pl_arena *arena) {
-    plait_context *context = table->context;
-    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
-    type = settle_type(table, attribute->name, attribute->type, type);
-    void *values = pl_arena_allocate(context, arena, attribute->count, (size_t)type->size);
-    if (!pl_ok(context))
-        return NULL;
-    if (!pl_table_converts(attribute->type, type) || pl_convert(context, arena, attribute->count, attribute->type,
-                                                                attribute->values, type, values) < attribute->count)
-        pl_fail(context, PLAIT_ERROR_DATA, "%s: the attribute %s of %s, of type %s, does not fit %s", table->name,
-                attribute->name, path, pl_type_describe(attribute->type, stored), pl_type_describe(type, wanted));
-    else if (type->kind == PL_STRING)
-        pl_table_replace_null_texts(values, attribute->count);
-    return values;
-}
-
-plait_status plait_table_read_attribute(plait_table *table, const char *path, const char *name, plait_type type,
-                                        int64_t *count, const void **values) {
-    if (!pl_table_enter(table, __func__, path && name && count && values))
-        return pl_status(pl_table_context(table));
-    plait_context *context = table->context;
-    const pl_type *wanted = translate_type(context, type);
-    pl_arena arena = {0};
-    pl_attribute attribute;
-    pl_match_int(context, type);
-    if (!pl_table_attribute(table, path, name, &arena, &attribute) && count && values) {
-        if (attribute.name)
-            *values = convert_attribute(table, path, &attribute, wanted, &arena);
-        else
-            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s: %s has no attribute %s", table->name, path, name);
-        *count = pl_agree(context) ? 0 : attribute.count;
-    }
-    pl_arena_clear(&table->attribute);
-    table->attribute = arena;
-    return pl_status(context);
 }

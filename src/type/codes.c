@@ -1,5 +1,5 @@
-/* Gives types their codes. A code is a hash of its type, so that ranks agree on it without a message, whatever else they
- * have defined. The table only grows and takes no lock, which makes it safe for any thread and across a fork. */
+/* Gives types their codes. A code is a hash of its type, so that ranks agree on it without a message, whatever else
+ * they have defined. The table only grows and takes no lock, which makes it safe for any thread and across a fork. */
 #include "type/codes.h"
 
 #include <libdeflate.h>
@@ -72,12 +72,15 @@ static void describe_labels(plait_context *context, pl_arena *arena, const pl_ty
 
 static plait_datatype describe(plait_context *context, pl_arena *arena, const pl_type *type) {
     static const plait_type_kind kinds[] = {
-        [PL_INTEGER] = PLAIT_KIND_SWAPPED,   [PL_FLOAT] = PLAIT_KIND_SWAPPED,     [PL_FIXED_STRING] = PLAIT_KIND_TEXT,
-        [PL_ENUM] = PLAIT_KIND_ENUM,         [PL_COMPOUND] = PLAIT_KIND_COMPOUND, [PL_ARRAY] = PLAIT_KIND_ARRAY,
-        [PL_OTHER] = PLAIT_KIND_OPAQUE,      [PL_SEQUENCE] = PLAIT_KIND_OTHER,    [PL_REFERENCE] = PLAIT_KIND_OTHER,
+        [PL_INTEGER] = PLAIT_KIND_SWAPPED,  [PL_FLOAT] = PLAIT_KIND_SWAPPED,     [PL_FIXED_STRING] = PLAIT_KIND_TEXT,
+        [PL_ENUM] = PLAIT_KIND_ENUM,        [PL_COMPOUND] = PLAIT_KIND_COMPOUND, [PL_ARRAY] = PLAIT_KIND_ARRAY,
+        [PL_OTHER] = PLAIT_KIND_OPAQUE,     [PL_SEQUENCE] = PLAIT_KIND_OTHER,    [PL_REFERENCE] = PLAIT_KIND_OTHER,
         [PL_UNSUPPORTED] = PLAIT_KIND_OTHER};
-    plait_datatype out = {.kind = kinds[type->kind], .element_size = type->size, .rank = type->rank};
-    out.shape = type->shape;
+    plait_datatype out = {.kind = kinds[type->kind],
+                          .element_size = type->size,
+                          .shape = type->shape,
+                          .rank = type->rank,
+                          .utf8 = type->utf8};
     if (out.kind == PLAIT_KIND_SWAPPED)
         out.base = pl_type_code(context, pl_type_number(type->kind, type->size, type->is_signed));
     if (type->kind == PL_ENUM || type->kind == PL_ARRAY)

@@ -104,7 +104,7 @@ static bool define_array(definer *d, const plait_datatype *given, const pl_type 
     if (!require(d, base && given->shape && given->rank >= 1 && given->rank <= PL_MAX_RANK,
                  "an array needs a base, and a shape of 1 to 32 lengths"))
         return false;
-    d->made = (pl_type){PL_ARRAY, base->size, .base = base, .rank = (int)given->rank, .shape = given->shape};
+    d->made = (pl_type){PL_ARRAY, base->size, .base = base, .rank = given->rank, .shape = given->shape};
     bool fits = true;
     for (int axis = 0; fits && axis < given->rank; axis++)
         fits = given->shape[axis] >= 1 && pl_multiply(d->made.size, given->shape[axis], &d->made.size);
@@ -133,7 +133,7 @@ static bool define(definer *d, const plait_datatype *given) {
     case PLAIT_KIND_SWAPPED:
         return define_swapped(d, base);
     case PLAIT_KIND_TEXT:
-        d->made = (pl_type){PL_FIXED_STRING, given->element_size, .utf8 = true, .padding = PL_NUL_PADDED};
+        d->made = (pl_type){PL_FIXED_STRING, given->element_size, .utf8 = given->utf8 != 0, .padding = PL_NUL_PADDED};
         return true;
     case PLAIT_KIND_ENUM:
         return define_enum(d, given, base);

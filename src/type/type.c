@@ -1,6 +1,8 @@
 /* The constant types, and inspecting, comparing and packing types. */
 #include "type/type.h"
 
+#include "type/codes.h"
+
 #include <string.h>
 
 #define NUMBER(of_kind, bytes, has_sign)                                                                               \
@@ -42,7 +44,10 @@ static const pl_type natives[NATIVES] = {
 const pl_type PL_H5PY_BOOLEAN = BOOLEAN;
 
 const pl_type *pl_type_native(plait_type type) {
-    return type > PLAIT_TYPE_STORED && (int)type < NATIVES ? &natives[type] : NULL;
+    if (type > PLAIT_TYPE_STORED && (unsigned)type < NATIVES)
+        return &natives[type];
+    const pl_coded_type *coded = pl_coded_type_find(type);
+    return coded ? coded->type : NULL;
 }
 
 _Static_assert(sizeof(plait_sequence) == sizeof(pl_sequence) &&
@@ -59,13 +64,20 @@ const pl_type *pl_type_sequence(plait_type type) {
         SEQUENCE(PLAIT_TYPE_FLOAT64), SEQUENCE(PLAIT_TYPE_LONG_DOUBLE), SEQUENCE(PLAIT_TYPE_COMPLEX128),
         SEQUENCE(PLAIT_TYPE_BOOL),    SEQUENCE(PLAIT_TYPE_FLOAT16),     SEQUENCE(PLAIT_TYPE_COMPLEX64)};
     int64_t item = (int64_t)type - PLAIT_TYPE_SEQUENCE;
+    const pl_coded_type *coded = pl_coded_type_find(item);
+    if (coded)
+        return pl_type_is_flat(coded->type) ? &coded->sequence : NULL;
     return item > PLAIT_TYPE_STORED && item < PL_COUNT(sequences) && sequences[item].base ? &sequences[item] : NULL;
 }
 
+const pl_type *pl_type_of_code(plait_type type) {
+    return pl_type_native(type) ? pl_type_native(type) : pl_type_sequence(type);
+}
+
 size_t plait_type_size(plait_type type) {
-    if (type == PLAIT_TYPE_SEQUENCE || pl_type_sequence(type))
+    if (type == PLAIT_TYPE_SEQUENCE)
         return sizeof(plait_sequence);
-    return pl_type_native(type) ? (size_t)pl_type_native(type)->size : 0;
+    return pl_type_of_code(type) ? (size_t)pl_type_of_code(type)->size : 0;
 }
 
 const pl_type *pl_type_number(pl_kind kind, int64_t size, bool is_signed) {

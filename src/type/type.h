@@ -66,11 +66,13 @@ struct pl_type {
 /* The booleans of h5py. */
 extern const pl_type PL_H5PY_BOOLEAN;
 
-/* A constant; NULL for PLAIT_TYPE_STORED, a sequence or an unknown type. */
+/* A constant, also for a code from codes.h; NULL for PLAIT_TYPE_STORED, a sequence or an unknown type. */
 const pl_type *pl_type_native(plait_type type);
-/* A constant; NULL unless it is PLAIT_TYPE_SEQUENCE_OF a numeric type. */
+/* A constant; NULL unless it is PLAIT_TYPE_SEQUENCE_OF a flat type. */
 const pl_type *pl_type_sequence(plait_type type);
-/* The public type that holds the same values, in whatever byte order, or PLAIT_TYPE_STORED. */
+/* Whichever of the two there is. */
+const pl_type *pl_type_of_code(plait_type type);
+/* The type of release 1.0 that holds the same values, in whatever byte order, or PLAIT_TYPE_STORED. */
 plait_type pl_type_public(const pl_type *type);
 
 /* An integer or float of the machine's byte order, as a constant. */

@@ -75,6 +75,23 @@ void pl_values_each_reference(const pl_type *type, int64_t count, void *values,
     }
 }
 
+static void replace_spaced(const pl_type *type, int64_t count, char *values, int64_t step) {
+    if (!pl_type_holds(type, PL_STRING))
+        return;
+    for (int at = 0; type->kind == PL_COMPOUND && at < type->member_count; at++)
+        replace_spaced(type->members[at].type, count, values + type->members[at].offset, step);
+    for (int64_t offset = 0; type->kind == PL_ARRAY && offset < type->size; offset += type->base->size)
+        replace_spaced(type->base, count, values + offset, step);
+    for (int64_t at = 0; type->kind == PL_STRING && at < count; at++)
+        if (!pl_load_text(values + at * step))
+            pl_store_text("", values + at * step);
+}
+
+void pl_values_replace_null_texts(const pl_type *type, int64_t count, void *values) {
+    if (count > 0)
+        replace_spaced(type, count, values, type->size);
+}
+
 static bool is_plain(const pl_type *type) {
     return type->kind != PL_COMPOUND && !pl_type_holds(type, PL_COMPOUND) && pl_type_is_flat(type);
 }

@@ -25,6 +25,9 @@ int64_t pl_values_compare(const pl_type *type, int64_t count, const void *a, con
 void pl_values_each_reference(const pl_type *type, int64_t count, void *values,
                               void (*visit)(void *state, const pl_type *type, void *reference), void *state);
 
+/* Puts "" in place of each null string, but for those in sequences. */
+void pl_values_replace_null_texts(const pl_type *type, int64_t count, void *values);
+
 /* Packs values together with what they point to. */
 void pl_values_pack(plait_context *context, const pl_type *type, int64_t count, const void *values, pl_buffer *bytes);
 void pl_values_unpack(plait_context *context, pl_arena *arena, const pl_type *type, int64_t count, pl_cursor *bytes,

@@ -299,7 +299,7 @@ static plait_status send_parcels(delivery *d) {
 
 static void survey_strips(delivery *d) {
     const pl_read_round *round = d->round;
-    d->flat = pl_type_is_flat(round->strips->type);
+    d->flat = pl_strip_is_flat(round->strips);
     d->whole = round->strips->whole;
     for (pl_strip *strip = round->strips; strip < round->strips + round->strip_count; strip++) {
         strip->packed_after = d->row_size;

@@ -170,8 +170,8 @@ static plait_status serve_bundle(reading *r) {
 }
 
 static bool are_alike(const pl_strip *a, const pl_strip *b) {
-    bool is_flat = pl_type_is_flat(a->type);
-    return a->whole == b->whole && is_flat == pl_type_is_flat(b->type) && (is_flat || a->as_stored == b->as_stored);
+    bool is_flat = pl_strip_is_flat(a);
+    return a->whole == b->whole && is_flat == pl_strip_is_flat(b) && (is_flat || a->as_stored == b->as_stored);
 }
 
 /* Every rank decides alike here, and the bundle always has room for one more strip. */

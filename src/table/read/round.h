@@ -19,6 +19,11 @@ typedef struct pl_strip {
     int64_t packed_after; /* bytes of each row that come before this strip in a parcel */
 } pl_strip;
 
+/* The members that are read may be flat where the stored ones are not, and the other way round. */
+static inline bool pl_strip_is_flat(const pl_strip *strip) {
+    return pl_type_is_flat(strip->type) && pl_type_is_flat(strip->dataset->type);
+}
+
 /* Adjoining sections of one strip, loaded by one thread. */
 typedef struct pl_load {
     int64_t strip;

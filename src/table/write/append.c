@@ -21,7 +21,9 @@ static int64_t find_misfit(plait_context *context, const pl_type *from, const ch
     int64_t step = pl_divide_up(TRIAL_SIZE, to->size), at = 0;
     for (bool fits = true; fits && at < count;) {
         int64_t tried = pl_min(step, count - at);
-        int64_t fitting = pl_convert(context, NULL, tried, from, values + at * from->size, to, trial);
+        pl_arena texts = {0};
+        int64_t fitting = pl_convert(context, &texts, tried, from, values + at * from->size, to, trial);
+        pl_arena_clear(&texts);
         fits = fitting == tried;
         at += fitting;
     }

@@ -11,7 +11,7 @@ static const int64_t LONGEST_NAME = 60000, MOST_VALUES = (int64_t)1 << 26;
 /* Counts its values. Returns what is wrong with it, or NULL. */
 static const char *measure(pl_attribute *attribute) {
     if (!attribute->type)
-        return "its type is not one of plait's element types, or is a sequence";
+        return "its type is not one of plait's element types, or is a sequence or a reference";
     if ((int64_t)strlen(attribute->name) > LONGEST_NAME)
         return "its name is longer than 60,000 bytes";
     if (attribute->rank < 0 || attribute->rank > PL_MAX_RANK || (attribute->rank && !attribute->shape))
@@ -56,8 +56,9 @@ plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, 
         pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s: %s is linked from another file, which would have to change too",
                 pl_output_path(writer->output), object->path);
     } else if (object && writer->h5) {
-        pl_attribute attribute = {name,  pl_type_native(type), rank ? PL_SPACE_SIMPLE : PL_SPACE_SCALAR, rank,
-                                  shape, .values = values};
+        const pl_type *stored = pl_type_sequence(type) ? NULL : pl_writer_type(type);
+        pl_attribute attribute = {name, stored, rank ? PL_SPACE_SIMPLE : PL_SPACE_SCALAR,
+                                  rank, shape,  .values = values};
         const char *fault = measure(&attribute);
         if (fault)
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: cannot set the attribute %.100s: %s", object->path, name,

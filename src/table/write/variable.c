@@ -1,5 +1,6 @@
-/* Strings and ragged rows. Each rank writes what its values point to into the heap, and goes on with their descriptors,
- * which are flat. A collection has a least size, so small appends first wait on rank 0 as loose values. */
+/* Strings and ragged rows, and records that hold strings. Each rank writes what its values point to into the heap, and
+ * goes on with their descriptors, which are flat. A collection has a least size, so small appends first wait on rank 0
+ * as loose values. */
 #include "table/write/writer.h"
 
 #include "core/budget.h"
@@ -10,7 +11,7 @@
 #include "type/values.h"
 
 static const int64_t WORTH_STORING = 256 * PL_KIB, WORTH_STORING_PER_RANK = 32 * PL_KIB;
-static const int64_t LEAST_TASK = 16, LARGEST_TASK = 16384;
+static const int64_t LEAST_TASK = 16, LARGEST_TASK_SIZE = 256 * PL_KIB;
 
 /* The values of a heap task, as they were given. */
 typedef struct part {
@@ -26,16 +27,28 @@ typedef struct window {
     int64_t dataset, element; /* where the next window starts */
 } window;
 
+/* About what a value takes of the heap once it has that type. A record's own bytes count too. */
+static int64_t weigh(const pl_type *type, const pl_type *from, const char *value) {
+    if (type->kind == PL_SEQUENCE)
+        return pl_heap_object_room((int64_t)pl_load_sequence(value).count * type->base->size);
+    if (type->kind == PL_STRING && from->kind == PL_STRING)
+        return pl_heap_object_room(pl_load_text(value) ? (int64_t)strlen(pl_load_text(value)) : 0);
+    int64_t size = from->size;
+    for (int at = 0; type->kind == PL_COMPOUND && at < type->member_count; at++) {
+        const pl_member *given = pl_type_member(from, type->members[at].name, at);
+        size += weigh(type->members[at].type, given->type, value + given->offset);
+    }
+    if (type->kind == PL_ARRAY && !pl_type_is_flat(type))
+        for (int64_t offset = 0; offset < from->size; offset += from->base->size)
+            size += weigh(type->base, from->base, value + offset);
+    return size;
+}
+
 /* Lowers `*count` to the values that take `most` bytes of the heap or just more, and returns their size there. */
 static int64_t measure(const pl_type *type, part from, int64_t *count, int64_t most) {
     int64_t size = 0, at = 0;
-    for (; at < *count && size < most; at++) {
-        const char *value = from.values + at * from.type->size;
-        if (type->kind == PL_SEQUENCE)
-            size += pl_heap_object_room((int64_t)pl_load_sequence(value).count * type->base->size);
-        else
-            size += pl_heap_object_room(pl_load_text(value) ? (int64_t)strlen(pl_load_text(value)) : 0);
-    }
+    for (; at < *count && size < most; at++)
+        size += weigh(type, from.type, from.values + at * from.type->size);
     *count = at;
     return size;
 }
@@ -44,15 +57,17 @@ static int64_t measure(const pl_type *type, part from, int64_t *count, int64_t m
 static const void *as_stored(plait_context *context, const pl_type *type, part from, int64_t *count, pl_arena *arena) {
     if (type->kind == PL_SEQUENCE && from.type == type)
         return from.values;
-    if (type->kind == PL_SEQUENCE)
+    bool shares_texts = type->kind == PL_STRING && from.type->kind == PL_STRING;
+    if (!shares_texts)
         measure(type, from, count, PL_MIB);
     char *values = pl_arena_allocate(context, arena, *count, (size_t)type->size);
-    if (values && type->kind == PL_SEQUENCE)
+    if (!values)
+        return NULL;
+    if (shares_texts)
+        memcpy(values, from.values, (size_t)(*count * type->size));
+    else
         pl_convert(context, arena, *count, from.type, from.values, type, values);
-    for (int64_t at = 0; values && type->kind == PL_STRING && at < *count; at++) {
-        const char *text = pl_load_text(from.values + at * type->size);
-        pl_store_text(text ? text : "", values + at * type->size);
-    }
+    pl_values_replace_null_texts(type, *count, values);
     return values;
 }
 
@@ -108,7 +123,7 @@ static bool choose_loose(plait_writer *writer, pl_new_rows *appended, int64_t co
 
 static void add_task(window *next, const pl_type *type, part from, int64_t count) {
     plait_context *context = next->writer->context;
-    unsigned char *stored = pl_arena_reserve(context, &next->arena, count * PL_DESCRIPTOR_SIZE);
+    unsigned char *stored = pl_arena_reserve(context, &next->arena, count * pl_type_stored_size(type));
     if (stored && PL_PUSH(context, &next->parts, from))
         (void)PL_PUSH(context, &next->writer->heap.tasks,
                       (pl_heap_task){type, count, stored, .number = next->parts.count - 1});
@@ -131,7 +146,8 @@ static void advance(window *next, const pl_new_rows *added) {
     int64_t count = added->goes_to_heap ? pl_new_count(added) : 0;
     if (!next->element && added->goes_to_heap && added->dataset->loose_rows && next->writer->h5)
         add_loose(next, added->dataset);
-    int64_t share = pl_clamp(count / 4 / pl_worker_count(next->writer->context), LEAST_TASK, LARGEST_TASK);
+    int64_t share = pl_max(count / 4 / pl_worker_count(next->writer->context), LEAST_TASK);
+    share = pl_min(share, pl_divide_up(LARGEST_TASK_SIZE, added->dataset->spec->type->size));
     share = pl_min(share, count - next->element);
     char *room = added->block ? pl_arena_reserve(next->writer->context, &next->arena, share * added->type->size) : NULL;
     if (share && pl_ok(next->writer->context))
@@ -162,7 +178,7 @@ static void write_heap(plait_writer *writer, const pl_new_rows *appended, int64_
         pl_heap_write(&writer->heap, supply, &next);
         PL_EACH(task, writer->heap.tasks)
             if (pl_ok(context))
-                pl_spool_append(writer->prepared, task->stored, task->count * PL_DESCRIPTOR_SIZE);
+                pl_spool_append(writer->prepared, task->stored, task->count * pl_type_stored_size(task->type));
         writer->heap.tasks.count = next.parts.count = 0;
         pl_arena_clear(&next.arena);
         left = count - next.dataset;
@@ -180,7 +196,7 @@ static void take_descriptors(const plait_writer *writer, pl_new_rows *appended, 
         added->mine.end += writer->h5 ? added->dataset->loose_rows : 0;
         added->dataset->loose_rows = added->dataset->loose_size = 0;
         added->address = address;
-        address += pl_new_count(added) * PL_DESCRIPTOR_SIZE;
+        address += pl_new_count(added) * added->dataset->spec->type->size;
     }
 }
 

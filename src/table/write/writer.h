@@ -103,8 +103,11 @@ static inline bool pl_is_held(const pl_new_rows *added) {
 }
 
 /* NULL if a dataset cannot have it. */
-static inline const pl_type *pl_writer_type(plait_type type) {
-    return pl_type_native(type) ? pl_type_native(type) : pl_type_sequence(type);
+static inline const pl_type *pl_writer_type(plait_type code) {
+    const pl_type *type = pl_type_of_code(code);
+    if (!type || pl_type_holds(type, PL_REFERENCE) || pl_type_holds(type, PL_UNSUPPORTED))
+        return NULL;
+    return pl_type_sequence(code) || !pl_type_holds(type, PL_SEQUENCE) ? type : NULL;
 }
 
 static inline plait_status pl_writer_status(const plait_writer *writer) {
