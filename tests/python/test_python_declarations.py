@@ -10,7 +10,7 @@ from programs import BUILD, ROOT
 sys.path.insert(0, str(BUILD / "python"))
 
 import plait
-from plait import _arrays, _library, _structs
+from plait import _library, _structs, _types
 
 HEADERS = [*sorted((ROOT / "include/plait").glob("*.h")), ROOT / "bindings/python/shim.h"]
 SOURCE = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in HEADERS), flags=re.S)
@@ -63,11 +63,12 @@ def test_structs_have_every_field_in_its_place():
 def test_constants():
     names = {"float128": "long_double"}
     enumerations = {
-        "TYPE": {names.get(dtype.name, dtype.name): code for code, dtype in _arrays.NUMBERS.items()}
-        | {"stored": _arrays.STORED, "string": _arrays.STRING, "sequence": _arrays.SEQUENCE},
+        "TYPE": {names.get(dtype.name, dtype.name): code for code, dtype in _types.NUMBERS.items()}
+        | {"stored": _types.STORED, "string": _types.STRING, "sequence": _types.SEQUENCE},
         "COMPRESSION": {name or "default": code for name, code in _structs.COMPRESSIONS.items()},
         "IO": _structs.BACK_ENDS,
         "ENTRY": _structs.ENTRY_KINDS,
+        "KIND": _structs.TYPE_KINDS,
         "POPULATION": _structs.POPULATION_KINDS,
         "KEY": _structs.KEY_DATASETS,
         "FILE": _structs.FILE_MODES,

@@ -10,55 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from . import _types
 from ._errors import ArgumentError
 from ._library import invoke, items_at
+from ._types import NUMBERS, SEQUENCE, SEQUENCES, STORED, STRING, TEXT, TEXT_KINDS
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
-
-STORED, STRING, SEQUENCE = 0, 13, 32
-NUMBERS: dict[int, np.dtype[Any]] = {
-    code: np.dtype(name)
-    for code, name in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", *"fdgDO?eF"], 1)
-    if code != STRING
-}
-TEXT = np.dtype(object)
-SEQUENCES = np.dtype([("count", np.int64), ("items", np.uintp)])  # plait_sequence
-_CODES = {dtype: code for code, dtype in NUMBERS.items()}
-_TEXT_KINDS = "OSTU"
-
-
-def type_code(dtype: DTypeLike) -> int:
-    """The plait_type of a dtype."""
-    dtype = np.dtype(dtype)
-    if dtype.kind in _TEXT_KINDS:
-        return STRING
-    if dtype not in _CODES:
-        names = ", ".join(map(str, NUMBERS.values()))
-        raise ArgumentError(f"the dtype must be str or, in the machine's byte order, one of {names}; not {dtype}")
-    return _CODES[dtype]
-
-
-def ragged(item: DTypeLike) -> np.dtype[Any]:
-    """The dtype of an array whose elements are arrays, as h5py.vlen_dtype makes it."""
-    make: Any = np.dtype  # numpy's older annotations lack `metadata`
-    dtype: np.dtype[Any] = make(object, metadata={"vlen": np.dtype(item)})
-    return dtype
-
-
-def item_dtype(dtype: DTypeLike) -> np.dtype[Any] | None:
-    """What a ragged dtype's arrays hold; None for any other dtype."""
-    metadata = np.dtype(dtype).metadata
-    item = metadata.get("vlen") if metadata else None
-    return None if item is None or item is str or item is bytes else np.dtype(item)
-
-
-def element_code(dtype: DTypeLike) -> int:
-    """The plait_type of numbers, text or ragged rows of numbers."""
-    item = item_dtype(dtype)
-    if item is not None and type_code(item) == STRING:
-        raise ArgumentError(f"ragged rows hold numbers, not {item}")
-    return type_code(dtype) if item is None else SEQUENCE + type_code(item)
 
 
 def as_array(values: ArrayLike) -> Array:
@@ -125,16 +83,31 @@ def element_form(array: Array, axes: int) -> str:
 
 
 def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
-    """The plait_type, shape and memory of numbers or texts that C is to convert."""
+    """The plait_type, shape and memory of numbers, texts or records that C is to convert."""
     array = as_array(values)
-    if array.dtype.kind in _TEXT_KINDS:
+    if array.dtype.kind in TEXT_KINDS:
         # numpy makes text of the numbers in a mixed list, and drops final NULs.
         texts = (array if isinstance(values, np.ndarray) else np.array(values, object)).ravel().tolist()
         return STRING, array.shape, _text_pointers(texts)
     if isinstance(values, (list, tuple)) and _may_be_rounded(array):
         array = _unrounded(array, np.array(values, object))
-    array = packed(array.astype(array.dtype.newbyteorder("="), copy=False))
-    return type_code(array.dtype), array.shape, array
+    array = packed(array.astype(_types.in_machine_order(array.dtype), copy=False))
+    return _types.element_code(array.dtype), array.shape, _pointing(array) if array.dtype.hasobject else array
+
+
+def _pointing(records: Array) -> Array:
+    """A copy with pointers in place of texts."""
+    if _types.item_dtype(records.dtype) is not None:
+        raise ArgumentError("a record that is written cannot hold ragged rows")
+    if not records.dtype.names:
+        return _text_pointers(records.ravel().tolist())
+    copy = np.zeros(records.shape, _types.with_pointers(records.dtype)).view(_Pointing)
+    copy.targets = []
+    for name in records.dtype.names:
+        member = records[name]
+        copy.targets.append(_pointing(member) if member.dtype.hasobject else member)
+        copy[name] = copy.targets[-1].reshape(member.shape)
+    return copy
 
 
 def _may_be_rounded(array: Array) -> bool:
@@ -169,7 +142,7 @@ def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
         joined = np.concatenate(filled) if filled else np.empty(0)
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"ragged rows must be arrays of numbers, in {axes} axes: {error}") from None
-    if joined.ndim != 1 or joined.dtype.kind in _TEXT_KINDS:
+    if joined.ndim != 1 or joined.dtype.kind in TEXT_KINDS:
         raise ArgumentError("each element of ragged rows must be an array of numbers with one axis")
     if _may_be_rounded(joined) and any(getattr(row, "dtype", object) != joined.dtype for row in filled):
         joined = _unrounded(joined, np.concatenate([np.array(row, object) for row in filled]))
@@ -184,7 +157,7 @@ def typed_sequences(values: Any, axes: int) -> tuple[int, Shape, Any]:
 class _Pointing(np.ndarray):  # type: ignore[type-arg]
     """Keeps alive what its elements point to."""
 
-    targets: Array
+    targets: Any
 
 
 def _text_pointers(texts: list[Any]) -> Array:
@@ -224,10 +197,28 @@ def copied(address: int | None, count: int, code: int) -> Array:
         joined = np.empty(invoke("python_join_texts", count, address, None), np.uint8)
         invoke("python_join_texts", count, address, joined)
         return np.array(str(joined.data, "utf-8", "surrogateescape").split("\0")[:-1], TEXT)
-    array = np.empty(count, SEQUENCES) if code > SEQUENCE else room_for(code, (count,))
-    if address and count:
-        ctypes.memmove(array.ctypes.data, address, array.nbytes)
-    return copied_sequences(array, NUMBERS[code - SEQUENCE]) if code > SEQUENCE else array
+    return copied_as(address, (count,), NUMBERS[code])
+
+
+def copied_as(address: int | None, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """The same for values of any dtype, with all that they point to."""
+    room = np.empty(shape, _types.with_pointers(dtype))
+    if address and room.size:
+        ctypes.memmove(room.ctypes.data, address, room.nbytes)
+    return followed(room, dtype)
+
+
+def followed(room: Array, dtype: np.dtype[Any]) -> Array:
+    """The values of a dtype that C has put in `room`, with what their pointers lead to."""
+    dtype, item = dtype.base, _types.item_dtype(dtype.base)
+    if not dtype.hasobject:
+        return room
+    if not dtype.names:
+        return finished(STRING, packed(room)) if item is None else copied_sequences(packed(room), item)
+    records = np.empty(room.shape, dtype)
+    for name in dtype.names:
+        records[name] = followed(room[name], dtype[name])
+    return records
 
 
 def copied_sequences(sequences: Array, item: np.dtype[Any]) -> Array:
@@ -235,7 +226,7 @@ def copied_sequences(sequences: Array, item: np.dtype[Any]) -> Array:
     ends = np.cumsum(sequences["count"]).tolist()
     items = np.empty(ends[-1] if ends else 0, item)
     invoke("python_join_items", sequences.size, sequences, item.itemsize, items)
-    arrays = np.empty(sequences.size, ragged(item))
+    arrays = np.empty(sequences.size, _types.ragged(item))
     for index, (start, end) in enumerate(zip([0, *ends], ends)):
         arrays[index] = items[start:end]
     return arrays.reshape(sequences.shape)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arrays, _mpi, _structs
+from . import _arrays, _mpi, _structs, _types
 from ._arrays import Array
 from ._context import Context, Handle, collective, context_or_world
 from ._errors import ArgumentError
@@ -114,7 +114,7 @@ class Channel(Handle):
     def _add(self, name: str, field: str, layout: Layout, array: Array) -> None:
         if array.size != _checked(layout).item_count:
             raise ArgumentError(f"{field!r} must have {layout.item_count} values, not the shape {array.shape}")
-        self._together(name, field, _arrays.type_code(array.dtype), layout._resource.handle, array)
+        self._together(name, field, _types.type_code(array.dtype), layout._resource.handle, array)
         self._resource.buffers.append(array)
 
     @collective

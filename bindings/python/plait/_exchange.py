@@ -7,7 +7,7 @@ import ctypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arrays, _structs
+from . import _arrays, _structs, _types
 from ._arrays import Array
 from ._context import Context, Handle, collective, collective_if_checked, context_or_world
 from ._errors import ArgumentError
@@ -52,7 +52,7 @@ class Plan(Handle):
     @property
     def sources(self) -> NDArray[np.intc]:
         """The ranks that send this one anything, ascending."""
-        return _arrays.copied(self._ask("plan_sources"), self._ask("plan_source_count"), _arrays.type_code(np.intc))
+        return _arrays.copied(self._ask("plan_sources"), self._ask("plan_source_count"), _types.type_code(np.intc))
 
     @property
     def source_offsets(self) -> NDArray[np.int64]:

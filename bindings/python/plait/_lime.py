@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arrays, _structs
+from . import _arrays, _structs, _types
 from ._arrays import Array, Shape
 from ._blocks import block_to_read, block_to_write
 from ._context import Committable, Context, collective, context_or_world
@@ -56,7 +56,7 @@ def _number_code(dtype: np.dtype[Any]) -> int:
     if real not in [np.dtype(name) for name in ("f4", "f8", "i4", "u4")]:
         kinds = "float32, float64, complex64, complex128, int32 or uint32"
         raise ArgumentError(f"a field holds {kinds} in the machine's byte order, not {dtype}")
-    return _arrays.type_code(real)
+    return _types.type_code(real)
 
 
 class Lime(Committable):
@@ -182,7 +182,7 @@ class Lime(Committable):
         block, array = block_to_write(given.astype(given.dtype.newbyteorder("="), copy=False), shape, start)
         options = _structs.LimeFieldOptions(
             format=choose("format", format, _structs.LIME_FORMATS),
-            stored_type=_arrays.STORED if stored_dtype is None else _number_code(np.dtype(stored_dtype)),
+            stored_type=_types.STORED if stored_dtype is None else _number_code(np.dtype(stored_dtype)),
             file_xml=file_xml,
             field_xml=field_xml,
             lfn=lfn,
@@ -200,7 +200,7 @@ class Lime(Committable):
         self._together("lime_get_field", number, found)
         return Field(
             format=_structs.name_of(found.format, _structs.LIME_FORMATS),
-            dtype=_arrays.NUMBERS.get(found.stored_type),
+            dtype=_types.NUMBERS.get(found.stored_type),
             shape=tuple(found.shape[: found.axes]) or None,
             site_size=found.site_size or None,
             record=found.record,

@@ -10,7 +10,7 @@ from typing import Any, Union
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _arrays
+from . import _arrays, _types
 from ._context import Context, shared_context
 from ._errors import ArgumentError
 from ._keywords import spell_checked
@@ -138,7 +138,7 @@ def _local() -> Context:
 
 def _ranges_at(selection: int | None) -> NDArray[np.int64]:
     numbers = 2 * invoke("selection_range_count", selection)
-    return _arrays.copied(invoke("selection_ranges", selection), numbers, _arrays.type_code(np.int64)).reshape(-1, 2)
+    return _arrays.copied(invoke("selection_ranges", selection), numbers, _types.type_code(np.int64)).reshape(-1, 2)
 
 
 def taken_over(selection: ctypes.c_void_p) -> Selection:

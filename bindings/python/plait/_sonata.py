@@ -11,14 +11,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _arrays, _structs
-from ._arrays import STORED, STRING, Array
+from . import _arrays, _structs, _types
+from ._arrays import Array
 from ._context import Context, Handle, collective, context_or_world
 from ._errors import UnsupportedError
 from ._keywords import spell_checked
 from ._library import PathLike, choose, decode, texts_at
 from ._selection import Rows, Selection, is_one_row, selection_of, taken_over
 from ._table import Table, checked_table, wanted_dtypes
+from ._types import STORED, STRING
 
 Kind = Literal["nodes", "edges"]
 
@@ -89,7 +90,7 @@ class Population(Handle):
         """Not collective."""
         info = _structs.PropertyInfo()
         self._alone("population_describe_property", name, info)
-        dtype = None if info.type == STORED else _arrays.TEXT if info.type == STRING else _arrays.NUMBERS[info.type]
+        dtype = None if info.type == STORED else _types.TEXT if info.type == STRING else _types.NUMBERS[info.type]
         return Property(dtype, info.row_elements, bool(info.enumerated))
 
     @collective
@@ -123,7 +124,7 @@ class Population(Handle):
         about = self.describe(name)
         if dtype is None and about.dtype is None:
             raise UnsupportedError(f"no one type holds every value of {name}; give a dtype")
-        code = _arrays.type_code(about.dtype if dtype is None else dtype)
+        code = _types.type_code(about.dtype if dtype is None else dtype)
         return code, _arrays.room_for(code, (rows,) if about.row_elements == 1 else (rows, about.row_elements))
 
     @collective

@@ -15,6 +15,9 @@ MISSING = {"refuse": 0, "skip": 1, "fill": 2, "drop": 3}
 OVERLAPS = {"all": 0, "first": 1, "last": 2}
 BACK_ENDS = {"auto": 0, "posix": 1, "mpiio": 2}
 ENTRY_KINDS = {"group": 1, "dataset": 2, "other": 3}
+TYPE_KINDS = {
+    name: code for code, name in enumerate("basic swapped text enum compound array sequence opaque other".split(), 1)
+}
 POPULATION_KINDS = {"nodes": 1, "edges": 2}
 KEY_DATASETS = {"numbers": 0, "counts": 1, "both": 2}
 FILE_MODES = {"read": 0, "append": 1, "in_place": 2}
@@ -115,7 +118,38 @@ class DatasetInfo(Sized):
         ("chunk", c_void_p),
         *_all(c_char_p, "layout filters"),
         ("item_size", c_int64),
-        ("item_type", c_int),
+        *_all(c_int, "item_type reserved stored_type"),
+    ]
+
+
+class Attribute(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        *_all(c_int, "type rank"),
+        ("shape", c_void_p),
+        ("count", c_int64),
+        ("values", c_void_p),
+        ("type_name", c_char_p),
+    ]
+
+
+class Member(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("type", c_int), ("offset", c_int64)]
+
+
+class Label(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("value", c_int64)]
+
+
+class Datatype(Sized):
+    _fields_ = [
+        _SIZE,
+        *_all(c_int, "kind base"),
+        *_all(c_int64, "element_size member_count"),
+        ("members", c_void_p),
+        ("label_count", c_int64),
+        *_all(c_void_p, "labels shape"),
+        *_all(c_int, "rank utf8"),
     ]
 
 

@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arrays, _structs
-from ._arrays import SEQUENCE, STORED, STRING, Array, Shape
+from . import _arrays, _structs, _types
+from ._arrays import Array, Shape
 from ._block_reads import Blocks
 from ._context import Context, Handle, collective, context_or_world
-from ._errors import ArgumentError
+from ._errors import ArgumentError, NotFoundError, UnsupportedError
 from ._library import Paths, decode, items_at, listed, text_array
 from ._selection import Rows, is_one_row, selection_of
-
-_BOOLEAN = "enum int8 {FALSE=0, TRUE=1}"  # as h5py stores it
+from ._types import SEQUENCE, STORED, STRING
 
 
 @dataclass(frozen=True)
@@ -58,49 +57,74 @@ class _Read:
         shape = (*rows, *dataset.shape[1:]) if chosen is None else (*rows, len(chosen), *dataset.shape[2:])
         default = dataset.dtype if out is None else _arrays.writable(out).dtype
         wanted = default if dtype is None else np.dtype(dtype)
-        self.item = _wanted_item(dataset, wanted)
-        if self.item is None:
+        item = _wanted_item(dataset, wanted)
+        if item is None:
             self.code = _code_for(wanted, dataset.dtype)
+            self.dtype = _types.TEXT if self.code == STRING else wanted
         else:
-            self.code = SEQUENCE + _code_for(self.item, _arrays.item_dtype(dataset.dtype))
-        if (self.code == STRING or self.item is not None) and out is not None:
-            raise ArgumentError(f"{'text' if self.item is None else 'ragged rows'} cannot be read into `out`")
-        if out is not None:
+            self.code = SEQUENCE + _code_for(item, _types.item_dtype(dataset.dtype))
+            self.dtype = _types.ragged(item)
+        if out is None:
+            self.room = np.empty(shape, _types.with_pointers(self.dtype))
+        elif self.dtype.hasobject:
+            raise ArgumentError(f"{'text' if item is None else 'ragged rows'} cannot be read into `out`")
+        else:
             self.room = _arrays.output(out, shape, wanted)
-        elif self.item is not None:
-            self.room = np.empty(shape, _arrays.SEQUENCES)
-        else:
-            self.room = np.empty(shape, wanted) if self.code == STORED else _arrays.room_for(self.code, shape)
         first, count = (0, 0) if chosen is None else (chosen.start, len(chosen))
         self.request = _structs.TableRequest(
             path=path, type=self.code, first_column=first, column_count=count, values=self.room
         )
 
     def result(self) -> Array:
-        if self.item is None:
-            return _arrays.finished(self.code, self.room)
-        return _arrays.copied_sequences(self.room, self.item)
+        return _arrays.followed(self.room, self.dtype)
 
 
 def _code_for(wanted: np.dtype[Any], stored: np.dtype[Any] | None) -> int:
-    is_stored = wanted.kind in "bV" and stored is not None and wanted == stored
-    return STORED if is_stored else _arrays.type_code(wanted)
+    if stored is None:
+        return _types.element_code(wanted)
+    # Plain void asks for the bytes of what is neither text nor a number of release 1.0.
+    if wanted.kind == "V" and wanted == f"V{stored.itemsize}" and stored.char in "VF" and not stored.hasobject:
+        return STORED
+    has_same_labels = wanted.kind in "iu" and _types.labels_of(wanted) == _types.labels_of(stored)
+    return _types.type_code(wanted) if has_same_labels else _types.element_code(wanted)
 
 
 def _wanted_item(dataset: Dataset, wanted: np.dtype[Any]) -> np.dtype[Any] | None:
     """The items' dtype in a ragged read. For a ragged dataset, a dtype of numbers means that of its items."""
-    stored, item = _arrays.item_dtype(dataset.dtype), _arrays.item_dtype(wanted)
+    stored, item = _types.item_dtype(dataset.dtype), _types.item_dtype(wanted)
     if item is not None or stored is None:
         return item
     return stored if wanted.kind == "O" else None if wanted.kind in "STU" else wanted
 
 
-def _default_dtype(code: int, size: int, type_name: str) -> np.dtype[Any]:
-    if type_name == _BOOLEAN:
-        return np.dtype(bool)
-    if code == STRING:
-        return _arrays.TEXT
-    return np.dtype(f"V{size}") if code == STORED else _arrays.NUMBERS[code]
+def _default_dtype(code: int, size: int, stored: np.dtype[Any]) -> np.dtype[Any]:
+    """Given the plait_type that holds every value, if there is one."""
+    if stored.kind == "b" or _types.labels_of(stored):
+        return _types.in_machine_order(stored)
+    if code != STORED:
+        return _types.TEXT if code == STRING else _types.NUMBERS[code]
+    return stored if stored.names or stored.kind == "c" else np.dtype(f"V{size}")
+
+
+def _chosen_members(path: str, dtype: np.dtype[Any], names: list[str]) -> np.dtype[Any]:
+    for name in names:
+        if name not in (dtype.names or ()):
+            raise NotFoundError(f"{path} has no member {name!r}; it has {', '.join(dtype.names or ['none'])}")
+    if not names:
+        raise ArgumentError("`members` must name at least one")
+    return np.dtype([(name, dtype[name]) for name in names])
+
+
+def _attribute_value(attribute: _structs.Attribute) -> Any:
+    """An enum's scalar stays an array, whose dtype keeps the labels."""
+    has_space = attribute.rank or attribute.count
+    shape = _arrays.lengths_at(attribute.shape, attribute.rank) if has_space else (0,)
+    values = _arrays.copied_as(attribute.values, shape, _types.dtype_of(attribute.type))
+    if values.dtype.kind == "S":
+        texts = [text.decode("utf-8", "surrogateescape") for text in values.flat]
+        values = np.array(texts, _types.TEXT).reshape(values.shape)
+    values = values.astype(_types.in_machine_order(values.dtype), copy=False)
+    return values if values.ndim or _types.labels_of(values.dtype) else values[()]
 
 
 def _columns(path: str, shape: Shape, columns: slice | None) -> range | None:
@@ -136,12 +160,12 @@ class Table(Handle):
     def describe(self, path: str) -> Dataset:
         info = _structs.DatasetInfo()
         self._together("table_describe", path, info)
-        type_name = os.fsdecode(info.type_name)
-        if info.item_size:
-            item_name = type_name.removeprefix("sequence of ")
-            dtype = _arrays.ragged(_default_dtype(info.item_type, info.item_size, item_name))
+        type_name, stored = os.fsdecode(info.type_name), _types.dtype_of(info.stored_type)
+        item = _types.item_dtype(stored)
+        if item is None:
+            dtype = _default_dtype(info.type, info.element_size, stored)
         else:
-            dtype = _default_dtype(info.type, info.element_size, type_name)
+            dtype = _types.ragged(_default_dtype(info.item_type, info.item_size, item))
         shape, chunk = _arrays.lengths_at(info.shape, info.rank), _arrays.lengths_at(info.chunk, info.rank)
         return Dataset(
             info.rows, shape, dtype, type_name, chunk or None, info.layout.decode(), os.fsdecode(info.filters)
@@ -162,9 +186,17 @@ class Table(Handle):
         *,
         dtype: DTypeLike = None,
         columns: slice | None = None,
+        members: Sequence[str] | None = None,
         out: Array | None = None,
     ) -> Array:
-        """This rank's `rows`, by default all. Numbers are converted to `dtype`, or that of `out`, if they fit."""
+        """This rank's `rows`, by default all. Numbers are converted to `dtype`, or that of `out`, if they fit.
+
+        Of records, it reads the members that this dtype has, or those named in `members`.
+        """
+        if members is not None:
+            if dtype is not None or out is not None:
+                raise ArgumentError("`members` goes with neither `dtype` nor `out`, which choose members themselves")
+            dtype = _chosen_members(path, self.describe(path).dtype, listed(members))
         return self._read({path: dtype}, rows, columns, out)[path]
 
     @collective
@@ -231,11 +263,32 @@ class Table(Handle):
         return blocks.results(read.result())
 
     @collective
-    def read_attribute(self, path: str, name: str, dtype: DTypeLike) -> Array:
-        """An attribute's values, along one axis and converted to `dtype`: `str` for text, or a `h5py.vlen_dtype`."""
-        code, count, address = _arrays.element_code(dtype), ctypes.c_int64(), ctypes.c_void_p()
+    def attributes(self, path: str) -> dict[str, Any]:
+        """An object's attributes, each with its own type and shape. One that cannot be read is None."""
+        found = self._attributes(path)
+        return {name: _attribute_value(each) if each.values else None for name, each in found.items()}
+
+    def _attributes(self, path: str) -> dict[str, _structs.Attribute]:
+        count, address = ctypes.c_int64(), ctypes.c_void_p()
+        self._together("table_list_attributes", path, count, address)
+        return {os.fsdecode(each.name): each for each in items_at(address.value, count.value, _structs.Attribute)}
+
+    @collective
+    def read_attribute(self, path: str, name: str, dtype: DTypeLike = None) -> Any:
+        """An attribute, as `attributes` gives it. With a `dtype`, its values are converted, and lie along one axis."""
+        if dtype is None:
+            return self._own_attribute(path, name)
+        code, count, address = _types.element_code(dtype), ctypes.c_int64(), ctypes.c_void_p()
         self._together("table_read_attribute", path, name, code, count, address)
-        return _arrays.copied(address.value, count.value, code)
+        return _arrays.copied_as(address.value, (count.value,), _types.TEXT if code == STRING else np.dtype(dtype))
+
+    def _own_attribute(self, path: str, name: str) -> Any:
+        found = self._attributes(path).get(os.fsdecode(name))
+        if found is None:
+            raise NotFoundError(f"{path} has no attribute {name}")
+        if not found.values:
+            raise UnsupportedError(f"the attribute {name} of {path} holds {os.fsdecode(found.type_name)}")
+        return _attribute_value(found)
 
 
 def checked_table(table: Table) -> Table:

@@ -101,7 +101,7 @@ def element_code(dtype: DTypeLike) -> int:
         raise ArgumentError(f"ragged rows hold numbers or records of them, not {item}")
     if item is not None:
         return SEQUENCE + element_code(item)
-    is_defined = dtype.names or dtype.subdtype or labels_of(dtype)
+    is_defined = dtype.names or dtype.subdtype or labels_of(dtype) or _mark(dtype, "plait_type")
     return member_code(dtype) if is_defined else type_code(dtype)
 
 
@@ -179,7 +179,8 @@ def _enum_dtype(about: _structs.Datatype) -> np.dtype[Any]:
 
 def _compound_dtype(about: _structs.Datatype) -> np.dtype[Any]:
     members = items_at(about.members, about.member_count, _structs.Member)
-    record = _record([(os.fsdecode(each.name), dtype_of(each.type), each.offset) for each in members], about.element_size)
+    fields = [(os.fsdecode(member.name), dtype_of(member.type), member.offset) for member in members]
+    record = _record(fields, about.element_size)
     if record.names == ("r", "i") and record[0].char in "fdg" and record == [("r", record[0]), ("i", record[0])]:
         return np.dtype(record[0].byteorder + record[0].char.upper())
     return record

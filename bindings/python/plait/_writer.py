@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arrays, _structs
+from . import _arrays, _structs, _types
 from ._context import Committable, Context, collective, context_or_world
 from ._errors import ArgumentError, NotFoundError
 from ._library import PathLike, choose, encode
@@ -57,10 +57,12 @@ class Writer(Committable):
             compression=choose("compression", compression, _structs.COMPRESSIONS),
             level=level,
         )
-        code = _arrays.element_code(stored)
+        if stored.subdtype:
+            raise ArgumentError(f"give the shape of the dtype {stored} as `row_shape`")
+        code = _types.element_code(stored)
         self._together("writer_add_dataset", path, code, options)
         self._row_shapes[steps] = tuple(shape.tolist())
-        if code > _arrays.SEQUENCE:
+        if _types.item_dtype(stored) is not None:
             self._ragged.add(steps)
 
     @collective

@@ -1,0 +1,254 @@
+"""Booleans, enums, halves, complex numbers, records and attributes, judged by h5py in both directions."""
+
+import h5py
+import numpy as np
+import pytest
+from together import LAST, mine, on_first, refused, same
+
+import plait
+
+COLOUR = h5py.enum_dtype({"red": 0, "green": 1, "blue": 42}, "u1")
+POINT = np.dtype([("x", "f4"), ("y", ">f8")])
+SIMPLE = ["?", "i1", ">i2", "u4", ">u8", "i8", "f2", ">f2", "f4", ">f8", "c8", ">c8", "c16", "g", "S1", "S7", COLOUR]
+SIMPLE += [h5py.enum_dtype({"low": -5, "high": 300}, ">i2"), h5py.enum_dtype({"none": 0, "top": 2**63 - 1}, "u8")]
+
+
+def random_record(rng, with_texts, depth=0):
+    """Members in any order of offsets, with gaps."""
+    formats = []
+    for _ in range(rng.integers(1, 6)):
+        choices = [*SIMPLE, *[h5py.string_dtype()] * (6 * with_texts)]
+        nests = depth < 2 and rng.random() < 0.2
+        member = random_record(rng, with_texts, depth + 1) if nests else choices[rng.integers(len(choices))]
+        formats.append(np.dtype((member, (2, 3)[: rng.integers(1, 3)]) if rng.random() < 0.2 else member))
+    offsets, size = [0] * len(formats), 0
+    for at in range(len(formats)) if with_texts else rng.permutation(len(formats)):
+        offsets[at] = size + int(rng.integers(3))
+        size = offsets[at] + formats[at].itemsize
+    names = [f"m{at}é" for at in range(len(formats))]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size + int(rng.integers(3))})
+
+
+def random_values(rng, dtype, shape):
+    values = np.zeros(shape, dtype)
+    labels, numbers = h5py.check_enum_dtype(values.dtype), rng.integers(0, 100, values.shape)
+    if values.dtype.names:
+        for name in values.dtype.names:
+            values[name] = random_values(rng, values.dtype[name], values.shape)
+    elif labels:
+        values[...] = np.array(list(labels.values()), values.dtype)[numbers % len(labels)]
+    elif values.dtype.kind in "OS":
+        values[...] = np.array(["", "a", "seven 7", "xy"], object)[numbers % 4]
+    else:
+        values[...] = {"b": numbers < 50, "f": numbers / 8, "c": numbers / 4 - 1j}.get(values.dtype.kind, numbers)
+    return values
+
+
+def alike(got, expected):
+    """With the labels of enums, and whether texts of any length are bytes or not."""
+    assert (got.shape, got.dtype.names) == (expected.shape, expected.dtype.names)
+    for name in expected.dtype.names or ():
+        alike(got[name], expected[name])
+    if expected.dtype.kind == "O":
+        assert [text if isinstance(text, str) else text.decode() for text in got.flat] == list(expected.flat)
+    elif not expected.dtype.names:
+        same(got, expected)
+        assert h5py.check_enum_dtype(got.dtype) == h5py.check_enum_dtype(expected.dtype)
+
+
+def with_h5py(path, action):
+    def write():
+        with h5py.File(path, "w") as file:
+            action(file)
+
+    on_first(write)
+
+
+@pytest.mark.parametrize("with_texts", [False, True])
+def test_random_records(rng, with_texts):
+    data = {f"d{at}": random_values(rng, random_record(rng, with_texts), 60) for at in range(12)}
+    with plait.Writer("ours.h5") as writer:
+        for name, values in data.items():
+            writer.add_dataset(name, values.dtype, chunk_size=2048)
+            writer.append(name, mine(values[:25]))
+            reordered = np.dtype([(member, values.dtype[member]) for member in reversed(values.dtype.names)])
+            writer.append(name, mine(values[25:][list(reordered.names)].astype(reordered)))
+            writer.set_attribute(name, "first", values[:2])
+    with h5py.File("ours.h5") as file:
+        for name, values in data.items():
+            assert file[name].dtype == values.dtype
+            alike(file[name][:], values)
+            alike(file[name].attrs["first"], values[:2])
+
+    def write(file):
+        for name, values in data.items():
+            file.create_dataset(name, data=values, chunks=(7,), compression="gzip").attrs["first"] = values[:2]
+
+    with_h5py("theirs.h5", write)
+    rows = mine(rng.integers(0, 60, 90))
+    with plait.Table("theirs.h5") as table:
+        for name, got in table.read_many(list(data), rows).items():
+            values = data[name]
+            assert got.dtype == table.describe(name).dtype == values.dtype
+            alike(got, values[rows])
+            alike(table.read_attribute(name, "first"), values[:2])
+            chosen = [str(each) for each in rng.permutation(values.dtype.names)[:2]]
+            alike(table.read(name, rows, members=chosen), values[rows][chosen])
+
+
+def test_simple_types(rng):
+    dtypes = {"on": "?", "half": "f2", "z": "c8", "colour": COLOUR}
+    data = {name: random_values(rng, dtype, (30, 2)) for name, dtype in dtypes.items()}
+    with plait.Writer("ours.h5") as writer:
+        for name, values in data.items():
+            writer.add_dataset(name, values.dtype, [2])
+            writer.append(name, mine(values))
+            writer.add_dataset(f"ragged/{name}", h5py.vlen_dtype(values.dtype))
+            writer.append(f"ragged/{name}", mine(values))
+        for path, wrong in ("on", [[1, 2]]), ("half", [[0, 1e5]]), ("z", [[0, 1e60j]]), ("colour", [[0, 256]]):
+            with refused("does not fit", plait.DataError):
+                writer.append(path, wrong if LAST else [])
+    with_h5py("theirs.h5", lambda file: file.update(data, count=[0, 1, 2]))
+    with h5py.File("ours.h5") as file, plait.Table("theirs.h5") as table, plait.Table("ours.h5") as ours:
+        for name, values in data.items():
+            assert file[name].id.get_type() == h5py.h5t.py_create(values.dtype, logical=True)
+            alike(file[name][:], values)
+            alike(table.read(name, dtype=values.dtype), values)
+            alike(table.read(name, out=np.zeros_like(values)), values)
+            alike(table.read(name), values.astype("f4") if name == "half" else values)
+            same(np.stack(file["ragged"][name][:]), values)
+            same(np.stack(ours.read(f"ragged/{name}", dtype=values.dtype)), values)
+        same(table.read("z", dtype="c16"), data["z"].astype("c16"))
+        same(table.read("count", [1, 0], dtype=bool), [True, False])
+        with refused("row 2 holds 2", plait.DataError):
+            table.read("count", dtype=bool)
+
+
+def test_enums_are_matched_by_label():
+    other = h5py.enum_dtype({"blue": -1, "red": 7, "green": 8, "grey": 9}, "i4")
+    with plait.Writer("a.h5") as writer:
+        writer.add_dataset("colour", COLOUR)
+        writer.append("colour", mine(np.array([7, -1, 8], other)))
+        with refused("grey", plait.DataError):
+            writer.append("colour", np.array([9], other))
+    with h5py.File("a.h5") as file, plait.Table("a.h5") as table:
+        assert file["colour"][:].tolist() == table.read("colour", dtype="f8").tolist() == [0, 42, 1]
+        assert table.read("colour", dtype=other).tolist() == [7, -1, 8]
+
+
+def test_members_are_converted_or_refused(rng):
+    stored = random_values(rng, [("id", ">i4"), ("at", POINT), ("tag", "S7"), ("v", "f2", 3)], 20)
+    stored["id"][13] = 300
+    with_h5py("a.h5", lambda file: file.update(hits=stored))
+    with_h5py("b.h5", lambda file: file.update(hits=stored[["v", "tag", "at", "id"]]))
+    with plait.Table(["a.h5", "b.h5"]) as table:
+        both = np.concatenate([stored, stored])
+        got = table.read("hits", dtype=[("tag", object), ("v", "f8", 3), ("at", [("y", "f4")])])
+        assert got["tag"].tolist() == [tag.decode() for tag in both["tag"]]
+        assert (got["v"].tolist(), got["at"]["y"].tolist()) == (both["v"].tolist(), both["at"]["y"].tolist())
+        assert table.read("hits", dtype=f"V{stored.itemsize}").tobytes() == both.tobytes()
+        for naming, dtype in [
+            ("row 13", [("id", "i1")]),
+            ("does not fit", [("tag", "S2")]),
+            ("no member 'di'", [("di", "i4")]),
+            ("no member 'at.z'", [("at", [("z", "f4")])]),
+            ("member 'v'", [("v", "f4", 2)]),
+            ("cannot be read", "f8"),
+        ]:
+            with refused(naming, plait.DataError):
+                table.read("hits", dtype=dtype)
+        with refused("id, at, tag, v", plait.NotFoundError):
+            table.read("hits", members=["di" if LAST else "id"])
+    with plait.Writer("c.h5") as writer:
+        writer.add_dataset("at", POINT)
+        for naming, names in ("no member 'y'", "x"), ("no member 'z'", "xyz"):
+            with refused(naming):
+                writer.append("at", np.zeros(LAST + 0, [(name, "f4") for name in names]))
+
+
+def test_records_with_what_plait_does_not_interpret():
+    dtype = np.dtype([("n", "i4"), ("blob", "V3"), ("to", h5py.ref_dtype), ("hits", h5py.vlen_dtype("i2"))])
+
+    def write(file):
+        file["links"] = np.array([(n, b"ab%d" % n, file.ref, np.arange(n + 1, dtype="i2")) for n in range(4)], dtype)
+        file.create_dataset("triples", [2], np.dtype(("f4", 3)))[:] = np.arange(6).reshape(2, 3)
+
+    with_h5py("a.h5", write)
+    with plait.Table("a.h5") as table:
+        got = table.read("links", [3, 1], members=["hits", "blob", "n"])
+        assert [(hits.tolist(), blob, n) for hits, blob, n in got.tolist()] == [
+            ([0, 1, 2, 3], b"ab3", 3),
+            ([0, 1], b"ab1", 1),
+        ]
+        with refused("reference", plait.UnsupportedError):
+            table.read("links")
+        same(table.read("triples", dtype=("f8", 3)), np.arange(6.0).reshape(2, 3))
+
+
+def test_many_records_with_texts_in_little_memory(rng):
+    values = np.zeros(30_000, [("id", "i4"), ("name", h5py.string_dtype()), ("e", "f4")])
+    values["id"], values["name"] = range(len(values)), [f"{row}" * (row % 40) for row in range(len(values))]
+    context = plait.Context(memory=2**20)
+    with plait.Writer("a.h5", context=context) as writer:
+        writer.add_dataset("hits", values.dtype)
+        for part in values[:5], values[5:]:
+            writer.append("hits", mine(part))
+    rows = mine(rng.permutation(len(values)))
+    with h5py.File("a.h5") as file, plait.Table("a.h5", context=context) as table:
+        alike(file["hits"][:], values)
+        for members in ["id"], ["name"], ["e", "name", "id"]:
+            alike(table.read("hits", rows, members=members), values[rows][members])
+
+
+def test_attributes(rng):
+    dtypes = ["?", "f2", "c8", "u2", "g", COLOUR, POINT]
+    shapes = [(), (1,), (2, 3), (0, 2)]
+    data = {f"{at} {shape}": random_values(rng, dtype, shape) for at, dtype in enumerate(dtypes) for shape in shapes}
+
+    def write(file):
+        attributes = file.create_group("g", track_order=True).attrs
+        attributes.update(link=file.ref, text="zwölf", fixed=np.bytes_("ab"), texts=[["a", "b"]], none=h5py.Empty("f4"))
+        attributes.update(swapped=np.array([1, 2], ">i4"), **data)
+        attributes.create("ragged", [np.arange(2), np.arange(3)], dtype=h5py.vlen_dtype("i8"))
+
+    with_h5py("first.h5", lambda file: None)
+    with_h5py("theirs.h5", write)
+    with plait.Table(["first.h5", "theirs.h5"]) as table, plait.Writer("ours.h5") as writer:
+        got = table.attributes("g")
+        assert list(got) == ["link", "text", "fixed", "texts", "none", "swapped", *data, "ragged"]
+        assert (got["link"], got["text"], got["fixed"], got["texts"].tolist()) == (None, "zwölf", "ab", [["a", "b"]])
+        assert [row.tolist() for row in got["ragged"]] == [[0, 1], [0, 1, 2]]
+        same(got["none"], np.float32([]))
+        same(got["swapped"], np.int32([1, 2]))
+        for name, values in data.items():
+            alike(np.asarray(got[name]), values)
+            alike(np.asarray(table.read_attribute("g", name)), values)
+            alike(table.read_attribute("g", name, values.dtype), values.ravel())
+            writer.set_attribute("/", name, got[name])
+        assert table.attributes("/") == {} and isinstance(got["3 ()"], np.uint16)
+        with refused("reference", plait.UnsupportedError):
+            table.read_attribute("g", "link")
+        with refused("absent", plait.NotFoundError):
+            table.read_attribute("g", "absent")
+        with refused("absent", plait.NotFoundError):
+            table.attributes("absent")
+    with h5py.File("ours.h5") as file:
+        for name, values in data.items():
+            assert file.attrs.get_id(name).get_type() == h5py.h5t.py_create(values.dtype, logical=True)
+            same(np.asarray(file.attrs[name]), values)
+
+
+def test_dtypes_that_are_refused():
+    overlapping = {"names": ["a", "b"], "formats": ["i4", "i4"], "offsets": [0, 2]}
+    with plait.Writer("a.h5") as writer:
+        for naming, dtype in [
+            ("overlaps", overlapping),
+            ("fixed width", [("name", "U4")]),
+            ("datetime", [("when", "M8[s]")]),
+            ("another label", h5py.enum_dtype({"a": 1, "b": 1})),
+            ("does not fit", h5py.enum_dtype({"a": 256})),
+            ("row_shape", ("f4", 3)),
+            ("sequences", [("hits", h5py.vlen_dtype("i2"))]),
+        ]:
+            with refused(naming):
+                writer.add_dataset("x", dtype if LAST else "f4")
