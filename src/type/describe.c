@@ -104,6 +104,30 @@ const char *pl_type_describe(const pl_type *type, char text[PL_TYPE_TEXT_SIZE]) 
     return text;
 }
 
+/* Ends the path that `out` holds with the first member of `to` that cannot be taken from `from`. */
+static const char *find_obstacle(line *out, const pl_type *from, const pl_type *to) {
+    if (from->kind == to->kind && from->base && !pl_type_converts(from->base, to->base))
+        return find_obstacle(out, from->base, to->base);
+    for (int at = 0; from->kind == PL_COMPOUND && to->kind == PL_COMPOUND && at < to->member_count; at++) {
+        const pl_member *wanted = &to->members[at], *source = pl_type_member(from, wanted->name, at);
+        if (source && pl_type_converts(source->type, wanted->type))
+            continue;
+        say(out, "%s%s", out->length ? "." : "", wanted->name);
+        return source ? find_obstacle(out, source->type, wanted->type) : "one has no member";
+    }
+    return "they differ in the member";
+}
+
+const char *pl_type_describe_obstacle(const pl_type *from, const pl_type *to, char text[PL_TYPE_TEXT_SIZE]) {
+    char names[PL_TYPE_TEXT_SIZE];
+    line path = {.text = names};
+    const char *fault = find_obstacle(&path, from, to);
+    if (!path.length)
+        return "";
+    say(&(line){.text = text}, ": %s '%s'", fault, names);
+    return text;
+}
+
 /* Uses the fewest digits that read back as the same value, so that values that differ look different. */
 static void say_float(line *out, const pl_type *type, const char *value) {
     const pl_type *widest = pl_type_native(PLAIT_TYPE_LONG_DOUBLE);

@@ -14,6 +14,8 @@ int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const
 /* Whether pl_convert takes values of one type to the other, if they fit. Members are matched by name, and those that
  * `to` lacks are left out. */
 bool pl_type_converts(const pl_type *from, const pl_type *to);
+/* The end of a message that names the member which is in the way, from a colon on; or "". */
+const char *pl_type_describe_obstacle(const pl_type *from, const pl_type *to, char text[PL_TYPE_TEXT_SIZE]);
 
 /* pl_convert for numeric types, on values that lie `step` bytes apart. An enum counts as its integer. */
 int64_t pl_convert_numbers(int64_t count, const pl_type *from_type, const void *from, int64_t from_step,

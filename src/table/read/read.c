@@ -2,6 +2,7 @@
 #include "core/budget.h"
 #include "core/tasks.h"
 #include "table/read/round.h"
+#include "type/values.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -53,12 +54,13 @@ static pl_strip whole_strip(const reading *r, int64_t number) {
 }
 
 plait_status pl_table_check_conversion(const plait_table *table, const pl_dataset *dataset, const pl_type *type) {
-    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE];
+    char stored[PL_TYPE_TEXT_SIZE], wanted[PL_TYPE_TEXT_SIZE], why[PL_TYPE_TEXT_SIZE];
     if (dataset->rows && !pl_table_converts(dataset->type, type))
         pl_fail(table->context,
                 pl_type_holds(dataset->type, PL_UNSUPPORTED) ? PLAIT_ERROR_UNSUPPORTED : PLAIT_ERROR_DATA,
-                "%s: %s holds %s, which cannot be read as %s", table->name, dataset->path,
-                pl_type_describe(dataset->type, stored), pl_type_describe(type, wanted));
+                "%s: %s holds %s, which cannot be read as %s%s", table->name, dataset->path,
+                pl_type_describe(dataset->type, stored), pl_type_describe(type, wanted),
+                pl_type_describe_obstacle(dataset->type, type, why));
     return pl_status(table->context);
 }
 
