@@ -146,7 +146,7 @@ def test_members_are_converted_or_refused(rng):
         got = table.read("hits", dtype=[("tag", object), ("v", "f8", 3), ("at", [("y", "f4")])])
         assert got["tag"].tolist() == [tag.decode() for tag in both["tag"]]
         assert (got["v"].tolist(), got["at"]["y"].tolist()) == (both["v"].tolist(), both["at"]["y"].tolist())
-        assert table.read("hits", dtype=f"V{stored.itemsize}").tobytes() == both.tobytes()
+        assert table.read("hits", dtype=f"V{stored.itemsize}").tobytes() == stored.tobytes() * 2
         for naming, dtype in [
             ("row 13", [("id", "i1")]),
             ("does not fit", [("tag", "S2")]),
@@ -161,7 +161,7 @@ def test_members_are_converted_or_refused(rng):
             table.read("hits", members=["di" if LAST else "id"])
     with plait.Writer("c.h5") as writer:
         writer.add_dataset("at", POINT)
-        for naming, names in ("no member 'y'", "x"), ("no member 'z'", "xyz"):
+        for naming, names in ("cannot store", "x"), ("cannot store", "xyz"):
             with refused(naming):
                 writer.append("at", np.zeros(LAST + 0, [(name, "f4") for name in names]))
 

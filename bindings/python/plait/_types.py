@@ -131,14 +131,15 @@ def member_code(dtype: np.dtype[Any]) -> int:
 
 def _define_compound(dtype: np.dtype[Any]) -> int:
     layout = with_pointers(dtype)
-    members = [(encode(name), member_code(dtype[name]), offset) for name, _, offset in fields_of(layout)]
+    members = [_structs.Member(encode(name), member_code(dtype[name]), offset) for name, _, offset in fields_of(layout)]
     array = (_structs.Member * len(members))(*members)
     return _define("compound", element_size=layout.itemsize, member_count=len(array), members=array)
 
 
 def _define_enum(base: np.dtype[Any], labels: dict[str, int]) -> int:
     kind = ctypes.c_uint64 if base.kind == "u" else ctypes.c_int64
-    array = (_structs.Label * len(labels))(*((encode(name), convert(kind, value)) for name, value in labels.items()))
+    each = [_structs.Label(encode(name), convert(kind, value)) for name, value in labels.items()]
+    array = (_structs.Label * len(each))(*each)
     return _define("enum", base=member_code(base), label_count=len(array), labels=array)
 
 

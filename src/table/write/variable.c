@@ -71,6 +71,7 @@ static const void *as_stored(plait_context *context, const pl_type *type, part f
     return values;
 }
 
+/* One at a time, so that those of several appends and ranks can be joined. */
 static void pack_loose(plait_writer *writer, pl_new_rows *added) {
     plait_context *context = writer->context;
     const pl_type *type = added->dataset->type;
@@ -78,9 +79,9 @@ static void pack_loose(plait_writer *writer, pl_new_rows *added) {
     pl_arena arena = {0};
     for (int64_t at = 0, count = 0; (count = pl_new_count(added) - at) > 0 && pl_ok(context); at += count) {
         part rest = {added->type, added->values + at * added->type->size};
-        const void *values = as_stored(context, type, rest, &count, &arena);
-        if (pl_ok(context))
-            pl_values_pack(context, type, count, values, &packed);
+        const char *values = as_stored(context, type, rest, &count, &arena);
+        for (int64_t each = 0; each < count && pl_ok(context); each++)
+            pl_values_pack(context, type, 1, values + each * type->size, &packed);
     }
     added->address = pl_spool_size(writer->prepared);
     added->loose_size = packed.count;
@@ -132,11 +133,12 @@ static void add_task(window *next, const pl_type *type, part from, int64_t count
 static void add_loose(window *next, pl_writer_object *dataset) {
     plait_writer *writer = next->writer;
     int64_t count = dataset->loose_rows * pl_spec_row_elements(dataset->spec);
-    void *values = pl_arena_allocate(writer->context, &next->arena, count, (size_t)dataset->type->size);
+    char *values = pl_arena_allocate(writer->context, &next->arena, count, (size_t)dataset->type->size);
     if (!values || !pl_tail_load(writer, &dataset->loose))
         return;
     pl_cursor packed = {dataset->loose.recent.items, dataset->loose.recent.count, false};
-    pl_values_unpack(writer->context, &next->arena, dataset->type, count, &packed, values);
+    for (int64_t at = 0; at < count; at++)
+        pl_values_unpack(writer->context, &next->arena, dataset->type, 1, &packed, values + at * dataset->type->size);
     pl_tail_drop(writer, &dataset->loose, dataset->loose.recent.count);
     add_task(next, dataset->type, (part){dataset->type, values}, count);
 }
