@@ -81,7 +81,7 @@ void pl_describe_dataset(plait_context *context, pl_arena *arena, const pl_datas
                              .chunk = spec->layout == PL_CHUNKED ? spec->chunk : NULL,
                              .layout = layouts[spec->layout],
                              .filters = pl_arena_text(context, arena, pl_pipeline_describe(&spec->pipeline, filters)),
-.stored_type = pl_type_code(context, dataset->type)};
+                             .stored_type = pl_type_code(context, dataset->type)};
     if (is_ragged(dataset->type)) {
         const pl_type *item = dataset->type->base;
         out->item_size = item->size;

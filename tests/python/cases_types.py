@@ -161,7 +161,7 @@ def test_members_are_converted_or_refused(rng):
             table.read("hits", members=["di" if LAST else "id"])
     with plait.Writer("c.h5") as writer:
         writer.add_dataset("at", POINT)
-        for naming, names in ("cannot store", "x"), ("cannot store", "xyz"):
+        for naming, names in ("no member 'y'", "x"), ("no member 'z'", "xyz"):
             with refused(naming):
                 writer.append("at", np.zeros(LAST + 0, [(name, "f4") for name in names]))
 

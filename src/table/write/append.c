@@ -87,8 +87,15 @@ void pl_writer_check_values(plait_context *context, const pl_new_rows *added) {
 }
 
 /* No member may be missing, and none be dropped. */
-static bool can_convert(const pl_type *from, const pl_type *to) {
-    return pl_type_converts(from, to) && pl_type_converts(to, from);
+static void check_conversion(plait_context *context, const pl_writer_object *dataset, const pl_type *given) {
+    const pl_type *stored = dataset->type;
+    if (given && pl_type_converts(given, stored) && pl_type_converts(stored, given))
+        return;
+    char from[PL_TYPE_TEXT_SIZE], to[PL_TYPE_TEXT_SIZE], room[PL_TYPE_TEXT_SIZE];
+    const char *why = given ? pl_type_describe_obstacle(given, stored, room) : "";
+    pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: cannot store %s as %s%s", dataset->path,
+            given ? pl_type_describe(given, from) : "an unknown type", pl_type_describe(stored, to),
+            *why || !given ? why : pl_type_describe_obstacle(stored, given, room));
 }
 
 bool pl_writer_check_growth(const plait_writer *writer, const pl_writer_object *dataset) {
@@ -105,10 +112,8 @@ bool pl_writer_check_type(const plait_writer *writer, pl_new_rows *added, plait_
     const pl_type *stored = added->dataset->type, *given = type ? pl_writer_type(type) : stored;
     bool is_own_sequence = type == PLAIT_TYPE_SEQUENCE && stored->kind == PL_SEQUENCE;
     added->type = is_own_sequence || (given && pl_type_equal(given, stored)) ? stored : given;
-    char from[PL_TYPE_TEXT_SIZE], to[PL_TYPE_TEXT_SIZE];
-    if (added->type != stored && (!given || !can_convert(given, stored)))
-        pl_fail(writer->context, PLAIT_ERROR_ARGUMENT, "%s: cannot store %s as %s", added->dataset->path,
-                given ? pl_type_describe(given, from) : "an unknown type", pl_type_describe(stored, to));
+    if (added->type != stored)
+        check_conversion(writer->context, added->dataset, given);
     return pl_ok(writer->context);
 }
 

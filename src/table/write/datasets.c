@@ -22,7 +22,7 @@ static const char *find_chunk_fault(const plait_dataset_options *options, int64_
 /* What is wrong with a dataset's description, or NULL. `least` bounds the lengths of a row. */
 static const char *find_fault(plait_type type, const plait_dataset_options *options, int64_t least) {
     if (!pl_writer_type(type))
-        return "its type is not one of plait's element types";
+        return "its type is not one of plait's element types, or holds references or inner sequences";
     if (!pl_is_chunk_size(options->string_size) || (options->string_size && type != PLAIT_TYPE_STRING))
         return "string_size is for strings only, and at most 1 GiB";
     if (!pl_is_chunk_size(options->chunk_size))
@@ -46,7 +46,7 @@ static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, 
     plait_context *context = writer->context;
     struct {
         pl_spec spec;
-        pl_type fixed;
+        pl_type fixed, stored;
     } *made = pl_arena_allocate(context, &writer->arena, 1, sizeof *made);
     if (!made)
         return (pl_writer_object){0};
@@ -58,9 +58,9 @@ static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, 
     for (int axis = 1; axis < made->spec.rank; axis++)
         made->spec.shape[axis] = options->row_shape[axis - 1];
     pl_writer_object dataset = {.type = made->spec.type, .spec = &made->spec};
-    static const pl_type DESCRIPTOR = {.kind = PL_OTHER, .size = PL_DESCRIPTOR_SIZE};
+    made->stored = pl_type_as_stored(dataset.type);
     if (!pl_type_is_flat(dataset.type))
-        made->spec.type = &DESCRIPTOR;
+        made->spec.type = &made->stored;
     dataset.encoding = (pl_encoding){.compression = options->compression,
                                      .level = options->level,
                                      .chunk_size = options->chunk_size,
