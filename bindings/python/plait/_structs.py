@@ -16,7 +16,15 @@ OVERLAPS = {"all": 0, "first": 1, "last": 2}
 BACK_ENDS = {"auto": 0, "posix": 1, "mpiio": 2}
 ENTRY_KINDS = {"group": 1, "dataset": 2, "other": 3}
 TYPE_KINDS = {
-    name: code for code, name in enumerate("basic swapped text enum compound array sequence opaque other".split(), 1)
+    "basic": 1,
+    "swapped": 2,
+    "text": 3,
+    "enum": 4,
+    "compound": 5,
+    "array": 6,
+    "sequence": 7,
+    "opaque": 8,
+    "other": 9,
 }
 POPULATION_KINDS = {"nodes": 1, "edges": 2}
 KEY_DATASETS = {"numbers": 0, "counts": 1, "both": 2}

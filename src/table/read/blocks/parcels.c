@@ -94,8 +94,7 @@ static void convert_into_place(pl_block_read *read, int worker, const pl_piece *
         refuse_value(read, piece, fitted, dense);
     if (!pl_ok(read->context))
         return;
-    if (type->kind == PL_STRING)
-        pl_table_replace_null_texts((const char **)converted, count);
+    pl_values_replace_null_texts(type, count, converted);
     put_in_place(read, piece, converted);
 }
 
