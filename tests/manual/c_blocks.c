@@ -27,6 +27,14 @@ static void tables(void **state) {
     plait_table_destroy(table);
 }
 
+static void reading_blocks(void **state) {
+    (void)state;
+    plait_context *context = test_context;
+#include "blocks.1.inc"
+    assert_no_error();
+    assert_true(columns == 2 && field[1][1] == 2 * test_rank && field[8][2] == 43 + 2 * test_rank);
+}
+
 static void writing(void **state) {
     (void)state;
     plait_context *context = test_context;
@@ -183,6 +191,7 @@ static void coupling(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables),
+        cmocka_unit_test(reading_blocks),
         cmocka_unit_test(writing),
         cmocka_unit_test(files),
         cmocka_unit_test(exchange_and_reply),

@@ -30,6 +30,10 @@ def write_runs(folder, *names):
         write(folder / name, run_datasets(number))
 
 
+def write_restart(path):
+    write(path, {"field": np.arange(48.0).reshape(8, 6)})
+
+
 def write_edges(path):
     """Edge i goes from node i % 7 to node i // 4, and has the delay i / 2."""
     edges = np.arange(100)

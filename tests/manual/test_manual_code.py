@@ -4,7 +4,7 @@ import re
 
 import h5py
 import numpy as np
-from manual_inputs import write_edges, write_runs
+from manual_inputs import write_edges, write_restart, write_runs
 
 from manual import PAGES, c_blocks
 from programs import ROOT, run
@@ -12,6 +12,7 @@ from programs import ROOT, run
 
 def test_the_c_blocks(tmp_path, plait):
     write_runs(tmp_path, "run1.h5", "run2.h5")
+    write_restart(tmp_path / "restart.h5")
     write_edges(tmp_path / "edges.h5")
     plait("concat", "-o", "keyed.h5", "--key", "/spill/evt", "run1.h5", "run2.h5")
     plait("sonata", "index", "edges.h5")

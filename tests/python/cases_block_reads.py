@@ -37,7 +37,10 @@ def test_defaults_of_a_block(table):
 def test_one_ranks_bad_block_fails_on_all(table):
     for naming, wrong in [
         ("a.h5: /x: on axis 1, 7 elements from 0 do not fit the 6", {"count": (1, 7, 1)}),
-        ("on axis 2, 4 elements from 1 with a stride of 3 do not", {"start": (0, 0, 1), "count": (1, 1, 4), "stride": (1, 1, 3)}),
+        (
+            "on axis 2, 4 elements from 1 with a stride of 3 do not",
+            {"start": (0, 0, 1), "count": (1, 1, 4), "stride": (1, 1, 3)},
+        ),
         ("on axis 0, -1 elements", {"count": (-1, 1, 1)}),
         ("on axis 0, 0 elements from 5", {"start": (5, 0, 0)}),
         ("stride is 0, but must be 1 or more", {"stride": (1, 0, 1)}),

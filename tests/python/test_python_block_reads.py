@@ -10,10 +10,12 @@ import h5py
 import numpy as np
 import pytest
 
+from manual import blocks as examples
 from programs import BUILD, Program
 
 SEED = int(os.environ.get("PLAIT_SEED", "17"))
 STORAGES = ["gzip", "chunked", "contiguous", "holes", "scaleoffset", "compact", "virtual", "unwritten"]
+STYLES = ["any", "all", "columns"]
 RECORD = np.dtype([("id", "i4"), ("weight", "f8")])
 
 
@@ -152,10 +154,13 @@ def select(array, block):
     return array[(*(slice(first, first + length * step, step) for first, length, step in zip(*block[:3])), ...)]
 
 
+def python_in(folder):
+    return Program(sys.executable, cwd=folder, env={"PYTHONPATH": f"{BUILD}/python", "OPENBLAS_NUM_THREADS": 1})
+
+
 def run_cases(folder, cases, size):
     (folder / "cases.pickle").write_bytes(pickle.dumps(cases))
-    python = Program(sys.executable, cwd=folder, env={"PYTHONPATH": f"{BUILD}/python", "OPENBLAS_NUM_THREADS": 1})
-    python(Path(__file__).with_name("block_reader.py"), ranks=size)
+    python_in(folder)(Path(__file__).with_name("block_reader.py"), ranks=size)
     return list(zip(*(pickle.loads((folder / f"results{rank}.pickle").read_bytes()) for rank in range(size))))
 
 
@@ -170,11 +175,10 @@ def assert_same(got, expected, dtype):
 @pytest.mark.parametrize("size", [1, 2, 3, 5])
 def test_random_blocks(inputs, size):
     rng = np.random.default_rng([SEED, size])
-    drawn = [
-        (dataset, draw_case(rng, dataset, style, size))
-        for dataset in inputs.datasets
-        for style in (["any", "all", "columns"] if dataset["whole"].size > 5000 else rng.choice(["any"] * 3 + ["all", "columns"], 1))
-    ]
+    drawn = []
+    for dataset in inputs.datasets:
+        styles = STYLES if dataset["whole"].size > 5000 else rng.choice(STYLES, 1, p=[0.6, 0.2, 0.2])
+        drawn += [(dataset, draw_case(rng, dataset, style, size)) for style in styles]
     for (dataset, case), results in zip(drawn, run_cases(inputs.folder, [case for _, case in drawn], size)):
         print(case["files"], case["path"])
         for blocks, result in zip(case["blocks"], results):
@@ -201,3 +205,15 @@ def test_only_shared_chunks_are_sent_and_their_decoding_is_shared_too(tmp_path):
     assert sum(result["read"] for result in together) == values.nbytes + 27 * 4
     assert max(result["read"] for result in together) < 0.4 * values.nbytes
     assert sum(result["sent"] for result in together) < 0.67 * values.nbytes + 30000
+
+
+def test_the_manual(tmp_path):
+    with h5py.File(tmp_path / "restart.h5", "w") as file:
+        file["field"] = np.arange(48).reshape(8, 6)
+    checks = """
+whole, rank = np.arange(48).reshape(8, 6), plait.world().rank
+assert (start, count) == ((rank // 2 * 4, rank % 2 * 3), (4, 3))
+assert (field == np.pad(whole[start[0] :, start[1] :][:4, :3], 1)).all() and (preview == whole[::4, ::2]).all()
+assert (np.hstack(traces) == whole[:, [1, 4, 5]]).all()
+"""
+    python_in(tmp_path)("-c", examples("blocks", "python")[0] + checks, ranks=4)
