@@ -13,6 +13,7 @@ from . import _arrays, _mpi, _structs
 from ._arrays import Array, Shape
 from ._context import Context, shared_context
 from ._errors import ArgumentError
+from ._keywords import spell_checked
 from ._library import invoke
 
 
@@ -106,6 +107,7 @@ def _block_of_rank(context: Context, whole: list[int], mapping: list[int], given
     return start, tuple(high - low for low, high in zip(start, end))
 
 
+@spell_checked
 def grid_block(
     grid: _mpi.Communicator | Context | Literal["world", "self"],
     shape: Sequence[int],
