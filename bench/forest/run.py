@@ -1,4 +1,4 @@
-"""Times broadcasts and sums of star forests, beside PETSc's in a build with -DPLAIT_BENCH_PETSC=ON."""
+"""Times broadcasts and sums of star forests, beside PETSc's if the build found it."""
 
 import json
 from collections.abc import Iterator

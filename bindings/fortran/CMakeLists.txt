@@ -1,6 +1,6 @@
 # Static, so that libplait.so and its package need no Fortran run-time library.
 add_library(plait_fortran STATIC plait.f90 plait_blocks.f90 plait_channels.f90 plait_core.f90 plait_files.f90
-            plait_partitions.f90 plait_plans.f90 plait_support.f90 plait_tables.f90 plait_writers.f90)
+            plait_forests.f90 plait_partitions.f90 plait_plans.f90 plait_support.f90 plait_tables.f90 plait_writers.f90)
 add_library(plait::fortran ALIAS plait_fortran)
 set(modules ${PROJECT_BINARY_DIR}/fortran-modules)
 set_target_properties(plait_fortran PROPERTIES EXPORT_NAME fortran Fortran_MODULE_DIRECTORY ${modules}

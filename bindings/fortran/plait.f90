@@ -2,6 +2,7 @@
 module plait
     use plait_core
     use plait_plans
+    use plait_forests
     use plait_files
     use plait_tables
     use plait_writers

@@ -29,6 +29,7 @@ program calls
         == PLAIT_ERROR_DATA, "one rank's failure")
     call expect(plait_context_error(context) == "mine", "its message")
     call try_exchange()
+    call try_forests()
     call try_files()
     call try_tables()
     if (ranks > 1) call try_coupling()
@@ -88,6 +89,37 @@ contains
         call ok(plait_exchange_reverse(plan, 8_c_size_t, -got, sent))
         call expect(all(sent == ([1, 2, 3] + 10 * rank) * [-1, 1, -1]), "reverse")
         call plait_plan_destroy(plan)
+    end subroutine
+
+    ! Columns 1 and 2 are a rank's part of a ring, and columns 0 and 3 are ghosts.
+    subroutine try_forests()
+        type(plait_forest) :: forest
+        real(c_double), target, asynchronous :: cells(2, 0:3)
+        integer(c_int32_t) :: roots(1), leaves(1)
+        integer :: before, after
+        before = modulo(rank - 1, ranks)
+        after = mod(rank + 1, ranks)
+        call expect(plait_forest_create(context, 1_long, 1_long, [0], [1_long], forest) == PLAIT_ERROR_ARGUMENT, &
+            "a bad index")
+        call ok(plait_forest_create(context, 1_long, 1_long, [0], [0_long], forest))
+        roots = -1
+        leaves = rank
+        call ok(plait_forest_reduce(forest, PLAIT_REDUCTION_MAX, PLAIT_TYPE_INT32, 1_long, leaves, roots))
+        call ok(plait_forest_broadcast(forest, 4_c_size_t, roots, leaves))
+        call expect(leaves(1) == ranks - 1, "the largest rank")
+        call plait_forest_destroy(forest)
+
+        call ok(plait_forest_create(context, 4_long, 2_long, [after, before], [1_long, 2_long], forest, &
+            positions=[3_long, 0_long]))
+        cells = reshape([0, 0, 1, 2, 3, 4, 0, 0] + 10 * rank, [2, 4])
+        call ok(plait_forest_broadcast_begin(forest, 16_c_size_t, cells, cells))
+        call ok(plait_forest_end(forest))
+        call expect(all(nint(cells(:, 0)) == [3, 4] + 10 * before), "the first ghost")
+        call expect(all(nint(cells(:, 3)) == [1, 2] + 10 * after), "the last ghost")
+        call ok(plait_forest_reduce_begin(forest, PLAIT_REDUCTION_SUM, PLAIT_TYPE_FLOAT64, 2_long, cells, cells))
+        call ok(plait_forest_end(forest))
+        call expect(all(nint([cells(:, 1:2)]) == 2 * ([1, 2, 3, 4] + 10 * rank)), "the sum of the ghosts")
+        call plait_forest_destroy(forest)
     end subroutine
 
     ! The array (5, 2) holds 100 * j + i. Its first axis is split, and each block has a halo of one cell.

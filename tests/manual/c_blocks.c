@@ -65,6 +65,19 @@ static void exchange_and_reply(void **state) {
     free(asked);
 }
 
+static void forests(void **state) {
+    (void)state;
+    plait_context *context = test_context;
+    int rank = test_rank, ranks = test_size;
+#include "forests.1.inc"
+    assert_memory_equal(cells, ((double[]){2, 2, 1, 1, 2, 2}), sizeof cells);
+    cells[4] = 7;
+    assert_ok(plait_forest_create(context, 6, 2, owners, indices, positions, &ghosts));
+#include "forests.2.inc"
+    assert_true(inner == 2 && cells[0] == 7);
+    plait_forest_destroy(ghosts);
+}
+
 static void compute(int block) {
     assert_in_range(block, 0, 2);
 }
@@ -196,6 +209,7 @@ int main(void) {
         cmocka_unit_test(files),
         cmocka_unit_test(exchange_and_reply),
         cmocka_unit_test(exchange_with_the_next_rank),
+        cmocka_unit_test(forests),
         cmocka_unit_test(keys),
         cmocka_unit_test(lime_field),
         cmocka_unit_test(probing),

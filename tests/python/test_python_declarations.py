@@ -67,6 +67,7 @@ def test_constants():
         | {"stored": _types.STORED, "string": _types.STRING, "sequence": _types.SEQUENCE},
         "COMPRESSION": {name or "default": code for name, code in _structs.COMPRESSIONS.items()},
         "IO": _structs.BACK_ENDS,
+        "REDUCTION": _structs.REDUCTIONS,
         "ENTRY": _structs.ENTRY_KINDS,
         "KIND": _structs.TYPE_KINDS,
         "POPULATION": _structs.POPULATION_KINDS,

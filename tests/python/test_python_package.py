@@ -51,6 +51,10 @@ def test_the_manual(python, tmp_path):
     assert np.fromfile(tmp_path / "grid.bin").tolist() == [1.0] * 24 + [2.0] * 24
 
 
+def test_the_page_on_forests(python):
+    python("-c", blocks("forests", "python")[0], ranks=2)
+
+
 def test_communicators_of_mpi4py(python):
     checks = """
 assert plait.Plan([0], context=context).forward([world.rank]).tolist() == [[0, 2], [1], []][world.rank]

@@ -25,6 +25,7 @@ from ._errors import (
 )
 from ._exchange import Plan
 from ._file import File, delete, recover
+from ._forest import Forest
 from ._keys import KeySummary, Split, add_key, add_key_column, check_key
 from ._lime import Field, Lime, Record
 from ._partition import Partition
@@ -48,6 +49,7 @@ __all__ = [
     "ExistsError",
     "Field",
     "File",
+    "Forest",
     "FormatError",
     "KeySummary",
     "Layout",

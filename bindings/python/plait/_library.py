@@ -106,6 +106,13 @@ PROTOTYPES = {
     "exchange_reverse": "i:pzpp",
     "exchange_progress": "i:pp",
     "exchange_end": "i:p",
+    "forest_create": "i:pqqpppp",
+    "forest_configure": "i:pp",
+    "forest_broadcast": "i:pzpp",
+    "forest_reduce": "i:piiqpp",
+    "forest_progress": "i:pp",
+    "forest_end": "i:p",
+    "forest_destroy": "v:p",
     "partition_create_bisection": "i:piiqppp",
     "partition_create_cuts": "i:piqppp",
     "partition_create_classes": "i:pqpppp",
@@ -196,6 +203,8 @@ PROTOTYPES = {
 _TRANSFERS = [
     "exchange",
     "exchange_reverse",
+    "forest_broadcast",
+    "forest_reduce",
     *(f"file_{way}_{what}" for way in ("read", "write") for what in ("at", "ordered", "rows", "block")),
     *(f"lime_{way}_{what}" for way in ("read", "write") for what in ("lattice", "field")),
 ]

@@ -14,6 +14,7 @@ FORMATS = {"auto": 0, "plain": 1}
 MISSING = {"refuse": 0, "skip": 1, "fill": 2, "drop": 3}
 OVERLAPS = {"all": 0, "first": 1, "last": 2}
 BACK_ENDS = {"auto": 0, "posix": 1, "mpiio": 2}
+REDUCTIONS = {"sum": 0, "min": 1, "max": 2, "replace": 3}
 ENTRY_KINDS = {"group": 1, "dataset": 2, "other": 3}
 TYPE_KINDS = {
     "basic": 1,
