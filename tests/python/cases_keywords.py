@@ -21,7 +21,7 @@ def test_every_keyword_of_every_call():
     handle, tried = plait.Plan([]), 0
     for function in public_functions():
         names = list(inspect.signature(function).parameters)
-        for name in sorted(set(names) - {"self"}) if "options" not in names and "Context.__init__" != function.__qualname__ and function.__name__ != "grid_block" else ():
+        for name in sorted(set(names) - {"self", "options"}):
             with refused(f"'{name}_'; did you mean '{name}'", TypeError):
                 function(*[handle] * ("self" in names), **{f"{name}_": 0})
             tried += 1
@@ -34,6 +34,11 @@ def test_one_rank_tells_the_others():
         plan.forward([], **{"wiat" if LAST else "wait": True})
     with refused("did you mean 'context'"):
         plait.Plan([], **{"contxt" if LAST else "context": context})
+    with refused("did you mean 'memory'"):
+        plait.Context(**{"memroy" if LAST else "memory": 1 << 20})
+    if LAST:
+        with refused("did you mean 'comm'"):
+            plait.Context(com="self")
     with refused("did you mean 'replace'"):
         plait.concat("all.h5", ["a.h5"], **{"replase" if LAST else "replace": True})
     with refused("'zzz'; it takes items, out, wait"):

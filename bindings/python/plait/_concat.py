@@ -15,7 +15,7 @@ from . import _structs
 from ._arrays import Shape, lengths_at
 from ._context import Context, collective, context_or_world
 from ._errors import ArgumentError
-from ._keywords import suggestion
+from ._keywords import Function, spell_checked
 from ._library import Names, PathLike, Paths, choose, listed, text_array
 from ._selection import Rows, selection_of
 
@@ -158,9 +158,6 @@ def _run(
     kinds = {field[0]: field[1] for field in _structs.ConcatOptions._fields_}
     values: dict[str, Any] = {}
     for option, value in options.items():
-        if option not in ConcatOptions.__annotations__:
-            known = ["output", "inputs", *(["rows"] if rows else []), "context", *ConcatOptions.__annotations__]
-            raise ArgumentError(f"{name} has no option {option!r}" + suggestion(option, known))
         if value is None:
             continue
         if option in _CHOICES:
@@ -183,7 +180,12 @@ def _run(
     return Summary(**{**figures, "format": summary.format.decode()})
 
 
+def _taking_options(function: Function) -> Function:
+    return spell_checked(function, ConcatOptions.__annotations__)
+
+
 @collective
+@_taking_options
 def concat(
     output: PathLike | None, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
 ) -> Summary:
@@ -195,6 +197,7 @@ def concat(
 
 
 @collective
+@_taking_options
 def extract(
     output: PathLike, inputs: Paths, rows: Rows, *, context: Context | None = None, **options: Unpack[ConcatOptions]
 ) -> Summary:
@@ -204,6 +207,7 @@ def extract(
 
 
 @collective
+@_taking_options
 def verify(
     output: PathLike, inputs: Paths, *, context: Context | None = None, **options: Unpack[ConcatOptions]
 ) -> Summary:

@@ -10,13 +10,12 @@ from typing import Any, Literal, TypeVar, cast
 
 from . import _mpi, _structs
 from ._errors import ArgumentError, error_for
-from ._keywords import spell_checked
+from ._keywords import Function, spell_checked
 from ._library import choose, functions, invoke, lock, text_array
 from ._ranks import Ranks, last_message
 from ._resources import Resource
 from ._spellings import SPELLINGS
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Self = TypeVar("Self", bound="Closable")
 Progress = Callable[[str, int, int], object]
 
@@ -64,6 +63,21 @@ class Closable:
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
 
 
+def _spell_checked_together(create: Function) -> Function:
+    """A rank that misspells a keyword of Context still meets the others, to tell them."""
+    checked = spell_checked(create)
+
+    @functools.wraps(create)
+    def run(self: Context, *arguments: Any, **keywords: Any) -> None:
+        call: Callable[[], None] = functools.partial(checked, self, *arguments, **keywords)
+        if keywords.keys() <= {"comm", *(create.__kwdefaults__ or ())}:
+            return call()
+        comm = next(filter(_mpi.is_communicator, (*arguments, *keywords.values())), "world")
+        return Ranks(_mpi.handle_of(comm) if _mpi.is_needed_for(comm) else None).run("Context", call)
+
+    return cast(Function, run)
+
+
 class Context(Closable):
     """Collective. A group of ranks, and the resources that plait may use on them.
 
@@ -72,6 +86,7 @@ class Context(Closable):
     `hints` go to MPI-IO, for every file that is written and has none of its own.
     """
 
+    @_spell_checked_together
     def __init__(
         self,
         comm: _mpi.Communicator | Literal["world", "self"] = "world",
@@ -210,7 +225,7 @@ def collective_if_checked(method: Function) -> Function:
 
     @functools.wraps(method)
     def run(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        body = functools.partial(checked, self, *arguments, **keywords)
+        body: Callable[[], Any] = functools.partial(checked, self, *arguments, **keywords)
         return self._ranks.run(method.__qualname__, body, self._check)
 
     return cast(Function, run)

@@ -11,26 +11,25 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def suggestion(wrong: str, known: Collection[str]) -> str:
-    """The end of a message about the keyword `wrong`."""
-    for meant in difflib.get_close_matches(wrong.lower(), known, 1):
-        return f"; did you mean {meant!r}?"
-    return f"; it takes {', '.join(known)}" if known else ""
+def _suggestion(wrong: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(wrong.lower(), known, 1)
+    return f"did you mean {close[0]!r}?" if close else f"it takes {', '.join(known) or 'none'}"
 
 
-def spell_checked(function: Function) -> Function:
-    """Adds the suggestion to Python's own TypeError. A function with ** checks its keywords itself."""
+def spell_checked(function: Function, options: Collection[str] = ()) -> Function:
+    """Adds a suggestion to Python's own TypeError. A function with ** is checked only against given `options`."""
     about = inspect.getfullargspec(function)
-    if about.varkw:
+    if about.varkw and not options:
         return function
-    known = [name for name in (*about.args, *about.kwonlyargs) if name not in ("self", "cls")]
+    accepted = dict.fromkeys([*about.args, *about.kwonlyargs, *options])
+    known = [name for name in accepted if name not in ("self", "cls")]
+    complaint = "has no option" if options else "got an unexpected keyword argument"
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         for name in keywords:
-            if name not in known and name not in about.args:
-                complaint = f"{function.__qualname__}() got an unexpected keyword argument {name!r}"
-                raise TypeError(complaint + suggestion(name, known))
+            if name not in accepted:
+                raise TypeError(f"{function.__qualname__}() {complaint} {name!r}; {_suggestion(name, known)}")
         return function(*arguments, **keywords)
 
     return cast(Function, call)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Protocol
+from typing import Any, Protocol
 
 from ._errors import ArgumentError, MPIError
 from ._library import invoke
@@ -30,6 +30,10 @@ def is_needed_for(comm: Communicator | str) -> bool:
 def start() -> None:
     if invoke("mpi_start"):
         raise MPIError("MPI has ended, or could not start")
+
+
+def is_communicator(value: Any) -> bool:
+    return _is_named(value) or hasattr(value, "py2f")
 
 
 def _require_our_mpi4py(comm: object) -> None:

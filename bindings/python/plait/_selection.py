@@ -103,10 +103,12 @@ class Selection:
         ranges = self.ranges
         starts, ends = ranges[ranges[:, 0] < ranges[:, 1]].T
         breaks = starts[1:] != ends[:-1]
-        return np.concatenate([starts[:1], starts[1:][breaks], ends[:-1][breaks], ends[-1:]]).tobytes()
+        return b"".join(part.tobytes() for part in (starts[:1], starts[1:][breaks], ends[:-1][breaks], ends[-1:]))
 
     def __eq__(self, other: object) -> bool:
-        return self._runs() == other._runs() if isinstance(other, Selection) else NotImplemented
+        if not isinstance(other, Selection):
+            return NotImplemented
+        return self._runs() == other._runs()
 
     def __hash__(self) -> int:
         return hash(self._runs())

@@ -191,6 +191,7 @@ class Table(Handle):
     ) -> Array:
         """This rank's `rows`, by default all. Numbers are converted to `dtype`, or that of `out`, if they fit.
 
+        A single row number gives that row, without an axis of rows.
         Of records, it reads the members that this dtype has, or those named in `members`.
         """
         if members is not None:
