@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arrays, _structs
+from . import _arrays, _structs, _types
 from ._arrays import Array
 from ._context import Context, Handle, collective, collective_if_checked, context_or_world
 from ._errors import ArgumentError
@@ -73,7 +73,7 @@ class Forest(Handle):
             raise ArgumentError(f"leaves of {sent.dtype} do not fit roots of {roots.dtype}")
         sent = _arrays.packed(sent.astype(roots.dtype, copy=False))
         value = np.dtype(np.uint8) if op == "replace" else roots.dtype  # bytes serve for any dtype
-        code, width = _arrays.type_code(value), self._item_size(roots, sent) // max(value.itemsize, 1)
+        code, width = _types.type_code(value), self._item_size(roots, sent) // max(value.itemsize, 1)
         self._transfer("forest_reduce", wait, reduction, code, width, sent, roots, match=self._form(roots))
         return roots
 
