@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from together import LAST, mine, on_first, refused, same
+from together import LAST, RANK, mine, on_first, refused, same
 
 import plait
 
@@ -94,6 +94,8 @@ def test_random_records(rng, with_texts):
             alike(table.read_attribute(name, "first"), values[:2])
             chosen = [str(each) for each in rng.permutation(values.dtype.names)[:2]]
             alike(table.read(name, rows, members=chosen), values[rows][chosen])
+            block = table.read_block(name, start=[RANK], stride=[2], dtype=values[chosen].dtype)
+            alike(block, values[RANK::2][chosen])
 
 
 def test_simple_types(rng):

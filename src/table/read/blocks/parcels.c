@@ -226,10 +226,11 @@ static void open_parcel(void *state, int worker, int64_t task) {
     }
     char *converted = NULL, *dense = room_for(read, worker, piece, &converted);
     pl_arena pointed_to = {0};
-    if (dense)
+    bool is_packed = !pl_type_is_flat(s->stored);
+    if (dense && is_packed)
         pl_values_unpack(s->context, &pointed_to, s->stored, pl_piece_volume(read, piece), &bytes, dense);
     if (pl_ok(s->context))
-        convert_into_place(read, worker, piece, dense, converted);
+        convert_into_place(read, worker, piece, is_packed ? dense : (const char *)bytes.at, converted);
     pl_arena_clear(&pointed_to);
 }
 
