@@ -40,7 +40,7 @@ void interrupt_note_temporary_file(void *user_data, const char *path, int exists
     }
 }
 
-static void remove_files(void) {
+void interrupt_remove_files(void) {
     for (int i = 0; i < FILE_SLOTS; i++)
         if (files[i].owner == getpid())
             unlink(files[i].path);
@@ -56,7 +56,7 @@ static void die_by(int number) {
 void interrupt_handle(int number) {
     int code = errno;
     received = number;
-    remove_files();
+    interrupt_remove_files();
     if (holder != getpid() || number == SIGQUIT) {
         if (lingers)
             poll(NULL, 0, LINGER_MILLISECONDS);
@@ -88,6 +88,6 @@ void interrupt_obey(void) {
     holder = 0;
     if (!received)
         return;
-    remove_files();
+    interrupt_remove_files();
     die_by(received);
 }

@@ -15,6 +15,9 @@ void interrupt_handle(int number);
 /* The callback `temporary_file` of a context. */
 void interrupt_note_temporary_file(void *user_data, const char *path, int exists);
 
+/* Removes the temporary files that are noted. Safe in a signal handler. */
+void interrupt_remove_files(void);
+
 /* Has the handler wait a moment before the process dies. */
 void interrupt_linger(void);
 

@@ -1,0 +1,20 @@
+package plait;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** What needs no {@link Context}. */
+public final class Plait {
+    private Plait() {
+    }
+
+    /** A direct buffer of zeros in this machine's byte order, as plait's calls take it. */
+    public static ByteBuffer allocate(long bytes) {
+        return ByteBuffer.allocateDirect(Math.toIntExact(bytes)).order(ByteOrder.nativeOrder());
+    }
+
+    /** The release of the C library, such as "1.1.0". */
+    public static String version() {
+        return Memory.textAt(Native.version());
+    }
+}
