@@ -9,6 +9,7 @@
     demo_packages=(python3-h5py python3-numpy)
     test_packages=("${demo_packages[@]}" g++ gfortran binutils python3-pytest python3-mpi4py python3-netcdf4 hdf5-tools
         netcdf-bin nco iproute2)
+    java_packages=(default-jdk-headless)
     bench_packages=("${demo_packages[@]}" python3-netcdf4 time libhdf5-openmpi-dev libtrilinos-zoltan-dev
         libopenblas-dev)
 }

@@ -32,6 +32,7 @@ class Plait(CMakePackage):  # type: ignore[misc]
             self.define_from_variant("PLAIT_WITH_ISAL", "isal"),
             *(self.define_from_variant(f"PLAIT_WITH_{name}", "codecs") for name in ("ZSTD", "LZ4", "BLOSC", "LZF")),
             self.define_from_variant("PLAIT_WITH_ADIOS2", "adios2"),
+            self.define("PLAIT_BUILD_JAVA", False),
             self.define("PLAIT_BUILD_TESTS", False),
             self.define("PLAIT_BUILD_EXAMPLES", False),
         ]

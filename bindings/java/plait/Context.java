@@ -31,7 +31,7 @@ public final class Context extends Handle {
 
     /** With the options memory, threads, io and hints. */
     public static Context world(Map<String, ?> options) {
-        boolean onWorld = Call.run(new Context(false), "", false, call -> Native.needsMpi() && startMpi());
+        boolean onWorld = new Context(false).alone(call -> Native.needsMpi() && startMpi());
         return new Context(onWorld).create(options);
     }
 
