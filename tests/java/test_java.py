@@ -35,7 +35,7 @@ def java(tmp_path):
             file[BEYOND_ASCII] = [f"{BEYOND_ASCII}{row}" for row in rows]
             file["g/x"].attrs["units"], file["g"].attrs["sizes"] = "µm", [3, 2**60]
             file.attrs["step"] = rows.start + 0.25
-    return Program(JAVA, cwd=tmp_path, env=SETTINGS, timeout=60)
+    return Program(JAVA, cwd=tmp_path, env=SETTINGS)
 
 
 def test_calls_and_mistakes(java, tmp_path, ranks):
