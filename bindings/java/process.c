@@ -35,7 +35,7 @@ static void restore_signals(void) {
 /* UCX and PSM install handlers as they are loaded. Putting the JVM's back leaves a moment in which another thread may
  * fault, so they are also asked not to. */
 __attribute__((constructor)) static void before_mpi_is_loaded(void) {
-    setenv("UCX_ERROR_SIGNALS", "", 0);
+    setenv("UCX_HANDLE_ERRORS", "none", 0);
     setenv("UCX_DEBUG_SIGNO", "0", 0);
     setenv("IPATH_NO_BACKTRACE", "1", 0);
     save_signals();
