@@ -7,11 +7,15 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool is_field_type(plait_type type) {
+    return type >= PLAIT_TYPE_INT8 && type <= PLAIT_TYPE_COMPLEX64 && type != PLAIT_TYPE_STRING;
+}
+
 static const char *type_label(plait_type type) {
-    static const char *const labels[] = {"no type", "int8",        "int16",     "int32",  "int64",
-                                         "uint8",   "uint16",      "uint32",    "uint64", "float32",
-                                         "float64", "long double", "complex128"};
-    return labels[(unsigned)type <= PLAIT_TYPE_COMPLEX128 ? type : 0];
+    static const char *const labels[] = {"no type",    "int8",   "int16",  "int32",   "int64",    "uint8",
+                                         "uint16",     "uint32", "uint64", "float32", "float64",  "long double",
+                                         "complex128", "string", "bool",   "float16", "complex64"};
+    return labels[is_field_type(type) ? type : 0];
 }
 
 void pl_phase_add(plait_channel *channel, const pl_field *field) {
@@ -53,7 +57,7 @@ static bool check_field(plait_channel *channel, const char *name, plait_type typ
     const pl_field *earlier = find_field(channel, name);
     if (earlier && earlier->layout)
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "field '%s' is given twice in one phase", name);
-    if (type < PLAIT_TYPE_INT8 || type > PLAIT_TYPE_COMPLEX128)
+    if (!is_field_type(type))
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "field '%s' needs a numeric type", name);
     if (!layout || layout->channel != channel) {
         pl_fail(context, PLAIT_ERROR_ARGUMENT, "field '%s' needs a layout of channel '%s'", name, channel->name);

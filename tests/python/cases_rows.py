@@ -57,7 +57,7 @@ def test_one_row_of_a_table():
 
 
 def test_one_row_of_a_population():
-    on_first(lambda: sonata_model.make_network("net.h5", 1))
+    on_first(lambda: sonata_model.make_network("net.h5", 1, edge_count=40))
     edges = plait.Population(plait.Table("net.h5"), "edges")
     whole = edges.read_many(edges.properties, masked=True)
     for row in RANK, -1:

@@ -41,6 +41,7 @@ print("agreed")
 MISTAKES = """
 import numpy as np, plait, pytest
 from mpi4py import MPI
+KINDS = "u1", "?", "f2", "c8"
 serves = MPI.COMM_WORLD.rank < 2
 context = plait.Context(MPI.COMM_WORLD.Split(serves))
 partition = plait.Partition.blocks(10, context=context) if serves else None
@@ -50,9 +51,11 @@ with plait.Channel("sound", partition, **how) as channel:
     if serves:
         with channel.receiving():
             layout = channel.open_layout("z")
-            z, n = channel.receive("z", layout, complex), channel.receive("n", layout, "u1")
+            z = channel.receive("z", layout, complex)
+            others = {kind: channel.receive(kind, layout, kind) for kind in KINDS}
         assert layout.peers == {0: 2 - context.rank, 1: 2 - context.rank}
-        assert z.tolist() == [[2j, 3j] * 2, [1j] * 2][context.rank] and n.tolist() == z.imag.tolist()
+        assert z.tolist() == [[2j, 3j] * 2, [1j] * 2][context.rank]
+        assert all((values == (z.imag - 1).astype(kind)).all() for kind, values in others.items())
     else:
         layout = plait.Layout(channel, channel.partition.locate_ids([9, 0]), [1, 2])
         with channel.sending():
@@ -60,7 +63,8 @@ with plait.Channel("sound", partition, **how) as channel:
                 with pytest.raises((plait.ArgumentError, plait.MismatchError)):
                     channel.send("z", layout, wrong if context.rank else np.ones(3))
             channel.send("z", layout, [1j, 2j, 3j])
-            channel.send("n", layout, np.array([1, 2, 3], "u1"))
+            for kind in KINDS:
+                channel.send(kind, layout, np.arange(3).astype(kind))
 
 channel = plait.Channel("differing", partition, **how)
 with pytest.raises(plait.MismatchError, match="'x'"):

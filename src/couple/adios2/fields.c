@@ -110,6 +110,9 @@ static void check_apart(plait_channel *channel, const char *name, const char *ot
 void pl_fields_admit(plait_channel *channel, const pl_field *field) {
     const pl_stream *out = pl_stream_out(channel);
     const pl_adios2_array *array = find_array(out, field->name);
+    if (field->type > PLAIT_TYPE_COMPLEX128)
+        pl_fail(channel->context, PLAIT_ERROR_UNSUPPORTED,
+                "field '%s': only the MPI transport carries bool, float16 and complex64", field->name);
     if (array && (array->type != field->type || !pl_layout_same_peers(array->layout, field->layout)))
         pl_fail(channel->context, PLAIT_ERROR_UNSUPPORTED,
                 "field '%s' cannot change its %s in redev's protocol: use a new name, or the MPI transport",
