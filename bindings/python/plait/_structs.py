@@ -182,6 +182,7 @@ class DatasetOptions(Sized):
         ("row_shape", c_void_p),
         *_all(c_int64, "row_rank string_size chunk_size"),
         *_all(c_int, "compression level"),
+        ("chunk_shape", c_void_p),
     ]
 
 
