@@ -12,13 +12,14 @@
 /* The values to compare; false if there are none. */
 static bool compared_box(const pl_round *round, const pl_chunk_write *write, pl_box *out) {
     const pl_store_column *column = &round->columns[write->column];
-    if (!round->notes || write->origin == PL_COPIED || pl_is_variable(round, write->column))
+    if (!round->notes || write->origin == PL_COPIED || column->compared == PL_NO_CHUNK ||
+        pl_is_variable(round, write->column))
         return false;
     if (column->spec->layout == PL_CONTIGUOUS)
         return pl_column_box(column, write->chunk.index, pl_cell_rows(column), out);
     if (!pl_column_box(column, write->chunk.index, column->rows, out))
         return false;
-    if (column->is_all_new && write->chunk.index % pl_spec_chunks_across(column->spec))
+    if (column->compared == PL_FIRST_CHUNK && write->chunk.index % pl_spec_chunks_across(column->spec))
         return false;
     for (int axis = 1; column->area && axis < out->rank; axis++)
         if (column->area->start[axis])

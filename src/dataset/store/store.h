@@ -17,6 +17,13 @@ static inline bool pl_method_copies(pl_method method) {
     return method == PL_COPY_SOME || method == PL_COPY_ALL;
 }
 
+/* The chunks whose values an update's read-back has HDF5 decode. All are compared as they are stored. */
+typedef enum pl_compared {
+    PL_FIRST_LAYER, /* in which old and new values meet */
+    PL_FIRST_CHUNK, /* there are no old values */
+    PL_NO_CHUNK     /* the supplier gives descriptors, for which HDF5 would give what they point to */
+} pl_compared;
+
 /* Whether the ranks can write a dataset's values themselves, as far as its type, space and fill value tell. */
 bool pl_can_store(const pl_spec *spec);
 
@@ -35,7 +42,7 @@ typedef struct pl_store_column {
     pl_range mine; /* the ranks' runs do not overlap, and together are `rows` */
     int64_t source_height; /* the rows that the supplier has to decode together; may be 0 */
     bool skips_filter;     /* the dataset has one more filter before those of `spec`, which its chunks skip */
-    bool is_all_new;       /* in an update, no old values are written again, so one chunk's are enough to compare */
+    pl_compared compared;
 
     /* Only if the ranks supply boxes, and not through HDF5. Then `mine` just bounds this rank's, which `next_part`
      * gives, and which are disjoint. The area starts at a chunk's corner, and the ranks' boxes together are all of it.

@@ -143,7 +143,9 @@ static pl_store_column column_of(batch *all, const pl_new_rows *added, int64_t e
                               .rows = {dataset->stored, end},
                               .mine = {pl_min(start, end), pl_min(added->mine.end, end)},
                               .skips_filter = dataset->skips_filter,
-                              .is_all_new = dataset->stored >= dataset->old_rows};
+                              .compared = dataset->stored < dataset->old_rows ? PL_FIRST_LAYER : PL_FIRST_CHUNK};
+    if (pl_writer_is_variable(dataset))
+        column.compared = PL_NO_CHUNK;
     if (!added->block && dataset->tail_start <= pl_max(dataset->stored, dataset->old_rows))
         return column;
     pl_box area;
