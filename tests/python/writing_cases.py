@@ -231,9 +231,9 @@ def test_a_refused_block_changes_nothing():
                 writer.write_block("g/new", row, shape=shape, start=(start, 0))
         with refused("do not fit"):
             writer.write_block("g/new", row, shape=(SIZE, 4), start=(RANK, LAST + 0))
-        with refused("differ|same|match"):
+        with refused("must match", plait.MismatchError):
             writer.write_block("g/new", row, shape=(SIZE + LAST, 4), start=(RANK, 0))
-        with refused("differ|same|match"):
+        with refused("must match", plait.MismatchError):
             writer.write_block("g/new", row, **whole, chunk_shape=(1, 1 + LAST))
         for options in {"chunk_shape": (0, 1)}, {"chunk_shape": (1 << 40, 1)}, {"chunk_shape": (1,)}:
             with refused("chunk_shape"):

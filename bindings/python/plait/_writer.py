@@ -53,7 +53,7 @@ def _typed_block(values: ArrayLike, shape: Sequence[int], start: Sequence[int]) 
     dtype = _dtype_of(values)
     is_plain = dtype.kind in "biufcV" and dtype.isnative and not dtype.hasobject
     if _arrays.item_dtype(dtype) is not None:
-        code, count, memory = _arrays.typed_sequences(values, axes)
+        code, count, memory = _arrays.typed_sequences(np.asarray(values)[()], axes)
         code = _arrays.element_code(dtype) if code == _arrays.SEQUENCE else code
     elif is_plain:
         memory = _arrays.as_array(values)
