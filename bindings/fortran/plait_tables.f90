@@ -4,11 +4,12 @@ module plait_tables
     use plait_blocks
     use plait_core
     use plait_support
+    use plait_writers, only: plait_writer
     implicit none
     private
     public :: plait_selection_create, plait_selection_create_rows, plait_selection_row_count, plait_selection_destroy, &
         plait_table_open, plait_table_describe, plait_table_read, plait_table_read_block, plait_table_read_blocks, &
-        plait_table_destroy
+        plait_table_destroy, plait_writer_describe
 
     type, bind(c), public :: plait_selection
         type(c_ptr) :: handle = c_null_ptr
@@ -87,6 +88,13 @@ module plait_tables
             type(c_info), intent(inout) :: info
         end function
 
+        integer(c_int) function c_describe_written(writer, path, info) bind(c, name="plait_writer_describe")
+            import
+            type(plait_writer), value :: writer
+            character(kind=c_char), intent(in) :: path(*)
+            type(c_info), intent(inout) :: info
+        end function
+
         integer(c_int) function c_read(table, selection, path, type, values) bind(c, name="plait_table_read")
             import
             type(plait_table), value :: table
@@ -137,10 +145,24 @@ contains
         character(*), intent(in) :: path
         type(plait_dataset_info), intent(out) :: info
         type(c_info) :: found
-        integer(c_int64_t), pointer :: lengths(:)
         found%size = c_sizeof(found)
         status = c_describe(table, to_c(path), found)
-        if (status /= PLAIT_OK) return
+        if (status == PLAIT_OK) info = info_of(found)
+    end function
+
+    integer(c_int) function plait_writer_describe(writer, path, info) result(status)
+        type(plait_writer), intent(in) :: writer
+        character(*), intent(in) :: path
+        type(plait_dataset_info), intent(out) :: info
+        type(c_info) :: found
+        found%size = c_sizeof(found)
+        status = c_describe_written(writer, to_c(path), found)
+        if (status == PLAIT_OK) info = info_of(found)
+    end function
+
+    type(plait_dataset_info) function info_of(found) result(info)
+        type(c_info), intent(in) :: found
+        integer(c_int64_t), pointer :: lengths(:)
         info = plait_dataset_info(found%rows, found%row_elements, found%element_size, found%type)
         info%item_size = found%item_size
         info%item_type = found%item_type

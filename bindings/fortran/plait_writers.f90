@@ -1,12 +1,14 @@
 ! plait/table_writer.h. Shapes are in Fortran's order of axes.
 module plait_writers
     use, intrinsic :: iso_c_binding
+    use plait_blocks
     use plait_core
     use plait_support
     implicit none
     private
-    public :: plait_writer_create, plait_writer_add_dataset, plait_writer_append, plait_writer_set_attribute, &
-        plait_writer_set_text, plait_writer_commit, plait_writer_destroy
+    public :: plait_writer_create, plait_writer_open, plait_writer_add_dataset, plait_writer_append, &
+        plait_writer_write_block, plait_writer_append_block, plait_writer_set_attribute, plait_writer_set_text, &
+        plait_writer_commit, plait_writer_destroy
 
     type, bind(c), public :: plait_writer
         type(c_ptr) :: handle = c_null_ptr
@@ -22,6 +24,7 @@ module plait_writers
         type(c_ptr) :: row_shape = c_null_ptr
         integer(c_int64_t) :: row_rank = 0, string_size = 0, chunk_size = 0
         integer(c_int) :: compression = 0, level = 0
+        type(c_ptr) :: chunk_shape = c_null_ptr
     end type
 
     interface
@@ -71,6 +74,22 @@ module plait_writers
         end function
     end interface
 
+    abstract interface
+        integer(c_int) function block_call(writer, path, type, options, block, values) bind(c)
+            import
+            type(plait_writer), value :: writer
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int), value :: type
+            type(c_dataset_options), intent(in) :: options
+            type(c_block), intent(in) :: block
+            type(*), intent(in) :: values(*)
+        end function
+    end interface
+
+    procedure(c_create), bind(c, name="plait_writer_open") :: c_open
+    procedure(block_call), bind(c, name="plait_writer_write_block") :: c_write_block
+    procedure(block_call), bind(c, name="plait_writer_append_block") :: c_append_block
+
 contains
 
     integer(c_int) function plait_writer_create(context, path, writer, replace, no_sync) result(status)
@@ -83,25 +102,52 @@ contains
         status = c_create(context, to_c(path), options, writer)
     end function
 
+    integer(c_int) function plait_writer_open(context, path, writer, no_sync) result(status)
+        type(plait_context), intent(in) :: context
+        character(*), intent(in) :: path
+        type(plait_writer), intent(out) :: writer
+        logical, intent(in), optional :: no_sync
+        type(c_options) :: options
+        options = c_options(c_sizeof(options), 0, flag(no_sync))
+        status = c_open(context, to_c(path), options, writer)
+    end function
+
+    ! The result points into `room`. A chunk shape without the dataset's `axes` becomes zeros, which plait refuses.
+    type(c_dataset_options) function storage(axes, room, string_size, chunk_size, compression, level, chunk_shape)
+        integer(c_int64_t), intent(in) :: axes
+        integer(c_int64_t), target, intent(out) :: room(32)
+        integer(c_int64_t), intent(in), optional :: string_size, chunk_size, chunk_shape(:)
+        integer(c_int), intent(in), optional :: compression, level
+        storage = c_dataset_options(c_sizeof(storage))
+        if (present(string_size)) storage%string_size = string_size
+        if (present(chunk_size)) storage%chunk_size = chunk_size
+        if (present(compression)) storage%compression = compression
+        if (present(level)) storage%level = level
+        room = 0
+        if (.not. present(chunk_shape)) return
+        if (size(chunk_shape) == axes .and. axes <= size(room)) room(axes:1:-1) = chunk_shape
+        storage%chunk_shape = c_loc(room)
+    end function
+
     integer(c_int) function plait_writer_add_dataset(writer, path, type, row_shape, string_size, chunk_size, compression, &
-                                                     level) result(status)
+                                                     level, chunk_shape) result(status)
         type(plait_writer), intent(in) :: writer
         character(*), intent(in) :: path
         integer(c_int), intent(in) :: type
-        integer(c_int64_t), intent(in), optional :: row_shape(:), string_size, chunk_size
+        integer(c_int64_t), intent(in), optional :: row_shape(:), string_size, chunk_size, chunk_shape(:)
         integer(c_int), intent(in), optional :: compression, level
         type(c_dataset_options) :: options
-        integer(c_int64_t), allocatable, target :: reversed(:)
-        options%size = c_sizeof(options)
+        integer(c_int64_t), allocatable, target :: row(:)
+        integer(c_int64_t), target :: chunk(32)
+        integer(c_int64_t) :: row_rank
+        row_rank = 0
+        if (present(row_shape)) row_rank = size(row_shape)
+        options = storage(1 + row_rank, chunk, string_size, chunk_size, compression, level, chunk_shape)
         if (present(row_shape)) then
-            reversed = [row_shape(size(row_shape):1:-1), 0_c_int64_t]
-            options%row_shape = c_loc(reversed)
-            options%row_rank = size(row_shape)
+            row = [row_shape(row_rank:1:-1), 0_c_int64_t]
+            options%row_shape = c_loc(row)
+            options%row_rank = row_rank
         end if
-        if (present(string_size)) options%string_size = string_size
-        if (present(chunk_size)) options%chunk_size = chunk_size
-        if (present(compression)) options%compression = compression
-        if (present(level)) options%level = level
         status = c_add(writer, to_c(path), type, options)
     end function
 
@@ -112,6 +158,40 @@ contains
         integer(c_int64_t), intent(in) :: count
         type(*), intent(in) :: values(*)
         status = c_append(writer, to_c(path), type, count, values)
+    end function
+
+    integer(c_int) function plait_writer_write_block(writer, path, type, block, values, string_size, chunk_size, &
+                                                     compression, level, chunk_shape) result(status)
+        type(plait_writer), intent(in) :: writer
+        character(*), intent(in) :: path
+        integer(c_int), intent(in) :: type
+        type(plait_file_block), intent(in) :: block
+        type(*), intent(in) :: values(*)
+        integer(c_int64_t), intent(in), optional :: string_size, chunk_size, chunk_shape(:)
+        integer(c_int), intent(in), optional :: compression, level
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS), chunk(32)
+        type(c_block) :: given
+        type(c_dataset_options) :: options
+        given = reversed(block, rooms)
+        options = storage(given%axes, chunk, string_size, chunk_size, compression, level, chunk_shape)
+        status = c_write_block(writer, to_c(path), type, options, given, values)
+    end function
+
+    integer(c_int) function plait_writer_append_block(writer, path, type, block, values, string_size, chunk_size, &
+                                                      compression, level, chunk_shape) result(status)
+        type(plait_writer), intent(in) :: writer
+        character(*), intent(in) :: path
+        integer(c_int), intent(in) :: type
+        type(plait_file_block), intent(in) :: block
+        type(*), intent(in) :: values(*)
+        integer(c_int64_t), intent(in), optional :: string_size, chunk_size, chunk_shape(:)
+        integer(c_int), intent(in), optional :: compression, level
+        integer(c_int64_t), target :: rooms(32, BLOCK_LISTS), chunk(32)
+        type(c_block) :: given
+        type(c_dataset_options) :: options
+        given = reversed(block, rooms)
+        options = storage(1 + given%axes, chunk, string_size, chunk_size, compression, level, chunk_shape)
+        status = c_append_block(writer, to_c(path), type, options, given, values)
     end function
 
     ! `values` is a scalar, or an array without gaps, and gives the attribute its shape.

@@ -194,6 +194,28 @@ contains
         call ok(plait_writer_set_attribute(writer, "/", "step", PLAIT_TYPE_INT32, 42))
         call ok(plait_writer_commit(writer))
         call plait_writer_destroy(writer)
+        call try_written_blocks()
+    end subroutine
+
+    ! Each rank has one column of a field, inside a halo.
+    subroutine try_written_blocks()
+        type(plait_writer) :: writer
+        type(plait_file_block) :: block
+        type(plait_dataset_info) :: info
+        integer(c_int32_t) :: field(0:3, 0:2)
+        field = -1
+        field(1:2, 1) = [2 * rank, 2 * rank + 1]
+        block = plait_file_block(shape=[2, ranks], start=[0, rank], count=[2, 1], memory_shape=[4, 3], memory_start=[1, 1])
+        call ok(plait_writer_open(context, "out.h5", writer, no_sync=.true.))
+        call expect(plait_writer_write_block(writer, "field", PLAIT_TYPE_INT32, block, field, chunk_shape=[1_long]) &
+                    == PLAIT_ERROR_ARGUMENT, "too few lengths of a chunk")
+        call ok(plait_writer_write_block(writer, "field", PLAIT_TYPE_INT32, block, field, chunk_shape=[1_long, 4_long]))
+        call ok(plait_writer_add_dataset(writer, "steps", PLAIT_TYPE_INT8, block%shape, chunk_shape=[2_long, 1_long, 5_long]))
+        call ok(plait_writer_append_block(writer, "steps", PLAIT_TYPE_INT32, block, field))
+        call ok(plait_writer_describe(writer, "steps", info))
+        call expect(all(info%shape == [2, ranks, 1]), "describe what is written")
+        call ok(plait_writer_commit(writer))
+        call plait_writer_destroy(writer)
     end subroutine
 
     ! Rank 0 is a client, and the others a server that doubles what it is sent.

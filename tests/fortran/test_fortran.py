@@ -24,6 +24,8 @@ def test_calls(tmp_path, count):
         lengths = [row for rank in range(count) if rank != 1 for row in (7, rank)]
         assert [row.tolist() for row in out["hits"]] == [list(range(length)) for length in lengths]
         assert out["g"].attrs["box"].tolist() == [[1, 2, 3], [4, 5, 6]] and out.attrs["step"] == 42
+        assert [out["field"][:].tolist()] == out["steps"][:].tolist() == np.arange(2 * count).reshape(1, -1, 2).tolist()
+        assert (out["field"].chunks, out["steps"].chunks) == ((4, 1), (5, 1, 2))
 
 
 def test_example_of_the_manual(tmp_path):

@@ -158,6 +158,7 @@ def test_random_calls(seed):
                 model.add(writer)
                 for _ in range(6):
                     pick(rng, [model.add, model.grow, model.grow])(writer)
+                assert all(writer.describe(name).shape == array.shape for name, array in model.arrays.items())
             check("a.h5", model.arrays)
     with h5py.File("a.h5") as file:
         assert {name: file[name].chunks for name in model.chunks} == model.chunks

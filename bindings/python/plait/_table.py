@@ -106,6 +106,17 @@ def _default_dtype(code: int, size: int, stored: np.dtype[Any]) -> np.dtype[Any]
     return stored if stored.names or stored.kind == "c" else np.dtype(f"V{size}")
 
 
+def described(info: _structs.DatasetInfo) -> Dataset:
+    type_name, stored = os.fsdecode(info.type_name), _types.dtype_of(info.stored_type)
+    item = _types.item_dtype(stored)
+    if item is None:
+        dtype = _default_dtype(info.type, info.element_size, stored)
+    else:
+        dtype = _types.ragged(_default_dtype(info.item_type, info.item_size, item))
+    shape, chunk = _arrays.lengths_at(info.shape, info.rank), _arrays.lengths_at(info.chunk, info.rank)
+    return Dataset(info.rows, shape, dtype, type_name, chunk or None, info.layout.decode(), os.fsdecode(info.filters))
+
+
 def _chosen_members(path: str, dtype: np.dtype[Any], names: list[str]) -> np.dtype[Any]:
     for name in names:
         if name not in (dtype.names or ()):
@@ -160,16 +171,7 @@ class Table(Handle):
     def describe(self, path: str) -> Dataset:
         info = _structs.DatasetInfo()
         self._together("table_describe", path, info)
-        type_name, stored = os.fsdecode(info.type_name), _types.dtype_of(info.stored_type)
-        item = _types.item_dtype(stored)
-        if item is None:
-            dtype = _default_dtype(info.type, info.element_size, stored)
-        else:
-            dtype = _types.ragged(_default_dtype(info.item_type, info.item_size, item))
-        shape, chunk = _arrays.lengths_at(info.shape, info.rank), _arrays.lengths_at(info.chunk, info.rank)
-        return Dataset(
-            info.rows, shape, dtype, type_name, chunk or None, info.layout.decode(), os.fsdecode(info.filters)
-        )
+        return described(info)
 
     @collective
     def stored_size(self, path: str) -> int:

@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arrays, _structs
+from . import _arrays, _structs, _types
 from ._blocks import block_to_write
 from ._context import Committable, Context, collective, context_or_world
 from ._errors import ArgumentError
 from ._library import PathLike, choose, encode
+from ._table import Dataset, described
 
 
 def _steps(path: str) -> tuple[bytes, ...]:
@@ -52,12 +53,12 @@ def _typed_block(values: ArrayLike, shape: Sequence[int], start: Sequence[int]) 
     axes = len(_arrays.integers(shape, "`shape`"))
     dtype = _dtype_of(values)
     is_plain = dtype.kind in "biufcV" and dtype.isnative and not dtype.hasobject
-    if _arrays.item_dtype(dtype) is not None:
+    if _types.item_dtype(dtype) is not None:
         code, count, memory = _arrays.typed_sequences(np.asarray(values)[()], axes)
-        code = _arrays.element_code(dtype) if code == _arrays.SEQUENCE else code
+        code = _types.element_code(dtype) if code == _types.SEQUENCE else code
     elif is_plain:
         memory = _arrays.as_array(values)
-        code, count = _arrays.element_code(dtype), memory.shape
+        code, count = _types.element_code(dtype), memory.shape
     else:
         code, count, memory = _arrays.typed(values)
     if len(count) != axes:
@@ -87,7 +88,7 @@ class Writer(Committable):
     ) -> None:
         call = choose("mode", mode, {"create": "writer_create", "append": "writer_open"})
         options = _structs.WriterOptions(replace=bool(replace), no_sync=bool(no_sync))
-        self._forms: dict[tuple[bytes, ...], tuple[_arrays.Shape, bool]] = {}  # a row's shape, and whether it is ragged
+        self._known: dict[tuple[bytes, ...], Dataset] = {}  # for their types and row shapes
         self._open(context_or_world(context), call, "writer_destroy", path, options)
 
     @collective
@@ -111,11 +112,21 @@ class Writer(Committable):
             raise ArgumentError(f"give the shape of the dtype {stored} as `row_shape`")
         options = _storage(stored, 1 + len(shape), chunk_size, chunk_shape, compression, level)
         options.row_shape, options.row_rank = shape.ctypes.data if len(shape) else None, len(shape)
-        self._together("writer_add_dataset", path, _arrays.element_code(stored), options)
+        self._together("writer_add_dataset", path, _types.element_code(stored), options)
 
     @collective
     def add_group(self, path: str) -> None:
         self._together("writer_add_group", path)
+
+    @collective
+    def describe(self, path: str) -> Dataset:
+        """A dataset of this writer or of the reopened file, with the rows that it has so far."""
+        return self._describe(path)
+
+    def _describe(self, path: str) -> Dataset:
+        info = _structs.DatasetInfo()
+        self._together("writer_describe", path, info)
+        return described(info)
 
     @collective
     def append(self, path: str, values: ArrayLike) -> None:
@@ -128,15 +139,11 @@ class Writer(Committable):
         rows = [self._rows(path, each) for path, each in values.items()]
         self._together("writer_append_many", len(rows), _structs.struct_array(_structs.WriterRows, rows))
 
-    def _form(self, path: str) -> tuple[_arrays.Shape, bool]:
-        if _steps(path) not in self._forms:
-            info = _structs.DatasetInfo()
-            self._together("writer_describe", path, info)
-            self._forms[_steps(path)] = _arrays.lengths_at(info.shape, info.rank)[1:], bool(info.item_size)
-        return self._forms[_steps(path)]
-
     def _rows(self, path: str, values: ArrayLike) -> _structs.WriterRows:
-        row_shape, is_ragged = self._form(path)
+        if _steps(path) not in self._known:
+            self._known[_steps(path)] = self._describe(path)
+        dataset = self._known[_steps(path)]
+        row_shape, is_ragged = dataset.shape[1:], _types.item_dtype(dataset.dtype) is not None
         code, shape, memory = (
             _arrays.typed_sequences(values, 1 + len(row_shape)) if is_ragged else _arrays.typed(values)
         )

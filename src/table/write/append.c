@@ -172,9 +172,11 @@ static plait_status place_rows(plait_context *context, pl_new_rows *appended, in
 
 /* Collective; agrees last. */
 static void keep_unstored(plait_writer *writer, const pl_new_rows *appended, int64_t count) {
-    for (int64_t at = 0; at < count && pl_ok(writer->context); at++)
+    for (int64_t at = 0; at < count && pl_ok(writer->context); at++) {
+        pl_writer_note_last_value(writer, &appended[at]);
         if (pl_is_held(&appended[at]))
             pl_writer_hold(writer, &appended[at]);
+    }
     pl_writer_gather(writer, appended, count);
 }
 

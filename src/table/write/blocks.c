@@ -172,7 +172,7 @@ static void store_block(call *now) {
     /* A block has no place among loose values, so those before it go to the heap first. */
     if (now->added.block && dataset->loose_rows)
         pl_writer_add_rows(writer, &(pl_new_rows){dataset, dataset->type, .goes_to_heap = true}, 1, false);
-    now->added.goes_to_heap = now->added.block != NULL;
+    now->added.goes_to_heap = now->added.block && pl_writer_is_variable(dataset);
     pl_writer_add_rows(writer, &now->added, 1, false);
 }
 

@@ -4,6 +4,7 @@
 
 #include "h5/names.h"
 #include "h5/read/growth.h"
+#include "type/heap.h"
 
 #include <fnmatch.h>
 
@@ -64,8 +65,8 @@ static const char *find_in_values(const pl_h5_file *file, const pl_spec *spec) {
         return "only HDF5 can apply its filters; try `plait concat --append`";
     if (pl_type_is_flat(type))
         return NULL;
-    bool is_string_or_ragged = type->kind == PL_STRING || (type->kind == PL_SEQUENCE && pl_type_is_flat(type->base));
-    if (!is_string_or_ragged || spec->fill || !pl_h5_takes_collections(file))
+    bool is_writable = pl_type_uses_heap(type) && (type->kind == PL_SEQUENCE || !pl_type_holds(type, PL_SEQUENCE));
+    if (!is_writable || spec->fill || !pl_h5_takes_collections(file))
         return "only HDF5 can add its values to this file's heap; try `plait concat --append`";
     return NULL;
 }

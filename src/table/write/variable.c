@@ -3,9 +3,11 @@
  * as loose values. */
 #include "table/write/writer.h"
 
+#include "core/box_cut.h"
 #include "core/budget.h"
 #include "core/collective.h"
 #include "core/tasks.h"
+#include "h5/read_back/notes.h"
 #include "type/heap.h"
 #include "type/scalars.h"
 #include "type/values.h"
@@ -190,11 +192,32 @@ static void write_heap(plait_writer *writer, const pl_new_rows *appended, int64_
     free(next.parts.items);
 }
 
+/* Descriptors are read back as they are stored. That HDF5 can follow them is seen from the last one. */
+void pl_writer_note_last_value(const plait_writer *writer, const pl_new_rows *added) {
+    plait_context *context = writer->context;
+    int64_t given = added->heap_count;
+    pl_read_back *notes = given ? pl_read_back_of(context, writer->output) : NULL;
+    if (!notes)
+        return;
+    pl_arena arena = {0};
+    const pl_type *type = added->dataset->type;
+    char *room = pl_arena_reserve(context, &arena, added->type->size);
+    part last = {added->type, room ? pl_writer_given(added, given - 1, 1, room) : NULL};
+    const void *value = room ? as_stored(context, type, last, &(int64_t){1}, &arena) : NULL;
+    pl_box box;
+    pl_new_box(added, &box);
+    pl_box_cut(&box, pl_box_volume(&box) - 1, 1, &box);
+    if (pl_ok(context))
+        pl_expect_values(notes, added->dataset->path, &box, pl_values_checksum(0, type, 1, value));
+    pl_arena_clear(&arena);
+}
+
 /* Rank 0's loose rows come before its new ones. */
 static void take_descriptors(const plait_writer *writer, pl_new_rows *appended, int64_t count, int64_t address) {
     for (pl_new_rows *added = appended; added < appended + count; added++) {
         if (!added->goes_to_heap)
             continue;
+        added->heap_count = pl_new_count(added);
         added->mine.end += writer->h5 ? added->dataset->loose_rows : 0;
         added->dataset->loose_rows = added->dataset->loose_size = 0;
         added->address = address;

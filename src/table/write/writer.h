@@ -85,6 +85,7 @@ typedef struct pl_new_rows {
     /* Of a variable-length dataset, whose descriptors or loose values then stand for `values`. */
     bool stays_loose, goes_to_heap; /* the second may be set beforehand, however few the values are */
     int64_t address, loose_size;    /* among the prepared */
+    int64_t heap_count;             /* of the given values that went to the heap */
 } pl_new_rows;
 
 static inline bool pl_writer_is_variable(const pl_writer_object *dataset) {
@@ -148,6 +149,8 @@ plait_status pl_writer_add_rows(plait_writer *writer, pl_new_rows *appended, int
 /* Collective, from one agreed status to another. Writes variable-length values to the heap, or leaves them loose, and
  * corrects the counts. `sums` has room for two numbers for each dataset. */
 plait_status pl_writer_prepare(plait_writer *writer, pl_new_rows *appended, int64_t count, int64_t *sums, bool last);
+/* For a reopened file's read-back, once the rows have their places. */
+void pl_writer_note_last_value(const plait_writer *writer, const pl_new_rows *added);
 /* Collective, from one agreed status to another. Stores each tail and the new rows as far as they fill chunks, or with
  * `last` all. */
 plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, int64_t count, bool last);
