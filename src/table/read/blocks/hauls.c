@@ -91,13 +91,15 @@ static int64_t list_loads(pl_block_read *read, int64_t next) {
 static void start_round(pl_block_read *read) {
     pl_read_round *round = &read->round;
     const pl_type *type = read->strip.dataset->type;
+    int64_t weight = pl_max(pl_table_value_weight(type), read->value_size);
+    bool is_unmeasured = !pl_type_is_flat(type) && !read->value_size;
     int64_t room = pl_min((int64_t)ROUND_BYTES_PER_THREAD * pl_worker_count(read->context),
                           pl_budget(read->context, PL_FOR_READ_ROUND));
     int64_t shared = 0;
     for (round->loads.start = round->loads.end; round->loads.end < read->hauls.count; round->loads.end++) {
         const pl_haul *haul = &read->hauls.items[round->loads.end];
-        room -= haul->size / type->size * pl_table_value_weight(type);
-        if (room < 0 && pl_length(round->loads))
+        room -= haul->size / type->size * weight;
+        if ((room < 0 && pl_length(round->loads)) || (is_unmeasured && shared))
             break;
         shared += haul->is_shared ? haul->size : 0;
     }

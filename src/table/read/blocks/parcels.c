@@ -27,7 +27,6 @@ typedef struct sharing {
     pl_block_read *read;
     plait_context *context;
     const pl_type *stored;
-    int64_t value_size; /* an estimate, unless the type is flat */
     PL_LIST(parcel) parcels;
     pl_range slice;            /* of the parcels */
     PL_LIST(int64_t) arrivals; /* where their labels lie */
@@ -110,15 +109,15 @@ void pl_place_from_haul(pl_block_read *read, int worker, const pl_piece *piece, 
     convert_into_place(read, worker, piece, dense, converted);
 }
 
-/* What values point to is shared out evenly among them. */
+/* What values point to can be measured only once they are loaded. */
 static int64_t measure_values(const sharing *s) {
     const pl_read_round *round = &s->read->round;
-    int64_t bytes = 0, values = 1;
+    int64_t bytes = 0, values = 0;
     for (int worker = 0; worker < pl_worker_count(s->context); worker++)
         bytes += round->workers[worker].buffered.total;
     PL_EACH(p, s->parcels)
         values += pl_piece_volume(s->read, p->piece);
-    return s->stored->size + bytes / pl_min(values, round->buffer.count / s->stored->size + 1);
+    return s->stored->size + bytes / pl_clamp(round->buffer.count / s->stored->size, 1, values);
 }
 
 static void list_parcels(sharing *s) {
@@ -133,11 +132,12 @@ static void list_parcels(sharing *s) {
         }
     }
     pl_sort_records(s->context, s->parcels.items, s->parcels.count, sizeof(parcel));
-    s->value_size = measure_values(s);
+    if (s->parcels.count)
+        s->read->value_size = measure_values(s);
 }
 
 static int64_t weigh(const sharing *s, const parcel *p) {
-    return (int64_t)sizeof(label) + pl_piece_volume(s->read, p->piece) * s->value_size;
+    return (int64_t)sizeof(label) + pl_piece_volume(s->read, p->piece) * s->read->value_size;
 }
 
 /* Deals each claimant's parcels to the slices by their bytes. Each pair of ranks starts with another slice, which

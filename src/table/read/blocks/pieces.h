@@ -46,6 +46,7 @@ typedef struct pl_block_read {
     pl_mail claims;  /* what it has received are the pieces that this rank reads */
 
     PL_LIST(struct pl_haul) hauls; /* one for each located load */
+    int64_t value_size;            /* the mean, with what they point to, of those last shared; 0 before that */
 } pl_block_read;
 
 static inline int64_t pl_piece_size(const pl_block_read *read) {
