@@ -87,7 +87,7 @@ void pl_user_block_gather(const pl_user_block *block, const pl_box *box, void *d
     const char *from = block->values;
     for (int axis = 0; axis < part.rank; axis++)
         from += (part.start[axis] - block->box.start[axis]) * block->steps[axis];
-    int64_t steps[PL_MAX_RANK];
+    int64_t steps[PL_MAX_RANK] = {0};
     pl_dense_steps(box->rank, box->count, block->element_size, steps);
     char *to = (char *)dense + pl_box_offset(box, part.start) * block->element_size;
     pl_copy_stepped(part.rank, part.count, block->element_size, from, block->steps, to, steps);

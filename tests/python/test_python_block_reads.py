@@ -17,6 +17,8 @@ SEED = int(os.environ.get("PLAIT_SEED", "17"))
 STORAGES = ["gzip", "chunked", "contiguous", "holes", "scaleoffset", "compact", "virtual", "unwritten"]
 STYLES = ["any", "all", "columns"]
 RECORD = np.dtype([("id", "i4"), ("weight", "f8")])
+ENUM = h5py.enum_dtype({f"label{code}": code for code in range(100)}, "u2")
+WIDER = {RECORD: np.dtype([("weight", "f4"), ("id", "i8")]), np.dtype("c8"): np.dtype("c16")}
 
 
 def draw_values(rng, kind, shape):
@@ -28,6 +30,8 @@ def draw_values(rng, kind, shape):
         for place in np.ndindex(*shape):
             values[place] = np.arange(numbers[place] % 3 + 2, dtype="i2")
         return values
+    if kind == RECORD:
+        return np.rec.fromarrays([numbers, numbers / 4], RECORD).view(np.ndarray)
     return (numbers % 2 if kind == "?" else numbers).astype(kind)
 
 
@@ -61,7 +65,7 @@ class Inputs:
         for storage, axes in itertools.product(STORAGES, (1, 2, 3)):
             self.add(rng, rng.choice(["i2", ">i4", "u1", "i8"]), rng.integers(1, 60 // axes, axes), [storage])
             self.add(rng, "i4", rng.integers(1, 30 // axes, axes), [storage, *rng.choice(STORAGES, 2)])
-        for kind, storage in itertools.product(["text", "S5", "ragged", "?", "f2", "c8", RECORD], STORAGES[:3]):
+        for kind, storage in itertools.product(["text", "S5", "ragged", "?", "f2", "c8", RECORD, ENUM], STORAGES[:3]):
             self.add(rng, kind, rng.integers(2, 12, 2), [storage] * rng.choice([1, 3]))
         self.add(rng, "f4", rng.integers(2, 7, 5), ["gzip"])
         # With the least memory, these take several passes, rounds and slices, and their cells several pieces.
@@ -144,7 +148,7 @@ def draw_case(rng, dataset, style, size):
         "files": dataset["files"],
         "path": dataset["path"],
         "blocks": draw_blocks(rng, np.array(whole.shape, int), style, size),
-        "dtype": rng.choice([whole.dtype.name, "f4", "i8"]) if is_plain else None,
+        "dtype": rng.choice([whole.dtype.name, "f4", "i8"]) if is_plain else WIDER.get(whole.dtype),
         "into_views": is_plain and rng.random() < 0.6,
         "is_cramped": int(whole.size > 5000 or rng.random() < 0.3),
     }
@@ -165,8 +169,10 @@ def run_cases(folder, cases, size):
 
 
 def assert_same(got, expected, dtype):
-    assert got.shape == expected.shape and dtype in (None, got.dtype)
-    if expected.dtype.hasobject:
+    assert got.shape == expected.shape and (dtype is None or got.dtype == dtype)
+    if expected.dtype.names:
+        assert all((got[name] == expected[name]).all() for name in expected.dtype.names)
+    elif expected.dtype.hasobject:
         assert all(np.array_equal(a, b) for a, b in zip(got.flat, expected.flat))
     else:
         assert got.tobytes() == expected.astype(dtype or expected.dtype).tobytes()

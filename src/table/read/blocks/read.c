@@ -56,7 +56,7 @@ static void add_blocks(pl_block_read *read, int64_t count, const plait_file_bloc
     memcpy(all.shape, dataset->spec->shape, sizeof all.shape);
     all.shape[0] = dataset->rows;
     all.name = pl_arena_format(read->context, &read->arena, "%s: %s", read->round.table->name, dataset->path);
-    for (int64_t at = 0; at < count && pl_ok(read->context); at++)
+    for (int64_t at = 0; blocks && values && at < count && pl_ok(read->context); at++)
         add_block(read, &all, (const char *)blocks + (size_t)at * blocks->size, values[at]);
 }
 
