@@ -22,5 +22,7 @@ typedef struct grid {
 
 /* Collective. Returns once the file is synced and closed; false after printing a failure. */
 bool write_grid(const grid *mine);
+/* Collective. The same for opening the file, reading the block and closing it. */
+bool read_grid(const grid *mine);
 
 #endif

@@ -1,4 +1,5 @@
-/* Times one checkpoint, from creating the file to its sync. Arguments: write FILE LENGTH SPLIT_AXIS SHUFFLE. */
+/* Times one checkpoint, from creating the file to its sync, or one restart, whose values it then checks.
+ * Arguments: write|read FILE LENGTH SPLIT_AXIS SHUFFLE. */
 #include "grid.h"
 
 #include <math.h>
@@ -58,18 +59,36 @@ static void print_time(bool (*work)(const grid *), const grid *mine) {
         printf("%.6f\n", MPI_Wtime() - start);
 }
 
+static void checkpoint(const grid *mine) {
+    for (int64_t cell = 0, point[AXES]; cell < count_cells(mine->count); cell++) {
+        double *value = cell_at(mine, cell, point);
+        *value = density(mine, point);
+    }
+    print_time(write_grid, mine);
+}
+
+static void restart(const grid *mine) {
+    /* A program has set up its arrays by then, so their pages are not the reader's cost. */
+    for (int64_t cell = 0; cell < count_cells(mine->memory_shape); cell++)
+        mine->values[cell] = -1;
+    print_time(read_grid, mine);
+    for (int64_t cell = 0, point[AXES]; cell < count_cells(mine->count); cell++) {
+        double value = *cell_at(mine, cell, point);
+        if (!(fabs(value - density(mine, point)) < 1e-13)) {
+            fprintf(stderr, "%s was read wrongly\n", mine->path);
+            MPI_Abort(MPI_COMM_WORLD, 1);
+        }
+    }
+}
+
 int main(int count, char **words) {
-    if (count != 6 || strcmp(words[1], "write") != 0)
+    if (count != 6 || (strcmp(words[1], "write") != 0 && strcmp(words[1], "read") != 0))
         return 2;
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     grid mine = {.path = words[2], .shuffle = words[5][0] == '1'};
     split(&mine, strtoll(words[3], NULL, 10), strtoll(words[4], NULL, 10));
-    for (int64_t cell = 0, point[AXES]; cell < count_cells(mine.count); cell++) {
-        double *value = cell_at(&mine, cell, point);
-        *value = density(&mine, point);
-    }
-    print_time(write_grid, &mine);
+    (strcmp(words[1], "read") ? checkpoint : restart)(&mine);
     free(mine.values);
     MPI_Finalize();
     return 0;

@@ -1,4 +1,4 @@
-"""Times a gzip checkpoint of a 3-D grid on 2 ranks, split along each axis, through plait and through parallel HDF5."""
+"""Times a gzip checkpoint of a 3-D grid on 2 ranks, and its restart, through plait and through parallel HDF5."""
 
 from pathlib import Path
 
@@ -43,9 +43,32 @@ def checkpoint(bench: Bench, length: int, axis: int) -> None:
         bench.target(f"{peer} over plait", bench.ratio(case, peer, "plait"), least=8)
 
 
+def restart(bench: Bench, length: int, writer: str, axis: int) -> None:
+    """Both programs read one file, which the `writer` wrote split along axis 0."""
+    case, path = f"restart from {writer}'s file, split along axis {axis}", bench.work / "blocks.h5"
+    programs = {"plait": "bench_blocks", "hdf5": "bench_blocks_hdf5"}
+    if not bench.wants(case) or not bench.has(programs[writer]):
+        return
+
+    def seconds(name: str, action: str, split_axis: int, build: Path) -> float:
+        words = [action, path, length, split_axis, 1]
+        return float(output_of([*bench.launcher(RANKS), Built(programs[name]), *words], build))
+
+    def by(name: str) -> Trial:
+        return lambda build: [Figure(case, name, seconds(name, "read", axis, build))]
+
+    path.unlink(missing_ok=True)
+    seconds(writer, "write", 0, bench.build)
+    bench.measure([by("plait")], [by("hdf5")] if bench.has(programs["hdf5"]) else [])
+    path.unlink()
+    bench.target("hdf5 over plait", bench.ratio(case, "hdf5", "plait"), least=3)
+
+
 def run(bench: Bench) -> None:
     length = 64 if bench.quick else 256
     for axis in range(3):
         checkpoint(bench, length, axis)
+    for writer, axis in ("plait", 1), ("plait", 2), ("hdf5", 2):
+        restart(bench, length, writer, axis)
     if not bench.has("bench_blocks_hdf5"):
         print("Parallel HDF5 was not found when this was built, so there is no peer.")

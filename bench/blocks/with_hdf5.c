@@ -42,3 +42,21 @@ bool write_grid(const grid *mine) {
     H5Pclose(access);
     return ok;
 }
+
+bool read_grid(const grid *mine) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), transfer = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
+    H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
+    hid_t in_file = select_box(mine->shape, mine->start, mine->count);
+    hid_t in_memory = select_box(mine->memory_shape, mine->memory_start, mine->count);
+
+    hid_t file = H5Fopen(mine->path, H5F_ACC_RDONLY, access);
+    hid_t dataset = H5Dopen2(file, DATASET, H5P_DEFAULT);
+    bool ok = H5Dread(dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, transfer, mine->values) >= 0 &&
+              H5Dclose(dataset) >= 0 && H5Fclose(file) >= 0;
+    H5Sclose(in_memory);
+    H5Sclose(in_file);
+    H5Pclose(transfer);
+    H5Pclose(access);
+    return ok;
+}

@@ -32,3 +32,14 @@ bool write_grid(const grid *mine) {
     plait_writer_destroy(writer);
     return finish(context, failed);
 }
+
+bool read_grid(const grid *mine) {
+    plait_context *context = NULL;
+    plait_table *table = NULL;
+    plait_file_block block = block_of(mine);
+    bool failed = plait_context_create(MPI_COMM_WORLD, NULL, &context) ||
+                  plait_table_open(context, 1, &mine->path, &table) ||
+                  plait_table_read_block(table, DATASET, PLAIT_TYPE_FLOAT64, &block, mine->values);
+    plait_table_destroy(table);
+    return finish(context, failed);
+}

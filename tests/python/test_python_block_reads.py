@@ -105,7 +105,7 @@ class Inputs:
             for place in part.iter_chunks():
                 try:
                     sizes.append(len(part.id.read_direct_chunk([axis.start for axis in place])[1]))
-                except (RuntimeError, OSError):
+                except (RuntimeError, OSError, ValueError):  # a hole
                     continue
                 numbers[-1][place] = len(sizes) - 1
         return np.concatenate(numbers), np.array(sizes)
