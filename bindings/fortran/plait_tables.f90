@@ -9,7 +9,7 @@ module plait_tables
     private
     public :: plait_selection_create, plait_selection_create_rows, plait_selection_row_count, plait_selection_destroy, &
         plait_table_open, plait_table_describe, plait_table_read, plait_table_read_block, plait_table_read_blocks, &
-        plait_table_destroy, plait_writer_describe
+        plait_table_list_attributes, plait_table_destroy, plait_writer_describe
 
     type, bind(c), public :: plait_selection
         type(c_ptr) :: handle = c_null_ptr
@@ -26,6 +26,23 @@ module plait_tables
         integer(c_int64_t), allocatable :: shape(:)
         integer(c_int64_t) :: item_size = 0
         integer(c_int) :: item_type = 0
+    end type
+
+    ! `values` belongs to the table until it next lists attributes, and is null if they cannot be read.
+    type, public :: plait_attribute
+        character(:), allocatable :: name
+        integer(c_int) :: type = 0
+        integer(c_int64_t), allocatable :: shape(:)
+        integer(c_int64_t) :: count = 0
+        type(c_ptr) :: values = c_null_ptr
+    end type
+
+    type, bind(c) :: c_attribute
+        type(c_ptr) :: name
+        integer(c_int) :: type, rank
+        type(c_ptr) :: shape
+        integer(c_int64_t) :: count
+        type(c_ptr) :: values, type_name
     end type
 
     type, bind(c) :: c_info
@@ -113,6 +130,14 @@ module plait_tables
             integer(c_int64_t), value :: count
             type(c_block), intent(in) :: blocks(*)
             type(c_ptr), intent(in) :: values(*)
+        end function
+
+        integer(c_int) function c_list_attributes(table, path, count, list) bind(c, name="plait_table_list_attributes")
+            import
+            type(plait_table), value :: table
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int64_t), intent(inout) :: count
+            type(c_ptr), intent(out) :: list
         end function
     end interface
 
@@ -212,5 +237,27 @@ contains
         end do
         count = merge(size(blocks), -1, size(values) == size(blocks))
         status = c_read_blocks(table, to_c(path), type, count, described, values)
+    end function
+
+    integer(c_int) function plait_table_list_attributes(table, path, attributes) result(status)
+        type(plait_table), intent(in) :: table
+        character(*), intent(in) :: path
+        type(plait_attribute), allocatable, intent(out) :: attributes(:)
+        type(c_attribute), pointer :: found(:)
+        integer(c_int64_t), pointer :: lengths(:)
+        integer(c_int64_t) :: count, at
+        type(c_ptr) :: list
+        count = 0
+        status = c_list_attributes(table, to_c(path), count, list)
+        allocate (attributes(count))
+        if (count > 0) call c_f_pointer(list, found, [count])
+        do at = 1, count
+            call c_f_pointer(found(at)%shape, lengths, [found(at)%rank])
+            attributes(at)%name = from_c(found(at)%name)
+            attributes(at)%type = found(at)%type
+            attributes(at)%shape = lengths(found(at)%rank:1:-1)
+            attributes(at)%count = found(at)%count
+            attributes(at)%values = found(at)%values
+        end do
     end function
 end module

@@ -73,7 +73,8 @@ PLAIT_API plait_status plait_writer_describe(plait_writer *writer, const char *p
  * string longer than a fixed width. PLAIT_TYPE_STRING gives strings of either kind as pointers, where NULL is "".
  * PLAIT_TYPE_STORED means the dataset's own type, which for fixed strings is arrays of characters padded with NULs.
  * A ragged dataset takes a plait_sequence for each element, and converts its items like other numbers; with
- * PLAIT_TYPE_SEQUENCE they have the dataset's own type. Nothing that `values` points to is needed after the call. */
+ * PLAIT_TYPE_SEQUENCE they have the dataset's own type. A compound from plait_type_define has the dataset's members, in
+ * any layout, and each is converted. Nothing that `values` points to is needed after the call. */
 PLAIT_API plait_status plait_writer_append(plait_writer *writer, const char *path, plait_type type, int64_t count,
                                            const void *values);
 

@@ -45,6 +45,34 @@ static void writing(void **state) {
     assert_no_error();
 }
 
+static void types(void **state) {
+    (void)state;
+    plait_context *context = test_context;
+    plait_table *table = NULL;
+    plait_selection *selection = NULL;
+    plait_writer *writer = NULL;
+    assert_ok(plait_table_open(context, 1, (const char *[]){"records.h5"}, &table));
+    assert_ok(plait_selection_parse(context, "5:15", &selection));
+    assert_ok(plait_writer_create(context, "chosen.h5", NULL, &writer));
+#include "types.1.inc"
+    assert_ok(plait_writer_commit(writer));
+#include "types.2.inc"
+#include "types.3.inc"
+    assert_no_error();
+    plait_writer_destroy(writer);
+    plait_selection_destroy(selection);
+    plait_table_destroy(table);
+}
+
+static void spikes(void **state) {
+    (void)state;
+    plait_context *context = test_context;
+    int64_t count = test_rank;
+    double times[] = {0.5, 0.25};
+    uint64_t ids[] = {(uint64_t)test_rank, 7};
+#include "sonata.2.inc"
+}
+
 #include "files.1.inc"
 
 static void files(void **state) {
@@ -206,6 +234,8 @@ int main(void) {
         cmocka_unit_test(tables),
         cmocka_unit_test(reading_blocks),
         cmocka_unit_test(writing),
+        cmocka_unit_test(types),
+        cmocka_unit_test(spikes),
         cmocka_unit_test(files),
         cmocka_unit_test(exchange_and_reply),
         cmocka_unit_test(exchange_with_the_next_rank),

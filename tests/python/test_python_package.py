@@ -55,6 +55,12 @@ def test_the_page_on_forests(python):
     python("-c", blocks("forests", "python")[0], ranks=2)
 
 
+def test_the_manual_of_types(python, tmp_path):
+    python("-c", *blocks("types", "python"))
+    with h5py.File(tmp_path / "hits.h5") as file:
+        assert file["hits"][:].tolist() == [(7, 0.5, 2, b"left")]
+
+
 def test_communicators_of_mpi4py(python):
     checks = """
 assert plait.Plan([0], context=context).forward([world.rank]).tolist() == [[0, 2], [1], []][world.rank]
