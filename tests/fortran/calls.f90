@@ -158,6 +158,18 @@ contains
         call plait_file_destroy(file)
     end subroutine
 
+    subroutine try_attributes(table)
+        type(plait_table), intent(in) :: table
+        type(plait_attribute), allocatable :: attributes(:)
+        logical(c_bool), pointer :: mask(:, :)
+        call ok(plait_table_list_attributes(table, "x", attributes))
+        call expect(size(attributes) == 2, "the attributes")
+        call expect(attributes(1)%name == "mask" .and. attributes(1)%type == PLAIT_TYPE_BOOL, "an attribute's type")
+        call c_f_pointer(attributes(1)%values, mask, attributes(1)%shape)
+        call expect(logical(size(mask, 1) == 3 .and. mask(3, 1) .and. count(mask) == 1), "its values")
+        call expect(size(attributes(2)%shape) == 0 .and. .not. c_associated(attributes(2)%values), "a reference")
+    end subroutine
+
     subroutine try_tables()
         type(plait_table) :: table
         type(plait_selection) :: selection
@@ -172,6 +184,7 @@ contains
         call ok(plait_table_describe(table, "x", info))
         call expect(all(info%shape == [3, 2, 8]) .and. info%type == PLAIT_TYPE_INT16, "describe")
         call try_table_blocks(table)
+        call try_attributes(table)
         call ok(plait_selection_create_rows(context, 2_long, [7_long, int(rank, long)], selection))
         call ok(plait_table_read(table, selection, "x", PLAIT_TYPE_FLOAT64, values))
         call ok(plait_table_read(table, selection, "name", PLAIT_TYPE_STRING, names))
@@ -191,6 +204,8 @@ contains
         call ok(plait_writer_add_dataset(writer, "g/x", PLAIT_TYPE_INT32, row_shape=info%shape(1:2), level=3))
         call ok(plait_writer_append(writer, "g/x", PLAIT_TYPE_FLOAT64, 2_long, values))
         call ok(plait_writer_set_attribute(writer, "g", "box", PLAIT_TYPE_INT32, reshape([1, 2, 3, 4, 5, 6], [3, 2])))
+        call ok(plait_writer_set_attribute(writer, "/", "done", PLAIT_TYPE_BOOL, .true._c_bool))
+        call ok(plait_writer_set_attribute(writer, "/", "phase", PLAIT_TYPE_COMPLEX64, (1.0_c_float, 2.0_c_float)))
         call ok(plait_writer_set_attribute(writer, "/", "step", PLAIT_TYPE_INT32, 42))
         call ok(plait_writer_commit(writer))
         call plait_writer_destroy(writer)

@@ -17,6 +17,7 @@ def test_calls(tmp_path, count):
         with h5py.File(tmp_path / name, "w") as file:
             file["x"], file["name"] = x[rows], [f"row {row}" for row in rows]
             file["hits"] = np.array([np.arange(row, dtype="i2") for row in rows], h5py.vlen_dtype("i2"))
+            file["x"].attrs.update(mask=[[False, False, True]], origin=file.ref)
     run("fortran_calls", ranks=count, cwd=tmp_path)
     assert np.fromfile(tmp_path / "array.bin", "i4").tolist() == [*range(101, 106), *range(201, 206), *range(count)]
     with h5py.File(tmp_path / "out.h5") as out:
@@ -26,6 +27,7 @@ def test_calls(tmp_path, count):
         assert out["g"].attrs["box"].tolist() == [[1, 2, 3], [4, 5, 6]] and out.attrs["step"] == 42
         assert [out["field"][:].tolist()] == out["steps"][:].tolist() == np.arange(2 * count).reshape(1, -1, 2).tolist()
         assert (out["field"].chunks, out["steps"].chunks) == ((4, 1), (5, 1, 2))
+        assert out.attrs["done"] is np.True_ and (out.attrs["phase"], out.attrs["phase"].dtype) == (1 + 2j, "c8")
 
 
 def test_example_of_the_manual(tmp_path):
