@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from together import LAST, RANK, mine, on_first, refused, same
+from together import LAST, RANK, cuts, mine, on_first, refused, same
 
 import plait
 
@@ -110,7 +110,7 @@ def test_simple_types(rng):
         for path, wrong in ("on", [[1, 2]]), ("half", [[0, 1e5]]), ("z", [[0, 1e60j]]), ("colour", [[0, 256]]):
             with refused("does not fit", plait.DataError):
                 writer.append(path, wrong if LAST else [])
-    with_h5py("theirs.h5", lambda file: file.update(data, count=[0, 1, 2]))
+    with_h5py("theirs.h5", lambda file: file.update(data, count=[0, 1, 2], swapped=data["z"].astype(">c8")))
     with h5py.File("ours.h5") as file, plait.Table("theirs.h5") as table, plait.Table("ours.h5") as ours:
         for name, values in data.items():
             assert file[name].id.get_type() == h5py.h5t.py_create(values.dtype, logical=True)
@@ -121,9 +121,27 @@ def test_simple_types(rng):
             same(np.stack(file["ragged"][name][:]), values)
             same(np.stack(ours.read(f"ragged/{name}", dtype=values.dtype)), values)
         same(table.read("z", dtype="c16"), data["z"].astype("c16"))
+        same(table.read("swapped"), data["z"].astype(">c8"))
+        same(table.read("z", dtype="V8").view("c8"), data["z"])
         same(table.read("count", [1, 0], dtype=bool), [True, False])
         with refused("row 2 holds 2", plait.DataError):
             table.read("count", dtype=bool)
+
+
+def test_blocks_of_records(rng):
+    """Each rank writes its columns, in the reopened file too."""
+    data = {name: random_values(rng, random_record(rng, name == "texts"), (5, 9)) for name in ("flat", "texts")}
+    own = slice(*cuts(9)[RANK : RANK + 2])
+    with plait.Writer("a.h5") as writer:
+        for name, values in data.items():
+            writer.write_block(name, values[:, own], shape=(5, 9), start=(0, own.start))
+    with plait.Writer("a.h5", append=True) as writer:
+        for name, values in data.items():
+            writer.append(name, mine(values))
+    with h5py.File("a.h5") as file:
+        for name, values in data.items():
+            alike(file[name][:5], values)
+            alike(file[name][5:], values)
 
 
 def test_enums_are_matched_by_label():

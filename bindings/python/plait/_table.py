@@ -83,7 +83,7 @@ def _code_for(wanted: np.dtype[Any], stored: np.dtype[Any] | None) -> int:
     if stored is None:
         return _types.element_code(wanted)
     # Plain void asks for the bytes of what is neither text nor a number of release 1.0.
-    if wanted.kind == "V" and wanted == f"V{stored.itemsize}" and stored.char in "VF" and not stored.hasobject:
+    if wanted.kind == "V" and wanted == f"V{stored.itemsize}" and stored.char in "VFG" and not stored.hasobject:
         return STORED
     has_same_labels = wanted.kind in "iu" and _types.labels_of(wanted) == _types.labels_of(stored)
     return _types.type_code(wanted) if has_same_labels else _types.element_code(wanted)

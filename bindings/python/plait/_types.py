@@ -101,7 +101,7 @@ def element_code(dtype: DTypeLike) -> int:
         raise ArgumentError(f"ragged rows hold numbers or records of them, not {item}")
     if item is not None:
         return SEQUENCE + element_code(item)
-    is_defined = dtype.names or dtype.subdtype or labels_of(dtype) or _mark(dtype, "plait_type")
+    is_defined = dtype.names or dtype.subdtype or dtype.kind == "c" or labels_of(dtype) or _mark(dtype, "plait_type")
     return member_code(dtype) if is_defined else type_code(dtype)
 
 
