@@ -135,7 +135,7 @@ def test_blocks_of_records(rng):
     with plait.Writer("a.h5") as writer:
         for name, values in data.items():
             writer.write_block(name, values[:, own], shape=(5, 9), start=(0, own.start))
-    with plait.Writer("a.h5", append=True) as writer:
+    with plait.Writer("a.h5", "append") as writer:
         for name, values in data.items():
             writer.append(name, mine(values))
     with h5py.File("a.h5") as file:
