@@ -45,8 +45,8 @@ def random_values(rng, dtype, shape):
 
 
 def alike(got, expected):
-    """With the labels of enums, and whether texts of any length are bytes or not."""
-    assert (got.shape, got.dtype.names) == (expected.shape, expected.dtype.names)
+    """With the labels of enums, and whether texts of any length are bytes or not. HDF5 may reorder members."""
+    assert (got.shape, set(got.dtype.names or ())) == (expected.shape, set(expected.dtype.names or ()))
     for name in expected.dtype.names or ():
         alike(got[name], expected[name])
     if expected.dtype.kind == "O":
