@@ -57,6 +57,9 @@ static const struct {
     [PL_FOR_READ_LIST] = {16, NO_CAP},         /* three times: grids, strips and loads */
     [PL_FOR_READ_THREADS] = {2, NO_CAP},       /* the chunks that all threads are decoding */
 
+    /* Between reads: 16, for all the tables of a context. Only reads that are small add to it. */
+    [PL_FOR_KEPT_CHUNKS] = {2, NO_CAP},
+
     /* Table write: 14. */
     [PL_FOR_WAITING_ROWS] = {4, NO_CAP},       /* that do not fill a chunk yet */
     [PL_FOR_WRITER_BATCH] = {8, NO_CAP},       /* those of them that are being stored */

@@ -1,5 +1,5 @@
 /* Reading stored bytes is fast because neighbouring chunks come in one call, a chunk that is one run of the box is
- * decoded straight into it, and a chunk that two boxes in a row share is decoded once. */
+ * decoded straight into it, and a chunk that two boxes in a row share, or that was kept, is decoded once. */
 #include "dataset/native.h"
 
 #include "core/budget.h"
@@ -18,6 +18,8 @@ typedef struct reading {
     pl_native_reader *reader;
     const pl_source *source;
     const pl_box *box;
+    const pl_range *ranges;
+    int64_t range_count;
     char *values;
     int64_t chunk_size;
     pl_box dataset;
@@ -99,11 +101,42 @@ static bool decode(const reading *read, const pl_chunk *chunk, const pl_box *who
     return !damage;
 }
 
+/* Copies the wanted rows of a decoded chunk. */
+static void copy_rows(const reading *read, const pl_box *whole, const void *raw) {
+    pl_range band = pl_box_rows(whole);
+    int64_t size = read->source->spec->type->size, row_size = read->chunk_size / pl_length(band);
+    int64_t at = PL_SEARCH(range, 0, read->range_count, read->ranges[range].end > band.start);
+    for (pl_box part = *whole; at < read->range_count && read->ranges[at].start < band.end; at++) {
+        pl_box_set_range(&part, 0, pl_overlap(read->ranges[at], band));
+        pl_box_copy(&part, (const char *)raw + (part.start[0] - band.start) * row_size, read->box, read->values,
+                    (size_t)size);
+    }
+}
+
+static pl_chunk_key key_of(const reading *read, const pl_chunk *chunk) {
+    return (pl_chunk_key){read->reader->inputs, read->source->file, read->source->header, chunk->index};
+}
+
+static bool place_and_keep(const reading *read, const pl_chunk *chunk, const pl_box *whole, const void *stored) {
+    pl_kept_chunks *kept = read->reader->kept;
+    void *raw = read->reader->keeps && read->source->header ? pl_kept_chunks_make_room(kept, read->chunk_size) : NULL;
+    if (!raw)
+        return false;
+    if (decode(read, chunk, whole, stored, raw)) {
+        copy_rows(read, whole, raw);
+        pl_kept_chunks_add(kept, key_of(read, chunk), raw);
+    }
+    pl_kept_chunks_return(kept, raw);
+    return true;
+}
+
 static void place_chunk(const reading *read, const pl_chunk *chunk, const void *stored) {
     pl_native_reader *reader = read->reader;
     int64_t size = read->source->spec->type->size;
     pl_box whole;
     pl_spec_chunk_box(read->source->spec, chunk->index, &whole);
+    if (place_and_keep(read, chunk, &whole, stored))
+        return;
     if (is_one_run_of(&whole, read->box)) {
         decode(read, chunk, &whole, stored, read->values + pl_box_offset(read->box, whole.start) * size);
         return;
@@ -115,25 +148,28 @@ static void place_chunk(const reading *read, const pl_chunk *chunk, const void *
     }
     reader->decoded_file = read->source->file;
     reader->decoded_address = chunk->address;
-    pl_box_copy(&whole, raw, read->box, read->values, (size_t)size);
+    copy_rows(read, &whole, raw);
 }
 
 /* Places a chunk that need not be decoded, or returns false. */
 static bool place_without_decoding(const reading *read, const pl_chunk *chunk) {
     const pl_native_reader *reader = read->reader;
     const pl_spec *spec = read->source->spec;
-    bool is_decoded = reader->decoded.count == read->chunk_size && reader->decoded_file == read->source->file &&
-                      reader->decoded_address == chunk->address;
-    bool is_large_array =
-        !spec->pipeline.count && chunk->size == read->chunk_size && chunk->size >= reader->merging.least_alone;
-    if (!is_decoded && !is_large_array)
+    const void *kept = reader->kept ? pl_kept_chunks_borrow(reader->kept, key_of(read, chunk)) : NULL;
+    bool is_last = reader->decoded.count == read->chunk_size && reader->decoded_file == read->source->file &&
+                   reader->decoded_address == chunk->address;
+    bool is_large_array = !spec->pipeline.count && chunk->size == read->chunk_size &&
+                          chunk->size >= reader->merging.least_alone && !reader->keeps;
+    if (!kept && !is_last && !is_large_array)
         return false;
     pl_box whole, part;
     pl_spec_chunk_box(spec, chunk->index, &whole);
-    if (is_decoded)
-        pl_box_copy(&whole, reader->decoded.items, read->box, read->values, (size_t)spec->type->size);
+    if (kept || is_last)
+        copy_rows(read, &whole, kept ? kept : reader->decoded.items);
     else if (pl_box_overlap(&whole, read->box, &part))
         read_array(read, chunk->address, &whole, &part);
+    if (kept)
+        pl_kept_chunks_return(reader->kept, kept);
     return true;
 }
 
@@ -202,28 +238,40 @@ static void want_chunks(const reading *read, const pl_box *part) {
                 pl_inputs_path(reader->inputs, read->source->file), read->source->path);
 }
 
+/* Ranges that share a band want its chunks once. */
+static void read_chunks(const reading *read) {
+    int64_t height = read->source->spec->chunk[0], reached = 0;
+    for (int64_t at = 0; at < read->range_count && pl_ok(read->context); at++) {
+        pl_range rows = {pl_max(read->ranges[at].start, reached), read->ranges[at].end};
+        if (rows.start >= rows.end)
+            continue;
+        pl_box part = pl_box_with_rows(read->box, rows);
+        want_chunks(read, &part);
+        reached = pl_round_up(rows.end, height);
+    }
+    place_wanted(read);
+}
+
 void pl_native_read(pl_native_reader *reader, const pl_source *source, const pl_box *box, const pl_range *ranges,
                     int64_t range_count, void *values) {
     const pl_spec *spec = source->spec;
-    reading read = {reader->context, reader, source, box, values, pl_spec_chunk_size(spec), {0}};
+    reading read = {reader->context, reader, source, box, ranges, range_count, values, pl_spec_chunk_size(spec), {0}};
     pl_spec_box(spec, source->rows, &read.dataset);
     if (source->access == PL_IN_MEMORY) {
         pl_box_copy(&read.dataset, source->values, box, values, (size_t)spec->type->size);
         return;
     }
-    if (source->access == PL_BY_CHUNKS && !pl_native_coder(reader))
-        return;
-    for (int64_t at = 0; at < range_count && pl_ok(reader->context); at++) {
+    bool is_chunked = source->access == PL_BY_CHUNKS;
+    for (int64_t at = 0; at < range_count && (source->has_holes || !is_chunked) && pl_ok(reader->context); at++) {
         pl_box part = pl_box_with_rows(box, ranges[at]);
         char *first = read.values + pl_box_offset(box, part.start) * spec->type->size;
         if (source->has_holes)
             pl_fill(first, pl_box_volume(&part), spec->fill, (size_t)spec->type->size);
-        if (source->access == PL_BY_CHUNKS)
-            want_chunks(&read, &part);
-        else if (!source->has_holes)
+        else
             read_array(&read, source->address, &read.dataset, &part);
     }
-    place_wanted(&read);
+    if (is_chunked && pl_native_coder(reader))
+        read_chunks(&read);
 }
 
 bool pl_chunk_is_whole(pl_native_reader *reader, const pl_source *source, const pl_chunk *chunk) {

@@ -2,6 +2,7 @@
 #ifndef PL_DATASET_NATIVE_H
 #define PL_DATASET_NATIVE_H
 
+#include "dataset/kept_chunks.h"
 #include "dataset/source.h"
 
 enum {
@@ -15,11 +16,13 @@ typedef struct pl_merging {
     bool is_planned;     /* just the wanted bytes are read, past the cache of the inputs' blocks */
 } pl_merging;
 
-/* One thread's. Set the first three fields, and zero the rest. */
+/* One thread's. Set the fields up to `merging`, or to `keeps`, and zero the rest. */
 typedef struct pl_native_reader {
     plait_context *context;
     pl_inputs *inputs;
     pl_merging merging;
+    pl_kept_chunks *kept; /* from earlier calls, or NULL */
+    bool keeps;           /* adds to them */
     pl_coder *coder;
     PL_LIST(pl_chunk) wanted;
     pl_buffer stored;
@@ -27,7 +30,7 @@ typedef struct pl_native_reader {
     int64_t decoded_file, decoded_address;
 } pl_native_reader;
 
-/* Reads some ranges of the rows of `box`, into `values`, which hold all of it. Its other rows may be set too. */
+/* Reads ascending ranges of the rows of `box`, into `values`, which hold all of it. Its other rows may be set too. */
 void pl_native_read(pl_native_reader *reader, const pl_source *source, const pl_box *box, const pl_range *ranges,
                     int64_t range_count, void *values);
 

@@ -62,6 +62,13 @@ void pl_box_reader_destroy(pl_box_reader *reader) {
     free(reader);
 }
 
+void pl_box_reader_use_kept(pl_box_reader *reader, pl_kept_chunks *kept, bool keeps) {
+    for (int at = 0; at < reader->worker_count; at++) {
+        reader->workers[at].native.kept = kept;
+        reader->workers[at].native.keeps = kept && keeps;
+    }
+}
+
 pl_buffer *pl_spare_buffer_of(pl_box_reader *reader, int worker) {
     return &reader->workers[worker].spare;
 }

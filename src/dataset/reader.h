@@ -14,6 +14,10 @@ pl_box_reader *pl_box_reader_create(pl_open_files *files, pl_merging merging);
 /* Accepts NULL. */
 void pl_box_reader_destroy(pl_box_reader *reader);
 
+/* From now on takes chunks from `kept`, unless that is NULL, and with `keeps` adds those that it decodes. Only for
+ * sources that have their `header`. Not while worker threads run. */
+void pl_box_reader_use_kept(pl_box_reader *reader, pl_kept_chunks *kept, bool keeps);
+
 /* Whether only the calling thread may read the source. */
 bool pl_source_is_pinned(const plait_context *context, const pl_source *source);
 
@@ -27,7 +31,7 @@ void pl_read_box(pl_box_reader *reader, int worker, const pl_source *source, con
                  pl_arena *arena, void *values);
 
 /* The same for just some ranges of the box's rows, which the source has. `values` hold the whole box, and its other
- * rows are left with any content. The ranges ascend, and unless pl_source_reads_heap no chunk should lie in two. */
+ * rows are left with any content. The ranges ascend. Unless the source is native, no chunk should lie in two. */
 void pl_read_rows(pl_box_reader *reader, int worker, const pl_source *source, const pl_box *box, const pl_ranges *rows,
                   const pl_type *type, pl_arena *arena, void *values);
 

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -254,12 +255,26 @@ static void forget_pages(pl_handle *handle) {
     handle->uncached = false;
 }
 
+/* A forked child has a copy of the descriptor, which would keep its locks. They go last, since unlocking on NFS writes
+ * what is pending and hides the failure that closing should report. Returns an errno value, or 0. */
+static int close_and_unlock(const pl_handle *handle) {
+    int copy = handle->locker && handle->locker == getpid() ? fcntl(handle->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    int code = close(handle->descriptor) ? errno : 0;
+    if (copy >= 0) {
+        (void)flock(copy, LOCK_UN);
+        (void)fcntl(copy, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+        close(copy);
+    }
+    return code;
+}
+
 plait_status pl_handle_close(pl_handle *handle) {
     forget_pages(handle);
     int code = handle->mpiio ? MPI_File_close(&handle->file) : MPI_SUCCESS;
     plait_status status = code != MPI_SUCCESS ? fail_mpi(handle, "close", code) : PLAIT_OK;
-    if (handle->descriptor >= 0 && close(handle->descriptor))
-        status = fail_system(handle, "close");
+    code = handle->descriptor >= 0 ? close_and_unlock(handle) : 0;
+    if (code)
+        status = pl_fail_errno(handle->context, code, "%s: cannot close", handle->name);
     handle->mpiio = false;
     handle->descriptor = -1;
     return status;
@@ -271,7 +286,7 @@ void pl_handle_abandon(pl_handle *handle) {
     if (handle->mpiio && MPI_Finalized(&finished) == MPI_SUCCESS && !finished)
         MPI_File_close(&handle->file);
     if (handle->descriptor >= 0)
-        close(handle->descriptor);
+        close_and_unlock(handle);
     handle->mpiio = false;
     handle->descriptor = -1;
 }

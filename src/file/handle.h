@@ -4,6 +4,8 @@
 
 #include "core/context.h"
 
+#include <sys/types.h>
+
 typedef struct pl_handle {
     plait_context *context;
     const char *name; /* for messages; not owned */
@@ -14,6 +16,7 @@ typedef struct pl_handle {
     bool write_back;           /* start written bytes on their way to storage early */
     _Atomic int64_t unstarted; /* bytes of small writes since that was last done */
     _Atomic bool unsynced;
+    pid_t locker; /* the process that has locked it, or 0 */
 } pl_handle;
 
 static inline pl_handle pl_handle_of(plait_context *context, const char *name, int descriptor) {

@@ -25,7 +25,7 @@ typedef struct input {
     const char *path, *resolved;
     pl_identity identity;
     bool updating; /* this job has it through pl_output_update, and so has the lock already */
-    bool identified;
+    bool identified, is_used;
     pl_patches *old_bytes; /* to lay over what is read, or NULL */
     int descriptor;
     _Atomic int borrowers; /* or CLOSED */
@@ -324,18 +324,35 @@ static bool in_same_folder(const input *one, const input *other) {
     return !strncmp(one->resolved, other->resolved, length) && !strchr(other->resolved + length, '/');
 }
 
-plait_status pl_inputs_check(pl_inputs *inputs) {
+static plait_status check_files(pl_inputs *inputs, bool all) {
+    const input *last = NULL;
     for (int64_t number = 0; number < inputs->count && pl_ok(inputs->context); number++) {
-        const input *file = inputs->files[number];
+        input *file = inputs->files[number];
+        if (!all && !file->is_used)
+            continue;
+        file->is_used = false;
         struct stat status;
-        if (number == 0 || !in_same_folder(file, inputs->files[number - 1]))
+        if (!last || !in_same_folder(file, last))
             pl_refresh_folder(file->resolved);
+        last = file;
         if (pl_stat_afresh(AT_FDCWD, file->resolved, &status))
             pl_fail_errno(inputs->context, errno, "%s: changed while it was being read", file->path);
         else
             check_unchanged(inputs->context, file, &status);
     }
     return pl_status(inputs->context);
+}
+
+plait_status pl_inputs_check(pl_inputs *inputs) {
+    return check_files(inputs, true);
+}
+
+void pl_inputs_note_use(pl_inputs *inputs, int64_t file) {
+    inputs->files[file]->is_used = true;
+}
+
+plait_status pl_inputs_check_used(pl_inputs *inputs) {
+    return check_files(inputs, false);
 }
 
 void pl_inputs_destroy(pl_inputs *inputs) {

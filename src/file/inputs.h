@@ -61,6 +61,9 @@ void pl_inputs_return(pl_inputs *inputs, int64_t file);
 
 /* Fails if any file has changed since it was added. */
 plait_status pl_inputs_check(pl_inputs *inputs);
+/* The same for just the files that have been noted since the last check. Only for the calling thread. */
+void pl_inputs_note_use(pl_inputs *inputs, int64_t file);
+plait_status pl_inputs_check_used(pl_inputs *inputs);
 
 void pl_inputs_destroy(pl_inputs *inputs);
 

@@ -32,6 +32,8 @@ static bool lock_byte(pl_journal *journal, int byte, short type, int command) {
     while (result && errno == EINTR);
     bool taken = result && (errno == EAGAIN || errno == EACCES);
     journal->unseen |= result && !taken;
+    if (!result)
+        journal->handle.locker = getpid();
     return !taken;
 }
 

@@ -91,8 +91,10 @@ plait_status pl_lock(pl_handle *handle, bool exclusive) {
     const char *setting = getenv("HDF5_USE_FILE_LOCKING");
     if (setting && (!strcmp(setting, "FALSE") || !strcmp(setting, "0")))
         return PLAIT_OK;
-    if (!flock(handle->descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB))
+    if (!flock(handle->descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB)) {
+        handle->locker = getpid();
         return PLAIT_OK;
+    }
     if (errno == EWOULDBLOCK)
         return pl_fail(handle->context, PLAIT_ERROR_LOCKED,
                        "%s: is locked by a program that has it open%s; close it there, or, if nothing is writing it, "

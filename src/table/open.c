@@ -90,6 +90,7 @@ void plait_table_destroy(plait_table *table) {
     if (!table)
         return;
     pl_routing_forget(table);
+    pl_kept_chunks_leave(table->kept_chunks, table->open_files.inputs);
     pl_close_inputs(&table->open_files);
     if (table->catalog && !table->borrows) {
         pl_catalog_clear(table->catalog);

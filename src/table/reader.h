@@ -6,6 +6,7 @@
 #define PL_TABLE_READER_H
 
 #include "core/collective.h"
+#include "dataset/kept_chunks.h"
 #include "dataset/schema.h"
 #include "h5/names.h"
 #include "table/selection.h"
@@ -39,6 +40,8 @@ struct plait_table {
     bool borrows;                         /* a catalog that is complete, with its inputs and reader */
     PL_LIST(pl_table_dataset *) datasets; /* by the number of the entry; NULL until asked for */
     pl_map empty_groups; /* a file's number and a group's path, where the group is known to hold no rows */
+
+    pl_kept_chunks *kept_chunks; /* NULL unless a program opened the table */
 
     uint64_t routed_serial; /* of the selection that `routings` were made for */
     int64_t routings_made;

@@ -17,7 +17,9 @@ bool pl_table_enter(plait_table *table, const char *operation, bool complete) {
 plait_status plait_table_open(plait_context *context, int64_t file_count, const char *const *paths, plait_table **out) {
     if (out)
         *out = NULL;
-    return pl_enter(context, __func__) ? pl_table_open(context, file_count, paths, false, out) : pl_status(context);
+    if (pl_enter(context, __func__) && !pl_table_open(context, file_count, paths, false, out) && out && *out)
+        (*out)->kept_chunks = pl_kept_chunks_join(context);
+    return pl_status(context);
 }
 
 pl_arena *pl_table_new_listing(plait_table *table) {

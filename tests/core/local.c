@@ -207,6 +207,7 @@ static void the_budget_has_the_sums_that_it_states(void **state) {
     assert_int_equal(share_of(PL_FOR_AGGREGATOR_ROUND), 32);
     assert_int_equal(reader + store + in_place + share_of(PL_FOR_COMPUTED_ROWS) + share_of(PL_FOR_INPUT_BLOCKS), 59);
     assert_int_equal(read, 62);
+    assert_int_equal(share_of(PL_FOR_KEPT_CHUNKS), 16);
     assert_int_equal(store + in_place + write, 45);
     assert_int_equal(read + store + share_of(PL_FOR_EXTRACT_BATCH) + share_of(PL_FOR_INPUT_BLOCKS), 106);
     assert_int_equal(edit + share_of(PL_FOR_KEY_MASTER) + share_of(PL_FOR_KEY_ROWS), 86);

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeVar, cast
 
 from . import _mpi, _structs
-from ._errors import ArgumentError, error_for
+from ._errors import ArgumentError, PlaitWarning, error_for
 from ._keywords import Function, spell_checked
 from ._library import choose, functions, invoke, lock, text_array
 from ._ranks import Ranks, last_message
@@ -97,8 +98,11 @@ class Context(Closable):
         progress: Progress | None = None,
         hints: Mapping[str, str] | None = None,
     ) -> None:
-        handle = _mpi.handle_of(comm) if _mpi.is_needed_for(comm) else None
-        self._ranks = Ranks(handle)
+        wants_mpiio = io == "mpiio" or (io == "auto" and bool(hints))
+        handle = _mpi.handle_of(comm) if _mpi.is_needed_for(comm, wants_mpiio) else None
+        self._ranks = Ranks(handle, wants_mpiio)
+        self._settings = memory, threads
+        self._stands_in = handle is None and comm == "world" and not invoke("launched_alone")
         self._ranks.run("Context", lambda: self._create(handle, memory, threads, io, progress, hints or {}))
 
     def _create(
@@ -122,13 +126,28 @@ class Context(Closable):
             if made.value:
                 self._resource = Resource(self, made.value, "context_destroy", self._ranks.resource)
 
+    @staticmethod
+    def _of_this_process(memory: int, threads: int) -> Context:
+        return Context("self", memory=memory, threads=threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._ranks.size > 1:
+            raise TypeError("a Context of several ranks cannot be pickled; keep its rank and size, or Context('self')")
+        return Context._of_this_process, self._settings
+
+    def _place(self) -> Ranks:
+        if self._stands_in:
+            message = "a worker's world is that worker alone; ask for the rank, the size or a share in its parent"
+            warnings.warn(message, PlaitWarning, stacklevel=3)
+        return self._ranks
+
     @property
     def rank(self) -> int:
-        return self._ranks.rank
+        return self._place().rank
 
     @property
     def size(self) -> int:
-        return self._ranks.size
+        return self._place().size
 
     def close(self) -> None:
         """Not collective. Also closes every handle of this context."""
@@ -155,6 +174,7 @@ class Context(Closable):
     def _alone(self, name: str, *values: Any) -> None:
         with lock:
             self._ranks.refuse_reentry()
+            self._ranks.refuse_if_left_behind()
             status = invoke(name, *values)
             if status:
                 raise error_for(status, last_message(self._resource.handle))
@@ -193,14 +213,14 @@ def shared_context(comm: Literal["world", "self"]) -> Context:
 
 
 def world() -> Context:
-    """The context of calls that are given none: every rank of the job. Collective the first time."""
+    """The context of calls that are given none: every rank of the job, or a worker alone. Collective the first time."""
     return shared_context("world")
 
 
 def context_or_world(context: Context | None) -> Context:
     if context is not None and not isinstance(context, Context):
         raise ArgumentError(f"`context` must be a plait.Context, such as plait.Context(comm), not {context!r}")
-    return context or world()
+    return context or (shared_context("self") if world()._ranks.is_left_behind else world())
 
 
 def collective(function: Function) -> Function:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any, Protocol
 
+from . import _workers
 from ._errors import ArgumentError, MPIError
 from ._library import invoke
 
@@ -19,15 +21,30 @@ def is_running() -> bool:
     return bool(invoke("mpi_running"))
 
 
+def _note_fork() -> None:
+    global _is_the_parents
+    _is_the_parents = is_running()
+
+
+# A worker that imports plait only after its fork may have inherited MPI too.
+_is_the_parents = _workers.is_worker() and not _workers.was_spawned() and is_running() and invoke("mpi_world_size") > 1
+os.register_at_fork(after_in_child=_note_fork)
+
+
 def _is_named(comm: Communicator | str) -> bool:
     return isinstance(comm, str) and comm in ("world", "self")
 
 
-def is_needed_for(comm: Communicator | str) -> bool:
-    return not _is_named(comm) or is_running() or not invoke("launched_alone")
+def is_needed_for(comm: Communicator | str, wants_mpiio: bool = False) -> bool:
+    if not _is_named(comm) or (is_running() and not _is_the_parents):
+        return True
+    # A worker has the launcher's variables, but the launcher does not know it.
+    return (comm == "world" or wants_mpiio) and not _workers.is_worker() and not invoke("launched_alone")
 
 
 def start() -> None:
+    if _is_the_parents:
+        raise MPIError("a forked worker cannot use its parent's MPI; give no context, or Context('self')")
     if invoke("mpi_start"):
         raise MPIError("MPI has ended, or could not start")
 

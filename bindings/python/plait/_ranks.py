@@ -8,6 +8,7 @@ agreement, on a context of its own, so that it neither counts in the statistics 
 from __future__ import annotations
 
 import ctypes
+import os
 import signal
 import threading
 import warnings
@@ -32,7 +33,7 @@ def last_message(context: int | None) -> str:
 class Ranks:
     """The ranks of one context, and the state of the collective call that they are in. A lone process has no `comm`."""
 
-    def __init__(self, comm: int | None) -> None:
+    def __init__(self, comm: int | None, wants_mpiio: bool = False) -> None:
         voting = ctypes.c_void_p()
         self._uses_mpi = comm is not None
         status = invoke("context_create_f", comm, None, voting) if self._uses_mpi else 0
@@ -41,10 +42,24 @@ class Ranks:
             raise error_for(status, last_message(voting.value))
         self.rank: int = invoke("context_rank", voting.value) if self._uses_mpi else 0
         self.size: int = invoke("context_size", voting.value) if self._uses_mpi else 1
+        self._process = os.getpid() if self.size > 1 or (self._uses_mpi and wants_mpiio) else None
         self.warnings: list[str] = []
         self.held: BaseException | None = None  # raised by a callback or a signal, while it could not propagate
         self._operation: str | None = None
         self._voting = self._all_failed = self._in_c = self._updating = False
+
+    @property
+    def is_left_behind(self) -> bool:
+        """Whether a call would need MPI, and this process is only a fork of the one that has it."""
+        return self._process is not None and self._process != os.getpid()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._operation is not None
+
+    def refuse_if_left_behind(self) -> None:
+        if self.is_left_behind:
+            raise MPIError("a forked worker cannot use a Context that needs its parent's MPI; give no context there")
 
     def run(self, operation: str, body: Callable[[], Result], voting: bool = True) -> Result:
         """Runs the body of a public collective call."""
@@ -54,6 +69,7 @@ class Ranks:
                 return body()
             if not self.resource.is_open:
                 raise ArgumentError("the Context is closed")
+            self.refuse_if_left_behind()
             if self._uses_mpi and not _mpi.is_running():
                 raise MPIError("MPI has ended")
             handlers = self._hold_interrupts()

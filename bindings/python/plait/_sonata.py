@@ -13,10 +13,11 @@ from numpy.typing import DTypeLike
 
 from . import _arrays, _structs, _types
 from ._arrays import Array
-from ._context import Context, Handle, collective, context_or_world
+from ._context import Context, collective, context_or_world
 from ._errors import UnsupportedError
 from ._keywords import spell_checked
 from ._library import PathLike, choose, decode, texts_at
+from ._portable import Portable
 from ._selection import Rows, Selection, is_one_row, selection_of, taken_over
 from ._table import Table, checked_table, wanted_dtypes
 from ._types import STORED, STRING
@@ -65,7 +66,7 @@ def populations(table: Table, kind: Kind) -> list[str]:
     return texts_at(address.value, count.value)
 
 
-class Population(Handle):
+class Population(Portable):
     """Collective. The nodes or edges of one population of `table`. `name` is needed if the file has several."""
 
     name: str
@@ -81,6 +82,10 @@ class Population(Handle):
         self._ask("population_describe", info)
         self.name, self.source, self.target = os.fsdecode(info.name), decode(info.source), decode(info.target)
         self.properties, self._rows = texts_at(info.properties, info.property_count), int(info.rows)
+        self._table, self._kind = table, code
+
+    def _reopen(self) -> None:
+        self._open(self._table, "population_open", "population_destroy", self._kind, self.name)
 
     def __len__(self) -> int:
         return self._rows

@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arrays, _structs, _types
 from ._arrays import Array, Shape
+from ._batches import Batch, batched, batched_many
 from ._block_reads import Blocks
-from ._context import Context, Handle, collective, context_or_world
+from ._context import Context, collective, context_or_world
 from ._errors import ArgumentError, NotFoundError, UnsupportedError
 from ._library import Paths, decode, items_at, listed, text_array
+from ._portable import Origin, Portable
 from ._selection import Rows, is_one_row, selection_of
 from ._types import SEQUENCE, STORED, STRING
 
@@ -149,13 +151,22 @@ def _columns(path: str, shape: Shape, columns: slice | None) -> range | None:
     return chosen
 
 
-class Table(Handle):
-    """Collective. One HDF5 file, or several whose datasets follow one another. Every method is collective."""
+class Table(Portable):
+    """Collective. One HDF5 file, or several whose datasets follow one another. Every method is collective.
+
+    In a worker that inherits or unpickles it, it reads the same files alone.
+    """
 
     @collective
     def __init__(self, paths: Paths, *, context: Context | None = None) -> None:
         files = text_array(paths)
         self._open(context_or_world(context), "table_open", "table_destroy", len(files) - 1, files)
+        self._origin = Origin(files[:-1], self.context)
+
+    def _reopen(self) -> None:
+        self._origin.check()
+        paths = self._origin.paths
+        self._open(self._origin.context(), "table_open", "table_destroy", len(paths), text_array(paths))
 
     @collective
     def entries(self, group: str = "/", *, recursive: bool = False) -> list[Entry]:
@@ -180,6 +191,7 @@ class Table(Handle):
         self._together("table_stored_size", path, size)
         return size.value
 
+    @batched
     @collective
     def read(
         self,
@@ -202,6 +214,7 @@ class Table(Handle):
             dtype = _chosen_members(path, self.describe(path).dtype, listed(members))
         return self._read({path: dtype}, rows, columns, out)[path]
 
+    @batched_many
     @collective
     def read_many(self, paths: Iterable[str] | Mapping[str, DTypeLike], rows: Rows | None = None) -> dict[str, Array]:
         """The same rows of several datasets, which share their messages. A mapping gives each one's dtype."""
@@ -222,6 +235,13 @@ class Table(Handle):
         self._together("table_read_many", selection._resource.handle, len(requests), requests)
         as_scalars = is_one_row(rows) and out is None
         return {path: read.result()[()] if as_scalars else read.result() for path, read in reads.items()}
+
+    @collective
+    def _prepare_batch(self, dtypes: dict[str, DTypeLike]) -> Batch | None:
+        reads = {path: _Read(path, self.describe(path), (0,), dtype, None, None) for path, dtype in dtypes.items()}
+        if any(read.dtype.hasobject for read in reads.values()):
+            return None
+        return Batch([read.request for read in reads.values()], {path: read.room for path, read in reads.items()})
 
     @collective
     def read_block(

@@ -38,7 +38,8 @@ void pl_join_wanted_rows(plait_context *context, pl_ranges *wanted, int64_t near
     wanted->count = count;
 }
 
-/* Just the rows that are claimed, since each one that points elsewhere costs time and memory of its own. */
+/* Just the rows that are claimed: each one that points elsewhere costs time and memory of its own, and a batch wants
+ * few of a chunk's. */
 static void list_claimed_rows(const pl_read_round *round, const pl_load *load, pl_ranges *wanted) {
     plait_context *context = round->table->context;
     const pl_section *first = &round->routing->sections.items[load->sections.start];
@@ -65,7 +66,8 @@ static void read_wanted(pl_read_round *round, int worker, const pl_load *load, p
     pl_box box = pl_box_with_rows(&strip->box, load->rows);
     box.rank = load->source.spec->rank; /* a strip counts a scalar as one row */
     pl_ranges *wanted = &round->workers[worker].wanted_rows;
-    (pl_source_reads_heap(&load->source) ? list_claimed_rows : list_wanted_cells)(round, load, wanted);
+    bool is_sparse = round->is_batch && load->source.access == PL_BY_CHUNKS;
+    (is_sparse || pl_source_reads_heap(&load->source) ? list_claimed_rows : list_wanted_cells)(round, load, wanted);
     if (wanted->count)
         pl_read_rows(round->reader, worker, &load->source, &box, wanted, type, arena, values);
 }
@@ -122,9 +124,11 @@ void pl_run_loads(pl_read_round *round, void (*run)(void *state, int worker, int
     plait_context *context = round->table->context;
     for (int i = 0; i < pl_worker_count(context); i++)
         pl_arena_clear(&round->workers[i].fetched);
-    if (pl_ok(context))
-        pl_run_tasks_on(context, affordable_threads(round),
-                        &(pl_tasks){round, pl_length(round->loads), run, needs_calling_thread});
+    if (!pl_ok(context))
+        return;
+    pl_box_reader_use_kept(round->reader, round->table->kept_chunks, round->is_batch);
+    pl_run_tasks_on(context, affordable_threads(round),
+                    &(pl_tasks){round, pl_length(round->loads), run, needs_calling_thread});
 }
 
 int64_t pl_load_round(pl_read_round *round) {

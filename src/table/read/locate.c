@@ -94,6 +94,7 @@ static void answer(pl_read_round *round, const question *asked, const pl_object 
     pl_put_text(context, bytes, pl_inputs_path(table->open_files.inputs, object->file));
     pl_put_int(context, bytes, pl_inputs_size(table->open_files.inputs, object->file));
     pl_put_int(context, bytes, object->rows);
+    pl_put_int(context, bytes, object->header);
     pl_put_int(context, bytes, object->heap_base);
     pl_put_int(context, bytes, object->address);
     pl_put_int(context, bytes, count);
@@ -168,6 +169,7 @@ static void take_answer(pl_read_round *round, pl_cursor *bytes) {
     const char *path = pl_take_text(bytes);
     source->file = open_input(round->table, source->input, path, pl_take_int(bytes));
     source->rows = pl_take_int(bytes);
+    source->header = pl_take_int(bytes);
     source->heap_base = pl_take_int(bytes);
     int64_t address = pl_take_int(bytes);
     int64_t chunk_count = pl_take_int(bytes), size = chunk_count * (int64_t)sizeof(pl_chunk);

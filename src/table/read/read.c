@@ -1,7 +1,7 @@
 /* A read from start to end: requests are checked, grouped by grid, cut into strips, bundled, and served in rounds. */
 #include "core/budget.h"
 #include "core/tasks.h"
-#include "table/read/round.h"
+#include "table/read/batch.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -23,6 +23,7 @@ typedef struct reading {
     int64_t count;
     const pl_request *requests;
     const pl_dataset **datasets;
+    bool *lacking; /* for each range, if a lone rank has had the others from kept chunks; else NULL */
     PL_LIST(pl_strip) bundle;
     int64_t bundle_row_size;
     pl_read_round round;
@@ -230,7 +231,7 @@ static void serve_grids(reading *r, pl_range batch, int64_t *grids) {
         int64_t *grid = grids + (first - batch.start) * length;
         if (!grid[0] || !r->datasets[first]->rows)
             continue;
-        r->round.routing = pl_routing_get(r->table, r->selection, grid);
+        r->round.routing = pl_routing_get(r->table, r->selection, r->lacking, grid);
         for (int64_t i = first; i < batch.end && pl_ok(r->context); i++) {
             int64_t *other = grids + (i - batch.start) * length;
             if (!memcmp(other, r->round.routing->grid, (size_t)length * sizeof *grid) && !add_request(r, i))
@@ -246,18 +247,61 @@ static void serve_requests(reading *r) {
     int64_t length = pl_grid_length(r->table);
     int64_t step =
         pl_clamp(pl_budget(context, PL_FOR_READ_LIST) / (length * (int64_t)sizeof length), 1, r->bundle.capacity);
-    int64_t *grids = pl_allocate(context, pl_min(step, r->count) * length, sizeof *grids);
+    int64_t *grids = pl_allocate(context, pl_min(step, r->count) * length + 1, sizeof *grids);
     for (int64_t first = 0; !pl_agree(context) && first < r->count; first += step) {
         int64_t end = pl_min(first + step, r->count), known = end - first;
         memset(grids, 0, (size_t)(known * length) * sizeof *grids);
         for (int64_t i = 0; i < known; i++)
             pl_grid_start(r->table, r->datasets[first + i], grids + i * length);
-        pl_allreduce(context, grids, known * length, MPI_MAX);
+        grids[known * length] = !r->round.is_batch;
+        pl_allreduce(context, grids, known * length + 1, MPI_MAX);
+        r->round.is_batch = !grids[known * length];
         serve_grids(r, (pl_range){first, end}, grids);
-        if (pl_ok(context) && !r->table->open_files.updated)
+        if (pl_ok(context) && !r->table->open_files.updated && !r->lacking)
             pl_inputs_check(r->table->open_files.inputs);
     }
     free(grids);
+}
+
+/* By what this rank wants. The requests have passed their checks. */
+static bool is_batch(const reading *r) {
+    int64_t room = pl_budget(r->context, PL_FOR_KEPT_CHUNKS);
+    for (int64_t i = 0; i < r->count && room >= 0; i++) {
+        int64_t elements = whole_strip(r, i).elements * r->selection->rows;
+        if (!pl_is_batch(r->table, r->datasets[i], elements, r->selection->count))
+            return false;
+        room -= elements * r->datasets[i]->type->size;
+    }
+    return room >= 0;
+}
+
+/* Returns whether any range is left for the rounds. */
+static bool copy_kept_rows(reading *r) {
+    bool *lacking = pl_allocate_zeroed(r->context, r->selection->count, sizeof *lacking);
+    for (int64_t i = 0; lacking && i < r->count; i++) {
+        pl_strip strip = whole_strip(r, i);
+        if (!pl_copy_kept_rows(r->table, r->selection, &strip, lacking)) {
+            free(lacking);
+            return true;
+        }
+    }
+    r->lacking = lacking;
+    return lacking && memchr(lacking, true, (size_t)r->selection->count);
+}
+
+/* Collective. */
+static void read_in_rounds(reading *r) {
+    plait_table *table = r->table;
+    pl_read_round_open(&r->round, table);
+    int64_t most_strips = pl_budget(r->context, PL_FOR_READ_LIST) / (int64_t)sizeof(pl_strip);
+    PL_RESERVE(r->context, &r->bundle, pl_min(r->count, most_strips));
+    int64_t changed = r->selection->serial != table->routed_serial || r->lacking;
+    if (pl_agree_max(r->context, &changed))
+        return;
+    if (changed)
+        pl_routing_forget(table);
+    table->routed_serial = r->lacking ? 0 : r->selection->serial;
+    serve_requests(r);
 }
 
 static plait_status find_datasets(reading *r) {
@@ -303,6 +347,9 @@ void pl_read_round_close(pl_read_round *round, pl_arena *results) {
     for (int i = 0; round->workers && i < pl_worker_count(round->table->context); i++)
         release_worker(&round->workers[i], results);
     free(round->workers);
+    /* They may have come from a file that was changing. */
+    if (pl_status(round->table->context) == PLAIT_ERROR_IO || pl_status(round->table->context) == PLAIT_ERROR_FORMAT)
+        pl_kept_chunks_forget(round->table->kept_chunks, round->table->open_files.inputs);
     pl_box_reader_destroy(round->reader);
     pl_spool_destroy(round->chunk_lists);
     free(round->located.items);
@@ -321,20 +368,17 @@ plait_status pl_table_read(plait_table *table, const plait_selection *selection,
         for (int64_t i = 0; i < count && pl_ok(context); i++)
             check_request(&r, i);
         pl_table_check_pairs(table, count, r.datasets);
-        pl_read_round_open(&r.round, table);
-        PL_RESERVE(context, &r.bundle, pl_min(count, pl_budget(context, PL_FOR_READ_LIST) / (int64_t)sizeof(pl_strip)));
-        int64_t changed = selection->serial != table->routed_serial;
-        if (!pl_agree_max(context, &changed)) {
-            if (changed)
-                pl_routing_forget(table);
-            table->routed_serial = selection->serial;
-            serve_requests(&r);
-        }
+        r.round.is_batch = pl_ok(context) && is_batch(&r);
+        if (!r.round.is_batch || context->size > 1 || copy_kept_rows(&r))
+            read_in_rounds(&r);
+        if (r.lacking)
+            pl_inputs_check_used(table->open_files.inputs);
     }
     if (!pl_ok(context))
         pl_routing_forget(table);
     pl_read_round_close(&r.round, arena);
     free(r.bundle.items);
     free(r.datasets);
+    free(r.lacking);
     return pl_status(context);
 }

@@ -51,6 +51,7 @@ typedef struct pl_read_round {
     int64_t strip_count;
     pl_range sections; /* of this round */
     pl_range loads;    /* of this round, in `located` */
+    bool is_batch;     /* see batch.h */
     bool is_oversized; /* its values point to too much, which is therefore fetched for one slice at a time */
 
     PL_LIST(pl_load) located; /* for several rounds, in order */

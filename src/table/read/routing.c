@@ -74,13 +74,17 @@ static pl_range section_around(const segment *part, int64_t row) {
     return (pl_range){start, pl_min(start + part->section_rows, part[1].start)};
 }
 
-static bool cut_runs(const router *r, const plait_selection *selection) {
+static bool cut_runs(const router *r, const plait_selection *selection, const bool *lacking) {
     plait_context *context = r->table->context;
     pl_routing *routing = r->routing;
     pl_range section = {0};
     if (!PL_RESERVE(context, &routing->runs, selection->count + selection->count / 8))
         return false;
     for (int64_t i = 0, position = 0; i < selection->count; i++) {
+        if (lacking && !lacking[i]) {
+            position += pl_length(selection->ranges[i]);
+            continue;
+        }
         for (pl_range left = selection->ranges[i]; left.start < left.end;) {
             if (left.start < section.start || left.start >= section.end)
                 section = section_around(segment_of(r, left.start), left.start);
@@ -197,7 +201,8 @@ static void destroy(pl_routing *routing) {
     free(routing);
 }
 
-static pl_routing *make(plait_table *table, const plait_selection *selection, const int64_t *grid) {
+static pl_routing *make(plait_table *table, const plait_selection *selection, const bool *lacking,
+                        const int64_t *grid) {
     plait_context *context = table->context;
     pl_routing draft = {.grid = pl_allocate(context, pl_grid_length(table), sizeof *grid)};
     pl_routing *routing = pl_allocate(context, 1, sizeof *routing);
@@ -209,7 +214,7 @@ static pl_routing *make(plait_table *table, const plait_selection *selection, co
     if (!pl_agree(context) && routing) {
         memcpy(routing->grid, grid, (size_t)pl_grid_length(table) * sizeof *grid);
         lay_out(&r, grid);
-        if (cut_runs(&r, selection))
+        if (cut_runs(&r, selection, lacking))
             make_claims(&r);
         if (!choose_readers(&r) && !send_claims(&r)) {
             make_sections(&r);
@@ -224,13 +229,14 @@ static pl_routing *make(plait_table *table, const plait_selection *selection, co
     return NULL;
 }
 
-pl_routing *pl_routing_get(plait_table *table, const plait_selection *selection, const int64_t *grid) {
+pl_routing *pl_routing_get(plait_table *table, const plait_selection *selection, const bool *lacking,
+                           const int64_t *grid) {
     for (int i = 0; i < PL_TABLE_ROUTINGS; i++)
         if (table->routings[i] && !memcmp(table->routings[i]->grid, grid, (size_t)pl_grid_length(table) * sizeof *grid))
             return table->routings[i];
     pl_routing **oldest = &table->routings[table->routings_made++ % PL_TABLE_ROUTINGS];
     destroy(*oldest);
-    *oldest = make(table, selection, grid);
+    *oldest = make(table, selection, lacking, grid);
     return *oldest;
 }
 

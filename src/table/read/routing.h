@@ -97,8 +97,10 @@ void pl_grid_start(const plait_table *table, const pl_dataset *dataset, int64_t 
 int64_t pl_table_value_weight(const pl_type *type);
 
 /* Collective, among ranks that have agreed. The table owns the result, and gives it again for the same grid until
- * pl_routing_forget. NULL on failure. The selection lies within the grid. */
-pl_routing *pl_routing_get(plait_table *table, const plait_selection *selection, const int64_t *grid);
+ * pl_routing_forget. NULL on failure. The selection lies within the grid. Of its ranges only those that are `lacking`
+ * are claimed, or all if that is NULL. */
+pl_routing *pl_routing_get(plait_table *table, const plait_selection *selection, const bool *lacking,
+                           const int64_t *grid);
 
 /* Gives a new section its targets, if it can have any. */
 void pl_list_targets(plait_context *context, pl_routing *routing, pl_section *section);

@@ -1,0 +1,126 @@
+"""A short way for the reads that a data loader repeats: the same datasets at other row numbers, on one rank.
+
+Their requests are made once. Whatever is unusual or fails takes the long way, which also says what is wrong.
+"""
+
+from __future__ import annotations
+
+import copy
+import ctypes
+import functools
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, cast
+
+import numpy as np
+
+from . import _structs
+from ._arrays import Array
+from ._context import Handle
+from ._errors import Error
+from ._keywords import Function
+from ._library import functions, lock
+from ._selection import is_one_row
+
+_MOST_BATCHES = 1024
+_UNPREPARED = object()
+
+_create, _read, _destroy = (
+    functions[name] for name in ("selection_create_rows", "table_read_many", "selection_destroy")
+)
+
+
+def _is_plain(dtype: Any) -> bool:
+    """Whether it can be a key. An object of numpy.dtype cannot, for an enum's equals that of its integers."""
+    return dtype is None or isinstance(dtype, (str, type))
+
+
+def _numbers(rows: Any) -> Array | None:
+    if type(rows) is list or is_one_row(rows):
+        try:
+            rows = np.array(rows, ndmin=1)
+        except (TypeError, ValueError, OverflowError):
+            return None
+    if type(rows) is not np.ndarray or rows.ndim != 1 or rows.dtype.kind not in "iu":
+        return None
+    return rows.astype(np.int64, order="C")
+
+
+class Batch:
+    """Made from the requests for no rows, and the arrays that C would fill."""
+
+    def __init__(self, requests: Sequence[_structs.Sized], results: Mapping[str, Array]) -> None:
+        self._originals = requests  # which hold the paths
+        self._requests = _structs.struct_array(_structs.TableRequest, requests)
+        self._parts = [
+            (path, self._requests[at], values.shape[1:], values.dtype)
+            for at, (path, values) in enumerate(results.items())
+        ]
+
+    def read(self, table: Handle, rows: Any) -> dict[str, Array] | None:
+        """None if the long way must be taken. The caller has the lock."""
+        numbers = _numbers(rows)
+        if numbers is None:
+            return None
+        count, results = len(numbers), {}
+        for path, request, shape, dtype in self._parts:
+            # The names of a dtype can be changed in place.
+            results[path] = values = np.empty((count, *shape), copy.deepcopy(dtype) if dtype.names else dtype)
+            request.values = values.ctypes.data
+        selection = ctypes.c_void_p()
+        try:
+            if _create(table.context._resource.handle, count, numbers.ctypes.data, ctypes.byref(selection)):
+                return None
+            if _read(table._resource.handle, selection, len(self._parts), self._requests):
+                return None
+        finally:
+            _destroy(selection)
+        return {path: values[0] for path, values in results.items()} if is_one_row(rows) else results
+
+
+def _read_batch(table: Any, dtypes: dict[Any, Any], rows: Any) -> dict[str, Array] | None:
+    with lock:
+        ranks = table._ranks
+        if ranks.size > 1 or ranks.is_busy or table.closed or not all(map(_is_plain, dtypes.values())):
+            return None
+        key, batches = tuple(dtypes.items()), table._batches
+        if key not in batches:
+            # A dataset that is read only once is spared the preparing.
+            if len(batches) < _MOST_BATCHES:
+                batches[key] = _UNPREPARED
+            return None
+        if batches[key] is _UNPREPARED:
+            batches[key] = None
+            with suppress(Error):
+                batches[key] = table._prepare_batch(dtypes)
+        batch: Batch | None = batches[key]
+        return batch.read(table, rows) if batch else None
+
+
+def batched(read: Function) -> Function:
+    """For Table.read."""
+
+    @functools.wraps(read)
+    def run(table: Any, *arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) == 2 and keywords.keys() <= {"dtype"} and type(arguments[0]) is str:
+            results = _read_batch(table, {arguments[0]: keywords.get("dtype")}, arguments[1])
+            if results is not None:
+                return results[arguments[0]]
+        return read(table, *arguments, **keywords)
+
+    return cast(Function, run)
+
+
+def batched_many(read_many: Function) -> Function:
+    """For Table.read_many."""
+
+    @functools.wraps(read_many)
+    def run(table: Any, *arguments: Any, **keywords: Any) -> Any:
+        paths = arguments[0] if len(arguments) == 2 and not keywords else None
+        if type(paths) in (dict, list, tuple) and paths and all(type(path) is str for path in paths):
+            results = _read_batch(table, paths if type(paths) is dict else dict.fromkeys(paths), arguments[1])
+            if results is not None:
+                return results
+        return read_many(table, *arguments, **keywords)
+
+    return cast(Function, run)

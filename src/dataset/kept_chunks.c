@@ -1,0 +1,215 @@
+/* A hash table of chunks, which gives up those that have gone unused for longest. A new chunk takes over the memory of
+ * the one that it displaces, since fresh pages cost about as much as decoding does.
+ *
+ * chunk_cache.c does the opposite: it knows what one job will read, gives up nothing before that, and keeps nothing. */
+#include "dataset/kept_chunks.h"
+
+#include "core/budget.h"
+#include "core/memory.h"
+
+#include <pthread.h>
+#include <stddef.h>
+#include <string.h>
+
+typedef struct chunk {
+    pl_chunk_key key;   /* without `inputs` until it is added */
+    struct chunk *next; /* in its bucket */
+    struct chunk *older, *newer;
+    int64_t size, borrowers;
+    max_align_t bytes[];
+} chunk;
+
+enum {
+    FIRST_BUCKETS = 256,
+    OVERHEAD = sizeof(chunk) + 8 * sizeof(void *) /* with its share of the buckets, and malloc's header */
+};
+
+struct pl_kept_chunks {
+    const plait_context *context;
+    pl_kept_chunks *next; /* another context's */
+    int64_t users;
+
+    pthread_mutex_t mutex; /* guards what follows, and the chunks but for their bytes */
+    int64_t memory;        /* that is left */
+    chunk **buckets;
+    int64_t count, bucket_count;
+    chunk *oldest, *newest;
+};
+
+static pl_kept_chunks *of_all_contexts;
+static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER; /* guards that list, and its `users` */
+
+static pl_kept_chunks **place_of(const plait_context *context) {
+    pl_kept_chunks **place = &of_all_contexts;
+    while (*place && (*place)->context != context)
+        place = &(*place)->next;
+    return place;
+}
+
+static pl_kept_chunks *create(const plait_context *context) {
+    pl_kept_chunks *kept = calloc(1, sizeof *kept);
+    chunk **buckets = (chunk **)calloc(FIRST_BUCKETS, sizeof(chunk *));
+    if (!kept || !buckets) {
+        free(kept);
+        free((void *)buckets);
+        return NULL;
+    }
+    kept->context = context;
+    kept->memory = pl_budget(context, PL_FOR_KEPT_CHUNKS);
+    kept->buckets = buckets;
+    kept->bucket_count = FIRST_BUCKETS;
+    pthread_mutex_init(&kept->mutex, NULL);
+    return kept;
+}
+
+pl_kept_chunks *pl_kept_chunks_join(const plait_context *context) {
+    pthread_mutex_lock(&contexts_mutex);
+    pl_kept_chunks **place = place_of(context);
+    pl_kept_chunks *kept = *place = *place ? *place : create(context);
+    if (kept)
+        kept->users++;
+    pthread_mutex_unlock(&contexts_mutex);
+    return kept;
+}
+
+/* Where the chunk is in its bucket, or else that bucket's end. */
+static chunk **link_to(const pl_kept_chunks *kept, const pl_chunk_key *key) {
+    const uint64_t spread = 0x9e3779b97f4a7c15;
+    uint64_t dataset = (((uintptr_t)key->inputs + (uint64_t)key->file) * spread + (uint64_t)key->header) * spread;
+    uint64_t hash = (dataset + (uint64_t)key->index) * spread >> 32;
+    chunk **link = &kept->buckets[hash & (uint64_t)(kept->bucket_count - 1)];
+    while (*link && memcmp(&(*link)->key, key, sizeof *key) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static void leave_order(pl_kept_chunks *kept, const chunk *leaving) {
+    *(leaving->older ? &leaving->older->newer : &kept->oldest) = leaving->newer;
+    *(leaving->newer ? &leaving->newer->older : &kept->newest) = leaving->older;
+}
+
+static void become_newest(pl_kept_chunks *kept, chunk *used) {
+    used->older = kept->newest;
+    used->newer = NULL;
+    *(kept->newest ? &kept->newest->newer : &kept->oldest) = used;
+    kept->newest = used;
+}
+
+static chunk *take_out(pl_kept_chunks *kept, chunk *leaving) {
+    *link_to(kept, &leaving->key) = leaving->next;
+    leave_order(kept, leaving);
+    kept->count--;
+    kept->memory += leaving->size + OVERHEAD;
+    return leaving;
+}
+
+void pl_kept_chunks_forget(pl_kept_chunks *kept, const pl_inputs *inputs) {
+    if (!kept)
+        return;
+    pthread_mutex_lock(&kept->mutex);
+    for (chunk *each = kept->oldest, *newer = NULL; each; each = newer) {
+        newer = each->newer;
+        if (each->key.inputs == inputs)
+            free(take_out(kept, each));
+    }
+    pthread_mutex_unlock(&kept->mutex);
+}
+
+void pl_kept_chunks_leave(pl_kept_chunks *kept, const pl_inputs *inputs) {
+    if (!kept)
+        return;
+    pl_kept_chunks_forget(kept, inputs);
+    pthread_mutex_lock(&contexts_mutex);
+    if (--kept->users == 0) {
+        *place_of(kept->context) = kept->next;
+        pthread_mutex_destroy(&kept->mutex);
+        free((void *)kept->buckets);
+        free(kept);
+    }
+    pthread_mutex_unlock(&contexts_mutex);
+}
+
+const void *pl_kept_chunks_borrow(pl_kept_chunks *kept, pl_chunk_key key) {
+    pthread_mutex_lock(&kept->mutex);
+    chunk *found = *link_to(kept, &key);
+    if (found) {
+        found->borrowers++;
+        leave_order(kept, found);
+        become_newest(kept, found);
+    }
+    pthread_mutex_unlock(&kept->mutex);
+    return found ? found->bytes : NULL;
+}
+
+/* Gives up chunks until there is room for a new one, if that can be. Returns one of the same size, or NULL. */
+static chunk *displace(pl_kept_chunks *kept, int64_t size) {
+    chunk *spare = NULL;
+    for (chunk *each = kept->oldest, *newer = NULL; each && kept->memory < size + OVERHEAD; each = newer) {
+        newer = each->newer;
+        if (each->borrowers)
+            continue;
+        take_out(kept, each);
+        if (each->size == size)
+            spare = each;
+        else
+            free(each);
+    }
+    return spare;
+}
+
+void *pl_kept_chunks_make_room(pl_kept_chunks *kept, int64_t size) {
+    if (size + OVERHEAD > pl_budget(kept->context, PL_FOR_KEPT_CHUNKS))
+        return NULL;
+    pthread_mutex_lock(&kept->mutex);
+    chunk *room = displace(kept, size);
+    if (!room && kept->memory >= size + OVERHEAD)
+        room = malloc(sizeof *room + (size_t)size);
+    if (room) {
+        *room = (chunk){.size = size, .borrowers = 1};
+        kept->memory -= size + OVERHEAD;
+    }
+    pthread_mutex_unlock(&kept->mutex);
+    return room ? room->bytes : NULL;
+}
+
+static chunk *chunk_of(const void *bytes) {
+    return (chunk *)((const char *)bytes - offsetof(chunk, bytes));
+}
+
+/* Without more buckets, look-ups only get slower. */
+static void add_buckets(pl_kept_chunks *kept) {
+    chunk **buckets = (chunk **)calloc((size_t)(4 * kept->bucket_count), sizeof(chunk *));
+    if (!buckets)
+        return;
+    free((void *)kept->buckets);
+    kept->buckets = buckets;
+    kept->bucket_count *= 4;
+    for (chunk *each = kept->oldest; each; each = each->newer) {
+        each->next = NULL;
+        *link_to(kept, &each->key) = each;
+    }
+}
+
+void pl_kept_chunks_add(pl_kept_chunks *kept, pl_chunk_key key, void *bytes) {
+    pthread_mutex_lock(&kept->mutex);
+    chunk **link = link_to(kept, &key);
+    if (!*link) { /* or another thread was faster */
+        *link = chunk_of(bytes);
+        (*link)->key = key;
+        become_newest(kept, *link);
+        if (++kept->count > kept->bucket_count)
+            add_buckets(kept);
+    }
+    pthread_mutex_unlock(&kept->mutex);
+}
+
+void pl_kept_chunks_return(pl_kept_chunks *kept, const void *bytes) {
+    chunk *lent = chunk_of(bytes);
+    pthread_mutex_lock(&kept->mutex);
+    lent->borrowers--;
+    if (!lent->key.inputs) {
+        kept->memory += lent->size + OVERHEAD;
+        free(lent);
+    }
+    pthread_mutex_unlock(&kept->mutex);
+}
