@@ -73,6 +73,15 @@ def test_batches_keep_their_chunks_and_large_reads_do_not():
     assert bytes_read(table, "bands") == 0
 
 
+def test_small_blocks_keep_their_chunks():
+    on_first(lambda: write("a.h5", VALUES))
+    table, totals = plait.Table("a.h5", context=plait.Context()), []
+    for first in 100 + 70 * RANK, 101 + 70 * RANK:
+        same(table.read_block("tiles", start=(first, 3, 1), count=(9, 2, 3)), VALUES[first : first + 9, 3:5, 1:])
+        totals.append(table.context.statistics().bytes_read)
+    assert 0 < totals[0] == totals[1]
+
+
 def test_the_tables_of_a_context_share_its_memory():
     with h5py.File(f"{RANK}.h5", "w") as file:
         file.create_dataset("x", data=np.ones((1000, 100), "f4"), chunks=(10, 100), compression="gzip")

@@ -1,5 +1,6 @@
 /* The public calls that read blocks: their checks, and the steps of a read. */
 #include "array/user_block.h"
+#include "table/read/batch.h"
 #include "table/read/blocks/pieces.h"
 
 #include <inttypes.h>
@@ -60,6 +61,25 @@ static void add_blocks(pl_block_read *read, int64_t count, const plait_file_bloc
         add_block(read, &all, (const char *)blocks + (size_t)at * blocks->size, values[at]);
 }
 
+/* Collective; agrees. A block that cuts through chunks leaves parts of them to later reads, however large it is. */
+static void decide_on_batch(pl_block_read *read) {
+    const pl_dataset *dataset = read->strip.dataset;
+    int64_t elements = 0;
+    bool cuts_chunks = false;
+    PL_EACH(block, read->blocks) {
+        int64_t volume = 1;
+        for (int axis = 0; axis < read->rank && pl_ok(read->context); axis++) {
+            volume *= block->count[axis];
+            cuts_chunks |= block->start[axis] % pl_max(dataset->spec->chunk[axis], 1) != 0;
+        }
+        if (!pl_add(elements, volume, &elements))
+            elements = INT64_MAX;
+    }
+    int64_t is_large = !pl_is_batch(read->round.table, dataset, elements, cuts_chunks ? elements : read->blocks.count);
+    pl_agree_max(read->context, &is_large);
+    read->round.is_batch = !is_large;
+}
+
 static void run_passes(pl_block_read *read) {
     const pl_open_files *files = &read->round.table->open_files;
     int64_t passes = pl_divide_into_cells(read) ? 0 : pl_count_passes(read);
@@ -90,6 +110,7 @@ static plait_status read_blocks(plait_table *table, const char *path, plait_type
     pl_read_round_open(&read.round, table);
     pl_table_check_conversion(table, dataset, wanted);
     add_blocks(&read, count, blocks, values);
+    decide_on_batch(&read);
     run_passes(&read);
     pl_arena_clear(&table->texts);
     pl_read_round_close(&read.round, &table->texts);
