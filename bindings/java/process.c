@@ -46,6 +46,9 @@ __attribute__((constructor)) static void before_mpi_is_loaded(void) {
 static void at_exit(int exit_code, void *unused) {
     (void)unused;
     interrupt_remove_files();
+    /* After a signal, a launcher kills the rest once one rank is dead, and rank 0 may still have files to remove. */
+    if (exit_code > 128 && plait_context_rank(voting) != 0)
+        usleep(500000);
     if (in_call)
         _exit(exit_code);
     while (voting && exit_code == 0 && plait_mpi_running()) {

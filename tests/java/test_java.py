@@ -42,7 +42,9 @@ def test_calls_and_mistakes(java, tmp_path, ranks):
     size = ranks or 1
     with h5py.File(tmp_path / "deep.h5", "w") as file:
         file["g/" * 300 + "x"] = [1]
-    done = java("-Xcheck:jni", "-Xbatch", "Calls", size, ranks=ranks, env=preloading("takes_signals"))
+    # What is preloaded loads MPI before the binding can set anything for it.
+    settings = {**preloading("takes_signals"), "UCX_WARN_UNUSED_ENV_VARS": "n"}
+    done = java("-Xcheck:jni", "-Xbatch", "Calls", size, ranks=ranks, env=settings)
     assert re.fullmatch(r"\d+\.\d+\.\d+\n", done.stdout), "-Xcheck:jni reports on standard output"
     assert "Exception" not in done.stderr and re.search("WARNING: .*step", done.stderr)
 
@@ -77,7 +79,7 @@ def test_a_signal_during_a_call(java, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a copy.h5", "a.h5", "b.h5"]
 
 
-def test_a_lone_process_starts_no_mpi_and_the_manual_runs(tmp_path):
+def test_the_manual_runs_alone_without_starting_mpi(tmp_path):
     imports = "".join(f"import {name}.*;" for name in ("plait", "java.nio", "java.nio.file", "java.util"))
     body = "".join(f"{{{block}}}" for block in blocks("java", "java"))
     (tmp_path / "Page.java").write_text(f"{imports} class Page {{ public static void main(String[] a) {{{body}}} }}")
