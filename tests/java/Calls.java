@@ -21,7 +21,7 @@ import plait.Type;
 /** Goes through the binding. test_java.py makes the inputs, and judges the files that this writes. */
 final class Calls {
     private static final List<Path> INPUTS = List.of(Path.of("a.h5"), Path.of("b.h5"));
-    private static final String BEYOND_ASCII = "é+%41 \uD83E\uDDF6";
+    static final String BEYOND_ASCII = "é+%41 \uD83E\uDDF6";
 
     private final Context context;
     private final int rank, size;

@@ -66,6 +66,8 @@ public final class Table extends Handle {
         Dataset dataset = known(path);
         together("read", call -> {
             Region region = call.memory.region(values, "the buffer").writable().of(type);
+            if (dataset.type == Type.STRING)
+                throw mistake(path + " holds strings: use readStrings");
             long rowSize = Region.product(dataset.rowElements, type == Type.STORED ? dataset.elementSize : type.size());
             long name = call.memory.text(path), selection = select(call, ranges);
             region.holding(Native.selectionRowCount(selection), rowSize);
