@@ -117,6 +117,8 @@ def test_python_names_and_arguments(release):
     for name, old in stored(release, "python").items():
         assert name in today
         if old is not None:
+            # An argument that had to be given may gain a default.
+            today[name] = [each.split("=")[0] if each.split("=")[0] in old else each for each in today[name]]
             placed = [argument for argument in old if argument[0] not in ":*"]
             assert today[name][: len(placed)] == placed, name
             assert {each.lstrip(":") for each in old} <= {each.lstrip(":") for each in today[name]}, name

@@ -258,7 +258,7 @@ def test_attributes(rng):
             same(np.asarray(file.attrs[name]), values)
 
 
-def test_dtypes_that_are_refused():
+def test_dtypes_that_are_refused(rng):
     overlapping = {"names": ["a", "b"], "formats": ["i4", "i4"], "offsets": [0, 2]}
     with plait.Writer("a.h5") as writer:
         for naming, dtype in [
@@ -272,3 +272,5 @@ def test_dtypes_that_are_refused():
         ]:
             with refused(naming):
                 writer.add_dataset("x", dtype if LAST else "f4")
+        with refused("array of compounds with strings"):
+            writer.set_attribute("/", "x", random_values(rng, [("pairs", [("name", object)], 2)], 2))
