@@ -78,8 +78,8 @@ final class Mistakes {
         refuses("multiple of 8", Plait.allocate(17).position(1), pair, read);
         refuses("LongBuffer", Plait.allocate(16).asDoubleBuffer(), pair, read);
         refuses("readStrings", Type.STRING, Type.INT64, type -> table.read("g/x", type, ONE_ROW, pair));
-        refuses("readStrings", Calls.BEYOND_ASCII, "g/x",
-                it -> table.read(it, Type.STORED, ONE_ROW, Plait.allocate(8)));
+        Checks.fails(Status.ARGUMENT, "readStrings",
+                     () -> table.read(Calls.BEYOND_ASCII, Type.STORED, ONE_ROW, Plait.allocate(8)));
         refuses("is null", null, Type.INT64, type -> table.read("g/x", type, ONE_ROW, pair));
         for (String path : new String[] {null, "g/x\0", "g/\uD83E"})
             refuses("a text", path, "g/x", given -> table.read(given, Type.INT64, ONE_ROW, pair));
