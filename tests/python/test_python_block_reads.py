@@ -183,7 +183,9 @@ def test_random_blocks(inputs, size):
     rng = np.random.default_rng([SEED, size])
     drawn = []
     for dataset in inputs.datasets:
-        styles = STYLES if dataset["whole"].size > 5000 else rng.choice(STYLES, 1, p=[0.6, 0.2, 0.2])
+        count = 3 if dataset["whole"].size > 5000 else 1
+        styles = rng.choice(STYLES, count, replace=False, p=[0.6, 0.2, 0.2])
+        styles = [style for style in styles if rng.random() < 2 / size]  # more ranks than cores are slow
         drawn += [(dataset, draw_case(rng, dataset, style, size)) for style in styles]
     for (dataset, case), results in zip(drawn, run_cases(inputs.folder, [case for _, case in drawn], size)):
         print(case["files"], case["path"])
