@@ -209,7 +209,24 @@ bool pl_type_converts(const pl_type *from, const pl_type *to) {
     return from->base ? pl_type_converts(from->base, to->base) : pl_type_equal(from, to);
 }
 
+/* Whether it is flat and has no padding. */
+static bool uses_every_byte(const pl_type *type) {
+    if (type->kind == PL_ARRAY)
+        return uses_every_byte(type->base);
+    if (type->kind != PL_COMPOUND)
+        return pl_type_is_flat(type) && !pl_type_is_long_double(type);
+    int64_t used = 0;
+    for (int at = 0; at < type->member_count; at++)
+        used += uses_every_byte(type->members[at].type) ? type->members[at].type->size : 0;
+    return used == type->size;
+}
+
 int64_t pl_convert(plait_context *context, pl_arena *arena, int64_t count, const pl_type *from_type, const void *from,
                    const pl_type *to_type, void *to) {
-    return count > 0 ? convert(&(converter){context, arena}, count, dense(from_type, from), dense(to_type, to)) : count;
+    if (count <= 0)
+        return count;
+    if (from_type != to_type || to_type->kind != PL_COMPOUND || !uses_every_byte(to_type))
+        return convert(&(converter){context, arena}, count, dense(from_type, from), dense(to_type, to));
+    memcpy(to, from, (size_t)(count * to_type->size));
+    return count;
 }
