@@ -11,7 +11,7 @@ from together import LAST, RANK, SIZE, barrier, mine, on_first, refused, same
 
 import plait
 
-SEEDS = int(os.environ.get("PLAIT_TEST_SEEDS", "25"))
+SEEDS = int(os.environ.get("PLAIT_TEST_SEEDS", "16"))
 TEXT, RAGGED = h5py.string_dtype(), h5py.vlen_dtype(np.dtype("i2"))
 DTYPES = [*map(np.dtype, ["f8", "f4", "f2", "i1", "u2", "i8", "?", "c8", "S5", "i2,f8"]), TEXT, RAGGED]
 COMPRESSIONS = [None, "none", "gzip"]

@@ -13,7 +13,7 @@ typedef struct batch {
     const pl_new_rows **appended;
     pl_store_column *columns;
     int64_t *votes; /* for shuffling */
-    pl_arena areas;
+    pl_box *areas;
 } batch;
 
 static bool next_part(void *state, int64_t column, const pl_box *box, int64_t *cursor, pl_box *part) {
@@ -117,7 +117,6 @@ static void store_batch(batch *all) {
         dataset->stored = dataset->tail_start = all->columns[at].rows.end;
     }
     all->count = 0;
-    pl_arena_clear(&all->areas);
 }
 
 /* At the last, a dataset is made even if it has no rows. */
@@ -133,8 +132,7 @@ static int64_t storable_end(const pl_new_rows *added, bool last) {
 }
 
 /* The ranks supply runs of rows, unless there are blocks or pieces. */
-static pl_store_column column_of(batch *all, const pl_new_rows *added, int64_t end) {
-    plait_context *context = all->writer->context;
+static pl_store_column column_of(const plait_context *context, const pl_new_rows *added, int64_t end, pl_box *area) {
     const pl_writer_object *dataset = added->dataset;
     int64_t start = context->rank == 0 ? dataset->stored : added->mine.start;
     pl_store_column column = {.path = dataset->path,
@@ -148,9 +146,8 @@ static pl_store_column column_of(batch *all, const pl_new_rows *added, int64_t e
         column.compared = PL_NO_CHUNK;
     if (!added->block && dataset->tail_start <= pl_max(dataset->stored, dataset->old_rows))
         return column;
-    pl_box area;
-    pl_spec_rows_box(dataset->spec, column.rows, &area);
-    column.area = pl_arena_copy(context, &all->areas, &area, sizeof area);
+    pl_spec_rows_box(dataset->spec, column.rows, area);
+    column.area = area;
     column.mine = column.rows;
     return column;
 }
@@ -166,7 +163,8 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
                  .last = last,
                  .appended = pl_allocate(context, ready, sizeof(const pl_new_rows *)),
                  .columns = pl_allocate(context, ready, sizeof *all.columns),
-                 .votes = pl_allocate(context, ready, sizeof *all.votes)};
+                 .votes = pl_allocate(context, ready, sizeof *all.votes),
+                 .areas = pl_allocate(context, ready, sizeof *all.areas)};
     pl_agree(context);
     for (int64_t at = 0, tails = 0; at < count && pl_ok(context); at++) {
         pl_writer_object *dataset = appended[at].dataset;
@@ -174,7 +172,8 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
         if (end < 0)
             continue;
         all.appended[all.count] = &appended[at];
-        all.columns[all.count++] = column_of(&all, &appended[at], end);
+        all.columns[all.count] = column_of(context, &appended[at], end, &all.areas[all.count]);
+        all.count++;
         /* A batch's tails are all in memory at once. */
         tails += (dataset->rows - dataset->tail_start) * pl_spec_row_size(dataset->spec);
         if (--ready == 0 || tails > pl_budget(context, PL_FOR_WRITER_BATCH)) {
@@ -185,5 +184,6 @@ plait_status pl_writer_store(plait_writer *writer, const pl_new_rows *appended, 
     free(all.appended);
     free(all.columns);
     free(all.votes);
+    free(all.areas);
     return pl_status(context);
 }
