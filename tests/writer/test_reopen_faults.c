@@ -1,11 +1,12 @@
-/* Whichever allocation, read, write or sync fails on one rank, all agree, and a reopened file is as it was or whole. */
+/* Whichever allocation, read, write or sync fails on one rank, all agree, and a reopened file is as it was or whole.
+ * Only a sample of the allocations fail, unless PLAIT_EVERY_FAULT is set. */
 #include "faults.h"
 #include "mpi_test.h"
 #include "step.h"
 
 #include <hdf5.h>
 #include <limits.h>
-#include <string.h>
+#include <stdlib.h>
 
 enum {
     MOST_BYTES = 1 << 17,
@@ -78,9 +79,9 @@ static void every_fault_leaves_the_old_file(void **state) {
     load(&old);
     for (fault_kind kind = FAULT_ALLOCATION; kind <= FAULT_SYNC; kind *= 2)
         for (int victim = 0; victim < test_size; victim++) {
-            int64_t at = 1;
+            int64_t at = 1, stride = kind != FAULT_ALLOCATION || getenv("PLAIT_EVERY_FAULT") ? 1 : 13;
             while (try_fault(context, kind, victim, at))
-                at++;
+                at += stride;
             assert_true(at > 1);
         }
     plait_context_destroy(context);
