@@ -35,6 +35,15 @@ static void reading_blocks(void **state) {
     assert_true(columns == 2 && field[1][1] == 2 * test_rank && field[8][2] == 43 + 2 * test_rank);
 }
 
+static void writing_blocks(void **state) {
+    (void)state;
+    plait_context *context = test_context;
+    int64_t first = 2 * (int64_t)test_rank, columns = 2;
+    double field[8 + 2][6 + 2] = {[8] = {-1, test_rank, test_rank}};
+#include "blocks.2.inc"
+    assert_no_error();
+}
+
 static void writing(void **state) {
     (void)state;
     plait_context *context = test_context;
@@ -233,6 +242,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables),
         cmocka_unit_test(reading_blocks),
+        cmocka_unit_test(writing_blocks),
         cmocka_unit_test(writing),
         cmocka_unit_test(types),
         cmocka_unit_test(spikes),

@@ -32,6 +32,8 @@ def test_the_c_blocks(tmp_path, plait):
     with h5py.File(tmp_path / "particles.h5") as file:
         position = file["particles/position"]
         assert position[:, 0].tolist() == [1, 1, 4, 0, 1, 2] and position.attrs["units"] == "m"
+    with h5py.File(tmp_path / "checkpoint.h5") as file:
+        assert file["field"][7].tolist() == file["history"][0, 7].tolist() == [0, 0, 1, 1, 2, 2]
 
 
 def test_no_c_block_is_left_out():

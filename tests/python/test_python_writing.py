@@ -3,8 +3,11 @@
 import sys
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 
+from manual import blocks
 from programs import BUILD, run
 
 HERE = Path(__file__).parent
@@ -19,3 +22,14 @@ def test_cases(tmp_path, ranks):
     done = run(sys.executable, *words, ranks=ranks, env=SETTINGS, cwd=tmp_path, expect=None)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(" passed") == ranks
+
+
+def test_the_manual(tmp_path):
+    field = np.arange(48.0).reshape(8, 6)
+    with h5py.File(tmp_path / "restart.h5", "w") as restart, h5py.File(tmp_path / "checkpoint.h5", "w") as checkpoint:
+        restart["field"] = field
+        checkpoint.create_dataset("history", data=-field[None], maxshape=(None, 8, 6))
+    run(sys.executable, "-c", "\n".join(blocks("blocks", "python")), ranks=2, env=SETTINGS, cwd=tmp_path)
+    with h5py.File(tmp_path / "checkpoint.h5") as file:
+        np.testing.assert_array_equal(file["history"], [-field, field])
+        np.testing.assert_array_equal(file["step1/field"], field)

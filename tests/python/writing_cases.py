@@ -152,7 +152,8 @@ def test_random_calls(seed):
     model = Model(rng)
     if seed % 2:
         model.start_by_h5py("a.h5")
-    with plait.Context(memory=pick(rng, [0, 1 << 20]), threads=pick(rng, [1, 2])) as context:
+    io = "mpiio" if seed % 8 == 7 else "auto"
+    with plait.Context(memory=pick(rng, [0, 1 << 20]), threads=pick(rng, [1, 2]), io=io) as context:
         for _ in range(2):
             with plait.Writer("a.h5", "append" if model.arrays else "create", no_sync=True, context=context) as writer:
                 model.add(writer)

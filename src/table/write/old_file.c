@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+static const int64_t HIGHEST_GZIP_LEVEL = 9;
+
 void pl_old_file_open(plait_writer *writer) {
     plait_context *context = writer->context;
     pl_old_file *old = writer->old = pl_allocate_zeroed(context, 1, sizeof *old);
@@ -90,6 +92,10 @@ static void take_spec(plait_writer *writer, const pl_spec *found, pl_writer_obje
     dataset->made = true;
     dataset->old_rows = dataset->tail_start = dataset->rows;
     dataset->stored = dataset->cannot_grow ? dataset->rows : edge_of(found, dataset->rows).start;
+    /* The fastest encoder is recorded as level 1. */
+    const pl_filter *deflate = pl_pipeline_find(&found->pipeline, PL_FILTER_DEFLATE);
+    if (deflate && deflate->value_count && deflate->values[0] > 1)
+        dataset->encoding.level = (int)pl_min(deflate->values[0], HIGHEST_GZIP_LEVEL);
     dataset->skips_filter = pl_skips_first_filter(found);
     if (dataset->skips_filter)
         dataset->spec->pipeline = (pl_pipeline){found->pipeline.count - 1, found->pipeline.filters + 1};
