@@ -79,6 +79,11 @@ void pl_coder_destroy(pl_coder *coder);
 const char *pl_decode(pl_coder *coder, const pl_pipeline *pipeline, uint32_t mask, const void *stored,
                       int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size);
 
+/* Whether the first bytes of a chunk can be decoded without the rest; and doing so, which checks nothing, and so is
+ * only for stored bytes that pl_decode has accepted. False if it leaves them to pl_decode. */
+bool pl_can_decode_start(const pl_pipeline *pipeline, uint32_t mask);
+bool pl_decode_start(const void *stored, int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size);
+
 /* The same for one native filter that is no checksum. `raw_size` is the room, and then the size of the result. */
 const char *pl_undo_filter(pl_coder *coder, const pl_filter *filter, const void *stored, int64_t stored_size, void *raw,
                            int64_t *raw_size);

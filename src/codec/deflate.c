@@ -9,6 +9,9 @@
 #include <string.h>
 #ifdef PLAIT_WITH_ISAL
 #include <isa-l/igzip_lib.h>
+#define HAS_ISAL true
+#else
+#define HAS_ISAL false
 #endif
 
 enum {
@@ -156,6 +159,29 @@ static const char *decode(pl_codec_call *call) {
     if (result == LIBDEFLATE_SUCCESS)
         return NULL;
     return result == LIBDEFLATE_BAD_DATA ? "its gzip data is damaged" : "its gzip data inflates to more than a chunk";
+}
+
+bool pl_can_decode_start(const pl_pipeline *pipeline, uint32_t mask) {
+    return HAS_ISAL && pipeline->count == 1 && pipeline->filters->id == PL_FILTER_DEFLATE && !mask;
+}
+
+/* libdeflate promises nothing of its output if that has no room for all. */
+bool pl_decode_start(const void *stored, int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size) {
+#ifdef PLAIT_WITH_ISAL
+    struct inflate_state state;
+    isal_inflate_init(&state);
+    state.crc_flag = ISAL_DEFLATE;
+    state.next_in = (unsigned char *)stored + sizeof ZLIB_HEADER;
+    state.avail_in = (uint32_t)(stored_size - (int64_t)sizeof ZLIB_HEADER);
+    state.next_out = raw;
+    state.avail_out = (uint32_t)pl_min(needed_size + ISAL_LOOK_AHEAD, raw_size);
+    int result = isal_inflate_stateless(&state);
+    return (result == ISAL_DECOMP_OK || result == ISAL_OUT_OVERFLOW) &&
+           state.next_out - (unsigned char *)raw >= needed_size;
+#else
+    (void)stored, (void)stored_size, (void)raw, (void)raw_size, (void)needed_size;
+    return false;
+#endif
 }
 
 const pl_codec PL_DEFLATE_CODEC = {.id = PL_FILTER_DEFLATE,

@@ -19,7 +19,15 @@ typedef struct chunk {
     max_align_t bytes[];
 } chunk;
 
+typedef struct sound_chunk {
+    uint64_t mark;
+    int64_t last_miss;
+} sound_chunk;
+
 enum {
+    MEMORY_PER_NOTE = 2048, /* of the budget, for each chunk that is known to be sound */
+    LATE_SHARE = 8,         /* of as many misses as there are kept chunks, this part counts as lately */
+    ADMITTED = 31,          /* one miss in so many is kept in any case, so that what is kept follows what is wanted */
     FIRST_BUCKETS = 256,
     OVERHEAD = sizeof(chunk) + 8 * sizeof(void *) /* with its share of the buckets, and malloc's header */
 };
@@ -34,6 +42,9 @@ struct pl_kept_chunks {
     chunk **buckets;
     int64_t count, bucket_count;
     chunk *oldest, *newest;
+    int64_t misses;
+    sound_chunk *notes; /* each in the place that its mark picks, over any other */
+    int64_t note_count;
 };
 
 static pl_kept_chunks *of_all_contexts;
@@ -49,13 +60,18 @@ static pl_kept_chunks **place_of(const plait_context *context) {
 static pl_kept_chunks *create(const plait_context *context) {
     pl_kept_chunks *kept = calloc(1, sizeof *kept);
     chunk **buckets = (chunk **)calloc(FIRST_BUCKETS, sizeof(chunk *));
-    if (!kept || !buckets) {
+    int64_t memory = pl_budget(context, PL_FOR_KEPT_CHUNKS), note_count = pl_min(memory / MEMORY_PER_NOTE, 1 << 22);
+    sound_chunk *notes = calloc((size_t)note_count, sizeof *notes);
+    if (!kept || !buckets || !notes) {
+        free(notes);
         free(kept);
         free((void *)buckets);
         return NULL;
     }
     kept->context = context;
-    kept->memory = pl_budget(context, PL_FOR_KEPT_CHUNKS);
+    kept->memory = memory - note_count * (int64_t)sizeof *notes;
+    kept->notes = notes;
+    kept->note_count = note_count;
     kept->buckets = buckets;
     kept->bucket_count = FIRST_BUCKETS;
     pthread_mutex_init(&kept->mutex, NULL);
@@ -124,6 +140,7 @@ void pl_kept_chunks_leave(pl_kept_chunks *kept, const pl_inputs *inputs) {
         *place_of(kept->context) = kept->next;
         pthread_mutex_destroy(&kept->mutex);
         free((void *)kept->buckets);
+        free(kept->notes);
         free(kept);
     }
     pthread_mutex_unlock(&contexts_mutex);
@@ -212,4 +229,28 @@ void pl_kept_chunks_return(pl_kept_chunks *kept, const void *bytes) {
         free(lent);
     }
     pthread_mutex_unlock(&kept->mutex);
+}
+
+bool pl_kept_chunks_are_full(pl_kept_chunks *kept, int64_t size) {
+    pthread_mutex_lock(&kept->mutex);
+    bool are_full = kept->memory < size + OVERHEAD;
+    pthread_mutex_unlock(&kept->mutex);
+    return are_full;
+}
+
+void pl_kept_chunks_note_sound(pl_kept_chunks *kept, uint64_t mark) {
+    pthread_mutex_lock(&kept->mutex);
+    kept->notes[mark % (uint64_t)kept->note_count] = (sound_chunk){mark, kept->misses};
+    pthread_mutex_unlock(&kept->mutex);
+}
+
+bool pl_kept_chunks_can_pass(pl_kept_chunks *kept, uint64_t mark) {
+    pthread_mutex_lock(&kept->mutex);
+    sound_chunk *note = &kept->notes[mark % (uint64_t)kept->note_count];
+    kept->misses++;
+    bool was_lately = kept->misses - note->last_miss <= kept->count / LATE_SHARE + 1;
+    bool can_pass = note->mark == mark && !was_lately && kept->misses % ADMITTED;
+    note->last_miss = kept->misses;
+    pthread_mutex_unlock(&kept->mutex);
+    return can_pass;
 }

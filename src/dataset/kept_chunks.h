@@ -28,4 +28,12 @@ void *pl_kept_chunks_make_room(pl_kept_chunks *kept, int64_t size);
 void pl_kept_chunks_add(pl_kept_chunks *kept, pl_chunk_key key, void *bytes);
 void pl_kept_chunks_return(pl_kept_chunks *kept, const void *bytes);
 
+/* Once there is no room to spare, a chunk that is seldom wanted is not worth keeping, nor decoding to its end. Only
+ * that checks it, though. So a `mark` stands for its stored bytes, and notes that they have once been decoded in full.
+ */
+bool pl_kept_chunks_are_full(pl_kept_chunks *kept, int64_t size);
+void pl_kept_chunks_note_sound(pl_kept_chunks *kept, uint64_t mark);
+/* Whether it is known to be sound, and was not asked about lately. */
+bool pl_kept_chunks_can_pass(pl_kept_chunks *kept, uint64_t mark);
+
 #endif

@@ -5,6 +5,7 @@
 #include "core/budget.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <string.h>
 
 enum {
@@ -117,14 +118,35 @@ static pl_chunk_key key_of(const reading *read, const pl_chunk *chunk) {
     return (pl_chunk_key){read->reader->inputs, read->source->file, read->source->header, chunk->index};
 }
 
-static bool place_and_keep(const reading *read, const pl_chunk *chunk, const pl_box *whole, const void *stored) {
+/* Decodes a sound chunk only as far as its last wanted row. */
+static bool place_start(const reading *read, const pl_chunk *chunk, const pl_box *whole, const void *stored) {
+    pl_range band = pl_box_rows(whole);
+    int64_t after = PL_SEARCH(range, 0, read->range_count, read->ranges[range].start >= band.end);
+    int64_t rows = pl_min(read->ranges[after - 1].end, band.end) - band.start;
+    void *raw = pl_buffer_reuse(read->context, &read->reader->decoded, read->chunk_size);
+    read->reader->decoded.count = 0;
+    if (!raw || !pl_decode_start(stored, chunk->size, raw, read->chunk_size, read->chunk_size / pl_length(band) * rows))
+        return false;
+    copy_rows(read, whole, raw);
+    return true;
+}
+
+/* False if it leaves the chunk to the usual way. */
+static bool place_for_batch(const reading *read, const pl_chunk *chunk, const pl_box *whole, const void *stored) {
     pl_kept_chunks *kept = read->reader->kept;
-    void *raw = read->reader->keeps && read->source->header ? pl_kept_chunks_make_room(kept, read->chunk_size) : NULL;
+    bool may_pass = whole->count[0] > 1 && pl_can_decode_start(&read->source->spec->pipeline, chunk->mask) &&
+                    pl_kept_chunks_are_full(kept, read->chunk_size);
+    uint64_t mark = may_pass ? (uint64_t)chunk->size << 32 | libdeflate_crc32(0, stored, (size_t)chunk->size) : 0;
+    if (may_pass && pl_kept_chunks_can_pass(kept, mark) && place_start(read, chunk, whole, stored))
+        return true;
+    void *raw = pl_kept_chunks_make_room(kept, read->chunk_size);
     if (!raw)
         return false;
     if (decode(read, chunk, whole, stored, raw)) {
         copy_rows(read, whole, raw);
         pl_kept_chunks_add(kept, key_of(read, chunk), raw);
+        if (may_pass)
+            pl_kept_chunks_note_sound(kept, mark);
     }
     pl_kept_chunks_return(kept, raw);
     return true;
@@ -135,7 +157,7 @@ static void place_chunk(const reading *read, const pl_chunk *chunk, const void *
     int64_t size = read->source->spec->type->size;
     pl_box whole;
     pl_spec_chunk_box(read->source->spec, chunk->index, &whole);
-    if (place_and_keep(read, chunk, &whole, stored))
+    if (reader->keeps && read->source->header && place_for_batch(read, chunk, &whole, stored))
         return;
     if (is_one_run_of(&whole, read->box)) {
         decode(read, chunk, &whole, stored, read->values + pl_box_offset(read->box, whole.start) * size);

@@ -46,7 +46,7 @@ def test_batches_equal_numpy(rng):
             for rows in runs[: 0 if RANK == 1 else None], starts.astype("u2"), [1110, 1111, 1110], int(starts[0]), -1:
                 for name in STORAGE:
                     same(table.read(name, rows), VALUES[rows])
-                same(table.read("tiles", rows, dtype="f8"), VALUES[rows].astype("f8"))
+                same(table.read("tiles", rows=rows, dtype="f8"), VALUES[rows].astype("f8"))
                 same(table.read("tiles", rows, columns=slice(3, 5)), VALUES[rows][..., 3:5, :])
                 many = table.read_many({"holes": None, "bands": np.int64}, rows)
                 same(many["holes"], holes[rows])
@@ -60,6 +60,22 @@ def test_batches_equal_numpy(rng):
                 table.read("bands", [1, 3000])
             with refused("integers"):
                 table.read("bands", [True])
+
+
+def test_batches_of_more_than_is_kept(rng):
+    """Chunks are then decoded only in part, but never before their checksum has been seen."""
+    values = rng.integers(1 << 16, size=(8000, 100)).astype("u2") >> (np.arange(8000, dtype="u2") // 500)[:, None]
+    with h5py.File(f"{RANK}.h5", "w") as file:
+        dataset = file.create_dataset("x", data=values, chunks=(110, 60), compression="gzip")
+        stored = dataset.id.read_direct_chunk((0, 0))[1]
+        dataset.id.write_direct_chunk((0, 0), stored[:-1] + bytes([stored[-1] ^ 1]))
+    context = plait.Context("self", memory=1 << 20, threads=2)
+    table, damaged = (plait.Table(f"{RANK}.h5", context=context) for _ in range(2))
+    for _ in range(20):
+        rows = rng.integers(110, 8000, 40)
+        same(table.read("x", rows), values[rows])
+        with refused("row 0 is damaged", plait.FormatError):
+            damaged.read("x", [0])
 
 
 def test_batches_keep_their_chunks_and_large_reads_do_not():

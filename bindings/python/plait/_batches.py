@@ -98,14 +98,15 @@ def _read_batch(table: Any, dtypes: dict[Any, Any], rows: Any) -> dict[str, Arra
 
 
 def batched(read: Function) -> Function:
-    """For Table.read."""
+    """For Table.read. Wrong arguments are left to the long way, where all ranks learn of them."""
 
     @functools.wraps(read)
     def run(table: Any, *arguments: Any, **keywords: Any) -> Any:
-        if len(arguments) == 2 and keywords.keys() <= {"dtype"} and type(arguments[0]) is str:
-            results = _read_batch(table, {arguments[0]: keywords.get("dtype")}, arguments[1])
+        given = (*arguments, keywords["rows"]) if "rows" in keywords else arguments
+        if len(given) == 2 and type(given[0]) is str and keywords.keys() <= {"rows", "dtype"}:
+            results = _read_batch(table, {given[0]: keywords.get("dtype")}, given[1])
             if results is not None:
-                return results[arguments[0]]
+                return results[given[0]]
         return read(table, *arguments, **keywords)
 
     return cast(Function, run)
@@ -116,9 +117,10 @@ def batched_many(read_many: Function) -> Function:
 
     @functools.wraps(read_many)
     def run(table: Any, *arguments: Any, **keywords: Any) -> Any:
-        paths = arguments[0] if len(arguments) == 2 and not keywords else None
-        if type(paths) in (dict, list, tuple) and paths and all(type(path) is str for path in paths):
-            results = _read_batch(table, paths if type(paths) is dict else dict.fromkeys(paths), arguments[1])
+        given = (*arguments, keywords["rows"]) if "rows" in keywords else arguments
+        paths = given[0] if len(given) == 2 and keywords.keys() <= {"rows"} else None
+        if isinstance(paths, (dict, list, tuple)) and paths and all(type(path) is str for path in paths):
+            results = _read_batch(table, paths if isinstance(paths, dict) else dict.fromkeys(paths), given[1])
             if results is not None:
                 return results
         return read_many(table, *arguments, **keywords)
