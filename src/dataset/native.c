@@ -105,7 +105,7 @@ static bool decode(const reading *read, const pl_chunk *chunk, const pl_box *who
 /* Copies the wanted rows of a decoded chunk. */
 static void copy_rows(const reading *read, const pl_box *whole, const void *raw) {
     pl_range band = pl_box_rows(whole);
-    int64_t size = read->source->spec->type->size, row_size = read->chunk_size / pl_length(band);
+    int64_t size = read->source->spec->type->size, row_size = read->chunk_size / read->source->spec->chunk[0];
     int64_t at = PL_SEARCH(range, 0, read->range_count, read->ranges[range].end > band.start);
     for (pl_box part = *whole; at < read->range_count && read->ranges[at].start < band.end; at++) {
         pl_box_set_range(&part, 0, pl_overlap(read->ranges[at], band));
@@ -125,7 +125,8 @@ static bool place_start(const reading *read, const pl_chunk *chunk, const pl_box
     int64_t rows = pl_min(read->ranges[after - 1].end, band.end) - band.start;
     void *raw = pl_buffer_reuse(read->context, &read->reader->decoded, read->chunk_size);
     read->reader->decoded.count = 0;
-    if (!raw || !pl_decode_start(stored, chunk->size, raw, read->chunk_size, read->chunk_size / pl_length(band) * rows))
+    if (!raw || !pl_decode_start(stored, chunk->size, raw, read->chunk_size,
+                                 read->chunk_size / read->source->spec->chunk[0] * rows))
         return false;
     copy_rows(read, whole, raw);
     return true;
