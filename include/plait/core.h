@@ -67,10 +67,11 @@ typedef enum plait_type {
     PLAIT_TYPE_BOOL = 14,       /* one byte, 0 or 1 */
     PLAIT_TYPE_FLOAT16 = 15,    /* IEEE 754's half precision */
     PLAIT_TYPE_COMPLEX64 = 16,  /* two floats */
-    PLAIT_TYPE_SEQUENCE = 32    /* a plait_sequence of whatever the file holds, unconverted */
+    PLAIT_TYPE_SEQUENCE = 32,   /* a plait_sequence of whatever the file holds, unconverted */
+    PLAIT_TYPE_LAST = INT32_MAX /* no type: it gives C++ the range of those from plait/datatype.h */
 } plait_type;
 
-/* A plait_sequence whose items have a numeric type. */
+/* A plait_sequence whose items have a numeric type, or a defined one that holds no pointers. */
 #define PLAIT_TYPE_SEQUENCE_OF(type) ((plait_type)((int)PLAIT_TYPE_SEQUENCE + (int)(type)))
 
 /* One element of a ragged dataset: what HDF5 calls a variable-length sequence. */
