@@ -161,7 +161,7 @@ class Table(Portable):
     def __init__(self, paths: Paths, *, context: Context | None = None) -> None:
         files = text_array(paths)
         self._open(context_or_world(context), "table_open", "table_destroy", len(files) - 1, files)
-        self._origin = Origin(files[:-1], self.context)
+        self._origin = Origin(filter(None, files[:]), self.context)
 
     def _reopen(self) -> None:
         self._origin.check()
