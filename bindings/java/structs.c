@@ -56,6 +56,7 @@ static const field fields[] = {
     FIELD(dataset_info, rank, "own"),
     FIELD(dataset_info, shape, "own"),
     FIELD(dataset_info, type_name, "own"),
+    FIELD(dataset_info, stored_type, "own"),
 
     STRUCT(table_entry),
     FIELD(table_entry, path, "own"),

@@ -39,6 +39,7 @@ final class Calls {
             IntStream.range(0, 5).forEach(calls::exchange);
             calls.files();
             calls.read();
+            calls.readTypes();
             CompletableFuture.runAsync(calls::write).join();
             calls.join();
             new Mistakes(context).makeAll();
@@ -147,6 +148,26 @@ final class Calls {
             Checks.same(table.doubleAttribute("/", "step"), new double[] {0.25});
             Checks.fails(Status.NOT_FOUND, "absent", () -> table.read("absent", Type.INT8, ranges, stored));
         }
+    }
+
+    private void readTypes() {
+        try (Table table = context.openTable(List.of(Path.of("types.h5")))) {
+            Checks.same(secondRow(table, "bool", Type.BOOL).get(), (byte)1);
+            Checks.same(secondRow(table, "half", Type.FLOAT16).getShort(), (short)0x3c00);
+            Checks.same(secondRow(table, "complex", Type.COMPLEX64).getFloat(Float.BYTES), 2f);
+            Checks.same(secondRow(table, "enum", Type.INT16).getShort(), (short)5);
+            Checks.same(secondRow(table, "swapped", Type.INT32).getInt(), 1);
+            Checks.same(secondRow(table, "record", Type.STORED).getInt(Short.BYTES), 4);
+            Checks.fails(Status.UNSUPPORTED, "no fixed size", () -> secondRow(table, "with text", Type.STORED));
+        }
+    }
+
+    private static ByteBuffer secondRow(Table table, String path, Type type) {
+        Table.Dataset dataset = table.describe(path);
+        Checks.same(dataset.type(), type);
+        ByteBuffer row = Plait.allocate(dataset.elementSize());
+        table.read(path, type, new long[] {1, 2}, row);
+        return row;
     }
 
     /** Rank r gives r + 1 rows. */

@@ -48,6 +48,8 @@ final class Mistakes {
             inTables(table, writer);
             inExchanges(plan);
         }
+        Checks.fails(Status.LIMIT, "Java buffer", () -> Plait.allocate(1L << 32));
+        Checks.fails(Status.ARGUMENT, "cannot hold", () -> Plait.allocate(-(1L << 32)));
         inOptions();
         inClosing();
         fromManyThreads();
@@ -92,6 +94,7 @@ final class Mistakes {
         writer.addDataset("texts", Type.STRING, 2);
         refuses("whole rows", List.of("a"), List.of("a", "b"), texts -> writer.appendStrings("texts", texts));
         refuses("is null", Arrays.asList("a", null), List.of("a", "b"), texts -> writer.appendStrings("texts", texts));
+        refuses("overflows", 1L << 40, 2L, length -> writer.addDataset("y", Type.INT8, length, length));
         refuses("2 lengths", List.of(4), List.of(4, 2),
                 chunk -> writer.addDataset("y", Type.INT8, Map.of("chunk_shape", chunk), 2));
     }

@@ -38,8 +38,18 @@ def java(tmp_path):
     return Program(JAVA, cwd=tmp_path, env=SETTINGS)
 
 
+def write_types(path):
+    with h5py.File(path, "w") as file:
+        file["bool"], file["half"], file["swapped"] = (np.array([0, 1], dtype) for dtype in ("?", "f2", ">i4"))
+        file["complex"] = np.array([0, 1 + 2j], "c8")
+        file["enum"] = np.array([0, 5], h5py.enum_dtype({"off": 0, "on": 5}, "i2"))
+        file["record"] = np.array([(1, 2), (3, 4)], "i2, i4")
+        file["with text"] = np.array([("a",), ("b",)], [("name", h5py.string_dtype())])
+
+
 def test_calls_and_mistakes(java, tmp_path, ranks):
     size = ranks or 1
+    write_types(tmp_path / "types.h5")
     with h5py.File(tmp_path / "deep.h5", "w") as file:
         file["g/" * 300 + "x"] = [1]
     # What is preloaded loads MPI before the binding can set anything for it.
@@ -48,7 +58,7 @@ def test_calls_and_mistakes(java, tmp_path, ranks):
     assert re.fullmatch(r"\d+\.\d+\.\d+\n", done.stdout), "-Xcheck:jni reports on standard output"
     assert "Exception" not in done.stderr and re.search("WARNING: .*step", done.stderr)
 
-    made = {path.name for path in tmp_path.iterdir()} - {"a.h5", "b.h5", "deep.h5"}
+    made = {path.name for path in tmp_path.iterdir()} - {"a.h5", "b.h5", "deep.h5", "types.h5"}
     assert made == {f"{BEYOND_ASCII}.bin", "written.h5", "joined.h5"}
     assert np.fromfile(tmp_path / f"{BEYOND_ASCII}.bin", "i8").tolist() == list(range(16))
     with h5py.File(tmp_path / "written.h5") as file:
@@ -69,13 +79,15 @@ def test_a_rank_that_leaves_early_leaves_none_waiting(java, tmp_path):
     assert "program's own" in java("Endings", "throw", ranks=2, expect=1).stderr
 
 
-def test_a_signal_during_a_call(java, tmp_path):
-    with java.started("Endings", "work", env=preloading("no_nameless")) as process:
+@pytest.mark.parametrize("ranks, exit_code", [(None, 128 + signal.SIGTERM), (2, 1)])
+def test_a_signal_during_a_call(java, tmp_path, monkeypatch, ranks, exit_code):
+    monkeypatch.delenv("OMPI_MCA_odls_base_sigkill_timeout", raising=False)  # else SIGKILL follows at once
+    with java.started("Endings", "work", ranks=ranks, env=preloading("no_nameless")) as process:
         assert process.stdout.readline() == "working\n"
         assert list(tmp_path.glob("*unfinished*"))
         process.send_signal(signal.SIGTERM)
         process.communicate(timeout=60)
-        assert process.returncode == 128 + signal.SIGTERM
+        assert process.returncode == exit_code
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a copy.h5", "a.h5", "b.h5"]
 
 

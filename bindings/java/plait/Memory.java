@@ -104,7 +104,9 @@ final class Memory {
         return address;
     }
 
-    private static int bufferSize(long size) {
+    static int bufferSize(long size) {
+        if (size < 0)
+            throw mistake("a buffer cannot hold " + size + " bytes");
         if (size > Integer.MAX_VALUE)
             throw new PlaitException(PlaitException.Status.LIMIT, size + " bytes are more than a Java buffer holds");
         return (int)size;

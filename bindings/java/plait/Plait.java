@@ -8,9 +8,9 @@ public final class Plait {
     private Plait() {
     }
 
-    /** A direct buffer of zeros in this machine's byte order, as plait's calls take it. */
+    /** A direct buffer of zeros in this machine's byte order, as plait's calls take it. It holds less than 2 GiB. */
     public static ByteBuffer allocate(long bytes) {
-        return ByteBuffer.allocateDirect(Math.toIntExact(bytes)).order(ByteOrder.nativeOrder());
+        return ByteBuffer.allocateDirect(Memory.bufferSize(bytes)).order(ByteOrder.nativeOrder());
     }
 
     /** The release of the C library, such as "1.1.0". */

@@ -61,7 +61,11 @@ final class Region {
     }
 
     static long product(long... lengths) {
-        return Arrays.stream(lengths).reduce(1, Math::multiplyExact);
+        try {
+            return Arrays.stream(lengths).reduce(1, Math::multiplyExact);
+        } catch (ArithmeticException overflow) {
+            throw mistake("the product of " + Arrays.toString(lengths) + " overflows a size");
+        }
     }
 
     Region writable() {

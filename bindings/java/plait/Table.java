@@ -17,8 +17,8 @@ import java.util.function.BiFunction;
  */
 public final class Table extends Handle {
     /**
-     * A dataset over all of the table's files. `type` holds every value, or is STORED if none does; `elementSize` is in
-     * bytes, as stored. A scalar has one row and an empty shape.
+     * A dataset over all of the table's files. `type` is its own, or else one that holds every value, such as an enum's
+     * integer, or else STORED. `elementSize` is in bytes, as stored. A scalar has one row and an empty shape.
      */
     public record Dataset(long rows, long rowElements, List<Long> shape, Type type, String typeName, long elementSize) {
     }
@@ -53,9 +53,10 @@ public final class Table extends Handle {
             Struct info = new Struct("dataset_info", call.memory);
             call.check(Native.tableDescribe(call.agree(), name, info.address));
             long[] shape = Memory.longsAt(info.getLong("shape"), info.getInt("rank"));
-            Dataset dataset = new Dataset(info.getLong("rows"), info.getLong("row_elements"),
-                                          Arrays.stream(shape).boxed().toList(), Type.of(info.getInt("type")),
-                                          Memory.textAt(info.getLong("type_name")), info.getLong("element_size"));
+            Type type = Type.of(info.getInt("stored_type"), Type.of(info.getInt("type"), Type.STORED));
+            Dataset dataset =
+                new Dataset(info.getLong("rows"), info.getLong("row_elements"), Arrays.stream(shape).boxed().toList(),
+                            type, Memory.textAt(info.getLong("type_name")), info.getLong("element_size"));
             described.put(path, dataset);
             return dataset;
         });

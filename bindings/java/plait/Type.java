@@ -41,10 +41,10 @@ public enum Type {
         return Native.typeSize(code);
     }
 
-    static Type of(int code) {
+    static Type of(int code, Type otherwise) {
         for (Type type : values())
             if (type.code == code)
                 return type;
-        return STORED;
+        return otherwise;
     }
 }
