@@ -1,6 +1,7 @@
 """Blocks, chunk shapes and reopened files, judged by h5py. All ranks draw the same random numbers."""
 
 import os
+import shutil
 import tracemalloc
 from pathlib import Path
 
@@ -337,6 +338,17 @@ def test_unusual_storage_grows():
     rows = np.arange(30)
     holed = np.where((rows >= 2) & (rows < 5), 9, rows)
     check("a.h5", {"early": rows, "swapped": rows.astype(">i2"), "holed": holed, "short": rows, "after": rows[:5]})
+
+
+def test_strings_of_the_first_release_grow():
+    on_first(lambda: shutil.copy(Path(__file__).parents[1] / "promises/releases/1.0.0/files/joined.h5", "a.h5"))
+    with h5py.File("a.h5") as file:
+        words = np.array([*file["words"].asstr(), "one", "two"], TEXT)
+    with plait.Writer("a.h5", "append", no_sync=True) as writer:
+        writer.append("words", mine(words[-2:]))
+        with refused("partition key", plait.UnsupportedError):
+            writer.append("hits/energy", [])
+    check("a.h5", {"words": words})
 
 
 def test_without_a_commit_the_old_file_stays(rng):

@@ -13,3 +13,5 @@ plait_add_pytest(writer_reopening test_reopening.py)
 
 plait_add_c_test(writer_reopen_faults SOURCES test_reopen_faults.c RANKS 2)
 target_link_libraries(test_writer_reopen_faults PRIVATE plait_faults_linked)
+set_property(TEST writer_reopen_faults.2 APPEND PROPERTY ENVIRONMENT
+             LSAN_OPTIONS=print_suppressions=0:suppressions=${PROJECT_SOURCE_DIR}/tests/support/hdf5.supp)

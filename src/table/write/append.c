@@ -114,7 +114,7 @@ bool pl_writer_check_type(const plait_writer *writer, pl_new_rows *added, plait_
     added->type = is_own_sequence || (given && pl_type_equal(given, stored)) ? stored : given;
     if (added->type != stored)
         check_conversion(writer->context, added->dataset, given);
-    return pl_ok(writer->context);
+    return added->type && pl_ok(writer->context);
 }
 
 /* Unless it is a block, each rank may add as many. */

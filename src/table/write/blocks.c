@@ -118,11 +118,13 @@ static void check_block(call *now, pl_writer_object *dataset) {
 static void check_call(call *now) {
     plait_context *context = now->writer->context;
     pl_writer_object *dataset = pl_writer_look_up(now->writer, now->path);
-    if (!dataset && pl_ok(context)) {
+    if (!pl_ok(context))
+        return;
+    if (!dataset) {
         describe_fresh(now);
         dataset = &now->fresh;
     }
-    if (pl_ok(context) && dataset->spec)
+    if (dataset->spec)
         check_shape(now, dataset);
     if (pl_ok(context) && pl_writer_check_growth(now->writer, dataset))
         check_block(now, dataset);
