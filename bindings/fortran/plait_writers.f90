@@ -129,8 +129,8 @@ contains
         storage%chunk_shape = c_loc(room)
     end function
 
-    integer(c_int) function plait_writer_add_dataset(writer, path, type, row_shape, string_size, chunk_size, compression, &
-                                                     level, chunk_shape) result(status)
+    integer(c_int) function plait_writer_add_dataset(writer, path, type, row_shape, string_size, chunk_size, &
+                                                     compression, level, chunk_shape) result(status)
         type(plait_writer), intent(in) :: writer
         character(*), intent(in) :: path
         integer(c_int), intent(in) :: type

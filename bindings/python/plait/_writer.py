@@ -45,7 +45,8 @@ def _storage(
 
 
 def _dtype_of(values: ArrayLike) -> np.dtype[Any]:
-    return values.dtype if isinstance(values, np.ndarray) else np.dtype(object)
+    dtype: np.dtype[Any] = values.dtype if isinstance(values, np.ndarray) else np.dtype(object)
+    return dtype
 
 
 def _typed_block(values: ArrayLike, shape: Sequence[int], start: Sequence[int]) -> tuple[int, _structs.FileBlock, Any]:
