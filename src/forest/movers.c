@@ -7,8 +7,12 @@
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
+enum {
+    VECTOR = 16 /* bytes */
+};
+
 /* Copies or combines `size` adjoining bytes. */
-typedef void step(char *restrict to, const char *restrict from, int64_t size);
+typedef void step(char *to, const char *from, int64_t size);
 
 typedef struct move {
     const pl_links *links;
@@ -18,16 +22,24 @@ typedef struct move {
 } move;
 
 SPECIALISED void move_runs(move way, step *take, int64_t size) {
-    for (const pl_link_run *run = way.links->runs, *end = run + way.links->run_count; run < end; run++)
-        take(way.to + run->starts[way.to_end] * size, way.from + run->starts[way.from_end] * size, run->count * size);
+    for (const pl_link_run *run = way.links->runs, *end = run + way.links->run_count; run < end; run++) {
+        char *to = way.to + run->starts[way.to_end] * size;
+        const char *from = way.from + run->starts[way.from_end] * size;
+        if (run->count == 1) /* as at the corners of a halo */
+            take(to, from, size);
+        else
+            take(to, from, run->count * size);
+    }
 }
 
-SPECIALISED void move_each(move way, step *take, int64_t size) {
+SPECIALISED void move_sized(move way, step *take, int64_t size) {
     uint32_t *const *places = way.links->places;
     int64_t count = way.links->count;
     const uint32_t *from = way.from_end == PL_AT_STAGE ? NULL : places[way.from_end];
     const uint32_t *to = way.to_end == PL_AT_STAGE ? NULL : places[way.to_end];
-    if (way.to_end == PL_AT_STAGE && way.from_end != PL_AT_STAGE)
+    if (way.links->runs)
+        move_runs(way, take, size);
+    else if (way.to_end == PL_AT_STAGE && way.from_end != PL_AT_STAGE)
 #pragma GCC unroll 2
         for (int64_t at = 0; at < count; at++)
             take(way.to + at * size, way.from + from[at] * size, size);
@@ -43,21 +55,19 @@ SPECIALISED void move_each(move way, step *take, int64_t size) {
 
 /* Has loops of their own for items of 1 to `widths` units, where `widths` is 1 or 4. */
 SPECIALISED void move_items(move way, step *take, int64_t size, int64_t unit, int widths) {
-    if (way.links->runs)
-        move_runs(way, take, size);
-    else if (size == unit)
-        move_each(way, take, unit);
+    if (size == unit)
+        move_sized(way, take, unit);
     else if (widths > 1 && size == 2 * unit)
-        move_each(way, take, 2 * unit);
+        move_sized(way, take, 2 * unit);
     else if (widths > 1 && size == 3 * unit)
-        move_each(way, take, 3 * unit);
+        move_sized(way, take, 3 * unit);
     else if (widths > 1 && size == 4 * unit)
-        move_each(way, take, 4 * unit);
+        move_sized(way, take, 4 * unit);
     else
-        move_each(way, take, size);
+        move_sized(way, take, size);
 }
 
-SPECIALISED void copy(char *restrict to, const char *restrict from, int64_t size) {
+SPECIALISED void copy(char *to, const char *from, int64_t size) {
     memcpy(to, from, (size_t)size);
 }
 
@@ -78,20 +88,24 @@ static uint16_t half_sum(uint16_t root, uint16_t leaf) {
     return sum;
 }
 
-/* `result` is an expression in `root` and `leaf`. Blocks of a fixed size become vector instructions. */
+/* `result` is an expression in `root` and `leaf`. A block of a fixed size becomes one vector instruction. */
 #define REDUCER(name, Type, widths, result)                                                                            \
-    SPECIALISED void name##_one(char *restrict to, const char *restrict from) {                                        \
-        Type root, leaf;                                                                                               \
-        memcpy(&root, to, sizeof root);                                                                                \
-        memcpy(&leaf, from, sizeof leaf);                                                                              \
-        root = (Type)(result);                                                                                         \
-        memcpy(to, &root, sizeof root);                                                                                \
+    SPECIALISED void name##_block(char *to, const char *from, size_t count) {                                          \
+        Type roots[VECTOR / sizeof(Type)], leaves[VECTOR / sizeof(Type)];                                              \
+        memcpy(roots, to, count * sizeof(Type));                                                                       \
+        memcpy(leaves, from, count * sizeof(Type));                                                                    \
+        for (size_t at = 0; at < count; at++) {                                                                        \
+            Type root = roots[at], leaf = leaves[at];                                                                  \
+            roots[at] = (Type)(result);                                                                                \
+        }                                                                                                              \
+        memcpy(to, roots, count * sizeof(Type));                                                                       \
     }                                                                                                                  \
-    SPECIALISED void name##_step(char *restrict to, const char *restrict from, int64_t size) {                         \
-        const int64_t unit = sizeof(Type), block = 32;                                                                 \
-        for (; size >= block; size -= block, to += block, from += block)                                               \
-            _Pragma("GCC unroll 8") for (int64_t at = 0; at < block; at += unit) name##_one(to + at, from + at);       \
-        _Pragma("GCC unroll 3") for (int64_t at = 0; at < size; at += unit) name##_one(to + at, from + at);            \
+    SPECIALISED void name##_step(char *to, const char *from, int64_t size) {                                           \
+        int64_t at = 0;                                                                                                \
+        for (; at + VECTOR <= size; at += VECTOR)                                                                      \
+            name##_block(to + at, from + at, VECTOR / sizeof(Type));                                                   \
+        for (; at < size; at += sizeof(Type))                                                                          \
+            name##_block(to + at, from + at, 1);                                                                       \
     }                                                                                                                  \
     static void name(const pl_links *links, int64_t size, pl_link_end from_end, const char *from, pl_link_end to_end,  \
                      char *to) {                                                                                       \
