@@ -8,7 +8,8 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 
 enum {
-    VECTOR = 16 /* bytes */
+    VECTOR = 16, /* bytes */
+    LONGEST_LOOP = 1024
 };
 
 /* Copies or combines `size` adjoining bytes. */
@@ -67,8 +68,15 @@ SPECIALISED void move_items(move way, step *take, int64_t size, int64_t unit, in
         move_sized(way, take, size);
 }
 
+/* For short runs this loop beats a call of memcpy, most of all into memory that another core has just read. */
 SPECIALISED void copy(char *to, const char *from, int64_t size) {
-    memcpy(to, from, (size_t)size);
+    if (size <= 2 * VECTOR || size > LONGEST_LOOP) {
+        memcpy(to, from, (size_t)size);
+        return;
+    }
+    for (int64_t at = 0; at < size - VECTOR; at += VECTOR)
+        memcpy(to + at, from + at, VECTOR);
+    memcpy(to + size - VECTOR, from + size - VECTOR, VECTOR);
 }
 
 void pl_links_copy(const pl_links *links, int64_t size, pl_link_end from_end, const char *from, pl_link_end to_end,
