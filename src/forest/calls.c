@@ -112,7 +112,7 @@ static void combine_leaves(const plait_forest *forest) {
         pl_links_copy(&own->links, call->item_size, PL_AT_LEAVES, call->from, PL_AT_STAGE, stage_of(forest, own));
     for (int at = 0; at < forest->branch_count; at++) {
         const pl_branch *branch = &forest->branches[at];
-        if (branch == own && !call->stages_all)
+        if (own && branch == own && !call->stages_all)
             call->mover(&branch->links, call->item_size, PL_AT_LEAVES, call->from, PL_AT_ROOTS, call->to);
         else
             call->mover(&branch->links, call->item_size, PL_AT_STAGE, stage_of(forest, branch), PL_AT_ROOTS, call->to);

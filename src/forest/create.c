@@ -49,7 +49,7 @@ static void sort_leaves(making *job, const int *owners, const int64_t *indices, 
 /* Collective. */
 static plait_status name_roots(making *job) {
     plait_context *context = job->context;
-    int64_t count = pl_ok(context) ? job->leaf_count : 0;
+    int64_t count = job->leaves && pl_ok(context) ? job->leaf_count : 0;
     int *owners = pl_allocate(context, count, sizeof *owners);
     int64_t *indices = pl_allocate(context, count, sizeof *indices);
     for (int64_t at = 0; owners && indices && at < count; at++) {

@@ -8,8 +8,8 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 
 enum {
-    VECTOR = 16, /* bytes */
-    LONGEST_LOOP = 1024
+    VECTOR = 16,        /* bytes in one instruction */
+    LONGEST_LOOP = 1024 /* bytes that are copied without memcpy */
 };
 
 /* Copies or combines `size` adjoining bytes. */
@@ -54,7 +54,7 @@ SPECIALISED void move_sized(move way, step *take, int64_t size) {
             take(way.to + to[at] * size, way.from + from[at] * size, size);
 }
 
-/* Has loops of their own for items of 1 to `widths` units, where `widths` is 1 or 4. */
+/* Items of 1 to `widths` units get loops of their own; `widths` is 1 or 4. */
 SPECIALISED void move_items(move way, step *take, int64_t size, int64_t unit, int widths) {
     if (size == unit)
         move_sized(way, take, unit);
