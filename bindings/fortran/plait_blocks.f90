@@ -15,8 +15,8 @@ module plait_blocks
     end type
 
     type, bind(c), public :: c_block
-        integer(c_size_t) :: size
-        integer(c_int64_t) :: axes, element_size
+        integer(c_size_t) :: size = 0
+        integer(c_int64_t) :: axes = 0, element_size = 0
         type(c_ptr) :: lists(BLOCK_LISTS) = c_null_ptr
     end type
 
