@@ -28,6 +28,7 @@ struct pl_coder {
 typedef struct span {
     const unsigned char *bytes;
     int64_t size;
+    int64_t margin; /* as in pl_codec_call */
 } span;
 
 static bool accepts(const pl_codec *codec, const pl_filter *filter) {
@@ -189,8 +190,9 @@ static void *state_of(pl_coder *coder, const pl_filter *filter) {
 
 /* A call that lacks only its output. */
 static pl_codec_call start_call(pl_coder *coder, const pl_filter *filter, span input) {
-    return (pl_codec_call){coder->context, filter, state_of(coder, filter), .input = input.bytes,
-                           .input_size = input.size};
+    return (pl_codec_call){coder->context,           filter,
+                           state_of(coder, filter),  .input = input.bytes,
+                           .input_size = input.size, .margin = input.margin};
 }
 
 /* The most that the filters before position `end` make of a chunk, but for those that `mask` skips. */
@@ -212,7 +214,7 @@ static const char *undo(pl_coder *coder, const pl_pipeline *pipeline, uint32_t m
         if (is_last && call.output_size > raw_size)
             return PL_DECODE_TOO_LARGE;
         call.output = is_last ? raw : scratch_beside(coder, *chunk, call.output_size);
-        chunk->bytes = call.output;
+        *chunk = (span){.bytes = call.output};
     }
     if (!call.state || !chunk->bytes)
         return PL_DECODE_NO_MEMORY;
@@ -225,7 +227,7 @@ const char *pl_decode(pl_coder *coder, const pl_pipeline *pipeline, uint32_t mas
                       int64_t stored_size, void *raw, int64_t raw_size, int64_t needed_size) {
     if (!pl_pipeline_is_native(pipeline))
         return "only HDF5 can undo its filters";
-    span chunk = {stored, stored_size};
+    span chunk = {stored, stored_size, PL_DECODE_MARGIN};
     for (int at = pipeline->count - 1; at >= 0; at--) {
         const char *fault = mask >> at & 1 ? NULL : undo(coder, pipeline, mask, at, &chunk, raw, raw_size);
         if (fault)
@@ -242,7 +244,7 @@ const char *pl_decode(pl_coder *coder, const pl_pipeline *pipeline, uint32_t mas
 
 const char *pl_undo_filter(pl_coder *coder, const pl_filter *filter, const void *stored, int64_t stored_size, void *raw,
                            int64_t *raw_size) {
-    span chunk = {stored, stored_size};
+    span chunk = {stored, stored_size, 0};
     const char *fault = undo(coder, &(pl_pipeline){1, filter}, 0, 0, &chunk, raw, *raw_size);
     *raw_size = chunk.size;
     return fault;
@@ -266,7 +268,7 @@ static bool apply(pl_coder *coder, const pl_pipeline *pipeline, int effort, int 
     if (!call.state || !call.output || !codec->encode(&call, effort))
         return false;
     if (call.output_size || !chunk->size) {
-        *chunk = (span){call.output, call.output_size};
+        *chunk = (span){call.output, call.output_size, 0};
         return true;
     }
     if (mask && call.may_skip) {
@@ -285,7 +287,7 @@ int64_t pl_encode(pl_coder *coder, const pl_pipeline *pipeline, int effort, cons
     }
     if (mask)
         *mask = 0;
-    span chunk = {raw, raw_size};
+    span chunk = {raw, raw_size, 0};
     for (int at = 0; at < pipeline->count; at++)
         if (!apply(coder, pipeline, effort, at, &chunk, stored, mask))
             return -1;

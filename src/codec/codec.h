@@ -72,6 +72,10 @@ typedef struct pl_coder pl_coder;
 plait_status pl_coder_create(plait_context *context, pl_coder **out);
 void pl_coder_destroy(pl_coder *coder);
 
+enum {
+    PL_DECODE_MARGIN = 64 /* bytes of any value that must follow a stored chunk in memory, since gzip looks ahead */
+};
+
 /* Decodes a stored chunk into `raw_size` bytes; bit i of `mask` means that filter i was skipped. Some writers end a
  * dataset's last chunk with its last value, so only `needed_size` bytes must be there, and zeros follow what is.
  * Returns NULL, or a constant text that says what is wrong with the chunk, and then the caller records the failure,

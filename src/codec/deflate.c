@@ -152,13 +152,16 @@ static const char *decode(pl_codec_call *call) {
         own->inflater = libdeflate_alloc_decompressor();
     if (!pl_codec_has_tool(call, own->inflater))
         return PL_DECODE_NO_MEMORY;
-    size_t used = 0;
-    enum libdeflate_result result = libdeflate_zlib_decompress(own->inflater, call->input, (size_t)call->input_size,
-                                                               call->output, (size_t)call->output_size, &used);
+    /* Near the end of its input libdeflate copies byte by byte. Those few bytes often stand for many kilobytes, such as
+     * the constant top bytes of shuffled numbers, so it is shown the margin too. */
+    size_t taken = 0, used = 0;
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress_ex(own->inflater, call->input, (size_t)(call->input_size + call->margin),
+                                      call->output, (size_t)call->output_size, &taken, &used);
     call->output_size = (int64_t)used;
-    if (result == LIBDEFLATE_SUCCESS)
-        return NULL;
-    return result == LIBDEFLATE_BAD_DATA ? "its gzip data is damaged" : "its gzip data inflates to more than a chunk";
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
+        return "its gzip data inflates to more than a chunk";
+    return result == LIBDEFLATE_SUCCESS && (int64_t)taken <= call->input_size ? NULL : "its gzip data is damaged";
 }
 
 bool pl_can_decode_start(const pl_pipeline *pipeline, uint32_t mask) {

@@ -18,6 +18,7 @@ typedef struct pl_codec_call {
     void *state; /* this thread's, zeroed before its first call */
     const unsigned char *input;
     int64_t input_size;
+    int64_t margin;      /* when decoding: bytes after the input that may be looked at */
     int64_t plane_count; /* when encoding: equal parts of the input that hold unlike bytes, as after a shuffle; or 0 */
     bool may_skip;       /* when encoding: the chunk can do without the filter */
     unsigned char *output;

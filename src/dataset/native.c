@@ -35,10 +35,13 @@ static plait_status read_bytes(const reading *read, bool exactly, int64_t offset
     return pl_inputs_read(read->reader->inputs, read->source->file, offset, size, bytes);
 }
 
-/* Returns the bytes in the reader's buffer, or NULL. */
+/* Returns the bytes in the reader's buffer, with the margin that decoding needs; or NULL. */
 static const char *buffer_bytes(const reading *read, bool exactly, int64_t offset, int64_t size) {
-    char *bytes = pl_buffer_reuse(read->context, &read->reader->stored, size);
-    return bytes && !read_bytes(read, exactly, offset, size, bytes) ? bytes : NULL;
+    char *bytes = pl_buffer_reuse(read->context, &read->reader->stored, size + PL_DECODE_MARGIN);
+    if (!bytes || read_bytes(read, exactly, offset, size, bytes))
+        return NULL;
+    memset(bytes + size, 0, PL_DECODE_MARGIN);
+    return bytes;
 }
 
 /* The bytes of an array from the start of one of the part's runs to the end of the last that follows it closely. */

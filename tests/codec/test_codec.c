@@ -56,7 +56,7 @@ static void make_sample(sample *s, const char *order, uint64_t *seed, int64_t mo
     assert_true(H5Dwrite(s->dataset, s->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, s->raw) >= 0);
     assert_true(H5Dget_chunk_storage_size(s->dataset, &origin, &stored_size) >= 0);
     s->stored_size = (int64_t)stored_size;
-    s->stored = malloc(stored_size);
+    s->stored = calloc(stored_size + PL_DECODE_MARGIN, 1);
     uint32_t mask = 0;
 #if H5_VERSION_GE(2, 0, 0)
     assert_true(H5Dread_chunk2(s->dataset, H5P_DEFAULT, &origin, &mask, s->stored, &(size_t){stored_size}) >= 0);
@@ -80,9 +80,13 @@ static void free_sample(sample *s) {
     free(s->decoded);
 }
 
+/* The copy has just the margin, so that a sanitizer sees any read past that. */
 static const char *decode(sample *s, uint32_t mask, const void *stored, int64_t size) {
+    void *copy = memcpy(calloc((size_t)size + PL_DECODE_MARGIN, 1), stored, (size_t)size);
     memset(s->decoded, 0x5a, (size_t)s->size);
-    return pl_decode(s->coder, &s->pipeline, mask, stored, size, s->decoded, s->size, s->size);
+    const char *fault = pl_decode(s->coder, &s->pipeline, mask, copy, size, s->decoded, s->size, s->size);
+    free(copy);
+    return fault;
 }
 
 static void assert_hdf5_decodes(const sample *s, const void *stored, int64_t size, const void *expected) {
@@ -188,7 +192,7 @@ static void the_legacy_checksum_is_accepted(void **state) {
 }
 
 /* A flipped bit may change the values only where HDF5 misses it too: with no checksum, or by an
- * Adler-32 collision. Each try has a buffer of its exact size, so that a sanitizer sees any read past it. */
+ * Adler-32 collision. */
 static void damage_is_found(void **state) {
     (void)state;
     uint64_t seed = 4;
@@ -210,6 +214,8 @@ static void damage_is_found(void **state) {
                 assert_hdf5_decodes(&s, damaged, size, s.decoded);
             free(damaged);
         }
+        /* What is cut off here still lies in the margin. */
+        assert_non_null(pl_decode(s.coder, &s.pipeline, 0, s.stored, s.stored_size - 1, s.decoded, s.size, s.size));
         assert_non_null(pl_decode(s.coder, &s.pipeline, 0, s.stored, s.stored_size, s.decoded + 1, s.size - 1, 0));
         s.decoded = realloc(s.decoded, (size_t)++s.size);
         assert_non_null(decode(&s, 0, s.stored, s.stored_size));
