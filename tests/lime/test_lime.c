@@ -231,6 +231,38 @@ static void reading_checks_the_lattice_and_the_checksum(void **state) {
     part_destroy(&mine);
 }
 
+static void a_stride_is_for_reads_and_keeps_the_checksum(void **state) {
+    (void)state;
+    uint64_t seed = 7;
+    part mine;
+    part_create(&gauge, &seed, &mine);
+    plait_lime *lime = create();
+    plait_file_block sparse = {sizeof sparse,
+                               4,
+                               576,
+                               gauge.shape,
+                               .start = (int64_t[]){0, 1, 0, test_rank % 2},
+                               .count = (int64_t[]){2, 1, 1, 2},
+                               .stride = (int64_t[]){2, 1, 1, 3}};
+    double sites[4][72] = {{0}};
+    uint64_t stored[4][72];
+    assert_fails(plait_lime_write_field(lime, &sparse, gauge.type, sites, NULL), PLAIT_ERROR_ARGUMENT, "only a read");
+    assert_ok(plait_lime_write_field(lime, &mine.block, gauge.type, mine.expected, NULL));
+    lime = commit_and_open(lime);
+    int64_t record = plait_lime_find(lime, "ildg-binary-data", 0);
+    assert_ok(plait_lime_read_field(lime, 0, &sparse, gauge.type, 0, sites));
+    assert_ok(plait_lime_read_lattice(lime, record, 0, &sparse, stored));
+    for (int64_t at = 0; at < 4; at++) {
+        int64_t site = at / 2 * 40 + 10 + test_rank % 2 + at % 2 * 3;
+        assert_true(sites[at][71] == value_at(site * 72 + 71));
+        assert_true(decode(gauge.type, (const unsigned char *)&stored[at][71]) == sites[at][71]);
+    }
+    flip_bit(record_at(lime, record).offset + 12 * 576); /* a site that the stride skips */
+    assert_fails(plait_lime_read_field(lime, 0, &sparse, gauge.type, 0, sites), PLAIT_ERROR_DATA, "checksum");
+    plait_lime_destroy(lime);
+    part_destroy(&mine);
+}
+
 static void a_bare_record_reads_in_the_precision_of_its_size(void **state) {
     (void)state;
     uint32_t stored[72];
@@ -288,6 +320,7 @@ int main(void) {
         cmocka_unit_test(records_are_written_in_any_order_and_appended),
         cmocka_unit_test(a_record_after_a_nonblocking_lattice_lands_after_it),
         cmocka_unit_test(reading_checks_the_lattice_and_the_checksum),
+        cmocka_unit_test(a_stride_is_for_reads_and_keeps_the_checksum),
         cmocka_unit_test(a_bare_record_reads_in_the_precision_of_its_size),
         cmocka_unit_test(a_refused_field_leaves_no_trace_and_a_failed_one_no_file),
     };
