@@ -113,7 +113,7 @@ PLAIT_API plait_status plait_table_read(plait_table *table, const plait_selectio
 PLAIT_API plait_status plait_table_read_many(plait_table *table, const plait_selection *selection, int64_t count,
                                              const plait_table_request *requests);
 
-/* Collective; `path` and `type` must match. Reads this rank's block of a dataset, converted as by plait_table_read.
+/* Collective; `path` must match. Reads this rank's block of a dataset, converted as by plait_table_read.
  * The block's `element_size` may be 0 and its `shape` NULL; otherwise they must be those of `type` and of the dataset.
  * Blocks may differ, overlap, have strides or be empty. Each chunk that holds any of their elements is decoded once in
  * the job, and no other is read. Halo cells are left alone. See docs/blocks.md. */
@@ -121,7 +121,7 @@ PLAIT_API plait_status plait_table_read_block(plait_table *table, const char *pa
                                               const plait_file_block *block, void *values);
 
 /* Collective. The same for `count` blocks, which may differ among ranks and be 0. Block i goes to values[i], and no
- * two may share an element of memory. */
+ * two may share an element of memory. All have one `size`, by which the array is walked. */
 PLAIT_API plait_status plait_table_read_blocks(plait_table *table, const char *path, plait_type type, int64_t count,
                                                const plait_file_block *blocks, void *const *values);
 

@@ -44,7 +44,7 @@ def test_one_ranks_bad_block_fails_on_all(table):
         ("on axis 0, -1 elements", {"count": (-1, 1, 1)}),
         ("on axis 0, 0 elements from 5", {"start": (5, 0, 0)}),
         ("stride is 0, but must be 1 or more", {"stride": (1, 0, 1)}),
-        ("a number for each axis", {"start": (0, 0)}),
+        ("`start` must be a list with a number for each axis", {"start": (0, 0)}),
         ("must have the dataset's 3 axes", {"out": np.zeros(3)}),
         ("must have the shape", {"count": (1, 1, 2), "out": np.zeros((1, 1, 1))}),
         ("must have the dtype", {"dtype": "f4", "out": np.zeros((1, 1, 1))}),
@@ -58,6 +58,14 @@ def test_one_ranks_bad_block_fails_on_all(table):
     with refused("cannot be read as", plait.DataError):
         table.read_block("names", dtype="f8")
     same(table.read_block("x"), GRID)
+
+
+def test_a_rank_without_blocks_need_not_know_the_others_dtype(table):
+    out = [] if LAST else [np.zeros((4, 6, 1), "f4" if RANK else "u1")]
+    for got in table.read_blocks("x", starts=[(0, 0, RANK)] * len(out), out=out):
+        same(got, GRID[..., RANK : RANK + 1].astype(out[0].dtype))
+    with refused("an array for each of the 1 blocks, not 0"):
+        table.read_blocks("x", starts=[(0, 0, 0)], out=[])
 
 
 def test_only_wanted_values_must_fit(table):

@@ -92,9 +92,26 @@ static void one_ranks_wrong_block_fails_on_all(void **state) {
     assert_true(value == (char)UNTOUCHED);
     assert_ok(plait_table_read_block(table, "numbers", PLAIT_TYPE_INT8, BLOCK(.axes = 2, .stride = huge), &value));
     assert_int_equal(value, COLUMNS + 1);
-    plait_type type = test_rank ? PLAIT_TYPE_INT8 : PLAIT_TYPE_UINT8;
-    assert_int_equal(plait_table_read_block(table, "numbers", type, BLOCK(.axes = 2), &value),
+    plait_type type = test_rank ? PLAIT_TYPE_INT8 : (plait_type)77;
+    assert_int_equal(plait_table_read_block(table, "numbers", type, BLOCK(.axes = 2), &value), PLAIT_ERROR_ARGUMENT);
+    assert_int_equal(plait_table_read_block(table, test_rank ? "texts" : "numbers", 0, BLOCK(.axes = 2), &(int64_t){0}),
                      test_size > 1 ? PLAIT_ERROR_MISMATCH : PLAIT_OK);
+    plait_table_destroy(table);
+}
+
+static void blocks_may_have_the_size_of_release_1_0(void **state) {
+    (void)state;
+    struct {
+        size_t size;
+        int64_t axes, element_size;
+        const int64_t *shape, *start, *count, *for_memory[3];
+    } blocks[] = {{sizeof *blocks, 2, .start = (int64_t[]){0, 1}, .count = (int64_t[]){2, 1}},
+                  {sizeof *blocks, 2, .start = (int64_t[]){4, 2}, .count = (int64_t[]){1, 2}}};
+    int16_t values[4] = {0};
+    plait_table *table = open_sample();
+    assert_ok(plait_table_read_blocks(table, "numbers", PLAIT_TYPE_INT16, 2, (const void *)blocks,
+                                      (void *[]){values, values + 2}));
+    assert_memory_equal(values, ((int16_t[]){1, 5, 18, 19}), sizeof values);
     plait_table_destroy(table);
 }
 
@@ -137,6 +154,7 @@ static void any_failure_is_every_ranks_and_leaves_the_table_usable(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_block_lands_inside_its_halo_and_transposed),
                                        cmocka_unit_test(one_ranks_wrong_block_fails_on_all),
+                                       cmocka_unit_test(blocks_may_have_the_size_of_release_1_0),
                                        cmocka_unit_test(any_failure_is_every_ranks_and_leaves_the_table_usable)};
     return RUN_MPI_TESTS(tests);
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,11 +17,20 @@ from ._errors import ArgumentError
 def _rows(values: ArrayLike, what: str, axes: int, count: int | None = None) -> Array:
     """One row of integers for each block."""
     array = _arrays.as_array(values)
-    array = _arrays.integers(array.reshape(0, axes) if array.shape == (0,) else array, what, axes=2)
-    expected = (len(array) if count is None else count, axes)
+    array = array.reshape(0, axes) if array.shape == (0,) else array
+    expected = (len(np.atleast_1d(array)) if count is None else count, axes)
     if array.shape != expected:
-        raise ArgumentError(f"{what} must have the shape {expected}, a number for each axis, not {array.shape}")
-    return array
+        raise ArgumentError(f"{what} must have the shape {expected}, blocks by axes, not {array.shape}")
+    return _arrays.integers(array, what, axes=2)
+
+
+def one_row(values: Sequence[int] | None, what: str, axes: int) -> list[Array] | None:
+    """An argument of read_block, as read_blocks takes it."""
+    if values is None:
+        return None
+    if _arrays.as_array(values).shape != (axes,):
+        raise ArgumentError(f"{what} must be a list with a number for each axis of the dataset, which has {axes}")
+    return [_arrays.integers(values, what)]
 
 
 def _addresses(rows: Array) -> Array:
@@ -41,13 +50,15 @@ class Blocks:
     ) -> None:
         axes, whole = len(shape), np.array(shape, np.int64)
         self.out = None if out is None else [_arrays.writable(array) for array in out]
-        starts = _rows(starts, "the starts", axes)
-        strides = np.ones_like(starts) if strides is None else _rows(strides, "the strides", axes, len(starts))
+        starts = _rows(starts, "`starts`", axes)
+        if self.out is not None and len(self.out) != len(starts):
+            raise ArgumentError(f"`out` must have an array for each of the {len(starts)} blocks, not {len(self.out)}")
+        strides = np.ones_like(starts) if strides is None else _rows(strides, "`strides`", axes, len(starts))
         if counts is None and self.out is None:
             counts = np.maximum(-((starts - whole) // np.maximum(strides, 1)), 0)
         elif counts is None:
             counts = self._shapes_of_out(axes)
-        self.counts = _rows(counts, "the counts", axes, len(starts))
+        self.counts = _rows(counts, "`counts`", axes, len(starts))
         self.lists = {"start": starts, "count": self.counts, "stride": strides}
         if self.out is not None:
             self._describe_out(shape)

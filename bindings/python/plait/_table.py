@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _arrays, _structs, _types
 from ._arrays import Array, Shape
 from ._batches import Batch, batched, batched_many
-from ._block_reads import Blocks
+from ._block_reads import Blocks, one_row
 from ._context import Context, collective, context_or_world
 from ._errors import ArgumentError, NotFoundError, UnsupportedError
 from ._library import Paths, decode, items_at, listed, text_array
@@ -260,9 +260,10 @@ class Table(Portable):
         array with a halo, or a transpose. Values are converted as by `read`.
         """
         dataset = self.describe(path)
-        start = [0] * len(dataset.shape) if start is None else start
-        counts, strides = None if count is None else [count], None if stride is None else [stride]
-        blocks = Blocks(dataset.shape, [start], counts, strides, None if out is None else [out])
+        axes = len(dataset.shape)
+        starts = one_row(start, "`start`", axes) or np.zeros((1, axes), np.int64)
+        counts, strides = one_row(count, "`count`", axes), one_row(stride, "`stride`", axes)
+        blocks = Blocks(dataset.shape, starts, counts, strides, None if out is None else [out])
         return self._read_blocks(path, dataset, blocks, dtype)[0]
 
     @collective

@@ -26,9 +26,9 @@ static void choose_cell(int rank, const int64_t *shape, int64_t most, int64_t mo
 }
 
 /* `told` is the file's rows and then its chunk's shape, or zeros. */
-static void divide_file(const pl_block_read *read, const int64_t *told, int64_t most_blocks, pl_file_cells *file) {
+static void divide_file(const pl_block_read *read, const int64_t *told, int64_t most_blocks, int64_t weight,
+                        pl_file_cells *file) {
     const pl_dataset *dataset = read->strip.dataset;
-    int64_t weight = pl_max(pl_table_value_weight(dataset->type), pl_table_value_weight(read->strip.type));
     int64_t most = pl_budget(read->context, PL_FOR_READ_SPAN) / weight, cells = 1, cell_elements = 1;
     for (int axis = 0; axis < read->rank; axis++) {
         file->shape[axis] = pl_max(axis ? dataset->spec->shape[axis] : told[0], 1);
@@ -62,7 +62,8 @@ plait_status pl_divide_into_cells(pl_block_read *read) {
     plait_context *context = read->context;
     const plait_table *table = read->round.table;
     int64_t length = 1 + read->rank, most_blocks = read->blocks.count;
-    int64_t *told = pl_arena_allocate(context, &read->arena, table->file_count * length, sizeof *told);
+    int64_t weight_at = table->file_count * length; /* after the files, since the ranks' types may differ */
+    int64_t *told = pl_arena_allocate(context, &read->arena, weight_at + 1, sizeof *told);
     make_room(read, table->file_count);
     if (pl_agree_max(context, &most_blocks) || !most_blocks)
         return pl_status(context);
@@ -72,9 +73,10 @@ plait_status pl_divide_into_cells(pl_block_read *read) {
         if (object->rows)
             memcpy(told + file * length + 1, object->spec->chunk, (size_t)read->rank * sizeof *told);
     }
-    if (pl_allreduce(context, told, table->file_count * length, MPI_MAX))
+    told[weight_at] = pl_max(pl_table_value_weight(read->strip.dataset->type), pl_table_value_weight(read->strip.type));
+    if (pl_allreduce(context, told, weight_at + 1, MPI_MAX))
         return pl_status(context);
     for (int64_t file = 0; file < table->file_count; file++)
-        divide_file(read, told + file * length, most_blocks, &read->files[file]);
+        divide_file(read, told + file * length, most_blocks, told[weight_at], &read->files[file]);
     return PLAIT_OK;
 }

@@ -97,12 +97,9 @@ static plait_status read_blocks(plait_table *table, const char *path, plait_type
                                 const plait_file_block *blocks, void *const *values) {
     plait_context *context = table->context;
     const pl_dataset *dataset = NULL;
-    pl_match_int(context, type);
-    if (pl_table_require(table, 1, &path, &dataset))
+    if (pl_table_require(table, 1, &path, &dataset) || pl_table_check_gaps(table, 1, &dataset))
         return pl_status(context);
     const pl_type *wanted = pl_table_result_type(table, dataset, type);
-    if (pl_table_check_gaps(table, 1, &dataset))
-        return pl_status(context);
     pl_block_read read = {.context = context, .rank = (int)pl_max(dataset->spec->rank, 1)};
     read.strip = (pl_strip){.dataset = dataset, .type = wanted};
     read.strip.as_stored = pl_type_is_flat(wanted) && pl_type_equal(wanted, dataset->type);
