@@ -215,3 +215,30 @@ def test_one_thread_gives_the_same_bytes_twice(alone):
         alone.concat("--force", "--threads", "1", "--memory", "1MiB", "--no-sync").close()
         outputs.add(alone.out.read_bytes())
     assert len(outputs) == 1
+
+
+def test_arrays_of_compounds_keep_their_strings(tmp_path):
+    """Older HDF5 loses them if it writes several such arrays at once, and references send the rows through HDF5."""
+    record = np.dtype([("pairs", [("name", TEXT)], 2), ("to", h5py.ref_dtype), ("rest", "i8", 8)])
+    values, job = np.zeros((3, 2), record), Job(tmp_path)
+    values["pairs"]["name"] = words("name", 12).reshape(3, 2, 2)
+    with job.file() as file:
+        values["to"] = file.ref
+        dataset = file.create_dataset("x", values.shape, record)
+        for row, column in np.ndindex(values.shape):
+            write_box(dataset, (slice(row, row + 1), slice(column, column + 1)), values)
+        file.attrs["one"] = values[0, :1]
+    with job.concat(inputs=job.inputs * 2) as out:
+        assert out["x"][:]["pairs"].tolist() == values["pairs"].tolist() * 2
+        assert out.attrs["one"]["pairs"].tolist() == values["pairs"][0, :1].tolist()
+
+    job.out.unlink()
+    with h5py.File(tmp_path / job.inputs[0], "r+") as file:
+        file.attrs["all"] = values[0]
+        names = file.attrs["all"]["pairs"].tolist()
+    done = job.plait("concat", *job.arguments([], None), expect=None)
+    if done.returncode:
+        assert "attribute all" in done.stderr and "HDF5 1.14.6" in done.stderr and not job.out.exists()
+    else:
+        with h5py.File(job.out) as out:
+            assert out.attrs["all"]["pairs"].tolist() == names

@@ -1,5 +1,6 @@
 /* Creates datasets in the HDF5 file that is being written, and reserves or writes their values. */
 #include "h5/types.h"
+#include "h5/write/limits.h"
 #include "h5/write/state.h"
 #include "type/heap.h"
 #include "type/values.h"
@@ -149,6 +150,26 @@ static void write_box(pl_h5_writer *writer, hid_t dataset, const pl_box *box, co
     pl_arena_clear(&arena);
 }
 
+/* An element at a time, where HDF5 would lose the strings of several. */
+static void write_safely(pl_h5_writer *writer, hid_t dataset, const pl_box *box, const char *values) {
+    const pl_type *type = writer->facts.type;
+    int64_t count = pl_box_volume(box);
+    if (!pl_h5_values_fault(type, count)) {
+        write_box(writer, dataset, box, values);
+        return;
+    }
+    if (pl_h5_values_fault(type, 1))
+        pl_fail(writer->context, PLAIT_ERROR_UNSUPPORTED, "%s", pl_h5_values_fault(type, 1));
+    for (int64_t at = 0; at < count && pl_ok(writer->context); at++) {
+        pl_box element = *box;
+        for (int64_t axis = box->rank - 1, rest = at; axis >= 0; rest /= box->count[axis--]) {
+            element.start[axis] += rest % box->count[axis];
+            element.count[axis] = 1;
+        }
+        write_box(writer, dataset, &element, values + at * type->size);
+    }
+}
+
 static void reserve_flat(pl_h5_writer *writer, hid_t dataset, int64_t size, int64_t *address) {
     hid_t type = H5Dget_type(dataset);
     const void *marker = pl_h5_marker(writer->driver);
@@ -190,7 +211,7 @@ plait_status pl_h5_reserve_contiguous(pl_h5_writer *writer, const char *path, in
 plait_status pl_h5_write(pl_h5_writer *writer, const char *path, const pl_box *box, const void *values) {
     hid_t dataset = pl_h5_begin_on(writer, path);
     if (dataset >= 0 && pl_box_volume(box) > 0 && learn_type(writer, dataset)) {
-        write_box(writer, dataset, box, values);
+        write_safely(writer, dataset, box, values);
         if (writer->notes)
             pl_expect_values(writer->notes, path, box,
                              pl_values_checksum(0, writer->facts.type, pl_box_volume(box), values));

@@ -1,5 +1,6 @@
 /* Adds groups, named types, links, attributes and comments to the HDF5 file that is being written. */
 #include "h5/types.h"
+#include "h5/write/limits.h"
 #include "h5/write/state.h"
 
 plait_status pl_h5_make_group(pl_h5_writer *writer, const char *path, bool tracks_order) {
@@ -45,7 +46,10 @@ static void put_attribute(pl_h5_writer *writer, hid_t object, const pl_attribute
     hid_t type = pl_h5_type_export(context, attribute->type), made = H5I_INVALID_HID;
     hid_t space = pl_h5_make_space(attribute->space, attribute->rank, attribute->shape, NULL);
     const void *values = NULL;
-    if (pl_h5_check(writer, space, "store its shape") && attribute->count > 0)
+    const char *fault = pl_h5_values_fault(attribute->type, attribute->count);
+    if (fault)
+        pl_fail(context, PLAIT_ERROR_UNSUPPORTED, "%s", fault);
+    else if (pl_h5_check(writer, space, "store its shape") && attribute->count > 0)
         values =
             pl_h5_values_export(context, &arena, writer->file, attribute->type, attribute->count, attribute->values);
     if (pl_ok(context) && H5Aexists(object, attribute->name) > 0)

@@ -2,28 +2,19 @@
 #include "table/write/writer.h"
 
 #include "core/collective.h"
+#include "h5/write/limits.h"
 
 #include <string.h>
 
 /* HDF5 gives an attribute's name and size 16 and 32 bits. */
 static const int64_t LONGEST_NAME = 60000, MOST_VALUES = (int64_t)1 << 26;
 
-/* HDF5 1.10 loses these strings as it writes an attribute, and reports success. */
-static bool has_strings_in_arrays_of_compounds(const pl_type *type) {
-    if (type->kind == PL_ARRAY)
-        return pl_type_holds(type, PL_COMPOUND) && pl_type_holds(type, PL_STRING);
-    for (int at = 0; type->kind == PL_COMPOUND && at < type->member_count; at++)
-        if (has_strings_in_arrays_of_compounds(type->members[at].type))
-            return true;
-    return false;
-}
-
 /* Counts its values. Returns what is wrong with it, or NULL. */
 static const char *measure(pl_attribute *attribute) {
     if (!attribute->type)
         return "its type is not one of plait's element types, or is a sequence or a reference";
-    if (has_strings_in_arrays_of_compounds(attribute->type))
-        return "its type holds an array of compounds with strings; give them a fixed width";
+    if (pl_h5_type_fault(attribute->type))
+        return pl_h5_type_fault(attribute->type);
     if ((int64_t)strlen(attribute->name) > LONGEST_NAME)
         return "its name is longer than 60,000 bytes";
     if (attribute->rank < 0 || attribute->rank > PL_MAX_RANK || (attribute->rank && !attribute->shape))
@@ -33,7 +24,8 @@ static const char *measure(pl_attribute *attribute) {
         if (attribute->shape[axis] < 0 || !pl_multiply(attribute->count, attribute->shape[axis], &attribute->count) ||
             attribute->count > MOST_VALUES)
             return "its shape has a negative length, or more than 2^26 values";
-    return attribute->count && !attribute->values ? "it has no values" : NULL;
+    return attribute->count && !attribute->values ? "it has no values"
+                                                  : pl_h5_values_fault(attribute->type, attribute->count);
 }
 
 static void keep(plait_writer *writer, int64_t object, const char *name, pl_buffer *packed) {
