@@ -10,7 +10,8 @@
  *     plait_type_define(context, &hits, &type);
  *
  * Such a type is valid in every context until the process ends, and there is nothing to destroy. Defining it again
- * gives the same one, and takes no more memory. Do not store its number, which another release may choose otherwise. */
+ * gives the same one, and takes no more memory. Do not store or send its number, which may differ in another process:
+ * ranks that must pass the same type each define it alike. */
 #ifndef PLAIT_DATATYPE_H
 #define PLAIT_DATATYPE_H
 
@@ -29,7 +30,7 @@ typedef enum plait_type_kind {
     PLAIT_KIND_COMPOUND = 5, /* `members` within `element_size` bytes */
     PLAIT_KIND_ARRAY = 6,    /* `base` in C order, with a `shape` */
     PLAIT_KIND_SEQUENCE = 7, /* a plait_sequence of `base`, which holds no pointers */
-    PLAIT_KIND_OPAQUE = 8,   /* bytes that plait does not interpret, such as a bitfield. Only files define these */
+    PLAIT_KIND_OPAQUE = 8,   /* bytes that are not converted; a bitfield may have a `base`. Only files define these */
     PLAIT_KIND_OTHER = 9     /* what cannot be read, such as a reference. Only files define these */
 } plait_type_kind;
 

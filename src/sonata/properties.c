@@ -2,6 +2,7 @@
 #include "sonata/population.h"
 
 #include "core/radix.h"
+#include "type/codes.h"
 #include "type/values.h"
 
 #include <inttypes.h>
@@ -53,7 +54,7 @@ static void take_target(lookup *l, const void *given, target *out) {
     if (pl_options_read(l->context, given, &request, sizeof request))
         return;
     pl_match_text(l->context, request.name);
-    pl_match_int(l->context, request.type);
+    pl_match_type(l->context, request.type);
     const pl_property *property = pl_population_require(l->population, request.name);
     if (!property)
         return;

@@ -88,7 +88,7 @@ plait_status plait_table_read_attribute(plait_table *table, const char *path, co
     pl_arena arena = {0};
     pl_attribute attribute;
     const pl_type *wanted = pl_table_translate_type(context, type);
-    pl_match_int(context, type);
+    pl_match_type(context, type);
     if (!pl_table_attribute(table, path, name, &arena, &attribute) && count && values) {
         if (attribute.name)
             *values = read_as(table, path, &attribute, wanted, &arena);

@@ -1,8 +1,11 @@
-/* Gives types their codes. A code is a hash of its type, so that ranks agree on it without a message, whatever else
- * they have defined. The table only grows and takes no lock, which makes it safe for any thread and across a fork. */
+/* Gives types their codes. A code is a hash of its type, or the next free one, so it may differ among ranks.
+ * The table only grows and takes no lock, which makes it safe for any thread and across a fork. */
 #include "type/codes.h"
 
+#include "core/collective.h"
+
 #include <libdeflate.h>
+#include <string.h>
 
 enum {
     CODE_STEP = 2 * PLAIT_TYPE_SEQUENCE, /* leaves room for each type's sequence */
@@ -70,6 +73,15 @@ static void describe_labels(plait_context *context, pl_arena *arena, const pl_ty
     out->labels = labels;
 }
 
+/* As PyTables stores booleans. */
+static bool is_plain_bitfield(const pl_type *type) {
+    static const char *const names[] = {"bitfield8", "bitfield16", "bitfield32", "bitfield64"};
+    for (int at = 0; type->kind == PL_OTHER && at < PL_COUNT(names); at++)
+        if (!strcmp(type->description, names[at]))
+            return type->size == 1 || !PL_BIG_ENDIAN;
+    return false;
+}
+
 static plait_datatype describe(plait_context *context, pl_arena *arena, const pl_type *type) {
     static const plait_type_kind kinds[] = {
         [PL_INTEGER] = PLAIT_KIND_SWAPPED,  [PL_FLOAT] = PLAIT_KIND_SWAPPED,     [PL_FIXED_STRING] = PLAIT_KIND_TEXT,
@@ -81,6 +93,8 @@ static plait_datatype describe(plait_context *context, pl_arena *arena, const pl
                           .shape = type->shape,
                           .rank = type->rank,
                           .utf8 = type->utf8};
+    if (is_plain_bitfield(type))
+        out.base = pl_type_public(pl_type_number(PL_INTEGER, type->size, false));
     if (out.kind == PLAIT_KIND_SWAPPED)
         out.base = pl_type_code(context, pl_type_number(type->kind, type->size, type->is_signed));
     if (type->kind == PL_ENUM || type->kind == PL_ARRAY)
@@ -135,4 +149,15 @@ plait_type pl_type_code(plait_context *context, const pl_type *type) {
         return keep(context, type);
     plait_type item = pl_type_code(context, type->base);
     return item ? PLAIT_TYPE_SEQUENCE_OF(item) : PLAIT_TYPE_STORED;
+}
+
+void pl_match_type(plait_context *context, plait_type code) {
+    const pl_type *type = pl_type_of_code(code);
+    pl_buffer bytes = {0};
+    if (type)
+        pl_type_pack(context, type, &bytes);
+    else
+        pl_put_int(context, &bytes, code);
+    pl_match(context, bytes.items, (size_t)bytes.count);
+    free(bytes.items);
 }

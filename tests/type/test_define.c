@@ -49,17 +49,38 @@ static void a_description_defines_its_type_again(void **state) {
                      PLAIT_TYPE_COMPLEX64);
 }
 
-/* So many that some of their hashes collide. */
-static void many_types_stay_apart(void **state) {
+/* Ranks that define so many in opposite orders give other numbers to those whose hashes collide. */
+static void types_whose_hashes_collide(void **state) {
     (void)state;
-    for (int at = 0; at < 20000; at++) {
+    enum {
+        COUNT = 20000
+    };
+    static int types[COUNT], of_last[COUNT];
+    for (int step = 0; step < COUNT; step++) {
+        int at = test_rank ? COUNT - 1 - step : step;
         char name[16];
         (void)snprintf(name, sizeof name, "%x", (unsigned)at * 2654435761U);
-        plait_type type = defined(MEMBERS(1, 1, {name, PLAIT_TYPE_INT8, 0}));
+        types[at] = of_last[at] = defined(MEMBERS(1, 1, {name, PLAIT_TYPE_INT8, 0}));
         plait_datatype found = {.size = sizeof found};
-        assert_ok(plait_type_describe(test_context, type, &found));
+        assert_ok(plait_type_describe(test_context, types[at], &found));
         assert_string_equal(found.members[0].name, name);
     }
+    if (test_size == 1)
+        return;
+    MPI_Bcast(of_last, COUNT, MPI_INT, test_size - 1, MPI_COMM_WORLD);
+    int at = 0;
+    while (at < COUNT && types[at] == of_last[at])
+        at++;
+    MPI_Bcast(&at, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    assert_true(at < COUNT);
+
+    char path[4096];
+    (void)snprintf(path, sizeof path, "%s/collided.h5", test_folder);
+    plait_writer *writer = NULL;
+    assert_ok(plait_writer_create(test_context, path, NULL, &writer));
+    assert_ok(plait_writer_add_dataset(writer, "alike", types[at], NULL));
+    assert_int_equal(plait_writer_add_dataset(writer, "other", of_last[at], NULL), PLAIT_ERROR_MISMATCH);
+    plait_writer_destroy(writer);
 }
 
 static void refused(const plait_datatype *description, const char *naming) {
@@ -129,7 +150,7 @@ int main(void) {
         cmocka_unit_test(a_description_defines_its_type_again),
         cmocka_unit_test(wrong_descriptions_are_refused),
         cmocka_unit_test(ranks_agree_on_a_type_whatever_else_they_define),
-        cmocka_unit_test(many_types_stay_apart),
+        cmocka_unit_test(types_whose_hashes_collide),
     };
     return RUN_MPI_TESTS(tests);
 }

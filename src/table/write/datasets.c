@@ -2,7 +2,9 @@
 #include "table/write/writer.h"
 
 #include "core/collective.h"
+#include "h5/write/limits.h"
 #include "table/reader.h"
+#include "type/codes.h"
 #include "type/heap.h"
 
 static const int64_t LARGEST_ROW = (int64_t)1 << 48;
@@ -23,6 +25,8 @@ static const char *find_chunk_fault(const plait_dataset_options *options, int64_
 static const char *find_fault(plait_type type, const plait_dataset_options *options, int64_t least) {
     if (!pl_writer_type(type))
         return "its type is not one of plait's element types, or holds references or inner sequences";
+    if (pl_h5_type_fault(pl_writer_type(type)))
+        return pl_h5_type_fault(pl_writer_type(type));
     if (!pl_is_chunk_size(options->string_size) || (options->string_size && type != PLAIT_TYPE_STRING))
         return "string_size is for strings only, and at most 1 GiB";
     if (!pl_is_chunk_size(options->chunk_size))
@@ -71,13 +75,13 @@ static pl_writer_object describe_dataset(plait_writer *writer, plait_type type, 
     pl_check_compression(context, options->compression);
     pl_choose_encoding(context, &writer->arena, &dataset.encoding, -1, dataset.spec);
 
-    int64_t choices[] = {type,
-                         options->string_size,
+    int64_t choices[] = {options->string_size,
                          options->chunk_size,
                          options->chunk_shape != NULL,
                          options->level,
                          pl_pipeline_codecs(&made->spec.pipeline),
                          made->spec.rank};
+    pl_match_type(context, type);
     pl_match(context, choices, sizeof choices);
     pl_match(context, made->spec.shape, sizeof made->spec.shape);
     pl_match(context, made->spec.chunk, sizeof made->spec.chunk);
