@@ -47,9 +47,8 @@ typedef struct plait_dataset_info {
     /* If the elements are sequences of items of a fixed size; `type` is then PLAIT_TYPE_STORED: */
     int64_t item_size;    /* in bytes, when read as PLAIT_TYPE_SEQUENCE; 0 for any other dataset */
     plait_type item_type; /* a numeric one that holds every item, or PLAIT_TYPE_STORED if there is none */
-    int reserved;
-    plait_type
-        stored_type; /* the elements' very type, for plait_type_describe: an enum's labels, a compound's members */
+
+    plait_type stored_type; /* for plait_type_describe: the elements' very type, with its labels or members */
 } plait_dataset_info;
 
 typedef struct plait_attribute {

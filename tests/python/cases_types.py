@@ -118,6 +118,7 @@ def test_simple_types(rng):
             alike(table.read(name, dtype=values.dtype), values)
             alike(table.read(name, out=np.zeros_like(values)), values)
             alike(table.read(name), values.astype("f4") if name == "half" else values)
+            assert table.describe(name).stored_dtype == values.dtype
             same(np.stack(file["ragged"][name][:]), values)
             same(np.stack(ours.read(f"ragged/{name}", dtype=values.dtype)), values)
         same(table.read("z", dtype="c16"), data["z"].astype("c16"))
@@ -144,16 +145,48 @@ def test_blocks_of_records(rng):
             alike(file[name][5:], values)
 
 
-def test_enums_are_matched_by_label():
-    other = h5py.enum_dtype({"blue": -1, "red": 7, "green": 8, "grey": 9}, "i4")
+def test_only_members_are_matched_by_label():
+    other = h5py.enum_dtype({"blue": 3, "red": 7, "green": 8, "grey": 9}, "u1")
     with plait.Writer("a.h5") as writer:
         writer.add_dataset("colour", COLOUR)
-        writer.append("colour", mine(np.array([7, -1, 8], other)))
+        writer.append("colour", mine(np.array([7, 42, 9], other)))
+        writer.append("colour", mine(np.array([True])))
+        writer.set_attribute("/", "colour", np.array(42, COLOUR))
+        writer.add_dataset("things", [("colour", COLOUR)])
+        writer.append("things", mine(np.array([7, 3, 8], [("colour", other)])))
         with refused("grey", plait.DataError):
-            writer.append("colour", np.array([9], other))
+            writer.append("things", np.array([9], [("colour", other)]))
     with h5py.File("a.h5") as file, plait.Table("a.h5") as table:
-        assert file["colour"][:].tolist() == table.read("colour", dtype="f8").tolist() == [0, 42, 1]
-        assert table.read("colour", dtype=other).tolist() == [7, -1, 8]
+        assert file["colour"][:].tolist() == table.read("colour", dtype=other).tolist() == [7, 42, 9, 1]
+        assert table.read_attribute("/", "colour", other).tolist() == [42]
+        assert file["things"]["colour"].tolist() == table.read("things")["colour"].tolist() == [0, 42, 1]
+        assert table.read("things", out=np.zeros(3, [("colour", other)]))["colour"].tolist() == [7, 3, 8]
+
+
+def test_records_are_read_byte_for_byte():
+    """As release 1.0 read them: with their gaps, and whatever pads their texts."""
+    stored = b"ab  \1\2\0\7" + b"cde \3\4\0\5"
+    padded = np.array([(1, 0.5)], np.dtype("i1, f8", align=True))
+
+    def write(file):
+        text, record = h5py.h5t.FORTRAN_S1.copy(), h5py.h5t.create(h5py.h5t.COMPOUND, 8)
+        text.set_size(4)
+        record.insert(b"n", 6, h5py.h5t.STD_I16BE)
+        record.insert(b"name", 0, text)
+        dataset = h5py.h5d.create(file.id, b"x", record, h5py.h5s.create_simple((2,)))
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.frombuffer(stored, "V8"), record)
+        file.attrs["scale"] = np.int8(3)
+        file["padded"] = padded
+
+    with_h5py("a.h5", write)
+    with h5py.File("a.h5") as file, plait.Table("a.h5") as table, plait.File("raw", "create") as raw:
+        dtype = table.describe("x").dtype
+        for got in table.read("x"), table.read("x", out=np.zeros(2, "V8")), table.read("x", out=np.zeros(2, dtype)):
+            assert got.view("u1").tobytes() == stored
+        raw.write_rows(mine(table.read("x")), mine(np.arange(2)))
+        alike(table.read("x", dtype=dtype), file["x"][:])
+        assert np.concatenate([table.read("padded")] * 2).view(padded.dtype).tolist() == [(1, 0.5)] * 2
+        same(table.read_attribute("/", "scale", None), [3.0])
 
 
 def test_members_are_converted_or_refused(rng):
@@ -203,6 +236,25 @@ def test_records_with_what_plait_does_not_interpret():
         with refused("reference", plait.UnsupportedError):
             table.read("links")
         same(table.read("triples", dtype=("f8", 3)), np.arange(6.0).reshape(2, 3))
+
+
+def test_bitfields_in_records_and_attributes():
+    def write(file):
+        record, space = h5py.h5t.create(h5py.h5t.COMPOUND, 1), h5py.h5s.create_simple((2,))
+        record.insert(b"on", 0, h5py.h5t.STD_B8LE)
+        h5py.h5d.create(file.id, b"x", record, space).write(space, space, np.uint8([1, 0]), record)
+        h5py.h5a.create(file.id, b"on", h5py.h5t.STD_B16LE, space).write(np.uint16([1, 258]), h5py.h5t.STD_B16LE)
+
+    with_h5py("a.h5", write)
+    with plait.Table("a.h5") as table, plait.Writer("b.h5") as writer:
+        records = table.read("x", members=["on"])
+        same(records["on"], np.uint8([1, 0]))
+        same(table.read_attribute("/", "on"), np.uint16([1, 258]))
+        writer.add_dataset("x", records.dtype)
+        writer.append("x", mine(records))
+    with h5py.File("a.h5") as theirs, h5py.File("b.h5") as ours:
+        assert ours["x"].id.get_type() == theirs["x"].id.get_type()
+        alike(ours["x"][:], theirs["x"][:])
 
 
 def test_many_records_with_texts_in_little_memory(rng):
@@ -258,7 +310,7 @@ def test_attributes(rng):
             same(np.asarray(file.attrs[name]), values)
 
 
-def test_dtypes_that_are_refused(rng):
+def test_dtypes_that_are_refused():
     overlapping = {"names": ["a", "b"], "formats": ["i4", "i4"], "offsets": [0, 2]}
     with plait.Writer("a.h5") as writer:
         for naming, dtype in [
@@ -272,5 +324,42 @@ def test_dtypes_that_are_refused(rng):
         ]:
             with refused(naming):
                 writer.add_dataset("x", dtype if LAST else "f4")
-        with refused("array of compounds with strings"):
-            writer.set_attribute("/", "x", random_values(rng, [("pairs", [("name", object)], 2)], 2))
+
+
+@pytest.mark.parametrize(
+    ("make", "most"),
+    [
+        (lambda count: np.dtype([(f"m{at:04}", "f4") for at in range(count)]), 2339),
+        (lambda count: np.dtype([(f"m{at:04}", h5py.string_dtype(), 2) for at in range(count)]), 1597),
+        (lambda count: h5py.enum_dtype({f"m{at:04}": at for at in range(count)}, "i2"), 8185),
+    ],
+)
+def test_the_longest_descriptions(rng, make, most):
+    """One that HDF5 cannot store is refused at once, and the file is not lost."""
+    values, too_long = random_values(rng, make(most), 1), random_values(rng, make(most + 1), 1)
+    with plait.Writer("a.h5") as writer:
+        with refused("64 KiB"):
+            writer.add_dataset("x", too_long.dtype)
+        with refused("64 KiB"):
+            writer.set_attribute("/", "x", too_long)
+        writer.add_dataset("x", values.dtype)
+        writer.set_attribute("/", "x", values)
+    with h5py.File("a.h5") as file:
+        assert file["x"].id.get_type().get_nmembers() == file.attrs.get_id("x").get_type().get_nmembers() == most
+
+
+def test_attributes_keep_their_strings_or_are_refused(rng):
+    """Older HDF5 loses those of this record, if there are several."""
+    values = random_values(rng, [("pairs", [("name", object)], 2), ("rest", "i8", 8)], 3)
+    written = {"one": values[:1]}
+    with plait.Writer("a.h5") as writer:
+        writer.set_attribute("/", "one", values[:1])
+        try:
+            writer.set_attribute("/", "all", values)
+            written["all"] = values
+        except plait.ArgumentError as error:
+            assert "HDF5 1.14.6" in str(error)
+    with h5py.File("a.h5") as file:
+        assert set(file.attrs) == set(written)
+        for name, each in written.items():
+            alike(file.attrs[name], each)

@@ -79,11 +79,22 @@ def row_size(array: Array, rows: int) -> int:
 
 def element_form(array: Array, axes: int) -> str:
     """What one index of the first `axes` axes holds, for ranks to compare."""
-    return f"{array.dtype.descr if array.dtype.names else array.dtype.str} {array.shape[axes:]}"
+    return f"{_layout(array.dtype)} {array.shape[axes:]}"
 
 
-def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
-    """The plait_type, shape and memory of numbers, texts or records that C is to convert."""
+def _layout(dtype: np.dtype[Any]) -> str:
+    """numpy's `descr` refuses members that do not lie in order, as a file's may not."""
+    if dtype.subdtype:
+        return f"{_layout(dtype.base)}{dtype.shape}"
+    fields = [f"{name}@{offset}: {_layout(field)}" for name, field, offset in _types.fields_of(dtype)]
+    return f"{dtype.str}({', '.join(fields)})" if fields else dtype.str
+
+
+def typed(values: ArrayLike, *, labelled: bool = False) -> tuple[int, Shape, Any]:
+    """The plait_type, shape and memory of numbers, texts or records that C is to convert.
+
+    An array of an enum or of booleans counts as its integers, unless it is to stay `labelled`.
+    """
     array = as_array(values)
     if array.dtype.kind in TEXT_KINDS:
         # numpy makes text of the numbers in a mixed list, and drops final NULs.
@@ -92,7 +103,9 @@ def typed(values: ArrayLike) -> tuple[int, Shape, Any]:
     if isinstance(values, (list, tuple)) and _may_be_rounded(array):
         array = _unrounded(array, np.array(values, object))
     array = packed(array.astype(_types.in_machine_order(array.dtype), copy=False))
-    return _types.element_code(array.dtype), array.shape, _pointing(array) if array.dtype.hasobject else array
+    numbers = np.dtype(np.uint8) if array.dtype.kind == "b" else _types.unlabelled(array.dtype)
+    code = _types.element_code(array.dtype if labelled else numbers)
+    return code, array.shape, _pointing(array) if array.dtype.hasobject else array
 
 
 def _pointing(records: Array) -> Array:

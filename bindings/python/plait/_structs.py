@@ -127,7 +127,7 @@ class DatasetInfo(Sized):
         ("chunk", c_void_p),
         *_all(c_char_p, "layout filters"),
         ("item_size", c_int64),
-        *_all(c_int, "item_type reserved stored_type"),
+        *_all(c_int, "item_type stored_type"),
     ]
 
 

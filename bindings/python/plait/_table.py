@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ from ._portable import Origin, Portable
 from ._selection import Rows, is_one_row, selection_of
 from ._types import SEQUENCE, STORED, STRING
 
+_VOID = np.dtype(np.void)
+_OWN_TYPE: Any = ...  # not None, which numpy takes for float64
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -34,7 +37,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Dataset:
-    """A dataset over all of a table's files. `dtype` is a read's default; the storage is the first file's."""
+    """A dataset over all of a table's files. `dtype` is a read's default; the storage is the first file's.
+
+    `stored_dtype` is the elements' very type, such as float16, a text's width or the other byte order.
+    """
 
     rows: int
     shape: Shape
@@ -43,6 +49,7 @@ class Dataset:
     chunk: Shape | None
     layout: str
     filters: str
+    stored_dtype: np.dtype[Any] = field(default=_VOID, repr=False, compare=False)
 
 
 def wanted_dtypes(names: Iterable[str] | Mapping[str, DTypeLike]) -> dict[str, DTypeLike]:
@@ -60,7 +67,9 @@ class _Read:
         default = dataset.dtype if out is None else _arrays.writable(out).dtype
         wanted = default if dtype is None else np.dtype(dtype)
         item = _wanted_item(dataset, wanted)
-        if item is None:
+        if dtype is None and _is_own_record(wanted, dataset.dtype):
+            self.code, self.dtype = STORED, wanted
+        elif item is None:
             self.code = _code_for(wanted, dataset.dtype)
             self.dtype = _types.TEXT if self.code == STRING else wanted
         else:
@@ -81,14 +90,18 @@ class _Read:
         return _arrays.followed(self.room, self.dtype)
 
 
+def _is_own_record(wanted: np.dtype[Any], stored: np.dtype[Any]) -> bool:
+    """Whether the file's bytes are records of this dtype. Equal dtypes may still differ in their labels."""
+    if not stored.names or stored.hasobject or wanted != stored:
+        return False
+    return wanted is stored or _types.element_code(wanted) == _types.element_code(stored)
+
+
 def _code_for(wanted: np.dtype[Any], stored: np.dtype[Any] | None) -> int:
-    if stored is None:
-        return _types.element_code(wanted)
     # Plain void asks for the bytes of what is neither text nor a number of release 1.0.
-    if wanted.kind == "V" and wanted == f"V{stored.itemsize}" and stored.char in "VFG" and not stored.hasobject:
+    if stored is not None and stored.char in "VFG" and not stored.hasobject and wanted == f"V{stored.itemsize}":
         return STORED
-    has_same_labels = wanted.kind in "iu" and _types.labels_of(wanted) == _types.labels_of(stored)
-    return _types.type_code(wanted) if has_same_labels else _types.element_code(wanted)
+    return _types.element_code(_types.unlabelled(wanted))
 
 
 def _wanted_item(dataset: Dataset, wanted: np.dtype[Any]) -> np.dtype[Any] | None:
@@ -116,7 +129,8 @@ def described(info: _structs.DatasetInfo) -> Dataset:
     else:
         dtype = _types.ragged(_default_dtype(info.item_type, info.item_size, item))
     shape, chunk = _arrays.lengths_at(info.shape, info.rank), _arrays.lengths_at(info.chunk, info.rank)
-    return Dataset(info.rows, shape, dtype, type_name, chunk or None, info.layout.decode(), os.fsdecode(info.filters))
+    layout, filters = info.layout.decode(), os.fsdecode(info.filters)
+    return Dataset(info.rows, shape, dtype, type_name, chunk or None, layout, filters, stored)
 
 
 def _chosen_members(path: str, dtype: np.dtype[Any], names: list[str]) -> np.dtype[Any]:
@@ -298,13 +312,14 @@ class Table(Portable):
         return {os.fsdecode(each.name): each for each in items_at(address.value, count.value, _structs.Attribute)}
 
     @collective
-    def read_attribute(self, path: str, name: str, dtype: DTypeLike = None) -> Any:
+    def read_attribute(self, path: str, name: str, dtype: DTypeLike = _OWN_TYPE) -> Any:
         """An attribute, as `attributes` gives it. With a `dtype`, its values are converted, and lie along one axis."""
-        if dtype is None:
+        if dtype is _OWN_TYPE:
             return self._own_attribute(path, name)
-        code, count, address = _types.element_code(dtype), ctypes.c_int64(), ctypes.c_void_p()
+        wanted, count, address = np.dtype(dtype), ctypes.c_int64(), ctypes.c_void_p()
+        code = _types.element_code(_types.unlabelled(wanted))
         self._together("table_read_attribute", path, name, code, count, address)
-        return _arrays.copied_as(address.value, (count.value,), _types.TEXT if code == STRING else np.dtype(dtype))
+        return _arrays.copied_as(address.value, (count.value,), _types.TEXT if code == STRING else wanted)
 
     def _own_attribute(self, path: str, name: str) -> Any:
         found = self._attributes(path).get(os.fsdecode(name))

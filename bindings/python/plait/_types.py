@@ -49,7 +49,12 @@ def item_dtype(dtype: DTypeLike) -> np.dtype[Any] | None:
 
 def labels_of(dtype: np.dtype[Any]) -> dict[str, int] | None:
     """An enum's labels; None for any other dtype."""
-    return _mark(dtype, "enum") or None
+    return (dtype.kind in "iu" and _mark(dtype, "enum")) or None
+
+
+def unlabelled(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """An enum's integer; any other dtype stays as it is."""
+    return np.dtype(dtype.str) if labels_of(dtype) else dtype
 
 
 def in_machine_order(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -114,7 +119,7 @@ def member_code(dtype: np.dtype[Any]) -> int:
         shape = np.array(dtype.shape, np.int64)
         return _define("array", base=member_code(dtype.base), rank=len(shape), shape=shape)
     if labels:
-        return _define_enum(np.dtype(dtype.str), labels)
+        return _define_enum(unlabelled(dtype), labels)
     if item is not None:
         return _define("sequence", base=member_code(item))
     if dtype.kind == "S":
@@ -150,7 +155,7 @@ def _define(kind: str, **fields: Any) -> int:
 
 
 def dtype_of(code: int) -> np.dtype[Any]:
-    """The dtype that h5py gives a plait_type. What plait cannot interpret is void, and marked with its code."""
+    """The dtype that h5py gives a plait_type. What plait does not convert is marked with its code."""
     if code in NUMBERS:
         return NUMBERS[code]
     if code == STRING:
@@ -169,7 +174,9 @@ def dtype_of(code: int) -> np.dtype[Any]:
         return _compound_dtype(about)
     if kind == "array":
         return np.dtype((dtype_of(about.base), tuple(items_at(about.shape, about.rank, ctypes.c_int64))))
-    return ragged(dtype_of(about.base)) if kind == "sequence" else _marked(f"V{about.element_size}", plait_type=code)
+    if kind == "sequence":
+        return ragged(dtype_of(about.base))
+    return _marked(NUMBERS.get(about.base, f"V{about.element_size}"), plait_type=code)
 
 
 def _enum_dtype(about: _structs.Datatype) -> np.dtype[Any]:
@@ -184,7 +191,11 @@ def _compound_dtype(about: _structs.Datatype) -> np.dtype[Any]:
     record = _record(fields, about.element_size)
     if record.names == ("r", "i") and record[0].char in "fdg" and record == [("r", record[0]), ("i", record[0])]:
         return np.dtype(record[0].byteorder + record[0].char.upper())
-    return record
+    if record.itemsize == sum(field.itemsize for _, field, _ in fields):
+        return record
+    # np.concatenate closes the gaps of a C struct unless its dtype says that it is one.
+    aligned = np.dtype([(name, field) for name, field, _ in fields], align=True)
+    return aligned if aligned == record else record
 
 
 @functools.cache

@@ -61,7 +61,7 @@ def _typed_block(values: ArrayLike, shape: Sequence[int], start: Sequence[int]) 
         memory = _arrays.as_array(values)
         code, count = _types.element_code(dtype), memory.shape
     else:
-        code, count, memory = _arrays.typed(values)
+        code, count, memory = _arrays.typed(values, labelled=True)
     if len(count) != axes:
         raise ArgumentError(f"`shape` has {axes} axes, but the array {len(count)}")
     block, array = block_to_write(memory.reshape(count), shape, start)
@@ -197,5 +197,5 @@ class Writer(Committable):
     @collective
     def set_attribute(self, path: str, name: str, values: ArrayLike) -> None:
         """Gives a dataset, a group or "/" an attribute with rank 0's values."""
-        code, shape, memory = _arrays.typed(values if self.context.rank == 0 else 0)
+        code, shape, memory = _arrays.typed(values if self.context.rank == 0 else 0, labelled=True)
         self._together("writer_set_attribute", path, name, code, len(shape), np.array(shape, np.int64), memory)
