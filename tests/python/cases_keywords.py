@@ -39,7 +39,8 @@ def test_one_rank_tells_the_others():
     if LAST:
         with refused("did you mean 'comm'"):
             plait.Context(com="self")
-    with refused("did you mean 'replace'"):
-        plait.concat("all.h5", ["a.h5"], **{"replase" if LAST else "replace": True})
+    for wrong in "replase", "force":
+        with refused("did you mean 'replace'"):
+            plait.concat("all.h5", ["a.h5"], **{wrong if LAST else "replace": True})
     with refused("'zzz'; it takes items, out, wait"):
         plan.forward([], **{"zzz": 1} if LAST else {})

@@ -17,7 +17,7 @@ def test_a_bisection_balances_weights(rng):
     for wrong in [[0, 0]], [0, 0, 0], [["0"] * 3]:
         with refused("points"):
             partition.locate_points(wrong)
-    with refused("must have 600 rows"):
+    with refused("`points` has 600, `weights` has 599"):
         plait.Partition.bisection(points, weights[1:] if LAST else weights)
 
 
@@ -33,5 +33,5 @@ def test_cuts_classes_and_blocks():
             blocks.locate_ids([10])
     with refused("closed"):
         blocks.locate_ids([1])
-    with refused("rows"):
+    with refused("`ids` has 2"):
         plait.Partition.classes([2], [1, 2] if LAST else [1], [0])

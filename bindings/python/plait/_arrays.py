@@ -70,6 +70,12 @@ def output(out: Array, shape: Shape | None = None, dtype: np.dtype[Any] | None =
     return out
 
 
+def require_same_length(**arrays: Array) -> None:
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = ", ".join(f"`{name}` has {len(array)}" for name, array in arrays.items())
+        raise ArgumentError(f"the arrays must be of one length, but {lengths}")
+
+
 def row_size(array: Array, rows: int) -> int:
     """The bytes in each of the `rows` rows that the array must have."""
     if array.shape[:1] != (rows,):

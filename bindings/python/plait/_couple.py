@@ -153,7 +153,7 @@ class Layout(Handle):
             self._open(channel, "layout_create", "layout_destroy", len(ranks), ranks)
         else:
             lengths = _arrays.integers(counts, "the counts")
-            _arrays.row_size(lengths, len(ranks))
+            _arrays.require_same_length(destinations=ranks, counts=lengths)
             self._open(channel, "layout_create_batches", "layout_destroy", len(ranks), ranks, lengths)
 
     @property

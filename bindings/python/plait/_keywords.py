@@ -10,9 +10,13 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# What the command and other libraries say, and no likeness of letters would find.
+_SYNONYMS = {"force": "replace", "overwrite": "replace", "comm": "context"}
+
 
 def _suggestion(wrong: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(wrong.lower(), known, 1)
+    synonym = _SYNONYMS.get(wrong)
+    close = [synonym] if synonym in known else difflib.get_close_matches(wrong.lower(), known, 1)
     return f"did you mean {close[0]!r}?" if close else f"it takes {', '.join(known) or 'none'}"
 
 

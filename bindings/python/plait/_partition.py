@@ -24,10 +24,9 @@ def _reals(values: ArrayLike, what: str, axes: int = 1) -> Array:
 
 def _ints(**arrays: ArrayLike) -> list[Array]:
     """Arrays of C's int, all of one length."""
-    made = [_arrays.integers(values, f"`{name}`", np.intc) for name, values in arrays.items()]
-    for array in made:
-        _arrays.row_size(array, len(made[0]))
-    return made
+    made = {name: _arrays.integers(values, f"`{name}`", np.intc) for name, values in arrays.items()}
+    _arrays.require_same_length(**made)
+    return list(made.values())
 
 
 class Partition(Handle):
@@ -56,15 +55,15 @@ class Partition(Handle):
         places = _reals(points, "`points`", axes=2)
         loads = None if weights is None else _reals(weights, "`weights`")
         if loads is not None:
-            _arrays.row_size(loads, len(places))
+            _arrays.require_same_length(points=places, weights=loads)
         return cls._create("bisection", context, parts, places.shape[1], len(places), places, loads)
 
     @classmethod
     @collective
     def cuts(cls, dimensions: int, cuts: ArrayLike, ranks: ArrayLike, *, context: Context | None = None) -> Partition:
         """Collective. A bisection from cuts and owners in redev's form, which are the same on every rank."""
-        planes, (owners,) = _reals(cuts, "`cuts`"), _ints(ranks=ranks)
-        _arrays.row_size(planes, len(owners))
+        planes, owners = _reals(cuts, "`cuts`"), _arrays.integers(ranks, "`ranks`", np.intc)
+        _arrays.require_same_length(cuts=planes, ranks=owners)
         return cls._create("cuts", context, dimensions, len(owners), planes, owners)
 
     @classmethod
