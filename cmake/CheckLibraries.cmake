@@ -13,8 +13,8 @@ function(plait_check_libraries)
   set(found " HDF5: ${HDF5_INCLUDE_DIRS} ${HDF5_LIBRARIES}\n MPI: ${MPI_C_INCLUDE_DIRS} ${MPI_C_LIBRARIES}\n")
   if(NOT PLAIT_CHECK_BUILT)
     message(WARNING "HDF5 and MPI are unchecked, as a small program with them does not build:\n ${build_log}\n${found}")
-  elseif(said MATCHES "Mixed: ([^\n]*)")
-    message(FATAL_ERROR "The libraries that were found do not work together:\n ${CMAKE_MATCH_1}\n${found}"
+  elseif(PLAIT_CHECK_EXIT EQUAL 42)
+    message(FATAL_ERROR "The libraries that were found do not work together:\n ${said}\n${found}"
             "In a new build folder, choose one installation of each with -DHDF5_ROOT=DIR and -DMPI_HOME=DIR, or for "
             "pip with -Ccmake.define.HDF5_ROOT=DIR and so on. A parallel HDF5 needs the MPI that it was built with, "
             "and a serial one serves as well. ADIOS2 is left out with -DPLAIT_WITH_ADIOS2=OFF. In a conda environment, "

@@ -1,15 +1,26 @@
-/* Run while configuring. It fails if the HDF5 or MPI that is loaded is not that of the headers, or if some library
- * brings a second MPI. A line that starts with "Mixed:" stops the build; any other failure is a warning. */
+/* Run while configuring. It says what is wrong, and ends with MIXED, if the HDF5 or MPI that is loaded does not go with
+ * the headers, or if some library brings a second MPI. */
 #include <dlfcn.h>
 #include <hdf5.h>
 #include <link.h>
 #include <mpi.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+enum {
+    MIXED = 42
+}; /* CheckLibraries.cmake knows this number */
 
 /* Every MPI has this, and no profiler replaces it, as some do PMPI_Init. */
 static const char MPI_MARK[] = "PMPI_Get_library_version";
+
+static void end_as_mixed(int signal_number) {
+    (void)signal_number;
+    _exit(MIXED);
+}
 
 static bool hdf5_agrees(void) {
     unsigned major = 0, minor = 0, release = 0;
@@ -17,9 +28,16 @@ static bool hdf5_agrees(void) {
     bool same_series = major == H5_VERS_MAJOR && minor == H5_VERS_MINOR;
     if (same_series && release == H5_VERS_RELEASE)
         return true;
-    printf("%sHDF5's headers are of %d.%d.%d, but its library is %u.%u.%u.\n",
-           same_series ? "" : "Mixed: ", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, major, minor, release);
-    return false;
+    printf("HDF5's headers are of %d.%d.%d, but its library is %u.%u.%u.\n", H5_VERS_MAJOR, H5_VERS_MINOR,
+           H5_VERS_RELEASE, major, minor, release);
+    if (!same_series)
+        return false;
+    /* Some releases take the headers of another patch. The rest abort, with a page of text, as they would in plait. */
+    (void)fflush(stdout);
+    (void)signal(SIGABRT, end_as_mixed);
+    close(STDERR_FILENO);
+    H5check();
+    return true;
 }
 
 static bool mpi_agrees(void) {
@@ -32,7 +50,7 @@ static bool mpi_agrees(void) {
     bool agrees = !strstr(version, "Open MPI");
 #endif
     if (!agrees)
-        printf("Mixed: mpi.h is not of the library %.*s.\n", (int)strcspn(version, ",\n"), version);
+        printf("mpi.h is not of the library %.*s.\n", (int)strcspn(version, ",\n"), version);
     return agrees;
 }
 
@@ -44,12 +62,12 @@ static int brings_another_mpi(struct dl_phdr_info *library, size_t size, void *o
     Dl_info first, second;
     if (!its || its == ours || !dladdr(ours, &first) || !dladdr(its, &second))
         return 0;
-    printf("Mixed: %s needs the MPI of %s, not that of %s.\n", library->dlpi_name, second.dli_fname, first.dli_fname);
+    printf("%s needs the MPI of %s, not that of %s.\n", library->dlpi_name, second.dli_fname, first.dli_fname);
     return 1;
 }
 
 int main(void) {
-    bool one_hdf5 = hdf5_agrees();
-    bool one_mpi = mpi_agrees() && !dl_iterate_phdr(brings_another_mpi, dlsym(RTLD_DEFAULT, MPI_MARK));
-    return one_hdf5 && one_mpi ? 0 : 1;
+    if (!hdf5_agrees() || !mpi_agrees())
+        return MIXED;
+    return dl_iterate_phdr(brings_another_mpi, dlsym(RTLD_DEFAULT, MPI_MARK)) ? MIXED : 0;
 }
