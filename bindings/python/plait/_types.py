@@ -95,7 +95,7 @@ def type_code(dtype: DTypeLike) -> int:
         return STRING
     if dtype not in _CODES:
         names = ", ".join(map(str, NUMBERS.values()))
-        raise ArgumentError(f"the dtype must be str or, in the machine's byte order, one of {names}; not {dtype}")
+        raise ArgumentError(f"the dtype {dtype} is none of these numbers in the machine's byte order: {names}")
     return _CODES[dtype]
 
 
