@@ -73,6 +73,10 @@ def test_blocks_in_any_layout(rng):
             same(file.read_block(view, *where), mine(array))
             assert np.sum(whole == -1) == whole.size - view.size
             expected += array.tobytes()
+        sparse = np.frombuffer(expected, "u1", 12).reshape(3, 4)[RANK % 2 :: 2, ::3]
+        same(file.read_block(np.zeros_like(sparse), (3, 4), (RANK % 2, 0), stride=(2, 3)), sparse)
+        with refused("`stride` has 2"):
+            file.read_block(np.empty(4, "i2"), [4], [0], stride=[1] * (1 + LAST))
         with refused("without steps"):
             file.read_block(np.empty(4, "i2")[:: 1 + LAST], [4], [0])
         with refused("axes"):
@@ -105,6 +109,9 @@ def test_lime(rng):
         out = in_memory(rng, np.zeros_like(mine(links)), 4, [1])[0]
         same(lime.read_field(0, out, shape, start), mine(links))
         same(lime.read_lattice(lime.find("flags"), np.empty_like(mine(flags)), shape, start), mine(flags))
+        sparse = {"shape": shape, "start": (0, 0, 0, 0), "stride": (4, 1, 1, 2)}
+        same(lime.read_field(0, np.empty_like(links[::4, :, :, ::2]), **sparse), links[::4, :, :, ::2])
+        same(lime.read_lattice(lime.find("flags"), np.empty((2, 2, 2, 2), "u1"), **sparse), flags[::4, :, :, ::2])
         with refused("byte order"):
             lime.read_field(0, out.astype(">c16" if LAST else "c16"), shape, start)
         with refused("site", plait.DataError):

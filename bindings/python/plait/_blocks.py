@@ -44,12 +44,17 @@ def _memory_layout(array: Array, axes: int) -> tuple[list[int], list[int]] | Non
     return shape, thin + moving
 
 
-def _describe(array: Array, shape: Sequence[int], start: Sequence[int]) -> _structs.FileBlock | None:
+def _describe(
+    array: Array, shape: Sequence[int], start: Sequence[int], stride: Sequence[int] | None = None
+) -> _structs.FileBlock | None:
     whole = _arrays.integers(shape, "`shape`")
     axes = len(whole)
     corner = _arrays.integers(start, "`start`")
     if len(corner) != axes or array.ndim < axes:
         raise ArgumentError(f"`shape` has {axes} axes, but `start` has {len(corner)} and the array {array.ndim}")
+    every = None if stride is None else _arrays.integers(stride, "`stride`")
+    if every is not None and len(every) != axes:
+        raise ArgumentError(f"`shape` has {axes} axes, but `stride` has {len(every)}")
     layout = _memory_layout(array, axes)
     if layout is None:
         return None
@@ -61,6 +66,7 @@ def _describe(array: Array, shape: Sequence[int], start: Sequence[int]) -> _stru
         count=np.array(array.shape[:axes], np.int64),
         memory_shape=np.array(layout[0], np.int64),
         memory_order=np.array(layout[1], np.int64),
+        stride=every,
     )
 
 
@@ -70,8 +76,10 @@ def block_to_write(values: ArrayLike, shape: Sequence[int], start: Sequence[int]
     return (block, array) if block else block_to_write(array.copy(order="C"), shape, start)
 
 
-def block_to_read(out: Array, shape: Sequence[int], start: Sequence[int]) -> _structs.FileBlock:
-    block = _describe(_arrays.writable(out), shape, start)
+def block_to_read(
+    out: Array, shape: Sequence[int], start: Sequence[int], stride: Sequence[int] | None = None
+) -> _structs.FileBlock:
+    block = _describe(_arrays.writable(out), shape, start, stride)
     if not block:
         raise ArgumentError("`out` must be contiguous, or a transpose of such an array or a slice of it without steps")
     return block

@@ -147,10 +147,17 @@ class File(Committable):
 
     @collective
     def read_block(
-        self, out: Array, shape: Sequence[int], start: Sequence[int], offset: int = 0, *, wait: bool = True
+        self,
+        out: Array,
+        shape: Sequence[int],
+        start: Sequence[int],
+        offset: int = 0,
+        *,
+        stride: Sequence[int] | None = None,
+        wait: bool = True,
     ) -> Array:
-        """Reads the block at `start` of an array of `shape`, and returns `out`."""
-        block = block_to_read(out, shape, start)
+        """Reads the block at `start` of an array of `shape`, its indices `stride` apart, and returns `out`."""
+        block = block_to_read(out, shape, start, stride)
         self._transfer("file_read_block", wait, offset, block, out, match=_arrays.element_form(out, block.axes))
         return out
 

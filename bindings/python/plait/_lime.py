@@ -151,10 +151,18 @@ class Lime(Committable):
 
     @collective
     def read_lattice(
-        self, record: int, out: Array, shape: Sequence[int], start: Sequence[int], offset: int = 0, *, wait: bool = True
+        self,
+        record: int,
+        out: Array,
+        shape: Sequence[int],
+        start: Sequence[int],
+        offset: int = 0,
+        *,
+        stride: Sequence[int] | None = None,
+        wait: bool = True,
     ) -> Array:
         """Reads this rank's block of a record as it is stored, and returns `out`."""
-        block = block_to_read(out, shape, start)
+        block = block_to_read(out, shape, start, stride)
         form = _arrays.element_form(out, block.axes)
         self._transfer("lime_read_lattice", wait, record, offset, block, out, match=form)
         return out
@@ -218,11 +226,12 @@ class Lime(Committable):
         shape: Sequence[int],
         start: Sequence[int],
         *,
+        stride: Sequence[int] | None = None,
         skip_checksum: bool = False,
         wait: bool = True,
     ) -> Array:
         """Reads this rank's block of a field in the precision of `out`, checks the checksum, and returns `out`."""
-        block = block_to_read(out, shape, start)
+        block = block_to_read(out, shape, start, stride)
         self._transfer("lime_read_field", wait, number, block, _number_code(out.dtype), bool(skip_checksum), out)
         return out
 
