@@ -15,7 +15,7 @@ enum {
 /* One rank's block, which lies in memory with a halo. */
 typedef struct grid {
     const char *path;
-    bool shuffle; /* HDF5 */
+    bool shuffle, is_independent; /* for HDF5: how it writes, and how it reads */
     int64_t shape[AXES], start[AXES], count[AXES], memory_shape[AXES], memory_start[AXES];
     double *values;
 } grid;

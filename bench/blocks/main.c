@@ -1,5 +1,5 @@
 /* Times one checkpoint, from creating the file to its sync, or one restart, whose values it then checks.
- * Arguments: write|read FILE LENGTH SPLIT_AXIS SHUFFLE. */
+ * Arguments: write FILE LENGTH SPLIT_AXIS SHUFFLE, or read FILE LENGTH SPLIT_AXIS INDEPENDENT. */
 #include "grid.h"
 
 #include <math.h>
@@ -86,7 +86,7 @@ int main(int count, char **words) {
         return 2;
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-    grid mine = {.path = words[2], .shuffle = words[5][0] == '1'};
+    grid mine = {.path = words[2], .shuffle = words[5][0] == '1', .is_independent = words[5][0] == '1'};
     split(&mine, strtoll(words[3], NULL, 10), strtoll(words[4], NULL, 10));
     (strcmp(words[1], "read") ? checkpoint : restart)(&mine);
     free(mine.values);

@@ -50,16 +50,14 @@ def restart(bench: Bench, length: int, writer: str, axis: int) -> None:
     if not bench.wants(case) or not bench.has(programs[writer]):
         return
 
-    def seconds(name: str, action: str, split_axis: int, build: Path) -> float:
-        words = [action, path, length, split_axis, 1]
-        return float(output_of([*bench.launcher(RANKS), Built(programs[name]), *words], build))
-
-    def by(name: str) -> Trial:
-        return lambda build: [Figure(case, name, seconds(name, "read", axis, build))]
+    def by(name: str, program: str, independent: bool = False) -> Trial:
+        command = [*bench.launcher(RANKS), Built(program), "read", path, length, axis, int(independent)]
+        return lambda build: [Figure(case, name, float(output_of(command, build)))]
 
     path.unlink(missing_ok=True)
-    seconds(writer, "write", 0, bench.build)
-    bench.measure([by("plait")], [by("hdf5")] if bench.has(programs["hdf5"]) else [])
+    output_of([*bench.launcher(RANKS), Built(programs[writer]), "write", path, length, 0, 1], bench.build)
+    peers = [by("hdf5", programs["hdf5"]), by("hdf5, independent", programs["hdf5"], independent=True)]
+    bench.measure([by("plait", programs["plait"])], peers if bench.has(programs["hdf5"]) else [])
     path.unlink()
     bench.target("hdf5 over plait", bench.ratio(case, "hdf5", "plait"), least=3)
 

@@ -1,4 +1,4 @@
-/* The benchmark's grid through parallel HDF5: collectively, at gzip 6, in cubes of 256 KiB that no two ranks share. */
+/* The benchmark's grid through parallel HDF5: at gzip 6, in cubes of 256 KiB that no two ranks share. */
 #include "grid.h"
 
 #include <hdf5.h>
@@ -46,7 +46,7 @@ bool write_grid(const grid *mine) {
 bool read_grid(const grid *mine) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS), transfer = H5Pcreate(H5P_DATASET_XFER);
     H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
-    H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
+    H5Pset_dxpl_mpio(transfer, mine->is_independent ? H5FD_MPIO_INDEPENDENT : H5FD_MPIO_COLLECTIVE);
     hid_t in_file = select_box(mine->shape, mine->start, mine->count);
     hid_t in_memory = select_box(mine->memory_shape, mine->memory_start, mine->count);
 
