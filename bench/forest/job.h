@@ -18,15 +18,15 @@ pattern halo_pattern(int rank, int ranks, int64_t side, int axis);
 /* `count` leaves after as many roots, which name random roots: on other ranks, or with `any_rank` on their own too. */
 pattern random_pattern(int rank, int ranks, int64_t count, bool any_rank);
 
-/* An item is `width` doubles. */
+/* An item is `width` doubles, in all the forests that exist at one time. */
 typedef struct library {
     const char *name;
-    void (*create)(const pattern *forest, int width);
-    void (*broadcast)(double *values);
-    void (*sum)(double *values);
-    void (*destroy)(void);
+    void *(*create)(const pattern *given, int width);
+    void (*broadcast)(void *forest, double *values);
+    void (*sum)(void *forest, double *values);
+    void (*destroy)(void *forest);
 } library;
 
-extern const library with_petsc;
+extern const library with_petsc_basic, with_petsc_neighbor;
 
 #endif

@@ -13,7 +13,6 @@ enum {
 };
 
 static plait_context *context;
-static plait_forest *forest;
 static int rank, ranks, item_width, turns;
 
 static void require(bool holds, const char *message) {
@@ -28,33 +27,40 @@ static void check(plait_status status) {
         require(false, plait_context_error(context));
 }
 
-static void create(const pattern *given, int width) {
+static void *create(const pattern *given, int width) {
+    plait_forest *forest = NULL;
     item_width = width;
     check(plait_forest_create(context, given->entries, given->leaf_count, given->owners, given->indices,
                               given->positions, &forest));
+    return forest;
 }
 
-static void broadcast(double *values) {
+static void broadcast(void *forest, double *values) {
     check(plait_forest_broadcast(forest, item_width * sizeof *values, values, values));
 }
 
-static void sum(double *values) {
+static void sum(void *forest, double *values) {
     check(plait_forest_reduce(forest, PLAIT_REDUCTION_SUM, PLAIT_TYPE_FLOAT64, item_width, values, values));
 }
 
-static void destroy(void) {
+static void destroy(void *forest) {
     plait_forest_destroy(forest);
 }
 
 static const library with_plait = {"plait", create, broadcast, sum, destroy};
 #ifdef WITH_PETSC
-static const library *const libraries[] = {&with_plait, &with_petsc};
+static const library *const libraries[] = {&with_plait, &with_petsc_basic, &with_petsc_neighbor};
 #else
 static const library *const libraries[] = {&with_plait};
 #endif
 enum {
     LIBRARIES = sizeof libraries / sizeof(const library *)
 };
+static void *forests[LIBRARIES];
+
+static void call(int at, bool sums, double *values) {
+    (sums ? libraries[at]->sum : libraries[at]->broadcast)(forests[at], values);
+}
 
 /* The values are whole numbers, whose sums do not depend on their order. */
 static void compare_results(double *values, int64_t count, bool sums) {
@@ -62,7 +68,7 @@ static void compare_results(double *values, int64_t count, bool sums) {
     for (int at = 0; at < LIBRARIES; at++) {
         for (int64_t entry = 0; entry < count; entry++)
             values[entry] = (double)(entry * ranks + rank);
-        (sums ? libraries[at]->sum : libraries[at]->broadcast)(values);
+        call(at, sums, values);
         if (at == 0)
             memcpy(first, values, count * sizeof *first);
         require(memcmp(first, values, count * sizeof *first) == 0, "the libraries give different results");
@@ -71,12 +77,12 @@ static void compare_results(double *values, int64_t count, bool sums) {
 }
 
 /* Of one call, on the slowest rank. */
-static double seconds_of(void (*call)(double *), double *values, int64_t calls) {
-    call(values);
+static double seconds_of(int at, bool sums, double *values, int64_t calls) {
+    call(at, sums, values);
     MPI_Barrier(MPI_COMM_WORLD);
     double began = MPI_Wtime();
-    for (int64_t at = 0; at < calls; at++)
-        call(values);
+    for (int64_t made = 0; made < calls; made++)
+        call(at, sums, values);
     double seconds = (MPI_Wtime() - began) / (double)calls;
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return seconds;
@@ -91,8 +97,7 @@ static void time_calls(const char *name, const pattern *given, int width, double
     compare_results(values, given->entries * width, sums);
     for (int turn = 0; turn < turns; turn++)
         for (int at = 0; at < LIBRARIES; at++)
-            seconds[at][turn] = seconds_of(sums ? libraries[at]->sum : libraries[at]->broadcast, values,
-                                           1 + LEAVES_IN_A_TURN / given->leaf_count / width);
+            seconds[at][turn] = seconds_of(at, sums, values, 1 + LEAVES_IN_A_TURN / given->leaf_count / width);
     for (int at = 0; at < LIBRARIES && rank == 0; at++) {
         qsort(seconds[at], turns, sizeof(double), ascending);
         printf("{\"case\": \"%s, %d B, %s\", \"program\": \"%s\", \"seconds\": %g}\n", name, 8 * width,
@@ -106,11 +111,11 @@ static void time_pattern(const char *kind, int64_t size, pattern given) {
     for (int width = 1; width <= 3; width += 2) {
         double *values = malloc(given.entries * width * sizeof *values);
         for (int at = 0; at < LIBRARIES; at++)
-            libraries[at]->create(&given, width);
+            forests[at] = libraries[at]->create(&given, width);
         time_calls(name, &given, width, values, false);
         time_calls(name, &given, width, values, true);
         for (int at = 0; at < LIBRARIES; at++)
-            libraries[at]->destroy();
+            libraries[at]->destroy(forests[at]);
         free(values);
     }
     free(given.owners);

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import MOST_SLOWDOWN, Bench, Built, Figure, output_of
 
 SIZES = [(8, 200), (48, 20_000), (160, 1_000_000)]  # cells along a rank's cube, and its random leaves
+PEERS = ["PETSc basic", "PETSc neighbor"]
 
 
 def run(bench: Bench) -> None:
@@ -17,5 +18,6 @@ def run(bench: Bench) -> None:
             yield from (figure for figure in figures if bench.wants(figure.case))
 
     bench.measure([trial], alone=bench.other is not None and not (bench.other / "bin/bench_forest").exists())
-    for case in [case for case, program in bench.medians if program == "PETSc" and not bench.brief]:
-        bench.target(f"{case}, over PETSc", bench.ratio(case, "plait", "PETSc"), most=MOST_SLOWDOWN)
+    for case in [case for case, program in bench.medians if program == PEERS[0] and not bench.brief]:
+        peer = bench.fastest(case, PEERS)
+        bench.target(f"{case}, over {peer}", bench.ratio(case, "plait", peer), most=MOST_SLOWDOWN)

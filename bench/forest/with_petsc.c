@@ -1,14 +1,14 @@
-/* The same calls on PETSc's star forests, with its default settings. */
+/* The same calls on PETSc's star forests, of its default type and of that on MPI's neighbourhood collectives. */
 #include "job.h"
 
 #include <petscsf.h>
 
 #define CHECK(call) PetscCallAbort(MPI_COMM_WORLD, call)
 
-static PetscSF forest;
-static MPI_Datatype item;
+static MPI_Datatype item = MPI_DOUBLE;
 
-static void create(const pattern *given, int width) {
+static PetscSF create(PetscSFType type, const pattern *given, int width) {
+    PetscSF forest = NULL;
     PetscInt *positions = NULL;
     PetscSFNode *roots = NULL;
     if (!PetscInitializeCalled) {
@@ -21,30 +21,41 @@ static void create(const pattern *given, int width) {
         roots[at] = (PetscSFNode){.rank = given->owners[at], .index = (PetscInt)given->indices[at]};
     }
     CHECK(PetscSFCreate(MPI_COMM_WORLD, &forest));
+    CHECK(PetscSFSetType(forest, type));
     CHECK(PetscSFSetGraph(forest, given->entries, given->leaf_count, positions, PETSC_OWN_POINTER, roots,
                           PETSC_OWN_POINTER));
     CHECK(PetscSFSetUp(forest));
-    item = MPI_DOUBLE;
-    if (width > 1) {
+    if (width > 1 && item == MPI_DOUBLE) {
         MPI_Type_contiguous(width, MPI_DOUBLE, &item);
         MPI_Type_commit(&item);
     }
+    return forest;
 }
 
-static void broadcast(double *values) {
+static void *create_basic(const pattern *given, int width) {
+    return create(PETSCSFBASIC, given, width);
+}
+
+static void *create_neighbor(const pattern *given, int width) {
+    return create(PETSCSFNEIGHBOR, given, width);
+}
+
+static void broadcast(void *forest, double *values) {
     CHECK(PetscSFBcastBegin(forest, item, values, values, MPI_REPLACE));
     CHECK(PetscSFBcastEnd(forest, item, values, values, MPI_REPLACE));
 }
 
-static void sum(double *values) {
+static void sum(void *forest, double *values) {
     CHECK(PetscSFReduceBegin(forest, item, values, values, MPI_SUM));
     CHECK(PetscSFReduceEnd(forest, item, values, values, MPI_SUM));
 }
 
-static void destroy(void) {
-    CHECK(PetscSFDestroy(&forest));
+static void destroy(void *forest) {
+    CHECK(PetscSFDestroy(&(PetscSF){forest}));
     if (item != MPI_DOUBLE)
         MPI_Type_free(&item);
+    item = MPI_DOUBLE;
 }
 
-const library with_petsc = {"PETSc", create, broadcast, sum, destroy};
+const library with_petsc_basic = {"PETSc basic", create_basic, broadcast, sum, destroy};
+const library with_petsc_neighbor = {"PETSc neighbor", create_neighbor, broadcast, sum, destroy};
