@@ -6,10 +6,11 @@
  * also from an entry that is both a leaf and a root. A buffer that nothing moves through may be NULL.
  *
  * Broadcasts and reductions are collective. The ranks agree in a forest's first one, and in any with larger items than
- * before, because those allocate. The others add no agreement by default, and what goes wrong in them is not shared:
+ * before, because those allocate; there even a begin waits for all ranks. The others add no agreement by default, and
+ * what goes wrong in them is not shared:
  *  - A missing buffer fails on its rank, and one that is read also on the ranks that it was meant for.
  *  - Ranks that differ in forest, direction or item size fail where a message has the wrong length, or wait for ever.
- *  - Ranks that differ in reduction or type each apply their own.
+ *  - Ranks that differ in reduction or type each apply their own. One whose own is refused leaves the others waiting.
  * The `check` option turns all of these into the same error on every rank. After a failure, the entries that were to be
  * written are unspecified. After PLAIT_ERROR_MPI or PLAIT_ERROR_TIMEOUT, MPI may still use both buffers. */
 #ifndef PLAIT_FOREST_H
@@ -65,7 +66,7 @@ PLAIT_API plait_status plait_forest_reduce_begin(plait_forest *forest, plait_red
 /* Not collective, as plait_exchange_progress. The results are there only after plait_forest_end. */
 PLAIT_API plait_status plait_forest_progress(plait_forest *forest, int *done);
 
-/* Collective. Completes the call that was begun. End several forests in the same order on all ranks. */
+/* Collective. Completes the call that was begun. Begin and end several forests in one order on all ranks. */
 PLAIT_API plait_status plait_forest_end(plait_forest *forest);
 
 /* Not collective. End a begun call first: otherwise it is abandoned, and MPI may still use its buffers. */

@@ -119,6 +119,10 @@ contains
         call ok(plait_forest_reduce_begin(forest, PLAIT_REDUCTION_SUM, PLAIT_TYPE_FLOAT64, 2_long, cells, cells))
         call ok(plait_forest_end(forest))
         call expect(all(nint([cells(:, 1:2)]) == 2 * ([1, 2, 3, 4] + 10 * rank)), "the sum of the ghosts")
+        cells = reshape([0, 0, 1, 2, 3, 4, 0, 0], [2, 4])
+        call ok(plait_forest_broadcast(forest, 8_c_size_t, cells(2, :), cells(2, :)))
+        call ok(plait_forest_reduce(forest, PLAIT_REDUCTION_SUM, PLAIT_TYPE_FLOAT64, 1_long, cells(2, :), cells(2, :)))
+        call expect(all(nint([cells]) == [0, 4, 1, 4, 3, 8, 0, 2]), "one array with gaps as roots and leaves")
         call plait_forest_destroy(forest)
     end subroutine
 

@@ -68,6 +68,31 @@ def test_ghosts_in_the_array_of_their_roots():
     same(cells[1:4], (np.arange(1.0, 4) + 10 * RANK) * [2, 1, 2])
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f4", "c8"])
+def test_lists_take_the_dtype_of_the_array_that_they_go_into(dtype):
+    forest = forest_of(6, mine(np.arange(6)[::-1]))
+    rows = np.arange(12).reshape(6, 2) * {"f4": 0.1, "c8": 0.1j}.get(dtype, 1)
+    expected, given = mine(rows[::-1]).astype(dtype), mine(rows).tolist()
+    same(forest.broadcast(given, np.zeros_like(expected)), expected)
+    same(forest.reduce(given, np.zeros_like(expected)), expected)
+
+
+def test_the_first_call_compares_dtypes_even_without_checks():
+    forest, roots = forest_of(6, [0], check=False), mine(np.arange(1, 7))
+    if SIZE > 2:
+        with refused("dtype", plait.MismatchError):
+            forest.broadcast(roots.tolist())
+    for _ in range(2):
+        same(forest.broadcast(roots), [1])
+
+
+def test_arrays_with_gaps_are_read():
+    forest, rows = forest_of(6, mine(np.arange(6)[::-1])), np.arange(24.0).reshape(4, 6).T[:, ::2]
+    expected = mine(rows[::-1])
+    same(forest.broadcast(mine(rows)), expected)
+    same(forest.reduce(mine(rows), np.zeros(expected.shape)), expected)
+
+
 def test_a_mistake_on_one_rank_fails_on_all():
     for naming, wrong in [
         ("names root 2 of rank 0", [[0], [2]]),
@@ -88,6 +113,9 @@ def test_a_mistake_on_one_rank_fails_on_all():
         ("writable", [leaves, [0.0, 0.0]]),
         ("contiguous", [leaves, np.zeros(4)[::2]]),
         ("do not fit", [leaves, np.zeros(2, int)]),
+        ("must fit int8", [[128], np.zeros(2, "i1")]),
+        ("do not fit", [[0.5], np.zeros(2, int)]),
+        ("do not fit", [[1j], roots]),
         ("a leaf has the shape", [np.ones((1, 2)), roots]),
     ]:
         with refused(naming):

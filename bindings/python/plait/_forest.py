@@ -15,12 +15,25 @@ from ._errors import ArgumentError
 from ._library import choose
 
 
+def _converted(values: ArrayLike, what: str, target: Array) -> Array:
+    """In the dtype of `target`. A list has none of its own, so only its numbers need fit."""
+    array, kind = _arrays.plain(values), target.dtype.kind
+    is_list = isinstance(values, (list, tuple))
+    if array.shape == (0,):
+        return np.empty((0, *target.shape[1:]), target.dtype)
+    if is_list and {kind, array.dtype.kind} <= {"i", "u"}:
+        return _arrays.integers(array, what, target.dtype, array.ndim)
+    if array.size and not np.can_cast(array.dtype, target.dtype, "same_kind" if is_list and kind in "fc" else "safe"):
+        raise ArgumentError(f"{what}, of {array.dtype}, do not fit an array of {target.dtype}")
+    return _arrays.packed(array.astype(target.dtype, copy=False))
+
+
 class Forest(Handle):
     """Collective. This rank has `root_count` roots, and its leaf i names root indices[i] of rank owners[i].
 
     Roots and leaves are rows of arrays. Leaf i is row i, or row positions[i]. With `positions`, the arrays may have
     further rows, and may be the same array; a call reads every row as it was before the call.
-    With `check=False`, calls add no agreement, and a wrong call on one rank may leave the others waiting.
+    With `check=False`, only the first call is checked; a later one that is wrong on one rank may leave others waiting.
     """
 
     @collective
@@ -42,7 +55,8 @@ class Forest(Handle):
         arguments = root_count, len(ranks), ranks, roots, places
         self._open(context_or_world(context), "forest_create", "forest_destroy", *arguments)
         self._together("forest_configure", _structs.PlanOptions(message_limit=message_limit, check=bool(check)))
-        self._check, self._has_positions, self._root_rows = bool(check), places is not None, int(root_count)
+        self._check, self._always_checks = True, bool(check)
+        self._has_positions, self._root_rows = places is not None, int(root_count)
         self._leaf_rows = len(ranks) if places is None else int(places.max(initial=-1)) + 1
 
     @collective_if_checked
@@ -51,11 +65,13 @@ class Forest(Handle):
 
         Without `wait`, the leaves are there after `end`.
         """
+        if out is not None and isinstance(roots, (list, tuple)):
+            roots = _converted(roots, "the roots", _arrays.output(out))
         sent = _arrays.packed(_arrays.plain(roots))
         if out is None:
             out = np.zeros((self._leaf_rows, *sent.shape[1:]), sent.dtype)
         size = self._item_size(sent, _arrays.output(out, dtype=sent.dtype))
-        self._transfer("forest_broadcast", wait, size, sent, out, match=self._form(sent))
+        self._move("forest_broadcast", wait, sent, size, sent, out)
         return out
 
     @collective_if_checked
@@ -64,17 +80,17 @@ class Forest(Handle):
     ) -> Array:
         """Collective. Combines each leaf into its root, by rank and then by position. Changes `roots` and returns it.
 
-        The leaves' dtype must convert safely to that of the roots. Without `wait`, the result is there after `end`.
+        An array of leaves must convert safely to the roots' dtype. Without `wait`, the result is there after `end`.
         """
-        reduction, sent = choose("op", op, _structs.REDUCTIONS), _arrays.plain(leaves)
+        reduction = choose("op", op, _structs.REDUCTIONS)
         if not isinstance(roots, np.ndarray) or isinstance(roots, np.ma.MaskedArray) or not roots.flags.carray:
             raise ArgumentError("`roots` must be a numpy array that is writable, aligned and contiguous in C order")
-        if sent.size and not np.can_cast(sent.dtype, _arrays.plain(roots).dtype):
-            raise ArgumentError(f"leaves of {sent.dtype} do not fit roots of {roots.dtype}")
-        sent = _arrays.packed(sent.astype(roots.dtype, copy=False))
+        sent = _converted(leaves, "the leaves", _arrays.plain(roots))
         value = np.dtype(np.uint8) if op == "replace" else roots.dtype  # bytes serve for any dtype
-        code, width = _types.type_code(value), self._item_size(roots, sent) // max(value.itemsize, 1)
-        self._transfer("forest_reduce", wait, reduction, code, width, sent, roots, match=self._form(roots))
+        if value not in _types.NUMBERS.values():
+            raise ArgumentError(f"{op!r} takes numeric dtypes up to complex128, in native byte order; not {value}")
+        code, width = _types.type_code(value), self._item_size(roots, sent) // value.itemsize
+        self._move("forest_reduce", wait, roots, reduction, code, width, sent, roots)
         return roots
 
     def progress(self) -> bool:
@@ -97,5 +113,7 @@ class Forest(Handle):
             raise ArgumentError(f"a leaf has the shape {leaves.shape[1:]}, but a root has {roots.shape[1:]}")
         return _arrays.row_size(roots, len(roots))
 
-    def _form(self, roots: Array) -> str:
-        return _arrays.element_form(roots, 1) if self._check else ""
+    def _move(self, name: str, wait: bool, roots: Array, *values: object) -> None:
+        """C agrees in the first call anyway. Comparing dtypes there catches an empty list, which numpy makes float."""
+        self._transfer(name, wait, *values, match=_arrays.element_form(roots, 1) if self._check else "")
+        self._check = self._always_checks
