@@ -1,40 +1,12 @@
 /* Bad calls and failed allocations, on three ranks: none may hang or pass for a success. */
-#include "mpi_test.h"
+#include "failures.h"
 
 #include <plait/forest.h>
 #include <stdbool.h>
-#include <string.h>
-
-#define assert_fails(call, status, text)                                                                               \
-    do {                                                                                                               \
-        assert_int_equal(call, status);                                                                                \
-        assert_non_null(strstr(plait_context_error(test_context), text));                                              \
-    } while (0)
 
 static const int owners[] = {0, 1, 2, 0, 1, 2};
 static const int64_t indices[] = {1, 1, 1, 0, 0, 0};
 static int64_t roots[2], leaves[6];
-
-/* The linker sends plait's allocations here; the one at which the count reaches zero fails. */
-static int64_t allocations_left = -1;
-
-// NOLINTBEGIN(bugprone-reserved-identifier)
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-
-void *__wrap_malloc(size_t size) {
-    return allocations_left-- ? __real_malloc(size) : NULL;
-}
-
-void *__wrap_calloc(size_t count, size_t size) {
-    return allocations_left-- ? __real_calloc(count, size) : NULL;
-}
-
-void *__wrap_realloc(void *memory, size_t size) {
-    return allocations_left-- ? __real_realloc(memory, size) : NULL;
-}
-// NOLINTEND(bugprone-reserved-identifier)
 
 static plait_status sum(plait_forest *forest, const void *from, void *to) {
     return plait_forest_reduce(forest, PLAIT_REDUCTION_SUM, PLAIT_TYPE_INT64, 1, from, to);
@@ -156,6 +128,22 @@ static void a_check_fails_all(void **state) {
     plait_forest_destroy(other);
 }
 
+static void calls_that_allocate_fail_on_all(void **state) {
+    (void)state;
+    plait_forest *forest = used_forest(), *other = used_forest();
+    bool odd = test_rank == 1;
+    int64_t wide_roots[4] = {0}, wide_leaves[12];
+    assert_fails(plait_forest_broadcast_begin(odd ? other : forest, 16, wide_roots, wide_leaves), PLAIT_ERROR_MISMATCH,
+                 "rank 1");
+    assert_fails(plait_forest_broadcast(forest, 16, wide_roots, odd ? NULL : wide_leaves), PLAIT_ERROR_ARGUMENT,
+                 "rank 1 gave NULL for its leaves");
+    assert_works(forest);
+    assert_ok(plait_forest_broadcast(forest, 16, wide_roots, wide_leaves));
+    assert_works(other);
+    plait_forest_destroy(forest);
+    plait_forest_destroy(other);
+}
+
 static void any_failed_allocation_fails_all(void **state) {
     (void)state;
     int failures = 0;
@@ -192,11 +180,9 @@ static void later_calls_neither_allocate_nor_agree(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_ranks_bad_forest_fails_all),
-        cmocka_unit_test(bad_arguments_are_refused),
-        cmocka_unit_test(missing_buffers_fail_where_they_matter),
-        cmocka_unit_test(a_check_fails_all),
-        cmocka_unit_test(any_failed_allocation_fails_all),
+        cmocka_unit_test(one_ranks_bad_forest_fails_all),         cmocka_unit_test(bad_arguments_are_refused),
+        cmocka_unit_test(missing_buffers_fail_where_they_matter), cmocka_unit_test(a_check_fails_all),
+        cmocka_unit_test(calls_that_allocate_fail_on_all),        cmocka_unit_test(any_failed_allocation_fails_all),
         cmocka_unit_test(later_calls_neither_allocate_nor_agree),
     };
     return RUN_MPI_TESTS(tests);
