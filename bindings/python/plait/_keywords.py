@@ -15,8 +15,9 @@ _SYNONYMS = {"force": "replace", "overwrite": "replace", "comm": "context"}
 
 
 def _suggestion(wrong: str, known: Collection[str]) -> str:
-    synonym = _SYNONYMS.get(wrong)
-    close = [synonym] if synonym in known else difflib.get_close_matches(wrong.lower(), known, 1)
+    if _SYNONYMS.get(wrong) in known:
+        wrong = _SYNONYMS[wrong]
+    close = difflib.get_close_matches(wrong.lower(), known, 1)
     return f"did you mean {close[0]!r}?" if close else f"it takes {', '.join(known) or 'none'}"
 
 
