@@ -73,7 +73,7 @@ def test_a_garbled_write_is_undone(alone, what, ranks):
     shutil.copyfile(alone.folder / "old.h5", alone.out)
     before = alone.contents()
     alone.plait.refuses(
-        *command, env=GARBLING, ranks=ranks, naming=["out.h5", name, "read back", "join the files anew"]
+        *command, env=GARBLING, ranks=ranks, naming=["out.h5", name, "read back", "write a new file"]
     )
     assert alone.contents() == before
 
@@ -161,7 +161,7 @@ def test_rows_pass_through_a_plugin_that_nothing_has_loaded(alone):
 
 def test_a_plugin_that_changes_values_is_found_out(alone):
     plugins = start_under_the_plugin(alone, lossy=1)
-    alone.refused("--append", env=plugins, naming=["out.h5", "/x", "read back", "join the files anew"])
+    alone.refused("--append", env=plugins, naming=["out.h5", "/x", "read back", "write a new file"])
 
 
 def test_a_short_last_chunk_does_not_grow_into_its_neighbour(alone):

@@ -301,6 +301,47 @@ def test_what_cannot_grow_is_refused_and_the_rest_is_added():
         assert list(file["keyed"]) == ["more", "x", "x.seq"]
 
 
+def test_links_lead_past_no_refusal():
+    def make(file):
+        for name in "keyed/x", "keyed/x.seq", "keyed/below/x", "edges/e/source_node_id", "edges/e/indicies/x":
+            growing(file, name)
+        file["a"], file["z"], file["free"] = file["keyed/x"], file["keyed/x.seq"], file["keyed/below/x"]
+        file["soft"], file["population"] = h5py.SoftLink("/edges/e/source_node_id"), h5py.SoftLink("/edges/e")
+        file["dangling"], file["gone"] = h5py.SoftLink("/nothing"), h5py.ExternalLink("absent.h5", "/")
+
+    by_h5py("a.h5", make)
+    reasons = {"a": "key", "z": "key", "keyed/x": "key", "population/source_node_id": "SONATA"}
+    for names in reasons, {"soft": "SONATA"}:
+        with plait.Writer("a.h5", "append", no_sync=True) as writer:
+            for name, reason in names.items():
+                with refused(reason, plait.UnsupportedError):
+                    writer.append(name, [1])
+            for name in "dangling", "dangling/x", "gone":
+                with refused("link", plait.NotFoundError):
+                    writer.add_dataset(name, "i4")
+            writer.append("free", mine(np.arange(5)))
+    check("a.h5", {"keyed/x": np.arange(5), "keyed/below/x": np.tile(np.arange(5), 3)})
+
+
+def test_what_only_resembles_a_format_grows():
+    names = ["log", "uns/log", "genes/gene.seq", "genes/length", "ids"]
+
+    def make(file):
+        for name in *names, "obs/n", "X":
+            growing(file, name)
+        for name, encoding in {"/": "anndata", "uns": "dict", "obs": "dataframe", "X": "array"}.items():
+            file[name].attrs["encoding-type"] = encoding
+        file["ids"].attrs["plait_highest_id"] = "4 in 5 values"
+
+    by_h5py("a.h5", make)
+    with plait.Writer("a.h5", "append", no_sync=True) as writer:
+        for name in "obs/n", "X":
+            with refused("AnnData", plait.UnsupportedError):
+                writer.append(name, [1])
+        writer.append_many(dict.fromkeys(names, mine(np.arange(5, 9))))
+    check("a.h5", dict.fromkeys(names, np.arange(9)))
+
+
 def test_datasets_that_share_a_dimension_grow_together():
     def make(file):
         growing(file, "time").make_scale()

@@ -1,6 +1,8 @@
 /* A group's links, and where links and paths lead. HDF5 is asked about one link at a time, so that plait sees every
  * file that a way passes through. */
+#include "h5/names.h"
 #include "h5/parse/parse.h"
+#include "h5/read/growth.h"
 
 #include <string.h>
 
@@ -194,4 +196,18 @@ bool pl_h5_follow(pl_h5_place group, const pl_h5_link *link, pl_arena *arena, pl
 
 bool pl_h5_resolve(pl_h5_container *container, const char *path, pl_arena *arena, pl_h5_destination *out) {
     return resolve(&(journey){.arena = arena}, (pl_h5_place){container, container->root}, path, out);
+}
+
+bool pl_h5_is_link(pl_h5_file *file, const char *path) {
+    pl_h5_handler handler = pl_h5_silence();
+    pl_arena arena = {0};
+    const char *parent = pl_ok(file->context) && path[1] ? pl_parent_path(file->context, &arena, path) : NULL;
+    pl_h5_destination group;
+    pl_h5_link link;
+    bool is_link = parent && pl_h5_resolve(file->containers.items[0], parent, &arena, &group) &&
+                   look_up(group.place, pl_last_name(path), &arena, &link) && link.kind != PL_H5_HARD;
+    pl_arena_clear(&arena);
+    pl_h5_restore(handler);
+    pl_h5_blame(file, path);
+    return is_link;
 }

@@ -146,7 +146,8 @@ static void advise(plait_context *context) {
     char cause[PL_MESSAGE_SIZE];
     (void)snprintf(cause, sizeof cause, "%s", context->message);
     pl_forgive(context);
-    pl_fail(context, PLAIT_ERROR_DATA, "%s; the change was read back and is undone, so join the files anew", cause);
+    pl_fail(context, PLAIT_ERROR_DATA, "%s; the change was read back and is undone, so write a new file instead",
+            cause);
 }
 
 void pl_read_back_check(pl_read_back *notes) {

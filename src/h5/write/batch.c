@@ -63,7 +63,7 @@ static void release(pl_batch *batch, pl_range range) {
 static int64_t require_unceded(pl_batch *batch, pl_range range) {
     int64_t next = PL_SEARCH(at, 0, batch->ceded.count, batch->ceded.items[at].end > range.start);
     if (next < batch->ceded.count && pl_length(pl_overlap(batch->ceded.items[next], range)))
-        pl_fail(batch->context, PLAIT_ERROR_DATA, "HDF5 would use byte %" PRId64 " twice; join the files anew",
+        pl_fail(batch->context, PLAIT_ERROR_DATA, "HDF5 would use byte %" PRId64 " twice; write a new file instead",
                 pl_max(range.start, batch->ceded.items[next].start));
     return next;
 }

@@ -13,6 +13,7 @@ typedef struct check {
     pl_h5_file *file;
     const pl_writer_object *grown;
     pl_arena arena;
+    pl_map checked; /* scales, each with the rows before and after of a dataset that it was checked for */
 } check;
 
 static int64_t final_rows(const pl_writer_object *dataset) {
@@ -54,10 +55,20 @@ static bool has_no_values(const pl_object *scale) {
            !memcmp(text, START, strlen(START));
 }
 
+/* Hundreds of variables may share a scale, and they grow alike. */
+static bool is_first_check(check *now, const char *path) {
+    plait_context *context = now->writer->context;
+    char *key = pl_format(context, "%" PRId64 " %" PRId64 " %s", now->grown->old_rows, final_rows(now->grown), path);
+    bool is_first = key && pl_map_get(&now->checked, key, strlen(key)) < 0 &&
+                    pl_map_set(context, &now->checked, key, strlen(key), 0);
+    free(key);
+    return is_first;
+}
+
 static void check_scale(check *now, const char *path) {
     pl_object found;
     pl_attribute users;
-    if (!find_dataset(now, path, &found))
+    if (!path || !is_first_check(now, path) || !find_dataset(now, path, &found))
         return;
     /* One value that cannot grow is a spacing, such as a pixel's size. */
     if (found.rows == 1 && !(found.spec->unlimited & 1U))
@@ -99,4 +110,5 @@ void pl_check_old_dimensions(plait_writer *writer) {
             check_dataset(&now);
         pl_arena_clear(&now.arena);
     }
+    pl_map_clear(&now.checked);
 }

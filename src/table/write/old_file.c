@@ -5,7 +5,7 @@
 #include "core/budget.h"
 #include "core/collective.h"
 #include "dataset/native.h"
-#include "h5/names.h"
+#include "h5/read/growth.h"
 
 #include <string.h>
 
@@ -34,6 +34,7 @@ void pl_old_file_close(plait_writer *writer) {
     pl_inputs_destroy(old->files.inputs);
     pl_spool_destroy(old->chunk_lists);
     pl_map_clear(&old->datasets);
+    pl_map_clear(&old->obstacles);
     free(old);
     writer->old = NULL;
 }
@@ -64,14 +65,17 @@ static const pl_source *examine(plait_writer *writer, const char *path, const pl
     plait_context *context = writer->context;
     pl_h5_file *file = pl_open_input(&writer->old->files, 0);
     pl_object found;
-    if (!file || pl_h5_find(file, path, &found) || found.kind == PL_ABSENT)
+    if (!file || pl_h5_find(file, path, &found))
         return NULL;
+    if (found.kind == PL_ABSENT) {
+        if (pl_h5_is_link(file, path))
+            pl_fail(context, PLAIT_ERROR_NOT_FOUND, "%s: %s is a link that leads nowhere", writer->old->path, path);
+        return NULL;
+    }
     bool is_foreign = found.file != pl_input_file(&writer->old->files, 0);
     const char *obstacle = is_foreign               ? "it is linked from another file"
-                           : found.kind == PL_GROUP ? pl_old_group_obstacle(file, &found)
-                                                    : pl_old_dataset_obstacle(file, &found);
-    if (!obstacle && found.kind != PL_GROUP)
-        obstacle = parent->cannot_grow;
+                           : found.kind == PL_GROUP ? pl_old_group_obstacle(context, file, &found)
+                                                    : pl_old_dataset_obstacle(writer, file, &found, parent);
     int64_t facts[] = {is_foreign, found.tracks_order, found.rows, found.header};
     for (int at = 0; at < PL_COUNT(facts); at++)
         pl_put_int(context, report, facts[at]);

@@ -12,6 +12,8 @@ typedef struct pl_old_file {
     const char *path;
     pl_open_files files;
     pl_spool *chunk_lists;
+    bool is_searched;
+    pl_map obstacles; /* then: from the address of a dataset's header to the obstacle of any group that holds it */
 } pl_old_file;
 
 /* Sets `writer->old`, and on rank 0 `writer->h5`. A failure is left for the next agreement. */
@@ -27,9 +29,10 @@ bool pl_skips_first_filter(const pl_spec *spec);
 /* The rest is for rank 0, and records its failures. */
 
 /* Why no dataset in this group may grow, or NULL. */
-const char *pl_old_group_obstacle(pl_h5_file *file, const pl_object *group);
+const char *pl_old_group_obstacle(plait_context *context, pl_h5_file *file, const pl_object *group);
 /* Why this one may not. */
-const char *pl_old_dataset_obstacle(pl_h5_file *file, const pl_object *dataset);
+const char *pl_old_dataset_obstacle(plait_writer *writer, pl_h5_file *file, const pl_object *dataset,
+                                    const pl_writer_object *parent);
 /* Fails if a dataset has grown, and not the others that share its dimension scale. */
 void pl_check_old_dimensions(plait_writer *writer);
 

@@ -119,9 +119,8 @@ static inline plait_status pl_writer_status(const plait_writer *writer) {
 bool pl_writer_enter(plait_writer *writer, const char *operation);
 /* Ends a call that has begun to change the file, once the ranks agree on its status: a failure closes the writer. */
 plait_status pl_writer_settle(plait_writer *writer);
-/* In a reopened file this is collective, and agrees. Enters the old objects on these paths; call it before the next
- * two.
- */
+/* In a reopened file this is collective, and agrees. Enters the old objects on these paths, which the next two
+ * then find. */
 plait_status pl_writer_learn(plait_writer *writer, int64_t count, const char *const *paths);
 /* These match the path among ranks, and give NULL if there is no such object. The second records that as a failure. */
 pl_writer_object *pl_writer_look_up(plait_writer *writer, const char *path);
