@@ -342,6 +342,20 @@ def test_what_only_resembles_a_format_grows():
     check("a.h5", dict.fromkeys(names, np.arange(9)))
 
 
+def test_an_attribute_too_large_for_an_old_header_is_refused_at_once():
+    by_h5py("a.h5", lambda file: (growing(file, "old"), file.create_group("ordered", track_order=True)))
+    sizes = {"old": 7990, "ordered": 9000, "new": 9000}
+    with plait.Writer("a.h5", "append", no_sync=True) as writer:
+        writer.add_group("new")
+        with refused("earliest format", plait.LimitError):
+            writer.set_attribute("old", "a", np.arange(9000))
+        for name, size in sizes.items():
+            writer.set_attribute(name, "a", np.arange(size))
+    with h5py.File("a.h5") as file:
+        for name, size in sizes.items():
+            same(file[name].attrs["a"], np.arange(size))
+
+
 def test_datasets_that_share_a_dimension_grow_together():
     def make(file):
         growing(file, "time").make_scale()

@@ -11,27 +11,36 @@ enum {
     SCALED_ELEMENT_SIZE = 4
 };
 
-/* 1 or 0, or negative on failure. */
-static int shares_space(hid_t dataset) {
+static bool describe_header(hid_t object, H5O_hdr_info_t *out) {
 #if H5_VERSION_GE(1, 12, 0)
-    H5O_native_info_t info;
-    herr_t result = H5Oget_native_info(dataset, &info, H5O_NATIVE_INFO_HDR);
+    H5O_native_info_t info = {0};
+    herr_t result = H5Oget_native_info(object, &info, H5O_NATIVE_INFO_HDR);
 #else
-    H5O_info_t info;
-    herr_t result = H5Oget_info2(dataset, &info, H5O_INFO_HDR);
+    H5O_info_t info = {0};
+    herr_t result = H5Oget_info2(object, &info, H5O_INFO_HDR);
 #endif
-    return result < 0 ? -1 : (info.hdr.mesg.shared & H5O_SHMESG_SDSPACE_FLAG) != 0;
+    *out = info.hdr;
+    return result >= 0;
+}
+
+/* Negative if there is none. */
+static hid_t open_path(pl_h5_file *file, const char *path) {
+    pl_arena arena = {0};
+    pl_h5_destination end;
+    bool exists = pl_h5_resolve(file->containers.items[0], path, &arena, &end);
+    pl_arena_clear(&arena);
+    return exists ? pl_h5_place_open(end.place) : H5I_INVALID_HID;
 }
 
 static void read_settings(plait_context *context, hid_t dataset, pl_growth *out) {
     unsigned options = 0;
     H5D_alloc_time_t time = H5D_ALLOC_TIME_INCR;
-    int shared = shares_space(dataset);
-    hid_t settings = shared < 0 ? H5I_INVALID_HID : H5Dget_create_plist(dataset);
+    H5O_hdr_info_t header;
+    hid_t settings = describe_header(dataset, &header) ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
     if (settings < 0 || H5Pget_chunk_opts(settings, &options) < 0 || H5Pget_alloc_time(settings, &time) < 0)
         pl_h5_fail(context, PLAIT_ERROR_FORMAT, "cannot read its settings");
     else
-        *out = (pl_growth){.shared_space = shared,
+        *out = (pl_growth){.shared_space = header.mesg.shared & H5O_SHMESG_SDSPACE_FLAG,
                            .plain_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) && H5Pget_nfilters(settings),
                            .has_all_chunks = time != H5D_ALLOC_TIME_INCR};
     pl_h5_release(settings);
@@ -42,19 +51,25 @@ plait_status pl_h5_learn_growth(pl_h5_file *file, const char *path, pl_growth *o
     if (!pl_ok(file->context))
         return pl_status(file->context);
     pl_h5_handler handler = pl_h5_silence();
-    pl_arena arena = {0};
-    pl_h5_destination end;
-    hid_t dataset = H5I_INVALID_HID;
-    if (pl_h5_resolve(file->containers.items[0], path, &arena, &end))
-        dataset = pl_h5_place_open(end.place);
+    hid_t dataset = open_path(file, path);
     if (dataset >= 0)
         read_settings(file->context, dataset, out);
     else
         pl_fail(file->context, PLAIT_ERROR_NOT_FOUND, "no such dataset");
     pl_h5_release(dataset);
-    pl_arena_clear(&arena);
     pl_h5_restore(handler);
     return pl_h5_blame(file, path);
+}
+
+bool pl_h5_has_first_header(pl_h5_file *file, const char *path) {
+    pl_h5_handler handler = pl_h5_silence();
+    hid_t object = open_path(file, path);
+    H5O_hdr_info_t header;
+    bool is_first = object >= 0 && describe_header(object, &header) && header.version == 1;
+    pl_h5_release(object);
+    pl_h5_restore(handler);
+    pl_h5_blame(file, path);
+    return is_first;
 }
 
 bool pl_h5_takes_collections(const pl_h5_file *file) {

@@ -17,6 +17,9 @@ plait_status pl_h5_learn_growth(pl_h5_file *file, const char *path, pl_growth *o
 /* Whether the last name of the path is a soft, external or user-defined link, wherever that leads. */
 bool pl_h5_is_link(pl_h5_file *file, const char *path);
 
+/* Whether the object's header is of the first version, which must hold each attribute in a message of under 64 KiB. */
+bool pl_h5_has_first_header(pl_h5_file *file, const char *path);
+
 /* Whether plait may add collections of its own to the file's global heap: addresses and lengths are 8 bytes wide, and
  * HDF5 keeps no pages or lists of free space. */
 bool pl_h5_takes_collections(const pl_h5_file *file);

@@ -1,13 +1,17 @@
 /* Keeps a writer's attributes on rank 0 until the commit, when all their datasets exist. */
-#include "table/write/writer.h"
+#include "table/write/old_file.h"
 
 #include "core/collective.h"
+#include "h5/read/growth.h"
 #include "h5/write/limits.h"
+#include "type/heap.h"
 
 #include <string.h>
 
 /* HDF5 gives an attribute's name and size 16 and 32 bits. */
 static const int64_t LONGEST_NAME = 60000, MOST_VALUES = (int64_t)1 << 26;
+/* Of a name and values in a header message, which also holds their type and shape. */
+static const int64_t LARGEST_IN_HEADER = 64000;
 
 /* Counts its values. Returns what is wrong with it, or NULL. */
 static const char *measure(pl_attribute *attribute) {
@@ -26,6 +30,16 @@ static const char *measure(pl_attribute *attribute) {
             return "its shape has a negative length, or more than 2^26 values";
     return attribute->count && !attribute->values ? "it has no values"
                                                   : pl_h5_values_fault(attribute->type, attribute->count);
+}
+
+/* HDF5 would find out only at the commit, and all that was added would be lost. */
+static void check_old_room(plait_writer *writer, const pl_writer_object *object, const pl_attribute *attribute) {
+    int64_t size = (int64_t)strlen(attribute->name) + attribute->count * pl_type_stored_size(attribute->type);
+    pl_h5_file *file = object->is_old && size > LARGEST_IN_HEADER ? pl_open_input(&writer->old->files, 0) : NULL;
+    if (file && pl_h5_has_first_header(file, object->path))
+        pl_fail(writer->context, PLAIT_ERROR_LIMIT,
+                "%s: %s is in HDF5's earliest format, so its attribute %.100s cannot pass 64,000 bytes; add a dataset",
+                writer->old->path, object->path, attribute->name);
 }
 
 static void keep(plait_writer *writer, int64_t object, const char *name, pl_buffer *packed) {
@@ -68,6 +82,8 @@ plait_status plait_writer_set_attribute(plait_writer *writer, const char *path, 
             pl_fail(context, PLAIT_ERROR_ARGUMENT, "%s: cannot set the attribute %.100s: %s", object->path, name,
                     fault);
         else
+            check_old_room(writer, object, &attribute);
+        if (pl_ok(context))
             pl_attribute_pack(context, &attribute, &packed);
     }
     if (!pl_agree(context)) {
