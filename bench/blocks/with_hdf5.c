@@ -1,4 +1,5 @@
-/* The benchmark's grid through parallel HDF5: at gzip 6, in cubes of 256 KiB that no two ranks share. */
+/* The benchmark's grid through parallel HDF5: in cubes of 256 KiB that no two ranks share. It has gzip
+ * 6 as is usual, or shuffle and gzip 1, its fastest way to a file as small as plait's. */
 #include "grid.h"
 
 #include <hdf5.h>
@@ -27,7 +28,7 @@ bool write_grid(const grid *mine) {
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     if (mine->shuffle)
         H5Pset_shuffle(creation);
-    H5Pset_deflate(creation, 6);
+    H5Pset_deflate(creation, mine->shuffle ? 1 : 6);
     hid_t in_file = select_box(mine->shape, mine->start, mine->count);
     hid_t in_memory = select_box(mine->memory_shape, mine->memory_start, mine->count);
 
