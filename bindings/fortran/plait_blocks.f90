@@ -8,7 +8,7 @@ module plait_blocks
     integer, parameter, public :: BLOCK_LISTS = 7
 
     ! In Fortran's order of axes, the first fastest. Starts count from 0. `memory_shape` and `memory_start` are for halo
-    ! cells, and `stride` is for reads.
+    ! cells, and `stride` is for reads. A scalar's block has no lists.
     type, public :: plait_file_block
         integer(c_int64_t) :: element_size = 0
         integer(c_int64_t), allocatable :: shape(:), start(:), count(:), memory_shape(:), memory_start(:), stride(:)
@@ -39,7 +39,7 @@ contains
     type(c_block) function reversed(block, rooms)
         type(plait_file_block), intent(in) :: block
         integer(c_int64_t), target, intent(inout) :: rooms(:, :)
-        reversed = c_block(c_sizeof(reversed), -1, block%element_size)
+        reversed = c_block(c_sizeof(reversed), 0, block%element_size)
         if (allocated(block%start)) reversed%axes = size(block%start)
         if (allocated(block%shape)) reversed%axes = size(block%shape)
         call reverse(block%shape, rooms, reversed, 1)

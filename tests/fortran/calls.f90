@@ -222,6 +222,7 @@ contains
         type(plait_file_block) :: block
         type(plait_dataset_info) :: info
         integer(c_int32_t) :: field(0:3, 0:2)
+        type(plait_table) :: table
         field = -1
         field(1:2, 1) = [2 * rank, 2 * rank + 1]
         block = plait_file_block(shape=[2, ranks], start=[0, rank], count=[2, 1], memory_shape=[4, 3], memory_start=[1, 1])
@@ -233,8 +234,13 @@ contains
         call ok(plait_writer_append_block(writer, "steps", PLAIT_TYPE_INT32, block, field))
         call ok(plait_writer_describe(writer, "steps", info))
         call expect(all(info%shape == [2, ranks, 1]), "describe what is written")
+        call ok(plait_writer_write_block(writer, "one", PLAIT_TYPE_INT32, plait_file_block(), [7 + rank]))
         call ok(plait_writer_commit(writer))
         call plait_writer_destroy(writer)
+        call ok(plait_table_open(context, ["out.h5"], table))
+        call ok(plait_table_read_block(table, "one", PLAIT_TYPE_INT32, plait_file_block(), field))
+        call expect(field(0, 0) == 7, "a scalar")
+        call plait_table_destroy(table)
     end subroutine
 
     ! Rank 0 is a client, and the others a server that doubles what it is sent.
