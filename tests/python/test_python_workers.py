@@ -25,34 +25,48 @@ def python(tmp_path):
     return Program(sys.executable, cwd=tmp_path, env=settings, timeout=90)
 
 
-@pytest.mark.parametrize(("mode", "tasks"), [("alone", None), ("self", 2), ("world", 2)])
-def test_workers_read_alone(python, tmp_path, mode, tasks):
-    python(SCRIPT, mode, ranks=tasks)
+@pytest.mark.parametrize("mode", ["self", "world"])
+def test_workers_read_alone(python, tmp_path, mode):
+    python(SCRIPT, mode, ranks=2)
     written = []
     for path in tmp_path.glob("out*.h5"):
         with h5py.File(path) as file:
             written += file["x"][:].tolist()
-    assert written == [1] * (tasks or 1)
+    assert written == [1, 1]
 
 
 def test_a_worker_may_be_the_first_to_import_plait(python):
+    """The first worker starts MPI itself, and the second inherits it."""
     code = """
 import multiprocessing
-from mpi4py import MPI
 
-def work():
+def start_mpi():
+    from mpi4py import MPI
+    return MPI
+
+def in_worker(work):
+    worker = multiprocessing.get_context("fork").Process(target=work)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == 0
+
+def read_alone():
     import plait
     assert plait.Table("data.h5").read("x", [1])[0, 0] == 32
     try:
-        plait.Context(MPI.COMM_WORLD)
+        plait.Context(start_mpi().COMM_WORLD)
     except plait.MPIError as error:
         print(error, flush=True)
 
-worker = multiprocessing.get_context("fork").Process(target=work)
-worker.start()
-worker.join()
-import plait
-assert (worker.exitcode, plait.world().size) == (0, 2)
+def work_for_the_task():
+    mpi = start_mpi()
+    in_worker(read_alone)
+    import plait
+    with plait.Table("data.h5") as table:
+        assert table.context.size == 2
+    mpi.Finalize()
+
+in_worker(work_for_the_task)
 """
     done = python("-c", code, ranks=2, expect=(0, 1))
     if "but mpi4py with" in done.stderr or "No module named 'mpi4py'" in done.stderr:

@@ -102,7 +102,8 @@ class Context(Closable):
         handle = _mpi.handle_of(comm) if _mpi.is_needed_for(comm, wants_mpiio) else None
         self._ranks = Ranks(handle, wants_mpiio)
         self._settings = memory, threads
-        self._stands_in = handle is None and comm == "world" and not invoke("launched_alone")
+        # In a worker, a context of that process alone stands in for the job's ranks. It only reads tables.
+        self._stands_in = handle is None and comm == "world" and _mpi.has_other_tasks()
         self._ranks.run("Context", lambda: self._create(handle, memory, threads, io, progress, hints or {}))
 
     def _create(
@@ -136,6 +137,8 @@ class Context(Closable):
         return Context._of_this_process, self._settings
 
     def _place(self) -> Ranks:
+        if self._stands_in and not _mpi.is_the_parents():
+            return world()._ranks
         if self._stands_in:
             message = "a worker's world is that worker alone; ask for the rank, the size or a share in its parent"
             warnings.warn(message, PlaitWarning, stacklevel=3)
@@ -203,6 +206,7 @@ def _callbacks(ranks: Ranks, progress: Progress | None) -> dict[str, Any]:
 
 
 _shared_contexts: dict[str, Context] = {}
+_lone_contexts: dict[tuple[int, int, bool], Context] = {}
 
 
 def shared_context(comm: Literal["world", "self"]) -> Context:
@@ -212,18 +216,40 @@ def shared_context(comm: Literal["world", "self"]) -> Context:
         return _shared_contexts[comm]
 
 
+def lone_context(memory: int, threads: int, stands_in: bool) -> Context:
+    """One for all of a worker's tables that have these settings, so that together they stay within `memory`."""
+    key = memory, threads, stands_in
+    with lock:
+        if key not in _lone_contexts or _lone_contexts[key].closed:
+            _lone_contexts[key] = Context._of_this_process(memory, threads)
+            _lone_contexts[key]._stands_in = stands_in
+        return _lone_contexts[key]
+
+
 def world() -> Context:
-    """The context of calls that are given none: every rank of the job, or a worker alone. Collective the first time."""
+    """The context of calls that are given none: every rank of the job. Collective the first time."""
     return shared_context("world")
 
 
 def context_or_world(context: Context | None) -> Context:
     if context is not None and not isinstance(context, Context):
         raise ArgumentError(f"`context` must be a plait.Context, such as plait.Context(comm), not {context!r}")
-    return context or (shared_context("self") if world()._ranks.is_left_behind else world())
+    if context is None or context._stands_in:
+        context = world()
+    # Or each task's worker would do the whole job, and write the same files.
+    if context._stands_in:
+        raise _mpi.refusal()
+    return context
 
 
-def collective(function: Function) -> Function:
+def context_for_table(context: Context | None) -> Context:
+    """A rank gets the same rows whether it reads alone or not, so a worker need not join the job for that."""
+    if context is None and _mpi.is_outside_job():
+        return lone_context(0, 0, True)
+    return context if isinstance(context, Context) and context._stands_in else context_or_world(context)
+
+
+def collective(function: Function, choose_context: Callable[[Any], Context] = context_or_world) -> Function:
     """Makes a function fail on all ranks or none. They are those of its first open handle, or of its `context`."""
     checked = spell_checked(function)
 
@@ -233,10 +259,14 @@ def collective(function: Function) -> Function:
         opened = next((handle.context for handle in handles if hasattr(handle, "context")), None)
         # Even under a misspelt keyword, a context says which ranks are in the call.
         given = next((each for each in keywords.values() if isinstance(each, Context)), None)
-        context = opened or context_or_world(keywords.get("context", given))
+        context = opened or choose_context(keywords.get("context", given))
         return context._ranks.run(function.__qualname__, functools.partial(checked, *arguments, **keywords))
 
     return cast(Function, run)
+
+
+def collective_unless_in_worker(function: Function) -> Function:
+    return collective(function, context_for_table)
 
 
 def collective_if_checked(method: Function) -> Function:

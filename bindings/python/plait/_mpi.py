@@ -10,6 +10,8 @@ from . import _workers
 from ._errors import ArgumentError, MPIError
 from ._library import invoke
 
+_TAKEN = "PLAIT_TASK_HAS_MPI"  # in the environment, which reaches a spawned worker before any of its code runs
+
 
 class Communicator(Protocol):
     """A communicator of mpi4py."""
@@ -22,13 +24,27 @@ def is_running() -> bool:
 
 
 def _note_fork() -> None:
-    global _is_the_parents
-    _is_the_parents = is_running()
+    global _is_inherited
+    _is_inherited = is_running()
 
 
-# A worker that imports plait only after its fork may have inherited MPI too.
-_is_the_parents = _workers.is_worker() and not _workers.was_spawned() and is_running() and invoke("mpi_world_size") > 1
+# A worker that imports plait only after its fork may have inherited MPI too, or have started it itself.
+_is_inherited = is_running() and _workers.may_have_inherited(getattr(sys.modules.get("mpi4py.MPI"), "__file__", "/"))
 os.register_at_fork(after_in_child=_note_fork)
+
+
+def is_the_parents() -> bool:
+    """The launcher lets only one process of each task start MPI. That may be a worker, if its parent has not."""
+    return _is_inherited or (_TAKEN in os.environ and _workers.is_worker() and not is_running())
+
+
+def has_other_tasks() -> bool:
+    return not invoke("launched_alone") or invoke("mpi_world_size") > 1
+
+
+def is_outside_job() -> bool:
+    """Whether this is a worker of one task among several, and has no MPI of its own."""
+    return _workers.is_worker() and has_other_tasks() and (_is_inherited or not is_running())
 
 
 def _is_named(comm: Communicator | str) -> bool:
@@ -36,15 +52,22 @@ def _is_named(comm: Communicator | str) -> bool:
 
 
 def is_needed_for(comm: Communicator | str, wants_mpiio: bool = False) -> bool:
-    if not _is_named(comm) or (is_running() and not _is_the_parents):
+    if not _is_named(comm) or (is_running() and not _is_inherited):
         return True
-    # A worker has the launcher's variables, but the launcher does not know it.
-    return (comm == "world" or wants_mpiio) and not _workers.is_worker() and not invoke("launched_alone")
+    if is_the_parents() or invoke("launched_alone"):
+        return False
+    return comm == "world" or (wants_mpiio and not _workers.is_worker())
+
+
+def refusal() -> MPIError:
+    return MPIError("a worker cannot use its parent's MPI; to work alone, give context=plait.Context('self')")
 
 
 def start() -> None:
-    if _is_the_parents:
-        raise MPIError("a forked worker cannot use its parent's MPI; give no context, or Context('self')")
+    if is_the_parents():
+        raise refusal()
+    if _TAKEN not in os.environ and not invoke("launched_alone"):
+        os.environ[_TAKEN] = "1"
     if invoke("mpi_start"):
         raise MPIError("MPI has ended, or could not start")
 

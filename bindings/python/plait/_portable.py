@@ -10,7 +10,8 @@ import weakref
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ._context import Context, Handle
+from . import _mpi
+from ._context import Context, Handle, lone_context
 from ._errors import ArgumentError, StorageError
 from ._library import lock
 
@@ -18,7 +19,6 @@ _OF_ONE_PROCESS = ("context", "_parent", "_ranks", "_resource", "_batches")
 _MOST_STAMPS = 10_000  # in a job of several ranks, each of which asks about every file
 
 _opened: weakref.WeakValueDictionary[int, Portable] = weakref.WeakValueDictionary()
-_contexts: dict[tuple[int, int], Context] = {}
 
 
 def _stamp(path: bytes) -> tuple[int, int, int] | None:
@@ -36,13 +36,10 @@ class Origin:
         self.paths = [path if os.path.isabs(path) else os.path.join(os.getcwdb(), path) for path in paths]
         is_cheap = context._ranks.size == 1 or context._ranks.size * len(self.paths) <= _MOST_STAMPS
         self._stamps = [_stamp(path) for path in self.paths] if is_cheap else []
-        self._settings = context._settings
+        self._settings, self._had_ranks = context._settings, context._ranks.size > 1
 
     def context(self) -> Context:
-        """One for all tables with these settings, so that together they stay within `memory`."""
-        if self._settings not in _contexts or _contexts[self._settings].closed:
-            _contexts[self._settings] = Context._of_this_process(*self._settings)
-        return _contexts[self._settings]
+        return lone_context(*self._settings, self._had_ranks and _mpi.is_outside_job())
 
     def check(self) -> None:
         for path, stamp in zip(self.paths, self._stamps):

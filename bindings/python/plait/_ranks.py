@@ -59,7 +59,7 @@ class Ranks:
 
     def refuse_if_left_behind(self) -> None:
         if self.is_left_behind:
-            raise MPIError("a forked worker cannot use a Context that needs its parent's MPI; give no context there")
+            raise _mpi.refusal()
 
     def run(self, operation: str, body: Callable[[], Result], voting: bool = True) -> Result:
         """Runs the body of a public collective call."""

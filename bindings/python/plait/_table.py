@@ -15,7 +15,7 @@ from . import _arrays, _structs, _types
 from ._arrays import Array, Shape
 from ._batches import Batch, batched, batched_many
 from ._block_reads import Blocks, one_row
-from ._context import Context, collective, context_or_world
+from ._context import Context, collective, collective_unless_in_worker, context_for_table
 from ._errors import ArgumentError, NotFoundError, UnsupportedError
 from ._library import Paths, decode, items_at, listed, text_array
 from ._portable import Origin, Portable
@@ -171,10 +171,10 @@ class Table(Portable):
     In a worker that inherits or unpickles it, it reads the same files alone.
     """
 
-    @collective
+    @collective_unless_in_worker
     def __init__(self, paths: Paths, *, context: Context | None = None) -> None:
         files = text_array(paths)
-        self._open(context_or_world(context), "table_open", "table_destroy", len(files) - 1, files)
+        self._open(context_for_table(context), "table_open", "table_destroy", len(files) - 1, files)
         self._origin = Origin(filter(None, files[:]), self.context)
 
     def _reopen(self) -> None:

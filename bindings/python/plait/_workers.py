@@ -24,6 +24,13 @@ def is_worker() -> bool:
     return is_starting or multiprocessing.parent_process() is not None
 
 
-def was_spawned() -> bool:
+def may_have_inherited(library: str) -> bool:
+    """Whether a library that is loaded here may have been loaded before a fork."""
     multiprocessing = sys.modules.get("multiprocessing")
-    return multiprocessing is not None and multiprocessing.get_start_method(allow_none=True) == "spawn"
+    if not is_worker() or (multiprocessing and multiprocessing.get_start_method(allow_none=True) == "spawn"):
+        return False
+    try:
+        with open(f"/proc/{os.getppid()}/maps", "rb") as maps:
+            return os.fsencode(os.path.realpath(library)) in maps.read()
+    except OSError:
+        return True
