@@ -1,5 +1,6 @@
-/* A hash table of chunks, which gives up those that have gone unused for longest. A new chunk takes over the memory of
- * the one that it displaces, since fresh pages cost about as much as decoding does.
+/* A hash table of chunks, which gives up the oldest, but passes once over those that were used again: a look-up then
+ * touches no other chunk. A new chunk takes over the memory of the one that it displaces, since fresh pages cost about
+ * as much as decoding does.
  *
  * chunk_cache.c does the opposite: it knows what one job will read, gives up nothing before that, and keeps nothing. */
 #include "dataset/kept_chunks.h"
@@ -15,7 +16,9 @@ typedef struct chunk {
     pl_chunk_key key;   /* without `inputs` until it is added */
     struct chunk *next; /* in its bucket */
     struct chunk *older, *newer;
-    int64_t size, borrowers;
+    int64_t size;
+    int borrowers;
+    bool is_used; /* since it became the newest */
     max_align_t bytes[];
 } chunk;
 
@@ -105,6 +108,7 @@ static void leave_order(pl_kept_chunks *kept, const chunk *leaving) {
 }
 
 static void become_newest(pl_kept_chunks *kept, chunk *used) {
+    used->is_used = false;
     used->older = kept->newest;
     used->newer = NULL;
     *(kept->newest ? &kept->newest->newer : &kept->oldest) = used;
@@ -151,8 +155,7 @@ const void *pl_kept_chunks_borrow(pl_kept_chunks *kept, pl_chunk_key key) {
     chunk *found = *link_to(kept, &key);
     if (found) {
         found->borrowers++;
-        leave_order(kept, found);
-        become_newest(kept, found);
+        found->is_used = true;
     }
     pthread_mutex_unlock(&kept->mutex);
     return found ? found->bytes : NULL;
@@ -165,6 +168,11 @@ static chunk *displace(pl_kept_chunks *kept, int64_t size) {
         newer = each->newer;
         if (each->borrowers)
             continue;
+        if (each->is_used && newer) {
+            leave_order(kept, each);
+            become_newest(kept, each);
+            continue;
+        }
         take_out(kept, each);
         if (each->size == size)
             spare = each;
@@ -214,7 +222,7 @@ void pl_kept_chunks_add(pl_kept_chunks *kept, pl_chunk_key key, void *bytes) {
         *link = chunk_of(bytes);
         (*link)->key = key;
         become_newest(kept, *link);
-        if (++kept->count > kept->bucket_count)
+        if (++kept->count > kept->bucket_count / 2)
             add_buckets(kept);
     }
     pthread_mutex_unlock(&kept->mutex);

@@ -22,6 +22,8 @@ from ._keywords import Function
 from ._library import functions, lock
 from ._selection import is_one_row
 
+Key = tuple[tuple[str, Any], ...]  # each path, with the dtype that is wanted
+
 _MOST_BATCHES = 1024
 _UNPREPARED = object()
 
@@ -36,65 +38,79 @@ def _is_plain(dtype: Any) -> bool:
 
 
 def _numbers(rows: Any) -> Array | None:
-    if type(rows) is list or is_one_row(rows):
+    """With no axis if it is a single row."""
+    if type(rows) is not np.ndarray:
+        if type(rows) is not list and not is_one_row(rows):
+            return None
         try:
-            rows = np.array(rows, ndmin=1)
+            rows = np.array(rows)
         except (TypeError, ValueError, OverflowError):
             return None
-    if type(rows) is not np.ndarray or rows.ndim != 1 or rows.dtype.kind not in "iu":
-        return None
-    return rows.astype(np.int64, order="C")
+    return rows.astype(np.int64, copy=False) if rows.ndim <= 1 and rows.dtype.kind in "iu" else None
+
+
+def _address(values: Array) -> int:
+    """The first way is quicker, but only for what Python's buffers can describe."""
+    if values.size and not values.dtype.names:
+        return ctypes.addressof(ctypes.c_char.from_buffer(values.data))
+    return int(values.ctypes.data)
 
 
 class Batch:
     """Made from the requests for no rows, and the arrays that C would fill."""
 
-    def __init__(self, requests: Sequence[_structs.Sized], results: Mapping[str, Array]) -> None:
+    def __init__(self, table: Handle, requests: Sequence[_structs.Sized], results: Mapping[str, Array]) -> None:
         self._originals = requests  # which hold the paths
         self._requests = _structs.struct_array(_structs.TableRequest, requests)
         self._parts = [
             (path, self._requests[at], values.shape[1:], values.dtype)
             for at, (path, values) in enumerate(results.items())
         ]
+        self._handles = table.context._resource.handle, table._resource.handle
 
-    def read(self, table: Handle, rows: Any) -> dict[str, Array] | None:
-        """None if the long way must be taken. The caller has the lock."""
+    def read(self, rows: Any) -> dict[str, Array] | None:
+        """None if the long way must be taken. The caller has the lock, and the table is open."""
         numbers = _numbers(rows)
         if numbers is None:
             return None
-        count, results = len(numbers), {}
+        count, results = numbers.size, {}
         for path, request, shape, dtype in self._parts:
             # The names of a dtype can be changed in place.
             results[path] = values = np.empty((count, *shape), copy.deepcopy(dtype) if dtype.names else dtype)
-            request.values = values.ctypes.data
-        selection = ctypes.c_void_p()
+            request.values = _address(values)
+        (context, table), selection = self._handles, ctypes.c_void_p()
         try:
-            if _create(table.context._resource.handle, count, numbers.ctypes.data, ctypes.byref(selection)):
+            if _create(context, count, numbers.tobytes(), ctypes.byref(selection)):
                 return None
-            if _read(table._resource.handle, selection, len(self._parts), self._requests):
+            if _read(table, selection, len(self._parts), self._requests):
                 return None
         finally:
             _destroy(selection)
-        return {path: values[0] for path, values in results.items()} if is_one_row(rows) else results
+        return results if numbers.ndim else {path: values[0] for path, values in results.items()}
 
 
-def _read_batch(table: Any, dtypes: dict[Any, Any], rows: Any) -> dict[str, Array] | None:
+def _note_or_prepare(table: Any, key: Key) -> None:
+    """A dataset that is read only once is spared the preparing."""
+    batches = table._batches
+    if key not in batches:
+        if len(batches) < _MOST_BATCHES:
+            batches[key] = _UNPREPARED
+    elif batches[key] is _UNPREPARED:
+        batches[key] = None
+        with suppress(Error):
+            batches[key] = table._prepare_batch(dict(key))
+
+
+def _read_batch(table: Any, key: Key, rows: Any) -> dict[str, Array] | None:
     with lock:
         ranks = table._ranks
-        if ranks.size > 1 or ranks.is_busy or table.closed or not all(map(_is_plain, dtypes.values())):
+        if ranks.size > 1 or ranks.is_busy or not table._resource.is_open:
             return None
-        key, batches = tuple(dtypes.items()), table._batches
-        if key not in batches:
-            # A dataset that is read only once is spared the preparing.
-            if len(batches) < _MOST_BATCHES:
-                batches[key] = _UNPREPARED
-            return None
-        if batches[key] is _UNPREPARED:
-            batches[key] = None
-            with suppress(Error):
-                batches[key] = table._prepare_batch(dtypes)
-        batch: Batch | None = batches[key]
-        return batch.read(table, rows) if batch else None
+        batch = table._batches.get(key)
+        if type(batch) is Batch:
+            return batch.read(rows)
+        _note_or_prepare(table, key)
+        return None
 
 
 def batched(read: Function) -> Function:
@@ -103,8 +119,10 @@ def batched(read: Function) -> Function:
     @functools.wraps(read)
     def run(table: Any, *arguments: Any, **keywords: Any) -> Any:
         given = (*arguments, keywords["rows"]) if "rows" in keywords else arguments
-        if len(given) == 2 and type(given[0]) is str and keywords.keys() <= {"rows", "dtype"}:
-            results = _read_batch(table, {given[0]: keywords.get("dtype")}, given[1])
+        dtype = keywords.get("dtype")
+        is_usual = not keywords or (keywords.keys() <= {"rows", "dtype"} and _is_plain(dtype))
+        if is_usual and len(given) == 2 and type(given[0]) is str:
+            results = _read_batch(table, ((given[0], dtype),), given[1])
             if results is not None:
                 return results[given[0]]
         return read(table, *arguments, **keywords)
@@ -120,7 +138,9 @@ def batched_many(read_many: Function) -> Function:
         given = (*arguments, keywords["rows"]) if "rows" in keywords else arguments
         paths = given[0] if len(given) == 2 and keywords.keys() <= {"rows"} else None
         if isinstance(paths, (dict, list, tuple)) and paths and all(type(path) is str for path in paths):
-            results = _read_batch(table, paths if isinstance(paths, dict) else dict.fromkeys(paths), given[1])
+            dtypes = paths if isinstance(paths, dict) else dict.fromkeys(paths)
+            is_plain = all(map(_is_plain, dtypes.values()))
+            results = _read_batch(table, tuple(dtypes.items()), given[1]) if is_plain else None
             if results is not None:
                 return results
         return read_many(table, *arguments, **keywords)

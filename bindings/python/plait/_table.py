@@ -255,7 +255,8 @@ class Table(Portable):
         reads = {path: _Read(path, self.describe(path), (0,), dtype, None, None) for path, dtype in dtypes.items()}
         if any(read.dtype.hasobject for read in reads.values()):
             return None
-        return Batch([read.request for read in reads.values()], {path: read.room for path, read in reads.items()})
+        requests = [read.request for read in reads.values()]
+        return Batch(self, requests, {path: read.room for path, read in reads.items()})
 
     @collective
     def read_block(
