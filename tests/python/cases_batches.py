@@ -89,6 +89,23 @@ def test_batches_keep_their_chunks_and_large_reads_do_not():
     assert bytes_read(table, "bands") == 0
 
 
+def test_datasets_at_one_address_of_two_files_are_kept_apart():
+    def link():
+        with h5py.File("links.h5", "w") as file:
+            layout = h5py.VirtualLayout((2 * len(VALUES), *VALUES.shape[1:]), "i4")
+            for name, part in ("a", np.s_[:3000]), ("b", np.s_[3000:]):
+                file[name] = h5py.ExternalLink(f"{name}.h5", "bands")
+                layout[part] = h5py.VirtualSource(f"{name}.h5", "bands", VALUES.shape)
+            file.create_virtual_dataset("both", layout)
+
+    on_first(lambda: [write("a.h5", VALUES), write("b.h5", -VALUES), link()])
+    table = plait.Table("links.h5")
+    for row in range(3):
+        same(table.read("a", [row]), VALUES[[row]])
+        same(table.read("b", [row]), -VALUES[[row]])
+        same(table.read("both", [row, 3000 + row]), np.stack([VALUES[row], -VALUES[row]]))
+
+
 def test_small_blocks_keep_their_chunks():
     on_first(lambda: write("a.h5", VALUES))
     table, totals = plait.Table("a.h5", context=plait.Context()), []
