@@ -234,7 +234,11 @@ def test_arrays_of_compounds_keep_their_strings(tmp_path):
 
     job.out.unlink()
     with h5py.File(tmp_path / job.inputs[0], "r+") as file:
-        file.attrs["all"] = values[0]
+        if h5py.version.hdf5_version_tuple >= (1, 14, 6):
+            file.attrs["all"] = values[0]
+        else:  # h5py would damage it, so it stays unwritten
+            stored = file["x"].id.get_type()
+            h5py.h5a.create(file.id, b"all", stored, h5py.h5s.create_simple((2,))).close()
         names = file.attrs["all"]["pairs"].tolist()
     done = job.plait("concat", *job.arguments([], None), expect=None)
     if done.returncode:
