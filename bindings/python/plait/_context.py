@@ -249,8 +249,7 @@ def context_for_table(context: Context | None) -> Context:
     return context if isinstance(context, Context) and context._stands_in else context_or_world(context)
 
 
-def collective(function: Function, choose_context: Callable[[Any], Context] = context_or_world) -> Function:
-    """Makes a function fail on all ranks or none. They are those of its first open handle, or of its `context`."""
+def _collective(function: Function, choose_context: Callable[[Any], Context]) -> Function:
     checked = spell_checked(function)
 
     @functools.wraps(function)
@@ -265,8 +264,13 @@ def collective(function: Function, choose_context: Callable[[Any], Context] = co
     return cast(Function, run)
 
 
+def collective(function: Function) -> Function:
+    """Makes a function fail on all ranks or none. They are those of its first open handle, or of its `context`."""
+    return _collective(function, context_or_world)
+
+
 def collective_unless_in_worker(function: Function) -> Function:
-    return collective(function, context_for_table)
+    return _collective(function, context_for_table)
 
 
 def collective_if_checked(method: Function) -> Function:
