@@ -21,7 +21,7 @@ static plait_table *open_sample(void) {
     plait_table *table = NULL;
     if (!*path) {
         int64_t numbers[ROWS * COLUMNS], rows = test_rank ? 0 : ROWS;
-        char letters[ROWS * COLUMNS][4];
+        char letters[ROWS * COLUMNS][12];
         const char *texts[ROWS * COLUMNS];
         for (int at = 0; at < ROWS * COLUMNS; at++) {
             numbers[at] = at;
