@@ -5,7 +5,8 @@ option(PLAIT_CHECK_LIBRARIES "Run a program that checks that HDF5 and MPI agree 
 function(plait_check_libraries)
   # The same libraries in the same order give the same folders of headers, and the same run path.
   get_target_property(libraries plait_objects LINK_LIBRARIES)
-  list(FILTER libraries EXCLUDE REGEX "^::@") # marks of the folders that added them
+  list(FILTER libraries INCLUDE REGEX ".::") # the imported ones, as nothing else is built yet
+  list(APPEND libraries m ${CMAKE_DL_LIBS})
   try_run(PLAIT_CHECK_EXIT PLAIT_CHECK_BUILT ${PROJECT_BINARY_DIR}/CMakeFiles/check_libraries
           ${PROJECT_SOURCE_DIR}/cmake/check_libraries.c COMPILE_DEFINITIONS -D_GNU_SOURCE LINK_LIBRARIES ${libraries}
           LINK_OPTIONS -Wl,--no-as-needed,--allow-shlib-undefined
