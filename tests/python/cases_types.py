@@ -89,8 +89,10 @@ def test_random_records(rng, with_texts):
     with plait.Table("theirs.h5") as table:
         for name, got in table.read_many(list(data), rows).items():
             values = data[name]
-            assert got.dtype == table.describe(name).dtype == values.dtype
-            alike(got, values[rows])
+            assert got.dtype == table.describe(name).dtype and table.describe(name).stored_dtype == values.dtype
+            assert bool(got.dtype.names) == (values.dtype.hasobject or values.dtype.newbyteorder("=") == values.dtype)
+            alike(got if got.dtype.names else got.view(values.dtype), values[rows])
+            alike(table.read(name, rows, dtype=values.dtype), values[rows])
             alike(table.read_attribute(name, "first"), values[:2])
             chosen = [str(each) for each in rng.permutation(values.dtype.names)[:2]]
             alike(table.read(name, rows, members=chosen), values[rows][chosen])
@@ -122,7 +124,8 @@ def test_simple_types(rng):
             same(np.stack(file["ragged"][name][:]), values)
             same(np.stack(ours.read(f"ragged/{name}", dtype=values.dtype)), values)
         same(table.read("z", dtype="c16"), data["z"].astype("c16"))
-        same(table.read("swapped"), data["z"].astype(">c8"))
+        same(table.read("swapped", dtype="c8"), data["z"])
+        same(np.concatenate([table.read("swapped")]).view(">c8"), data["z"].astype(">c8"))
         same(table.read("z", dtype="V8").view("c8"), data["z"])
         same(table.read("count", [1, 0], dtype=bool), [True, False])
         with refused("row 2 holds 2", plait.DataError):
@@ -180,11 +183,12 @@ def test_records_are_read_byte_for_byte():
 
     with_h5py("a.h5", write)
     with h5py.File("a.h5") as file, plait.Table("a.h5") as table, plait.File("raw", "create") as raw:
-        dtype = table.describe("x").dtype
+        dtype = table.describe("x").stored_dtype
         for got in table.read("x"), table.read("x", out=np.zeros(2, "V8")), table.read("x", out=np.zeros(2, dtype)):
             assert got.view("u1").tobytes() == stored
         raw.write_rows(mine(table.read("x")), mine(np.arange(2)))
         alike(table.read("x", dtype=dtype), file["x"][:])
+        assert np.concatenate([table.read("x")] * 2).view(dtype)["n"].tolist() == [7, 5] * 2
         assert np.concatenate([table.read("padded")] * 2).view(padded.dtype).tolist() == [(1, 0.5)] * 2
         same(table.read_attribute("/", "scale", None), [3.0])
 

@@ -67,7 +67,7 @@ class _Read:
         default = dataset.dtype if out is None else _arrays.writable(out).dtype
         wanted = default if dtype is None else np.dtype(dtype)
         item = _wanted_item(dataset, wanted)
-        if dtype is None and _is_own_record(wanted, dataset.dtype):
+        if dtype is None and _is_own_record(wanted, dataset.stored_dtype):
             self.code, self.dtype = STORED, wanted
         elif item is None:
             self.code = _code_for(wanted, dataset.dtype)
@@ -118,7 +118,9 @@ def _default_dtype(code: int, size: int, stored: np.dtype[Any]) -> np.dtype[Any]
         return _types.in_machine_order(stored)
     if code != STORED:
         return _types.TEXT if code == STRING else _types.NUMBERS[code]
-    return stored if stored.names or stored.kind == "c" else np.dtype(f"V{size}")
+    # Programs for release 1.0 `.view` these bytes, and np.concatenate would swap those of a typed array.
+    keeps_bytes = stored.hasobject or stored.newbyteorder("=") == stored
+    return stored if (stored.names or stored.kind == "c") and keeps_bytes else np.dtype(f"V{size}")
 
 
 def described(info: _structs.DatasetInfo) -> Dataset:
@@ -225,7 +227,7 @@ class Table(Portable):
         if members is not None:
             if dtype is not None or out is not None:
                 raise ArgumentError("`members` goes with neither `dtype` nor `out`, which choose members themselves")
-            dtype = _chosen_members(path, self.describe(path).dtype, listed(members))
+            dtype = _chosen_members(path, self.describe(path).stored_dtype, listed(members))
         return self._read({path: dtype}, rows, columns, out)[path]
 
     @batched_many

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#define USE_CONCAT "; `plait concat --append` keeps that right"
+#define USE_CONCAT "; `plait concat` with --append keeps that right"
 
 static const char IN_ANNDATA[] = "it is part of an AnnData object" USE_CONCAT;
 
@@ -112,12 +112,12 @@ static const char *find_in_values(const pl_h5_file *file, const pl_spec *spec) {
     int skipped = pl_skips_first_filter(spec);
     if (spec->pipeline.count &&
         !pl_pipeline_is_native(&(pl_pipeline){spec->pipeline.count - skipped, spec->pipeline.filters + skipped}))
-        return "only HDF5 can apply its filters; try `plait concat --append`";
+        return "only HDF5 can apply its filters; try `plait concat` with --append";
     if (pl_type_is_flat(type))
         return NULL;
     bool is_writable = pl_type_uses_heap(type) && (type->kind == PL_SEQUENCE || !pl_type_holds(type, PL_SEQUENCE));
     if (!is_writable || spec->fill || !pl_h5_takes_collections(file))
-        return "only HDF5 can add its values to this file's heap; try `plait concat --append`";
+        return "only HDF5 can add its values to this file's heap; try `plait concat` with --append";
     return NULL;
 }
 
@@ -127,7 +127,7 @@ static const char *find_in_growth(pl_h5_file *file, const char *path) {
         return NULL;
     if (growth.shared_space)
         return "its shape is a shared header message, which HDF5 breaks when it grows";
-    return growth.plain_edges ? "its partial chunks are left unfiltered; try `plait concat --append`" : NULL;
+    return growth.plain_edges ? "its partial chunks are left unfiltered; try `plait concat` with --append" : NULL;
 }
 
 const char *pl_old_dataset_obstacle(plait_writer *writer, pl_h5_file *file, const pl_object *dataset,
