@@ -42,6 +42,7 @@ struct plait_context {
     plait_options options; /* with defaults filled in; `memory` and `io` are equal on all ranks */
     pl_counters counters;
     pl_report reported;
+    struct pl_kept_chunks *kept_chunks; /* which its tables share, while it has any */
 
     const char *operation; /* the public call under way */
     uint32_t signature;    /* of the operation and the arguments that must match */

@@ -36,8 +36,7 @@ enum {
 };
 
 struct pl_kept_chunks {
-    const plait_context *context;
-    pl_kept_chunks *next; /* another context's */
+    plait_context *context;
     int64_t users;
 
     pthread_mutex_t mutex; /* guards what follows, and the chunks but for their bytes */
@@ -50,17 +49,7 @@ struct pl_kept_chunks {
     int64_t note_count;
 };
 
-static pl_kept_chunks *of_all_contexts;
-static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER; /* guards that list, and its `users` */
-
-static pl_kept_chunks **place_of(const plait_context *context) {
-    pl_kept_chunks **place = &of_all_contexts;
-    while (*place && (*place)->context != context)
-        place = &(*place)->next;
-    return place;
-}
-
-static pl_kept_chunks *create(const plait_context *context) {
+static pl_kept_chunks *create(plait_context *context) {
     pl_kept_chunks *kept = calloc(1, sizeof *kept);
     chunk **buckets = (chunk **)calloc(FIRST_BUCKETS, sizeof(chunk *));
     int64_t memory = pl_budget(context, PL_FOR_KEPT_CHUNKS), note_count = pl_min(memory / MEMORY_PER_NOTE, 1 << 22);
@@ -81,14 +70,12 @@ static pl_kept_chunks *create(const plait_context *context) {
     return kept;
 }
 
-pl_kept_chunks *pl_kept_chunks_join(const plait_context *context) {
-    pthread_mutex_lock(&contexts_mutex);
-    pl_kept_chunks **place = place_of(context);
-    pl_kept_chunks *kept = *place = *place ? *place : create(context);
-    if (kept)
-        kept->users++;
-    pthread_mutex_unlock(&contexts_mutex);
-    return kept;
+pl_kept_chunks *pl_kept_chunks_join(plait_context *context) {
+    if (!context->kept_chunks)
+        context->kept_chunks = create(context);
+    if (context->kept_chunks)
+        context->kept_chunks->users++;
+    return context->kept_chunks;
 }
 
 /* Where the chunk is in its bucket, or else that bucket's end. */
@@ -139,15 +126,13 @@ void pl_kept_chunks_leave(pl_kept_chunks *kept, const pl_inputs *inputs) {
     if (!kept)
         return;
     pl_kept_chunks_forget(kept, inputs);
-    pthread_mutex_lock(&contexts_mutex);
-    if (--kept->users == 0) {
-        *place_of(kept->context) = kept->next;
-        pthread_mutex_destroy(&kept->mutex);
-        free((void *)kept->buckets);
-        free(kept->notes);
-        free(kept);
-    }
-    pthread_mutex_unlock(&contexts_mutex);
+    if (--kept->users > 0)
+        return;
+    kept->context->kept_chunks = NULL;
+    pthread_mutex_destroy(&kept->mutex);
+    free((void *)kept->buckets);
+    free(kept->notes);
+    free(kept);
 }
 
 const void *pl_kept_chunks_borrow(pl_kept_chunks *kept, pl_chunk_key key) {

@@ -14,7 +14,7 @@ typedef struct pl_chunk_key {
 } pl_chunk_key;
 
 /* The context's, for one more user. NULL if there is no memory for it, which is no failure. */
-pl_kept_chunks *pl_kept_chunks_join(const plait_context *context);
+pl_kept_chunks *pl_kept_chunks_join(plait_context *context);
 /* Both drop the chunks of a user's files, and accept NULL. Not while worker threads run. */
 void pl_kept_chunks_forget(pl_kept_chunks *kept, const pl_inputs *inputs);
 void pl_kept_chunks_leave(pl_kept_chunks *kept, const pl_inputs *inputs);

@@ -1,4 +1,5 @@
 /* Creates datasets in the HDF5 file that is being written, and reserves or writes their values. */
+#include "core/box_cut.h"
 #include "h5/types.h"
 #include "h5/write/limits.h"
 #include "h5/write/state.h"
@@ -161,11 +162,8 @@ static void write_safely(pl_h5_writer *writer, hid_t dataset, const pl_box *box,
     if (pl_h5_values_fault(type, 1))
         pl_fail(writer->context, PLAIT_ERROR_UNSUPPORTED, "%s", pl_h5_values_fault(type, 1));
     for (int64_t at = 0; at < count && pl_ok(writer->context); at++) {
-        pl_box element = *box;
-        for (int64_t axis = box->rank - 1, rest = at; axis >= 0; rest /= box->count[axis--]) {
-            element.start[axis] += rest % box->count[axis];
-            element.count[axis] = 1;
-        }
+        pl_box element;
+        pl_box_cut(box, at, 1, &element);
         write_box(writer, dataset, &element, values + at * type->size);
     }
 }

@@ -78,7 +78,7 @@ void pl_writer_hold(plait_writer *writer, const pl_new_rows *added) {
     pl_writer_object *dataset = added->dataset;
     pl_box box, unstored;
     /* The tail always follows the pieces, so it becomes one. */
-    pl_spec_rows_box(dataset->spec, (pl_range){dataset->tail_start, dataset->rows}, &box);
+    pl_tail_box(dataset, &box);
     if (writer->h5 && pl_box_volume(&box) && pl_tail_load(writer, &dataset->tail))
         add_piece(writer, added, &box);
     pl_tail_drop(writer, &dataset->tail, dataset->tail.recent.count);

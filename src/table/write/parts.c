@@ -72,7 +72,7 @@ static void get_new(const plait_writer *writer, const pl_new_rows *added, const 
         pl_writer_get(writer, added, run.from, run.length, stored + run.to * added->dataset->spec->type->size);
 }
 
-static void tail_box(const pl_writer_object *dataset, pl_box *out) {
+void pl_tail_box(const pl_writer_object *dataset, pl_box *out) {
     pl_spec_rows_box(dataset->spec, (pl_range){dataset->tail_start, dataset->rows}, out);
 }
 
@@ -80,7 +80,7 @@ void pl_writer_get_part(const plait_writer *writer, const pl_new_rows *added, co
     const pl_writer_object *dataset = added->dataset;
     int64_t row = part->start[0];
     pl_box tail;
-    tail_box(dataset, &tail);
+    pl_tail_box(dataset, &tail);
     if (row >= dataset->rows)
         get_new(writer, added, part, stored);
     else if (row >= dataset->tail_start)
@@ -99,7 +99,7 @@ bool pl_writer_next_part(const plait_writer *writer, const pl_new_rows *added, c
         if (kind == NEW)
             pl_new_box(added, part);
         else if (kind == TAIL)
-            tail_box(dataset, part);
+            pl_tail_box(dataset, part);
         else
             pl_spec_rows_box(dataset->spec, (pl_range){dataset->stored, dataset->old_rows}, part);
         if ((kind == NEW || writer->h5) && pl_box_overlap(part, box, part))

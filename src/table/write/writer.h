@@ -163,6 +163,7 @@ void pl_writer_make_room(plait_writer *writer, pl_writer_object *dataset, int64_
 
 /* What this rank has of the rows to be stored. These run on any thread, and write values in their stored form. */
 void pl_new_box(const pl_new_rows *added, pl_box *out);
+void pl_tail_box(const pl_writer_object *dataset, pl_box *out);
 /* Some of the new elements as they were given. Those of a block are copied into `room`. */
 const char *pl_writer_given(const pl_new_rows *added, int64_t first, int64_t count, char *room);
 /* Some of the new elements, unless they are a block of a flat type; or bytes of loose values. */
