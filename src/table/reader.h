@@ -23,6 +23,7 @@ typedef struct pl_table_dataset {
     pl_entry *entry;
     bool known;              /* `dataset` is set, or is being looked up */
     bool in_step;            /* has passed pl_table_check_gaps */
+    bool had_batch;          /* see read/batch.h */
     plait_dataset_info info; /* made when first asked for */
 } pl_table_dataset;
 

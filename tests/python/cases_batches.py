@@ -89,6 +89,17 @@ def test_batches_keep_their_chunks_and_large_reads_do_not():
     assert bytes_read(table, "bands") == 0
 
 
+def test_a_first_batch_keeps_its_chunks_only_if_they_are_few():
+    with h5py.File(f"{RANK}.h5", "w") as file:
+        dataset = file.create_dataset("x", (20, 1 << 18), "f4", chunks=(2, 1 << 18), compression=1)
+        dataset[:] = 1
+    rows, context = range(0, 20, 2), plait.Context("self")
+    for read in lambda: table.read("x", rows), lambda: table.read_block("x", count=(10, 1), stride=(2, 1)):
+        with plait.Table(f"{RANK}.h5", context=context) as table:
+            totals = [(read(), context.statistics().bytes_read)[1] for _ in range(3)]
+        assert totals[0] < totals[1] == totals[2]
+
+
 def test_datasets_at_one_address_of_two_files_are_kept_apart():
     def link():
         with h5py.File("links.h5", "w") as file:

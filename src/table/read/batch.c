@@ -4,6 +4,10 @@
 #include "core/budget.h"
 #include "type/values.h"
 
+#include <math.h>
+
+static const double MOST_RISKED = 16 << 20;
+
 typedef struct copying {
     plait_table *table;
     const pl_strip *strip;
@@ -22,6 +26,15 @@ bool pl_is_batch(const plait_table *table, const pl_dataset *dataset, int64_t el
     int64_t largest_piece = pl_max(pl_max(chunk_size, pl_spec_row_size(spec)), PL_MIB);
     return elements * dataset->type->size / pl_max(pieces, 1) <= largest_piece &&
            2.0 * (double)elements * context->size <= (double)dataset->rows * (double)dataset->row_elements;
+}
+
+bool pl_note_batch(const pl_dataset *dataset, double chunks, double *risked) {
+    pl_table_dataset *own = (pl_table_dataset *)dataset;
+    if (!own->had_batch && dataset->spec->layout == PL_CHUNKED)
+        *risked += fmin(chunks * (double)pl_spec_chunk_size(dataset->spec),
+                        (double)dataset->rows * (double)pl_spec_row_size(dataset->spec));
+    own->had_batch = true;
+    return *risked <= MOST_RISKED;
 }
 
 /* False if one of its chunks is not kept. */

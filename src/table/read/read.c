@@ -272,7 +272,14 @@ static bool is_batch(const reading *r) {
             return false;
         room -= elements * r->datasets[i]->type->size;
     }
-    return room >= 0;
+    bool keeps = room >= 0;
+    double risked = 0;
+    for (int64_t i = 0; i < r->count && room >= 0; i++) {
+        const pl_spec *spec = r->datasets[i]->spec;
+        double across = spec->layout == PL_CHUNKED ? (double)pl_spec_chunks_across(spec) : 0;
+        keeps = pl_note_batch(r->datasets[i], (double)r->selection->count * across, &risked);
+    }
+    return keeps;
 }
 
 /* Returns whether any range is left for the rounds. */

@@ -65,17 +65,23 @@ static void add_blocks(pl_block_read *read, int64_t count, const plait_file_bloc
 static void decide_on_batch(pl_block_read *read) {
     const pl_dataset *dataset = read->strip.dataset;
     int64_t elements = 0;
+    double chunks = 0;
     bool cuts_chunks = false;
     PL_EACH(block, read->blocks) {
-        int64_t volume = 1;
+        int64_t volume = 1, spanned = 1;
         for (int axis = 0; axis < read->rank && pl_ok(read->context); axis++) {
-            volume *= block->count[axis];
-            cuts_chunks |= block->start[axis] % pl_max(dataset->spec->chunk[axis], 1) != 0;
+            int64_t count = block->count[axis], length = pl_max(dataset->spec->chunk[axis], 1);
+            volume *= count;
+            spanned *= pl_min((count - 1) * block->stride[axis] / length + 1, count);
+            cuts_chunks |= block->start[axis] % length != 0;
         }
+        chunks += (double)spanned;
         if (!pl_add(elements, volume, &elements))
             elements = INT64_MAX;
     }
-    int64_t is_large = !pl_is_batch(read->round.table, dataset, elements, cuts_chunks ? elements : read->blocks.count);
+    int64_t is_large =
+        !pl_is_batch(read->round.table, dataset, elements, cuts_chunks ? elements : read->blocks.count) ||
+        !pl_note_batch(dataset, chunks, &(double){0});
     pl_agree_max(read->context, &is_large);
     read->round.is_batch = !is_large;
 }
