@@ -1,14 +1,8 @@
-/* How a file stores a partition key: the names of its datasets, and the attribute that lists its columns.
- *
- * Each row of the master group is an event. NAME.seq, the numbers, holds the event of each row of a group.
- * NAME.seq_cnt, the counts, holds pairs of an event and its number of rows. */
+/* A partition key's definition, and the attribute that lists its columns. */
 #ifndef PL_KEY_DEFINITION_H
 #define PL_KEY_DEFINITION_H
 
-#include "core/map.h"
-#include "h5/names.h"
-
-#include <plait/key.h>
+#include "table/key_names.h"
 
 /* On the master's key datasets: the paths of the key's columns, with commas between them. */
 #define PL_KEY_ATTRIBUTE "plait_key"
@@ -31,25 +25,6 @@ typedef struct pl_key_definition {
     int column_count;
     pl_key_record record;
 } pl_key_definition;
-
-/* `kind` is PLAIT_KEY_NUMBERS or PLAIT_KEY_COUNTS. */
-static inline const char *pl_key_suffix(plait_key_datasets kind) {
-    return kind == PLAIT_KEY_NUMBERS ? ".seq" : ".seq_cnt";
-}
-
-static inline int64_t pl_key_width(plait_key_datasets kind) {
-    return kind == PLAIT_KEY_NUMBERS ? 1 : 2;
-}
-
-/* Whether a path ends in NAME.seq or NAME.seq_cnt, and if so which of them it is. */
-bool pl_has_key_suffix(const char *path);
-plait_key_datasets pl_key_kind(const char *path);
-
-/* Whether a dataset has the name, type and shape that a key's could. */
-bool pl_fits_key(const char *path, const pl_spec *spec);
-
-/* Whether it belongs to a key, as far as shows without its values. `paths` holds those of all objects in its file. */
-bool pl_is_key_dataset(const pl_map *paths, const char *path, const pl_spec *spec);
 
 /* The texts of a definition are in `arena`. After a failure they may be NULL. */
 

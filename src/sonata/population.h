@@ -4,7 +4,7 @@
 
 #include "core/collective.h"
 #include "core/map.h"
-#include "sonata/index_names.h"
+#include "table/index_names.h"
 #include "table/reader.h"
 
 #include <plait/sonata.h>

@@ -41,11 +41,11 @@ INTERPOSED ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t of
     return written;
 }
 
-INTERPOSED int libdeflate_zlib_decompress(void *decoder, const void *stored, size_t stored_size, void *raw, size_t room,
-                                          size_t *size) {
-    __typeof__(libdeflate_zlib_decompress) *real =
-        (__typeof__(libdeflate_zlib_decompress) *)dlsym(RTLD_NEXT, "libdeflate_zlib_decompress");
-    int fault = real(decoder, stored, stored_size, raw, room, size);
+INTERPOSED int libdeflate_zlib_decompress_ex(void *decoder, const void *stored, size_t stored_size, void *raw,
+                                             size_t room, size_t *taken, size_t *size) {
+    __typeof__(libdeflate_zlib_decompress_ex) *real =
+        (__typeof__(libdeflate_zlib_decompress_ex) *)dlsym(RTLD_NEXT, "libdeflate_zlib_decompress_ex");
+    int fault = real(decoder, stored, stored_size, raw, room, taken, size);
     char *found = !fault && getenv("GARBLE_DECODER") ? memmem(raw, size ? *size : room, pattern, pattern_size) : NULL;
     if (found)
         found[pattern_size - 1] = (char)~found[pattern_size - 1];

@@ -3,7 +3,7 @@
 
 #include "concat/verify/verify.h"
 #include "core/collective.h"
-#include "sonata/index_names.h"
+#include "table/index_names.h"
 
 /* Collective. */
 static void for_each_population(pl_job *job, void (*step)(pl_job *job, pl_joined_population *population)) {

@@ -4,8 +4,8 @@
 #include "concat/move/values.h"
 #include "core/budget.h"
 #include "core/collective.h"
-#include "sonata/index_names.h"
 #include "sonata/indexing.h"
+#include "table/index_names.h"
 
 const pl_index_place PL_INDEX_PLACE[PL_INDEX_PLACES] = {
     {PL_INDICES, PL_INDICES "/" PL_INDEX_BY_SOURCE, PL_SOURCE_ID},

@@ -1,7 +1,7 @@
 /* Finding SONATA's populations among the entries, with their columns and groups. */
 #include "concat/conventions/sonata.h"
 #include "core/radix.h"
-#include "sonata/index_names.h"
+#include "table/index_names.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "concat/verify/verify.h"
 #include "core/collective.h"
 #include "key/tuples.h"
-#include "sonata/index_names.h"
+#include "table/index_names.h"
 
 enum {
     RANGES,

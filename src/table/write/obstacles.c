@@ -2,8 +2,8 @@
 #include "table/write/old_file.h"
 
 #include "h5/read/growth.h"
-#include "key/definition.h"
-#include "sonata/index_names.h"
+#include "table/index_names.h"
+#include "table/key_names.h"
 #include "type/heap.h"
 
 #include <string.h>

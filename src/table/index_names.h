@@ -1,6 +1,6 @@
-/* Where a population keeps its edge indices, for all that reads, writes or checks them. */
-#ifndef PL_SONATA_INDEX_NAMES_H
-#define PL_SONATA_INDEX_NAMES_H
+/* Where a SONATA population keeps its edge indices, for all that reads, writes or checks them. */
+#ifndef PL_TABLE_INDEX_NAMES_H
+#define PL_TABLE_INDEX_NAMES_H
 
 /* The population's columns that are indexed. */
 #define PL_SOURCE_IDS "source_node_id"
