@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 from programs import BUILD, MPIEXEC, ROOT, run
@@ -51,6 +52,4 @@ class Shell:
 
 if __name__ == "__main__":
     for name, code in c_blocks().items():
-        path = Path(sys.argv[1]) / name
-        if not path.exists() or path.read_text() != code:
-            path.write_text(code)
+        (Path(sys.argv[1]) / name).write_text(textwrap.indent(code, "    "))
