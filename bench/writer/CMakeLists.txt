@@ -1,15 +1,6 @@
 add_executable(bench_writer main.c with_plait.c)
 target_link_libraries(bench_writer PRIVATE plait m)
 
-# The peer needs a parallel build of HDF5, which plait itself does not.
-if(HDF5_IS_PARALLEL)
-  set(parallel_hdf5 HDF5::HDF5)
-elseif(MPI_C_LIBRARIES MATCHES "openmpi")
-  pkg_check_modules(PARALLEL_HDF5 QUIET IMPORTED_TARGET hdf5-openmpi)
-  if(PARALLEL_HDF5_FOUND)
-    set(parallel_hdf5 PkgConfig::PARALLEL_HDF5)
-  endif()
-endif()
 if(parallel_hdf5)
   add_executable(bench_writer_hdf5 main.c with_hdf5.c)
   target_link_libraries(bench_writer_hdf5 PRIVATE ${parallel_hdf5} MPI::MPI_C m)
